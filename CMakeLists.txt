@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+project(infermeter VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INFERMETER_TESTS "Build the tests and benchmarks" OFF)
+option(INFERMETER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/infermeter)
+set(CMAKE_SHARED_MODULE_PREFIX "")
+
+# Designated initialisers leave fields out on purpose. GCC 12 gives false restrict warnings for
+# std::string. Fused multiply-adds would make seeded weights differ between architectures.
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    -ffp-contract=off $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+if(INFERMETER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+add_subdirectory(src)
+if(INFERMETER_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,40 @@
+.PHONY: run build test lint sanitize bench clean
+.NOTPARALLEL:
+
+MODEL ?= squeezenet_v1.1
+PYTHON := .venv/bin/python
+
+run: build
+	build/bin/infermeter run $(MODEL)
+
+build:
+	tools/install build
+	cmake --preset release --log-level=WARNING
+	cmake --build --preset release
+
+test: build-tests
+	ctest --preset test
+	$(PYTHON) -m pytest
+
+sanitize:
+	tools/install build test
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build --preset sanitize
+	ctest --preset sanitize
+
+lint:
+	tools/install build test lint
+	cmake --preset test --log-level=WARNING
+	tools/lint
+
+bench: build-tests
+	$(PYTHON) -m bench $(BENCH)
+
+clean:
+	rm -rf build
+
+.PHONY: build-tests
+build-tests:
+	tools/install build test
+	cmake --preset test --log-level=WARNING
+	cmake --build --preset test

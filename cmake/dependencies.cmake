@@ -1,0 +1,21 @@
+# What tools/install has put in place. dependencies.toml has the versions.
+set(INFERMETER_DEPS ${PROJECT_SOURCE_DIR}/.deps)
+if(NOT EXISTS ${INFERMETER_DEPS}/onnx/built)
+  message(FATAL_ERROR "The dependencies are missing: run `make build`.")
+endif()
+
+find_package(Boost REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_library(SQLITECPP_LIBRARY SQLiteCpp REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+add_library(onnx STATIC IMPORTED)
+set_target_properties(onnx PROPERTIES IMPORTED_LOCATION ${INFERMETER_DEPS}/onnx/libonnx.a)
+target_include_directories(onnx INTERFACE ${INFERMETER_DEPS}/onnx/include)
+target_compile_definitions(onnx INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(onnx INTERFACE protobuf::libprotobuf-lite)

@@ -1,0 +1,45 @@
+# What runs on a device. None of it links a database, a model reader or a report.
+infermeter_library(base)
+infermeter_library(stats base)
+infermeter_library(record base)
+infermeter_library(sensors base)
+infermeter_library(runtimes base)
+infermeter_library(worker runtimes sensors)
+infermeter_library(measure record stats sensors worker)
+infermeter_library(executors measure)
+
+# What runs on the host.
+infermeter_library(model base)
+infermeter_library(networks model)
+infermeter_library(prepare record model networks)
+infermeter_library(sweep prepare runtimes)
+infermeter_library(store record)
+infermeter_library(report record stats)
+infermeter_library(cli sweep executors store report)
+
+target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(infermeter_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+                      PRIVATE ${XXHASH_LIBRARY})
+target_link_libraries(infermeter_stats PRIVATE Boost::headers)
+target_link_libraries(infermeter_runtimes PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(infermeter_executors PUBLIC Threads::Threads)
+file(GLOB onnx_sources CONFIGURE_DEPENDS model/onnx/*.cpp)
+target_sources(infermeter_model PRIVATE ${onnx_sources})
+target_link_libraries(infermeter_model PUBLIC onnx PRIVATE Boost::headers)
+target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
+target_link_libraries(infermeter_cli PRIVATE CLI11::CLI11)
+set_source_files_properties(cli/main.cpp measure/summary.cpp PROPERTIES
+                            COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
+
+add_executable(infermeter-worker worker/main.cpp)
+target_link_libraries(infermeter-worker PRIVATE infermeter_worker)
+add_executable(infermeter cli/main.cpp)
+target_link_libraries(infermeter PRIVATE infermeter_cli)
+
+# The first place where runtimes are looked for.
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(RELATIVE_PATH venv ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/.venv)
+file(CREATE_LINK ${venv} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python SYMBOLIC)
+
+# One line for each runtime.
+add_subdirectory(runtimes/onnxruntime)

@@ -1,0 +1,132 @@
+#include "base/child_process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int channel_descriptor = 3;
+
+// What a signal handler may read. A child that finds no slot still dies of PR_SET_PDEATHSIG.
+std::array<std::atomic<pid_t>, 256> living_children;
+
+void replace_child(pid_t before, pid_t after) {
+  for (std::atomic<pid_t>& slot : living_children) {
+    pid_t expected = before;
+    if (slot.compare_exchange_strong(expected, after)) return;
+  }
+}
+
+int kill_and_reap(pid_t child) {
+  kill(-child, SIGKILL);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+void on_interrupt(int signal_number) {
+  for (std::atomic<pid_t>& slot : living_children) {
+    if (const pid_t child = slot.exchange(0); child > 0) kill_and_reap(child);
+  }
+  std::signal(signal_number, SIG_DFL);
+  std::raise(signal_number);
+}
+
+int spawn(pid_t& child, std::string program, int socket, const std::filesystem::path& log) {
+  posix_spawn_file_actions_t actions{};
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes{};
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const std::array<char*, 2> arguments{program.data(), nullptr};
+  const int error =
+      posix_spawn(&child, program.c_str(), &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+}  // namespace
+
+ChildProcess::ChildProcess(const std::filesystem::path& program) {
+  std::array<int, 2> sockets{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
+    throw Failure("cannot start {}: {}", program.string(), system_error_text());
+  }
+  channel_.emplace(FileDescriptor(sockets[0]));
+  const FileDescriptor far_end(sockets[1]);
+  if (const int error = spawn(id_, program, far_end.get(), log_.path()); error != 0) {
+    throw Failure("cannot start {}: {}", program.string(), std::generic_category().message(error));
+  }
+  replace_child(0, id_);
+}
+
+ChildProcess::~ChildProcess() { reap(); }
+
+void ChildProcess::suspend() const {
+  if (id_ == 0) return;
+  kill(id_, SIGSTOP);
+  // WNOWAIT leaves the status of a child that died instead for `reap`.
+  siginfo_t change{};
+  waitid(P_PID, id_, &change, WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void ChildProcess::resume() const {
+  if (id_ != 0) kill(id_, SIGCONT);
+}
+
+std::string ChildProcess::reap() {
+  if (id_ == 0) return "has ended";
+  replace_child(id_, 0);
+  const int status = kill_and_reap(std::exchange(id_, 0));
+  if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
+  const int signal_number = WTERMSIG(status);
+  return fmt::format("was killed by signal {} ({}{})", signal_number, strsignal(signal_number),
+                     signal_number == SIGKILL ? ", as when memory runs out" : "");
+}
+
+std::string ChildProcess::last_log_line() const {
+  return split(trimmed(read_text(log_.path())), '\n').back().substr(0, 300);
+}
+
+void ChildProcess::clear_log() const { std::filesystem::resize_file(log_.path(), 0); }
+
+std::optional<Channel> connect_to_parent() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // The parent may have died before the line above; then it is no longer our parent.
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(channel_descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+      peer.pid != getppid()) {
+    return std::nullopt;
+  }
+  fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
+  return Channel(FileDescriptor(channel_descriptor));
+}
+
+void end_children_on_interrupt() {
+  std::signal(SIGINT, on_interrupt);
+  std::signal(SIGTERM, on_interrupt);
+  if (std::signal(SIGHUP, on_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // nohup
+  // An ignored SIGCHLD, if inherited, would discard the status of a child that crashed.
+  std::signal(SIGCHLD, SIG_DFL);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/channel.hpp"
+#include "base/files.hpp"
+
+namespace infermeter {
+
+// A child in a process group of its own, with a channel to it. What it prints goes to a log, so
+// it cannot disturb the channel. It is killed when this object, or the thread that made it, ends.
+class ChildProcess {
+ public:
+  // The program must begin by calling `connect_to_parent`.
+  explicit ChildProcess(const std::filesystem::path& program);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  Channel& channel() { return *channel_; }
+  pid_t id() const { return id_; }
+
+  // Returns once every thread has stopped.
+  void suspend() const;
+  void resume() const;
+
+  // Ends the child, and says how it had ended or was ending, as "was killed by SIGSEGV".
+  std::string reap();
+  // The last line printed since `clear_log`.
+  std::string last_log_line() const;
+  void clear_log() const;
+
+ private:
+  MemoryFile log_;
+  std::optional<Channel> channel_;
+  pid_t id_ = 0;
+};
+
+// The child's side. Nothing if this process was not started as a ChildProcess.
+std::optional<Channel> connect_to_parent();
+
+// On SIGINT, SIGTERM and SIGHUP, children are killed and reaped before this process ends.
+void end_children_on_interrupt();
+
+}  // namespace infermeter

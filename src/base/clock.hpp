@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+
+namespace infermeter {
+
+using Duration = std::chrono::nanoseconds;
+
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  // Monotonic, from an arbitrary origin.
+  virtual Duration now() = 0;
+  // Spent by all threads of this process.
+  virtual Duration cpu_time() = 0;
+  // Spent by the calling thread ready to run, but waiting for a core.
+  virtual Duration time_preempted() = 0;
+};
+
+Clock& system_clock();
+
+inline double to_ms(Duration duration) { return static_cast<double>(duration.count()) / 1e6; }
+inline double to_seconds(Duration duration) { return to_ms(duration) / 1e3; }
+inline Duration from_seconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+}  // namespace infermeter

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/tensor.hpp"
+
+// Reads and writes the elements of numeric tensors.
+namespace infermeter {
+
+// Holds every int64, uint64 and float64 exactly, on x86-64 and aarch64.
+using Number = long double;
+
+Number element_at(DType dtype, std::string_view bytes, std::int64_t index);
+// Floating types round. For the others the value must pass `can_hold`.
+void set_element(DType dtype, std::string& bytes, std::int64_t index, Number value);
+
+Number lowest_value(DType dtype);
+Number highest_value(DType dtype);
+bool can_hold(DType dtype, Number value);
+
+// Of float32, float64 and bfloat16 only: a float16 subnormal is normal once widened to compute.
+std::int64_t count_subnormals(DType dtype, std::string_view bytes);
+bool all_finite(DType dtype, std::string_view bytes);
+
+}  // namespace infermeter

@@ -1,0 +1,99 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "base/error.hpp"
+
+namespace infermeter {
+namespace {
+
+bool write_all(const FileDescriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+    if (written < 0) return false;
+    bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+FileDescriptor::~FileDescriptor() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) {
+    throw BadInput("cannot read {}: {}", path.string(), system_error_text());
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw BadInput("{} is {}", path.string(),
+                   S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
+  }
+  if (status.st_size == 0) return;
+  void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) {
+    throw BadInput("cannot read {}: {}", path.string(), system_error_text());
+  }
+  address_ = address;
+  size_ = status.st_size;
+}
+
+MappedFile::~MappedFile() {
+  if (address_ != nullptr) munmap(address_, size_);
+}
+
+MemoryFile::MemoryFile(std::string_view bytes)
+    : descriptor_(memfd_create("infermeter", MFD_CLOEXEC)) {
+  if (descriptor_.get() < 0 || !write_all(descriptor_, bytes)) {
+    throw Failure("cannot hold {} bytes in memory: {}", bytes.size(), system_error_text());
+  }
+}
+
+std::filesystem::path MemoryFile::path() const {
+  return fmt::format("/proc/{}/fd/{}", getpid(), descriptor_.get());
+}
+
+std::string read_text(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+void write_atomically(const std::filesystem::path& path, std::string_view bytes) {
+  // Renaming would replace a link or a device instead of writing to it.
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
+  if (exists(target) && !is_regular_file(target)) {
+    throw BadInput("cannot write {}: it is not a regular file", path.string());
+  }
+  const std::string partial = fmt::format("{}.{}.partial", target.string(), getpid());
+  const FileDescriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) throw BadInput("cannot write {}: {}", path.string(), system_error_text());
+  if (!write_all(file, bytes) || fsync(file.get()) != 0 ||
+      rename(partial.c_str(), target.c_str()) != 0) {
+    const std::string cause = system_error_text();
+    unlink(partial.c_str());
+    throw Failure("cannot write {}: {}", path.string(), cause);
+  }
+}
+
+std::filesystem::path install_root() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace infermeter {
+
+class FileDescriptor {
+ public:
+  explicit FileDescriptor(int descriptor = -1) : descriptor_(descriptor) {}
+  FileDescriptor(FileDescriptor&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~FileDescriptor();
+
+  int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+// A regular file that the user named, mapped read-only. Throws BadInput if it cannot be read.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
+
+ private:
+  void* address_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+// A file in memory that child processes can open by its path. It cannot outlive this process.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes = {});
+
+  std::filesystem::path path() const;
+
+ private:
+  FileDescriptor descriptor_;
+};
+
+// For small system files. Empty if the file cannot be read.
+std::string read_text(const std::filesystem::path& path);
+
+// A reader sees the old file or the whole new one.
+void write_atomically(const std::filesystem::path& path, std::string_view bytes);
+
+// The folder that holds bin/ and lib/ of this program.
+std::filesystem::path install_root();
+
+// Empty if unset.
+std::string environment_variable(const char* name);
+
+}  // namespace infermeter

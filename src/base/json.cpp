@@ -1,0 +1,40 @@
+#include "base/json.hpp"
+
+#include "base/blob.hpp"
+#include "base/input_plan.hpp"
+#include "base/platform.hpp"
+#include "base/tensor.hpp"
+#include "base/warning.hpp"
+
+namespace infermeter {
+
+std::string json_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string json_to_bytes(const Json& json) {
+  std::string bytes;
+  Json::to_cbor(json, bytes);
+  return bytes;
+}
+
+Json json_from_bytes(std::string_view bytes) { return Json::from_cbor(bytes); }
+
+void to_json(Json& json, const Blob& value) {
+  json = Json::binary({value.view().begin(), value.view().end()});
+}
+void from_json(const Json& json, Blob& value) {
+  value = Blob(std::string(json.get_binary().begin(), json.get_binary().end()));
+}
+
+void to_json(Json& json, const DType& value) { json = dtype_name(value); }
+void from_json(const Json& json, DType& value) { value = dtype_named(json.get<std::string>()); }
+
+INFERMETER_DEFINE_JSON(TensorSpec, name, dtype, shape)
+INFERMETER_DEFINE_JSON(Tensor, spec, bytes, strings)
+INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source)
+INFERMETER_DEFINE_JSON(Warning, code, message)
+INFERMETER_DEFINE_JSON(Platform, host, cpu, architecture, cores, affinity, governor, os, kernel,
+                       memory_bytes)
+
+}  // namespace infermeter

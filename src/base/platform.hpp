@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+
+namespace infermeter {
+
+// What about a machine can change a measurement.
+struct Platform {
+  std::string host;
+  std::string cpu;
+  std::string architecture;
+  int cores = 0;
+  std::vector<int> affinity;            // The cores that this process may use.
+  std::optional<std::string> governor;  // Of those cores; absent without cpufreq.
+  std::string os;
+  std::string kernel;
+  std::int64_t memory_bytes = 0;  // Physical memory, or the container's limit if lower.
+};
+INFERMETER_DECLARE_JSON(Platform);
+
+}  // namespace infermeter

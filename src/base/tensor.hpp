@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/blob.hpp"
+#include "base/json_fwd.hpp"
+
+namespace infermeter {
+
+// Numbered as ONNX numbers its element types.
+enum class DType {
+  unknown,
+  float32,
+  uint8,
+  int8,
+  uint16,
+  int16,
+  int32,
+  int64,
+  string,
+  boolean,
+  float16,
+  float64,
+  uint32,
+  uint64,
+  complex64,
+  complex128,
+  bfloat16,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  uint4,
+  int4,
+  float4_e2m1,
+  float8_e8m0,
+  uint2,
+  int2,
+  float6_e2m3,
+  float6_e3m2,
+};
+INFERMETER_DECLARE_JSON(DType);
+
+// `opaque` elements are carried as bytes, and never read as numbers.
+enum class ElementKind { floating, signed_integer, unsigned_integer, boolean, text, opaque };
+
+std::string_view dtype_name(DType dtype);
+DType dtype_named(std::string_view name);
+DType dtype_numbered(std::int64_t number);
+int bits_per_element(DType dtype);
+ElementKind element_kind(DType dtype);
+bool is_integer(DType dtype);
+// Whether `element_at` and `set_element` work on this type.
+bool is_numeric(DType dtype);
+
+using Shape = std::vector<std::int64_t>;
+
+// Saturates at the largest int64, so that an absurd shape fails a size check instead of wrapping.
+std::int64_t saturating_product(std::int64_t a, std::int64_t b);
+std::int64_t saturating_sum(std::int64_t a, std::int64_t b);
+std::int64_t element_count(const Shape& shape);
+std::int64_t byte_size(DType dtype, const Shape& shape);
+
+std::string format_shape(const Shape& shape);  // "1x3x224x224", or "scalar".
+Shape parse_shape(std::string_view text);
+
+struct TensorSpec {
+  std::string name;
+  DType dtype = DType::unknown;
+  Shape shape;
+
+  bool operator==(const TensorSpec&) const = default;
+};
+INFERMETER_DECLARE_JSON(TensorSpec);
+
+struct Tensor {
+  TensorSpec spec;
+  Blob bytes;                        // Row-major and little-endian; empty for text.
+  std::vector<std::string> strings;  // Only for text.
+};
+INFERMETER_DECLARE_JSON(Tensor);
+
+std::int64_t payload_bytes(const Tensor& tensor);
+
+}  // namespace infermeter

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace infermeter {
+
+std::string trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+// The parts between separators, trimmed. Empty parts are kept.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+bool contains(std::string_view text, std::string_view part);
+
+// The whole text must be the number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
+
+// Control characters become spaces, so that a name from a file cannot steer the terminal.
+std::string one_line(std::string_view text);
+
+// " (did you mean 'x'?)" if a candidate is close to the mistyped name, else nothing.
+std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
+
+}  // namespace infermeter

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/clock.hpp"
+
+namespace infermeter {
+
+// "500ms", "3s", "2m", "1h"; a bare number is seconds. Positive, and at most a week.
+Duration parse_duration(std::string_view text);
+// "1%" or "0.01". A bare number of 1 or more is refused, since it could mean either.
+double parse_fraction(std::string_view text);
+
+// Three significant digits, in the unit that suits: "1.62 ms", "46.8 MB", "11.7 M", "2.5%".
+std::string format_ms(double ms);
+std::string format_duration(Duration duration);
+std::string format_bytes(double bytes);
+std::string format_count(double count);
+std::string format_percent(double fraction);
+
+}  // namespace infermeter

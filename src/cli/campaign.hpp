@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "executors/executor.hpp"
+#include "prepare/preparer.hpp"
+#include "store/store.hpp"
+
+namespace infermeter::cli {
+
+// What the commands that measure have in common: from options to stored and printed records.
+class Campaign {
+ public:
+  // Expands the grid.
+  explicit Campaign(const MeasureOptions& options);
+
+  const std::vector<Point>& points() const { return points_; }
+
+  // Measures each group of points as one job, and stores its records as it ends. Bad input in any
+  // group is found before the first is measured.
+  void measure(const std::vector<std::vector<Point>>& groups);
+
+  const std::vector<Record>& records() const { return records_; }
+  // Prints the results and their problems. Failed if a point failed or could not be saved.
+  Exit report() const;
+
+ private:
+  struct Target {
+    std::unique_ptr<Executor> executor;
+    Platform platform;
+  };
+
+  Target& target_of(const Point& point);
+  std::vector<Record> measure_group(const std::vector<Point>& group, const std::string& label);
+
+  const MeasureOptions& options_;
+  Preparer preparer_;
+  std::vector<Point> points_;
+  std::map<std::string, Target> targets_;
+  std::vector<Record> records_;
+  std::optional<std::string> stopped_by_;
+};
+
+}  // namespace infermeter::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace infermeter::cli {
+
+enum class Exit { done = 0, failed = 1, bad_input = 2, gate_failed = 3, gate_undecided = 4 };
+
+Exit run_command(const Arguments& arguments);
+Exit compare_command(const Arguments& arguments);
+Exit inspect_command(const Arguments& arguments);
+Exit networks_command(const Arguments& arguments);
+Exit devices_command(const Arguments& arguments);
+Exit results_command(const Arguments& arguments);
+
+}  // namespace infermeter::cli

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "executors/executor.hpp"
+#include "report/json_report.hpp"
+#include "report/table.hpp"
+
+namespace infermeter::cli {
+namespace {
+
+std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& runtimes) {
+  const std::vector<Row> machine{
+      {"cpu", fmt::format("{}, {}", platform.cpu, platform.architecture)},
+      {"cores",
+       fmt::format("{}, of which {} are usable", platform.cores, platform.affinity.size())},
+      {"governor",
+       platform.governor.value_or("none: the kernel shows no cpufreq, as in a virtual machine")},
+      {"memory", format_bytes(static_cast<double>(platform.memory_bytes))},
+      {"system", fmt::format("{}, {}", platform.os, platform.kernel)},
+  };
+  std::vector<Row> rows{{"runtime", "version", "devices", "reads", "library"}};
+  for (const RuntimeStatus& runtime : runtimes) {
+    rows.push_back({runtime.name, runtime.version.value_or("missing"), join(runtime.devices),
+                    join(runtime.formats), runtime.reason.value_or(runtime.library.value_or(""))});
+  }
+  return fmt::format("{}\n\n{}\n{}", one_line(platform.host), format_table(machine, "", "  "),
+                     format_table(rows, "", "  "));
+}
+
+}  // namespace
+
+Exit devices_command(const Arguments& arguments) {
+  CommandLine line("devices",
+                   "Show the machine, each install of each runtime, and what is missing.",
+                   "  infermeter devices\n  infermeter devices --json");
+  bool json = false;
+  std::string sysfs = "/sys";
+  std::string target = "local";
+  declare_json(line, json);
+  declare_sysfs(line, sysfs);
+  line.option("--on", "TARGET", "The machine to show (local)",
+              [&](const std::string& text) { target = text; });
+  if (!line.parse(arguments)) return Exit::done;
+
+  const std::unique_ptr<Executor> executor = open_executor(target);
+  const Platform platform = executor->platform(sysfs);
+  const std::vector<RuntimeStatus> runtimes = executor->runtimes();
+  fmt::print("{}", json ? json_document({{"platform", platform}, {"runtimes", runtimes}})
+                        : as_text(platform, runtimes));
+  return Exit::done;
+}
+
+}  // namespace infermeter::cli

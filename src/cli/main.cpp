@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "base/child_process.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+
+namespace infermeter::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  Exit (*execute)(const Arguments&);
+  std::string_view summary;
+};
+
+constexpr auto commands = std::to_array<Command>({
+    {"run", run_command, "measure models, at every combination of the settings given"},
+    {"compare", compare_command,
+     "measure them in turns, and say whether each is slower than the first"},
+    {"inspect", inspect_command, "show a model's inputs, outputs, operators, parameters and MACs"},
+    {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
+    {"devices", devices_command, "show this machine, its runtimes and their devices"},
+    {"results", results_command, "list the stored records"},
+});
+
+void print_help() {
+  fmt::print("What a neural network costs on a device.\n\nUsage: infermeter COMMAND [OPTIONS]\n\n");
+  for (const Command& command : commands) fmt::print("  {:<10}{}\n", command.name, command.summary);
+  fmt::print(R"(
+Examples:
+  infermeter run resnet-18
+  infermeter run model.onnx --batch 1,4 --threads all
+  infermeter compare old.onnx new.onnx --fail-if-slower 2%
+
+`infermeter COMMAND --help` lists a command's options, and `infermeter --version` the version.
+)");
+}
+
+Exit dispatch(const Arguments& arguments) {
+  if (arguments.empty()) throw BadInput("no command was given; see `infermeter --help`");
+  const std::string& name = arguments.front();
+  if (name == "help" && arguments.size() == 2) return dispatch({arguments[1], "--help"});
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_help();
+    return Exit::done;
+  }
+  if (name == "--version") {
+    fmt::print("infermeter {}\n", INFERMETER_VERSION);
+    return Exit::done;
+  }
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (command.name == name) return command.execute({arguments.begin() + 1, arguments.end()});
+    names.emplace_back(command.name);
+  }
+  throw BadInput("unknown command '{}'{}; the commands are {}", name, suggestion(name, names),
+                 join(names));
+}
+
+Exit complain(const char* message, Exit status) {
+  std::fprintf(stderr, "error: %s\n", one_line(message).c_str());
+  return status;
+}
+
+Exit execute(const Arguments& arguments) try {
+  const Exit status = dispatch(arguments);
+  if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
+  return status;
+} catch (const BadInput& error) {
+  return complain(error.what(), Exit::bad_input);
+} catch (const std::bad_alloc&) {
+  return complain("out of memory", Exit::failed);
+} catch (const std::exception& error) {
+  return complain(error.what(), Exit::failed);
+}
+
+}  // namespace
+}  // namespace infermeter::cli
+
+int main(int argc, char** argv) {
+  infermeter::end_children_on_interrupt();
+  return static_cast<int>(infermeter::cli::execute({argv + 1, argv + argc}));
+}

@@ -1,0 +1,23 @@
+#include "cli/campaign.hpp"
+#include "cli/commands.hpp"
+
+namespace infermeter::cli {
+
+Exit run_command(const Arguments& arguments) {
+  CommandLine line("run", "Measure models, one after the other, at every combination of the axes.",
+                   R"(  infermeter run model.onnx
+  infermeter run resnet-18 mobilenet --batch 1,4 --threads 1,all
+  infermeter run bert.onnx --dim sequence=32:128:32 --json
+  infermeter run detector.onnx --input images=street.npy --budget 10s)");
+  MeasureOptions options;
+  options.declare(line);
+  if (!line.parse(arguments)) return Exit::done;
+
+  Campaign campaign(options);
+  std::vector<std::vector<Point>> each_alone;
+  for (const Point& point : campaign.points()) each_alone.push_back({point});
+  campaign.measure(each_alone);
+  return campaign.report();
+}
+
+}  // namespace infermeter::cli

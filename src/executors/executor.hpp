@@ -1,0 +1,32 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/platform.hpp"
+#include "measure/measurement.hpp"
+#include "measure/survey.hpp"
+#include "record/job.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+// A place where jobs run.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  virtual Platform platform(const std::string& sysfs) = 0;
+  virtual std::vector<RuntimeStatus> runtimes() = 0;
+
+  // Returns at once. A device runs one job at a time, and jobs may finish in any order.
+  // `on_progress` is called from another thread. The executor must outlive the future.
+  virtual std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) = 0;
+};
+
+// `target` is a value of --on. Throws BadInput.
+std::unique_ptr<Executor> open_executor(const std::string& target);
+
+}  // namespace infermeter

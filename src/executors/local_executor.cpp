@@ -1,0 +1,22 @@
+#include "executors/local_executor.hpp"
+
+#include "sensors/platform_probe.hpp"
+
+namespace infermeter {
+
+Platform LocalExecutor::platform(const std::string& sysfs) { return probe_platform(sysfs); }
+
+std::vector<RuntimeStatus> LocalExecutor::runtimes() {
+  const std::scoped_lock turn(machine_);
+  return survey_runtimes(launch_worker_process);
+}
+
+std::future<std::vector<Record>> LocalExecutor::submit(Job job, ProgressListener on_progress) {
+  return std::async(std::launch::async, [this, job = std::move(job),
+                                         on_progress = std::move(on_progress)] {
+    const std::scoped_lock turn(machine_);
+    return measure(job, {launch_worker_process, system_clock(), platform(job.sysfs)}, on_progress);
+  });
+}
+
+}  // namespace infermeter

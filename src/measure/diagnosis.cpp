@@ -1,0 +1,133 @@
+#include "measure/diagnosis.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
+#include "stats/stopping.hpp"
+#include "stats/trend.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr double smallest_drift = 0.02;
+constexpr double noisy_half_width = 0.05;
+constexpr double contended_share = 0.1;
+
+template <typename... Args>
+void warn(Record& record, std::string code, fmt::format_string<Args...> format, Args&&... args) {
+  record.warnings.push_back({std::move(code), fmt::format(format, std::forward<Args>(args)...)});
+}
+
+double half_width(double estimate, double low, double high) {
+  return stats::Interval{estimate, low, high}.relative_half_width();
+}
+
+void check_noise(Record& record, const Observations& seen, bool interleaved) {
+  const Latency& latency = record.latency_ms.value();
+  const std::vector<double> levels = seen.levels_ms();
+  const std::string_view remedy =
+      interleaved ? "Ratios hold, since the sides took turns; for latencies use a quieter machine."
+                  : "Use a quieter machine, or `compare`, which cancels such changes.";
+  const auto drift = stats::detect_drift(levels);
+  if (drift && std::fabs(*drift) > std::max(smallest_drift, record.method.tolerance)) {
+    warn(record, "drift",
+         "The machine's speed drifted by {} during the run, so another run may fall outside this "
+         "interval. {}",
+         format_percent(std::fabs(*drift)), remedy);
+  } else if (latency.launches >= stats::fewest_rounds_to_converge &&
+             half_width(latency.median, latency.ci_low, latency.ci_high) >
+                 std::max(noisy_half_width, record.method.tolerance)) {
+    warn(record, "noisy", "Launches disagree: their medians span {} to {}. {}",
+         format_ms(std::ranges::min(levels)), format_ms(std::ranges::max(levels)), remedy);
+  }
+  const double waiting = to_ms(seen.time_preempted) / to_ms(seen.wall_time);
+  if (waiting > contended_share) {
+    warn(record, "contended",
+         "The model waited for a core {} of the time. Stop other work, or use fewer threads.",
+         format_percent(std::min(waiting, 1.0)));
+  }
+}
+
+void check_tolerance(Record& record, bool interleaved) {
+  const Latency& latency = record.latency_ms.value();
+  if (latency.interval_from == "blocks") {
+    warn(record, "single_launch",
+         "The model is too slow to launch again, so the interval comes from blocks of one launch "
+         "and may be too narrow. A --budget above {} allows more launches.",
+         format_ms(record.load_ms.value() + record.warm_up_ms.value()));
+    return;
+  }
+  const auto& ratio = record.versus_baseline;
+  if (interleaved ? !ratio || ratio->converged : record.converged) return;
+  const double reached = ratio ? half_width(ratio->ratio, ratio->ci_low, ratio->ci_high)
+                               : half_width(latency.median, latency.ci_low, latency.ci_high);
+  const std::string shortfall =
+      reached > record.method.tolerance
+          ? fmt::format("short of the ±{} asked for", format_percent(record.method.tolerance))
+          : fmt::format("but convergence takes {}", stats::fewest_rounds_to_converge);
+  warn(record, "not_converged",
+       "The {} is known to ±{} after {} launches, {}. Raise --budget to narrow it.",
+       ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall);
+}
+
+// The change from the first half of a round to the second, where all rounds agree on one.
+std::optional<double> change_within_rounds(const std::vector<Round>& rounds) {
+  std::vector<double> changes;
+  for (const Round& round : rounds) {
+    if (round.samples.size() < 2) return std::nullopt;
+    const std::vector<double> ms = to_ms(round.samples);
+    const auto middle = ms.begin() + std::ssize(ms) / 2;
+    changes.push_back(stats::median({middle, ms.end()}) / stats::median({ms.begin(), middle}));
+  }
+  const stats::Interval change = stats::ratio_interval(changes);
+  const bool clear = change.high < 1 - smallest_drift || change.low > 1 + smallest_drift;
+  return clear ? std::optional(change.estimate - 1) : std::nullopt;
+}
+
+void check_warm_up(Record& record, const Observations& seen) {
+  const auto settled = std::ranges::count_if(seen.launches, &LaunchObservation::settled);
+  const auto change = change_within_rounds(seen.rounds);
+  if (change || 2 * settled < std::ssize(seen.launches)) {
+    warn(record, "not_steady",
+         "Calls were still getting {} after warm-up. Raise --budget or --min-samples, which "
+         "lengthens each launch.",
+         change.value_or(0) > 0 ? "slower" : "faster");
+  }
+}
+
+void check_setup(Record& record, const Observations& seen) {
+  const Platform& platform = record.platform;
+  if (record.threads > std::ssize(platform.affinity)) {
+    warn(record, "oversubscribed", "{} threads share {} usable cores. Try --threads all.",
+         record.threads, platform.affinity.size());
+  }
+  if (platform.governor && *platform.governor != "performance") {
+    warn(record, "frequency_scaling",
+         "The CPU governor is '{}', so the clock may follow the load. For figures that repeat, "
+         "set it to 'performance'.",
+         *platform.governor);
+  }
+  if (const auto& outputs = seen.tensors.value().non_finite_outputs; !outputs.empty()) {
+    warn(record, "non_finite_output",
+         "NaN or infinity in output {}, so the model may not have done its usual work. Give "
+         "real data with --input.",
+         join(outputs));
+  }
+}
+
+}  // namespace
+
+void diagnose(Record& record, const Observations& seen, bool interleaved) {
+  check_setup(record, seen);
+  check_warm_up(record, seen);
+  check_noise(record, seen, interleaved);
+  check_tolerance(record, interleaved);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,181 @@
+#include "measure/measurement.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include <fmt/chrono.h>
+
+#include "measure/side.hpp"
+#include "measure/summary.hpp"
+#include "stats/interval.hpp"
+#include "stats/stopping.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Short enough that the machine rarely changes between one side's block and the other's.
+constexpr Duration turn_length = 8ms;
+constexpr Duration longest_block = 500ms;
+// A launch that takes longer than this, and than the budget, is not repeated.
+constexpr Duration dearest_launch = 10s;
+
+class Measurement {
+ public:
+  Measurement(const Job& job, const Bench& bench)
+      : job_(job), bench_(bench), budget_(job.method.budget * std::ssize(job.subjects)) {
+    sides_.reserve(job.subjects.size());
+    for (const Subject& subject : job.subjects) {
+      const int threads =
+          subject.point.threads.value_or(static_cast<int>(bench.platform.affinity.size()));
+      sides_.emplace_back(subject, job.method, threads, interleaved(), bench.clock);
+    }
+  }
+
+  void run(const ProgressListener& on_progress) {
+    start_ = bench_.clock.now();
+    do {
+      run_round();
+      if (on_progress) on_progress({rounds_, to_ms(spent()) / to_ms(budget_)});
+    } while (!is_finished());
+    if (!relaunching_) retire_all();
+  }
+
+  const Observations& observations(std::size_t side) const { return sides_[side].observations(); }
+
+ private:
+  bool interleaved() const { return job_.subjects.size() > 1; }
+  Duration elapsed() const { return bench_.clock.now() - start_; }
+  Duration spent() const { return elapsed() - not_charged_; }
+
+  // Forwards and backwards by turns, so that a steady drift favours no side.
+  template <typename Step>
+  void for_each_side(int turn, Step step) {
+    if (turn % 2 == 0) {
+      std::for_each(sides_.begin(), sides_.end(), step);
+    } else {
+      std::for_each(sides_.rbegin(), sides_.rend(), step);
+    }
+  }
+
+  // Cores differ, by design or because of their neighbours. Single-threaded sides therefore share
+  // one, a different one in each pair of rounds.
+  std::optional<int> shared_core() const {
+    const std::vector<int>& cores = bench_.platform.affinity;
+    const bool single_threaded = std::ranges::all_of(job_.subjects, [](const Subject& subject) {
+      return subject.point.threads == 1 && subject.point.device == "cpu";
+    });
+    if (!interleaved() || !single_threaded || cores.empty()) return std::nullopt;
+    if (getenv("X_NOPIN")) return std::nullopt;
+    return cores[rounds_ / 2 % cores.size()];
+  }
+
+  Duration launch_all() {
+    const Duration before = elapsed();
+    for_each_side(rounds_, [&](Side& side) { side.launch(bench_.launcher, shared_core()); });
+    const Duration overhead = elapsed() - before;
+    if (rounds_ > 0 || overhead <= std::max(budget_, dearest_launch * std::ssize(sides_))) {
+      return overhead;
+    }
+    relaunching_ = false;
+    not_charged_ += overhead;
+    return {};
+  }
+
+  void retire_all() {
+    for (Side& side : sides_) not_charged_ += side.retire();
+  }
+
+  void run_round() {
+    const Duration overhead = relaunching_ ? launch_all() : Duration{};
+    const auto sides = std::ssize(sides_);
+    const Duration end =
+        elapsed() + stats::sampling_time(budget_ / sides, overhead / sides) * sides;
+    for (Side& side : sides_) side.begin_round(elapsed());
+    interleaved() ? sample_in_turns(end) : sample_alone(sides_.front(), end);
+    for (Side& side : sides_) side.end_round(&side == sides_.data() ? nullptr : sides_.data());
+    if (relaunching_) retire_all();
+    ++rounds_;
+  }
+
+  void sample_alone(Side& side, Duration end) {
+    while (!side.failed() && (side.samples_owed() > 0 || elapsed() + side.typical_call() < end)) {
+      const Duration owed = side.typical_call() * (side.samples_owed() - 1);
+      side.time_block(std::clamp(std::max(end - elapsed(), owed), 0ns, longest_block));
+    }
+  }
+
+  void sample_in_turns(Duration end) {
+    const auto owes_samples = [](const Side& side) { return side.samples_owed() > 0; };
+    do {
+      for (const int turn : {rounds_, rounds_ + 1}) {
+        for_each_side(turn, [](Side& side) { side.time_block(turn_length); });
+      }
+    } while (!all_failed() && (elapsed() < end || std::ranges::any_of(sides_, owes_samples)));
+  }
+
+  bool all_failed() const { return std::ranges::all_of(sides_, &Side::failed); }
+
+  // A comparison is after its ratios. Without a baseline only the latencies are left.
+  bool within_tolerance(const Side& side) const {
+    const bool comparing = interleaved() && !sides_.front().failed();
+    if (side.failed() || (comparing && &side == sides_.data())) return true;
+    const Observations& seen = side.observations();
+    const stats::Interval interval =
+        comparing ? stats::ratio_interval(seen.ratios) : stats::median_interval(seen.levels_ms());
+    return stats::has_converged(rounds_, interval.relative_half_width(), job_.method.tolerance);
+  }
+
+  bool is_finished() const {
+    if (all_failed()) return true;
+    const auto every_side = [&](auto holds) { return std::ranges::all_of(sides_, holds); };
+    // Blocks of one launch agree too easily, so they use the whole budget.
+    const bool may_converge = relaunching_ && rounds_ >= stats::fewest_rounds_to_converge;
+    return stats::should_stop(
+        {.rounds = rounds_,
+         .within_tolerance =
+             may_converge && every_side([&](const Side& side) { return within_tolerance(side); }),
+         .enough_samples = every_side([&](const Side& side) {
+           return side.failed() || side.observations().samples >= job_.method.min_samples;
+         }),
+         .elapsed = spent(),
+         .next_round = spent() / rounds_},
+        budget_);
+  }
+
+  const Job& job_;
+  const Bench& bench_;
+  Duration budget_;
+  std::vector<Side> sides_;
+  Duration start_{};
+  Duration not_charged_{};
+  int rounds_ = 0;
+  bool relaunching_ = true;
+};
+
+}  // namespace
+
+std::vector<Record> measure(const Job& job, const Bench& bench,
+                            const ProgressListener& on_progress) {
+  const std::string started_at = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  const Duration start = bench.clock.now();
+  Measurement measurement(job, bench);
+  measurement.run(on_progress);
+  const double elapsed_s = to_seconds(bench.clock.now() - start);
+
+  std::vector<Record> records;
+  for (std::size_t i = 0; i < job.subjects.size(); ++i) {
+    const Role role = job.subjects.size() == 1 ? Role::alone
+                      : i == 0                 ? Role::baseline
+                                               : Role::rival;
+    Record record =
+        summarise(job.subjects[i], job.method, bench.platform, measurement.observations(i), role);
+    record.started_at = started_at;
+    record.elapsed_s = elapsed_s;
+    records.push_back(std::move(record));
+  }
+  return records;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "record/record.hpp"
+#include "worker/protocol.hpp"
+
+namespace infermeter {
+
+struct LaunchObservation {
+  LoadReport load;
+  Duration first_run{};
+  Duration warm_up{};
+  bool settled = false;
+  std::int64_t peak_bytes = 0;
+};
+
+// All that was seen of one subject, before any statistics.
+struct Observations {
+  std::optional<std::string> error;
+  int threads = 1;
+  std::optional<RuntimeBuild> runtime;
+  std::vector<LaunchObservation> launches;
+  std::vector<Round> rounds;
+  std::vector<double> ratios;  // To the baseline, one for each round.
+  std::optional<TensorReport> tensors;
+
+  // Over the timed blocks.
+  std::int64_t samples = 0;
+  std::int64_t calls = 0;
+  Duration wall_time{};
+  Duration cpu_time{};
+  Duration time_preempted{};
+
+  std::vector<double> levels_ms() const {
+    std::vector<double> levels;
+    levels.reserve(rounds.size());
+    for (const Round& round : rounds) levels.push_back(round.median_ms);
+    return levels;
+  }
+};
+
+}  // namespace infermeter

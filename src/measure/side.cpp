@@ -1,0 +1,194 @@
+#include "measure/side.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/stopping.hpp"
+#include "stats/trend.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration first_warm_up_block = 8ms;
+constexpr Duration shortest_warm_up = 24ms;
+// These bound a record's size for models that run a million times a second.
+constexpr int samples_per_long_block = 1000;
+constexpr int samples_per_turn = 100;
+
+// A clock too coarse for the model must not give a level of zero.
+double level_ms(const std::vector<Duration>& samples) {
+  return std::max(stats::median(to_ms(samples)), to_ms(1ns));
+}
+
+template <typename T>
+void require_in_effect(std::string_view setting, const T& requested,
+                       const std::optional<T>& actual) {
+  if (actual && *actual != requested) {
+    throw Failure("the runtime uses {} {}, although {} was requested", setting, *actual, requested);
+  }
+}
+
+void require_in_effect(const LoadRequest& request, const EffectiveSettings& actual) {
+  require_in_effect("device", request.settings.device, actual.device);
+  require_in_effect("precision", request.settings.precision, actual.precision);
+  require_in_effect("a thread count of", request.settings.threads, actual.threads);
+  for (const InputPlan& input : request.inputs) {
+    const TensorSpec& wanted = input.tensor.spec;
+    const auto held = std::ranges::find(actual.inputs, wanted.name, &TensorSpec::name);
+    if (held == actual.inputs.end()) throw Failure("the runtime has no input '{}'", wanted.name);
+    if (*held != wanted) {
+      throw Failure("the runtime holds input '{}' as {} {}, although {} {} was requested",
+                    wanted.name, dtype_name(held->dtype), format_shape(held->shape),
+                    dtype_name(wanted.dtype), format_shape(wanted.shape));
+    }
+  }
+}
+
+std::string input_advice(const Subject& subject) {
+  std::vector<std::string> generated;
+  for (const InputPlan& input : subject.inputs) {
+    if (input.fill != Fill::given) generated.push_back(input.tensor.spec.name);
+  }
+  if (generated.empty()) return "";
+  return fmt::format("; check the shapes, or replace the generated values of {} with --input",
+                     join(generated));
+}
+
+}  // namespace
+
+Side::Side(const Subject& subject, const Method& method, int threads, bool takes_turns,
+           Clock& clock)
+    : subject_(subject), method_(method), takes_turns_(takes_turns), clock_(clock) {
+  seen_.threads = threads;
+  attempt([&] {
+    // Loading from a path, as a saved copy would be, keeps load time and memory comparable.
+    if (!subject.artefact.path) staged_model_.emplace(subject.artefact.bytes.view());
+  });
+}
+
+template <typename Step>
+void Side::attempt(Step step) {
+  if (failed()) return;
+  try {
+    if (worker_ && takes_turns_) worker_->resume();
+    step();
+    if (worker_ && takes_turns_) worker_->suspend();
+  } catch (const Failure& failure) {
+    seen_.error = one_line(failure.what());
+    worker_.reset();
+  }
+}
+
+void Side::launch(const Launcher& launcher, std::optional<int> core) {
+  attempt([&] {
+    worker_ = launcher(method_.timeout);
+    if (core) worker_->pin_to_core(*core);
+    seen_.runtime = worker_->open({subject_.point.runtime, subject_.point.runtime_path});
+    load();
+    warm_up();
+  });
+}
+
+void Side::load() {
+  const Point& point = subject_.point;
+  const LoadRequest request{
+      .settings = {.model_path = staged_model_ ? staged_model_->path().string()
+                                               : subject_.artefact.path.value_or(""),
+                   .model_precision = subject_.precision,
+                   .device = point.device,
+                   .precision = point.precision.value_or(subject_.precision),
+                   .threads = seen_.threads,
+                   .options = point.options},
+      .inputs = subject_.inputs};
+  const LoadReport report = worker_->load(request);
+  require_in_effect(request, report.settings);
+  seen_.launches.push_back({.load = report});
+}
+
+void Side::warm_up() {
+  LaunchObservation& launch = seen_.launches.back();
+  launch.first_run = run_block({}).wall_time;
+  launch.warm_up = launch.first_run;
+  std::vector<double> levels{to_ms(typical_call_)};
+  for (Duration length = first_warm_up_block; !launch.settled; length *= 2) {
+    if (levels.size() > 3 && launch.warm_up + length > method_.budget / stats::fewest_rounds) break;
+    const Block block = run_block({.duration = length, .max_samples = samples_per_turn});
+    length = std::max(length, block.wall_time / 2);
+    launch.warm_up += block.wall_time;
+    levels.push_back(to_ms(typical_call_));
+    launch.settled = launch.warm_up >= shortest_warm_up && stats::has_settled(levels);
+  }
+}
+
+Block Side::run_block(const BlockRequest& request) try {
+  Block block = worker_->time_block(request);
+  typical_call_ = from_seconds(level_ms(block.samples) / 1e3);
+  return block;
+} catch (const WorkerCrashed&) {
+  throw;
+} catch (const Failure& failure) {
+  // A model that has run once is not failing because of its inputs.
+  throw Failure("{}{}", failure.what(), typical_call_ == 0ns ? input_advice(subject_) : "");
+}
+
+void Side::begin_round(Duration since_start) {
+  block_levels_.clear();
+  if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
+}
+
+void Side::time_block(Duration duration) {
+  attempt([&] {
+    // After another side's turn, the first call refills the caches.
+    const Block block =
+        run_block({.duration = duration,
+                   .discarded_calls = takes_turns_ ? 1 : 0,
+                   .max_samples = takes_turns_ ? samples_per_turn : samples_per_long_block});
+    std::vector<Duration>& samples = seen_.rounds.back().samples;
+    samples.insert(samples.end(), block.samples.begin(), block.samples.end());
+    block_levels_.push_back(level_ms(block.samples));
+    seen_.samples += std::ssize(block.samples);
+    seen_.calls += block.calls;
+    seen_.wall_time += block.wall_time;
+    seen_.cpu_time += block.cpu_time;
+    seen_.time_preempted += block.time_preempted;
+  });
+}
+
+std::int64_t Side::samples_owed() const {
+  if (failed()) return 0;
+  const std::int64_t for_a_median = std::clamp<std::int64_t>(1s / typical_call_, 1, 5);
+  const std::int64_t share = (method_.min_samples + stats::fewest_rounds_to_converge - 1) /
+                             stats::fewest_rounds_to_converge;
+  return std::max<std::int64_t>(
+      std::max(for_a_median, share) - std::ssize(seen_.rounds.back().samples), 0);
+}
+
+void Side::end_round(const Side* baseline) {
+  if (failed()) return;
+  seen_.rounds.back().median_ms = level_ms(seen_.rounds.back().samples);
+  if (baseline == nullptr || baseline->failed()) return;
+  // Neighbouring blocks met the same machine, so its disturbances cancel in their ratio.
+  std::vector<double> ratios = block_levels_;
+  for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] /= baseline->block_levels_.at(i);
+  seen_.ratios.push_back(std::exp(stats::median(stats::logarithms(ratios))));
+}
+
+Duration Side::retire() {
+  Duration transfer_pass{};
+  attempt([&] {
+    seen_.launches.back().peak_bytes = worker_->peak_memory();
+    if (!seen_.tensors) {
+      const Duration start = clock_.now();
+      seen_.tensors = worker_->examine_tensors();
+      transfer_pass = clock_.now() - start;
+    }
+    worker_.reset();
+  });
+  return transfer_pass;
+}
+
+}  // namespace infermeter

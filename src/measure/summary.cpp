@@ -1,0 +1,155 @@
+#include "measure/summary.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "measure/diagnosis.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
+#include "stats/stopping.hpp"
+#include "stats/verdict.hpp"
+
+namespace infermeter {
+namespace {
+
+Record describe_request(const Subject& subject, const Observations& seen) {
+  const Point& point = subject.point;
+  Record record{.error = seen.error,
+                .warnings = subject.warnings,
+                .model = subject.model,
+                .runtime = {.name = point.runtime},
+                .device = point.device,
+                .precision = point.precision.value_or(subject.precision),
+                .batch = subject.batch,
+                .threads = seen.threads,
+                .target = point.target,
+                .missing = subject.missing,
+                .requested = point,
+                .infermeter_version = INFERMETER_VERSION};
+  if (const auto& runtime = seen.runtime) {
+    record.runtime = {point.runtime, runtime->version, runtime->library, runtime->build};
+  }
+  for (const InputPlan& input : subject.inputs) {
+    const TensorSpec& spec = input.tensor.spec;
+    record.inputs.push_back({spec.name, spec.dtype, spec.shape, input.source});
+  }
+  // A setting that was read back equals the request, or the launch has failed.
+  const EffectiveSettings actual =
+      seen.launches.empty() ? EffectiveSettings{} : seen.launches.front().load.settings;
+  if (!actual.device) record.unverified.emplace_back("device");
+  if (!actual.precision) record.unverified.emplace_back("precision");
+  if (!actual.threads) record.unverified.emplace_back("threads");
+  record.warnings.insert(record.warnings.end(), actual.warnings.begin(), actual.warnings.end());
+  return record;
+}
+
+void add_latency(Record& record, const Observations& seen) {
+  record.rounds = seen.rounds;
+  const std::vector<double> samples = samples_ms(record);
+  const auto percentile = [&](std::string_view name, double probability) {
+    const auto value = stats::upper_quantile(samples, probability);
+    if (!value) {
+      record.missing[fmt::format("latency_ms.{}", name)] =
+          fmt::format("it needs --min-samples {}", stats::samples_needed_for(probability));
+    }
+    return value;
+  };
+  const stats::Interval interval = stats::median_interval(seen.levels_ms());
+  const auto launches = static_cast<int>(seen.launches.size());
+  record.latency_ms = {.median = interval.estimate,
+                       .ci_low = interval.low,
+                       .ci_high = interval.high,
+                       .mean = stats::mean(samples),
+                       .stddev = stats::standard_deviation(samples),
+                       .min = std::ranges::min(samples),
+                       .max = std::ranges::max(samples),
+                       .p90 = percentile("p90", 0.9),
+                       .p99 = percentile("p99", 0.99),
+                       .samples = seen.samples,
+                       .launches = launches,
+                       .interval_from = launches > 1 ? "launches" : "blocks"};
+  record.converged =
+      stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
+  record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
+  record.cpu_ms = to_ms(seen.cpu_time) / static_cast<double>(seen.calls);
+}
+
+void add_launch_costs(Record& record, const std::vector<LaunchObservation>& launches) {
+  const auto median_of = [&](auto figure) {
+    std::vector<double> values;
+    values.reserve(launches.size());
+    for (const LaunchObservation& launch : launches) {
+      values.push_back(static_cast<double>(figure(launch)));
+    }
+    return stats::median(values);
+  };
+  record.missing["compile_ms"] = "nothing is compiled before this runtime loads a model";
+  record.load_ms = median_of([](const auto& launch) { return to_ms(launch.load.load_time); });
+  record.first_run_ms = median_of([](const auto& launch) { return to_ms(launch.first_run); });
+  record.warm_up_ms = median_of([](const auto& launch) { return to_ms(launch.warm_up); });
+  record.memory_mb = {
+      .baseline = median_of([](const auto& launch) { return launch.load.baseline_bytes; }) / 1e6,
+      .loaded = median_of([](const auto& launch) { return launch.load.loaded_bytes; }) / 1e6,
+      // The kernel updates its high-water mark lazily.
+      .peak = median_of([](const auto& launch) {
+                return std::max(launch.peak_bytes, launch.load.loaded_bytes);
+              }) /
+              1e6};
+}
+
+void add_tensors(Record& record, const TensorReport& tensors) {
+  for (std::size_t i = 0; i < record.inputs.size(); ++i) {
+    record.inputs[i].digest = tensors.input_digests.at(i);
+  }
+  record.outputs = tensors.outputs;
+  Transfer transfer{tensors.copy_in_ms, tensors.copy_out_ms, tensors.input_bytes,
+                    tensors.output_bytes};
+  if (record.inputs.empty()) {
+    transfer.input.reset();
+    record.missing["transfer_ms.input"] = "the model has no inputs";
+  }
+  const auto other = std::ranges::find(tensors.outputs, DType::unknown, &TensorSpec::dtype);
+  if (other != tensors.outputs.end()) {
+    transfer.output.reset();
+    transfer.output_bytes.reset();
+    record.missing["transfer_ms.output"] = record.missing["transfer_ms.output_bytes"] =
+        fmt::format("output '{}' is not a tensor", other->name);
+  }
+  record.transfer_ms = transfer;
+}
+
+void add_comparison(Record& record, const Observations& seen) {
+  if (seen.ratios.size() < seen.rounds.size()) {
+    record.missing["versus_baseline"] = "the baseline failed";
+    return;
+  }
+  const stats::Interval ratio = stats::ratio_interval(seen.ratios);
+  const double tolerance = record.method.tolerance;
+  record.versus_baseline = {ratio.estimate, ratio.low, ratio.high,
+                            std::string(stats::verdict(ratio, tolerance)),
+                            stats::has_converged(static_cast<int>(seen.launches.size()),
+                                                 ratio.relative_half_width(), tolerance)};
+}
+
+}  // namespace
+
+Record summarise(const Subject& subject, const Method& method, const Platform& platform,
+                 const Observations& seen, Role role) {
+  Record record = describe_request(subject, seen);
+  record.method = method;
+  record.platform = platform;
+  if (seen.error) {
+    record.missing["latency_ms"] = "the point failed";
+    return record;
+  }
+  record.status = Status::ok;
+  add_latency(record, seen);
+  add_launch_costs(record, seen.launches);
+  add_tensors(record, seen.tensors.value());
+  if (role == Role::rival) add_comparison(record, seen);
+  diagnose(record, seen, role != Role::alone);
+  return record;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,40 @@
+#include "measure/survey.hpp"
+
+#include "base/json.hpp"
+#include "record/job.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+namespace {
+
+RuntimeStatus try_install(const Launcher& launcher, const RuntimeDeclaration& runtime,
+                          const std::optional<std::string>& library) {
+  RuntimeStatus status{.name = runtime.name, .library = library, .formats = runtime.formats};
+  try {
+    const RuntimeBuild build = launcher(Method{}.timeout)->open({runtime.name, library});
+    status.available = true;
+    status.version = build.version;
+    status.devices = build.devices;
+  } catch (const Failure& failure) {
+    status.reason = failure.what();
+  }
+  return status;
+}
+
+}  // namespace
+
+INFERMETER_DEFINE_JSON(RuntimeStatus, name, available, reason, version, library, formats, devices)
+
+std::vector<RuntimeStatus> survey_runtimes(const Launcher& launcher) {
+  std::vector<RuntimeStatus> statuses;
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    const auto installs = find_installs(runtime);
+    if (installs.empty()) statuses.push_back(try_install(launcher, runtime, std::nullopt));
+    for (const auto& library : installs) {
+      statuses.push_back(try_install(launcher, runtime, library.string()));
+    }
+  }
+  return statuses;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "measure/launch.hpp"
+
+namespace infermeter {
+
+// One install of a runtime, or the lack of any.
+struct RuntimeStatus {
+  std::string name;
+  bool available = false;
+  std::optional<std::string> reason;  // Why not, with the remedy.
+  std::optional<std::string> version;
+  std::optional<std::string> library;
+  std::vector<std::string> formats;
+  std::vector<std::string> devices;
+};
+INFERMETER_DECLARE_JSON(RuntimeStatus);
+
+// Opens every install on this machine, each in a worker.
+std::vector<RuntimeStatus> survey_runtimes(const Launcher& launcher);
+
+}  // namespace infermeter

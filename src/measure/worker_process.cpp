@@ -1,0 +1,93 @@
+#include <sched.h>
+
+#include <algorithm>
+
+#include "base/child_process.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
+#include "measure/launch.hpp"
+
+namespace infermeter {
+namespace {
+
+// `--timeout` is about the model. A short one must not fail the steps around it.
+constexpr Duration housekeeping_timeout = std::chrono::seconds(10);
+
+class WorkerProcess final : public Launch {
+ public:
+  explicit WorkerProcess(Duration timeout)
+      : process_(install_root() / "bin" / "infermeter-worker"), timeout_(timeout) {}
+
+  RuntimeBuild open(const RuntimeChoice& runtime) override {
+    return call("open", runtime, "starting the runtime", std::max(timeout_, from_seconds(1)));
+  }
+
+  LoadReport load(const LoadRequest& request) override {
+    return call("load", request, "loading the model", timeout_);
+  }
+
+  Block time_block(const BlockRequest& request) override {
+    // The timeout starts where the block's last call is due to start.
+    const Duration before_last_call =
+        request.duration + longest_call_ * (request.discarded_calls + request.min_calls - 1);
+    Block block = call("time_block", request, "an inference", timeout_ + before_last_call);
+    for (const Duration sample : block.samples) longest_call_ = std::max(longest_call_, sample);
+    if (longest_call_ > timeout_) throw_timeout("an inference");
+    return block;
+  }
+
+  std::int64_t peak_memory() override {
+    return call("peak_memory", nullptr, "reading its memory", timeout_ + housekeeping_timeout);
+  }
+
+  TensorReport examine_tensors() override {
+    return call("examine_tensors", nullptr, "copying tensors", timeout_ + housekeeping_timeout);
+  }
+
+  void suspend() override { process_.suspend(); }
+  void resume() override { process_.resume(); }
+
+  void pin_to_core(int core) override {
+    cpu_set_t cores{};
+    CPU_SET(core, &cores);
+    sched_setaffinity(process_.id(), sizeof cores, &cores);
+  }
+
+ private:
+  [[noreturn]] void throw_timeout(std::string_view activity) const {
+    throw Failure("timed out: {} did not finish within {} (--timeout)", activity,
+                  format_duration(timeout_));
+  }
+
+  Json call(std::string_view name, Json argument, std::string_view activity, Duration patience) {
+    const std::string message = json_to_bytes(
+        {{"version", protocol_version}, {"call", name}, {"argument", std::move(argument)}});
+    process_.clear_log();
+    try {
+      process_.channel().send(message, patience);
+      Json reply = json_from_bytes(process_.channel().receive(patience));
+      if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
+      return std::move(reply.at("result"));
+    } catch (const ChannelTimeout&) {
+      process_.reap();
+      throw_timeout(activity);
+    } catch (const ChannelClosed&) {
+      const std::string ending = process_.reap();
+      const std::string last_words = process_.last_log_line();
+      throw WorkerCrashed("crashed during {}: the worker {}{}", activity, ending,
+                          last_words.empty() ? "" : " after printing: " + last_words);
+    }
+  }
+
+  ChildProcess process_;
+  Duration timeout_;
+  Duration longest_call_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Launch> launch_worker_process(Duration timeout) {
+  return std::make_unique<WorkerProcess>(timeout);
+}
+
+}  // namespace infermeter

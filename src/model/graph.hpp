@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/tensor.hpp"
+
+// What infermeter knows of a model, in no format's terms.
+namespace infermeter {
+
+struct Dimension {
+  std::optional<std::int64_t> size;  // Absent: open.
+  std::string name;                  // Open dimensions of one name have one size.
+};
+
+// An input or output, of a model or of an operator.
+struct Port {
+  std::string name;
+  DType dtype = DType::unknown;
+  std::optional<std::vector<Dimension>> dimensions;  // Absent: even the rank is open.
+  std::string kind = "tensor";                       // Or "sequence", "map", "sparse tensor".
+
+  // Nothing while a dimension is open.
+  std::optional<Shape> shape() const;
+  void set_shape(const Shape& shape);
+  // As "batchx3x?x?" would be hard to read, open dimensions are bracketed: "[batch]x3x[?]x[?]".
+  std::string describe_shape() const;
+};
+
+// A total, or else why there is none. It is never a partial sum.
+struct Count {
+  std::optional<std::int64_t> value = 0;
+  std::string why_unknown;
+
+  static Count unknown(std::string reason) { return {std::nullopt, std::move(reason)}; }
+  Count& operator+=(const Count& other);
+};
+
+struct Operator {
+  std::string name;
+  std::string op;
+  std::vector<std::string> inputs;
+  std::vector<Port> outputs;
+  Count macs;  // For the whole batch. These two include the operator's subgraphs.
+  Count parameters;
+};
+
+// What an operator does with the values of one tensor, as far as it limits what they may be.
+struct Use {
+  enum class Role {
+    passes,      // They reach `results`, each increased by some amount in [low, high].
+    transforms,  // They reach `results` through other arithmetic.
+    index,       // They must lie in [0, high].
+    length,      // They are lengths of sequences, of which `high` is the full one.
+    divisor,
+    extent,    // A size, count or step: the cost grows with it.
+    offset,    // An axis, start or padding: zero is always legal.
+    compared,  // With the constant `high`.
+  };
+  std::string tensor;
+  Role role = Role::passes;
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  std::vector<std::string> results;
+  std::string consumer;  // As "Gather 'embedding'".
+};
+
+// A model at given input shapes.
+struct Graph {
+  std::vector<Port> outputs;
+  std::vector<Operator> operators;  // Of the main graph, in execution order.
+  std::vector<Use> uses;            // Of subgraphs too, like the two below.
+  std::vector<std::string> data_dependent_operators;
+  std::string precision;
+
+  Count macs() const;
+  Count parameters() const;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/tensor.hpp"
+#include "model/graph.hpp"
+
+namespace infermeter {
+
+// A model's structure, without its weights' values.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  // Those that a caller must feed, as declared.
+  virtual const std::vector<Port>& inputs() const = 0;
+  // `inputs` are the declared ones, with what is known of their sizes. `values` has the contents
+  // of any of them, by name: these can decide branches and shapes.
+  virtual Graph analyse(const std::vector<Port>& inputs,
+                        const std::map<std::string, Tensor>& values) const = 0;
+};
+
+struct ModelFile {
+  std::shared_ptr<const Model> model;
+  std::string format;
+  std::string digest;  // These two cover external weights too.
+  std::int64_t size_bytes = 0;
+  std::int64_t subnormal_weights = 0;
+};
+
+// Throws BadInput, with the cause, for whatever is not a whole model in a known format.
+ModelFile read_model(const std::filesystem::path& path);
+
+}  // namespace infermeter

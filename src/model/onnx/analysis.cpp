@@ -1,0 +1,49 @@
+#include "model/onnx/analysis.hpp"
+
+#include "model/onnx/macs.hpp"
+#include "model/onnx/protos.hpp"
+#include "model/onnx/walker.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+// That of the products, or without any, the first floating type at the model's edges.
+std::string overall_precision(const std::set<std::string>& of_products, std::vector<Port> edges,
+                              const std::vector<Port>& outputs) {
+  if (!of_products.empty()) return of_products.size() == 1 ? *of_products.begin() : "mixed";
+  edges.insert(edges.end(), outputs.begin(), outputs.end());
+  for (const Port& port : edges) {
+    if (element_kind(port.dtype) == ElementKind::floating) return precision_name(port.dtype);
+  }
+  return precision_name(edges.empty() ? DType::unknown : edges.front().dtype);
+}
+
+}  // namespace
+
+Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inputs,
+                    const std::map<std::string, Tensor>& values) {
+  Scope scope;
+  for (const Port& input : inputs) {
+    Value value = input.kind == "tensor" ? Value::of_type(type_from(input)) : Value{};
+    const auto given = values.find(input.name);
+    if (given != values.end() && element_count(given->second.spec.shape) <= small_tensor_elements) {
+      value.contents = given->second;
+    }
+    scope.values[input.name] = std::move(value);
+  }
+  Findings findings;
+  Walk walk = Walker(model).walk(model.graph(), std::move(scope), findings);
+
+  Graph graph{.operators = std::move(walk.operators),
+              .uses = std::move(findings.uses),
+              .data_dependent_operators = std::move(findings.data_dependent_operators)};
+  for (int i = 0; i < model.graph().output_size(); ++i) {
+    const onnx::ValueInfoProto& declared = model.graph().output(i);
+    Port& output = graph.outputs.emplace_back(port_from(declared.name(), declared.type()));
+    if (const auto& shape = walk.outputs[i].shape) output.set_shape(*shape);
+  }
+  graph.precision = overall_precision(findings.precisions, inputs, graph.outputs);
+  return graph;
+}
+
+}  // namespace infermeter::onnx_format

@@ -1,0 +1,253 @@
+#include "model/onnx/folding.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "model/onnx/protos.hpp"
+
+// Operands are read with checked access. Whatever is unknown or out of range throws, and `fold`
+// answers that the value is unknown.
+namespace infermeter::onnx_format {
+namespace {
+
+using Numbers = std::vector<Number>;
+using Position = Shape;
+
+struct Operand {
+  Shape shape;
+  Numbers values;
+
+  Operand(const NodeView& view, int slot)
+      : shape(view.input(slot).shape.value()), values(view.numbers(slot).value()) {}
+
+  // Broadcasts: `position` may have more dimensions, and those of size 1 take any index.
+  Number at(const Position& position) const {
+    std::int64_t offset = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t index = position.at(position.size() - shape.size() + axis);
+      if (shape[axis] != 1 && (index < 0 || index >= shape[axis])) throw std::out_of_range("index");
+      offset = offset * shape[axis] + (shape[axis] == 1 ? 0 : index);
+    }
+    return values.at(offset);
+  }
+};
+
+std::int64_t from_the_end(std::int64_t index, std::int64_t size) {
+  return index < 0 ? index + size : index;
+}
+
+std::int64_t to_index(Number value) {
+  if (!can_hold(DType::int64, value)) throw std::out_of_range("index");
+  return static_cast<std::int64_t>(value);
+}
+
+// The output, from a function of each position in it.
+Numbers tabulate(const NodeView& view, const std::function<Number(Position)>& element) {
+  const Shape& shape = view.output().shape.value();
+  Numbers values(element_count(shape));
+  Position position(shape.size());
+  for (Number& value : values) {
+    value = element(position);
+    for (auto axis = std::ssize(shape) - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis) {
+      position[axis] = 0;
+    }
+  }
+  return values;
+}
+
+Numbers fold_shape(const NodeView& view) {
+  const Shape& shape = view.input(0).shape.value();
+  const auto start = std::max<std::int64_t>(
+      from_the_end(int_attribute(view.node, "start", 0), std::ssize(shape)), 0);
+  return tabulate(view, [&](const Position& at) { return shape.at(start + at.at(0)); });
+}
+
+Numbers fold_gather(const NodeView& view) {
+  const Operand data(view, 0);
+  const Operand indices(view, 1);
+  const auto axis = from_the_end(int_attribute(view.node, "axis", 0), std::ssize(data.shape));
+  const std::int64_t size = data.shape.at(axis);
+  return tabulate(view, [&](Position at) {
+    const auto first = at.begin() + axis;
+    const auto last = first + std::ssize(indices.shape);
+    const std::int64_t index = from_the_end(to_index(indices.at({first, last})), size);
+    at.insert(at.erase(first, last), index);
+    return data.at(at);
+  });
+}
+
+Numbers fold_concat(const NodeView& view) {
+  std::vector<Operand> parts;
+  parts.reserve(view.inputs.size());
+  for (int slot = 0; slot < view.node.input_size(); ++slot) parts.emplace_back(view, slot);
+  return tabulate(view, [&](Position at) {
+    const auto axis = from_the_end(int_attribute(view.node, "axis", 0), std::ssize(at));
+    std::size_t part = 0;
+    while (at.at(axis) >= parts.at(part).shape.at(axis)) at[axis] -= parts[part++].shape[axis];
+    return parts[part].at(at);
+  });
+}
+
+// An input from opset 10 on, and an attribute before.
+Numbers slice_argument(const NodeView& view, int slot, std::string_view name) {
+  if (view.has_input(slot)) return view.numbers(slot).value();
+  const onnx::AttributeProto* attribute = find_attribute(view.node, name);
+  return attribute == nullptr ? Numbers{}
+                              : Numbers(attribute->ints().begin(), attribute->ints().end());
+}
+
+Numbers fold_slice(const NodeView& view) {
+  const Operand data(view, 0);
+  const Numbers starts = slice_argument(view, 1, "starts");
+  const Numbers axes = slice_argument(view, 3, "axes");
+  const Numbers steps = slice_argument(view, 4, "steps");
+  return tabulate(view, [&](Position at) {
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      const auto axis = from_the_end(to_index(axes.empty() ? i : axes.at(i)), std::ssize(at));
+      const std::int64_t size = data.shape.at(axis);
+      const auto start =
+          std::max<std::int64_t>(std::min(from_the_end(to_index(starts[i]), size), size - 1), 0);
+      at.at(axis) = to_index(start + at.at(axis) * (steps.empty() ? 1 : steps.at(i)));
+    }
+    return data.at(at);
+  });
+}
+
+Numbers fold_transpose(const NodeView& view) {
+  const Operand data(view, 0);
+  const onnx::AttributeProto* order = find_attribute(view.node, "perm");
+  return tabulate(view, [&](const Position& at) {
+    Position source(at.rbegin(), at.rend());
+    for (int i = 0; order != nullptr && i < order->ints_size(); ++i) {
+      source.at(order->ints(i)) = at.at(i);
+    }
+    return data.at(source);
+  });
+}
+
+Numbers fold_constant_of_shape(const NodeView& view) {
+  Number value = 0;
+  if (const onnx::AttributeProto* attribute = find_attribute(view.node, "value")) {
+    const Tensor fill = tensor_from(attribute->t()).value();
+    if (element_count(fill.spec.shape) != 1) throw std::out_of_range("value");
+    value = element_at(fill.spec.dtype, fill.bytes.view(), 0);
+  }
+  return tabulate(view, [&](const Position& /*at*/) { return value; });
+}
+
+Numbers fold_range(const NodeView& view) {
+  const Number start = view.numbers(0).value().at(0);
+  const Number step = view.numbers(2).value().at(0);
+  return tabulate(view, [&](const Position& at) { return start + step * at.at(0); });
+}
+
+Numbers fold_size(const NodeView& view) {
+  return {static_cast<Number>(element_count(view.input(0).shape.value()))};
+}
+
+// Only to a single value: any other result has the wrong length, and is dropped.
+Numbers fold_product(const NodeView& view) {
+  const Numbers factors = view.numbers(0).value();
+  return {std::accumulate(factors.begin(), factors.end(), Number{1}, std::multiplies<>())};
+}
+
+using Arithmetic = Number (*)(const Numbers& operands);
+
+const std::map<std::string, Arithmetic>& arithmetic() {
+  using X = const Numbers&;
+  static const std::map<std::string, Arithmetic> operators{
+      {"Abs", [](X x) { return std::fabs(x.at(0)); }},
+      {"Add", [](X x) { return x.at(0) + x.at(1); }},
+      {"And", [](X x) -> Number { return x.at(0) != 0 && x.at(1) != 0 ? 1 : 0; }},
+      {"Ceil", [](X x) { return std::ceil(x.at(0)); }},
+      {"Div", [](X x) { return x.at(0) / x.at(1); }},
+      {"Equal", [](X x) -> Number { return x.at(0) == x.at(1) ? 1 : 0; }},
+      {"Expand", [](X x) { return x.at(0); }},
+      {"Floor", [](X x) { return std::floor(x.at(0)); }},
+      {"Greater", [](X x) -> Number { return x.at(0) > x.at(1) ? 1 : 0; }},
+      {"GreaterOrEqual", [](X x) -> Number { return x.at(0) >= x.at(1) ? 1 : 0; }},
+      {"Less", [](X x) -> Number { return x.at(0) < x.at(1) ? 1 : 0; }},
+      {"LessOrEqual", [](X x) -> Number { return x.at(0) <= x.at(1) ? 1 : 0; }},
+      {"Max", [](X x) { return std::ranges::max(x); }},
+      {"Min", [](X x) { return std::ranges::min(x); }},
+      {"Mod", [](X x) { return x.at(0) - x.at(1) * std::floor(x.at(0) / x.at(1)); }},
+      {"Mul", [](X x) { return x.at(0) * x.at(1); }},
+      {"Neg", [](X x) { return -x.at(0); }},
+      {"Not", [](X x) -> Number { return x.at(0) == 0 ? 1 : 0; }},
+      {"Or", [](X x) -> Number { return x.at(0) != 0 || x.at(1) != 0 ? 1 : 0; }},
+      {"Pow", [](X x) { return std::pow(x.at(0), x.at(1)); }},
+      {"Sqrt", [](X x) { return std::sqrt(x.at(0)); }},
+      {"Sub", [](X x) { return x.at(0) - x.at(1); }},
+      {"Where", [](X x) { return x.at(0) != 0 ? x.at(1) : x.at(2); }},
+  };
+  return operators;
+}
+
+Numbers fold_arithmetic(const NodeView& view) {
+  const Arithmetic operation = int_attribute(view.node, "fmod", 0) != 0
+                                   ? [](const Numbers& x) { return std::fmod(x.at(0), x.at(1)); }
+                                   : arithmetic().at(view.op());
+  std::vector<Operand> operands{{view, 0}};
+  for (int slot = 1; slot < view.node.input_size() && view.op() != "Expand"; ++slot) {
+    operands.emplace_back(view, slot);
+  }
+  return tabulate(view, [&](const Position& at) {
+    Numbers arguments;
+    for (const Operand& operand : operands) arguments.push_back(operand.at(at));
+    return operation(arguments);
+  });
+}
+
+Numbers fold_unchanged(const NodeView& view) { return view.numbers(0).value(); }
+
+using Folder = Numbers (*)(const NodeView&);
+
+Folder folder_for(const std::string& op) {
+  static const std::map<std::string, Folder> folders{
+      {"Cast", fold_unchanged},      {"CastLike", fold_unchanged},
+      {"Concat", fold_concat},       {"ConstantOfShape", fold_constant_of_shape},
+      {"Flatten", fold_unchanged},   {"Gather", fold_gather},
+      {"Identity", fold_unchanged},  {"Range", fold_range},
+      {"ReduceProd", fold_product},  {"Reshape", fold_unchanged},
+      {"Shape", fold_shape},         {"Size", fold_size},
+      {"Slice", fold_slice},         {"Squeeze", fold_unchanged},
+      {"Transpose", fold_transpose}, {"Unsqueeze", fold_unchanged},
+  };
+  if (const auto found = folders.find(op); found != folders.end()) return found->second;
+  return arithmetic().contains(op) ? fold_arithmetic : nullptr;
+}
+
+std::optional<Tensor> pack(const Numbers& values, DType dtype, const Shape& shape) {
+  if (std::ssize(values) != element_count(shape)) return std::nullopt;
+  std::string bytes(byte_size(dtype, shape), '\0');
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    Number value = is_integer(dtype) ? std::trunc(values[i]) : values[i];
+    if (dtype == DType::boolean) value = value == 0 ? 0 : 1;
+    if (!can_hold(dtype, value)) return std::nullopt;
+    set_element(dtype, bytes, i, value);
+  }
+  return Tensor{{"", dtype, shape}, Blob(std::move(bytes))};
+}
+
+}  // namespace
+
+std::optional<Tensor> fold(const NodeView& view) {
+  const Value& output = view.output();
+  const Folder folder = folder_for(view.op());
+  const bool reads_only_shape = view.op() == "Shape" || view.op() == "Size";
+  if (folder == nullptr || !(reads_only_shape || view.input(0).contents) || !output.shape ||
+      !is_numeric(output.dtype()) || element_count(*output.shape) > small_tensor_elements) {
+    return std::nullopt;
+  }
+  try {
+    return pack(folder(view), output.dtype(), *output.shape);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace infermeter::onnx_format

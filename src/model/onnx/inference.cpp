@@ -1,0 +1,117 @@
+#include "model/onnx/inference.hpp"
+
+#include <deque>
+
+#include <onnx/defs/schema.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "model/onnx/protos.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+// A standard operator that, on these of the inputs, gives the same shape.
+struct StandIn {
+  std::string op;
+  std::vector<int> inputs;
+};
+
+// ONNX Runtime's own operators, which its optimiser and quantiser write into models.
+const StandIn* find_stand_in(const onnx::NodeProto& node) {
+  static const StandIn same_shape{"Identity", {0}};
+  static const std::map<std::string, StandIn> stand_ins{
+      {"BiasGelu", same_shape},
+      {"BiasSoftmax", same_shape},
+      {"DequantizeLinear", {"DequantizeLinear", {0, 1}}},
+      {"DynamicQuantizeMatMul", {"MatMul", {0, 1}}},
+      {"FastGelu", same_shape},
+      {"FusedConv", {"Conv", {0, 1}}},
+      {"FusedGemm", {"Gemm", {0, 1}}},
+      {"Gelu", same_shape},
+      {"LayerNormalization", same_shape},
+      {"MatMulIntegerToFloat", {"MatMul", {0, 1}}},
+      {"QGemm", {"Gemm", {0, 3}}},
+      {"QLinearAdd", {"Add", {0, 3}}},
+      {"QLinearAveragePool", {"AveragePool", {0}}},
+      {"QLinearGlobalAveragePool", {"GlobalAveragePool", {0}}},
+      {"QLinearLeakyRelu", same_shape},
+      {"QLinearMul", {"Mul", {0, 3}}},
+      {"QLinearSigmoid", same_shape},
+      {"QLinearSoftmax", same_shape},
+      {"QuantizeLinear", same_shape},
+      {"QuickGelu", same_shape},
+      {"SimplifiedLayerNormalization", same_shape},
+      {"SkipLayerNormalization", same_shape},
+      {"SkipSimplifiedLayerNormalization", same_shape},
+      {"Tokenizer", {}},
+  };
+  const auto found = stand_ins.find(node.op_type());
+  const bool applies = (node.domain().empty() || node.domain() == "com.microsoft") &&
+                       int_attribute(node, "channels_last", 0) == 0;
+  return applies && found != stand_ins.end() ? &found->second : nullptr;
+}
+
+onnx::NodeProto restate(const onnx::NodeProto& node, const StandIn& stand_in,
+                        const onnx::OpSchema& schema) {
+  onnx::NodeProto standard;
+  standard.set_op_type(stand_in.op);
+  for (const int slot : stand_in.inputs) {
+    standard.add_input(slot < node.input_size() ? node.input(slot) : "");
+  }
+  if (node.output_size() > 0) standard.add_output(node.output(0));
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    if (schema.attributes().contains(attribute.name())) *standard.add_attribute() = attribute;
+  }
+  return standard;
+}
+
+// ONNX's own rule for one node, given the constants that folding has found.
+void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& view) {
+  std::deque<onnx::TypeProto> type_storage;
+  std::deque<onnx::TensorProto> data_storage;
+  std::unordered_map<std::string, onnx::TypeProto*> types;
+  std::unordered_map<std::string, const onnx::TensorProto*> data;
+  for (int slot = 0; slot < view.node.input_size(); ++slot) {
+    if (!view.has_input(slot)) continue;
+    const Value& value = view.input(slot);
+    // The rules do not all expect an input without a type.
+    if (value.type.value_case() == onnx::TypeProto::VALUE_NOT_SET) return;
+    const std::string& name = view.node.input(slot);
+    types[name] = &type_storage.emplace_back(value.type);
+    if (value.contents) data[name] = &data_storage.emplace_back(proto_from(*value.contents));
+  }
+  schema.Verify(node);
+  const onnx::ShapeInferenceOptions options;
+  onnx::shape_inference::InferenceContextImpl context(node, types, data, {}, options);
+  if (schema.has_type_and_shape_inference_function()) {
+    schema.GetTypeAndShapeInferenceFunction()(context);
+  } else if (schema.HasFunction()) {
+    onnx::shape_inference::InferShapeForFunctionNode(*schema.GetFunction(),
+                                                     onnx::OpSchemaRegistry::Instance(), context);
+  }
+  for (int i = 0; i < node.output_size(); ++i) {
+    view.outputs[i] = Value::of_type(*context.getOutputType(i));
+  }
+}
+
+}  // namespace
+
+bool infer_outputs(NodeView& view, const Opsets& opsets) {
+  const std::string domain = view.node.domain() == "ai.onnx" ? "" : view.node.domain();
+  const auto opset = opsets.find(domain);
+  const onnx::OpSchema* schema =
+      opset == opsets.end() ? nullptr
+                            : onnx::OpSchemaRegistry::Schema(view.op(), opset->second, domain);
+  const StandIn* stand_in = schema == nullptr ? find_stand_in(view.node) : nullptr;
+  if (stand_in != nullptr) schema = onnx::OpSchemaRegistry::Schema(stand_in->op);
+  if (schema == nullptr) return stand_in != nullptr;
+  try {
+    apply_schema(*schema, stand_in != nullptr ? restate(view.node, *stand_in, *schema) : view.node,
+                 view);
+  } catch (const std::exception&) {
+    // The outputs stay unknown. Whether the node is really wrong is for the runtime to say.
+  }
+  return true;
+}
+
+}  // namespace infermeter::onnx_format

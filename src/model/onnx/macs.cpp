@@ -1,0 +1,143 @@
+#include "model/onnx/macs.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "model/onnx/protos.hpp"
+
+// A shape that is not known throws here, and `count_macs` answers that the count is unknown.
+namespace infermeter::onnx_format {
+namespace {
+
+struct Product {
+  std::int64_t (*macs)(const NodeView& view, int weight_slot);
+  int weight_slot = 1;
+};
+
+std::int64_t elements(const Value& value) { return element_count(value.shape.value()); }
+
+std::int64_t kernel_size(const NodeView& view, int weight_slot) {
+  Shape kernel = view.input(weight_slot).shape.value();
+  kernel.at(0) = 1;
+  return element_count(kernel);
+}
+
+std::int64_t convolution(const NodeView& view, int weight_slot) {
+  return saturating_product(elements(view.output()), kernel_size(view, weight_slot));
+}
+
+std::int64_t transposed_convolution(const NodeView& view, int weight_slot) {
+  return saturating_product(elements(view.input(0)), kernel_size(view, weight_slot));
+}
+
+std::int64_t matrix_product(const NodeView& view, int /*weight_slot*/) {
+  const std::int64_t inner_axis = int_attribute(view.node, "transA", 0) != 0 ? -2 : -1;
+  return saturating_product(elements(view.output()), view.input_size(0, inner_axis).value());
+}
+
+// Every step of every sequence multiplies by the input and the recurrent weights.
+std::int64_t recurrence(const NodeView& view, int /*weight_slot*/) {
+  return element_count({view.input_size(0, 0).value(), view.input_size(0, 1).value(),
+                        saturating_sum(elements(view.input(1)), elements(view.input(2)))});
+}
+
+// Queries by keys, then scores by values.
+std::int64_t attention(const NodeView& view, int /*weight_slot*/) {
+  const std::int64_t past = view.has_input(4) ? view.input_size(4, -2).value() : 0;
+  return saturating_product(saturating_sum(elements(view.input(0)), elements(view.output())),
+                            saturating_sum(view.input_size(1, -2).value(), past));
+}
+
+std::int64_t einsum(const NodeView& view, int /*weight_slot*/) {
+  if (view.inputs.size() == 1) return 0;
+  const onnx::AttributeProto* attribute = find_attribute(view.node, "equation");
+  // Of three operands, the cost depends on the order that the runtime chooses.
+  if (view.inputs.size() != 2 || attribute == nullptr) throw std::out_of_range("operands");
+  std::string equation = attribute->s();
+  std::erase(equation, ' ');
+  const std::size_t arrow = equation.find("->");
+  const std::vector<std::string> terms = split(equation.substr(0, arrow), ',');
+  Shape summed;
+  for (std::size_t at = 0; at < terms.at(0).size(); ++at) {
+    const char label = terms[0][at];
+    const bool kept =
+        arrow != std::string::npos && equation.find(label, arrow) != std::string::npos;
+    if (label == '.' || kept || terms.at(1).find(label) == std::string::npos) continue;
+    const auto axis = static_cast<std::int64_t>(at);
+    const bool after_ellipsis = terms[0].find('.') < at;
+    summed.push_back(
+        view.input_size(0, after_ellipsis ? axis - std::ssize(terms[0]) : axis).value());
+  }
+  return summed.empty() ? 0 : saturating_product(elements(view.output()), element_count(summed));
+}
+
+const Product* find_product(const std::string& op) {
+  static const std::map<std::string, Product> products{
+      {"Attention", {attention}},
+      {"Conv", {convolution}},
+      {"ConvInteger", {convolution}},
+      {"ConvTranspose", {transposed_convolution}},
+      {"DeformConv", {convolution}},
+      {"DynamicQuantizeMatMul", {matrix_product}},
+      {"Einsum", {einsum}},
+      {"FusedConv", {convolution}},
+      {"FusedGemm", {matrix_product}},
+      {"GRU", {recurrence}},
+      {"Gemm", {matrix_product}},
+      {"LSTM", {recurrence}},
+      {"MatMul", {matrix_product}},
+      {"MatMulInteger", {matrix_product}},
+      {"MatMulIntegerToFloat", {matrix_product}},
+      {"QGemm", {matrix_product, 3}},
+      {"QLinearConv", {convolution, 3}},
+      {"QLinearMatMul", {matrix_product, 3}},
+      {"RNN", {recurrence}},
+  };
+  const auto found = products.find(op);
+  return found == products.end() ? nullptr : &found->second;
+}
+
+bool sounds_like_a_product(const std::string& op) {
+  return std::ranges::any_of(std::array{"Attention", "Conv", "Gemm", "MatMul", "LinearClassifier",
+                                        "LinearRegressor", "SVM"},
+                             [&](const char* part) { return contains(op, part); });
+}
+
+}  // namespace
+
+Count count_macs(const NodeView& view) {
+  const Product* product = find_product(view.op());
+  if (product == nullptr) {
+    if (!sounds_like_a_product(view.op())) return {};
+    return Count::unknown(fmt::format("there is no cost rule for {}", describe_node(view.node)));
+  }
+  try {
+    return {product->macs(view, product->weight_slot)};
+  } catch (const std::exception&) {
+    return Count::unknown(fmt::format("the sizes at {} do not follow from the input shapes",
+                                      describe_node(view.node)));
+  }
+}
+
+std::optional<std::string> product_precision(const NodeView& view) {
+  const Product* product = find_product(view.op());
+  if (product == nullptr) return std::nullopt;
+  const Value& activations = view.input(0);
+  const Value& weights = view.input(product->weight_slot);
+  if (weights.dtype() == DType::unknown) return std::nullopt;
+  const bool dequantised = weights.dequantised_from != DType::unknown;
+  if (dequantised != (activations.dequantised_from != DType::unknown)) return "mixed";
+  return precision_name(dequantised ? weights.dequantised_from : weights.dtype());
+}
+
+std::string precision_name(DType dtype) {
+  if (dtype == DType::bfloat16) return "bf16";
+  if (element_kind(dtype) != ElementKind::floating) return std::string(dtype_name(dtype));
+  return fmt::format("fp{}", bits_per_element(dtype));
+}
+
+}  // namespace infermeter::onnx_format

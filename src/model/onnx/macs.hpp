@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/graph.hpp"
+#include "model/onnx/node_view.hpp"
+
+namespace infermeter::onnx_format {
+
+// Of a known operator's convolutions and matrix products, for the whole batch, without biases.
+Count count_macs(const NodeView& view);
+
+// What a convolution or matrix product multiplies in: "fp32", "int8", or "mixed" for quantised
+// weights with floating activations. Nothing for other operators.
+std::optional<std::string> product_precision(const NodeView& view);
+
+std::string precision_name(DType dtype);
+
+}  // namespace infermeter::onnx_format

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <onnx/onnx_pb.h>
+
+#include "base/elements.hpp"
+#include "base/tensor.hpp"
+
+namespace infermeter::onnx_format {
+
+// A tensor stored in the file, which may turn out to be a parameter.
+struct StoredTensor {
+  std::int64_t elements = 0;
+  bool from_initializer = false;
+  bool counted = false;
+};
+
+// What is known of a value without running the model.
+struct Value {
+  onnx::TypeProto type;
+  std::optional<Shape> shape;
+  std::optional<Tensor> contents;                      // Only of small tensors.
+  bool constant = false;                               // The same whatever the inputs hold.
+  std::vector<std::shared_ptr<StoredTensor>> sources;  // The stored tensors that it rearranges.
+  DType dequantised_from = DType::unknown;
+
+  static Value of_type(onnx::TypeProto type);
+  DType dtype() const { return dtype_numbered(type.tensor_type().elem_type()); }
+};
+
+// A node with its operands. An omitted or unknown operand reads as an empty Value.
+struct NodeView {
+  const onnx::NodeProto& node;
+  std::vector<const Value*> inputs;
+  std::vector<Value> outputs;
+
+  const std::string& op() const { return node.op_type(); }
+  bool has_input(int slot) const { return slot < node.input_size() && !node.input(slot).empty(); }
+  const Value& input(int slot) const;
+  const Value& output() const;
+  // Of a dimension that may count from the end, even where other dimensions are open.
+  std::optional<std::int64_t> input_size(int slot, std::int64_t axis) const;
+  std::optional<std::vector<Number>> numbers(int slot) const;
+};
+
+}  // namespace infermeter::onnx_format

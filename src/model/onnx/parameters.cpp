@@ -1,0 +1,145 @@
+#include "model/onnx/parameters.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "model/onnx/protos.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+const std::vector<int>* weight_slots(const std::string& op) {
+  static const std::map<std::string, std::vector<int>> slots{
+      {"BatchNormalization", {1, 2}},
+      {"BiasGelu", {1}},
+      {"Conv", {1, 2}},
+      {"ConvInteger", {1}},
+      {"ConvTranspose", {1, 2}},
+      {"DeformConv", {1, 3}},
+      {"DynamicQuantizeMatMul", {1, 4}},
+      {"Einsum", {0, 1, 2}},
+      {"FastGelu", {1}},
+      {"FusedConv", {1, 2}},
+      {"FusedGemm", {0, 1, 2}},
+      {"GRU", {1, 2, 3}},
+      {"Gather", {0}},
+      {"Gemm", {0, 1, 2}},
+      {"GroupNormalization", {1, 2}},
+      {"InstanceNormalization", {1, 2}},
+      {"LSTM", {1, 2, 3, 7}},
+      {"LayerNormalization", {1, 2}},
+      {"MatMul", {0, 1}},
+      {"MatMulInteger", {0, 1}},
+      {"MatMulIntegerToFloat", {1, 6}},
+      {"PRelu", {1}},
+      {"QGemm", {3, 6}},
+      {"QLinearAdd", {0, 3}},
+      {"QLinearConv", {3, 8}},
+      {"QLinearMatMul", {0, 3}},
+      {"RMSNormalization", {1}},
+      {"RNN", {1, 2, 3}},
+      {"SimplifiedLayerNormalization", {1}},
+      {"SkipLayerNormalization", {1, 2, 3, 4}},
+      {"SkipSimplifiedLayerNormalization", {2, 3}},
+  };
+  const auto found = slots.find(op);
+  return found == slots.end() ? nullptr : &found->second;
+}
+
+// The output holds the first input's values, or some of them.
+bool rearranges(const std::string& op) {
+  static const std::set<std::string> ops{"Cast",      "CastLike", "DequantizeLinear", "Expand",
+                                         "Flatten",   "Identity", "QuantizeLinear",   "Reshape",
+                                         "Slice",     "Split",    "Squeeze",          "Tile",
+                                         "Transpose", "Unsqueeze"};
+  return ops.contains(op);
+}
+
+// Where a bias, a scale or a learnt token meets the activations without a layer of its own.
+bool combines(const std::string& op) {
+  static const std::set<std::string> ops{"Add", "Concat", "Div", "Mul", "Sub", "Sum"};
+  return ops.contains(op);
+}
+
+bool is_random(const std::string& op) {
+  return op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial";
+}
+
+// A lone number is a formula's constant, unless it is the bias of a layer with one output.
+bool could_be_learnt(const NodeView& view, int slot, const StoredTensor& stored) {
+  const Value& value = view.input(slot);
+  if (element_kind(value.dtype()) != ElementKind::floating) return false;
+  if (stored.elements > 1) return true;
+  return view.op() == "Add" && value.shape == Shape{1} && view.input_size(1 - slot % 2, -1) == 1;
+}
+
+void add_sources(const Value& from, Value& to) {
+  for (const auto& source : from.sources) {
+    if (std::ranges::find(to.sources, source) == to.sources.end()) to.sources.push_back(source);
+  }
+}
+
+}  // namespace
+
+void trace_stored_tensors(NodeView& view) {
+  bool constant = !is_random(view.op());
+  for (int slot = 0; slot < view.node.input_size(); ++slot) {
+    constant = constant && (!view.has_input(slot) || view.input(slot).constant);
+  }
+  const bool reads_only_shape = view.op() == "Shape" || view.op() == "Size";
+  const Value& first = view.input(0);
+  for (Value& output : view.outputs) {
+    output.constant = constant || (reads_only_shape && first.constant) || output.contents;
+    if (rearranges(view.op())) {
+      output.sources = first.sources;
+      output.dequantised_from =
+          view.op() == "DequantizeLinear" ? first.dtype() : first.dequantised_from;
+    } else if (constant && !reads_only_shape) {
+      for (int slot = 0; slot < view.node.input_size(); ++slot) {
+        const Value& input = view.input(slot);
+        const bool many = input.shape && element_count(*input.shape) > 1;
+        if (many && element_kind(input.dtype()) == ElementKind::floating)
+          add_sources(input, output);
+      }
+    }
+  }
+}
+
+Count claim_parameters(const NodeView& view, bool known_operator, bool model_has_initializers) {
+  const auto unknown = [&] {
+    return Count::unknown(
+        fmt::format("there is no rule for the weights of {}", describe_node(view.node)));
+  };
+  // Classical models keep what they learnt in attributes.
+  if (view.node.domain() == "ai.onnx.ml" &&
+      (contains(view.op(), "Classifier") || contains(view.op(), "Regressor") ||
+       contains(view.op(), "TreeEnsemble"))) {
+    return unknown();
+  }
+  const std::vector<int>* slots = weight_slots(view.op());
+  const bool has_rule = known_operator && (slots != nullptr || !contains(view.op(), "Conv"));
+  std::int64_t total = 0;
+  for (int slot = 0; slot < view.node.input_size(); ++slot) {
+    const Value& input = view.input(slot);
+    for (const auto& stored : input.sources) {
+      if (!has_rule && stored->elements > 1) return unknown();
+      const bool in_weight_slot = slots != nullptr && std::ranges::count(*slots, slot) > 0 &&
+                                  !(view.op() == "Gather" && is_integer(input.dtype()) &&
+                                    bits_per_element(input.dtype()) > 8);
+      // An exporter that writes initializers leaves anchors and masks in Constant nodes.
+      const bool combined = combines(view.op()) && !view.output().constant &&
+                            could_be_learnt(view, slot, *stored) &&
+                            (stored->from_initializer || !model_has_initializers);
+      if ((in_weight_slot || combined) && !std::exchange(stored->counted, true)) {
+        total = saturating_sum(total, stored->elements);
+      }
+    }
+  }
+  return {total};
+}
+
+}  // namespace infermeter::onnx_format

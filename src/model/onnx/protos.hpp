@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <onnx/onnx_pb.h>
+
+#include "base/tensor.hpp"
+#include "model/graph.hpp"
+
+// Between ONNX's messages and our plain types.
+namespace infermeter::onnx_format {
+
+// Tensors up to this size keep their values, since they may describe shapes.
+constexpr std::int64_t small_tensor_elements = 1024;
+
+TensorSpec spec_from(const onnx::TensorProto& proto);
+// Nothing unless the message holds exactly the data that its shape calls for.
+std::optional<Tensor> tensor_from(const onnx::TensorProto& proto);
+onnx::TensorProto proto_from(const Tensor& tensor);
+
+Port port_from(const std::string& name, const onnx::TypeProto& type);
+onnx::TypeProto type_from(const Port& port);
+
+const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, std::string_view name);
+std::int64_t int_attribute(const onnx::NodeProto& node, std::string_view name,
+                           std::int64_t fallback);
+
+// A node without a name goes by its first output's.
+std::string node_name(const onnx::NodeProto& node);
+std::string describe_node(const onnx::NodeProto& node);  // "Conv 'stem'"
+
+}  // namespace infermeter::onnx_format

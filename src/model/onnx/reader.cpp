@@ -1,0 +1,102 @@
+#include "model/onnx/reader.hpp"
+
+#include <limits>
+#include <set>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+#include <onnx/inliner/inliner.h>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "model/onnx/analysis.hpp"
+#include "model/onnx/node_order.hpp"
+#include "model/onnx/protos.hpp"
+#include "model/onnx/weights.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+class OnnxModel final : public Model {
+ public:
+  explicit OnnxModel(onnx::ModelProto&& proto) : proto_(std::move(proto)) {
+    sort_nodes(*proto_.mutable_graph());
+    // Old exporters list the weights as inputs too.
+    std::set<std::string> weights;
+    for (const auto& tensor : proto_.graph().initializer()) weights.insert(tensor.name());
+    for (const auto& input : proto_.graph().input()) {
+      if (!weights.contains(input.name())) inputs_.push_back(port_from(input.name(), input.type()));
+    }
+  }
+
+  const std::vector<Port>& inputs() const override { return inputs_; }
+
+  Graph analyse(const std::vector<Port>& inputs,
+                const std::map<std::string, Tensor>& values) const override {
+    return analyse_model(proto_, inputs, values);
+  }
+
+ private:
+  onnx::ModelProto proto_;
+  std::vector<Port> inputs_;
+};
+
+// Every exporter writes `ir_version` first: field 1, a small number.
+bool starts_like_a_model(std::string_view bytes) {
+  return bytes[0] == 0x08 && (bytes.size() == 1 || (bytes[1] > 0 && bytes[1] < 64));
+}
+
+bool ends_inside_a_field(std::string_view bytes) {
+  using google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  while (const std::uint32_t tag = stream.ReadTag()) {
+    if (!WireFormatLite::SkipField(&stream, tag)) return true;
+  }
+  return false;
+}
+
+onnx::ModelProto parse(const std::string& name, std::string_view bytes) {
+  if (bytes.size() > std::numeric_limits<int>::max()) {
+    throw BadInput(
+        "{} has {}, and an ONNX file holds at most 2 GiB: save the weights as external data", name,
+        format_bytes(static_cast<double>(bytes.size())));
+  }
+  onnx::ModelProto proto;
+  const bool parsed = proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  if (parsed && proto.graph().output_size() > 0 && proto.opset_import_size() > 0) return proto;
+  if (!starts_like_a_model(bytes)) throw BadInput("{} is not an ONNX model", name);
+  if (!parsed && ends_inside_a_field(bytes)) {
+    throw BadInput("{} is truncated: it ends after {} bytes, in the middle of an ONNX model", name,
+                   bytes.size());
+  }
+  if (!parsed) throw BadInput("{} is damaged, or not an ONNX model: it cannot be parsed", name);
+  throw BadInput("{} is truncated, or not an ONNX model: it has no {}", name,
+                 !proto.has_graph()               ? "graph"
+                 : proto.opset_import_size() == 0 ? "opset"
+                                                  : "outputs");
+}
+
+}  // namespace
+
+ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
+  onnx::ModelProto proto = parse(path.string(), bytes);
+  try {
+    const WeightScan weights = scan_and_drop_weights(proto, path.parent_path());
+    std::vector<std::string_view> parts{bytes};
+    for (const auto& [location, file] : weights.external_files) parts.push_back(file.bytes());
+    std::int64_t size = 0;
+    for (const std::string_view part : parts) size += std::ssize(part);
+    if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
+    return {model_from(std::move(proto)), "onnx", digest_of(parts), size, weights.subnormals};
+  } catch (const std::exception& error) {
+    throw BadInput("{}: {}", path.string(), error.what());
+  }
+}
+
+std::shared_ptr<const Model> model_from(onnx::ModelProto&& proto) {
+  return std::make_shared<OnnxModel>(std::move(proto));
+}
+
+}  // namespace infermeter::onnx_format

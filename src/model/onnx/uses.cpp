@@ -1,0 +1,182 @@
+#include "model/onnx/uses.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "model/onnx/protos.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+using Role = Use::Role;
+constexpr int every_slot = -1;
+
+// The roles that need no look at sizes or constants.
+std::optional<Role> plain_role(const std::string& op, int slot) {
+  using enum Use::Role;
+  static const std::map<std::string, std::map<int, Role>> roles{
+      {"Abs", {{0, passes}}},
+      {"BlackmanWindow", {{0, extent}}},
+      {"Cast", {{0, passes}}},
+      {"CastLike", {{0, passes}}},
+      {"Ceil", {{0, passes}}},
+      {"Clip", {{0, passes}}},
+      {"Compress", {{0, passes}}},
+      {"Concat", {{every_slot, passes}}},
+      {"ConstantOfShape", {{0, extent}}},
+      {"CumSum", {{0, transforms}, {1, offset}}},
+      {"DFT", {{1, extent}}},
+      {"Div", {{0, transforms}, {1, divisor}}},
+      {"Expand", {{0, passes}, {1, extent}}},
+      {"Flatten", {{0, passes}}},
+      {"Floor", {{0, passes}}},
+      {"Gather", {{0, passes}}},
+      {"GatherElements", {{0, passes}}},
+      {"GatherND", {{0, passes}}},
+      {"HammingWindow", {{0, extent}}},
+      {"HannWindow", {{0, extent}}},
+      {"Identity", {{0, passes}}},
+      {"Loop", {{0, extent}}},
+      {"Max", {{every_slot, passes}}},
+      {"Min", {{every_slot, passes}}},
+      {"Mod", {{0, passes}, {1, divisor}}},
+      {"Mul", {{every_slot, transforms}}},
+      {"Neg", {{0, transforms}}},
+      {"NonMaxSuppression", {{2, extent}}},
+      {"OneHot", {{1, extent}}},
+      {"Pad", {{0, passes}, {1, offset}, {3, offset}}},
+      {"Range", {{0, offset}, {1, extent}, {2, extent}}},
+      {"ReduceMax", {{0, passes}, {1, offset}}},
+      {"ReduceMean", {{0, passes}, {1, offset}}},
+      {"ReduceMin", {{0, passes}, {1, offset}}},
+      {"ReduceSum", {{0, transforms}, {1, offset}}},
+      {"Relu", {{0, passes}}},
+      {"Reshape", {{0, passes}, {1, extent}}},
+      {"Resize", {{2, extent}, {3, extent}}},
+      {"Round", {{0, passes}}},
+      {"STFT", {{1, extent}, {3, extent}}},
+      {"Slice", {{0, passes}, {1, offset}, {2, extent}, {3, offset}, {4, extent}}},
+      {"Split", {{0, passes}, {1, extent}}},
+      {"Squeeze", {{0, passes}, {1, offset}}},
+      {"Tile", {{0, passes}, {1, extent}}},
+      {"TopK", {{1, extent}}},
+      {"Transpose", {{0, passes}}},
+      {"Trilu", {{0, passes}, {1, offset}}},
+      {"Unsqueeze", {{0, passes}, {1, offset}}},
+      {"Upsample", {{1, extent}}},
+      {"Where", {{1, passes}, {2, passes}}},
+  };
+  const auto of_op = roles.find(op);
+  if (of_op == roles.end()) return std::nullopt;
+  const auto& by_slot = of_op->second;
+  const auto found = by_slot.find(by_slot.contains(every_slot) ? every_slot : slot);
+  return found == by_slot.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Where the size is unknown, zero is the one index that is sure to exist.
+Use index_below(std::optional<std::int64_t> size) {
+  return {.role = Role::index, .high = std::max<std::int64_t>(size.value_or(1), 1) - 1};
+}
+
+// One index tuple spans several axes of the data, so the smallest of them bounds it.
+Use tuple_index(const NodeView& view) {
+  const std::int64_t first = int_attribute(view.node, "batch_dims", 0);
+  const auto axes = std::min<std::int64_t>(view.input_size(1, -1).value_or(32), 32);
+  std::int64_t smallest = view.input_size(0, first).value_or(1);
+  for (std::int64_t i = 1; i < axes && smallest > 1; ++i) {
+    smallest = std::min(smallest, view.input_size(0, first + i).value_or(1));
+  }
+  return index_below(smallest);
+}
+
+// The least and the greatest of a constant's values, if they are integers of ordinary size.
+std::optional<std::pair<std::int64_t, std::int64_t>> constant_range(const NodeView& view,
+                                                                    int slot) {
+  const auto values = view.numbers(slot);
+  const auto is_ordinary = [](Number value) { return can_hold(DType::int32, value); };
+  if (!values || values->empty() || !std::ranges::all_of(*values, is_ordinary)) return std::nullopt;
+  const auto [low, high] = std::ranges::minmax(*values);
+  return std::pair{static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)};
+}
+
+std::optional<Use> index_use(const NodeView& view, int slot) {
+  static const std::set<std::string> along_axis{"Gather", "GatherBlockQuantized", "GatherElements",
+                                                "Scatter", "ScatterElements"};
+  const std::string& op = view.op();
+  if (op == "OneHot" && slot == 0) {
+    const auto depth = constant_range(view, 1);
+    return index_below(depth ? depth->first : 1);
+  }
+  if (op == "EmbedLayerNormalization" && (slot == 0 || slot == 1 || slot == 8)) {
+    return index_below(view.input_size(slot == 0 ? 2 : slot == 1 ? 4 : 3, 0));
+  }
+  if (op == "RoiAlign" && slot == 2) return index_below(view.input_size(0, 0));
+  if (op == "RotaryEmbedding" && slot == 3) return index_below(view.input_size(1, 0));
+  if (slot != 1) return std::nullopt;
+  if (along_axis.contains(op)) {
+    return index_below(view.input_size(0, int_attribute(view.node, "axis", 0)));
+  }
+  if (op == "GatherND" || op == "ScatterND") return tuple_index(view);
+  if (op == "ArrayFeatureExtractor") return index_below(view.input_size(0, -1));
+  if (op.ends_with("Loss")) return index_below(view.input_size(0, 1));
+  return std::nullopt;
+}
+
+std::optional<Use> length_use(const NodeView& view, int slot) {
+  const std::string& op = view.op();
+  const bool recurrent = (op == "LSTM" || op == "GRU" || op == "RNN") && slot == 4;
+  if (!recurrent && !(op == "ReverseSequence" && slot == 1)) return std::nullopt;
+  const std::int64_t time_axis = int_attribute(view.node, recurrent ? "layout" : "time_axis", 0);
+  return Use{.role = Role::length, .high = view.input_size(0, time_axis).value_or(1)};
+}
+
+std::optional<Use> arithmetic_use(const NodeView& view, int slot) {
+  const std::string& op = view.op();
+  if ((op != "Add" && op != "Sub" && op != "Equal") || slot > 1) return std::nullopt;
+  const auto other = constant_range(view, 1 - slot);
+  if (op == "Equal") {
+    return other ? std::optional(Use{.role = Role::compared, .high = other->second}) : std::nullopt;
+  }
+  if (!other || (op == "Sub" && slot == 1)) return Use{.role = Role::transforms};
+  return op == "Add" ? Use{.low = other->first, .high = other->second}
+                     : Use{.low = -other->second, .high = -other->first};
+}
+
+std::optional<Use> use_of(const NodeView& view, int slot) {
+  // Before opset 11, Resize has its scales where it now has a region.
+  if (view.op() == "Resize" && view.inputs.size() == 2 && slot == 1)
+    return Use{.role = Role::extent};
+  if (const auto role = plain_role(view.op(), slot)) return Use{.role = *role};
+  if (auto use = index_use(view, slot)) return use;
+  if (auto use = length_use(view, slot)) return use;
+  return arithmetic_use(view, slot);
+}
+
+}  // namespace
+
+void add_uses(const NodeView& view, std::vector<Use>& uses) {
+  for (int slot = 0; slot < view.node.input_size(); ++slot) {
+    if (!view.has_input(slot) || view.input(slot).constant) continue;
+    std::optional<Use> use = use_of(view, slot);
+    if (!use) continue;
+    // A fraction divides as well as any other number.
+    if (use->role == Role::divisor && !is_integer(view.input(slot).dtype()))
+      use->role = Role::transforms;
+    use->tensor = view.node.input(slot);
+    use->results.assign(view.node.output().begin(), view.node.output().end());
+    use->consumer = describe_node(view.node);
+    uses.push_back(std::move(*use));
+  }
+}
+
+bool is_data_dependent(const NodeView& view) {
+  static const std::set<std::string> ops{"ImageDecoder",    "NonMaxSuppression", "NonZero",
+                                         "RegexFullMatch",  "StringNormalizer",  "StringSplit",
+                                         "TfIdfVectorizer", "Tokenizer",         "Unique"};
+  if (view.op() == "Compress") return !view.input(1).constant;
+  return (ops.contains(view.op()) || view.op().starts_with("TreeEnsemble")) &&
+         !view.input(0).constant;
+}
+
+}  // namespace infermeter::onnx_format

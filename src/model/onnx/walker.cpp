@@ -1,0 +1,131 @@
+#include "model/onnx/walker.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "model/onnx/folding.hpp"
+#include "model/onnx/macs.hpp"
+#include "model/onnx/parameters.hpp"
+#include "model/onnx/protos.hpp"
+#include "model/onnx/uses.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+Value stored_value(const TensorSpec& spec, std::int64_t elements, bool from_initializer) {
+  Port port{.dtype = spec.dtype};
+  port.set_shape(spec.shape);
+  Value value = Value::of_type(type_from(port));
+  value.constant = true;
+  value.sources = {std::make_shared<StoredTensor>(StoredTensor{elements, from_initializer})};
+  return value;
+}
+
+Value stored_value(const onnx::TensorProto& proto, bool from_initializer) {
+  const TensorSpec spec = spec_from(proto);
+  Value value = stored_value(spec, element_count(spec.shape), from_initializer);
+  value.contents = tensor_from(proto);
+  return value;
+}
+
+Value stored_value(const onnx::SparseTensorProto& proto, bool from_initializer) {
+  TensorSpec spec = spec_from(proto.values());
+  const std::int64_t elements = element_count(spec.shape);
+  spec.shape.assign(proto.dims().begin(), proto.dims().end());
+  for (std::int64_t& size : spec.shape) size = std::max<std::int64_t>(size, 0);
+  return stored_value(spec, elements, from_initializer);
+}
+
+// A Constant node has one attribute, in any of eight forms.
+Value constant_value(const onnx::AttributeProto& attribute) {
+  if (attribute.has_t()) return stored_value(attribute.t(), false);
+  if (attribute.has_sparse_tensor()) return stored_value(attribute.sparse_tensor(), false);
+  onnx::TensorProto proto;
+  *proto.mutable_int64_data() = attribute.ints();
+  *proto.mutable_float_data() = attribute.floats();
+  *proto.mutable_string_data() = attribute.strings();
+  const std::string& form = attribute.name();
+  if (form == "value_int") proto.add_int64_data(attribute.i());
+  if (form == "value_float") proto.add_float_data(attribute.f());
+  if (form == "value_string") proto.add_string_data(attribute.s());
+  if (form.ends_with('s')) {
+    proto.add_dims(attribute.ints_size() + attribute.floats_size() + attribute.strings_size());
+  }
+  proto.set_data_type(form.starts_with("value_int")     ? onnx::TensorProto::INT64
+                      : form.starts_with("value_float") ? onnx::TensorProto::FLOAT
+                                                        : onnx::TensorProto::STRING);
+  return stored_value(proto, false);
+}
+
+}  // namespace
+
+const Value* Scope::find(const std::string& name) const {
+  if (const auto found = values.find(name); found != values.end()) return &found->second;
+  return outer == nullptr ? nullptr : outer->find(name);
+}
+
+Walker::Walker(const onnx::ModelProto& model)
+    : has_initializers_(model.graph().initializer_size() > 0) {
+  for (const auto& opset : model.opset_import()) {
+    opsets_[opset.domain() == "ai.onnx" ? "" : opset.domain()] = static_cast<int>(opset.version());
+  }
+}
+
+Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings) const {
+  for (const auto& tensor : graph.initializer()) {
+    scope.values.try_emplace(tensor.name(), stored_value(tensor, true));
+  }
+  for (const auto& sparse : graph.sparse_initializer()) {
+    scope.values.try_emplace(sparse.values().name(), stored_value(sparse, true));
+  }
+  Walk result;
+  for (const onnx::NodeProto& node : graph.node()) {
+    NodeView view{.node = node, .outputs = std::vector<Value>(node.output_size())};
+    for (const std::string& name : node.input()) view.inputs.push_back(scope.find(name));
+    Operator& visited = result.operators.emplace_back(visit(view, scope, findings));
+    visited.name = node_name(node);
+    visited.op = node.op_type();
+    visited.inputs.assign(node.input().begin(), node.input().end());
+    for (int i = 0; i < node.output_size(); ++i) {
+      if (node.output(i).empty()) continue;
+      visited.outputs.push_back(port_from(node.output(i), view.outputs[i].type));
+      scope.values[node.output(i)] = std::move(view.outputs[i]);
+    }
+    result.macs += visited.macs;
+    result.parameters += visited.parameters;
+  }
+  for (const auto& output : graph.output()) {
+    const Value* value = scope.find(output.name());
+    result.outputs.push_back(value == nullptr ? Value{} : *value);
+  }
+  return result;
+}
+
+Operator Walker::visit(NodeView& view, const Scope& scope, Findings& findings) const {
+  const onnx::NodeProto& node = view.node;
+  if (view.op() == "Constant" && node.attribute_size() == 1 && node.output_size() == 1) {
+    view.outputs[0] = constant_value(node.attribute(0));
+    return {};
+  }
+  add_uses(view, findings.uses);
+  if (std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)) {
+    const Walk inside = walk_control_flow(*this, view, scope, findings);
+    return {.macs = inside.macs, .parameters = inside.parameters};
+  }
+  const bool known = infer_outputs(view, opsets_);
+  if (auto contents = fold(view)) view.outputs[0].contents = std::move(contents);
+  trace_stored_tensors(view);
+  if (is_data_dependent(view)) findings.data_dependent_operators.push_back(describe_node(node));
+
+  Operator visited{.parameters = claim_parameters(view, known, has_initializers_)};
+  if (!known) {
+    visited.macs = Count::unknown(fmt::format("there is no cost rule for {}", describe_node(node)));
+  } else if (!view.output().constant) {  // A runtime multiplies constants once, when it loads.
+    visited.macs = count_macs(view);
+    if (auto precision = product_precision(view)) findings.precisions.insert(std::move(*precision));
+  }
+  return visited;
+}
+
+}  // namespace infermeter::onnx_format

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/graph.hpp"
+#include "model/onnx/inference.hpp"
+#include "model/onnx/node_view.hpp"
+
+namespace infermeter::onnx_format {
+
+// The values that a graph can name: its own, then those of the graphs around it.
+struct Scope {
+  const Scope* outer = nullptr;
+  std::unordered_map<std::string, Value> values;
+
+  const Value* find(const std::string& name) const;
+};
+
+// What a walk learns besides costs. That of a branch which is not taken is thrown away.
+struct Findings {
+  std::vector<Use> uses;
+  std::vector<std::string> data_dependent_operators;
+  std::set<std::string> precisions;
+};
+
+struct Walk {
+  std::vector<Operator> operators;
+  std::vector<Value> outputs;
+  Count macs;
+  Count parameters;
+};
+
+// Goes through graphs node by node, inferring and folding as a runtime would compute.
+class Walker {
+ public:
+  explicit Walker(const onnx::ModelProto& model);
+
+  // `scope` has the graph's inputs.
+  Walk walk(const onnx::GraphProto& graph, Scope scope, Findings& findings) const;
+
+ private:
+  Operator visit(NodeView& view, const Scope& scope, Findings& findings) const;
+
+  Opsets opsets_;
+  bool has_initializers_;
+};
+
+// Of a node with subgraphs: sets its outputs, and returns its costs. In control_flow.cpp.
+Walk walk_control_flow(const Walker& walker, NodeView& view, const Scope& scope,
+                       Findings& findings);
+
+}  // namespace infermeter::onnx_format

@@ -1,0 +1,123 @@
+#include "model/onnx/weights.hpp"
+
+#include <algorithm>
+
+#include "base/elements.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/onnx/protos.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+namespace fs = std::filesystem;
+using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+
+class Scanner {
+ public:
+  Scanner(WeightScan& result, fs::path folder) : result_(result), folder_(std::move(folder)) {}
+
+  void scan(onnx::GraphProto& graph) {
+    for (onnx::TensorProto& tensor : *graph.mutable_initializer()) scan(tensor);
+    for (onnx::SparseTensorProto& sparse : *graph.mutable_sparse_initializer()) {
+      scan(*sparse.mutable_values());
+      scan(*sparse.mutable_indices());
+    }
+    scan(*graph.mutable_node());
+  }
+
+  void scan(Nodes& nodes) {
+    for (onnx::NodeProto& node : nodes) {
+      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+        if (attribute.has_t()) scan(*attribute.mutable_t());
+        if (attribute.has_g()) scan(*attribute.mutable_g());
+        for (onnx::TensorProto& tensor : *attribute.mutable_tensors()) scan(tensor);
+        for (onnx::GraphProto& graph : *attribute.mutable_graphs()) scan(graph);
+      }
+    }
+  }
+
+ private:
+  void scan(onnx::TensorProto& proto) {
+    const TensorSpec spec = spec_from(proto);
+    if (spec.dtype == DType::unknown) return;  // Newer than this reader: the runtime will judge it.
+    if (std::ranges::any_of(spec.shape, [](std::int64_t size) { return size < 0; })) {
+      throw BadInput("it is damaged: tensor '{}' has a negative size", spec.name);
+    }
+    const bool external = proto.data_location() == onnx::TensorProto::EXTERNAL;
+    std::string_view bytes = external ? external_bytes(proto, spec) : proto.raw_data();
+    std::optional<Tensor> unpacked;
+    if (!external && std::ssize(bytes) != byte_size(spec.dtype, spec.shape)) {
+      unpacked = tensor_from(proto);
+      if (!unpacked) {
+        throw BadInput("it is damaged: the data of tensor '{}' does not fit its shape, {}",
+                       spec.name, format_shape(spec.shape));
+      }
+      bytes = unpacked->bytes.view();
+    }
+    result_.subnormals += count_subnormals(spec.dtype, bytes);
+    if (element_count(spec.shape) > small_tensor_elements) {
+      proto = proto_from({spec});
+    } else if (external) {
+      proto = proto_from({spec, Blob(std::string(bytes))});
+    }
+  }
+
+  std::string_view external_bytes(const onnx::TensorProto& proto, const TensorSpec& spec) {
+    std::map<std::string, std::string> entries;
+    for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
+    const std::string location = entries["location"];
+    const std::int64_t needed = byte_size(spec.dtype, spec.shape);
+    const auto number = [&](const std::string& key, std::int64_t fallback) {
+      return entries.contains(key) ? parse_integer(entries[key]).value_or(-1) : fallback;
+    };
+    const std::int64_t offset = number("offset", 0);
+    const std::int64_t length = number("length", needed);
+    if (offset < 0 || (length != needed && length != 0)) {
+      throw BadInput("it is damaged: the external data of tensor '{}' does not fit its shape, {}",
+                     spec.name, format_shape(spec.shape));
+    }
+    const std::string_view file = open(location).bytes();
+    if (saturating_sum(offset, needed) > std::ssize(file)) {
+      throw BadInput(
+          "its external data file {} is too short: it has {} bytes, and tensor '{}' needs {}",
+          location, file.size(), spec.name, saturating_sum(offset, needed));
+    }
+    return file.substr(offset, needed);
+  }
+
+  const MappedFile& open(const std::string& location) {
+    auto& files = result_.external_files;
+    if (const auto known = files.find(location); known != files.end()) return known->second;
+    const fs::path relative = fs::path(location).lexically_normal();
+    if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+      throw BadInput("its external data '{}' is not inside the model's folder, as ONNX requires",
+                     location);
+    }
+    const fs::path path = folder_ / relative;
+    if (!fs::exists(path)) throw BadInput("its external data file {} is missing", path.string());
+    const MappedFile& file = files.try_emplace(location, path).first->second;
+    if (file.bytes().starts_with("version https://git-lfs")) {
+      throw BadInput("its external data file {} is a Git LFS pointer: run `git lfs pull`",
+                     location);
+    }
+    return file;
+  }
+
+  WeightScan& result_;
+  fs::path folder_;
+};
+
+}  // namespace
+
+WeightScan scan_and_drop_weights(onnx::ModelProto& model, const fs::path& folder) {
+  WeightScan result;
+  Scanner scanner(result, folder);
+  scanner.scan(*model.mutable_graph());
+  for (onnx::FunctionProto& function : *model.mutable_functions()) {
+    scanner.scan(*function.mutable_node());
+  }
+  return result;
+}
+
+}  // namespace infermeter::onnx_format

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "base/files.hpp"
+
+namespace onnx {
+class ModelProto;
+}
+
+namespace infermeter::onnx_format {
+
+struct WeightScan {
+  std::map<std::string, MappedFile> external_files;  // By their location in the model.
+  std::int64_t subnormals = 0;
+};
+
+// Checks that every stored tensor is whole, wherever it lies. Afterwards the small ones are
+// inline in `model`, and the large ones have only their shapes. Throws BadInput.
+WeightScan scan_and_drop_weights(onnx::ModelProto& model, const std::filesystem::path& folder);
+
+}  // namespace infermeter::onnx_format

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "base/tensor.hpp"
+
+namespace infermeter {
+
+// A NumPy .npy file, or a serialised ONNX TensorProto. All of these throw BadInput.
+Tensor read_tensor_file(const std::filesystem::path& path);
+
+Tensor parse_npy(std::string_view bytes);
+
+// Floats may lose digits, as from NumPy's default float64. No other value may change.
+Tensor convert_elements(const Tensor& tensor, DType dtype);
+
+}  // namespace infermeter

@@ -1,0 +1,112 @@
+#include "networks/networks.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "networks/imagenet.hpp"
+#include "networks/nb201_network.hpp"
+
+namespace infermeter::networks {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  Blueprint (*build)();
+};
+
+constexpr auto entries = std::to_array<Entry>({
+    {"resnet-18", [] { return resnet(18); }},
+    {"resnet-34", [] { return resnet(34); }},
+    {"resnet-50", [] { return resnet(50); }},
+    {"vgg-16", [] { return vgg(16); }},
+    {"vgg-19", [] { return vgg(19); }},
+    {"densenet-121", densenet121},
+    {"inception_v3", inception_v3},
+    {"mobilenet", mobilenet_v1},
+    {"mobilenet_v2", mobilenet_v2},
+    {"squeezenet_v1.0", [] { return squeezenet(0); }},
+    {"squeezenet_v1.1", [] { return squeezenet(1); }},
+    {"alexnet", alexnet},
+    {"googlenet", googlenet},
+});
+
+const nb201::DataSet* data_set_of(const std::string& name) {
+  const std::size_t colon = name.find(':');
+  if (colon == std::string::npos || !name.starts_with("nb201")) return nullptr;
+  std::string prefix = name.substr(0, colon);
+  if (prefix == "nb201-cifar10") prefix = "nb201";
+  std::vector<std::string> prefixes;
+  for (const nb201::DataSet& data_set : nb201::data_sets) {
+    if (data_set.prefix == prefix) return &data_set;
+    prefixes.emplace_back(data_set.prefix);
+  }
+  throw BadInput("unknown NAS-Bench-201 data set '{}'; there are {}", prefix, join(prefixes));
+}
+
+std::string selection_of(const std::string& name) {
+  return trimmed(name.substr(name.find(':') + 1));
+}
+
+// The first and the last index.
+std::pair<int, int> parse_selection(const std::string& selection) {
+  if (selection == "all") return {0, nb201::architectures - 1};
+  if (contains(selection, "|") || contains(selection, "~")) {
+    const int index = nb201::index_of(nb201::parse_cell(selection));
+    return {index, index};
+  }
+  const std::vector<std::string> ends = split(selection, '-');
+  const auto first = parse_integer(ends.front());
+  const auto last = parse_integer(ends.back());
+  if (ends.size() > 2 || !first || !last || *first > *last || *last >= nb201::architectures) {
+    throw BadInput(
+        "'{}' is not a NAS-Bench-201 index from 0 to {}, a range like 0-299, all, or an "
+        "architecture",
+        selection, nb201::architectures - 1);
+  }
+  return {static_cast<int>(*first), static_cast<int>(*last)};
+}
+
+nb201::Cell cell_of(const std::string& name) {
+  return nb201::cell_at(parse_selection(selection_of(name)).first);
+}
+
+}  // namespace
+
+const std::vector<std::string>& named_networks() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    all.reserve(entries.size());
+    for (const Entry& entry : entries) all.emplace_back(entry.name);
+    return all;
+  }();
+  return names;
+}
+
+std::vector<std::string> expand_name(const std::string& text) {
+  const std::string name = lower_case(trimmed(text));
+  if (std::ranges::find(entries, name, &Entry::name) != entries.end()) return {name};
+  std::vector<std::string> names;
+  if (const nb201::DataSet* data_set = data_set_of(name)) {
+    const auto [first, last] = parse_selection(selection_of(name));
+    for (int i = first; i <= last; ++i) names.push_back(fmt::format("{}:{}", data_set->prefix, i));
+  }
+  return names;
+}
+
+Blueprint blueprint_of(const std::string& name) {
+  if (const nb201::DataSet* data_set = data_set_of(name)) {
+    return nb201::network(name, *data_set, cell_of(name));
+  }
+  const auto* entry = std::ranges::find(entries, name, &Entry::name);
+  if (entry == entries.end()) throw BadInput("there is no built-in network '{}'", name);
+  return entry->build();
+}
+
+std::optional<std::string> architecture_of(const std::string& name) {
+  if (data_set_of(name) == nullptr) return std::nullopt;
+  return nb201::format_cell(cell_of(name));
+}
+
+}  // namespace infermeter::networks

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "model/model.hpp"
+#include "networks/builder.hpp"
+
+namespace infermeter::networks {
+
+// Quick, since it makes no weights.
+std::shared_ptr<const Model> structure_of(const Blueprint& blueprint);
+
+// An ONNX file with an open batch dimension. One seed gives the same bytes everywhere.
+std::string serialise(const Blueprint& blueprint, std::uint64_t seed);
+
+}  // namespace infermeter::networks

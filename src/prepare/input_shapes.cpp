@@ -1,0 +1,204 @@
+#include "prepare/input_shapes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+bool is_named_batch(const Dimension& dimension) {
+  const std::string name = lower_case(dimension.name);
+  return contains(name, "batch") || name == "bs" || name == "bsz";
+}
+
+bool mentions(const std::string& name, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
+}
+
+// Whether an open first dimension is the batch, in a model that names none "batch".
+bool passes_for_batch(const Dimension& first, std::size_t rank) {
+  const std::string name = lower_case(first.name);
+  if (name.empty() || name == "n" || name == "b" || mentions(name, {"unk", "dynamic"})) return true;
+  static const std::set<std::string> letters{"h", "w", "t", "l", "s"};
+  return rank > 1 && !letters.contains(name) &&
+         !mentions(name, {"seq", "len", "time", "step", "frame", "token", "height", "width", "node",
+                          "edge", "point", "box"});
+}
+
+class Sizer {
+ public:
+  Sizer(const std::vector<Port>& declared, const Point& point) : sized_{declared} {
+    find_batch_dimensions();
+    if (point.batch) batch_ = {*point.batch, "--batch"};
+    for (const std::string& name : batch_names_) {
+      if (point.batch) bind(name, *point.batch, "--batch");
+    }
+    for (const auto& [name, size] : point.dims) bind(name, size, "--dim " + name);
+  }
+
+  // Real data may give one name two sizes, as exporters reuse names. Flags may not.
+  void set_shape(const std::string& input, const Shape& shape, const std::string& flag,
+                 bool is_data) {
+    Port& port = *std::ranges::find(sized_.ports, input, &Port::name);
+    const std::string origin = fmt::format("{} {}", flag, input);
+    // Some exporters declare a scalar where they mean a single value of any rank.
+    if (!port.dimensions || (port.dimensions->empty() && is_data && element_count(shape) == 1)) {
+      port.set_shape(shape);
+    }
+    std::vector<Dimension>& dimensions = port.dimensions.value();
+    const auto fits = [](const Dimension& dimension, std::int64_t size) {
+      return dimension.size.value_or(size) == size;
+    };
+    if (!std::ranges::equal(dimensions, shape, fits)) {
+      throw BadInput("{} has the shape {}, but that input is {}", origin, format_shape(shape),
+                     port.describe_shape());
+    }
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      Dimension& dimension = dimensions[axis];
+      if (dimension.size) continue;
+      if (shape[axis] == 0 && !is_data)
+        throw BadInput("{} has a size of 0, so it is empty", origin);
+      if (!dimension.name.empty()) bind(dimension.name, shape[axis], origin, is_data);
+      if (batch_axes_.contains({input, axis})) note_batch(shape[axis], origin);
+      dimension.size = shape[axis];
+    }
+  }
+
+  SizedInputs finish() {
+    for (const std::string& name : batch_names_) {
+      if (sizes_.contains(name)) note_batch(sizes_[name].size, sizes_[name].origin);
+    }
+    const std::int64_t batch = batch_ ? batch_->size : 1;
+    for (Port& port : sized_.ports) {
+      for (std::size_t axis = 0; port.dimensions && axis < port.dimensions->size(); ++axis) {
+        auto& [size, name] = (*port.dimensions)[axis];
+        if (!size && sizes_.contains(name)) size = sizes_[name].size;
+        if (!size && batch_axes_.contains({port.name, axis})) size = batch;
+        if (!size && batch_names_.contains(name)) size = batch;
+      }
+    }
+    if (!batch_axes_.empty()) sized_.batch = std::max<std::int64_t>(batch, 1);
+    return std::move(sized_);
+  }
+
+ private:
+  struct Setting {
+    std::int64_t size = 0;
+    std::string origin;
+    bool is_data = false;
+  };
+
+  void find_batch_dimensions() {
+    const bool batch_is_named = std::ranges::any_of(sized_.ports, [](const Port& port) {
+      return port.dimensions && std::ranges::any_of(*port.dimensions, is_named_batch);
+    });
+    for (const Port& port : sized_.ports) {
+      if (!port.dimensions) continue;
+      const std::vector<Dimension>& dimensions = *port.dimensions;
+      const auto named = std::ranges::find_if(dimensions, is_named_batch);
+      const std::size_t axis = named == dimensions.end() ? 0 : named - dimensions.begin();
+      if (dimensions.empty() || dimensions[axis].size) continue;
+      const Dimension& dimension = dimensions[axis];
+      if (named != dimensions.end() ||
+          (batch_is_named ? dimension.name.empty()
+                          : passes_for_batch(dimension, dimensions.size()))) {
+        batch_axes_.emplace(port.name, axis);
+        if (!dimension.name.empty()) batch_names_.insert(dimension.name);
+      }
+    }
+  }
+
+  void bind(const std::string& name, std::int64_t size, const std::string& origin,
+            bool is_data = false) {
+    const Setting& held = sizes_.try_emplace(name, Setting{size, origin, is_data}).first->second;
+    if (held.size != size && !(held.is_data && is_data)) {
+      throw BadInput("dimension '{}' is {} by {}, but {} by {}", name, held.size, held.origin, size,
+                     origin);
+    }
+  }
+
+  // Leading sizes that were each given on purpose may differ. The first is the batch.
+  void note_batch(std::int64_t size, const std::string& origin) {
+    if (!batch_) batch_ = {size, origin};
+    if (batch_->size != size && batch_->origin == "--batch") {
+      throw BadInput("the batch is {} by --batch, but {} by {}", batch_->size, size, origin);
+    }
+  }
+
+  SizedInputs sized_;
+  std::set<std::pair<std::string, std::size_t>> batch_axes_;
+  std::set<std::string> batch_names_;
+  std::optional<Setting> batch_;
+  std::map<std::string, Setting> sizes_;
+};
+
+// The flags that would close the port's dimensions.
+std::vector<std::string> flags_for(const Port& port) {
+  if (!port.dimensions) return {fmt::format("--shape {}=SHAPE", port.name)};
+  std::vector<std::string> flags;
+  std::vector<std::string> sizes;
+  bool all_named = true;
+  for (const auto& [size, name] : *port.dimensions) {
+    sizes.push_back(size ? std::to_string(*size) : "N");
+    if (!size) flags.push_back(fmt::format("--dim {}=N", name));
+    all_named = all_named && (size || !name.empty());
+  }
+  if (all_named) return flags;
+  return {fmt::format("--shape {}={}", port.name, join(sizes, "x"))};
+}
+
+}  // namespace
+
+SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
+                        const std::map<std::string, Shape>& file_shapes) {
+  Sizer sizer(declared, point);
+  for (const Port& port : declared) {
+    if (const auto given = point.shapes.find(port.name); given != point.shapes.end()) {
+      sizer.set_shape(port.name, given->second, "--shape", false);
+    }
+    if (const auto given = file_shapes.find(port.name); given != file_shapes.end()) {
+      sizer.set_shape(port.name, given->second, "--input", true);
+    }
+  }
+  return sizer.finish();
+}
+
+void require_runnable(const std::vector<Port>& inputs) {
+  std::vector<std::string> open;
+  std::vector<std::string> flags;
+  for (const Port& port : inputs) {
+    if (port.kind != "tensor") {
+      throw BadInput("input '{}' is a {}, and only tensors can be fed", port.name, port.kind);
+    }
+    if (port.dtype == DType::unknown)
+      throw BadInput("input '{}' has no known element type", port.name);
+    if (port.shape()) continue;
+    open.push_back(fmt::format("'{}' ({})", port.name, port.describe_shape()));
+    for (const std::string& flag : flags_for(port)) {
+      if (std::ranges::find(flags, flag) == flags.end()) flags.push_back(flag);
+    }
+  }
+  if (!open.empty()) {
+    throw BadInput("the file leaves open the size of input {}: add {}", join(open),
+                   join(flags, " "));
+  }
+}
+
+// A leading size counts as the batch only if it comes out again, unlike an image's channels.
+std::int64_t fixed_batch(const std::vector<Port>& inputs, const std::vector<Port>& outputs) {
+  const auto leading = [](const Port& port) {
+    return port.dimensions && !port.dimensions->empty() ? port.dimensions->front().size
+                                                        : std::nullopt;
+  };
+  const auto first = std::ranges::find_if(
+      inputs, [](const Port& port) { return port.dimensions && port.dimensions->size() > 1; });
+  if (first == inputs.end()) return 1;
+  const std::int64_t size = std::max<std::int64_t>(leading(*first).value_or(1), 1);
+  return std::ranges::count(outputs, size, leading) > 0 ? size : 1;
+}
+
+}  // namespace infermeter

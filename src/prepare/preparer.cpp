@@ -1,0 +1,128 @@
+#include "prepare/preparer.hpp"
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/elements.hpp"
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "model/legal_inputs.hpp"
+#include "networks/to_onnx.hpp"
+#include "prepare/input_shapes.hpp"
+#include "prepare/resolved_model.hpp"
+
+namespace infermeter {
+namespace {
+
+// Inputs up to this size can be a shape, or a switch between branches.
+constexpr std::int64_t setting_elements = 16;
+
+// Also adds to `resolved.given` the small constants that were chosen.
+void plan_inputs(Subject& subject, ResolvedModel& resolved) {
+  for (const Port& port : resolved.inputs) {
+    if (resolved.given.contains(port.name)) {
+      subject.inputs.push_back({.tensor = resolved.given.at(port.name),
+                                .source = "given: " + subject.point.inputs.at(port.name)});
+      continue;
+    }
+    // Seeded by position, so that two models with different input names get the same bytes.
+    const TensorSpec spec{port.name, port.dtype, port.shape().value()};
+    const auto [plan, guess] = choose_legal_input(
+        resolved.graph, spec, Random(subject.point.seed, subject.inputs.size())());
+    subject.inputs.push_back(plan);
+    if (plan.fill == Fill::integers && plan.low == plan.high &&
+        element_count(spec.shape) <= setting_elements) {
+      resolved.given[port.name] = make_input(plan);
+    }
+    if (!guess.empty()) {
+      subject.warnings.push_back(
+          {"guessed_input",
+           fmt::format("Input '{0}' decides the cost, and had to be guessed ({1}). "
+                       "Give its real value with --input {0}=VALUE or a file.",
+                       port.name, guess)});
+    }
+  }
+}
+
+void warn_of_data_dependence(Subject& subject, const Graph& graph) {
+  const std::vector<std::string>& nodes = graph.data_dependent_operators;
+  const auto is_given = [](const InputPlan& input) { return input.fill == Fill::given; };
+  if (nodes.empty() || std::ranges::all_of(subject.inputs, is_given)) return;
+  subject.warnings.push_back(
+      {"data_dependent",
+       fmt::format("The cost of {}{} depends on the data, so generated inputs may misstate it. "
+                   "Give typical data with --input NAME=FILE.npy.",
+                   nodes.front(),
+                   nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "")});
+}
+
+void warn_of_subnormals(Subject& subject, std::int64_t in_weights) {
+  std::int64_t in_inputs = 0;
+  for (const InputPlan& input : subject.inputs) {
+    in_inputs += count_subnormals(input.tensor.spec.dtype, input.tensor.bytes.view());
+  }
+  for (const auto& [count, what] : {std::pair{in_weights, "weights"}, {in_inputs, "inputs"}}) {
+    if (count == 0) continue;
+    subject.warnings.push_back(
+        {fmt::format("subnormal_{}", what),
+         fmt::format("{} values in the {} are subnormal, which makes some CPUs many times slower. "
+                     "Set them to zero.",
+                     count, what)});
+  }
+}
+
+Subject describe(const ModelSource& source, const Point& point, const Platform& target) try {
+  ResolvedModel resolved = resolve(*source.model, point, target.memory_bytes);
+  require_runnable(resolved.inputs);
+  Subject subject{.point = point,
+                  .model = source.identity,
+                  .artefact = {source.identity.path},
+                  .batch = resolved.batch};
+  const std::size_t known_values = resolved.given.size();
+  plan_inputs(subject, resolved);
+  warn_of_data_dependence(subject, resolved.graph);
+  warn_of_subnormals(subject, source.subnormal_weights);
+
+  // The costs are those of the branches that the chosen values take.
+  if (resolved.given.size() > known_values) {
+    resolved.graph = source.model->analyse(resolved.inputs, resolved.given);
+  }
+  const auto figure = [&](const std::string& field, const Count& count) {
+    if (!count.value) subject.missing[field] = count.why_unknown;
+    return count.value;
+  };
+  subject.precision = resolved.graph.precision;
+  subject.model.parameters = figure("model.parameters", resolved.graph.parameters());
+  subject.model.macs = figure("model.macs", resolved.per_sample(resolved.graph.macs()));
+  return subject;
+} catch (const BadInput& error) {
+  throw BadInput("{}: {}", point.model, error.what());
+}
+
+}  // namespace
+
+ModelSource Preparer::source(const std::string& model) {
+  if (const auto known = files_.find(model); known != files_.end()) return known->second;
+  ModelSource source = open_model(model);
+  // Built-in networks are quick to make again, and too many to keep.
+  if (!source.blueprint) files_[model] = source;
+  return source;
+}
+
+void Preparer::check(const Point& point, const Platform& target) {
+  describe(source(point.model), point, target);
+}
+
+Subject Preparer::prepare(const Point& point, const Platform& target) {
+  const ModelSource opened = source(point.model);
+  Subject subject = describe(opened, point, target);
+  if (opened.blueprint) {
+    subject.artefact.bytes = Blob(networks::serialise(*opened.blueprint, point.seed));
+    subject.model.digest = digest_of({subject.artefact.bytes.view()});
+    subject.model.size_bytes = std::ssize(subject.artefact.bytes.view());
+  }
+  return subject;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/json_fwd.hpp"
+#include "base/tensor.hpp"
+
+namespace infermeter {
+
+// One thing to measure, as requested. What came into effect is in its Record.
+struct Point {
+  std::string model;
+  std::string runtime;
+  std::optional<std::string> runtime_path;  // Absent: the first install found.
+  std::string device = "cpu";
+  std::optional<std::string> precision;  // Absent: the file's own.
+  std::optional<std::int64_t> batch;     // Absent: the file's own, or 1 if open.
+  std::optional<int> threads = 1;        // Absent: one for each usable core.
+  std::map<std::string, Shape> shapes;
+  std::map<std::string, std::int64_t> dims;
+  std::map<std::string, std::string> inputs;  // A file, or a number.
+  std::map<std::string, std::string> options;
+  std::string target = "local";
+  std::uint64_t seed = 0;
+};
+INFERMETER_DECLARE_JSON(Point);
+
+}  // namespace infermeter

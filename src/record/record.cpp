@@ -1,0 +1,67 @@
+#include "record/record.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace infermeter {
+namespace {
+constexpr std::array<std::string_view, 3> status_names{"ok", "failed", "invalid"};
+}
+
+void to_json(Json& json, const Status& value) {
+  json = status_names.at(static_cast<std::size_t>(value));
+}
+
+void from_json(const Json& json, Status& value) {
+  const auto* name = std::ranges::find(status_names, json.get<std::string>());
+  if (name == status_names.end()) throw Failure("unknown status {}", json_text(json));
+  value = static_cast<Status>(name - status_names.begin());
+}
+
+void to_json(Json& json, const Round& value) {
+  json = {{"start_s", value.start_s}, {"median_ms", value.median_ms}};
+  if (!value.samples.empty()) json["samples_ns"] = value.samples;
+}
+
+void from_json(const Json& json, Round& value) {
+  value = {json.at("start_s"), json.at("median_ms"),
+           json.value("samples_ns", std::vector<Duration>{})};
+}
+
+INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)
+INFERMETER_DEFINE_JSON(InputRecord, name, dtype, shape, source, digest)
+INFERMETER_DEFINE_JSON(Latency, median, ci_low, ci_high, mean, stddev, min, max, p90, p99, samples,
+                       launches, interval_from)
+INFERMETER_DEFINE_JSON(Memory, baseline, loaded, peak)
+INFERMETER_DEFINE_JSON(Transfer, input, output, input_bytes, output_bytes)
+INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged)
+INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
+                       threads, target, unverified, inputs, outputs, latency_ms, converged,
+                       throughput_per_s, compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms,
+                       memory_mb, transfer_ms, versus_baseline, missing, requested, method,
+                       platform, infermeter_version, started_at, elapsed_s, rounds)
+
+std::vector<double> to_ms(const std::vector<Duration>& samples) {
+  std::vector<double> ms;
+  ms.reserve(samples.size());
+  for (const Duration sample : samples) ms.push_back(to_ms(sample));
+  return ms;
+}
+
+std::vector<double> samples_ms(const Record& record) {
+  std::vector<double> ms;
+  for (const Round& round : record.rounds) {
+    for (const Duration sample : round.samples) ms.push_back(to_ms(sample));
+  }
+  return ms;
+}
+
+Record without_samples(Record record) {
+  for (Round& round : record.rounds) round.samples = std::vector<Duration>();
+  return record;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/json_fwd.hpp"
+#include "base/platform.hpp"
+#include "base/tensor.hpp"
+#include "base/warning.hpp"
+#include "record/job.hpp"
+#include "record/point.hpp"
+
+// The members are the fields of the public JSON, which docs/records.md defines.
+namespace infermeter {
+
+enum class Status { ok, failed, invalid };
+INFERMETER_DECLARE_JSON(Status);
+
+struct RuntimeIdentity {
+  std::string name;
+  std::optional<std::string> version;
+  std::optional<std::string> library;
+  std::optional<std::string> build;
+};
+INFERMETER_DECLARE_JSON(RuntimeIdentity);
+
+struct InputRecord {
+  std::string name;
+  DType dtype = DType::unknown;
+  Shape shape;
+  std::string source;
+  std::optional<std::string> digest;
+};
+INFERMETER_DECLARE_JSON(InputRecord);
+
+struct Latency {
+  double median = 0;
+  double ci_low = 0;
+  double ci_high = 0;
+  double mean = 0;
+  double stddev = 0;
+  double min = 0;
+  double max = 0;
+  std::optional<double> p90;
+  std::optional<double> p99;
+  std::int64_t samples = 0;
+  int launches = 0;
+  std::string interval_from;  // "launches" or "blocks".
+};
+INFERMETER_DECLARE_JSON(Latency);
+
+struct Memory {
+  double baseline = 0;
+  double loaded = 0;
+  double peak = 0;
+};
+INFERMETER_DECLARE_JSON(Memory);
+
+struct Transfer {
+  std::optional<double> input;
+  std::optional<double> output;
+  std::int64_t input_bytes = 0;
+  std::optional<std::int64_t> output_bytes;
+};
+INFERMETER_DECLARE_JSON(Transfer);
+
+struct Comparison {
+  double ratio = 1;
+  double ci_low = 1;
+  double ci_high = 1;
+  std::string verdict;
+  bool converged = false;
+};
+INFERMETER_DECLARE_JSON(Comparison);
+
+// One unit of evidence: a launch, or a stretch of one where launching again is too dear.
+struct Round {
+  double start_s = 0;
+  double median_ms = 0;
+  std::vector<Duration> samples;  // Raw, in order. In JSON as `samples_ns`, when not empty.
+};
+INFERMETER_DECLARE_JSON(Round);
+
+struct Record {
+  Status status = Status::failed;
+  std::optional<std::string> error;
+  std::vector<Warning> warnings;
+  ModelIdentity model;
+  RuntimeIdentity runtime;
+
+  std::string device;
+  std::string precision;
+  std::int64_t batch = 1;
+  int threads = 1;
+  std::string target;
+  std::vector<std::string> unverified;  // Those of the settings that were not read back.
+  std::vector<InputRecord> inputs;
+  std::vector<TensorSpec> outputs;
+
+  std::optional<Latency> latency_ms;
+  bool converged = false;
+  std::optional<double> throughput_per_s;
+  std::optional<double> compile_ms;
+  std::optional<double> load_ms;
+  std::optional<double> first_run_ms;
+  std::optional<double> warm_up_ms;
+  std::optional<double> cpu_ms;
+  std::optional<Memory> memory_mb;
+  std::optional<Transfer> transfer_ms;
+  std::optional<Comparison> versus_baseline;
+  std::map<std::string, std::string> missing;  // For each null figure, the reason.
+
+  Point requested;
+  Method method;
+  Platform platform;
+  std::string infermeter_version;
+  std::string started_at;  // UTC, ISO 8601.
+  double elapsed_s = 0;
+  std::vector<Round> rounds;
+};
+INFERMETER_DECLARE_JSON(Record);
+
+std::vector<double> to_ms(const std::vector<Duration>& samples);
+// Every round's samples, end to end.
+std::vector<double> samples_ms(const Record& record);
+Record without_samples(Record record);
+
+}  // namespace infermeter

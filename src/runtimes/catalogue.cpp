@@ -1,0 +1,109 @@
+#include "runtimes/catalogue.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path module_folder() { return install_root() / "lib" / "infermeter"; }
+
+// Sorted; none if the folder cannot be read.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code unreadable;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, unreadable), {});
+  std::ranges::sort(entries);
+  return entries;
+}
+
+RuntimeDeclaration read_declaration(const fs::path& file) try {
+  const Json json = Json::parse(read_text(file));
+  return {.name = file.stem(),
+          .module = fs::absolute(file).replace_extension(".so"),
+          .formats = json.at("formats"),
+          .default_for = json.at("default_for"),
+          .library = json.at("library"),
+          .wheel_folder = json.at("wheel_folder"),
+          .how_to_install = json.at("how_to_install")};
+} catch (const Json::exception& error) {
+  throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
+}
+
+// `root` may be a Python environment, site-packages, the package, a prefix or the library's folder.
+std::vector<fs::path> libraries_under(const fs::path& root, const RuntimeDeclaration& runtime) {
+  const fs::path in_wheel = runtime.wheel_folder;
+  std::vector<fs::path> folders{root, root / in_wheel, root / in_wheel.filename(), root / "lib"};
+  for (const fs::path& folder : entries_of(root / "lib")) {
+    const std::string name = folder.filename();
+    if (name.ends_with("-linux-gnu")) folders.push_back(folder);
+    if (name.starts_with("python3")) {
+      folders.push_back(folder / "site-packages" / in_wheel);
+      folders.push_back(folder / "dist-packages" / in_wheel);
+    }
+  }
+  std::vector<fs::path> libraries;
+  for (const fs::path& folder : folders) {
+    for (const fs::path& file : entries_of(folder)) {
+      if (file.filename().string().starts_with(runtime.library) && is_regular_file(file)) {
+        libraries.push_back(canonical(file));
+      }
+    }
+  }
+  return libraries;
+}
+
+}  // namespace
+
+const std::vector<RuntimeDeclaration>& declared_runtimes() {
+  static const std::vector<RuntimeDeclaration> runtimes = [] {
+    std::vector<RuntimeDeclaration> found;
+    for (const fs::path& folder : {module_folder(), {environment_variable("INFERMETER_MODULES")}}) {
+      for (const fs::path& file : entries_of(folder)) {
+        if (file.extension() == ".json") found.push_back(read_declaration(file));
+      }
+    }
+    std::ranges::stable_sort(found, {}, &RuntimeDeclaration::name);
+    return found;
+  }();
+  return runtimes;
+}
+
+const RuntimeDeclaration& runtime_named(const std::string& name) {
+  std::vector<std::string> names;
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (runtime.name == name) return runtime;
+    names.push_back(runtime.name);
+  }
+  throw BadInput("unknown runtime '{}'{}; this build has {}", name, suggestion(name, names),
+                 names.empty() ? "none" : join(names));
+}
+
+std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
+  std::vector<fs::path> installs;
+  for (const std::string& root :
+       {(module_folder() / "python").string(), environment_variable("VIRTUAL_ENV"),
+        environment_variable("CONDA_PREFIX"), std::string("/usr/local"), std::string("/usr")}) {
+    if (root.empty()) continue;  // It would mean the working folder, which is never searched.
+    for (const fs::path& library : libraries_under(root, runtime)) {
+      if (std::ranges::find(installs, library) == installs.end()) installs.push_back(library);
+    }
+  }
+  return installs;
+}
+
+fs::path choose_install(const RuntimeDeclaration& runtime,
+                        const std::optional<std::string>& place) {
+  if (place && fs::is_regular_file(*place)) return fs::canonical(*place);
+  const auto installs = place ? libraries_under(*place, runtime) : find_installs(runtime);
+  if (!installs.empty()) return installs.front();
+  if (place) throw Failure("there is no {} at or under {}", runtime.library, *place);
+  throw Failure("{} is not installed: {}", runtime.name, runtime.how_to_install);
+}
+
+}  // namespace infermeter

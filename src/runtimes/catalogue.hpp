@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace infermeter {
+
+// What a runtime declares in NAME.json, which lies beside its module NAME.so.
+struct RuntimeDeclaration {
+  std::string name;
+  std::filesystem::path module;
+  std::vector<std::string> formats;
+  std::vector<std::string> default_for;  // Formats.
+  std::string library;                   // How the library's file name starts.
+  std::string wheel_folder;              // Where the wheel keeps it, under site-packages.
+  std::string how_to_install;
+};
+
+// Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.
+const std::vector<RuntimeDeclaration>& declared_runtimes();
+
+// Throws BadInput, with the known names.
+const RuntimeDeclaration& runtime_named(const std::string& name);
+
+// The runtime's libraries on this machine, the preferred one first.
+std::vector<std::filesystem::path> find_installs(const RuntimeDeclaration& runtime);
+
+// The library at or under `place`, or without one the preferred install. Throws Failure.
+std::filesystem::path choose_install(const RuntimeDeclaration& runtime,
+                                     const std::optional<std::string>& place);
+
+}  // namespace infermeter

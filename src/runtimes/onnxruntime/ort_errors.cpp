@@ -1,0 +1,52 @@
+#include "runtimes/onnxruntime/ort_errors.hpp"
+
+#include <array>
+#include <regex>
+
+#include "base/text.hpp"
+
+namespace infermeter::ort {
+namespace {
+
+struct Rewrite {
+  const char* pattern;
+  const char* replacement;
+};
+
+// Applied in order.
+constexpr auto rewrites = std::to_array<Rewrite>({
+    {R"(^Load model from .*? failed: ?)", ""},
+    {R"(^(Exception during (initialization|loading)|This is an invalid model)[:.] )", ""},
+    // A source location, with the C++ signature and template arguments that follow it.
+    {R"((/\S+|\w+)\.(cc|h|cpp):\d+ ([^(.]*::[^(]*\(([^()]|\([^()]*\))*\)( const)?( \[with .*?\])?|\w+) )",
+     ""},
+    {R"(^.*Fatal error: (\S+?)\(-?\d+\) is not a registered function/op.*)",
+     "it has no operator $1"},
+    {R"(^.*No Op registered for (\S+) with domain_version of (\d+).*)",
+     "it has no operator $1 in opset $2"},
+    {R"(^.*Could not find an implementation for (\S+?)\((\d+)\) node with name '(.*?)'.*)",
+     "it has no kernel for operator $1 (version $2) with the types of node '$3'"},
+    {R"(^.*Failed to construct locale with name: ?([^:]+):.*)",
+     "it needs the locale $1, which is not installed (on Debian: dpkg-reconfigure locales)"},
+    {R"(Non-zero status code returned while running (\S+) node\. Name:'(.*?)' Status Message: )",
+     "$1 node '$2': "},
+    {R"(Failed to allocate memory for requested buffer of size (\d+))",
+     "out of memory for a buffer of $1 bytes"},
+    {R"(std::bad_alloc)", "out of memory"},
+    {R"( node ''| with the types of node '')", ""},
+    {R"( {2,})", " "},
+    {R"([. ]+$)", ""},
+});
+
+}  // namespace
+
+std::string explain(const std::string& message) {
+  // std::regex recurses once for each character.
+  std::string text = one_line(message.substr(0, 2000));
+  for (const Rewrite& rewrite : rewrites) {
+    text = std::regex_replace(text, std::regex(rewrite.pattern), rewrite.replacement);
+  }
+  return trimmed(text);
+}
+
+}  // namespace infermeter::ort

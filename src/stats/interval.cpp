@@ -1,0 +1,71 @@
+#include "stats/interval.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "stats/descriptive.hpp"
+#include "stats/distributions.hpp"
+
+namespace infermeter::stats {
+namespace {
+
+constexpr double tail = 0.025;
+constexpr int fewest_for_ranks = 6;
+
+Interval student_interval(std::span<const double> values, double estimate) {
+  const std::vector<double> logs = logarithms(values);
+  const int count = static_cast<int>(logs.size());
+  const double margin =
+      standard_deviation(logs) * student_quantile(1 - tail, count - 1) / std::sqrt(count);
+  return {estimate, std::min(estimate, std::exp(mean(logs) - margin)),
+          std::max(estimate, std::exp(mean(logs) + margin))};
+}
+
+// `ranks` values are left outside on each side.
+Interval between_ranks(std::vector<double> values, int ranks) {
+  std::ranges::sort(values);
+  return {median(values), values[ranks], values[values.size() - 1 - ranks]};
+}
+
+// The largest signed-rank sum of `count` values that lies within the tail.
+int wilcoxon_critical_sum(int count) {
+  const double n = count;
+  if (count > 50) {
+    const double deviation = std::sqrt(n * (n + 1) * (2 * n + 1) / 24);
+    return static_cast<int>(n * (n + 1) / 4 + normal_quantile(tail) * deviation - 0.5);
+  }
+  std::vector<double> chance(count * (count + 1) / 2 + 1);
+  chance[0] = 1;
+  for (int rank = 1; rank <= count; ++rank) {
+    for (int sum = static_cast<int>(chance.size()) - 1; sum >= 0; --sum) {
+      chance[sum] = (chance[sum] + (sum >= rank ? chance[sum - rank] : 0)) / 2;
+    }
+  }
+  int sum = 0;
+  for (double below = chance[0]; below + chance[sum + 1] <= tail;) below += chance[++sum];
+  return sum;
+}
+
+}  // namespace
+
+Interval median_interval(std::span<const double> levels) {
+  std::vector<double> values(levels.begin(), levels.end());
+  const int count = static_cast<int>(values.size());
+  if (count < fewest_for_ranks) return student_interval(levels, median(values));
+  int ranks = 0;
+  while (fair_coin_cdf(ranks + 1, count) <= tail) ++ranks;
+  return between_ranks(std::move(values), ranks);
+}
+
+Interval ratio_interval(std::span<const double> ratios) {
+  std::vector<double> pair_means;
+  for (std::size_t i = 0; i < ratios.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) pair_means.push_back(std::sqrt(ratios[i] * ratios[j]));
+  }
+  const int count = static_cast<int>(ratios.size());
+  if (count < fewest_for_ranks) return student_interval(ratios, median(pair_means));
+  return between_ranks(std::move(pair_means), wilcoxon_critical_sum(count));
+}
+
+}  // namespace infermeter::stats

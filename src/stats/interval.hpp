@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+namespace infermeter::stats {
+
+// An estimate with its 95% interval.
+struct Interval {
+  double estimate = 0;
+  double low = 0;
+  double high = 0;
+
+  double relative_half_width() const { return (high - low) / 2 / estimate; }
+};
+
+// Both take at least two positive, independent values. Below six values no ranks reach 95%, and
+// the interval is Student's, on logarithms.
+
+// The median, between two order statistics: this holds for any distribution.
+Interval median_interval(std::span<const double> levels);
+
+// The Hodges-Lehmann centre of the logarithms, with Wilcoxon's interval. It is narrower than the
+// median's, and holds because paired log-ratios scatter symmetrically.
+Interval ratio_interval(std::span<const double> ratios);
+
+}  // namespace infermeter::stats

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/clock.hpp"
+
+// When to stop sampling, and how to share a budget. A round is one launch of every side.
+namespace infermeter::stats {
+
+constexpr int fewest_rounds = 3;
+constexpr int fewest_rounds_to_converge = 6;
+
+struct Evidence {
+  int rounds = 0;
+  bool within_tolerance = false;
+  bool enough_samples = true;
+  Duration elapsed{};
+  Duration next_round{};  // What one more round is expected to take.
+};
+
+bool has_converged(int rounds, double relative_half_width, double tolerance);
+bool should_stop(const Evidence& evidence, Duration budget);
+
+// How long a round should sample, once launching, loading and warm-up took `overhead`.
+Duration sampling_time(Duration budget, Duration overhead);
+
+}  // namespace infermeter::stats

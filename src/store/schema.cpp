@@ -1,0 +1,88 @@
+#include "store/schema.hpp"
+
+#include <array>
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include "base/error.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int application_id = 0x696e666d;  // "infm"
+
+// Entry n takes a store from version n, its `user_version`, to n + 1. A released entry never
+// changes: add one, and a store of the old version to tests/stores.
+constexpr std::array migrations{
+    R"(
+CREATE TABLE records (
+  id INTEGER PRIMARY KEY,
+  document TEXT NOT NULL  -- the record's JSON, without its samples
+);
+CREATE TABLE samples (
+  record_id INTEGER NOT NULL REFERENCES records (id),
+  round INTEGER NOT NULL,     -- an index into the document's "rounds"
+  nanoseconds BLOB NOT NULL,  -- little-endian int64, one for each call
+  PRIMARY KEY (record_id, round)
+);)",
+};
+constexpr int current_version = migrations.size();
+
+int version_of(SQLite::Database& database) {
+  // One statement sees one state, even while another process creates the store.
+  SQLite::Statement query(
+      database,
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+      "FROM pragma_application_id, pragma_user_version");
+  query.executeStep();
+  const int application = query.getColumn(0);
+  const int version = query.getColumn(1);
+  const int tables = query.getColumn(2);
+  if (application == 0 && version == 0 && tables == 0) return 0;
+  if (application != application_id || version < 1) {
+    throw BadInput("it is another program's database");
+  }
+  if (version > current_version) {
+    throw BadInput("a newer infermeter wrote it (format {}; this one reads up to {})", version,
+                   current_version);
+  }
+  return version;
+}
+
+void write_version(SQLite::Database& database) {
+  database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
+                            current_version));
+}
+
+}  // namespace
+
+WriteTransaction::WriteTransaction(SQLite::Database& database) : database_(database) {
+  database_.exec("BEGIN IMMEDIATE");
+}
+
+WriteTransaction::~WriteTransaction() {
+  if (!committed_) database_.tryExec("ROLLBACK");
+}
+
+void WriteTransaction::commit() {
+  database_.exec("COMMIT");
+  committed_ = true;
+}
+
+void migrate(SQLite::Database& database) {
+  if (version_of(database) == current_version) return;
+  WriteTransaction transaction(database);
+  // Asked again under the lock, since another process may have been first.
+  for (int version = version_of(database); version < current_version; ++version) {
+    database.exec(migrations.at(version));
+  }
+  write_version(database);
+  transaction.commit();
+}
+
+void require_writable(SQLite::Database& database) {
+  const WriteTransaction rolled_back(database);
+  write_version(database);
+}
+
+}  // namespace infermeter

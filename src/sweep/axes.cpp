@@ -1,0 +1,151 @@
+#include "sweep/axes.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr std::int64_t largest_size = std::int64_t{1} << 48;
+constexpr int most_threads = 1024;
+
+// A stray comma adds nothing.
+std::vector<std::string> items_of(const std::string& text) {
+  std::vector<std::string> items = split(text, ',');
+  std::erase(items, "");
+  if (items.empty()) throw BadInput("it needs a value");
+  return items;
+}
+
+std::pair<std::string, std::string> split_at(const std::string& item, std::size_t equals) {
+  if (equals == std::string::npos) return {"", trimmed(item)};
+  return {trimmed(item.substr(0, equals)), trimmed(item.substr(equals + 1))};
+}
+
+// In "a=1,2,b=3" a name holds until the next one.
+std::vector<std::pair<std::string, std::string>> named_items(const std::string& text) {
+  std::vector<std::pair<std::string, std::string>> items;
+  for (const std::string& item : items_of(text)) {
+    auto [name, value] = split_at(item, item.rfind('='));
+    items.emplace_back(name.empty() && !items.empty() ? items.back().first : name, value);
+  }
+  return items;
+}
+
+void require_one_of(const std::string& name, const std::vector<std::string>& known) {
+  if (std::ranges::find(known, name) == known.end()) {
+    throw BadInput("'{}' is unknown{}; it takes {}", name, suggestion(name, known), join(known));
+  }
+}
+
+template <typename T, typename Values>
+void append(std::vector<T>& axis, const Values& values) {
+  if (std::ssize(axis) + std::ssize(values) > most_points) {
+    throw BadInput("it has more than the limit of {} values", most_points);
+  }
+  axis.insert(axis.end(), values.begin(), values.end());
+}
+
+}  // namespace
+
+std::vector<std::int64_t> parse_range(const std::string& text, std::int64_t largest) {
+  std::vector<std::int64_t> numbers;
+  for (const std::string& part : split(text, ':'))
+    numbers.push_back(parse_integer(part).value_or(0));
+  const std::int64_t first = numbers[0];
+  const std::int64_t last = numbers.size() > 1 ? numbers[1] : first;
+  const std::int64_t step = numbers.size() > 2 ? numbers[2] : 1;
+  if (numbers.size() > 3 || first < 1 || last < first || step < 1) {
+    throw BadInput("'{}' is not a positive whole number, or a rising range like 1:16 or 8:64:8",
+                   text);
+  }
+  if (last > largest) throw BadInput("{} is above the limit of {}", last, largest);
+  const std::int64_t count = (last - first) / step + 1;
+  if (count > most_points)
+    throw BadInput("'{}' has more than the limit of {} values", text, most_points);
+  std::vector<std::int64_t> values(count);
+  for (std::int64_t i = 0; i < count; ++i) values[i] = first + i * step;
+  return values;
+}
+
+void Axes::add_runtimes(const std::string& text) {
+  for (const std::string& item : items_of(text)) {
+    const auto [name, rest] = split_at(item, item.find('='));
+    if (rest.empty()) throw BadInput("'{}' has no path after it", item);
+    runtimes.push_back(name.empty() ? Runtime{lower_case(rest)}
+                                    : Runtime{lower_case(name), std::filesystem::absolute(rest)});
+  }
+}
+
+void Axes::add_devices(const std::string& text) {
+  for (const std::string& device : items_of(lower_case(text))) {
+    const std::vector<std::string> parts = split(device, ':');
+    require_one_of(parts[0],
+                   {"cpu", "cuda", "tensorrt", "webgpu", "opencl", "gpu", "npu", "edgetpu"});
+    if (parts.size() > 2 || (parts.size() == 2 && parse_integer(parts[1]).value_or(-1) < 0)) {
+      throw BadInput("'{}' is not a device like cuda:0", device);
+    }
+    devices.push_back(device);
+  }
+}
+
+void Axes::add_precisions(const std::string& text) {
+  for (const std::string& precision : items_of(lower_case(text))) {
+    require_one_of(precision, {"fp32", "fp16", "bf16"});
+    precisions.push_back(precision);
+  }
+}
+
+void Axes::add_batches(const std::string& text) {
+  for (const std::string& item : items_of(text)) append(batches, parse_range(item, largest_size));
+}
+
+void Axes::add_threads(const std::string& text) {
+  for (const std::string& item : items_of(lower_case(text))) {
+    if (item == "all") {
+      threads.emplace_back();
+      continue;
+    }
+    for (const std::int64_t count : parse_range(item, most_threads)) {
+      threads.emplace_back(static_cast<int>(count));
+    }
+  }
+}
+
+void Axes::add_shapes(const std::string& text) {
+  for (const auto& [name, value] : named_items(text)) {
+    const Shape shape = parse_shape(value);
+    // "1,3,224,224" would be read as four shapes of one dimension each.
+    if (name.empty() && shape.size() == 1 && contains(text, ",")) {
+      throw BadInput("'{}' is not a shape like NAME=1x3x224x224", text);
+    }
+    shapes[name].push_back(shape);
+  }
+}
+
+void Axes::add_dims(const std::string& text) {
+  for (const auto& [name, value] : named_items(text)) {
+    if (name.empty()) throw BadInput("'{}' is not like sequence=128", text);
+    append(dims[name], parse_range(value, largest_size));
+  }
+}
+
+void Axes::add_options(const std::string& text) {
+  for (const auto& [key, value] : named_items(text)) {
+    if (key.empty()) throw BadInput("'{}' is not like KEY=VALUE", text);
+    options[key].push_back(value);
+  }
+}
+
+void Axes::add_targets(const std::string& text) { append(targets, items_of(text)); }
+
+void Axes::add_input(const std::string& text) {
+  const auto [name, value] = split_at(text, text.find('='));
+  if (value.empty()) throw BadInput("'{}' is not like NAME=FILE.npy", text);
+  if (!inputs.emplace(name, value).second) throw BadInput("input '{}' is given twice", name);
+}
+
+}  // namespace infermeter

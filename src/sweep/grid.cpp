@@ -1,0 +1,151 @@
+#include "sweep/grid.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+bool has(const Strings& strings, const std::string& wanted) {
+  return std::ranges::find(strings, wanted) != strings.end();
+}
+
+struct Names {
+  Strings inputs;
+  Strings dims;
+
+  void add(const std::vector<Port>& ports) {
+    for (const Port& port : ports) {
+      if (!has(inputs, port.name)) inputs.push_back(port.name);
+      for (const Dimension& dimension : port.dimensions.value_or(std::vector<Dimension>{})) {
+        if (!dimension.name.empty() && !has(dims, dimension.name)) dims.push_back(dimension.name);
+      }
+    }
+  }
+
+  // The input that a flag's name means in this model, or "".
+  std::string input_meant_by(const std::string& name) const {
+    if (name.empty() && inputs.size() > 1) {
+      throw BadInput("the model has several inputs, so name the one you mean: {}", join(inputs));
+    }
+    if (name.empty() && !inputs.empty()) return inputs.front();
+    return has(inputs, name) ? name : "";
+  }
+};
+
+template <typename Given>
+void require_known(std::string_view flag, const Given& given, std::string_view noun,
+                   const Strings& known) {
+  for (const auto& [name, values] : given) {
+    if (has(known, name) || (name.empty() && !known.empty())) continue;
+    throw BadInput("{}: there is no {} '{}'{}; the {}s are: {}", flag, noun, name,
+                   suggestion(name, known), noun, known.empty() ? "none" : join(known));
+  }
+}
+
+void require_within_limit(std::int64_t points) {
+  if (points > most_points)
+    throw BadInput("the grid has more than the limit of {} points", most_points);
+}
+
+// Replaces each point by one for every value.
+template <typename T, typename Set>
+void multiply(std::vector<Point>& points, const std::vector<T>& values, Set set) {
+  if (values.empty()) return;
+  std::vector<Point> product;
+  for (const Point& point : points) {
+    for (const T& value : values) set(product.emplace_back(point), value);
+  }
+  points = std::move(product);
+}
+
+// An upper bound, found before anything large is built.
+std::int64_t points_per_model(const Axes& axes) {
+  Shape lengths{std::ssize(axes.runtimes), std::ssize(axes.devices), std::ssize(axes.precisions),
+                std::ssize(axes.batches),  std::ssize(axes.threads), std::ssize(axes.targets)};
+  for (const auto& [name, values] : axes.shapes) lengths.push_back(std::ssize(values));
+  for (const auto& [name, values] : axes.dims) lengths.push_back(std::ssize(values));
+  for (const auto& [name, values] : axes.options) lengths.push_back(std::ssize(values));
+  std::erase(lengths, 0);
+  return element_count(lengths);
+}
+
+std::vector<Point> on_each_runtime(Point point, const std::string& format, const Axes& axes,
+                                   Strings& notes) {
+  std::vector<Axes::Runtime> runtimes = axes.runtimes;
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (runtimes.empty() && has(runtime.default_for, format)) runtimes.push_back({runtime.name});
+  }
+  if (runtimes.empty())
+    notes.push_back(fmt::format("no runtime of this build reads {}", point.model));
+  std::vector<Point> points;
+  for (const auto& [name, path] : runtimes) {
+    if (!has(runtime_named(name).formats, format)) {
+      notes.push_back(fmt::format("{} does not read {}", name, point.model));
+      continue;
+    }
+    point.runtime = name;
+    point.runtime_path = path;
+    points.push_back(point);
+  }
+  return points;
+}
+
+void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names) {
+  multiply(points, axes.devices, [](Point& point, const auto& value) { point.device = value; });
+  multiply(points, axes.precisions,
+           [](Point& point, const auto& value) { point.precision = value; });
+  multiply(points, axes.batches, [](Point& point, auto value) { point.batch = value; });
+  multiply(points, axes.threads, [](Point& point, auto value) { point.threads = value; });
+  for (const auto& axis : axes.shapes) {
+    const std::string input = names.input_meant_by(axis.first);
+    if (input.empty()) continue;
+    multiply(points, axis.second,
+             [&](Point& point, const Shape& value) { point.shapes[input] = value; });
+  }
+  for (const auto& axis : axes.dims) {
+    if (!has(names.dims, axis.first)) continue;
+    multiply(points, axis.second,
+             [&](Point& point, auto value) { point.dims[axis.first] = value; });
+  }
+  for (const auto& axis : axes.options) {
+    multiply(points, axis.second,
+             [&](Point& point, const auto& value) { point.options[axis.first] = value; });
+  }
+  multiply(points, axes.targets, [](Point& point, const auto& value) { point.target = value; });
+}
+
+}  // namespace
+
+Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Preparer& preparer) {
+  require_within_limit(saturating_product(std::ssize(models), points_per_model(axes)));
+  Grid grid;
+  Names in_any_model;
+  for (const std::string& model : models) {
+    const ModelSource source = preparer.source(model);
+    Names names;
+    names.add(source.model->inputs());
+    in_any_model.add(source.model->inputs());
+
+    Point base{.model = model, .seed = axes.seed};
+    for (const auto& [name, value] : axes.inputs) {
+      if (const std::string input = names.input_meant_by(name); !input.empty())
+        base.inputs[input] = value;
+    }
+    std::vector<Point> points = on_each_runtime(base, source.identity.format, axes, grid.notes);
+    apply_axes(points, axes, names);
+    grid.points.insert(grid.points.end(), points.begin(), points.end());
+  }
+  require_known("--shape", axes.shapes, "input", in_any_model.inputs);
+  require_known("--input", axes.inputs, "input", in_any_model.inputs);
+  require_known("--dim", axes.dims, "named dimension", in_any_model.dims);
+  if (grid.points.empty()) throw BadInput("nothing is left to measure: {}", join(grid.notes, "; "));
+  return grid;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "prepare/preparer.hpp"
+#include "record/point.hpp"
+#include "sweep/axes.hpp"
+
+namespace infermeter {
+
+struct Grid {
+  std::vector<Point> points;
+  std::vector<std::string> notes;  // On what was skipped.
+};
+
+// Every combination, with the model varying slowest. An input or dimension name applies to the
+// models that have it, and must be in at least one. Throws BadInput.
+Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Preparer& preparer);
+
+}  // namespace infermeter

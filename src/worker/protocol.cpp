@@ -1,0 +1,52 @@
+#include "worker/protocol.hpp"
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace infermeter {
+
+INFERMETER_DEFINE_JSON(RuntimeChoice, name, path)
+INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build, devices)
+INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
+                       options)
+INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings)
+INFERMETER_DEFINE_JSON(LoadRequest, settings, inputs)
+INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings)
+INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples)
+INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted)
+INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
+                       output_bytes, copy_in_ms, copy_out_ms)
+
+namespace {
+
+Json dispatch(Worker& worker, const Json& message) {
+  if (const int version = message.at("version"); version != protocol_version) {
+    throw Failure("the worker speaks protocol {}, not {}: rebuild or reinstall infermeter",
+                  protocol_version, version);
+  }
+  const std::string call = message.at("call");
+  const Json& argument = message.at("argument");
+  if (call == "open") return worker.open(argument);
+  if (call == "load") return worker.load(argument);
+  if (call == "time_block") return worker.time_block(argument);
+  if (call == "peak_memory") return worker.peak_memory();
+  if (call == "examine_tensors") return worker.examine_tensors();
+  throw Failure("the worker has no call '{}'", call);
+}
+
+}  // namespace
+
+std::string answer(Worker& worker, const std::string& message) {
+  Json reply;
+  try {
+    Json result = dispatch(worker, json_from_bytes(message));
+    reply["result"] = std::move(result);
+  } catch (const std::bad_alloc&) {
+    reply["error"] = "the worker ran out of memory";
+  } catch (const std::exception& error) {
+    reply["error"] = error.what();
+  }
+  return json_to_bytes(reply);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/input_plan.hpp"
+#include "base/json_fwd.hpp"
+#include "runtimes/backend.hpp"
+
+// What a worker can be asked. On the wire each call is the CBOR message {version, call, argument},
+// answered by {result} or {error}.
+namespace infermeter {
+
+constexpr int protocol_version = 1;
+
+struct RuntimeChoice {
+  std::string name;
+  std::optional<std::string> path;
+};
+
+struct LoadRequest {
+  RequestedSettings settings;
+  std::vector<InputPlan> inputs;
+};
+
+struct LoadReport {
+  Duration load_time{};
+  std::int64_t baseline_bytes = 0;
+  std::int64_t loaded_bytes = 0;
+  EffectiveSettings settings;
+};
+
+// A block ends after both `duration` and `min_calls`.
+struct BlockRequest {
+  Duration duration{};
+  int min_calls = 1;
+  int discarded_calls = 0;  // Run first, and not timed.
+  int max_samples = 1;      // Of more calls than this, a random choice is reported.
+};
+
+struct Block {
+  std::vector<Duration> samples;
+  std::int64_t calls = 0;
+  Duration wall_time{};
+  Duration cpu_time{};
+  Duration time_preempted{};
+};
+
+struct TensorReport {
+  std::vector<std::string> input_digests;
+  std::vector<TensorSpec> outputs;
+  std::vector<std::string> non_finite_outputs;
+  std::int64_t input_bytes = 0;
+  std::int64_t output_bytes = 0;
+  double copy_in_ms = 0;
+  double copy_out_ms = 0;
+};
+
+// One launch of a runtime. The calls come in this order, `time_block` many times.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  virtual RuntimeBuild open(const RuntimeChoice& runtime) = 0;
+  virtual LoadReport load(const LoadRequest& request) = 0;
+  virtual Block time_block(const BlockRequest& request) = 0;
+  virtual std::int64_t peak_memory() = 0;
+  // The transfer pass. It allocates, so it comes after `peak_memory`.
+  virtual TensorReport examine_tensors() = 0;
+};
+
+INFERMETER_DECLARE_JSON(RuntimeChoice);
+INFERMETER_DECLARE_JSON(RuntimeBuild);
+INFERMETER_DECLARE_JSON(RequestedSettings);
+INFERMETER_DECLARE_JSON(EffectiveSettings);
+INFERMETER_DECLARE_JSON(LoadRequest);
+INFERMETER_DECLARE_JSON(LoadReport);
+INFERMETER_DECLARE_JSON(BlockRequest);
+INFERMETER_DECLARE_JSON(Block);
+INFERMETER_DECLARE_JSON(TensorReport);
+
+// The worker's side of the wire: the answer to one message.
+std::string answer(Worker& worker, const std::string& message);
+
+}  // namespace infermeter

@@ -1,0 +1,126 @@
+#include "worker/runtime_worker.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/digest.hpp"
+#include "base/elements.hpp"
+#include "base/error.hpp"
+#include "sensors/process_memory.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t most_calls_per_block = 1U << 15U;
+
+std::string digest_of_values(const Tensor& tensor) {
+  std::vector<std::string_view> parts{tensor.bytes.view()};
+  // With each terminator, so that where one string ends counts too.
+  for (const std::string& text : tensor.strings) parts.emplace_back(text.c_str(), text.size() + 1);
+  return digest_of(parts);
+}
+
+}  // namespace
+
+// The buffer is written here, so that its pages are in the memory baseline and cause no faults.
+RuntimeWorker::RuntimeWorker(OpenBackend open_backend, Clock& clock)
+    : open_backend_(std::move(open_backend)),
+      clock_(clock),
+      call_times_(most_calls_per_block, 1ns) {}
+
+RuntimeBuild RuntimeWorker::open(const RuntimeChoice& runtime) {
+  backend_ = open_backend_(runtime);
+  return backend_->describe();
+}
+
+LoadReport RuntimeWorker::load(const LoadRequest& request) {
+  if (!backend_) throw Failure("no runtime is open");
+  std::vector<TensorSpec> specs;
+  for (const InputPlan& plan : request.inputs) {
+    inputs_.push_back(make_input(plan));
+    specs.push_back(plan.tensor.spec);
+  }
+  LoadReport report{.baseline_bytes = resident_bytes()};
+  const Duration start = clock_.now();
+  session_ = backend_->load(request.settings, specs);
+  report.load_time = clock_.now() - start;
+  session_->copy_in(inputs_);
+  report.loaded_bytes = resident_bytes();
+  report.settings = session_->settings();
+  return report;
+}
+
+Block RuntimeWorker::time_block(const BlockRequest& request) {
+  Session& model = session();
+  const Duration preempted_before = clock_.time_preempted();
+  for (int i = 0; i < request.discarded_calls; ++i) model.run();
+  const Duration cpu_before = clock_.cpu_time();
+  const auto min_calls = static_cast<std::size_t>(request.min_calls);
+  std::size_t calls = 0;
+
+  // The timed loop. One reading of the clock ends a call and starts the next.
+  const Duration start = clock_.now();
+  const Duration end = start + request.duration;
+  Duration last = start;
+  while (calls < most_calls_per_block && (calls < min_calls || last < end)) {
+    model.run();
+    const Duration now = clock_.now();
+    call_times_[calls++] = now - last;
+    last = now;
+  }
+
+  Block block{.calls = static_cast<std::int64_t>(calls),
+              .wall_time = last - start,
+              .cpu_time = clock_.cpu_time() - cpu_before,
+              .time_preempted = clock_.time_preempted() - preempted_before};
+  // Every n-th call would be a biased choice for a model that is slow every n-th call.
+  std::sample(call_times_.begin(), call_times_.begin() + block.calls,
+              std::back_inserter(block.samples), request.max_samples, thinning_);
+  return block;
+}
+
+std::int64_t RuntimeWorker::peak_memory() { return peak_resident_bytes(); }
+
+TensorReport RuntimeWorker::examine_tensors() {
+  Session& model = session();
+  TensorReport report;
+  for (const Tensor& input : inputs_) {
+    report.input_digests.push_back(digest_of_values(input));
+    report.input_bytes += payload_bytes(input);
+  }
+  for (const Tensor& output : model.outputs()) {
+    report.outputs.push_back(output.spec);
+    report.output_bytes += payload_bytes(output);
+    if (!all_finite(output.spec.dtype, output.bytes.view())) {
+      report.non_finite_outputs.push_back(output.spec.name);
+    }
+  }
+  report.copy_out_ms = time_copy_ms([&] { model.copy_out(); });
+  report.copy_in_ms = time_copy_ms([&] { model.copy_in(inputs_); });
+  return report;
+}
+
+Session& RuntimeWorker::session() {
+  if (!session_) throw Failure("no model is loaded");
+  return *session_;
+}
+
+// The median of five batches, each long enough that reading the clock does not count.
+double RuntimeWorker::time_copy_ms(const std::function<void()>& copy) {
+  const auto time_batch = [&](int copies) {
+    const Duration start = clock_.now();
+    for (int i = 0; i < copies; ++i) copy();
+    return clock_.now() - start;
+  };
+  copy();
+  int copies = 1;
+  while (copies < 4096 && time_batch(copies) < 50us) copies *= 4;
+  std::array<Duration, 5> batches{};
+  for (Duration& batch : batches) batch = time_batch(copies);
+  std::ranges::sort(batches);
+  return to_ms(batches[2]) / copies;
+}
+
+}  // namespace infermeter

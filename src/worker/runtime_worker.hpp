@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/random.hpp"
+#include "runtimes/backend.hpp"
+#include "worker/protocol.hpp"
+
+namespace infermeter {
+
+// The worker itself: it holds a runtime in this process, and times it.
+class RuntimeWorker final : public Worker {
+ public:
+  using OpenBackend = std::function<std::unique_ptr<Backend>(const RuntimeChoice&)>;
+
+  RuntimeWorker(OpenBackend open_backend, Clock& clock);
+
+  RuntimeBuild open(const RuntimeChoice& runtime) override;
+  LoadReport load(const LoadRequest& request) override;
+  Block time_block(const BlockRequest& request) override;
+  std::int64_t peak_memory() override;
+  TensorReport examine_tensors() override;
+
+ private:
+  Session& session();
+  double time_copy_ms(const std::function<void()>& copy);
+
+  OpenBackend open_backend_;
+  Clock& clock_;
+  Random thinning_{0};
+  std::vector<Duration> call_times_;
+  std::unique_ptr<Backend> backend_;
+  std::vector<Tensor> inputs_;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace infermeter

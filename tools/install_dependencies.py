@@ -1,0 +1,105 @@
+"""Install what is missing of dependencies.toml. With nothing missing, this touches no network."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+DEPS = ROOT / ".deps"
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def run_as_root(*command: str) -> None:
+    run(*([] if os.geteuid() == 0 else ["sudo"]), *command)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def install_debian_packages(pins: dict[str, str]) -> None:
+    listing = output_of("dpkg-query", "-W", "-f=${db:Status-Status} ${Package} ${Version}\n")
+    rows = [line.split() for line in listing.splitlines()]
+    installed = {row[1]: row[2] for row in rows if row[0] == "installed"}
+    missing = [
+        f"{name}={version}*"
+        for name, version in pins.items()
+        if not installed.get(name, "").startswith(version)
+    ]
+    if missing:
+        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        run_as_root(*apt, "update")
+        run_as_root(*apt, "install", "-y", "--no-install-recommends", *missing)
+
+
+def install_locale() -> None:
+    """ONNX Runtime's StringNormalizer asks for this locale unless the model names another."""
+    if "en_US.utf8" not in output_of("locale", "-a").split():
+        run_as_root("localedef", "--no-archive", "-i", "en_US", "-f", "UTF-8", "en_US.UTF-8")
+
+
+def install_python_packages(pins: dict[str, str]) -> None:
+    if not (VENV / "bin" / "pip").exists():
+        run(sys.executable, "-m", "venv", VENV)
+    folders = VENV.glob("lib/python*/site-packages/*.dist-info")
+    installed = {folder.stem.lower() for folder in folders}
+    if any(f"{name.replace('-', '_')}-{pin}" not in installed for name, pin in pins.items()):
+        requirements = [f"{name}=={pin}" for name, pin in pins.items()]
+        run(PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", *requirements)
+
+
+def install_headers(name: str, pin: dict[str, str]) -> None:
+    stamp = DEPS / name / "sha256"
+    if not stamp.exists() or stamp.read_text() != pin["sha256"]:
+        script = ROOT / "tools" / "fetch_headers.py"
+        run(PYTHON, script, name, pin["version"], pin["sha256"], stamp.parent / "include")
+        stamp.write_text(pin["sha256"])
+
+
+def build_onnx(version: str) -> None:
+    """Built apart from the project, so that every CMake preset shares one copy."""
+    recipe = ROOT / "cmake" / "onnx"
+    folder = DEPS / "onnx"
+    stamp = folder / "built"
+    wanted = version + "\n" + (recipe / "CMakeLists.txt").read_text()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print("Building ONNX's shape inference, once (about 3 minutes on 2 cores)", file=sys.stderr)
+    sources = next(VENV.glob("lib/python*/site-packages/onnx"))
+    settings = [f"-DONNX_SOURCES={sources}", f"-DONNX_VERSION={version}"]
+    run("cmake", "--fresh", "-S", recipe, "-B", folder, "-G", "Ninja", *settings)
+    run("cmake", "--build", folder)
+    stamp.write_text(wanted)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint"])
+    groups: list[str] = parser.parse_args().groups
+    pins: dict[str, Any] = tomllib.loads((ROOT / "dependencies.toml").read_text())
+
+    def chosen(source: str) -> dict[str, str]:
+        return {name: pin for group in groups for name, pin in pins[source][group].items()}
+
+    install_debian_packages(chosen("debian"))
+    install_locale()
+    install_python_packages(chosen("python"))
+    for name, pin in pins["headers"].items():
+        install_headers(name, pin)
+    build_onnx(pins["python"]["build"]["onnx"])
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"set-up stopped: `{' '.join(map(str, error.cmd))}` failed")
