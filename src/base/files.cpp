@@ -53,11 +53,13 @@ MappedFile::~MappedFile() {
   if (address_ != nullptr) munmap(address_, size_);
 }
 
-MemoryFile::MemoryFile(std::string_view bytes)
-    : descriptor_(memfd_create("infermeter", MFD_CLOEXEC)) {
-  if (descriptor_.get() < 0 || !write_all(descriptor_, bytes)) {
-    throw Failure("cannot hold {} bytes in memory: {}", bytes.size(), system_error_text());
-  }
+MemoryFile::MemoryFile() : descriptor_(memfd_create("infermeter", MFD_CLOEXEC)) {
+  if (descriptor_.get() < 0) throw Failure("cannot make a file in memory: {}", system_error_text());
+}
+
+void MemoryFile::append(std::string_view bytes) {
+  if (!write_all(descriptor_, bytes))
+    throw Failure("cannot write to memory: {}", system_error_text());
 }
 
 std::filesystem::path MemoryFile::path() const {

@@ -42,8 +42,9 @@ class MappedFile {
 // A file in memory that child processes can open by its path. It cannot outlive this process.
 class MemoryFile {
  public:
-  explicit MemoryFile(std::string_view bytes = {});
+  MemoryFile();
 
+  void append(std::string_view bytes);
   std::filesystem::path path() const;
 
  private:

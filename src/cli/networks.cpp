@@ -109,7 +109,8 @@ Exit networks_command(const Arguments& arguments) {
       overview ? networks::named_networks() : expand_names(given);
   if (file) {
     if (names.size() != 1) throw BadInput("--save takes the NAME of one network");
-    write_atomically(*file, networks::serialise(networks::blueprint_of(names[0]), seed));
+    const MemoryFile model = networks::serialise(networks::blueprint_of(names[0]), seed);
+    write_atomically(*file, MappedFile(model.path()).bytes());
   }
   fmt::print("{}",
              json ? as_json(names) : as_text(names) + (overview ? describe_search_spaces() : ""));

@@ -57,10 +57,10 @@ void check_noise(Record& record, const Observations& seen, bool interleaved) {
 void check_tolerance(Record& record, bool interleaved) {
   const Latency& latency = record.latency_ms.value();
   if (latency.interval_from == "blocks") {
-    warn(record, "single_launch",
-         "The model is too slow to launch again, so the interval comes from blocks of one launch "
-         "and may be too narrow. A --budget above {} allows more launches.",
-         format_ms(record.load_ms.value() + record.warm_up_ms.value()));
+    warn(record, "few_launches",
+         "The model is too slow to launch three times, so the interval comes from blocks within "
+         "launches, and may be too narrow. A --budget of {} allows three.",
+         format_ms(2 * (record.load_ms.value() + record.warm_up_ms.value())));
     return;
   }
   const auto& ratio = record.versus_baseline;

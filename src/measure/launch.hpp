@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -21,7 +22,8 @@ class Launch : public Worker {
   // A suspended worker uses no CPU, even if its runtime's threads spin.
   virtual void suspend() = 0;
   virtual void resume() = 0;
-  // Confines the thread that runs the model.
+  // Both are of the thread that runs the model.
+  virtual std::optional<int> last_core() = 0;
   virtual void pin_to_core(int core) = 0;
 };
 

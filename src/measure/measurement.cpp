@@ -9,6 +9,7 @@
 #include "measure/summary.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
+#include "stats/trend.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,8 +19,8 @@ using namespace std::chrono_literals;
 // Short enough that the machine rarely changes between one side's block and the other's.
 constexpr Duration turn_length = 8ms;
 constexpr Duration longest_block = 500ms;
-// A launch that takes longer than this, and than the budget, is not repeated.
-constexpr Duration dearest_launch = 10s;
+// The fewest launches may stretch a budget this far, or threefold if that is more.
+constexpr Duration longest_stretch = 12s;
 
 class Measurement {
  public:
@@ -59,27 +60,28 @@ class Measurement {
     }
   }
 
-  // Cores differ, by design or because of their neighbours. Single-threaded sides therefore share
-  // one, a different one in each pair of rounds.
-  std::optional<int> shared_core() const {
-    const std::vector<int>& cores = bench_.platform.affinity;
-    const bool single_threaded = std::ranges::all_of(job_.subjects, [](const Subject& subject) {
-      return subject.point.threads == 1 && subject.point.device == "cpu";
-    });
-    if (!interleaved() || !single_threaded || cores.empty()) return std::nullopt;
-    if (getenv("X_NOPIN")) return std::nullopt;
-    return cores[rounds_ / 2 % cores.size()];
+  // Cores differ, by design or because of their neighbours, so single-threaded sides share one.
+  bool sides_share_a_core() const {
+    return interleaved() && std::ranges::all_of(job_.subjects, [](const Subject& subject) {
+             return subject.point.threads == 1 && subject.point.device == "cpu";
+           });
   }
 
   Duration launch_all() {
     const Duration before = elapsed();
-    for_each_side(rounds_, [&](Side& side) { side.launch(bench_.launcher, shared_core()); });
+    std::optional<int> core;
+    for_each_side(rounds_, [&](Side& side) {
+      side.launch(bench_.launcher, core);
+      // The scheduler knows which core is free, so the first side's is taken.
+      if (!core && sides_share_a_core()) core = side.stay_on_core();
+    });
     const Duration overhead = elapsed() - before;
-    if (rounds_ > 0 || overhead <= std::max(budget_, dearest_launch * std::ssize(sides_))) {
-      return overhead;
-    }
+    const int still_needed = stats::fewest_rounds - rounds_ - 1;
+    const Duration limit = std::max(3 * budget_, longest_stretch * std::ssize(sides_));
+    if (still_needed <= 0 || spent() + overhead * still_needed <= limit) return overhead;
+    // Too dear. These workers stay, and blocks spread over a whole budget stand in for launches.
     relaunching_ = false;
-    not_charged_ += overhead;
+    not_charged_ = elapsed();
     return {};
   }
 
@@ -122,6 +124,8 @@ class Measurement {
     const bool comparing = interleaved() && !sides_.front().failed();
     if (side.failed() || (comparing && &side == sides_.data())) return true;
     const Observations& seen = side.observations();
+    // A narrow interval is no reason to stop while the level is still moving.
+    if (!comparing && stats::detect_drift(seen.levels_ms())) return false;
     const stats::Interval interval =
         comparing ? stats::ratio_interval(seen.ratios) : stats::median_interval(seen.levels_ms());
     return stats::has_converged(rounds_, interval.relative_half_width(), job_.method.tolerance);

@@ -64,10 +64,6 @@ Side::Side(const Subject& subject, const Method& method, int threads, bool takes
            Clock& clock)
     : subject_(subject), method_(method), takes_turns_(takes_turns), clock_(clock) {
   seen_.threads = threads;
-  attempt([&] {
-    // Loading from a path, as a saved copy would be, keeps load time and memory comparable.
-    if (!subject.artefact.path) staged_model_.emplace(subject.artefact.bytes.view());
-  });
 }
 
 template <typename Step>
@@ -93,17 +89,21 @@ void Side::launch(const Launcher& launcher, std::optional<int> core) {
   });
 }
 
+std::optional<int> Side::stay_on_core() {
+  const std::optional<int> core = worker_ ? worker_->last_core() : std::nullopt;
+  if (core) worker_->pin_to_core(*core);
+  return core;
+}
+
 void Side::load() {
   const Point& point = subject_.point;
-  const LoadRequest request{
-      .settings = {.model_path = staged_model_ ? staged_model_->path().string()
-                                               : subject_.artefact.path.value_or(""),
-                   .model_precision = subject_.precision,
-                   .device = point.device,
-                   .precision = point.precision.value_or(subject_.precision),
-                   .threads = seen_.threads,
-                   .options = point.options},
-      .inputs = subject_.inputs};
+  const LoadRequest request{.settings = {.model_path = subject_.artefact.path,
+                                         .model_precision = subject_.precision,
+                                         .device = point.device,
+                                         .precision = point.precision.value_or(subject_.precision),
+                                         .threads = seen_.threads,
+                                         .options = point.options},
+                            .inputs = subject_.inputs};
   const LoadReport report = worker_->load(request);
   require_in_effect(request, report.settings);
   seen_.launches.push_back({.load = report});
@@ -160,7 +160,7 @@ void Side::time_block(Duration duration) {
 
 std::int64_t Side::samples_owed() const {
   if (failed()) return 0;
-  const std::int64_t for_a_median = std::clamp<std::int64_t>(1s / typical_call_, 1, 5);
+  const std::int64_t for_a_median = std::clamp<std::int64_t>(500ms / typical_call_, 1, 5);
   const std::int64_t share = (method_.min_samples + stats::fewest_rounds_to_converge - 1) /
                              stats::fewest_rounds_to_converge;
   return std::max<std::int64_t>(

@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/files.hpp"
 #include "measure/launch.hpp"
 #include "measure/observations.hpp"
 #include "record/job.hpp"
@@ -20,6 +19,8 @@ class Side {
 
   // Starts a worker, loads the model and warms it up.
   void launch(const Launcher& launcher, std::optional<int> core);
+  // Confines the worker to the core that it last ran on.
+  std::optional<int> stay_on_core();
   void begin_round(Duration since_start);
   void time_block(Duration duration);
   // `baseline` has timed its blocks in turn with this side's.
@@ -44,7 +45,7 @@ class Side {
   Method method_;
   bool takes_turns_;
   Clock& clock_;
-  std::optional<MemoryFile> staged_model_;
+
   std::unique_ptr<Launch> worker_;
   Duration typical_call_{};
   std::vector<double> block_levels_;  // Of this round.

@@ -57,18 +57,19 @@ void add_latency(Record& record, const Observations& seen) {
   };
   const stats::Interval interval = stats::median_interval(seen.levels_ms());
   const auto launches = static_cast<int>(seen.launches.size());
-  record.latency_ms = {.median = interval.estimate,
-                       .ci_low = interval.low,
-                       .ci_high = interval.high,
-                       .mean = stats::mean(samples),
-                       .stddev = stats::standard_deviation(samples),
-                       .min = std::ranges::min(samples),
-                       .max = std::ranges::max(samples),
-                       .p90 = percentile("p90", 0.9),
-                       .p99 = percentile("p99", 0.99),
-                       .samples = seen.samples,
-                       .launches = launches,
-                       .interval_from = launches > 1 ? "launches" : "blocks"};
+  record.latency_ms = {
+      .median = interval.estimate,
+      .ci_low = interval.low,
+      .ci_high = interval.high,
+      .mean = stats::mean(samples),
+      .stddev = stats::standard_deviation(samples),
+      .min = std::ranges::min(samples),
+      .max = std::ranges::max(samples),
+      .p90 = percentile("p90", 0.9),
+      .p99 = percentile("p99", 0.99),
+      .samples = seen.samples,
+      .launches = launches,
+      .interval_from = launches == std::ssize(seen.rounds) ? "launches" : "blocks"};
   record.converged =
       stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
   record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;

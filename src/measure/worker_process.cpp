@@ -4,6 +4,7 @@
 
 #include "base/child_process.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/launch.hpp"
 
@@ -46,6 +47,13 @@ class WorkerProcess final : public Launch {
 
   void suspend() override { process_.suspend(); }
   void resume() override { process_.resume(); }
+
+  // Field 39 of proc(5)'s stat. The fields from 3 on follow the name, which is in brackets.
+  std::optional<int> last_core() override {
+    const std::string stat = read_text(fmt::format("/proc/{}/stat", process_.id()));
+    const std::vector<std::string> fields = split(stat.substr(stat.rfind(')') + 1), ' ');
+    return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
+  }
 
   void pin_to_core(int core) override {
     cpu_set_t cores{};

@@ -40,6 +40,9 @@ Tensor read_tensor_file(const std::filesystem::path& path) {
 Tensor convert_elements(const Tensor& tensor, DType dtype) {
   const TensorSpec& from = tensor.spec;
   if (from.dtype == dtype) return tensor;
+  // NumPy has no bfloat16, so such values are saved as their bits.
+  if (from.dtype == DType::uint16 && dtype == DType::bfloat16)
+    return {{from.name, dtype, from.shape}, tensor.bytes};
   if (!is_numeric(from.dtype) || !is_numeric(dtype)) {
     throw BadInput("{} values cannot become {}", dtype_name(from.dtype), dtype_name(dtype));
   }

@@ -1,6 +1,9 @@
 #include "networks/to_onnx.hpp"
 
-#include <cstring>
+#include <algorithm>
+#include <array>
+
+#include <google/protobuf/wire_format_lite.h>
 
 #include "base/random.hpp"
 #include "model/onnx/protos.hpp"
@@ -59,13 +62,32 @@ onnx::ModelProto without_weights(const Blueprint& blueprint) {
   return model;
 }
 
-std::string draw_values(const Weight& weight, Random random) {
-  std::string bytes(byte_size(DType::float32, weight.shape), '\0');
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof(float)) {
-    const float value = weight.centre + weight.spread * (2 * random.uniform() - 1);
-    std::memcpy(&bytes[at], &value, sizeof value);
+// The tag and the length of a field whose `size` bytes are to follow.
+std::string field_header(int number, std::size_t size) {
+  using google::protobuf::internal::WireFormatLite;
+  using google::protobuf::io::CodedOutputStream;
+  std::array<std::uint8_t, 16> header{};
+  auto* end = WireFormatLite::WriteTagToArray(number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED,
+                                              header.data());
+  return {header.data(), CodedOutputStream::WriteVarint64ToArray(size, end)};
+}
+
+// An initializer up to where its values start.
+std::string initializer_header(onnx::TensorProto tensor, std::size_t value_bytes) {
+  tensor.clear_raw_data();
+  const std::string head = tensor.SerializeAsString() +
+                           field_header(onnx::TensorProto::kRawDataFieldNumber, value_bytes);
+  return field_header(onnx::GraphProto::kInitializerFieldNumber, head.size() + value_bytes) + head;
+}
+
+void append_values(MemoryFile& file, const Weight& weight, Random random) {
+  constexpr std::int64_t chunk_elements = 1 << 15;
+  std::vector<float> chunk;
+  for (std::int64_t left = element_count(weight.shape); left > 0; left -= chunk_elements) {
+    chunk.resize(std::min(left, chunk_elements));
+    for (float& value : chunk) value = weight.centre + weight.spread * (2 * random.uniform() - 1);
+    file.append({reinterpret_cast<const char*>(chunk.data()), chunk.size() * sizeof(float)});
   }
-  return bytes;
 }
 
 }  // namespace
@@ -74,15 +96,29 @@ std::shared_ptr<const Model> structure_of(const Blueprint& blueprint) {
   return onnx_format::model_from(without_weights(blueprint));
 }
 
-std::string serialise(const Blueprint& blueprint, std::uint64_t seed) {
+// The weights are streamed, since each copy of VGG's would cost a second in page faults.
+MemoryFile serialise(const Blueprint& blueprint, std::uint64_t seed) {
   onnx::ModelProto model = without_weights(blueprint);
-  // Streams count down from the top, and those of inputs up from zero.
-  std::uint64_t stream = 0;
-  for (int i = 0; i < model.graph().initializer_size(); ++i) {
-    model.mutable_graph()->mutable_initializer(i)->set_raw_data(
-        draw_values(blueprint.weights[i], Random(seed, --stream)));
+  std::vector<std::string> headers;
+  std::size_t weight_bytes = 0;
+  for (const onnx::TensorProto& tensor : model.graph().initializer()) {
+    const std::size_t size = byte_size(DType::float32, onnx_format::spec_from(tensor).shape);
+    weight_bytes += headers.emplace_back(initializer_header(tensor, size)).size() + size;
   }
-  return model.SerializeAsString();
+  model.mutable_graph()->clear_initializer();
+  const std::string nodes = model.graph().SerializeAsString();
+  model.clear_graph();
+
+  MemoryFile file;
+  file.append(model.SerializeAsString() +
+              field_header(onnx::ModelProto::kGraphFieldNumber, nodes.size() + weight_bytes) +
+              nodes);
+  for (std::size_t i = 0; i < headers.size(); ++i) {
+    file.append(headers[i]);
+    // Streams count down from the top, and those of inputs up from zero.
+    append_values(file, blueprint.weights[i], Random(seed, ~i));
+  }
+  return file;
 }
 
 }  // namespace infermeter::networks

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
+#include "base/files.hpp"
 #include "model/model.hpp"
 #include "networks/builder.hpp"
 
@@ -13,6 +13,6 @@ namespace infermeter::networks {
 std::shared_ptr<const Model> structure_of(const Blueprint& blueprint);
 
 // An ONNX file with an open batch dimension. One seed gives the same bytes everywhere.
-std::string serialise(const Blueprint& blueprint, std::uint64_t seed);
+MemoryFile serialise(const Blueprint& blueprint, std::uint64_t seed);
 
 }  // namespace infermeter::networks

@@ -54,8 +54,10 @@ class Sizer {
       return dimension.size.value_or(size) == size;
     };
     if (!std::ranges::equal(dimensions, shape, fits)) {
-      throw BadInput("{} has the shape {}, but that input is {}", origin, format_shape(shape),
-                     port.describe_shape());
+      // "1,3,224,224" is a list of four shapes with one dimension each.
+      const bool used_commas = !is_data && shape.size() == 1 && dimensions.size() > 1;
+      throw BadInput("{} has the shape {}, but that input is {}{}", origin, format_shape(shape),
+                     port.describe_shape(), used_commas ? "; write it like 1x3x224x224" : "");
     }
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       Dimension& dimension = dimensions[axis];

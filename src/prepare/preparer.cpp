@@ -77,17 +77,20 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   require_runnable(resolved.inputs);
   Subject subject{.point = point,
                   .model = source.identity,
-                  .artefact = {source.identity.path},
+                  .artefact = {source.identity.path.value_or("")},
                   .batch = resolved.batch};
   const std::size_t known_values = resolved.given.size();
   plan_inputs(subject, resolved);
-  warn_of_data_dependence(subject, resolved.graph);
-  warn_of_subnormals(subject, source.subnormal_weights);
-
+  const bool guessed = !subject.warnings.empty();
+  if (!guessed) warn_of_data_dependence(subject, resolved.graph);
   // The costs are those of the branches that the chosen values take.
   if (resolved.given.size() > known_values) {
     resolved.graph = source.model->analyse(resolved.inputs, resolved.given);
   }
+  // A guess has its own warning, which need not be repeated for the branches that it decides.
+  if (guessed) warn_of_data_dependence(subject, resolved.graph);
+  warn_of_subnormals(subject, source.subnormal_weights);
+
   const auto figure = [&](const std::string& field, const Count& count) {
     if (!count.value) subject.missing[field] = count.why_unknown;
     return count.value;
@@ -118,9 +121,10 @@ Subject Preparer::prepare(const Point& point, const Platform& target) {
   const ModelSource opened = source(point.model);
   Subject subject = describe(opened, point, target);
   if (opened.blueprint) {
-    subject.artefact.bytes = Blob(networks::serialise(*opened.blueprint, point.seed));
-    subject.model.digest = digest_of({subject.artefact.bytes.view()});
-    subject.model.size_bytes = std::ssize(subject.artefact.bytes.view());
+    subject.artefact = Artefact::of(networks::serialise(*opened.blueprint, point.seed));
+    const MappedFile file(subject.artefact.path);
+    subject.model.digest = digest_of({file.bytes()});
+    subject.model.size_bytes = std::ssize(file.bytes());
   }
   return subject;
 }

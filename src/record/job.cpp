@@ -12,8 +12,30 @@ INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, b
                        shapes, dims, inputs, options, target, seed)
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
                        parameters, macs)
-INFERMETER_DEFINE_JSON(Artefact, path, bytes)
+
 INFERMETER_DEFINE_JSON(Subject, point, model, artefact, precision, batch, inputs, warnings, missing)
+
+Artefact Artefact::of(MemoryFile file) {
+  return {file.path(), std::make_shared<MemoryFile>(std::move(file))};
+}
+
+void to_json(Json& json, const Artefact& value) {
+  if (value.in_memory) {
+    json["bytes"] = Blob(std::string(MappedFile(value.path).bytes()));
+  } else {
+    json["path"] = value.path;
+  }
+}
+
+void from_json(const Json& json, Artefact& value) {
+  if (json.contains("path")) {
+    value = {json["path"]};
+    return;
+  }
+  MemoryFile file;
+  file.append(json.at("bytes").get<Blob>().view());
+  value = Artefact::of(std::move(file));
+}
 
 void to_json(Json& json, const Method& value) {
   json = {{"tolerance", value.tolerance},

@@ -3,13 +3,14 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/blob.hpp"
 #include "base/clock.hpp"
+#include "base/files.hpp"
 #include "base/input_plan.hpp"
 #include "base/json_fwd.hpp"
 #include "base/warning.hpp"
@@ -29,10 +30,13 @@ struct ModelIdentity {
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 
-// What a worker loads: a file on the device, or else these bytes.
+// What a worker loads: a file on the device, or else bytes that travel in the job. Those are kept
+// as a file in memory, so that load time and memory use are the same as for a saved copy.
 struct Artefact {
-  std::optional<std::string> path;
-  Blob bytes;
+  std::string path;
+  std::shared_ptr<const MemoryFile> in_memory;
+
+  static Artefact of(MemoryFile file);
 };
 INFERMETER_DECLARE_JSON(Artefact);
 

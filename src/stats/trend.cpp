@@ -10,7 +10,7 @@
 namespace infermeter::stats {
 namespace {
 
-// The fitted change from the first value to the last, if the slope is significant at 3%.
+// The fitted change from the first value to the last, if the slope is significant at 5%.
 std::optional<double> significant_trend(const std::vector<double>& values, double squares) {
   const int count = static_cast<int>(values.size());
   double position_squares = 0;
@@ -22,16 +22,16 @@ std::optional<double> significant_trend(const std::vector<double>& values, doubl
   }
   const double slope = products / position_squares;
   const double residual = std::max(squares - slope * products, 0.0) / (count - 2);
-  const double margin = student_quantile(0.985, count - 2) * std::sqrt(residual / position_squares);
+  const double margin = student_quantile(0.975, count - 2) * std::sqrt(residual / position_squares);
   return std::fabs(slope) > margin ? std::optional(slope * (count - 1)) : std::nullopt;
 }
 
-// Von Neumann's test at 2%: neighbours are more alike than independent values would be.
+// Von Neumann's test at 1%: neighbours are more alike than independent values would be.
 bool neighbours_agree(const std::vector<double>& values, double squares) {
   double steps = 0;
   for (std::size_t i = 1; i < values.size(); ++i) steps += std::pow(values[i] - values[i - 1], 2);
   const auto n = static_cast<double>(values.size());
-  return 1 - steps / (2 * squares) > normal_quantile(0.98) * std::sqrt((n - 2) / (n * n - 1));
+  return 1 - steps / (2 * squares) > normal_quantile(0.99) * std::sqrt((n - 2) / (n * n - 1));
 }
 
 }  // namespace

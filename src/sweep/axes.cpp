@@ -116,14 +116,7 @@ void Axes::add_threads(const std::string& text) {
 }
 
 void Axes::add_shapes(const std::string& text) {
-  for (const auto& [name, value] : named_items(text)) {
-    const Shape shape = parse_shape(value);
-    // "1,3,224,224" would be read as four shapes of one dimension each.
-    if (name.empty() && shape.size() == 1 && contains(text, ",")) {
-      throw BadInput("'{}' is not a shape like NAME=1x3x224x224", text);
-    }
-    shapes[name].push_back(shape);
-  }
+  for (const auto& [name, value] : named_items(text)) shapes[name].push_back(parse_shape(value));
 }
 
 void Axes::add_dims(const std::string& text) {

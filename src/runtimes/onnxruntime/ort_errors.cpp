@@ -25,7 +25,7 @@ constexpr auto rewrites = std::to_array<Rewrite>({
     {R"(^.*No Op registered for (\S+) with domain_version of (\d+).*)",
      "it has no operator $1 in opset $2"},
     {R"(^.*Could not find an implementation for (\S+?)\((\d+)\) node with name '(.*?)'.*)",
-     "it has no kernel for operator $1 (version $2) with the types of node '$3'"},
+     "it has no kernel for operator $1 at version $2 with these element types, in node '$3'"},
     {R"(^.*Failed to construct locale with name: ?([^:]+):.*)",
      "it needs the locale $1, which is not installed (on Debian: dpkg-reconfigure locales)"},
     {R"(Non-zero status code returned while running (\S+) node\. Name:'(.*?)' Status Message: )",
@@ -33,7 +33,7 @@ constexpr auto rewrites = std::to_array<Rewrite>({
     {R"(Failed to allocate memory for requested buffer of size (\d+))",
      "out of memory for a buffer of $1 bytes"},
     {R"(std::bad_alloc)", "out of memory"},
-    {R"( node ''| with the types of node '')", ""},
+    {R"((, in)? node '')", ""},
     {R"( {2,})", " "},
     {R"([. ]+$)", ""},
 });

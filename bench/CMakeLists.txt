@@ -1,0 +1,10 @@
+add_executable(bare_loop bare_loop.cpp)
+target_include_directories(bare_loop SYSTEM PRIVATE
+                           ${INFERMETER_DEPS}/onnxruntime-cpp/include/onnxruntime/core/session)
+target_compile_definitions(bare_loop PRIVATE ORT_API_MANUAL_INIT)
+target_link_libraries(bare_loop PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(simulate simulate.cpp)
+target_link_libraries(simulate PRIVATE scripted)
+
+set_target_properties(bare_loop simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)

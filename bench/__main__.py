@@ -1,0 +1,46 @@
+"""The timed targets. Run them on an idle machine; the exit status says if all were met."""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+
+from bench import comparison, coverage, overhead, wall_time
+from bench.harness import BUILD
+
+
+def simulated() -> bool:
+    return subprocess.run([BUILD / "bench" / "simulate"], check=False).returncode == 0
+
+
+BENCHMARKS: dict[str, Callable[[], bool]] = {
+    "overhead": overhead.measure,
+    "wall-time": wall_time.measure,
+    "false-alarms": comparison.false_alarms,
+    "sensitivity": comparison.sensitivity,
+    "coverage": coverage.measure,
+    "simulated": simulated,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)} (all)")
+    names: list[str] = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    missed = []
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in names:
+            print(f"\n== {name}", flush=True)
+            if not BENCHMARKS[name]():
+                missed.append(name)
+    print(f"\nmissed: {', '.join(missed)}" if missed else "\nevery target was met")
+    return 1 if missed else 0
+
+
+sys.exit(main())

@@ -1,0 +1,34 @@
+"""`compare` at its defaults, on a model of about 2 ms."""
+
+import statistics
+from collections import Counter
+
+from bench.harness import NETWORK, convolution_chain, infermeter
+
+
+def series(first: str, second: str, trials: int) -> Counter[str]:
+    rivals = [infermeter("compare", first, second)[1] for _ in range(trials)]
+    versus = [rival["versus_baseline"] for rival in rivals]
+    ratios = [each["ratio"] for each in versus]
+    verdicts = Counter(str(each["verdict"]) for each in versus)
+    latency = statistics.median(rival["latency_ms"]["median"] for rival in rivals)
+    half_width = statistics.median((each["ci_high"] - each["ci_low"]) / 2 for each in versus)
+    seconds = statistics.mean(rival["elapsed_s"] for rival in rivals)
+    print(f"{second} ({latency:.2f} ms) against {first}, {trials} times: {dict(verdicts)}")
+    print(
+        f"ratio {statistics.mean(ratios):.4f}, scatter {statistics.stdev(ratios):.2%},"
+        f" median half-width {half_width:.2%}, {seconds:.1f} s each",
+        flush=True,
+    )
+    return verdicts
+
+
+def false_alarms() -> bool:
+    """Target: a model is called faster or slower than itself at most 10 times in 100."""
+    verdicts = series(NETWORK, NETWORK, 100)
+    return verdicts["faster"] + verdicts["slower"] <= 10
+
+
+def sensitivity() -> bool:
+    """Target: 5% more work is called slower at least 34 times in 40."""
+    return series(convolution_chain(20), convolution_chain(21), 40)["slower"] >= 34

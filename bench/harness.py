@@ -1,0 +1,50 @@
+"""Calls the built command, and writes the benchmarks' models into the working folder."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.parser
+
+BUILD = Path(__file__).resolve().parent.parent / "build"
+
+Record = dict[str, Any]
+
+# A built-in network of about 2 ms.
+NETWORK = "nb201:1"
+
+
+def infermeter(*arguments: str) -> list[Record]:
+    command = [str(BUILD / "bin" / "infermeter"), *arguments, "--json", "--db", "bench.db"]
+    done = subprocess.run(command, check=True, capture_output=True)
+    results: list[Record] = json.loads(done.stdout)["results"]
+    return results
+
+
+def parse(graph: str) -> onnx.ModelProto:
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {graph}')
+
+
+def one_operator_model() -> str:
+    onnx.save(parse("(float[1, 8] x) => (float[1, 8] y) { y = Relu(x) }"), "relu.onnx")
+    return "relu.onnx"
+
+
+def convolution_chain(layers: int) -> str:
+    """Equal layers of about 0.1 ms, so that the work is in proportion to their number."""
+    channels = 32
+    steps = " ".join(
+        f"c{i} = Conv<pads=[1,1,1,1]>(x{i}, w{i}) x{i + 1} = Relu(c{i})" for i in range(layers)
+    )
+    tensor = f"float[1, {channels}, 26, 26]"
+    model = parse(f"({tensor} x0) => ({tensor} x{layers}) {{ {steps} }}")
+    random = np.random.default_rng(0)
+    for i in range(layers):
+        weights = random.normal(0, (2 / (9 * channels)) ** 0.5, (channels, channels, 3, 3))
+        tensor_proto = onnx.numpy_helper.from_array(weights.astype(np.float32), f"w{i}")
+        model.graph.initializer.append(tensor_proto)
+    onnx.save(model, f"chain{layers}.onnx")
+    return f"chain{layers}.onnx"

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# A backend and a clock that follow a script. The benchmarks' simulation uses them too.
+add_library(scripted STATIC scripted/scripted_bench.cpp)
+target_include_directories(scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(scripted PUBLIC infermeter_measure)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit_tests ${sources})
+# Tests run briefly and compile slowly.
+target_compile_options(unit_tests PRIVATE -O0)
+target_link_libraries(unit_tests PRIVATE scripted infermeter_cli GTest::gmock GTest::gtest_main rapidcheck)
+get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
+add_dependencies(unit_tests infermeter-worker ${modules})
+add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
+set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+
+# A runtime that crashes, hangs or lies on request, for the tests of the whole program.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)
+add_subdirectory(unruly)
+
+# Beside bin/, from where it finds the worker and the modules as the command does.
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)

@@ -1,0 +1,105 @@
+#include "prepare/input_shapes.hpp"
+
+#include <rapidcheck.h>
+
+#include "base/text.hpp"
+#include "support.hpp"
+#include "sweep/axes.hpp"
+
+namespace infermeter {
+namespace {
+
+// From "batch,3,?": names, sizes, and open dimensions without a name.
+Port port(const std::string& name, const std::string& dimensions) {
+  Port made{name, DType::float32, std::vector<Dimension>{}};
+  for (const std::string& text : split(dimensions, ',')) {
+    const auto size = parse_integer(text);
+    made.dimensions->push_back({size, size || text == "?" ? "" : text});
+  }
+  return made;
+}
+
+std::string sized(const std::vector<Port>& ports, const Point& point,
+                  const std::map<std::string, Shape>& files = {}) {
+  const SizedInputs inputs = size_inputs(ports, point, files);
+  require_runnable(inputs.ports);
+  std::string text;
+  for (const Port& input : inputs.ports) text += input.describe_shape() + " ";
+  return fmt::format("{}batch {}", text, inputs.batch.value_or(0));
+}
+
+TEST(InputShapes, AnOpenBatchIsOneOrAsAsked) {
+  for (const char* name : {"?", "batch_size", "N", "unk__12", "p2o.DynamicDimension.0", "s77"}) {
+    const std::vector ports{port("x", std::string(name) + ",3")};
+    EXPECT_EQ(sized(ports, {}), "1x3 batch 1");
+    EXPECT_EQ(sized(ports, {.batch = 4}), "4x3 batch 4");
+    EXPECT_EQ(sized(ports, {.shapes = {{"x", {5, 3}}}}), "5x3 batch 5");
+  }
+}
+
+TEST(InputShapes, TheBatchNeedNotComeFirst) {
+  const std::vector ports{port("x", "steps,batch,8"), port("state", "2,batch,8")};
+  EXPECT_EQ(sized(ports, {.batch = 3, .dims = {{"steps", 7}}}), "7x3x8 2x3x8 batch 3");
+  EXPECT_THAT(error_of([&] { sized(ports, {}); }), HasSubstr("add --dim steps=N"));
+}
+
+TEST(InputShapes, NoOtherDimensionIsGuessed) {
+  EXPECT_THAT(error_of([] { sized({port("x", "?,3,?,?")}, {}); }), HasSubstr("--shape x=1x3xNxN"));
+  EXPECT_THAT(error_of([] { sized({port("x", "sequence,768")}, {}); }),
+              HasSubstr("--dim sequence=N"));
+  EXPECT_THAT(error_of([] { sized({port("audio", "samples")}, {}); }),
+              HasSubstr("--dim samples=N"));
+  EXPECT_THAT(error_of([] { sized({{"x", DType::float32}}, {}); }), HasSubstr("--shape x=SHAPE"));
+}
+
+TEST(InputShapes, ANameGivenOnceHoldsEverywhere) {
+  const std::vector ports{port("ids", "batch,sequence"), port("mask", "batch,sequence")};
+  EXPECT_EQ(sized(ports, {.shapes = {{"mask", {2, 9}}}}), "2x9 2x9 batch 2");
+  EXPECT_EQ(sized(ports, {}, {{"ids", {2, 9}}}), "2x9 2x9 batch 2");
+  EXPECT_EQ(sized(ports, {.dims = {{"batch", 3}, {"sequence", 4}}}), "3x4 3x4 batch 3");
+}
+
+TEST(InputShapes, ContradictionsAreRefused) {
+  const std::vector ports{port("a", "?,n2,3"), port("b", "?,n2")};
+  const auto refusal = [&](const Point& point) { return error_of([&] { sized(ports, point); }); };
+  EXPECT_THAT(refusal({.shapes = {{"a", {1, 2, 4}}}}), HasSubstr("that input is [?]x[n2]x3"));
+  EXPECT_THAT(refusal({.shapes = {{"a", {1, 2}}}}), HasSubstr("that input is"));
+  EXPECT_THAT(refusal({.shapes = {{"a", {1, 0, 3}}}}), HasSubstr("empty"));
+  EXPECT_THAT(refusal({.shapes = {{"a", {1, 2, 3}}, {"b", {1, 5}}}}),
+              HasSubstr("'n2' is 2 by --shape a"));
+  EXPECT_THAT(refusal({.batch = 2, .shapes = {{"b", {1, 5}}}}), HasSubstr("2 by --batch"));
+}
+
+TEST(InputShapes, AFixedLeadingSizeIsTheBatchOnlyIfItComesOutAgain) {
+  EXPECT_EQ(fixed_batch({port("x", "8,3,32,32")}, {port("y", "8,10")}), 8);
+  EXPECT_EQ(fixed_batch({port("x", "3,32,32")}, {port("y", "1,10")}), 1);
+  EXPECT_EQ(fixed_batch({port("x", "16")}, {port("y", "16")}), 1);
+}
+
+TEST(Axes, RangesIncludeBothEnds) {
+  EXPECT_THAT(parse_range("8:32:8", 100), ElementsAre(8, 16, 24, 32));
+  EXPECT_TRUE(rc::check([] {
+    const int first = *rc::gen::inRange(1, 100);
+    const int last = *rc::gen::inRange(first, 200);
+    const int step = *rc::gen::inRange(1, 300);
+    const auto values = parse_range(fmt::format("{}:{}:{}", first, last, step), 200);
+    RC_ASSERT(values.front() == first);
+    RC_ASSERT(values.back() <= last);
+    RC_ASSERT(values.back() + step > last);
+  }));
+  for (const char* bad : {"0", "-1", "4:2", "1:4:0", "1:2:3:4", "1.5", "1:", "1:9999999999"}) {
+    EXPECT_THROW(parse_range(bad, 1L << 40), BadInput) << bad;
+  }
+}
+
+TEST(Axes, ANameHoldsUntilTheNextOne) {
+  Axes axes;
+  axes.add_dims("a=1:2, 8,b=3,");
+  axes.add_shapes("input:0=1X3,2x3");
+  EXPECT_THAT(axes.dims["a"], ElementsAre(1, 2, 8));
+  EXPECT_THAT(axes.dims["b"], ElementsAre(3));
+  EXPECT_THAT(axes.shapes["input:0"], ElementsAre(Shape{1, 3}, Shape{2, 3}));
+}
+
+}  // namespace
+}  // namespace infermeter

@@ -1,0 +1,148 @@
+#include "scripted/scripted_bench.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "base/random.hpp"
+#include "worker/runtime_worker.hpp"
+
+namespace infermeter::scripted {
+namespace {
+
+struct World final : Clock {
+  Duration now() override { return time; }
+  Duration cpu_time() override { return time; }
+  Duration time_preempted() override { return {}; }
+  void pass_ms(double ms) { time += from_seconds(ms / 1e3); }
+
+  const std::vector<Script>* scripts = nullptr;
+  Duration time{};
+  std::map<int, int> launches;
+  const Session* last_to_run = nullptr;
+  int awake = 0;
+  int most_awake = 0;
+};
+
+class ScriptedSession final : public Session {
+ public:
+  ScriptedSession(World& world, int model)
+      : world_(world), script_(world.scripts->at(model)), launch_(world.launches[model]++) {
+    world.pass_ms(script_.load_ms);
+  }
+
+  EffectiveSettings settings() const override { return {}; }
+  void copy_in(const std::vector<Tensor>& /*inputs*/) override { world_.pass_ms(0.25); }
+  void copy_out() override { world_.pass_ms(0.125); }
+  std::vector<Tensor> outputs() override { return {}; }
+
+  void run() override {
+    world_.most_awake = std::max(world_.most_awake, world_.awake);
+    const bool after_switch = std::exchange(world_.last_to_run, this) != this;
+    world_.pass_ms(script_.call_ms({launch_, calls_++, to_seconds(world_.time), after_switch}));
+  }
+
+ private:
+  World& world_;
+  const Script& script_;
+  int launch_;
+  std::int64_t calls_ = 0;
+};
+
+class ScriptedBackend final : public Backend {
+ public:
+  explicit ScriptedBackend(World& world) : world_(world) {}
+
+  RuntimeBuild describe() const override { return {"1"}; }
+  std::unique_ptr<Session> load(const RequestedSettings& settings,
+                                const std::vector<TensorSpec>& /*inputs*/) override {
+    return std::make_unique<ScriptedSession>(world_, std::stoi(settings.model_path));
+  }
+
+ private:
+  World& world_;
+};
+
+class InProcessLaunch final : public Launch {
+ public:
+  explicit InProcessLaunch(World& world)
+      : world_(world),
+        worker_([&](const RuntimeChoice&) { return std::make_unique<ScriptedBackend>(world); },
+                world) {
+    set_awake(true);
+  }
+  InProcessLaunch(const InProcessLaunch&) = delete;
+  InProcessLaunch& operator=(const InProcessLaunch&) = delete;
+  ~InProcessLaunch() override { set_awake(false); }
+
+  RuntimeBuild open(const RuntimeChoice& runtime) override { return worker_.open(runtime); }
+  LoadReport load(const LoadRequest& request) override { return worker_.load(request); }
+  Block time_block(const BlockRequest& request) override { return worker_.time_block(request); }
+  std::int64_t peak_memory() override { return worker_.peak_memory(); }
+  TensorReport examine_tensors() override { return worker_.examine_tensors(); }
+  void suspend() override { set_awake(false); }
+  void resume() override { set_awake(true); }
+  std::optional<int> last_core() override { return 0; }
+  void pin_to_core(int /*core*/) override {}
+
+ private:
+  void set_awake(bool awake) {
+    if (std::exchange(awake_, awake) != awake) world_.awake += awake ? 1 : -1;
+  }
+
+  World& world_;
+  RuntimeWorker worker_;
+  bool awake_ = false;
+};
+
+double normal(Random& random) {
+  const double radius = std::sqrt(-2 * std::log(static_cast<double>(random.uniform())));
+  return radius * std::cos(2 * std::numbers::pi * random.uniform());
+}
+
+}  // namespace
+
+Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method) {
+  World world;
+  world.scripts = &scripts;
+  Job job{.method = method};
+  for (std::size_t i = 0; i < scripts.size(); ++i)
+    job.subjects.push_back({.artefact = {std::to_string(i)}});
+  const Bench bench{
+      [&](Duration) { return std::make_unique<InProcessLaunch>(world); }, world, {.affinity = {0}}};
+  return {measure(job, bench), to_seconds(world.time), world.most_awake};
+}
+
+bool has_warning(const Record& record, const std::string& code) {
+  return std::ranges::count(record.warnings, code, &Warning::code) > 0;
+}
+
+Script noisy_script(double median_ms, const Noise& noise, std::uint64_t seed) {
+  return {[=, of_calls = Random(seed)](const Call& call) mutable {
+    Random of_launch(seed, call.launch + 1);
+    return median_ms * (1 + noise.drift * call.now_s / 3) *
+           std::exp(noise.between_launches * normal(of_launch) +
+                    noise.between_calls * normal(of_calls));
+  }};
+}
+
+Rates simulate_runs(const Noise& noise, int trials) {
+  constexpr double truth = 2;
+  Rates rates;
+  const auto count = [&](double& rate, bool happened) { rate += happened ? 1.0 / trials : 0; };
+  for (int seed = 0; seed < trials; ++seed) {
+    const Record record = measure_scripts({noisy_script(truth, noise, seed)}).records[0];
+    const Latency& latency = record.latency_ms.value();
+    count(rates.covered, latency.ci_low <= truth && truth <= latency.ci_high);
+    count(rates.warned_of_drift, has_warning(record, "drift"));
+    count(rates.warned_of_noise, has_warning(record, "drift") || has_warning(record, "noisy") ||
+                                     has_warning(record, "contended") ||
+                                     has_warning(record, "not_steady"));
+    count(rates.converged, record.converged);
+    rates.mean_half_width += (latency.ci_high - latency.ci_low) / 2 / latency.median / trials;
+  }
+  return rates;
+}
+
+}  // namespace infermeter::scripted

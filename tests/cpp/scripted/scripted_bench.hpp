@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "measure/measurement.hpp"
+
+// The real method and the real worker, on a backend whose calls only advance a scripted clock.
+namespace infermeter::scripted {
+
+struct Call {
+  int launch = 0;          // Of this model, from 0.
+  std::int64_t index = 0;  // Within the launch, from 0.
+  double now_s = 0;
+  bool after_switch = false;  // The previous call was another worker's.
+};
+
+struct Script {
+  std::function<double(const Call&)> call_ms;  // May throw Failure.
+  double load_ms = 50;
+};
+
+struct Outcome {
+  std::vector<Record> records;
+  double elapsed_s = 0;
+  int most_awake = 0;  // Workers that were not suspended during one call.
+};
+
+// One script is a `run`, and several are a `compare`.
+Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {});
+
+bool has_warning(const Record& record, const std::string& code);
+
+struct Noise {
+  double between_launches = 0;  // Standard deviations of logarithms.
+  double between_calls = 0.03;
+  double drift = 0;  // The relative change over three seconds.
+};
+
+// A model whose median, without drift, is `median_ms`.
+Script noisy_script(double median_ms, const Noise& noise, std::uint64_t seed);
+
+struct Rates {
+  double covered = 0;
+  double warned_of_noise = 0;  // "drift", "noisy", "contended" or "not_steady".
+  double warned_of_drift = 0;
+  double converged = 0;
+  double mean_half_width = 0;
+};
+
+// Default runs of a 2 ms model, with the seeds 0 to `trials` - 1.
+Rates simulate_runs(const Noise& noise, int trials);
+
+}  // namespace infermeter::scripted

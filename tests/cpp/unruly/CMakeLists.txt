@@ -1,0 +1,1 @@
+infermeter_runtime_module(unruly unruly_backend.cpp)

@@ -1,0 +1,76 @@
+// A runtime that misbehaves as `--option act=...` says. It never reads the model.
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "runtimes/backend.hpp"
+
+namespace infermeter {
+namespace {
+
+void spin() {
+  static std::atomic<long> turns;
+  while (++turns > 0) {
+  }
+}
+
+class UnrulySession final : public Session {
+ public:
+  UnrulySession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
+      : act_(settings.options.at("act")), effective_{"cpu", "fp32", settings.threads, inputs} {
+    misbehave("load");
+    if (act_ == "spin") std::thread(spin).detach();
+    if (act_ == "wrong-shape") effective_.inputs.at(0).shape.at(0) += 1;
+    if (act_ == "wrong-precision") effective_.precision = "bf16";
+    if (act_ == "wrong-device") effective_.device = "gpu";
+    if (act_ == "wrong-threads") effective_.threads = settings.threads + 1;
+  }
+
+  EffectiveSettings settings() const override { return effective_; }
+  void copy_in(const std::vector<Tensor>& /*inputs*/) override {}
+  std::vector<Tensor> outputs() override { return {}; }
+  void copy_out() override {}
+
+  void run() override {
+    misbehave(++runs_ > 20 ? "later" : "run");
+    if (act_ == "chatter") std::puts("{\"not\": \"the protocol\"}");
+    std::fflush(stdout);
+    usleep(200);
+  }
+
+ private:
+  void misbehave(const std::string& when) const {
+    if (act_ == "hang-" + when) pause();
+    if (act_ == "exit-" + when) std::_Exit(7);
+    if (act_ == "crash-" + when) {
+      std::fputs("last words\n", stderr);
+      std::raise(SIGSEGV);
+    }
+  }
+
+  std::string act_;
+  EffectiveSettings effective_;
+  int runs_ = 0;
+};
+
+class UnrulyBackend final : public Backend {
+ public:
+  RuntimeBuild describe() const override { return {"0", "unruly.so", "test", {"cpu"}}; }
+  std::unique_ptr<Session> load(const RequestedSettings& settings,
+                                const std::vector<TensorSpec>& inputs) override {
+    return std::make_unique<UnrulySession>(settings, inputs);
+  }
+};
+
+}  // namespace
+
+void infermeter_open_backend_v1(const std::string& /*library*/, std::unique_ptr<Backend>& backend) {
+  backend = std::make_unique<UnrulyBackend>();
+}
+
+}  // namespace infermeter

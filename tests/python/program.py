@@ -1,0 +1,55 @@
+"""Calls the built command as a user would."""
+
+import json
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+COMMAND = str(BUILD / "bin" / "infermeter")
+QUICK = ("--budget", "1ms")
+
+
+def call(*arguments, **options):
+    command = [COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def document(*arguments, status=0):
+    done = call(*arguments, "--json")
+    assert done.returncode == status, done.stderr
+    printed = json.loads(done.stdout)
+    assert printed["schema"] == 1
+    return printed
+
+
+def records(*arguments, command="run", status=0):
+    budget = () if "--budget" in arguments else QUICK
+    return document(command, *arguments, *budget, status=status)["results"]
+
+
+def record(*arguments, status=0):
+    [only] = records(*arguments, status=status)
+    return only
+
+
+def refusal(*arguments):
+    """The one line of a command that must stop before measuring anything."""
+    done = call(*arguments)
+    assert (done.returncode, done.stdout) == (2, ""), done.stderr
+    assert done.stderr.startswith("error: ")
+    assert done.stderr.count("\n") == 1
+    assert not Path("results.db").exists()
+    return done.stderr
+
+
+def failure(*arguments):
+    """The error of a point that fails."""
+    failed = record(*arguments, status=1)
+    assert (failed["status"], failed["latency_ms"]) == ("failed", None)
+    assert "\n" not in failed["error"]
+    return failed["error"]
+
+
+def warnings(result):
+    return {warning["code"]: warning["message"] for warning in result["warnings"]}

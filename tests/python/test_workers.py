@@ -1,0 +1,135 @@
+"""Runtimes that crash, hang or lie, and hosts that are killed."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import models
+import numpy as np
+import pytest
+from program import BUILD, COMMAND, document, failure, record, records
+
+MODULES = BUILD / "test-modules"
+UNRULY = ("--runtime", f"unruly={MODULES}")
+
+
+@pytest.fixture(autouse=True)
+def _test_modules(monkeypatch):
+    monkeypatch.setenv("INFERMETER_MODULES", str(MODULES))
+    models.relu()
+
+
+@pytest.mark.parametrize(
+    ("act", "cause"),
+    [
+        ("crash-load", "crashed during loading the model: the worker was killed by signal 11"),
+        ("crash-run", "after printing: last words"),
+        ("crash-later", "crashed during an inference"),
+        ("exit-run", "exited with status 7"),
+        ("hang-load", "timed out: loading the model did not finish within 500 ms"),
+        ("hang-run", "timed out: an inference"),
+        ("hang-later", "timed out: an inference"),
+        ("wrong-shape", "holds input 'x' as float32 2x8, although float32 1x8 was requested"),
+        ("wrong-precision", "precision bf16, although fp32"),
+        ("wrong-device", "device gpu, although cpu"),
+        ("wrong-threads", "thread count of 2, although 1"),
+    ],
+)
+def test_a_misbehaving_runtime_fails_its_point(act, cause):
+    assert cause in failure("model.onnx", *UNRULY, "--option", f"act={act}", "--timeout", "500ms")
+
+
+def test_a_runtime_that_prints_disturbs_nothing():
+    assert record("model.onnx", *UNRULY, "--option", "act=chatter")["latency_ms"]["min"] >= 0.2
+
+
+def test_a_crash_costs_one_side_of_a_comparison():
+    results = records(
+        "model.onnx", *UNRULY, "--option", "act=none,crash-later,none", command="compare", status=1
+    )
+    assert [result["status"] for result in results] == ["ok", "failed", "ok"]
+    assert results[2]["versus_baseline"]["ratio"] > 0
+
+
+def test_a_runtime_that_is_not_installed_says_how_to_get_it():
+    [unruly] = [r for r in document("devices")["runtimes"] if r["name"] == "unruly"]
+    assert not unruly["available"]
+    assert "name the folder" in unruly["reason"]
+    assert failure("model.onnx", "--runtime", "unruly") == unruly["reason"]
+
+
+def endless_model():
+    graph = """(float[1] x) => (float[1] y) {
+        y = Loop(, yes, x) <body = b (int64 i, bool c, float[1] v) => (bool d, float[1] u) {
+            d = Identity(c) u = Neg(v) }> }"""
+    return models.save(graph, file="endless.onnx", yes=np.array(True))
+
+
+def test_an_endless_loop_on_the_real_runtime_times_out():
+    assert "timed out: an inference" in failure(endless_model(), "--timeout", "1s")
+
+
+def state(pid):
+    """The process's state letter, or None if it is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def workers_of(host):
+    try:
+        lists = [path.read_text() for path in Path(f"/proc/{host.pid}/task").glob("*/children")]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+    return [int(pid) for text in lists for pid in text.split()]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_host_that_ends_leaves_no_worker_even_a_suspended_or_busy_one(ending):
+    with subprocess.Popen([COMMAND, "compare", "model.onnx", endless_model()]) as host:
+        try:
+            wait_for(lambda: [state(pid) for pid in workers_of(host)] == ["T", "R"])
+            workers = workers_of(host)
+        finally:
+            host.send_signal(ending)
+    assert host.returncode == -ending
+    wait_for(lambda: all(state(pid) in (None, "Z") for pid in workers))
+    assert document("results")["results"] == []
+
+
+def test_ctrl_c_keeps_the_points_that_were_finished():
+    with subprocess.Popen(
+        [COMMAND, "run", "model.onnx", endless_model(), "--budget", "1ms"]
+    ) as host:
+        try:
+            wait_for(lambda: document("results")["results"])
+        finally:
+            host.send_signal(signal.SIGINT)
+    assert [result["status"] for result in document("results")["results"]] == ["ok"]
+
+
+def test_the_waiting_side_is_stopped_even_if_its_threads_spin_and_shares_the_core():
+    command = [COMMAND, "compare", "model.onnx", *UNRULY, "--option", "act=spin,hang-later"]
+    with subprocess.Popen(command) as host:
+        try:
+            wait_for(lambda: [state(pid) for pid in workers_of(host)] == ["T", "S"])
+            spinning, hanging = workers_of(host)
+            assert [state(task.name) for task in Path(f"/proc/{spinning}/task").iterdir()] == [
+                "T",
+                "T",
+            ]
+            wait_for(lambda: os.sched_getaffinity(hanging) == os.sched_getaffinity(spinning))
+            assert len(os.sched_getaffinity(spinning)) == 1
+        finally:
+            host.terminate()
