@@ -77,6 +77,7 @@ std::string as_text(const std::vector<std::string>& names) {
 
 std::string describe_search_spaces() {
   std::vector<Row> rows;
+  rows.reserve(networks::nb201::data_sets.size());
   for (const auto& data_set : networks::nb201::data_sets) {
     rows.push_back({fmt::format("{}:N", data_set.prefix), std::string(data_set.title)});
   }

@@ -40,12 +40,12 @@ std::vector<std::string> expand_models(const std::vector<std::string>& arguments
 
 ModelSource open_model(const std::string& name) {
   if (!networks::expand_name(name).empty()) {
-    networks::Blueprint blueprint = networks::blueprint_of(name);
+    const networks::Blueprint blueprint = networks::blueprint_of(name);
     return {.model = networks::structure_of(blueprint),
             .identity = {.name = name,
                          .architecture = networks::architecture_of(name),
                          .format = "onnx"},
-            .blueprint = std::move(blueprint)};
+            .blueprint = blueprint};
   }
   const ModelFile file = read_model(name);
   // Links stay unresolved: external data lies beside the name, as in a model hub's cache.

@@ -126,7 +126,8 @@ def test_local_functions_are_counted():
 
 @pytest.mark.parametrize(("activations", "precision"), [("d", "int8"), ("x", "mixed")])
 def test_quantised_weights_count_without_their_scales(activations, precision):
-    graph = f"""(float[1, 4] x) => (float[] y) {{ q = QuantizeLinear(x, s) d = DequantizeLinear(q, s)
+    graph = f"""(float[1, 4] x) => (float[] y) {{
+        q = QuantizeLinear(x, s) d = DequantizeLinear(q, s)
         w = DequantizeLinear(k, scales) y = MatMul({activations}, w) }}"""
     model = models.save(graph, k=ones(4, 3, dtype=np.int8), s=np.float32(0.1), scales=ones(3))
     assert costs(model) == (12, 12)

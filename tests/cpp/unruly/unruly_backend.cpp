@@ -38,7 +38,7 @@ class UnrulySession final : public Session {
 
   void run() override {
     misbehave(++runs_ > 20 ? "later" : "run");
-    if (act_ == "chatter") std::puts("{\"not\": \"the protocol\"}");
+    if (act_ == "chatter") std::puts("not the protocol");
     std::fflush(stdout);
     usleep(200);
   }
