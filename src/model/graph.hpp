@@ -22,6 +22,8 @@ struct Port {
   std::optional<std::vector<Dimension>> dimensions;  // Absent: even the rank is open.
   std::string kind = "tensor";                       // Or "sequence", "map", "sparse tensor".
 
+  std::optional<std::size_t> batch_axis;  // Of an input, where the operator that reads it says.
+
   // Nothing while a dimension is open.
   std::optional<Shape> shape() const;
   void set_shape(const Shape& shape);
@@ -74,6 +76,8 @@ struct Graph {
   std::vector<Use> uses;            // Of subgraphs too, like the two below.
   std::vector<std::string> data_dependent_operators;
   std::string precision;
+  // As the first convolution or recurrent layer sees it.
+  std::optional<std::int64_t> layer_batch;
 
   Count macs() const;
   Count parameters() const;

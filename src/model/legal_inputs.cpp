@@ -89,7 +89,10 @@ std::optional<Choice> choose_indices(const std::vector<Demand>& demands) {
 std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& input) {
   const bool floating = element_kind(input.dtype) == ElementKind::floating;
   const bool single = element_count(input.shape) == 1;
-  if (contains(lower_case(input.name), "mask")) return Choice{1, 1, "it is a mask"};
+  const std::string name = lower_case(input.name);
+  // PyTorch's padding masks mark what to leave out.
+  if (contains(name, "key_padding_mask")) return Choice{0, 0, "it is a padding mask"};
+  if (contains(name, "mask") && !contains(name, "masked")) return Choice{1, 1, "it is a mask"};
   if (input.dtype == DType::boolean) return Choice{1, 1, "true"};
 
   std::vector<Demand> demands = demands_on(graph, input.name);
@@ -101,10 +104,15 @@ std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& inpu
     const std::int64_t before = value - demand.route.least_added;
     return Choice{before, before, fmt::format("it {} {}", verb, demand.use->consumer), guess};
   };
-  if (auto indices = choose_indices(demands)) return indices;
+  std::optional<Choice> indices = choose_indices(demands);
   if (const Demand* demand = first_demand(demands, Role::length)) {
-    return fixed_at(*demand, demand->use->high, "is the full sequence length of", false);
+    // A length may also pick the last step, and must then be an index too.
+    const Choice full =
+        fixed_at(*demand, demand->use->high, "is the full sequence length of", false);
+    if (!indices || full.high <= indices->high) return full;
+    return Choice{indices->high, indices->high, indices->reason, true};
   }
+  if (indices) return indices;
   if (const Demand* demand = first_demand(demands, Role::extent)) {
     return fixed_at(*demand, 1, "is a size or count of", true);
   }
@@ -121,7 +129,7 @@ std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& inpu
   }
   // Eight bits are pixels or quantised values. Of wider integers nothing is known.
   if (bits_per_element(input.dtype) == 8 && !single) return Choice{-128, 255};
-  return Choice{single ? 1 : 0, 1};
+  return Choice{single ? 1 : 0, 1, "the graph does not show what it holds", true};
 }
 
 std::int64_t nearest_held(DType dtype, std::int64_t value) {

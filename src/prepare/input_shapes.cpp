@@ -19,14 +19,35 @@ bool mentions(const std::string& name, std::initializer_list<std::string_view> p
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
 }
 
+bool is_batch_letter(const Dimension& dimension) {
+  const std::string name = lower_case(dimension.name);
+  return name == "n" || name == "b";
+}
+
 // Whether an open first dimension is the batch, in a model that names none "batch".
 bool passes_for_batch(const Dimension& first, std::size_t rank) {
   const std::string name = lower_case(first.name);
-  if (name.empty() || name == "n" || name == "b" || mentions(name, {"unk", "dynamic"})) return true;
+  if (name.empty() || is_batch_letter(first) || mentions(name, {"unk", "dynamic"})) return true;
   static const std::set<std::string> letters{"h", "w", "t", "l", "s"};
   return rank > 1 && !letters.contains(name) &&
          !mentions(name, {"seq", "len", "time", "step", "frame", "token", "height", "width", "node",
                           "edge", "point", "box"});
+}
+
+// The input's open batch dimension, if it has one.
+std::optional<std::size_t> open_batch_axis(const Port& port, bool some_input_names_batch) {
+  if (!port.dimensions || port.dimensions->empty()) return std::nullopt;
+  const std::vector<Dimension>& dimensions = *port.dimensions;
+  const auto if_open = [&](std::size_t axis) {
+    return axis < dimensions.size() && !dimensions[axis].size ? std::optional(axis) : std::nullopt;
+  };
+  const auto named = std::ranges::find_if(dimensions, is_named_batch);
+  if (named != dimensions.end()) return named - dimensions.begin();
+  if (port.batch_axis == 1) return if_open(1);
+  const Dimension& first = dimensions[0];
+  if (some_input_names_batch) return first.name.empty() ? if_open(0) : std::nullopt;
+  if (passes_for_batch(first, dimensions.size())) return if_open(0);
+  return dimensions.size() > 2 && is_batch_letter(dimensions[1]) ? if_open(1) : std::nullopt;
 }
 
 class Sizer {
@@ -62,8 +83,7 @@ class Sizer {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       Dimension& dimension = dimensions[axis];
       if (dimension.size) continue;
-      if (shape[axis] == 0 && !is_data)
-        throw BadInput("{} has a size of 0, so it is empty", origin);
+
       if (!dimension.name.empty()) bind(dimension.name, shape[axis], origin, is_data);
       if (batch_axes_.contains({input, axis})) note_batch(shape[axis], origin);
       dimension.size = shape[axis];
@@ -78,7 +98,7 @@ class Sizer {
     for (Port& port : sized_.ports) {
       for (std::size_t axis = 0; port.dimensions && axis < port.dimensions->size(); ++axis) {
         auto& [size, name] = (*port.dimensions)[axis];
-        if (!size && sizes_.contains(name)) size = sizes_[name].size;
+        if (!size) size = size_named(name);
         if (!size && batch_axes_.contains({port.name, axis})) size = batch;
         if (!size && batch_names_.contains(name)) size = batch;
       }
@@ -99,19 +119,25 @@ class Sizer {
       return port.dimensions && std::ranges::any_of(*port.dimensions, is_named_batch);
     });
     for (const Port& port : sized_.ports) {
-      if (!port.dimensions) continue;
-      const std::vector<Dimension>& dimensions = *port.dimensions;
-      const auto named = std::ranges::find_if(dimensions, is_named_batch);
-      const std::size_t axis = named == dimensions.end() ? 0 : named - dimensions.begin();
-      if (dimensions.empty() || dimensions[axis].size) continue;
-      const Dimension& dimension = dimensions[axis];
-      if (named != dimensions.end() ||
-          (batch_is_named ? dimension.name.empty()
-                          : passes_for_batch(dimension, dimensions.size()))) {
-        batch_axes_.emplace(port.name, axis);
-        if (!dimension.name.empty()) batch_names_.insert(dimension.name);
-      }
+      const auto axis = open_batch_axis(port, batch_is_named);
+      if (!axis) continue;
+      batch_axes_.emplace(port.name, *axis);
+      const std::string& name = port.dimensions.value()[*axis].name;
+      if (!name.empty()) batch_names_.insert(name);
     }
+  }
+
+  // Exporters name a dimension after the sum that it is: "past_sequence_length + 1".
+  std::optional<std::int64_t> size_named(const std::string& name) const {
+    if (const auto known = sizes_.find(name); known != sizes_.end()) return known->second.size;
+    if (!contains(name, "+")) return std::nullopt;
+    std::int64_t sum = 0;
+    for (const std::string& term : split(name, '+')) {
+      const auto size = sizes_.contains(term) ? sizes_.at(term).size : parse_integer(term);
+      if (!size || *size < 0) return std::nullopt;
+      sum = saturating_sum(sum, *size);
+    }
+    return sum;
   }
 
   void bind(const std::string& name, std::int64_t size, const std::string& origin,
@@ -146,7 +172,9 @@ std::vector<std::string> flags_for(const Port& port) {
   bool all_named = true;
   for (const auto& [size, name] : *port.dimensions) {
     sizes.push_back(size ? std::to_string(*size) : "N");
-    if (!size) flags.push_back(fmt::format("--dim {}=N", name));
+    if (!size)
+      flags.push_back(
+          fmt::format(fmt::runtime(contains(name, " ") ? "--dim '{}=N'" : "--dim {}=N"), name));
     all_named = all_named && (size || !name.empty());
   }
   if (all_named) return flags;
@@ -166,7 +194,16 @@ SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
       sizer.set_shape(port.name, given->second, "--input", true);
     }
   }
-  return sizer.finish();
+  SizedInputs sized = sizer.finish();
+  // A later input may be empty, as a decoder's cache is at first. An empty first one times nothing.
+  if (!declared.empty() && !file_shapes.contains(declared[0].name) && !declared[0].shape()) {
+    const std::optional<Shape> shape = sized.ports[0].shape();
+    if (shape && element_count(*shape) == 0) {
+      throw BadInput("input '{}' would be empty, with the shape {}", declared[0].name,
+                     format_shape(*shape));
+    }
+  }
+  return sized;
 }
 
 void require_runnable(const std::vector<Port>& inputs) {
@@ -190,17 +227,26 @@ void require_runnable(const std::vector<Port>& inputs) {
   }
 }
 
-// A leading size counts as the batch only if it comes out again, unlike an image's channels.
-std::int64_t fixed_batch(const std::vector<Port>& inputs, const std::vector<Port>& outputs) {
-  const auto leading = [](const Port& port) {
-    return port.dimensions && !port.dimensions->empty() ? port.dimensions->front().size
-                                                        : std::nullopt;
+std::int64_t fixed_batch(const std::vector<Port>& declared, const Graph& graph) {
+  const auto size_at = [](const Port& port, std::size_t axis) {
+    return port.dimensions && axis < port.dimensions->size() ? (*port.dimensions)[axis].size
+                                                             : std::nullopt;
   };
-  const auto first = std::ranges::find_if(
-      inputs, [](const Port& port) { return port.dimensions && port.dimensions->size() > 1; });
-  if (first == inputs.end()) return 1;
-  const std::int64_t size = std::max<std::int64_t>(leading(*first).value_or(1), 1);
-  return std::ranges::count(outputs, size, leading) > 0 ? size : 1;
+  // A layer's batch may be frames or patches, so an input must have it too.
+  if (const auto batch = graph.layer_batch; batch && *batch > 0) {
+    const auto has_it = [&](const Port& port) {
+      return size_at(port, port.batch_axis.value_or(0)) == batch;
+    };
+    if (*batch == 1 || std::ranges::any_of(declared, has_it)) return *batch;
+  }
+  std::set<std::optional<std::int64_t>> leading;
+  for (const Port& port : declared) {
+    if (port.dimensions && port.dimensions->size() > 1) leading.insert(size_at(port, 0));
+  }
+  // Inputs must agree on it, and it must come out again, unlike an image's channels.
+  const std::int64_t size = leading.size() == 1 ? leading.begin()->value_or(1) : 1;
+  const auto starts_with_it = [&](const Port& port) { return size_at(port, 0) == size; };
+  return size > 1 && std::ranges::any_of(graph.outputs, starts_with_it) ? size : 1;
 }
 
 }  // namespace infermeter

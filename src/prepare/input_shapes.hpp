@@ -25,7 +25,7 @@ SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
 // Throws BadInput, with the flags to add, unless every input is a tensor of known shape.
 void require_runnable(const std::vector<Port>& inputs);
 
-// Of a model without an open batch dimension.
-std::int64_t fixed_batch(const std::vector<Port>& inputs, const std::vector<Port>& outputs);
+// Of a model without an open batch dimension. It is 1 unless the graph shows otherwise.
+std::int64_t fixed_batch(const std::vector<Port>& declared, const Graph& graph);
 
 }  // namespace infermeter

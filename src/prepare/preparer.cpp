@@ -38,7 +38,7 @@ void plan_inputs(Subject& subject, ResolvedModel& resolved) {
     if (!guess.empty()) {
       subject.warnings.push_back(
           {"guessed_input",
-           fmt::format("Input '{0}' decides the cost, and had to be guessed ({1}). "
+           fmt::format("Input '{0}' may decide the cost, and had to be guessed ({1}). "
                        "Give its real value with --input {0}=VALUE or a file.",
                        port.name, guess)});
     }

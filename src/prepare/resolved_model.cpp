@@ -97,7 +97,11 @@ ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memor
       require_fit(output, saturating_sum(input_bytes, bytes_of(output)), memory_bytes);
     }
   }
-  resolved.batch = sized.batch.value_or(fixed_batch(resolved.inputs, resolved.graph.outputs));
+  std::vector<Port> declared = model.inputs();
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    if (!declared[i].dimensions) declared[i] = resolved.inputs[i];
+  }
+  resolved.batch = sized.batch.value_or(fixed_batch(declared, resolved.graph));
   if (point.batch && *point.batch != resolved.batch) {
     throw BadInput(
         "--batch {} is not possible: the file fixes the batch at {}. Export it with an open batch "

@@ -122,7 +122,7 @@ void Axes::add_shapes(const std::string& text) {
 void Axes::add_dims(const std::string& text) {
   for (const auto& [name, value] : named_items(text)) {
     if (name.empty()) throw BadInput("'{}' is not like sequence=128", text);
-    append(dims[name], parse_range(value, largest_size));
+    append(dims[name], value == "0" ? Shape{0} : parse_range(value, largest_size));
   }
 }
 

@@ -64,16 +64,33 @@ TEST(InputShapes, ContradictionsAreRefused) {
   const auto refusal = [&](const Point& point) { return error_of([&] { sized(ports, point); }); };
   EXPECT_THAT(refusal({.shapes = {{"a", {1, 2, 4}}}}), HasSubstr("that input is [?]x[n2]x3"));
   EXPECT_THAT(refusal({.shapes = {{"a", {1, 2}}}}), HasSubstr("that input is"));
-  EXPECT_THAT(refusal({.shapes = {{"a", {1, 0, 3}}}}), HasSubstr("empty"));
+  EXPECT_THAT(refusal({.shapes = {{"a", {1, 0, 3}}}}), HasSubstr("would be empty"));
   EXPECT_THAT(refusal({.shapes = {{"a", {1, 2, 3}}, {"b", {1, 5}}}}),
               HasSubstr("'n2' is 2 by --shape a"));
   EXPECT_THAT(refusal({.batch = 2, .shapes = {{"b", {1, 5}}}}), HasSubstr("2 by --batch"));
 }
 
-TEST(InputShapes, AFixedLeadingSizeIsTheBatchOnlyIfItComesOutAgain) {
-  EXPECT_EQ(fixed_batch({port("x", "8,3,32,32")}, {port("y", "8,10")}), 8);
-  EXPECT_EQ(fixed_batch({port("x", "3,32,32")}, {port("y", "1,10")}), 1);
-  EXPECT_EQ(fixed_batch({port("x", "16")}, {port("y", "16")}), 1);
+TEST(InputShapes, AFixedSizeIsTheBatchOnlyOnEvidence) {
+  const auto batch = [](const std::vector<Port>& inputs, const char* output,
+                        std::optional<std::int64_t> of_layer = {}) {
+    return fixed_batch(inputs, {.outputs = {port("y", output)}, .layer_batch = of_layer});
+  };
+  EXPECT_EQ(batch({port("x", "8,64")}, "8,10"), 8);
+  EXPECT_EQ(batch({port("x", "3,32,32")}, "1,10"), 1);
+  EXPECT_EQ(batch({port("x", "16")}, "16"), 1);
+  EXPECT_EQ(batch({port("image", "32,32,3")}, "32,32,3", 1), 1);
+  EXPECT_EQ(batch({port("x", "4,3,8,8")}, "6,4,2", 4), 4);
+  EXPECT_EQ(batch({port("clip", "1,16,3,8,8")}, "1,10", 16), 1);
+  EXPECT_EQ(batch({port("state", "2,1,32"), port("x", "1,16")}, "2,1,32"), 1);
+  EXPECT_EQ(batch({port("x", "num_nodes,16")}, "100,8"), 1);
+}
+
+TEST(InputShapes, ADecodersCacheMayBeEmptyAndItsMaskIsASum) {
+  const std::vector ports{port("ids", "batch,new"), port("mask", "batch,past + new"),
+                          port("keys", "batch,past,4")};
+  EXPECT_EQ(sized(ports, {.dims = {{"new", 3}, {"past", 0}}}), "1x3 1x3 1x0x4 batch 1");
+  EXPECT_EQ(sized(ports, {.dims = {{"new", 1}, {"past", 7}}}), "1x1 1x8 1x7x4 batch 1");
+  EXPECT_THAT(error_of([&] { sized(ports, {}); }), HasSubstr("--dim 'past + new=N'"));
 }
 
 TEST(Axes, RangesIncludeBothEnds) {

@@ -55,6 +55,23 @@ def test_masks_are_ones_and_sequences_have_their_full_length():
     assert chosen["attention_mask"].startswith("all 1")
 
 
+def test_sorted_lengths_are_still_lengths():
+    graph = """(float[5, 1, 2] x, int64[1] lengths) => (float[] y) { a, order = TopK(lengths, k)
+        b = Cast<to=6>(a) c = Gather<axis=1>(x, order) y = RNN<hidden_size=2>(c, w, w, , b) }"""
+    assert sources(record(models.save(graph, w=ones(1, 2, 2), k=[1])))["lengths"].startswith(
+        "all 5"
+    )
+
+
+def test_names_that_only_resemble_masks_and_integers_of_unknown_use():
+    graph = """(float[4] masked_image, bool[4] src_key_padding_mask, int64[4] n) => (float[4] y) {
+        f = Cast<to=1>(n) y = Where(src_key_padding_mask, f, masked_image) }"""
+    result = record(models.save(graph))
+    assert sources(result)["masked_image"] == "uniform in (0, 1)"
+    assert sources(result)["src_key_padding_mask"].startswith("all 0")
+    assert "--input n=" in warnings(result)["guessed_input"]
+
+
 def test_a_trip_count_is_small_and_flagged_as_a_guess():
     graph = """(int64 trips, float[1, 4] x) => (float[1, 4] y) {
         y = Loop(trips, , x) <body = b (int64 i, bool c, float[1, 4] v) => (bool d, float[1, 4] u) {

@@ -63,7 +63,7 @@ def test_an_unknown_cost_is_null_with_a_reason_and_never_a_partial_sum():
     assert (report["parameters"], report["macs"]) == (None, None)
     assert "Swirl" in report["missing"]["macs"]
     assert (
-        "unknown: there is no cost rule for Swirl"
+        "unknown: there is no cost rule for my:Swirl"
         in call("inspect", custom, "--dim", "len=2").stdout
     )
 
@@ -79,6 +79,7 @@ def test_an_unknown_cost_is_null_with_a_reason_and_never_a_partial_sum():
         "a = Shape<start=1>(x) b = Size(x) c = Div(b, a) d = Max(c, a) r = Sub(d, last)",
         "a = Unsqueeze(s, zero) b = Concat<axis=0>(a, a) c = Transpose(b) r = Reshape(c, last)",
         "a = Gather(s, one) r = Range(one, a, one)",
+        "a = ReduceMax(s) b = ReduceMin(s) c = ReduceSum(s) r = Concat<axis=0>(a, b, c)",
     ],
 )
 def test_shape_arithmetic_is_folded_as_the_runtime_computes_it(steps):
@@ -114,6 +115,42 @@ def test_a_scan_costs_its_body_at_each_step():
             a = Add(s, x) t = MatMul(a, w) o = Identity(t) }>
         y = MatMul(all, w) }"""
     assert costs(models.save(graph, w=ones(4, 4))) == (16, 192)
+
+
+@pytest.mark.parametrize(
+    ("shape", "flags", "batch"),
+    [
+        ("5,1,3", "", 1),
+        ("5,4,3", "", 4),
+        ("T,N,3", "--dim T=5 --batch 4", 4),
+        ("?,?,3", "--shape 5x2x3", 2),
+    ],
+)
+def test_the_steps_of_a_time_major_input_are_not_its_batch(shape, flags, batch):
+    graph = f"(float[{shape}] x) => (float[] y) {{ y = RNN<hidden_size=2>(x, w, r) }}"
+    model = models.save(graph, w=ones(1, 2, 3), r=ones(1, 2, 2))
+    report = document("inspect", model, *flags.split())
+    assert (report["batch"], report["macs"]) == (batch, 50)
+
+
+def test_dynamic_quantisation_keeps_the_costs():
+    graph = """(float[1, 4] x) => (float[] y) { q, s, z = DynamicQuantizeLinear(x)
+        p = MatMulInteger(q, w, z) f = Cast<to=1>(p) both = Mul(s, scales) y = Mul(f, both) }"""
+    model = models.save(graph, w=ones(4, 3, dtype=np.int8), scales=ones(3))
+    assert (*costs(model), document("inspect", model)["precision"]) == (12, 12, "int8")
+
+
+def test_an_unknown_operator_with_quantised_weights_is_not_fp32():
+    graph = "(float[1, 16] x) => (float[] y) { y = com.microsoft.MatMulNBits(x, w) }"
+    report = document("inspect", models.save(graph, w=ones(4, 1, 8, dtype=np.uint8)))
+    assert report["precision"] == "mixed"
+    assert "com.microsoft:MatMulNBits" in report["missing"]["macs"]
+
+
+def test_an_absent_attribute_has_its_schemas_default():
+    graph = "(float[1, 128, 1] x) => (float[] y) { y = STFT(x, step, , length) }"
+    model = models.save(graph, step=8, length=16)
+    assert document("inspect", model)["outputs"][0]["shape"] == [1, 15, 9, 2]
 
 
 def test_local_functions_are_counted():

@@ -36,7 +36,8 @@ Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inpu
 
   Graph graph{.operators = std::move(walk.operators),
               .uses = std::move(findings.uses),
-              .data_dependent_operators = std::move(findings.data_dependent_operators)};
+              .data_dependent_operators = std::move(findings.data_dependent_operators),
+              .layer_batch = findings.layer_batch};
   for (int i = 0; i < model.graph().output_size(); ++i) {
     const onnx::ValueInfoProto& declared = model.graph().output(i);
     Port& output = graph.outputs.emplace_back(port_from(declared.name(), declared.type()));

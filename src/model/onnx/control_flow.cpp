@@ -115,8 +115,8 @@ class ControlFlow {
 
  private:
   Count unknown(std::string_view what) const {
-    return Count::unknown(
-        fmt::format("{} of {} depends on the data", what, describe_node(view_.node)));
+    return Count::unknown(fmt::format("{} of {} depends on the data, which --input may settle",
+                                      what, describe_node(view_.node)));
   }
 
   void note_dependence_on_data() {

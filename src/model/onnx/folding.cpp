@@ -150,9 +150,15 @@ Numbers fold_size(const NodeView& view) {
 }
 
 // Only to a single value: any other result has the wrong length, and is dropped.
-Numbers fold_product(const NodeView& view) {
-  const Numbers factors = view.numbers(0).value();
-  return {std::accumulate(factors.begin(), factors.end(), Number{1}, std::multiplies<>())};
+Numbers fold_reduction(const NodeView& view) {
+  const Numbers values = view.numbers(0).value();
+  const auto reduce = [&](auto combine) {
+    const Number first = values.at(0);
+    return Numbers{std::accumulate(values.begin() + 1, values.end(), first, combine)};
+  };
+  if (view.op() == "ReduceProd") return reduce(std::multiplies<>());
+  if (view.op() == "ReduceSum") return reduce(std::plus<>());
+  return view.op() == "ReduceMax" ? reduce(std::ranges::max) : reduce(std::ranges::min);
 }
 
 using Arithmetic = Number (*)(const Numbers& operands);
@@ -208,14 +214,25 @@ using Folder = Numbers (*)(const NodeView&);
 
 Folder folder_for(const std::string& op) {
   static const std::map<std::string, Folder> folders{
-      {"Cast", fold_unchanged},      {"CastLike", fold_unchanged},
-      {"Concat", fold_concat},       {"ConstantOfShape", fold_constant_of_shape},
-      {"Flatten", fold_unchanged},   {"Gather", fold_gather},
-      {"Identity", fold_unchanged},  {"Range", fold_range},
-      {"ReduceProd", fold_product},  {"Reshape", fold_unchanged},
-      {"Shape", fold_shape},         {"Size", fold_size},
-      {"Slice", fold_slice},         {"Squeeze", fold_unchanged},
-      {"Transpose", fold_transpose}, {"Unsqueeze", fold_unchanged},
+      {"Cast", fold_unchanged},
+      {"CastLike", fold_unchanged},
+      {"Concat", fold_concat},
+      {"ConstantOfShape", fold_constant_of_shape},
+      {"Flatten", fold_unchanged},
+      {"Gather", fold_gather},
+      {"Identity", fold_unchanged},
+      {"Range", fold_range},
+      {"ReduceMax", fold_reduction},
+      {"ReduceMin", fold_reduction},
+      {"ReduceProd", fold_reduction},
+      {"ReduceSum", fold_reduction},
+      {"Reshape", fold_unchanged},
+      {"Shape", fold_shape},
+      {"Size", fold_size},
+      {"Slice", fold_slice},
+      {"Squeeze", fold_unchanged},
+      {"Transpose", fold_transpose},
+      {"Unsqueeze", fold_unchanged},
   };
   if (const auto found = folders.find(op); found != folders.end()) return found->second;
   return arithmetic().contains(op) ? fold_arithmetic : nullptr;

@@ -81,6 +81,12 @@ void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& 
     if (value.contents) data[name] = &data_storage.emplace_back(proto_from(*value.contents));
   }
   schema.Verify(node);
+  // Some rules assume another default than their schema's, as STFT's does for `onesided`.
+  for (const auto& [name, attribute] : schema.attributes()) {
+    if (attribute.default_value.has_type() && find_attribute(node, name) == nullptr) {
+      *node.add_attribute() = attribute.default_value;
+    }
+  }
   const onnx::ShapeInferenceOptions options;
   onnx::shape_inference::InferenceContextImpl context(node, types, data, {}, options);
   if (schema.has_type_and_shape_inference_function()) {

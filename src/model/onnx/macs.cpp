@@ -123,7 +123,16 @@ Count count_macs(const NodeView& view) {
   }
 }
 
-std::optional<std::string> product_precision(const NodeView& view) {
+std::optional<std::string> product_precision(const NodeView& view, bool known_operator) {
+  if (!known_operator) {
+    // Of such an operator it shows only that its weights are quantised.
+    const bool quantised = std::ranges::any_of(view.inputs, [](const Value* input) {
+      return input != nullptr && input->constant && input->shape && input->shape->size() > 1 &&
+             input->dtype() != DType::boolean && input->dtype() != DType::string &&
+             bits_per_element(input->dtype()) <= 8;
+    });
+    return quantised ? std::optional("mixed") : std::nullopt;
+  }
   const Product* product = find_product(view.op());
   if (product == nullptr) return std::nullopt;
   const Value& activations = view.input(0);
@@ -132,6 +141,13 @@ std::optional<std::string> product_precision(const NodeView& view) {
   const bool dequantised = weights.dequantised_from != DType::unknown;
   if (dequantised != (activations.dequantised_from != DType::unknown)) return "mixed";
   return precision_name(dequantised ? weights.dequantised_from : weights.dtype());
+}
+
+std::optional<int> batch_axis_of(const onnx::NodeProto& node) {
+  const std::string& op = node.op_type();
+  if (op.ends_with("LSTM") || op == "GRU" || op == "RNN")
+    return int_attribute(node, "layout", 0) == 0 ? 1 : 0;
+  return contains(op, "Conv") ? std::optional(0) : std::nullopt;
 }
 
 std::string precision_name(DType dtype) {

@@ -13,7 +13,10 @@ Count count_macs(const NodeView& view);
 
 // What a convolution or matrix product multiplies in: "fp32", "int8", or "mixed" for quantised
 // weights with floating activations. Nothing for other operators.
-std::optional<std::string> product_precision(const NodeView& view);
+std::optional<std::string> product_precision(const NodeView& view, bool known_operator);
+
+// Which axis of the first input is the batch, for an operator whose definition says.
+std::optional<int> batch_axis_of(const onnx::NodeProto& node);
 
 std::string precision_name(DType dtype);
 

@@ -73,8 +73,16 @@ bool is_random(const std::string& op) {
 bool could_be_learnt(const NodeView& view, int slot, const StoredTensor& stored) {
   const Value& value = view.input(slot);
   if (element_kind(value.dtype()) != ElementKind::floating) return false;
+  // What scales one number, and not the activations, is a quantisation scale.
+  if (view.op() == "Mul" && view.input(1 - slot % 2).shape == Shape{}) return false;
   if (stored.elements > 1) return true;
   return view.op() == "Add" && value.shape == Shape{1} && view.input_size(1 - slot % 2, -1) == 1;
+}
+
+// These two operators' weight slots also take positions, cosines and placeholders.
+bool holds_a_table(const NodeView& view, const Value& input, bool stored_as_weights) {
+  if (view.op() != "Gather" && view.op() != "InstanceNormalization") return false;
+  return !stored_as_weights || (is_integer(input.dtype()) && bits_per_element(input.dtype()) > 8);
 }
 
 void add_sources(const Value& from, Value& to) {
@@ -127,13 +135,12 @@ Count claim_parameters(const NodeView& view, bool known_operator, bool model_has
     const Value& input = view.input(slot);
     for (const auto& stored : input.sources) {
       if (!has_rule && stored->elements > 1) return unknown();
+      // An exporter that writes initializers leaves anchors, masks and tables in Constant nodes.
+      const bool stored_as_weights = stored->from_initializer || !model_has_initializers;
       const bool in_weight_slot = slots != nullptr && std::ranges::count(*slots, slot) > 0 &&
-                                  !(view.op() == "Gather" && is_integer(input.dtype()) &&
-                                    bits_per_element(input.dtype()) > 8);
-      // An exporter that writes initializers leaves anchors and masks in Constant nodes.
-      const bool combined = combines(view.op()) && !view.output().constant &&
-                            could_be_learnt(view, slot, *stored) &&
-                            (stored->from_initializer || !model_has_initializers);
+                                  !holds_a_table(view, input, stored_as_weights);
+      const bool combined = combines(view.op()) && !view.output().constant && stored_as_weights &&
+                            could_be_learnt(view, slot, *stored);
       if ((in_weight_slot || combined) && !std::exchange(stored->counted, true)) {
         total = saturating_sum(total, stored->elements);
       }

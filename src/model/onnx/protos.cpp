@@ -115,7 +115,8 @@ std::string node_name(const onnx::NodeProto& node) {
 }
 
 std::string describe_node(const onnx::NodeProto& node) {
-  return fmt::format("{} '{}'", node.op_type(), node_name(node));
+  const std::string domain = node.domain().empty() ? "" : node.domain() + ":";
+  return fmt::format("{}{} '{}'", domain, node.op_type(), node_name(node));
 }
 
 }  // namespace infermeter::onnx_format

@@ -1,5 +1,6 @@
 #include "model/onnx/reader.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "model/onnx/analysis.hpp"
+#include "model/onnx/macs.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/weights.hpp"
@@ -27,6 +29,12 @@ class OnnxModel final : public Model {
     for (const auto& tensor : proto_.graph().initializer()) weights.insert(tensor.name());
     for (const auto& input : proto_.graph().input()) {
       if (!weights.contains(input.name())) inputs_.push_back(port_from(input.name(), input.type()));
+    }
+    for (const onnx::NodeProto& node : proto_.graph().node()) {
+      const auto axis = batch_axis_of(node);
+      if (!axis || node.input_size() == 0) continue;
+      const auto port = std::ranges::find(inputs_, node.input(0), &Port::name);
+      if (port != inputs_.end()) port->batch_axis = *axis;
     }
   }
 

@@ -60,7 +60,7 @@ std::optional<Role> plain_role(const std::string& op, int slot) {
       {"Split", {{0, passes}, {1, extent}}},
       {"Squeeze", {{0, passes}, {1, offset}}},
       {"Tile", {{0, passes}, {1, extent}}},
-      {"TopK", {{1, extent}}},
+      {"TopK", {{0, passes}, {1, extent}}},
       {"Transpose", {{0, passes}}},
       {"Trilu", {{0, passes}, {1, offset}}},
       {"Unsqueeze", {{0, passes}, {1, offset}}},
@@ -125,7 +125,7 @@ std::optional<Use> index_use(const NodeView& view, int slot) {
 
 std::optional<Use> length_use(const NodeView& view, int slot) {
   const std::string& op = view.op();
-  const bool recurrent = (op == "LSTM" || op == "GRU" || op == "RNN") && slot == 4;
+  const bool recurrent = (op.ends_with("LSTM") || op == "GRU" || op == "RNN") && slot == 4;
   if (!recurrent && !(op == "ReverseSequence" && slot == 1)) return std::nullopt;
   const std::int64_t time_axis = int_attribute(view.node, recurrent ? "layout" : "time_axis", 0);
   return Use{.role = Role::length, .high = view.input_size(0, time_axis).value_or(1)};
@@ -165,6 +165,7 @@ void add_uses(const NodeView& view, std::vector<Use>& uses) {
       use->role = Role::transforms;
     use->tensor = view.node.input(slot);
     use->results.assign(view.node.output().begin(), view.node.output().end());
+    if (view.op() == "TopK") use->results.resize(1);  // The second output is positions.
     use->consumer = describe_node(view.node);
     uses.push_back(std::move(*use));
   }

@@ -119,11 +119,15 @@ Operator Walker::visit(NodeView& view, const Scope& scope, Findings& findings) c
   if (is_data_dependent(view)) findings.data_dependent_operators.push_back(describe_node(node));
 
   Operator visited{.parameters = claim_parameters(view, known, has_initializers_)};
-  if (!known) {
-    visited.macs = Count::unknown(fmt::format("there is no cost rule for {}", describe_node(node)));
-  } else if (!view.output().constant) {  // A runtime multiplies constants once, when it loads.
-    visited.macs = count_macs(view);
-    if (auto precision = product_precision(view)) findings.precisions.insert(std::move(*precision));
+  if (known && view.output().constant)
+    return visited;  // A runtime computes it once, when it loads.
+  visited.macs =
+      known ? count_macs(view)
+            : Count::unknown(fmt::format("there is no cost rule for {}", describe_node(node)));
+  if (auto precision = product_precision(view, known))
+    findings.precisions.insert(std::move(*precision));
+  if (const auto axis = batch_axis_of(node); axis && !findings.layer_batch) {
+    findings.layer_batch = view.input_size(0, *axis);
   }
   return visited;
 }

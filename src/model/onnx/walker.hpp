@@ -24,6 +24,7 @@ struct Findings {
   std::vector<Use> uses;
   std::vector<std::string> data_dependent_operators;
   std::set<std::string> precisions;
+  std::optional<std::int64_t> layer_batch;
 };
 
 struct Walk {

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
 
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
 
 #include <onnxruntime_cxx_api.h>
 
@@ -13,7 +15,7 @@
 namespace infermeter::ort {
 namespace {
 
-// The API only grows, so asking for an old one admits old libraries. Call nothing newer than it.
+// The API only grows, so asking for an old one admits old libraries.
 constexpr int api_version = 20;
 
 // Makes the library's API the one that the C++ wrappers call, and returns its version.
@@ -29,7 +31,12 @@ std::string open_library(const std::string& path) {
   if (api == nullptr) {
     throw Failure("ONNX Runtime {} is too old: 1.{} or newer is needed", version, api_version);
   }
-  Ort::InitApi(api);
+  // Without the newer functions, a wrapper that calls one fails every test, not only on old
+  // libraries.
+  static OrtApi old_functions{};
+  std::memcpy(&old_functions, api,
+              offsetof(OrtApi, SetEpDynamicOptions) + sizeof api->SetEpDynamicOptions);
+  Ort::InitApi(&old_functions);
   return version;
 }
 

@@ -24,10 +24,10 @@ TensorSpec spec_of(const std::string& name, const Ort::Value& value) {
   return {name, dtype_numbered(info.GetElementType()), info.GetShape()};
 }
 
-std::string_view bytes_of(const TensorSpec& spec, const Ort::Value& value) {
+std::string_view bytes_of(const TensorSpec& spec, Ort::Value& value) {
   const auto size = static_cast<std::size_t>(byte_size(spec.dtype, spec.shape));
   if (size == 0) return "";
-  return {static_cast<const char*>(value.GetTensorRawData()), size};
+  return {value.GetTensorMutableData<char>(), size};
 }
 
 void copy_strings(const TensorSpec& spec, const Ort::Value& value, std::vector<std::string>& host) {
