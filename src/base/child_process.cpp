@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -35,6 +37,23 @@ int kill_and_reap(pid_t child) {
   int status = 0;
   waitpid(child, &status, 0);
   return status;
+}
+
+std::string describe_ending(int status) {
+  if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
+  const int signal_number = WTERMSIG(status);
+  return fmt::format("was killed by signal {} ({}{})", signal_number, strsignal(signal_number),
+                     signal_number == SIGKILL ? ", as when memory runs out" : "");
+}
+
+// For a process whose crash is expected, and is reported by its parent.
+void prepare_to_be_lost() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // If memory runs out, the kernel should end this process and no other.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  // Dumping gigabytes of core would hold up the report.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
 }
 
 void on_interrupt(int signal_number) {
@@ -95,11 +114,7 @@ void ChildProcess::resume() const {
 std::string ChildProcess::reap() {
   if (id_ == 0) return "has ended";
   replace_child(id_, 0);
-  const int status = kill_and_reap(std::exchange(id_, 0));
-  if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
-  const int signal_number = WTERMSIG(status);
-  return fmt::format("was killed by signal {} ({}{})", signal_number, strsignal(signal_number),
-                     signal_number == SIGKILL ? ", as when memory runs out" : "");
+  return describe_ending(kill_and_reap(std::exchange(id_, 0)));
 }
 
 std::string ChildProcess::last_log_line() const {
@@ -109,7 +124,7 @@ std::string ChildProcess::last_log_line() const {
 void ChildProcess::clear_log() const { std::filesystem::resize_file(log_.path(), 0); }
 
 std::optional<Channel> connect_to_parent() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prepare_to_be_lost();
   // The parent may have died before the line above; then it is no longer our parent.
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -119,6 +134,23 @@ std::optional<Channel> connect_to_parent() {
   }
   fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
   return Channel(FileDescriptor(channel_descriptor));
+}
+
+std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work) {
+  const pid_t child = fork();
+  if (child < 0) throw Failure("cannot start a process: {}", system_error_text());
+  if (child == 0) {
+    prepare_to_be_lost();
+    close(STDERR_FILENO);
+    try {
+      work();
+    } catch (...) {  // The real attempt will throw it again.
+    }
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status == 0 ? std::nullopt : std::optional(describe_ending(status));
 }
 
 void end_children_on_interrupt() {

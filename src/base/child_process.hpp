@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,9 @@ class ChildProcess {
 
 // The child's side. Nothing if this process was not started as a ChildProcess.
 std::optional<Channel> connect_to_parent();
+
+// Tries `work` in a copy of this process. If that crashes, says how, as "was killed by signal 11".
+std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work);
 
 // On SIGINT, SIGTERM and SIGHUP, children are killed and reaped before this process ends.
 void end_children_on_interrupt();

@@ -3,6 +3,8 @@
 #include <ctime>
 #include <fstream>
 
+#include <fmt/chrono.h>
+
 namespace infermeter {
 namespace {
 
@@ -26,6 +28,8 @@ class SystemClock final : public Clock {
 };
 
 }  // namespace
+
+std::string utc_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 Clock& system_clock() {
   static SystemClock clock;

@@ -23,7 +23,17 @@ bool write_all(const FileDescriptor& file, std::string_view bytes) {
   return true;
 }
 
+std::array<std::int64_t, 4> state_of(const struct stat& status) {
+  return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec};
+}
+
 }  // namespace
+
+bool FileStamp::still_holds() const {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && state_of(status) == state;
+}
 
 FileDescriptor::~FileDescriptor() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -40,6 +50,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
     throw BadInput("{} is {}", path.string(),
                    S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
   }
+  stamp_ = {path, state_of(status)};
   if (status.st_size == 0) return;
   void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address == MAP_FAILED) {

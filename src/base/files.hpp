@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -24,6 +26,14 @@ class FileDescriptor {
   int descriptor_;
 };
 
+// Tells whether a path still leads to the file that was read, with the same contents.
+struct FileStamp {
+  std::filesystem::path path;
+  std::array<std::int64_t, 4> state{};
+
+  bool still_holds() const;
+};
+
 // A regular file that the user named, mapped read-only. Throws BadInput if it cannot be read.
 class MappedFile {
  public:
@@ -34,7 +44,10 @@ class MappedFile {
 
   std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
 
+  const FileStamp& stamp() const { return stamp_; }
+
  private:
+  FileStamp stamp_;
   void* address_ = nullptr;
   std::size_t size_ = 0;
 };

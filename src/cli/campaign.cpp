@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/progress_line.hpp"
+#include "measure/summary.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
 #include "sweep/grid.hpp"
@@ -44,7 +45,7 @@ void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
       store.add(records);
     }
   } catch (const Failure& failure) {
-    // As with a full disk, or a file that has gone. What was measured is still printed.
+    // As with a full disk. What was measured is still printed.
     stopped_by_ = failure.what();
   }
 }
@@ -53,11 +54,26 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
                                             const std::string& label) {
   const ProgressLine line(label);
   Target& target = target_of(group.front());
-  Job job{.method = options_.method, .sysfs = options_.sysfs};
-  for (const Point& point : group)
-    job.subjects.push_back(preparer_.prepare(point, target.platform));
-  return target.executor->submit(std::move(job), [&](const Progress& now) { line.show(now); })
-      .get();
+  try {
+    Job job{.method = options_.method, .sysfs = options_.sysfs};
+    for (const Point& point : group)
+      job.subjects.push_back(preparer_.prepare(point, target.platform));
+    auto pending =
+        target.executor->submit(std::move(job), [&](const Progress& now) { line.show(now); });
+    std::vector<Record> records = pending.get();
+    for (const Point& point : group) preparer_.require_unchanged(point.model);
+    return records;
+  } catch (const std::exception& error) {
+    std::vector<Record> records;
+    for (const Point& point : group) {
+      const Subject subject{.point = point,
+                            .model = preparer_.source(point.model).identity,
+                            .batch = point.batch.value_or(1)};
+      records.push_back(
+          failed_record(subject, options_.method, target.platform, one_line(error.what())));
+    }
+    return records;
+  }
 }
 
 Exit Campaign::report() const {

@@ -1,9 +1,6 @@
 #include "measure/measurement.hpp"
 
 #include <algorithm>
-#include <ctime>
-
-#include <fmt/chrono.h>
 
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
@@ -28,8 +25,7 @@ class Measurement {
       : job_(job), bench_(bench), budget_(job.method.budget * std::ssize(job.subjects)) {
     sides_.reserve(job.subjects.size());
     for (const Subject& subject : job.subjects) {
-      const int threads =
-          subject.point.threads.value_or(static_cast<int>(bench.platform.affinity.size()));
+      const int threads = threads_for(subject.point, bench.platform);
       sides_.emplace_back(subject, job.method, threads, interleaved(), bench.clock);
     }
   }
@@ -162,7 +158,7 @@ class Measurement {
 
 std::vector<Record> measure(const Job& job, const Bench& bench,
                             const ProgressListener& on_progress) {
-  const std::string started_at = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  const std::string started_at = utc_now();
   const Duration start = bench.clock.now();
   Measurement measurement(job, bench);
   measurement.run(on_progress);

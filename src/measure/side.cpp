@@ -32,11 +32,12 @@ void require_in_effect(std::string_view setting, const T& requested,
   }
 }
 
-void require_in_effect(const LoadRequest& request, const EffectiveSettings& actual) {
-  require_in_effect("device", request.settings.device, actual.device);
-  require_in_effect("precision", request.settings.precision, actual.precision);
-  require_in_effect("a thread count of", request.settings.threads, actual.threads);
-  for (const InputPlan& input : request.inputs) {
+void require_in_effect(const RequestedSettings& requested, const std::vector<InputPlan>& inputs,
+                       const EffectiveSettings& actual) {
+  require_in_effect("device", requested.device, actual.device);
+  require_in_effect("precision", requested.precision, actual.precision);
+  require_in_effect("a thread count of", requested.threads, actual.threads);
+  for (const InputPlan& input : inputs) {
     const TensorSpec& wanted = input.tensor.spec;
     const auto held = std::ranges::find(actual.inputs, wanted.name, &TensorSpec::name);
     if (held == actual.inputs.end()) throw Failure("the runtime has no input '{}'", wanted.name);
@@ -64,6 +65,13 @@ Side::Side(const Subject& subject, const Method& method, int threads, bool takes
            Clock& clock)
     : subject_(subject), method_(method), takes_turns_(takes_turns), clock_(clock) {
   seen_.threads = threads;
+  for (const InputPlan& plan : subject.inputs) {
+    InputRequest& input = inputs_.emplace_back(InputRequest{plan});
+    if (plan.tensor.bytes.view().empty()) continue;
+    input_files_.emplace_back().append(plan.tensor.bytes.view());
+    input.file = input_files_.back().path();
+    input.plan.tensor.bytes = {};
+  }
 }
 
 template <typename Step>
@@ -97,15 +105,15 @@ std::optional<int> Side::stay_on_core() {
 
 void Side::load() {
   const Point& point = subject_.point;
-  const LoadRequest request{.settings = {.model_path = subject_.artefact.path,
-                                         .model_precision = subject_.precision,
-                                         .device = point.device,
-                                         .precision = point.precision.value_or(subject_.precision),
-                                         .threads = seen_.threads,
-                                         .options = point.options},
-                            .inputs = subject_.inputs};
-  const LoadReport report = worker_->load(request);
-  require_in_effect(request, report.settings);
+  const RequestedSettings settings{.model_path = subject_.artefact.path,
+                                   .model_precision = subject_.precision,
+                                   .device = point.device,
+                                   .precision = point.precision.value_or(subject_.precision),
+                                   .threads = seen_.threads,
+                                   .options = point.options};
+  worker_->make_inputs(inputs_);
+  const LoadReport report = worker_->load(settings);
+  require_in_effect(settings, subject_.inputs, report.settings);
   seen_.launches.push_back({.load = report});
 }
 
@@ -146,7 +154,8 @@ void Side::time_block(Duration duration) {
     const Block block =
         run_block({.duration = duration,
                    .discarded_calls = takes_turns_ ? 1 : 0,
-                   .max_samples = takes_turns_ ? samples_per_turn : samples_per_long_block});
+                   .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
+                                           static_cast<int>(samples_owed()))});
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
     block_levels_.push_back(level_ms(block.samples));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/files.hpp"
 #include "measure/launch.hpp"
 #include "measure/observations.hpp"
 #include "record/job.hpp"
@@ -46,6 +47,8 @@ class Side {
   bool takes_turns_;
   Clock& clock_;
 
+  std::vector<MemoryFile> input_files_;
+  std::vector<InputRequest> inputs_;
   std::unique_ptr<Launch> worker_;
   Duration typical_call_{};
   std::vector<double> block_levels_;  // Of this round.

@@ -153,4 +153,13 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
   return record;
 }
 
+Record failed_record(const Subject& subject, const Method& method, const Platform& platform,
+                     const std::string& error) {
+  Record record =
+      summarise(subject, method, platform,
+                {.error = error, .threads = threads_for(subject.point, platform)}, Role::alone);
+  record.started_at = utc_now();
+  return record;
+}
+
 }  // namespace infermeter

@@ -23,8 +23,12 @@ class WorkerProcess final : public Launch {
     return call("open", runtime, "starting the runtime", std::max(timeout_, from_seconds(1)));
   }
 
-  LoadReport load(const LoadRequest& request) override {
-    return call("load", request, "loading the model", timeout_);
+  void make_inputs(const std::vector<InputRequest>& inputs) override {
+    call("make_inputs", inputs, "making the inputs", timeout_ + housekeeping_timeout);
+  }
+
+  LoadReport load(const RequestedSettings& settings) override {
+    return call("load", settings, "loading the model", timeout_);
   }
 
   Block time_block(const BlockRequest& request) override {

@@ -10,7 +10,7 @@ namespace infermeter {
 
 struct LegalInput {
   InputPlan plan;
-  // Set if the values had to be guessed, and the guess decides what the model costs.
+  // Set if the values had to be guessed, and the guess may decide what the model costs.
   std::string guess;
 };
 

@@ -41,7 +41,9 @@ ModelFile read_model(const std::filesystem::path& path) {
       throw BadInput("{} is {}", path.string(), mistake.complaint);
     }
   }
-  return onnx_format::read(path, bytes);
+  ModelFile model = onnx_format::read(path, bytes);
+  model.stamps.push_back(file.stamp());
+  return model;
 }
 
 }  // namespace infermeter

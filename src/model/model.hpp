@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "base/tensor.hpp"
 #include "model/graph.hpp"
 
@@ -31,6 +32,7 @@ struct ModelFile {
   std::string digest;  // These two cover external weights too.
   std::int64_t size_bytes = 0;
   std::int64_t subnormal_weights = 0;
+  std::vector<FileStamp> stamps;  // Of the files that were read.
 };
 
 // Throws BadInput, with the cause, for whatever is not a whole model in a known format.

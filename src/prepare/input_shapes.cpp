@@ -12,11 +12,16 @@ namespace {
 
 bool is_named_batch(const Dimension& dimension) {
   const std::string name = lower_case(dimension.name);
-  return contains(name, "batch") || name == "bs" || name == "bsz";
+  const bool is_formula = name.find_first_of("*+") != std::string::npos;
+  return (contains(name, "batch") && !is_formula) || name == "bs" || name == "bsz";
 }
 
 bool mentions(const std::string& name, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
+}
+
+bool has_several_dimensions(const Port& port) {
+  return port.dimensions && port.dimensions->size() > 1;
 }
 
 bool is_batch_letter(const Dimension& dimension) {
@@ -30,8 +35,8 @@ bool passes_for_batch(const Dimension& first, std::size_t rank) {
   if (name.empty() || is_batch_letter(first) || mentions(name, {"unk", "dynamic"})) return true;
   static const std::set<std::string> letters{"h", "w", "t", "l", "s"};
   return rank > 1 && !letters.contains(name) &&
-         !mentions(name, {"seq", "len", "time", "step", "frame", "token", "height", "width", "node",
-                          "edge", "point", "box"});
+         !mentions(name, {"*", "+", "seq", "len", "time", "step", "frame", "token", "height",
+                          "width", "node", "edge", "point", "box"});
 }
 
 // The input's open batch dimension, if it has one.
@@ -45,6 +50,8 @@ std::optional<std::size_t> open_batch_axis(const Port& port, bool some_input_nam
   if (named != dimensions.end()) return named - dimensions.begin();
   if (port.batch_axis == 1) return if_open(1);
   const Dimension& first = dimensions[0];
+  if (!first.name.empty() && std::ranges::count(dimensions, first.name, &Dimension::name) > 1)
+    return std::nullopt;
   if (some_input_names_batch) return first.name.empty() ? if_open(0) : std::nullopt;
   if (passes_for_batch(first, dimensions.size())) return if_open(0);
   return dimensions.size() > 2 && is_batch_letter(dimensions[1]) ? if_open(1) : std::nullopt;
@@ -118,12 +125,17 @@ class Sizer {
     const bool batch_is_named = std::ranges::any_of(sized_.ports, [](const Port& port) {
       return port.dimensions && std::ranges::any_of(*port.dimensions, is_named_batch);
     });
+    // If the main input's batch is not open, another's first size is a count of boxes or the like.
+    const auto main = std::ranges::find_if(sized_.ports, has_several_dimensions);
+    const bool main_is_fixed =
+        !batch_is_named && main != sized_.ports.end() && !open_batch_axis(*main, false);
     for (const Port& port : sized_.ports) {
       const auto axis = open_batch_axis(port, batch_is_named);
       if (!axis) continue;
+      const Dimension& dimension = port.dimensions.value()[*axis];
+      if (main_is_fixed && !is_batch_letter(dimension)) continue;
       batch_axes_.emplace(port.name, *axis);
-      const std::string& name = port.dimensions.value()[*axis].name;
-      if (!name.empty()) batch_names_.insert(name);
+      if (!dimension.name.empty()) batch_names_.insert(dimension.name);
     }
   }
 
@@ -239,12 +251,13 @@ std::int64_t fixed_batch(const std::vector<Port>& declared, const Graph& graph) 
     };
     if (*batch == 1 || std::ranges::any_of(declared, has_it)) return *batch;
   }
-  std::set<std::optional<std::int64_t>> leading;
+  std::set<std::int64_t> leading;
   for (const Port& port : declared) {
-    if (port.dimensions && port.dimensions->size() > 1) leading.insert(size_at(port, 0));
+    if (const auto size = size_at(port, 0); size && has_several_dimensions(port))
+      leading.insert(*size);
   }
   // Inputs must agree on it, and it must come out again, unlike an image's channels.
-  const std::int64_t size = leading.size() == 1 ? leading.begin()->value_or(1) : 1;
+  const std::int64_t size = leading.size() == 1 ? *leading.begin() : 1;
   const auto starts_with_it = [&](const Port& port) { return size_at(port, 0) == size; };
   return size > 1 && std::ranges::any_of(graph.outputs, starts_with_it) ? size : 1;
 }

@@ -56,7 +56,8 @@ ModelSource open_model(const std::string& name) {
                        .format = file.format,
                        .digest = file.digest,
                        .size_bytes = file.size_bytes},
-          .subnormal_weights = file.subnormal_weights};
+          .subnormal_weights = file.subnormal_weights,
+          .stamps = file.stamps};
 }
 
 }  // namespace infermeter

@@ -17,6 +17,7 @@ struct ModelSource {
   std::shared_ptr<const Model> model;
   ModelIdentity identity;  // Without costs; a built-in network's digest comes with its weights.
   std::int64_t subnormal_weights = 0;
+  std::vector<FileStamp> stamps;
   std::optional<networks::Blueprint> blueprint;
 };
 

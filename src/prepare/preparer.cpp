@@ -72,6 +72,21 @@ void warn_of_subnormals(Subject& subject, std::int64_t in_weights) {
   }
 }
 
+// As with a waveform whose length has no name.
+void warn_of_assumed_batch(Subject& subject, const std::vector<Port>& declared) {
+  const Point& point = subject.point;
+  if (declared.empty() || declared[0].shape() || point.batch || !point.shapes.empty() ||
+      !point.dims.empty())
+    return;
+  const InputPlan& first = subject.inputs[0];
+  if (first.fill != Fill::unit || element_count(first.tensor.spec.shape) > 1) return;
+  subject.warnings.push_back(
+      {"assumed_batch",
+       fmt::format("The open size of input '{0}' was taken for the batch, which leaves one number. "
+                   "If it is a length, give it with --shape {0}=...",
+                   declared[0].name)});
+}
+
 Subject describe(const ModelSource& source, const Point& point, const Platform& target) try {
   ResolvedModel resolved = resolve(*source.model, point, target.memory_bytes);
   require_runnable(resolved.inputs);
@@ -90,6 +105,7 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   // A guess has its own warning, which need not be repeated for the branches that it decides.
   if (guessed) warn_of_data_dependence(subject, resolved.graph);
   warn_of_subnormals(subject, source.subnormal_weights);
+  warn_of_assumed_batch(subject, source.model->inputs());
 
   const auto figure = [&](const std::string& field, const Count& count) {
     if (!count.value) subject.missing[field] = count.why_unknown;
@@ -111,6 +127,14 @@ ModelSource Preparer::source(const std::string& model) {
   // Built-in networks are quick to make again, and too many to keep.
   if (!source.blueprint) files_[model] = source;
   return source;
+}
+
+void Preparer::require_unchanged(const std::string& model) const {
+  if (!files_.contains(model)) return;
+  for (const FileStamp& stamp : files_.at(model).stamps) {
+    if (!stamp.still_holds())
+      throw BadInput("{} was changed after it was read", stamp.path.string());
+  }
 }
 
 void Preparer::check(const Point& point, const Platform& target) {

@@ -20,6 +20,9 @@ class Preparer {
   void check(const Point& point, const Platform& target);
   Subject prepare(const Point& point, const Platform& target);
 
+  // Workers open a model by its path, so figures stand only if this holds after measuring.
+  void require_unchanged(const std::string& model) const;
+
  private:
   std::map<std::string, ModelSource> files_;
 };

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/json_fwd.hpp"
+#include "base/platform.hpp"
 #include "base/tensor.hpp"
 
 namespace infermeter {
@@ -27,5 +28,9 @@ struct Point {
   std::uint64_t seed = 0;
 };
 INFERMETER_DECLARE_JSON(Point);
+
+inline int threads_for(const Point& point, const Platform& platform) {
+  return point.threads.value_or(static_cast<int>(platform.affinity.size()));
+}
 
 }  // namespace infermeter

@@ -1,8 +1,7 @@
-#include <sys/resource.h>
+
 
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 
 #include "base/child_process.hpp"
 #include "runtimes/module_loader.hpp"
@@ -15,12 +14,6 @@ int main() {
     std::fputs("infermeter-worker is started by infermeter, not by hand\n", stderr);
     return 2;
   }
-  // If a model exhausts memory, the kernel should end this process and no other.
-  std::ofstream("/proc/self/oom_score_adj") << 1000;
-  // Dumping gigabytes of core would hold up the report of a crash.
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-
   RuntimeWorker worker(
       [](const RuntimeChoice& runtime) { return open_backend(runtime.name, runtime.path); },
       system_clock());

@@ -10,7 +10,7 @@ INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build, devices)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
                        options)
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings)
-INFERMETER_DEFINE_JSON(LoadRequest, settings, inputs)
+INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted)
@@ -27,6 +27,10 @@ Json dispatch(Worker& worker, const Json& message) {
   const std::string call = message.at("call");
   const Json& argument = message.at("argument");
   if (call == "open") return worker.open(argument);
+  if (call == "make_inputs") {
+    worker.make_inputs(argument);
+    return nullptr;
+  }
   if (call == "load") return worker.load(argument);
   if (call == "time_block") return worker.time_block(argument);
   if (call == "peak_memory") return worker.peak_memory();

@@ -21,9 +21,11 @@ struct RuntimeChoice {
   std::optional<std::string> path;
 };
 
-struct LoadRequest {
-  RequestedSettings settings;
-  std::vector<InputPlan> inputs;
+struct InputRequest {
+  InputPlan plan;
+  // Has a given tensor's bytes, which would be slow to send and would linger in the worker's
+  // memory.
+  std::optional<std::string> file;
 };
 
 struct LoadReport {
@@ -65,7 +67,8 @@ class Worker {
   virtual ~Worker() = default;
 
   virtual RuntimeBuild open(const RuntimeChoice& runtime) = 0;
-  virtual LoadReport load(const LoadRequest& request) = 0;
+  virtual void make_inputs(const std::vector<InputRequest>& inputs) = 0;
+  virtual LoadReport load(const RequestedSettings& settings) = 0;
   virtual Block time_block(const BlockRequest& request) = 0;
   virtual std::int64_t peak_memory() = 0;
   // The transfer pass. It allocates, so it comes after `peak_memory`.
@@ -76,7 +79,7 @@ INFERMETER_DECLARE_JSON(RuntimeChoice);
 INFERMETER_DECLARE_JSON(RuntimeBuild);
 INFERMETER_DECLARE_JSON(RequestedSettings);
 INFERMETER_DECLARE_JSON(EffectiveSettings);
-INFERMETER_DECLARE_JSON(LoadRequest);
+INFERMETER_DECLARE_JSON(InputRequest);
 INFERMETER_DECLARE_JSON(LoadReport);
 INFERMETER_DECLARE_JSON(BlockRequest);
 INFERMETER_DECLARE_JSON(Block);

@@ -6,6 +6,7 @@
 #include "base/digest.hpp"
 #include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "sensors/process_memory.hpp"
 
 namespace infermeter {
@@ -35,16 +36,21 @@ RuntimeBuild RuntimeWorker::open(const RuntimeChoice& runtime) {
   return backend_->describe();
 }
 
-LoadReport RuntimeWorker::load(const LoadRequest& request) {
+void RuntimeWorker::make_inputs(const std::vector<InputRequest>& inputs) {
+  for (const auto& [plan, file] : inputs) {
+    Tensor& tensor = inputs_.emplace_back(make_input(plan));
+    if (file) tensor.bytes = Blob(std::string(MappedFile(*file).bytes()));
+  }
+}
+
+LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
   if (!backend_) throw Failure("no runtime is open");
   std::vector<TensorSpec> specs;
-  for (const InputPlan& plan : request.inputs) {
-    inputs_.push_back(make_input(plan));
-    specs.push_back(plan.tensor.spec);
-  }
+  specs.reserve(inputs_.size());
+  for (const Tensor& input : inputs_) specs.push_back(input.spec);
   LoadReport report{.baseline_bytes = resident_bytes()};
   const Duration start = clock_.now();
-  session_ = backend_->load(request.settings, specs);
+  session_ = backend_->load(settings, specs);
   report.load_time = clock_.now() - start;
   session_->copy_in(inputs_);
   report.loaded_bytes = resident_bytes();
@@ -54,8 +60,8 @@ LoadReport RuntimeWorker::load(const LoadRequest& request) {
 
 Block RuntimeWorker::time_block(const BlockRequest& request) {
   Session& model = session();
-  const Duration preempted_before = clock_.time_preempted();
   for (int i = 0; i < request.discarded_calls; ++i) model.run();
+  const Duration preempted_before = clock_.time_preempted();
   const Duration cpu_before = clock_.cpu_time();
   const auto min_calls = static_cast<std::size_t>(request.min_calls);
   std::size_t calls = 0;

@@ -19,7 +19,8 @@ class RuntimeWorker final : public Worker {
   RuntimeWorker(OpenBackend open_backend, Clock& clock);
 
   RuntimeBuild open(const RuntimeChoice& runtime) override;
-  LoadReport load(const LoadRequest& request) override;
+  void make_inputs(const std::vector<InputRequest>& inputs) override;
+  LoadReport load(const RequestedSettings& settings) override;
   Block time_block(const BlockRequest& request) override;
   std::int64_t peak_memory() override;
   TensorReport examine_tensors() override;

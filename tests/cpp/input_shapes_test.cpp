@@ -52,6 +52,15 @@ TEST(InputShapes, NoOtherDimensionIsGuessed) {
   EXPECT_THAT(error_of([] { sized({{"x", DType::float32}}, {}); }), HasSubstr("--shape x=SHAPE"));
 }
 
+TEST(InputShapes, NotEveryOpenFirstSizeIsTheBatch) {
+  for (const auto& ports :
+       std::vector<std::vector<Port>>{{port("x", "N,3,N,N")},
+                                      {port("x", "batch*seq,4")},
+                                      {port("image", "1,3,8,8"), port("boxes", "?,4")}}) {
+    EXPECT_THAT(error_of([&] { sized(ports, {}); }), HasSubstr("leaves open"));
+  }
+}
+
 TEST(InputShapes, ANameGivenOnceHoldsEverywhere) {
   const std::vector ports{port("ids", "batch,sequence"), port("mask", "batch,sequence")};
   EXPECT_EQ(sized(ports, {.shapes = {{"mask", {2, 9}}}}), "2x9 2x9 batch 2");

@@ -102,6 +102,12 @@ TEST(Run, APercentileWithTooFewSamplesIsMissing) {
   EXPECT_EQ(many.latency_ms.value().p99, 20);
 }
 
+TEST(Run, SamplesThatWereAskedForAreNotThinnedAway) {
+  const Outcome outcome = measure_scripts({steady(0.01)}, {.budget = 1s, .min_samples = 60'000});
+  EXPECT_GE(outcome.records[0].latency_ms.value().samples, 60'000);
+  EXPECT_LT(outcome.elapsed_s, 1.3);
+}
+
 TEST(Run, ThinningKeepsTheShareOfPeriodicSlowCalls) {
   const Record record =
       run_one({[](const Call& call) { return call.index % 4 == 0 ? 0.05 : 0.01; }});

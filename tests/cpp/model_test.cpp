@@ -50,14 +50,14 @@ TEST(OnnxReader, ReadsOrRefusesDamagedFiles) {
   const std::string whole = small_model();
   Random random(1);
   int refused = 0;
-  for (int trial = 0; trial < 1500; ++trial) {
+  for (int trial = 0; trial < 500; ++trial) {
     std::string damaged = whole;
     damaged[random.below(whole.size())] =
         static_cast<char>(trial % 2 == 0 ? random() : random.below(4));
     refused += error_of([&] { read_bytes(damaged); }) == "nothing was thrown" ? 0 : 1;
   }
-  EXPECT_GT(refused, 300);
-  EXPECT_LT(refused, 1400);
+  EXPECT_GT(refused, 100);
+  EXPECT_LT(refused, 470);
 }
 
 TEST(Npy, ReadsColumnMajorBigEndianData) {

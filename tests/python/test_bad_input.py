@@ -57,6 +57,12 @@ def test_a_damaged_graph():
     assert "cycle" in refusal("run", models.save(cyclic))
 
 
+@pytest.mark.parametrize("command", ["run", "inspect"])
+def test_a_model_that_crashes_shape_inference(command):
+    graph = "(float[2, 2] x, int64[1, 1] i) => (float[] y) { y = GatherND<batch_dims=-5>(x, i) }"
+    assert "damaged" in refusal(command, models.save(graph))
+
+
 def test_external_data_that_is_short_missing_or_a_pointer():
     model = models.with_external_data()
     os.truncate("weights.bin", 16383)

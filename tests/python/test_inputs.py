@@ -163,6 +163,18 @@ def test_bfloat16_can_be_given_as_its_bits():
     assert digest(model, "--input", "x=bits.npy") == digest(model, "--input", "x=1")
 
 
+def test_given_inputs_cost_the_memory_of_generated_ones():
+    model = models.save("(float[1, 10000000] x) => (float[] y) { y = ReduceMax(x) }")
+    generated, given = (record(model, *flags)["memory_mb"] for flags in [(), ("--input", "x=1")])
+    assert given == pytest.approx(generated, abs=5)
+
+
+def test_a_lone_open_size_that_is_taken_for_the_batch_is_flagged():
+    model = models.save("(float[?] audio) => (float[?] y) { y = Relu(audio) }")
+    assert "--shape audio=" in warnings(record(model))["assumed_batch"]
+    assert "assumed_batch" not in warnings(record(model, "--shape", "audio=1"))
+
+
 def test_text_can_be_given():
     np.save("text.npy", ["naïve", "日本"])
     model = models.save("(string[N] x) => (string[N] y) { y = Identity(x) }")

@@ -108,6 +108,13 @@ def test_a_branch_costs_what_it_takes_and_all_branches_hold_parameters():
     assert costs(model, "--input", "wide=false") == (44, 8)
 
 
+def test_a_loop_that_can_stop_early_has_no_known_cost():
+    graph = """(float[1, 4] x) => (float[] y) {
+        y = Loop(many, , x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] u) {
+            d = Less(i, few) u = MatMul(v, w) }> }"""
+    assert costs(models.save(graph, w=ones(4, 4), many=1000, few=2)) == (16, None)
+
+
 def test_a_scan_costs_its_body_at_each_step():
     graph = """(float[1, 4] h, float[6, 1, 4] xs) => (float[] y) {
         last, all = Scan(h, xs) <num_scan_inputs=1,

@@ -61,8 +61,8 @@ def test_a_runtime_that_is_not_installed_says_how_to_get_it():
 
 
 def endless_model():
-    graph = """(float[1] x) => (float[1] y) {
-        y = Loop(, yes, x) <body = b (int64 i, bool c, float[1] v) => (bool d, float[1] u) {
+    graph = """(float[1] start) => (float[1] y) {
+        y = Loop(, yes, start) <body = b (int64 i, bool c, float[1] v) => (bool d, float[1] u) {
             d = Identity(c) u = Neg(v) }> }"""
     return models.save(graph, file="endless.onnx", yes=np.array(True))
 
@@ -82,9 +82,10 @@ def state(pid):
 def workers_of(host):
     try:
         lists = [path.read_text() for path in Path(f"/proc/{host.pid}/task").glob("*/children")]
+        children = [int(pid) for text in lists for pid in text.split()]
+        return [pid for pid in children if "-work" in Path(f"/proc/{pid}/comm").read_text()]
     except (FileNotFoundError, ProcessLookupError):
         return []
-    return [int(pid) for text in lists for pid in text.split()]
 
 
 def wait_for(condition):
@@ -117,6 +118,37 @@ def test_ctrl_c_keeps_the_points_that_were_finished():
         finally:
             host.send_signal(signal.SIGINT)
     assert [result["status"] for result in document("results")["results"]] == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("victim", "cause"), [("model.onnx", "was changed"), ("x.npy", "No such file")]
+)
+def test_a_file_that_changes_in_mid_run_fails_its_points_and_no_others(victim, cause):
+    np.save("x.npy", np.ones((1, 8)))
+    other = models.save("(float[1] z) => (float[1] y) { y = Relu(z) }", file="other.onnx")
+    # The endless model holds the command up until its worker is killed.
+    endless = endless_model()
+    command = [
+        COMMAND,
+        "run",
+        endless,
+        "model.onnx",
+        other,
+        "--input",
+        "x=x.npy",
+        "--budget",
+        "1ms",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as host:
+        [worker] = wait_for(lambda: workers_of(host))
+        if victim == "model.onnx":
+            Path(models.relu("new.onnx")).rename(victim)
+        else:
+            Path(victim).unlink()
+        os.kill(worker, signal.SIGKILL)
+    results = document("results")["results"]
+    assert (host.returncode, [r["status"] for r in results]) == (1, ["failed", "failed", "ok"])
+    assert cause in results[1]["error"]
 
 
 def test_the_waiting_side_is_stopped_even_if_its_threads_spin_and_shares_the_core():

@@ -68,9 +68,9 @@ class ControlFlow {
       arguments.push_back(Value::of_type(view_.input(slot).type));
     }
     Walk body = walk_body(arguments, 2);
-    const bool runs_to_the_end =
-        !view_.has_input(1) || (scalar_of(view_.input(1)) == 1 && !body.outputs.empty() &&
-                                scalar_of(body.outputs[0]) == 1);
+    // ONNX Runtime obeys the body's condition even where the node has none.
+    const bool runs_to_the_end = (!view_.has_input(1) || scalar_of(view_.input(1)) == 1) &&
+                                 !body.outputs.empty() && scalar_of(body.outputs[0]) == 1;
     const auto trips = runs_to_the_end ? scalar_of(view_.input(0)) : std::nullopt;
     if (!trips) note_dependence_on_data();
     if (!body.outputs.empty()) body.outputs.erase(body.outputs.begin());

@@ -6,8 +6,10 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
+#include <onnx/defs/schema.h>
 #include <onnx/inliner/inliner.h>
 
+#include "base/child_process.hpp"
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
@@ -22,7 +24,8 @@ namespace {
 
 class OnnxModel final : public Model {
  public:
-  explicit OnnxModel(onnx::ModelProto&& proto) : proto_(std::move(proto)) {
+  OnnxModel(onnx::ModelProto&& proto, bool may_be_damaged)
+      : proto_(std::move(proto)), may_be_damaged_(may_be_damaged) {
     sort_nodes(*proto_.mutable_graph());
     // Old exporters list the weights as inputs too.
     std::set<std::string> weights;
@@ -42,11 +45,20 @@ class OnnxModel final : public Model {
 
   Graph analyse(const std::vector<Port>& inputs,
                 const std::map<std::string, Tensor>& values) const override {
-    return analyse_model(proto_, inputs, values);
+    const auto analysis = [&] { return analyse_model(proto_, inputs, values); };
+    // Some of ONNX's shape rules index with a node's attributes unchecked.
+    if (may_be_damaged_) {
+      onnx::OpSchemaRegistry::Schema("Identity");  // Fills the registry once, for both attempts.
+      if (const auto crash = crash_in_rehearsal(analysis)) {
+        throw BadInput("the model is damaged: ONNX's shape inference {}", *crash);
+      }
+    }
+    return analysis();
   }
 
  private:
   onnx::ModelProto proto_;
+  bool may_be_damaged_;
   std::vector<Port> inputs_;
 };
 
@@ -93,18 +105,27 @@ ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
   try {
     const WeightScan weights = scan_and_drop_weights(proto, path.parent_path());
     std::vector<std::string_view> parts{bytes};
-    for (const auto& [location, file] : weights.external_files) parts.push_back(file.bytes());
+    std::vector<FileStamp> stamps;
+    for (const auto& [location, file] : weights.external_files) {
+      parts.push_back(file.bytes());
+      stamps.push_back(file.stamp());
+    }
     std::int64_t size = 0;
     for (const std::string_view part : parts) size += std::ssize(part);
     if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
-    return {model_from(std::move(proto)), "onnx", digest_of(parts), size, weights.subnormals};
+    return {std::make_shared<OnnxModel>(std::move(proto), true),
+            "onnx",
+            digest_of(parts),
+            size,
+            weights.subnormals,
+            stamps};
   } catch (const std::exception& error) {
     throw BadInput("{}: {}", path.string(), error.what());
   }
 }
 
 std::shared_ptr<const Model> model_from(onnx::ModelProto&& proto) {
-  return std::make_shared<OnnxModel>(std::move(proto));
+  return std::make_shared<OnnxModel>(std::move(proto), false);
 }
 
 }  // namespace infermeter::onnx_format

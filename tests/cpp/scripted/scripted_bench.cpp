@@ -77,7 +77,10 @@ class InProcessLaunch final : public Launch {
   ~InProcessLaunch() override { set_awake(false); }
 
   RuntimeBuild open(const RuntimeChoice& runtime) override { return worker_.open(runtime); }
-  LoadReport load(const LoadRequest& request) override { return worker_.load(request); }
+  void make_inputs(const std::vector<InputRequest>& inputs) override {
+    worker_.make_inputs(inputs);
+  }
+  LoadReport load(const RequestedSettings& settings) override { return worker_.load(settings); }
   Block time_block(const BlockRequest& request) override { return worker_.time_block(request); }
   std::int64_t peak_memory() override { return worker_.peak_memory(); }
   TensorReport examine_tensors() override { return worker_.examine_tensors(); }
