@@ -39,7 +39,7 @@ def convolution_chain(layers: int) -> str:
     steps = " ".join(
         f"c{i} = Conv<pads=[1,1,1,1]>(x{i}, w{i}) x{i + 1} = Relu(c{i})" for i in range(layers)
     )
-    tensor = f"float[1, {channels}, 26, 26]"
+    tensor = f"float[1, {channels}, 31, 31]"
     model = parse(f"({tensor} x0) => ({tensor} x{layers}) {{ {steps} }}")
     random = np.random.default_rng(0)
     for i in range(layers):
