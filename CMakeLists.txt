@@ -4,6 +4,7 @@ project(infermeter VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFERMETER_TESTS "Build the tests and benchmarks" OFF)
 option(INFERMETER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(INFERMETER_WITHOUT "" CACHE STRING "Runtimes to leave out, as in tvm;opencv")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,4 +1,4 @@
-.PHONY: run build test lint sanitize bench clean
+.PHONY: run build test lint sanitize bench conformance-nvidia clean
 .NOTPARALLEL:
 
 MODEL ?= squeezenet_v1.1
@@ -14,7 +14,7 @@ build:
 
 test: build-tests
 	ctest --preset test
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest -n 2 --dist worksteal
 
 sanitize:
 	tools/install build test
@@ -29,6 +29,12 @@ lint:
 
 bench: build-tests
 	$(PYTHON) -m bench $(BENCH)
+
+# ONNX Runtime's GPU build cannot share an environment with its CPU build.
+conformance-nvidia: build-tests
+	tools/install build nvidia
+	VIRTUAL_ENV=$(CURDIR)/.deps/nvidia INFERMETER_EXPECTED="onnxruntime=cuda:0 onnxruntime=tensorrt:0" \
+	  build/tests/unit_tests --gtest_filter='*Conformance*' --gtest_brief=1
 
 clean:
 	rm -rf build

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from bench import comparison, coverage, overhead, wall_time
+from bench import comparison, coverage, outputs, overhead, peers, wall_time
 from bench.harness import BUILD
 
 
@@ -22,6 +22,8 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "false-alarms": comparison.false_alarms,
     "sensitivity": comparison.sensitivity,
     "coverage": coverage.measure,
+    "peers": peers.measure,
+    "outputs": outputs.measure,
     "simulated": simulated,
 }
 
@@ -32,7 +34,8 @@ def main() -> int:
     names: list[str] = parser.parse_args().names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    # The runtimes' telemetry stays off, and nothing is taken from an earlier run's cache.
+    os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "CI": "true", "INFERMETER_CACHE": "cache"}
     missed = []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in names:

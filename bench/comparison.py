@@ -1,9 +1,10 @@
 """`compare` at its defaults, on a model of about 2 ms."""
 
+import math
 import statistics
 from collections import Counter
 
-from bench.harness import NETWORK, convolution_chain, infermeter
+from bench.harness import convolution_chain, infermeter
 
 
 def series(first: str, second: str, trials: int) -> Counter[str]:
@@ -23,12 +24,20 @@ def series(first: str, second: str, trials: int) -> Counter[str]:
     return verdicts
 
 
+def size_for_two_ms() -> int:
+    """Of the images of a chain of 20 layers, on this machine."""
+    [record] = infermeter("run", convolution_chain(20, 24))
+    return round(24 * math.sqrt(2 / record["latency_ms"]["median"]))
+
+
 def false_alarms() -> bool:
     """Target: a model is called faster or slower than itself at most 10 times in 100."""
-    verdicts = series(NETWORK, NETWORK, 100)
+    model = convolution_chain(20, size_for_two_ms())
+    verdicts = series(model, model, 100)
     return verdicts["faster"] + verdicts["slower"] <= 10
 
 
 def sensitivity() -> bool:
     """Target: 5% more work is called slower at least 34 times in 40."""
-    return series(convolution_chain(20), convolution_chain(21), 40)["slower"] >= 34
+    size = size_for_two_ms()
+    return series(convolution_chain(20, size), convolution_chain(21, size), 40)["slower"] >= 34

@@ -10,16 +10,17 @@ import onnx
 import onnx.parser
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
+COMMAND = BUILD / "bin" / "infermeter"
 
 Record = dict[str, Any]
 
-# A built-in network of about 2 ms.
+# A built-in network of a few milliseconds.
 NETWORK = "nb201:1"
 
 
-def infermeter(*arguments: str) -> list[Record]:
-    command = [str(BUILD / "bin" / "infermeter"), *arguments, "--json", "--db", "bench.db"]
-    done = subprocess.run(command, check=True, capture_output=True)
+def infermeter(*arguments: str, check: bool = True) -> list[Record]:
+    command = [str(COMMAND), *arguments, "--json", "--db", "bench.db"]
+    done = subprocess.run(command, check=check, capture_output=True)
     results: list[Record] = json.loads(done.stdout)["results"]
     return results
 
@@ -33,13 +34,13 @@ def one_operator_model() -> str:
     return "relu.onnx"
 
 
-def convolution_chain(layers: int) -> str:
-    """Equal layers of about 0.1 ms, so that the work is in proportion to their number."""
+def convolution_chain(layers: int, size: int) -> str:
+    """Equal layers, so that the work is in proportion to their number."""
     channels = 32
     steps = " ".join(
         f"c{i} = Conv<pads=[1,1,1,1]>(x{i}, w{i}) x{i + 1} = Relu(c{i})" for i in range(layers)
     )
-    tensor = f"float[1, {channels}, 31, 31]"
+    tensor = f"float[1, {channels}, {size}, {size}]"
     model = parse(f"({tensor} x0) => ({tensor} x{layers}) {{ {steps} }}")
     random = np.random.default_rng(0)
     for i in range(layers):

@@ -11,8 +11,8 @@ infermeter_library(executors measure)
 # What runs on the host.
 infermeter_library(model base)
 infermeter_library(networks model)
-infermeter_library(prepare record model networks)
-infermeter_library(sweep prepare runtimes)
+infermeter_library(prepare record model networks runtimes)
+infermeter_library(sweep prepare)
 infermeter_library(store record)
 infermeter_library(report record stats)
 infermeter_library(cli sweep executors store report)
@@ -21,11 +21,9 @@ target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(infermeter_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json
                       PRIVATE ${XXHASH_LIBRARY})
 target_link_libraries(infermeter_stats PRIVATE Boost::headers)
-target_link_libraries(infermeter_runtimes PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(infermeter_runtimes PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(infermeter_executors PUBLIC Threads::Threads)
-file(GLOB onnx_sources CONFIGURE_DEPENDS model/onnx/*.cpp)
-target_sources(infermeter_model PRIVATE ${onnx_sources})
-target_link_libraries(infermeter_model PUBLIC onnx PRIVATE Boost::headers)
+add_subdirectory(model)
 target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
 target_link_libraries(infermeter_cli PRIVATE CLI11::CLI11)
 set_source_files_properties(cli/main.cpp measure/summary.cpp PROPERTIES
@@ -42,4 +40,8 @@ file(RELATIVE_PATH venv ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/
 file(CREATE_LINK ${venv} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python SYMBOLIC)
 
 # One line for each runtime.
+add_subdirectory(runtimes/litert)
 add_subdirectory(runtimes/onnxruntime)
+add_subdirectory(runtimes/opencv)
+add_subdirectory(runtimes/openvino)
+add_subdirectory(runtimes/tvm)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -47,14 +48,16 @@ def install_locale() -> None:
         run_as_root("localedef", "--no-archive", "-i", "en_US", "-f", "UTF-8", "en_US.UTF-8")
 
 
-def install_python_packages(pins: dict[str, str]) -> None:
-    if not (VENV / "bin" / "pip").exists():
-        run(sys.executable, "-m", "venv", VENV)
-    folders = VENV.glob("lib/python*/site-packages/*.dist-info")
+def install_python_packages(venv: Path, pins: dict[str, str]) -> None:
+    if not (venv / "bin" / "pip").exists():
+        run(sys.executable, "-m", "venv", venv)
+    folders = venv.glob("lib/python*/site-packages/*.dist-info")
     installed = {folder.stem.lower() for folder in folders}
-    if any(f"{name.replace('-', '_')}-{pin}" not in installed for name, pin in pins.items()):
+    wanted = {f"{name.split('[')[0].replace('-', '_')}-{pin}" for name, pin in pins.items()}
+    if not wanted <= installed:
         requirements = [f"{name}=={pin}" for name, pin in pins.items()]
-        run(PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", *requirements)
+        pip = (venv / "bin" / "python", "-m", "pip")
+        run(*pip, "install", "-q", "--disable-pip-version-check", *requirements)
 
 
 def install_headers(name: str, pin: dict[str, str]) -> None:
@@ -63,6 +66,16 @@ def install_headers(name: str, pin: dict[str, str]) -> None:
         script = ROOT / "tools" / "fetch_headers.py"
         run(PYTHON, script, name, pin["version"], pin["sha256"], stamp.parent / "include")
         stamp.write_text(pin["sha256"])
+
+
+def install_conda_package(name: str, version: str) -> None:
+    # Its files hold their own absolute paths.
+    stamp = DEPS / name / "installed"
+    wanted = f"{version} in {stamp.parent}"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        shutil.rmtree(stamp.parent, ignore_errors=True)
+        run(PYTHON, ROOT / "tools" / "install_conda.py", name, version, stamp.parent)
+        stamp.write_text(wanted)
 
 
 def build_onnx(version: str) -> None:
@@ -83,18 +96,22 @@ def build_onnx(version: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint"])
+    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint", "nvidia"])
     groups: list[str] = parser.parse_args().groups
     pins: dict[str, Any] = tomllib.loads((ROOT / "dependencies.toml").read_text())
 
     def chosen(source: str) -> dict[str, str]:
-        return {name: pin for group in groups for name, pin in pins[source][group].items()}
+        return {name: pin for group in groups for name, pin in pins[source].get(group, {}).items()}
 
     install_debian_packages(chosen("debian"))
     install_locale()
-    install_python_packages(chosen("python"))
+    install_python_packages(VENV, chosen("python"))
+    if "nvidia" in groups:
+        install_python_packages(DEPS / "nvidia", pins["nvidia"])
     for name, pin in pins["headers"].items():
         install_headers(name, pin)
+    for name, version in chosen("conda").items():
+        install_conda_package(name, version)
     build_onnx(pins["python"]["build"]["onnx"])
 
 

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <algorithm>
 
 #include <array>
 #include <atomic>
@@ -64,7 +65,8 @@ void on_interrupt(int signal_number) {
   std::raise(signal_number);
 }
 
-int spawn(pid_t& child, std::string program, int socket, const std::filesystem::path& log) {
+int spawn(pid_t& child, std::vector<std::string> command, int socket,
+          const std::filesystem::path& log) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
@@ -74,9 +76,10 @@ int spawn(pid_t& child, std::string program, int socket, const std::filesystem::
   posix_spawnattr_t attributes{};
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const std::array<char*, 2> arguments{program.data(), nullptr};
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   const int error =
-      posix_spawn(&child, program.c_str(), &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;
@@ -84,14 +87,16 @@ int spawn(pid_t& child, std::string program, int socket, const std::filesystem::
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::filesystem::path& program) {
+ChildProcess::ChildProcess(const std::filesystem::path& program,
+                           std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), program);
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
     throw Failure("cannot start {}: {}", program.string(), system_error_text());
   }
   channel_.emplace(FileDescriptor(sockets[0]));
   const FileDescriptor far_end(sockets[1]);
-  if (const int error = spawn(id_, program, far_end.get(), log_.path()); error != 0) {
+  if (const int error = spawn(id_, arguments, far_end.get(), log_.path()); error != 0) {
     throw Failure("cannot start {}: {}", program.string(), std::generic_category().message(error));
   }
   replace_child(0, id_);

@@ -17,8 +17,9 @@ namespace infermeter {
 // it cannot disturb the channel. It is killed when this object, or the thread that made it, ends.
 class ChildProcess {
  public:
-  // The program must begin by calling `connect_to_parent`.
-  explicit ChildProcess(const std::filesystem::path& program);
+  // The program must begin by calling `connect_to_parent`. A bare name is looked for on the PATH.
+  explicit ChildProcess(const std::filesystem::path& program,
+                        std::vector<std::string> arguments = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

@@ -109,6 +109,17 @@ void set_element(DType dtype, std::string& bytes, std::int64_t index, Number val
   });
 }
 
+Tensor map_elements(const Tensor& tensor, DType dtype,
+                    const std::function<Number(Number)>& change) {
+  const TensorSpec& from = tensor.spec;
+  std::string bytes(byte_size(dtype, from.shape), '\0');
+  const std::int64_t count = element_count(from.shape);
+  for (std::int64_t i = 0; i < count; ++i) {
+    set_element(dtype, bytes, i, change(element_at(from.dtype, tensor.bytes.view(), i)));
+  }
+  return {{from.name, dtype, from.shape}, Blob(std::move(bytes))};
+}
+
 Number highest_value(DType dtype) {
   if (dtype == DType::boolean) return 1;
   return with_storage_type(dtype, []<typename Stored>(Stored stored) {

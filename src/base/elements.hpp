@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ using Number = long double;
 Number element_at(DType dtype, std::string_view bytes, std::int64_t index);
 // Floating types round. For the others the value must pass `can_hold`.
 void set_element(DType dtype, std::string& bytes, std::int64_t index, Number value);
+
+// A tensor of `dtype` with `change` applied to each element.
+Tensor map_elements(const Tensor& tensor, DType dtype, const std::function<Number(Number)>& change);
 
 Number lowest_value(DType dtype);
 Number highest_value(DType dtype);

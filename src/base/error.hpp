@@ -23,6 +23,14 @@ class BadInput : public Failure {
   using Failure::Failure;
 };
 
+// Runs `step`, and begins the message of its BadInput with what it is about.
+template <typename Step>
+auto naming(const std::string& subject, Step step) try {
+  return step();
+} catch (const BadInput& error) {
+  throw BadInput("{}: {}", subject, error.what());
+}
+
 // The system's text for the current errno.
 std::string system_error_text();
 

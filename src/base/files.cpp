@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <algorithm>
 
 #include <cstdlib>
 #include <fstream>
@@ -83,6 +84,14 @@ std::string read_text(const std::filesystem::path& path) {
   return text.str();
 }
 
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
+  std::error_code unreadable;
+  std::vector<std::filesystem::path> entries(
+      std::filesystem::directory_iterator(folder, unreadable), {});
+  std::ranges::sort(entries);
+  return entries;
+}
+
 void write_atomically(const std::filesystem::path& path, std::string_view bytes) {
   // Renaming would replace a link or a device instead of writing to it.
   const std::filesystem::path target = std::filesystem::weakly_canonical(path);
@@ -102,6 +111,20 @@ void write_atomically(const std::filesystem::path& path, std::string_view bytes)
 
 std::filesystem::path install_root() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+std::filesystem::path user_folder(const char* xdg_variable, const std::filesystem::path& in_home) {
+  // The XDG specification says to ignore a relative path.
+  std::filesystem::path folder = environment_variable(xdg_variable);
+  if (!folder.is_absolute()) folder = environment_variable("HOME") / in_home;
+  return folder.is_absolute() ? folder / "infermeter" : "";
+}
+
+std::filesystem::path cache_folder() {
+  std::filesystem::path folder = environment_variable("INFERMETER_CACHE");
+  if (folder.empty()) folder = user_folder("XDG_CACHE_HOME", ".cache");
+  if (folder.empty()) throw Failure("HOME is not set: name a folder in INFERMETER_CACHE");
+  return absolute(folder);
 }
 
 std::string environment_variable(const char* name) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace infermeter {
 
@@ -67,11 +68,20 @@ class MemoryFile {
 // For small system files. Empty if the file cannot be read.
 std::string read_text(const std::filesystem::path& path);
 
+// Sorted; none if the folder cannot be read.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
 // A reader sees the old file or the whole new one.
 void write_atomically(const std::filesystem::path& path, std::string_view bytes);
 
 // The folder that holds bin/ and lib/ of this program.
 std::filesystem::path install_root();
+
+// infermeter's folder under the one that an XDG variable names, else under `in_home`. Empty
+// without a home.
+std::filesystem::path user_folder(const char* xdg_variable, const std::filesystem::path& in_home);
+// $INFERMETER_CACHE, else under the XDG cache folder.
+std::filesystem::path cache_folder();
 
 // Empty if unset.
 std::string environment_variable(const char* name);

@@ -20,9 +20,11 @@ std::string generate_bytes(const InputPlan& plan, Random& random) {
   }
   const std::int64_t count = element_count(spec.shape);
   for (std::int64_t i = 0; i < count; ++i) {
-    const Number value = plan.fill == Fill::unit ? random.uniform()
-                                                 : static_cast<Number>(plan.low) +
-                                                       random.below(plan.high - plan.low + 1);
+    Number value = plan.fill == Fill::unit
+                       ? random.uniform()
+                       : static_cast<Number>(plan.low) + random.below(plan.high - plan.low + 1);
+    if (plan.steps_of) value = plan.steps_of->real(value);
+    if (plan.steps_of && plan.quantisation) value = plan.quantisation->stored(value, spec.dtype);
     set_element(spec.dtype, bytes, i, value);
   }
   return bytes;

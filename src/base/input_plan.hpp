@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/json_fwd.hpp"
+#include "base/quantisation.hpp"
 #include "base/tensor.hpp"
 
 namespace infermeter {
@@ -23,7 +25,10 @@ struct InputPlan {
   std::int64_t low = 0;
   std::int64_t high = 0;
   std::uint64_t seed = 0;
-  std::string source;  // For the record: the values, and why these.
+  std::string source;                        // For the record: the values, and why these.
+  std::optional<Quantisation> quantisation;  // The input's own.
+  // The integers, drawn or given, are steps of this. The input gets the real values that they mean.
+  std::optional<Quantisation> steps_of;
 };
 INFERMETER_DECLARE_JSON(InputPlan);
 

@@ -115,6 +115,13 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
+std::vector<TensorSpec> specs_of(const std::vector<Tensor>& tensors) {
+  std::vector<TensorSpec> specs;
+  specs.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) specs.push_back(tensor.spec);
+  return specs;
+}
+
 std::int64_t payload_bytes(const Tensor& tensor) {
   std::int64_t total = std::ssize(tensor.bytes.view());
   for (const std::string& element : tensor.strings) total += std::ssize(element);

@@ -84,6 +84,7 @@ struct Tensor {
 };
 INFERMETER_DECLARE_JSON(Tensor);
 
+std::vector<TensorSpec> specs_of(const std::vector<Tensor>& tensors);
 std::int64_t payload_bytes(const Tensor& tensor);
 
 }  // namespace infermeter

@@ -14,6 +14,9 @@ std::string lower_case(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 bool contains(std::string_view text, std::string_view part);
+bool has(const std::vector<std::string>& strings, std::string_view wanted);
+// Windows editors begin UTF-8 text with one.
+std::string_view without_byte_order_mark(std::string_view text);
 
 // The whole text must be the number.
 std::optional<std::int64_t> parse_integer(std::string_view text);

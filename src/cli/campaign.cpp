@@ -6,13 +6,15 @@
 #include "base/text.hpp"
 #include "cli/progress_line.hpp"
 #include "measure/summary.hpp"
+#include "prepare/twins.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
 #include "sweep/grid.hpp"
 
 namespace infermeter::cli {
 
-Campaign::Campaign(const MeasureOptions& options) : options_(options) {
+Campaign::Campaign(const MeasureOptions& options)
+    : options_(options), preparer_({options.method.compile_timeout}) {
   if (options.models.empty())
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   Grid grid = expand_grid(expand_models(options.models), options.axes, preparer_);
@@ -28,6 +30,17 @@ Campaign::Target& Campaign::target_of(const Point& point) {
     target.platform = target.executor->platform(options_.sysfs);
   }
   return target;
+}
+
+void Campaign::require_twins() {
+  const Subject first = preparer_.check(points_.front(), target_of(points_.front()).platform);
+  for (const Point& point : points_) {
+    if (const auto reason = why_no_twin(preparer_.check(point, target_of(point).platform), first)) {
+      throw BadInput("the outputs of {} and {} cannot be compared: {}", first.point.model,
+                     point.model, *reason);
+    }
+  }
+  all_are_twins_ = true;
 }
 
 void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
@@ -58,6 +71,7 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
     Job job{.method = options_.method, .sysfs = options_.sysfs};
     for (const Point& point : group)
       job.subjects.push_back(preparer_.prepare(point, target.platform));
+    pair_twins(job.subjects, all_are_twins_);
     auto pending =
         target.executor->submit(std::move(job), [&](const Progress& now) { line.show(now); });
     std::vector<Record> records = pending.get();

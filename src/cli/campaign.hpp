@@ -21,6 +21,10 @@ class Campaign {
 
   const std::vector<Point>& points() const { return points_; }
 
+  // Throws BadInput unless every point's outputs can be compared with the first's, as they then
+  // are.
+  void require_twins();
+
   // Measures each group of points as one job, and stores its records as it ends. Bad input in any
   // group is found before the first is measured.
   void measure(const std::vector<std::vector<Point>>& groups);
@@ -44,6 +48,7 @@ class Campaign {
   std::map<std::string, Target> targets_;
   std::vector<Record> records_;
   std::optional<std::string> stopped_by_;
+  bool all_are_twins_ = false;
 };
 
 }  // namespace infermeter::cli

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/campaign.hpp"
 #include "cli/commands.hpp"
@@ -35,19 +36,54 @@ Exit apply_gate(const std::vector<Record>& records, double allowance) {
   return worst == stats::Gate::failed ? Exit::gate_failed : Exit::gate_undecided;
 }
 
+Exit apply_similarity_gate(const std::vector<Record>& records, double lowest) {
+  const VaryingSettings settings(records);
+  Exit status = Exit::done;
+  for (std::size_t i = 1; i < records.size(); ++i) {
+    if (!records[i].similarity) {
+      fmt::print(stderr, "gate failed: the outputs of {} cannot be compared with the baseline's\n",
+                 settings.label(i));
+      status = Exit::gate_failed;
+      continue;
+    }
+    for (const OutputSimilarity& output : records[i].similarity->outputs) {
+      if (output.cosine >= lowest) continue;
+      fmt::print(stderr,
+                 "gate failed: output '{}' of {} has a cosine similarity of {:.5f}, below {}\n",
+                 one_line(output.name), settings.label(i), output.cosine, lowest);
+      status = Exit::gate_failed;
+    }
+  }
+  return status;
+}
+
+double parse_similarity(const std::string& text) {
+  const double cosine =
+      text.ends_with('%') ? parse_fraction(text) : parse_number(trimmed(text)).value_or(-1);
+  if (!(cosine > 0 && cosine <= 1))
+    throw BadInput("'{}' is not a cosine above 0 and up to 1, like 0.99", text);
+  return cosine;
+}
+
 }  // namespace
 
 Exit compare_command(const Arguments& arguments) {
   CommandLine line("compare", "Measure every combination in turns, and set each against the first.",
                    R"(  infermeter compare old.onnx new.onnx
   infermeter compare old.onnx new.onnx --fail-if-slower 2% --json
+  infermeter compare resnet-18 --runtime onnxruntime,openvino,tvm
+  infermeter compare float.tflite int8.tflite --min-similarity 0.99
   infermeter compare resnet-18 --threads 1,2
   infermeter compare model.onnx --option graph_optimization_level=all,basic)");
   MeasureOptions options;
   options.declare(line);
   std::optional<double> allowance;
+  std::optional<double> lowest_cosine;
+  line.group("Gates");
   line.option("--fail-if-slower", "X%", "Exit 3 if one is slower by more than this, 4 if unsure",
               [&](const std::string& text) { allowance = parse_fraction(text); });
+  line.option("--min-similarity", "X", "Exit 3 if an output's cosine to the first's is below this",
+              [&](const std::string& text) { lowest_cosine = parse_similarity(text); });
   if (!line.parse(arguments)) return Exit::done;
 
   Campaign campaign(options);
@@ -56,9 +92,13 @@ Exit compare_command(const Arguments& arguments) {
     throw BadInput("compare needs two points: give two models, or two values of an axis");
   if (count > most_compared)
     throw BadInput("compare takes at most {} points, not {}", most_compared, count);
+  if (lowest_cosine) campaign.require_twins();
   campaign.measure({campaign.points()});
-  const Exit status = campaign.report();
-  return status == Exit::done && allowance ? apply_gate(campaign.records(), *allowance) : status;
+  if (const Exit status = campaign.report(); status != Exit::done) return status;
+  const Exit on_speed = allowance ? apply_gate(campaign.records(), *allowance) : Exit::done;
+  const bool ruined =
+      lowest_cosine && apply_similarity_gate(campaign.records(), *lowest_cosine) != Exit::done;
+  return ruined ? Exit::gate_failed : on_speed;
 }
 
 }  // namespace infermeter::cli

@@ -32,7 +32,8 @@ Json ports_json(const std::vector<Port>& ports) {
     list.push_back({{"name", port.name},
                     {"dtype", port.dtype},
                     {"shape", shape_json(port)},
-                    {"kind", port.kind}});
+                    {"kind", port.kind},
+                    {"quantisation", port.quantisation}});
   }
   return list;
 }
@@ -105,7 +106,10 @@ std::string as_text(const ModelSource& source, const ResolvedModel& resolved) {
   }
   const auto describe = [](const Port& port) {
     const std::string_view dtype = port.kind == "tensor" ? dtype_name(port.dtype) : "a";
-    return fmt::format("{}: {} {}", port.name, dtype, port.describe_shape());
+    const auto& grid = port.quantisation;
+    return fmt::format(
+        "{}: {} {}{}", port.name, dtype, port.describe_shape(),
+        grid ? fmt::format(" (scale {:.4g}, zero point {})", grid->scale, grid->zero_point) : "");
   };
   for (std::size_t i = 0; i < resolved.inputs.size(); ++i) {
     const Port& declared = source.model->inputs()[i];
@@ -130,7 +134,7 @@ Exit inspect_command(const Arguments& arguments) {
   Arguments models;
   Axes axes;
   bool json = false;
-  line.positionals("MODEL", models, "An ONNX file, or a built-in network");
+  line.positionals("MODEL", models, "A model file, or a built-in network");
   declare_json(line, json);
   declare_inputs(line, axes);
   if (!line.parse(arguments)) return Exit::done;

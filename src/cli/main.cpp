@@ -21,6 +21,7 @@ constexpr auto commands = std::to_array<Command>({
     {"compare", compare_command,
      "measure them in turns, and say whether each is slower than the first"},
     {"inspect", inspect_command, "show a model's inputs, outputs, operators, parameters and MACs"},
+    {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
     {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
     {"devices", devices_command, "show this machine, its runtimes and their devices"},
     {"results", results_command, "list the stored records"},
@@ -33,6 +34,7 @@ void print_help() {
 Examples:
   infermeter run resnet-18
   infermeter run model.onnx --batch 1,4 --threads all
+  infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
   infermeter compare old.onnx new.onnx --fail-if-slower 2%
 
 `infermeter COMMAND --help` lists a command's options, and `infermeter --version` the version.

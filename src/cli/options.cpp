@@ -40,6 +40,22 @@ void declare_sysfs(CommandLine& line, std::string& sysfs) {
   });
 }
 
+void declare_compile_timeout(CommandLine& line, Duration& timeout) {
+  line.option("--compile-timeout", "TIME", "Fail a compilation that takes longer (30m)",
+              [&](Text text) { timeout = parse_duration(text); });
+}
+
+void declare_runtime(CommandLine& line, Axes& axes) {
+  line.option("--runtime", "NAME[=PATH]", "The runtime, and which install (suits the file)",
+              [&](Text text) { axes.add_runtimes(text); });
+  line.option("--device", "NAME", "One that `infermeter devices` lists (cpu)",
+              [&](Text text) { axes.add_devices(text); });
+  line.option("--precision", "NAME", "fp32, fp16, bf16 or tf32 (the file's own)",
+              [&](Text text) { axes.add_precisions(text); });
+  line.option("--option", "KEY=VALUE", "A setting of the runtime's own",
+              [&](Text text) { axes.add_options(text); });
+}
+
 void declare_inputs(CommandLine& line, Axes& axes) {
   line.option("--batch", "N", "The batch size (the file's own, or 1 if open)",
               [&](Text text) { axes.add_batches(text); });
@@ -64,22 +80,15 @@ void RecordOptions::declare(CommandLine& line) {
 std::filesystem::path RecordOptions::store_path() const { return db ? *db : default_store_path(); }
 
 void MeasureOptions::declare(CommandLine& line) {
-  line.positionals("MODEL", models, "An ONNX file, or a built-in network: resnet-18, nb201:123");
+  line.positionals("MODEL", models, "A model file, or a built-in network: resnet-18, nb201:123");
   records.declare(line);
   declare_seed(line, axes.seed);
   declare_sysfs(line, sysfs);
 
   line.group("Axes, which take comma lists, and ranges like 1:16 or 8:64:8");
-  line.option("--runtime", "NAME[=PATH]", "The runtime, and which install (suits the file)",
-              [&](Text text) { axes.add_runtimes(text); });
-  line.option("--device", "NAME", "One that `infermeter devices` lists (cpu)",
-              [&](Text text) { axes.add_devices(text); });
-  line.option("--precision", "NAME", "fp32, fp16 or bf16 (the file's own)",
-              [&](Text text) { axes.add_precisions(text); });
+  declare_runtime(line, axes);
   line.option("--threads", "N|all", "The runtime's threads (1)",
               [&](Text text) { axes.add_threads(text); });
-  line.option("--option", "KEY=VALUE", "A setting of the runtime's own",
-              [&](Text text) { axes.add_options(text); });
   line.option("--on", "TARGET", "Where to measure (local)",
               [&](Text text) { axes.add_targets(text); });
   declare_inputs(line, axes);
@@ -93,6 +102,16 @@ void MeasureOptions::declare(CommandLine& line) {
               [&](Text text) { method.min_samples = parse_count(text, most_samples); });
   line.option("--timeout", "TIME", "Fail a load or an inference that takes longer (60s)",
               [&](Text text) { method.timeout = parse_duration(text); });
+  declare_compile_timeout(line, method.compile_timeout);
+
+  line.group("Checks");
+  line.option("--output-tolerance", "X%",
+              "How far outputs may be from the reference's (by precision)",
+              [&](Text text) { method.output_tolerance = parse_fraction(text); });
+  line.flag("--no-output-check", method.no_output_check,
+            "Do not compare outputs with the reference's");
+  line.flag("--allow-software-device", method.allow_software_device,
+            "Accept a GPU driver that computes on the CPU");
 }
 
 }  // namespace infermeter::cli

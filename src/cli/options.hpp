@@ -34,6 +34,9 @@ struct MeasureOptions {
 void declare_json(CommandLine& line, bool& json);
 void declare_seed(CommandLine& line, std::uint64_t& seed);
 void declare_sysfs(CommandLine& line, std::string& sysfs);
+void declare_compile_timeout(CommandLine& line, Duration& timeout);
+// --runtime, --device, --precision and --option.
+void declare_runtime(CommandLine& line, Axes& axes);
 // --batch, --shape, --dim and --input.
 void declare_inputs(CommandLine& line, Axes& axes);
 

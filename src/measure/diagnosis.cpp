@@ -121,9 +121,47 @@ void check_setup(Record& record, const Observations& seen) {
   }
 }
 
+void check_device(Record& record, const Observations& seen) {
+  if (const auto& check = record.output_check; check && !check->passed.has_value()) {
+    warn(record, "unchecked_outputs", "The outputs were not checked, as {}. Check them yourself.",
+         check->reason.value());
+  }
+  if (seen.launches.front().load.settings.run_includes_transfer) {
+    warn(record, "transfer_in_latency",
+         "The latency includes the copies to and from {}, which this runtime makes inside each "
+         "call. Add another point's transfer times before comparing with it.",
+         record.device);
+  }
+  if (!record.placement) return;
+  if (record.placement->software) {
+    warn(record, "software_device",
+         "Device {} is {}, which computes on the CPU. Use these figures to test a set-up, not to "
+         "judge a GPU.",
+         record.device, record.placement->device_name.value_or("a software driver"));
+  }
+  if (!record.placement->cpu_nodes) {
+    warn(
+        record, "unknown_placement",
+        "This runtime does not tell which layers it leaves to the CPU. Compare with --device cpu.");
+    return;
+  }
+  std::vector<std::string> nodes = *record.placement->cpu_nodes;
+  if (nodes.empty()) return;
+  constexpr std::size_t most_named = 8;
+  const std::size_t count = nodes.size();
+  if (count > most_named) {
+    nodes.resize(most_named);
+    nodes.push_back(fmt::format("and {} more in the record's placement", count - most_named));
+  }
+  warn(record, "partial_placement",
+       "Not everything runs on {}. Left on the CPU: {}. Replace these to avoid the round trips.",
+       record.device, join(nodes));
+}
+
 }  // namespace
 
 void diagnose(Record& record, const Observations& seen, bool interleaved) {
+  check_device(record, seen);
   check_setup(record, seen);
   check_warm_up(record, seen);
   check_noise(record, seen, interleaved);

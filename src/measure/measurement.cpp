@@ -4,6 +4,7 @@
 
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
+#include "measure/vetting.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
 #include "stats/trend.hpp"
@@ -24,9 +25,9 @@ class Measurement {
   Measurement(const Job& job, const Bench& bench)
       : job_(job), bench_(bench), budget_(job.method.budget * std::ssize(job.subjects)) {
     sides_.reserve(job.subjects.size());
-    for (const Subject& subject : job.subjects) {
-      const int threads = threads_for(subject.point, bench.platform);
-      sides_.emplace_back(subject, job.method, threads, interleaved(), bench.clock);
+    for (Observations& vetted : vet(job, bench)) {
+      sides_.emplace_back(job.subjects[sides_.size()], job.method, std::move(vetted), interleaved(),
+                          bench.clock);
     }
   }
 

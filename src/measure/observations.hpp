@@ -24,6 +24,10 @@ struct Observations {
   std::optional<std::string> error;
   int threads = 1;
   std::optional<RuntimeBuild> runtime;
+  std::optional<Duration> compile_time;
+  std::optional<Placement> placement;
+  std::optional<OutputCheck> output_check;
+  std::optional<Similarity> similarity;
   std::vector<LaunchObservation> launches;
   std::vector<Round> rounds;
   std::vector<double> ratios;  // To the baseline, one for each round.

@@ -24,55 +24,16 @@ double level_ms(const std::vector<Duration>& samples) {
   return std::max(stats::median(to_ms(samples)), to_ms(1ns));
 }
 
-template <typename T>
-void require_in_effect(std::string_view setting, const T& requested,
-                       const std::optional<T>& actual) {
-  if (actual && *actual != requested) {
-    throw Failure("the runtime uses {} {}, although {} was requested", setting, *actual, requested);
-  }
-}
-
-void require_in_effect(const RequestedSettings& requested, const std::vector<InputPlan>& inputs,
-                       const EffectiveSettings& actual) {
-  require_in_effect("device", requested.device, actual.device);
-  require_in_effect("precision", requested.precision, actual.precision);
-  require_in_effect("a thread count of", requested.threads, actual.threads);
-  for (const InputPlan& input : inputs) {
-    const TensorSpec& wanted = input.tensor.spec;
-    const auto held = std::ranges::find(actual.inputs, wanted.name, &TensorSpec::name);
-    if (held == actual.inputs.end()) throw Failure("the runtime has no input '{}'", wanted.name);
-    if (*held != wanted) {
-      throw Failure("the runtime holds input '{}' as {} {}, although {} {} was requested",
-                    wanted.name, dtype_name(held->dtype), format_shape(held->shape),
-                    dtype_name(wanted.dtype), format_shape(wanted.shape));
-    }
-  }
-}
-
-std::string input_advice(const Subject& subject) {
-  std::vector<std::string> generated;
-  for (const InputPlan& input : subject.inputs) {
-    if (input.fill != Fill::given) generated.push_back(input.tensor.spec.name);
-  }
-  if (generated.empty()) return "";
-  return fmt::format("; check the shapes, or replace the generated values of {} with --input",
-                     join(generated));
-}
-
 }  // namespace
 
-Side::Side(const Subject& subject, const Method& method, int threads, bool takes_turns,
+Side::Side(const Subject& subject, const Method& method, Observations vetted, bool takes_turns,
            Clock& clock)
-    : subject_(subject), method_(method), takes_turns_(takes_turns), clock_(clock) {
-  seen_.threads = threads;
-  for (const InputPlan& plan : subject.inputs) {
-    InputRequest& input = inputs_.emplace_back(InputRequest{plan});
-    if (plan.tensor.bytes.view().empty()) continue;
-    input_files_.emplace_back().append(plan.tensor.bytes.view());
-    input.file = input_files_.back().path();
-    input.plan.tensor.bytes = {};
-  }
-}
+    : subject_(subject),
+      method_(method),
+      takes_turns_(takes_turns),
+      clock_(clock),
+      loading_(subject, method, vetted.threads),
+      seen_(std::move(vetted)) {}
 
 template <typename Step>
 void Side::attempt(Step step) {
@@ -92,7 +53,8 @@ void Side::launch(const Launcher& launcher, std::optional<int> core) {
     worker_ = launcher(method_.timeout);
     if (core) worker_->pin_to_core(*core);
     seen_.runtime = worker_->open({subject_.point.runtime, subject_.point.runtime_path});
-    load();
+    loading_.make_inputs(*worker_);
+    seen_.launches.push_back({.load = loading_.load(*worker_)});
     warm_up();
   });
 }
@@ -103,28 +65,18 @@ std::optional<int> Side::stay_on_core() {
   return core;
 }
 
-void Side::load() {
-  const Point& point = subject_.point;
-  const RequestedSettings settings{.model_path = subject_.artefact.path,
-                                   .model_precision = subject_.precision,
-                                   .device = point.device,
-                                   .precision = point.precision.value_or(subject_.precision),
-                                   .threads = seen_.threads,
-                                   .options = point.options};
-  worker_->make_inputs(inputs_);
-  const LoadReport report = worker_->load(settings);
-  require_in_effect(settings, subject_.inputs, report.settings);
-  seen_.launches.push_back({.load = report});
-}
-
 void Side::warm_up() {
   LaunchObservation& launch = seen_.launches.back();
-  launch.first_run = run_block({}).wall_time;
+  // A model that has run once is not failing because of its inputs.
+  launch.first_run =
+      note_level(typical_call_ == 0ns ? loading_.run_first(*worker_) : worker_->time_block({}))
+          .wall_time;
   launch.warm_up = launch.first_run;
   std::vector<double> levels{to_ms(typical_call_)};
   for (Duration length = first_warm_up_block; !launch.settled; length *= 2) {
     if (levels.size() > 3 && launch.warm_up + length > method_.budget / stats::fewest_rounds) break;
-    const Block block = run_block({.duration = length, .max_samples = samples_per_turn});
+    const Block block =
+        note_level(worker_->time_block({.duration = length, .max_samples = samples_per_turn}));
     length = std::max(length, block.wall_time / 2);
     launch.warm_up += block.wall_time;
     levels.push_back(to_ms(typical_call_));
@@ -132,15 +84,9 @@ void Side::warm_up() {
   }
 }
 
-Block Side::run_block(const BlockRequest& request) try {
-  Block block = worker_->time_block(request);
+Block Side::note_level(Block block) {
   typical_call_ = from_seconds(level_ms(block.samples) / 1e3);
   return block;
-} catch (const WorkerCrashed&) {
-  throw;
-} catch (const Failure& failure) {
-  // A model that has run once is not failing because of its inputs.
-  throw Failure("{}{}", failure.what(), typical_call_ == 0ns ? input_advice(subject_) : "");
 }
 
 void Side::begin_round(Duration since_start) {
@@ -151,11 +97,11 @@ void Side::begin_round(Duration since_start) {
 void Side::time_block(Duration duration) {
   attempt([&] {
     // After another side's turn, the first call refills the caches.
-    const Block block =
-        run_block({.duration = duration,
-                   .discarded_calls = takes_turns_ ? 1 : 0,
-                   .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
-                                           static_cast<int>(samples_owed()))});
+    const Block block = note_level(worker_->time_block(
+        {.duration = duration,
+         .discarded_calls = takes_turns_ ? 1 : 0,
+         .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
+                                 static_cast<int>(samples_owed()))}));
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
     block_levels_.push_back(level_ms(block.samples));

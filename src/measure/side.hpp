@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/files.hpp"
 #include "measure/launch.hpp"
+#include "measure/loading.hpp"
 #include "measure/observations.hpp"
 #include "record/job.hpp"
 
@@ -16,7 +16,8 @@ namespace infermeter {
 class Side {
  public:
   // A side that `takes_turns` is suspended between its steps.
-  Side(const Subject& subject, const Method& method, int threads, bool takes_turns, Clock& clock);
+  Side(const Subject& subject, const Method& method, Observations vetted, bool takes_turns,
+       Clock& clock);
 
   // Starts a worker, loads the model and warms it up.
   void launch(const Launcher& launcher, std::optional<int> core);
@@ -38,17 +39,15 @@ class Side {
  private:
   template <typename Step>
   void attempt(Step step);
-  void load();
   void warm_up();
-  Block run_block(const BlockRequest& request);
+  Block note_level(Block block);
 
   const Subject& subject_;
   Method method_;
   bool takes_turns_;
   Clock& clock_;
 
-  std::vector<MemoryFile> input_files_;
-  std::vector<InputRequest> inputs_;
+  Loading loading_;
   std::unique_ptr<Launch> worker_;
   Duration typical_call_{};
   std::vector<double> block_levels_;  // Of this round.

@@ -20,10 +20,14 @@ Record describe_request(const Subject& subject, const Observations& seen) {
                 .model = subject.model,
                 .runtime = {.name = point.runtime},
                 .device = point.device,
-                .precision = point.precision.value_or(subject.precision),
+                .precision = subject.precision(),
                 .batch = subject.batch,
                 .threads = seen.threads,
                 .target = point.target,
+                .output_check = seen.output_check,
+                .similarity = seen.similarity,
+                .placement = seen.placement,
+                .compiled_with = subject.compiled_with,
                 .missing = subject.missing,
                 .requested = point,
                 .infermeter_version = INFERMETER_VERSION};
@@ -85,7 +89,6 @@ void add_launch_costs(Record& record, const std::vector<LaunchObservation>& laun
     }
     return stats::median(values);
   };
-  record.missing["compile_ms"] = "nothing is compiled before this runtime loads a model";
   record.load_ms = median_of([](const auto& launch) { return to_ms(launch.load.load_time); });
   record.first_run_ms = median_of([](const auto& launch) { return to_ms(launch.first_run); });
   record.warm_up_ms = median_of([](const auto& launch) { return to_ms(launch.warm_up); });
@@ -99,7 +102,13 @@ void add_launch_costs(Record& record, const std::vector<LaunchObservation>& laun
               1e6};
 }
 
-void add_tensors(Record& record, const TensorReport& tensors) {
+void add_compile_time(Record& record, const Subject& subject, const Observations& seen) {
+  record.compile_ms = seen.compile_time ? to_ms(*seen.compile_time) : subject.compile_ms;
+  if (!record.compile_ms)
+    record.missing.try_emplace("compile_ms", "nothing had to be compiled before loading");
+}
+
+void add_tensors(Record& record, const TensorReport& tensors, bool run_includes_transfer) {
   for (std::size_t i = 0; i < record.inputs.size(); ++i) {
     record.inputs[i].digest = tensors.input_digests.at(i);
   }
@@ -117,6 +126,17 @@ void add_tensors(Record& record, const TensorReport& tensors) {
     record.missing["transfer_ms.output"] = record.missing["transfer_ms.output_bytes"] =
         fmt::format("output '{}' is not a tensor", other->name);
   }
+  if (run_includes_transfer) {
+    transfer.input = transfer.output = std::nullopt;
+    record.missing["transfer_ms.input"] = record.missing["transfer_ms.output"] =
+        "the runtime copies to and from this device inside each call";
+  }
+  const auto gb_per_s = [](std::optional<std::int64_t> bytes, std::optional<double> ms) {
+    return bytes > 0 && ms > 0 ? std::optional(static_cast<double>(*bytes) / *ms / 1e6)
+                               : std::nullopt;
+  };
+  transfer.input_gb_per_s = gb_per_s(transfer.input_bytes, transfer.input);
+  transfer.output_gb_per_s = gb_per_s(transfer.output_bytes, transfer.output);
   record.transfer_ms = transfer;
 }
 
@@ -141,13 +161,20 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
   record.method = method;
   record.platform = platform;
   if (seen.error) {
-    record.missing["latency_ms"] = "the point failed";
+    const bool invalid = seen.output_check && seen.output_check->passed == false;
+    if (invalid) record.status = Status::invalid;
+    record.missing["latency_ms"] = invalid ? "an output is wrong" : "the point failed";
     return record;
   }
   record.status = Status::ok;
   add_latency(record, seen);
   add_launch_costs(record, seen.launches);
-  add_tensors(record, seen.tensors.value());
+  add_compile_time(record, subject, seen);
+  add_tensors(record, seen.tensors.value(),
+              seen.launches.front().load.settings.run_includes_transfer);
+  if (role == Role::rival && subject.is_twin && !seen.similarity) {
+    record.missing["similarity"] = "the baseline failed, or its outputs have other sizes";
+  }
   if (role == Role::rival) add_comparison(record, seen);
   diagnose(record, seen, role != Role::alone);
   return record;

@@ -11,10 +11,10 @@ RuntimeStatus try_install(const Launcher& launcher, const RuntimeDeclaration& ru
                           const std::optional<std::string>& library) {
   RuntimeStatus status{.name = runtime.name, .library = library, .formats = runtime.formats};
   try {
-    const RuntimeBuild build = launcher(Method{}.timeout)->open({runtime.name, library});
+    const std::unique_ptr<Launch> worker = launcher(Method{}.timeout);
+    status.version = worker->open({runtime.name, library}).version;
+    status.devices = worker->devices();
     status.available = true;
-    status.version = build.version;
-    status.devices = build.devices;
   } catch (const Failure& failure) {
     status.reason = failure.what();
   }

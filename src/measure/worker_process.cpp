@@ -27,6 +27,21 @@ class WorkerProcess final : public Launch {
     call("make_inputs", inputs, "making the inputs", timeout_ + housekeeping_timeout);
   }
 
+  std::vector<std::string> devices() override {
+    return call("devices", nullptr, "listing the devices", timeout_ + housekeeping_timeout);
+  }
+
+  Placement identify(const RequestedSettings& settings) override {
+    return call("identify", settings, "finding the device", timeout_ + housekeeping_timeout);
+  }
+
+  std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) override {
+    // Without anything to compile, a short timeout must not fail the call.
+    const Json took = call("compile", settings, "compiling", std::max(timeout, from_seconds(1)),
+                           "--compile-timeout");
+    return took.get<std::optional<Duration>>();
+  }
+
   LoadReport load(const RequestedSettings& settings) override {
     return call("load", settings, "loading the model", timeout_);
   }
@@ -37,7 +52,7 @@ class WorkerProcess final : public Launch {
         request.duration + longest_call_ * (request.discarded_calls + request.min_calls - 1);
     Block block = call("time_block", request, "an inference", timeout_ + before_last_call);
     for (const Duration sample : block.samples) longest_call_ = std::max(longest_call_, sample);
-    if (longest_call_ > timeout_) throw_timeout("an inference");
+    if (longest_call_ > timeout_) throw_timeout("an inference", timeout_, "--timeout");
     return block;
   }
 
@@ -47,6 +62,17 @@ class WorkerProcess final : public Launch {
 
   TensorReport examine_tensors() override {
     return call("examine_tensors", nullptr, "copying tensors", timeout_ + housekeeping_timeout);
+  }
+
+  std::vector<Tensor> outputs() override {
+    return call("outputs", nullptr, "copying tensors", timeout_ + housekeeping_timeout);
+  }
+
+  std::optional<std::vector<std::string>> cpu_nodes() override {
+    // A backend may have to load and run the model again.
+    return call("cpu_nodes", nullptr, "finding where the model runs",
+                2 * timeout_ + housekeeping_timeout)
+        .get<std::optional<std::vector<std::string>>>();
   }
 
   void suspend() override { process_.suspend(); }
@@ -66,12 +92,14 @@ class WorkerProcess final : public Launch {
   }
 
  private:
-  [[noreturn]] void throw_timeout(std::string_view activity) const {
-    throw Failure("timed out: {} did not finish within {} (--timeout)", activity,
-                  format_duration(timeout_));
+  [[noreturn]] static void throw_timeout(std::string_view activity, Duration limit,
+                                         std::string_view flag) {
+    throw Failure("timed out: {} did not finish within {} ({})", activity, format_duration(limit),
+                  flag);
   }
 
-  Json call(std::string_view name, Json argument, std::string_view activity, Duration patience) {
+  Json call(std::string_view name, Json argument, std::string_view activity, Duration patience,
+            std::string_view flag = "--timeout") {
     const std::string message = json_to_bytes(
         {{"version", protocol_version}, {"call", name}, {"argument", std::move(argument)}});
     process_.clear_log();
@@ -82,7 +110,7 @@ class WorkerProcess final : public Launch {
       return std::move(reply.at("result"));
     } catch (const ChannelTimeout&) {
       process_.reap();
-      throw_timeout(activity);
+      throw_timeout(activity, flag == "--timeout" ? timeout_ : patience, flag);
     } catch (const ChannelClosed&) {
       const std::string ending = process_.reap();
       const std::string last_words = process_.last_log_line();

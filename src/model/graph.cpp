@@ -53,4 +53,21 @@ Count Graph::parameters() const {
   return total;
 }
 
+std::string precision_name(DType dtype) {
+  if (dtype == DType::bfloat16) return "bf16";
+  if (element_kind(dtype) != ElementKind::floating) return std::string(dtype_name(dtype));
+  return fmt::format("fp{}", bits_per_element(dtype));
+}
+
+std::string overall_precision(const std::set<std::string>& of_products, std::vector<Port> inputs,
+                              const std::vector<Port>& outputs) {
+  if (!of_products.empty()) return of_products.size() == 1 ? *of_products.begin() : "mixed";
+  std::vector<Port> edges = std::move(inputs);
+  edges.insert(edges.end(), outputs.begin(), outputs.end());
+  for (const Port& port : edges) {
+    if (element_kind(port.dtype) == ElementKind::floating) return precision_name(port.dtype);
+  }
+  return precision_name(edges.empty() ? DType::unknown : edges.front().dtype);
+}
+
 }  // namespace infermeter

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "base/quantisation.hpp"
 #include "base/tensor.hpp"
 
 // What infermeter knows of a model, in no format's terms.
@@ -23,6 +25,8 @@ struct Port {
   std::string kind = "tensor";                       // Or "sequence", "map", "sparse tensor".
 
   std::optional<std::size_t> batch_axis;  // Of an input, where the operator that reads it says.
+  // Of an integer input or output; of a floating output, the grid that its values lie on.
+  std::optional<Quantisation> quantisation;
 
   // Nothing while a dimension is open.
   std::optional<Shape> shape() const;
@@ -47,6 +51,8 @@ struct Operator {
   std::vector<Port> outputs;
   Count macs;  // For the whole batch. These two include the operator's subgraphs.
   Count parameters;
+  // One that `rounds` quantises and dequantises at once.
+  enum class Conversion { none, quantises, dequantises, rounds } conversion = Conversion::none;
 };
 
 // What an operator does with the values of one tensor, as far as it limits what they may be.
@@ -78,9 +84,15 @@ struct Graph {
   std::string precision;
   // As the first convolution or recurrent layer sees it.
   std::optional<std::int64_t> layer_batch;
+  std::optional<std::string> random_operator;  // One whose results do not repeat.
 
   Count macs() const;
   Count parameters() const;
 };
+
+std::string precision_name(DType dtype);  // "fp32", "bf16", "int8".
+// That of the products, or without any, the first floating type at the model's edges.
+std::string overall_precision(const std::set<std::string>& of_products, std::vector<Port> inputs,
+                              const std::vector<Port>& outputs);
 
 }  // namespace infermeter

@@ -139,8 +139,9 @@ std::int64_t nearest_held(DType dtype, std::int64_t value) {
 
 }  // namespace
 
-LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::uint64_t seed) {
-  InputPlan plan{.tensor = {input}, .seed = seed};
+LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::uint64_t seed,
+                              const std::optional<Quantisation>& quantisation) {
+  InputPlan plan{.tensor = {input}, .seed = seed, .quantisation = quantisation};
   const auto filled = [&](Fill fill, std::string source) {
     plan.fill = fill;
     plan.source = std::move(source);
@@ -148,7 +149,9 @@ LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::
   };
   if (input.dtype == DType::string) return filled(Fill::words, "random words");
   if (!is_numeric(input.dtype)) return filled(Fill::patterns, "random small values");
-  const std::optional<Choice> choice = choose_integers(graph, input);
+  const std::optional<Choice> choice = quantisation && bits_per_element(input.dtype) <= 16
+                                           ? Choice{-0x8000, 0xffff, "it is quantised"}
+                                           : choose_integers(graph, input);
   if (!choice) return filled(Fill::unit, "uniform in (0, 1)");
 
   plan.low = nearest_held(input.dtype, choice->low);

@@ -15,6 +15,7 @@ struct LegalInput {
 };
 
 // Values for an input that every operator which they reach will accept.
-LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::uint64_t seed);
+LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::uint64_t seed,
+                              const std::optional<Quantisation>& quantisation = {});
 
 }  // namespace infermeter

@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/tensor.hpp"
+#include "base/warning.hpp"
 #include "model/graph.hpp"
 
 namespace infermeter {
@@ -24,6 +25,13 @@ class Model {
   // of any of them, by name: these can decide branches and shapes.
   virtual Graph analyse(const std::vector<Port>& inputs,
                         const std::map<std::string, Tensor>& values) const = 0;
+  // Whether its runtimes can replace the input sizes that the file fixes.
+  virtual bool resizable() const { return false; }
+  // For a file that comes without its weights.
+  virtual std::optional<MemoryFile> generate_weights(const std::vector<Port>& /*inputs*/,
+                                                     std::uint64_t /*seed*/) const {
+    return std::nullopt;
+  }
 };
 
 struct ModelFile {
@@ -33,6 +41,9 @@ struct ModelFile {
   std::int64_t size_bytes = 0;
   std::int64_t subnormal_weights = 0;
   std::vector<FileStamp> stamps;  // Of the files that were read.
+  std::vector<Warning> warnings;
+  std::filesystem::path path;  // Of the graph, if the weights were named instead.
+  std::optional<std::filesystem::path> weights_path;
 };
 
 // Throws BadInput, with the cause, for whatever is not a whole model in a known format.

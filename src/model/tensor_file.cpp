@@ -46,17 +46,11 @@ Tensor convert_elements(const Tensor& tensor, DType dtype) {
   if (!is_numeric(from.dtype) || !is_numeric(dtype)) {
     throw BadInput("{} values cannot become {}", dtype_name(from.dtype), dtype_name(dtype));
   }
-  std::string bytes(byte_size(dtype, from.shape), '\0');
-  const std::int64_t count = element_count(from.shape);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const Number value = element_at(from.dtype, tensor.bytes.view(), i);
-    if (!can_hold(dtype, value)) {
-      throw BadInput("the {} value {} does not fit {}", dtype_name(from.dtype),
-                     static_cast<double>(value), dtype_name(dtype));
-    }
-    set_element(dtype, bytes, i, value);
-  }
-  return {{from.name, dtype, from.shape}, Blob(std::move(bytes))};
+  return map_elements(tensor, dtype, [&](Number value) {
+    if (can_hold(dtype, value)) return value;
+    throw BadInput("the {} value {} does not fit {}", dtype_name(from.dtype),
+                   static_cast<double>(value), dtype_name(dtype));
+  });
 }
 
 }  // namespace infermeter

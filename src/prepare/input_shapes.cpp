@@ -218,6 +218,31 @@ SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
   return sized;
 }
 
+std::vector<Port> opened_for(std::vector<Port> declared, const Point& point,
+                             const std::map<std::string, Shape>& file_shapes) {
+  const auto main = std::ranges::find_if(declared, has_several_dimensions);
+  const std::int64_t own_batch =
+      main == declared.end() ? -1 : main->dimensions->front().size.value_or(-1);
+  for (Port& port : declared) {
+    if (!port.dimensions) continue;
+    std::vector<Dimension>& dimensions = *port.dimensions;
+    if (point.batch && has_several_dimensions(port) && dimensions[0].size == own_batch)
+      dimensions[0].size.reset();
+    // An input file may set the batch. Any other difference in it is more likely a mistake.
+    if (const auto file = file_shapes.find(port.name);
+        file != file_shapes.end() && has_several_dimensions(port) &&
+        file->second.size() == dimensions.size() && file->second[0] != dimensions[0].size) {
+      dimensions[0].size.reset();
+    }
+    const auto given = point.shapes.find(port.name);
+    if (given == point.shapes.end() || given->second.size() != dimensions.size()) continue;
+    for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
+      if (dimensions[axis].size != given->second[axis]) dimensions[axis].size.reset();
+    }
+  }
+  return declared;
+}
+
 void require_runnable(const std::vector<Port>& inputs) {
   std::vector<std::string> open;
   std::vector<std::string> flags;

@@ -22,6 +22,11 @@ struct SizedInputs {
 SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
                         const std::map<std::string, Shape>& file_shapes);
 
+// For a format whose runtimes resize: the inputs, with those sizes open that the point would
+// change.
+std::vector<Port> opened_for(std::vector<Port> declared, const Point& point,
+                             const std::map<std::string, Shape>& file_shapes);
+
 // Throws BadInput, with the flags to add, unless every input is a tensor of known shape.
 void require_runnable(const std::vector<Port>& inputs);
 

@@ -45,19 +45,26 @@ ModelSource open_model(const std::string& name) {
             .identity = {.name = name,
                          .architecture = networks::architecture_of(name),
                          .format = "onnx"},
-            .blueprint = blueprint};
+            .blueprint = blueprint,
+            .loadable = {.format = "onnx"}};
   }
   const ModelFile file = read_model(name);
   // Links stay unresolved: external data lies beside the name, as in a model hub's cache.
-  const fs::path given = fs::absolute(name);
+  const auto placed = [](const fs::path& path) {
+    return (fs::canonical(fs::absolute(path).parent_path()) / path.filename()).string();
+  };
   return {.model = file.model,
-          .identity = {.name = given.filename(),
-                       .path = fs::canonical(given.parent_path()) / given.filename(),
+          .identity = {.name = fs::path(name).filename(),
+                       .path = placed(name),
                        .format = file.format,
                        .digest = file.digest,
                        .size_bytes = file.size_bytes},
           .subnormal_weights = file.subnormal_weights,
-          .stamps = file.stamps};
+          .stamps = file.stamps,
+          .loadable = {{placed(file.path)},
+                       {file.weights_path ? placed(*file.weights_path) : ""},
+                       file.format},
+          .warnings = file.warnings};
 }
 
 }  // namespace infermeter

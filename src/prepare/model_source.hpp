@@ -19,6 +19,8 @@ struct ModelSource {
   std::int64_t subnormal_weights = 0;
   std::vector<FileStamp> stamps;
   std::optional<networks::Blueprint> blueprint;
+  Loadable loadable;  // Of a file, without its precision.
+  std::vector<Warning> warnings;
 };
 
 // The models that MODEL arguments stand for. A built-in name comes before a file of that name.

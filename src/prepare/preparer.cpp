@@ -7,10 +7,12 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "model/float_operators.hpp"
 #include "model/legal_inputs.hpp"
 #include "networks/to_onnx.hpp"
 #include "prepare/input_shapes.hpp"
 #include "prepare/resolved_model.hpp"
+#include "prepare/runtime_steps.hpp"
 
 namespace infermeter {
 namespace {
@@ -22,14 +24,18 @@ constexpr std::int64_t setting_elements = 16;
 void plan_inputs(Subject& subject, ResolvedModel& resolved) {
   for (const Port& port : resolved.inputs) {
     if (resolved.given.contains(port.name)) {
-      subject.inputs.push_back({.tensor = resolved.given.at(port.name),
-                                .source = "given: " + subject.point.inputs.at(port.name)});
+      subject.inputs.push_back(
+          {.tensor = resolved.given.at(port.name),
+           .source = "given: " + subject.point.inputs.at(port.name),
+           .quantisation = port.quantisation,
+           .steps_of = has(resolved.given_as_steps, port.name) ? port.quantisation : std::nullopt});
       continue;
     }
     // Seeded by position, so that two models with different input names get the same bytes.
     const TensorSpec spec{port.name, port.dtype, port.shape().value()};
-    const auto [plan, guess] = choose_legal_input(
-        resolved.graph, spec, Random(subject.point.seed, subject.inputs.size())());
+    const auto [plan, guess] =
+        choose_legal_input(resolved.graph, spec,
+                           Random(subject.point.seed, subject.inputs.size())(), port.quantisation);
     subject.inputs.push_back(plan);
     if (plan.fill == Fill::integers && plan.low == plan.high &&
         element_count(spec.shape) <= setting_elements) {
@@ -87,12 +93,13 @@ void warn_of_assumed_batch(Subject& subject, const std::vector<Port>& declared) 
                    declared[0].name)});
 }
 
-Subject describe(const ModelSource& source, const Point& point, const Platform& target) try {
-  ResolvedModel resolved = resolve(*source.model, point, target.memory_bytes);
+Subject describe(const ModelSource& source, const Point& point, const Platform& target,
+                 ResolvedModel& resolved) {
+  resolved = resolve(*source.model, point, target.memory_bytes);
   require_runnable(resolved.inputs);
   Subject subject{.point = point,
                   .model = source.identity,
-                  .artefact = {source.identity.path.value_or("")},
+                  .loadable = source.loadable,
                   .batch = resolved.batch};
   const std::size_t known_values = resolved.given.size();
   plan_inputs(subject, resolved);
@@ -111,12 +118,33 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
     if (!count.value) subject.missing[field] = count.why_unknown;
     return count.value;
   };
-  subject.precision = resolved.graph.precision;
+  subject.warnings.insert(subject.warnings.end(), source.warnings.begin(), source.warnings.end());
+  for (const Port& output : resolved.graph.outputs)
+    subject.outputs.push_back({output.name, output.shape(), output.quantisation});
+  const std::string& precision = subject.loadable.precision = resolved.graph.precision;
+  if (contains(precision, "int") || precision == "mixed")
+    subject.model.float_operators = float_operators(resolved.graph);
   subject.model.parameters = figure("model.parameters", resolved.graph.parameters());
   subject.model.macs = figure("model.macs", resolved.per_sample(resolved.graph.macs()));
   return subject;
-} catch (const BadInput& error) {
-  throw BadInput("{}: {}", point.model, error.what());
+}
+
+// The digest of a model with generated weights covers those.
+void add_weights(Subject& subject, const ModelSource& source, const ResolvedModel& resolved) {
+  Loadable& loadable = subject.loadable;
+  std::optional<MappedFile> weights;
+  if (source.blueprint) {
+    loadable.file = Artefact::of(networks::serialise(*source.blueprint, subject.point.seed));
+  } else if (auto generated = source.model->generate_weights(resolved.inputs, subject.point.seed)) {
+    loadable.weights = Artefact::of(std::move(*generated));
+    weights.emplace(loadable.weights.path);
+  } else {
+    return;
+  }
+  const MappedFile file(loadable.file.path);
+  const std::string_view more = weights ? weights->bytes() : "";
+  subject.model.digest = digest_of({file.bytes(), more});
+  subject.model.size_bytes = std::ssize(file.bytes()) + std::ssize(more);
 }
 
 }  // namespace
@@ -137,20 +165,21 @@ void Preparer::require_unchanged(const std::string& model) const {
   }
 }
 
-void Preparer::check(const Point& point, const Platform& target) {
-  describe(source(point.model), point, target);
+Subject Preparer::check(const Point& point, const Platform& target) {
+  const ModelSource opened = source(point.model);
+  ResolvedModel resolved;
+  return naming(point.model, [&] { return describe(opened, point, target, resolved); });
 }
 
 Subject Preparer::prepare(const Point& point, const Platform& target) {
   const ModelSource opened = source(point.model);
-  Subject subject = describe(opened, point, target);
-  if (opened.blueprint) {
-    subject.artefact = Artefact::of(networks::serialise(*opened.blueprint, point.seed));
-    const MappedFile file(subject.artefact.path);
-    subject.model.digest = digest_of({file.bytes()});
-    subject.model.size_bytes = std::ssize(file.bytes());
-  }
-  return subject;
+  return naming(point.model, [&] {
+    ResolvedModel resolved;
+    Subject subject = describe(opened, point, target, resolved);
+    add_weights(subject, opened, resolved);
+    apply_runtime_steps(subject, resolved, compiling_);
+    return subject;
+  });
 }
 
 }  // namespace infermeter

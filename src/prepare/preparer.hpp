@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/platform.hpp"
+#include "prepare/compiler.hpp"
 #include "prepare/model_source.hpp"
 #include "record/job.hpp"
 #include "record/point.hpp"
@@ -13,17 +14,21 @@ namespace infermeter {
 // Turns points into subjects, on the host. Every method throws BadInput.
 class Preparer {
  public:
+  explicit Preparer(CompileSettings compiling = {}) : compiling_(std::move(compiling)) {}
+
   // A file is read once, however many points use it.
   ModelSource source(const std::string& model);
 
-  // Finds whatever `prepare` would refuse, without making any weights.
-  void check(const Point& point, const Platform& target);
+  // Finds whatever `prepare` would refuse. The subject has no weights, and nothing is compiled.
+  Subject check(const Point& point, const Platform& target);
+  // A runtime's failure to convert or compile the model is the subject's `error`.
   Subject prepare(const Point& point, const Platform& target);
 
   // Workers open a model by its path, so figures stand only if this holds after measuring.
   void require_unchanged(const std::string& model) const;
 
  private:
+  CompileSettings compiling_;
   std::map<std::string, ModelSource> files_;
 };
 

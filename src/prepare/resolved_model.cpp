@@ -20,6 +20,7 @@ std::optional<Number> parse_literal(const std::string& text) {
 }
 
 Tensor filled_with(const Port& port, const Shape& shape, Number value) {
+  if (port.quantisation) value = port.quantisation->stored(value, port.dtype);
   if (!is_numeric(port.dtype) || !can_hold(port.dtype, value)) {
     throw BadInput("--input {}: {} does not fit {}", port.name, static_cast<double>(value),
                    dtype_name(port.dtype));
@@ -30,11 +31,17 @@ Tensor filled_with(const Port& port, const Shape& shape, Number value) {
   return {{port.name, port.dtype, shape}, Blob(std::move(bytes))};
 }
 
-Tensor read_input(const Port& port, const std::string& file) try {
+// Values are real ones, unless they have a quantised input's own type.
+void read_input(const Port& port, const std::string& file, ResolvedModel& resolved) try {
   if (port.kind != "tensor") throw BadInput("it is a {}, and only tensors can be fed", port.kind);
-  Tensor tensor = convert_elements(read_tensor_file(file), port.dtype);
+  Tensor tensor = read_tensor_file(file);
+  if (port.quantisation && tensor.spec.dtype == port.dtype) {
+    resolved.given_as_steps.push_back(port.name);
+  } else if (port.quantisation && is_numeric(tensor.spec.dtype)) {
+    tensor = quantised(tensor, port.dtype, *port.quantisation);
+  }
   tensor.spec.name = port.name;
-  return tensor;
+  resolved.given[port.name] = convert_elements(tensor, port.dtype);
 } catch (const BadInput& error) {
   throw BadInput("--input {}: {}", port.name, error.what());
 }
@@ -78,10 +85,12 @@ ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memor
   for (const Port& port : model.inputs()) {
     const auto text = point.inputs.find(port.name);
     if (text == point.inputs.end() || parse_literal(text->second)) continue;
-    resolved.given[port.name] = read_input(port, text->second);
+    read_input(port, text->second, resolved);
     file_shapes[port.name] = resolved.given[port.name].spec.shape;
   }
-  const SizedInputs sized = size_inputs(model.inputs(), point, file_shapes);
+  const SizedInputs sized = size_inputs(
+      model.resizable() ? opened_for(model.inputs(), point, file_shapes) : model.inputs(), point,
+      file_shapes);
   resolved.inputs = sized.ports;
   const std::int64_t input_bytes = require_inputs_fit(resolved.inputs, memory_bytes);
   for (const Port& port : resolved.inputs) {
@@ -99,7 +108,7 @@ ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memor
   }
   std::vector<Port> declared = model.inputs();
   for (std::size_t i = 0; i < declared.size(); ++i) {
-    if (!declared[i].dimensions) declared[i] = resolved.inputs[i];
+    if (!declared[i].dimensions || model.resizable()) declared[i] = resolved.inputs[i];
   }
   resolved.batch = sized.batch.value_or(fixed_batch(declared, resolved.graph));
   if (point.batch && *point.batch != resolved.batch) {

@@ -14,7 +14,8 @@ namespace infermeter {
 // A model at a point's shapes and input values.
 struct ResolvedModel {
   std::vector<Port> inputs;
-  std::map<std::string, Tensor> given;  // From --input, in each input's own element type.
+  std::map<std::string, Tensor> given;      // From --input, in each input's own element type.
+  std::vector<std::string> given_as_steps;  // Quantised inputs whose file has their own type.
   std::int64_t batch = 1;
   Graph graph;
 

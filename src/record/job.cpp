@@ -5,15 +5,18 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 1;
+constexpr int job_version = 2;
 }
 
 INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, batch, threads,
                        shapes, dims, inputs, options, target, seed)
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
-                       parameters, macs)
-
-INFERMETER_DEFINE_JSON(Subject, point, model, artefact, precision, batch, inputs, warnings, missing)
+                       parameters, macs, float_operators)
+INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
+INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle)
+INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position)
+INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
+                       compile_ms, compiled_with, cache_key, reference, is_twin, error)
 
 Artefact Artefact::of(MemoryFile file) {
   return {file.path(), std::make_shared<MemoryFile>(std::move(file))};
@@ -41,7 +44,11 @@ void to_json(Json& json, const Method& value) {
   json = {{"tolerance", value.tolerance},
           {"budget_s", to_seconds(value.budget)},
           {"timeout_s", to_seconds(value.timeout)},
-          {"min_samples", value.min_samples}};
+          {"min_samples", value.min_samples},
+          {"compile_timeout_s", to_seconds(value.compile_timeout)},
+          {"no_output_check", value.no_output_check},
+          {"output_tolerance", value.output_tolerance},
+          {"allow_software_device", value.allow_software_device}};
 }
 
 void from_json(const Json& json, Method& value) {
@@ -49,6 +56,11 @@ void from_json(const Json& json, Method& value) {
            .budget = from_seconds(json.at("budget_s")),
            .timeout = from_seconds(json.at("timeout_s")),
            .min_samples = json.at("min_samples")};
+  if (json.contains("compile_timeout_s"))
+    value.compile_timeout = from_seconds(json["compile_timeout_s"]);
+  INFERMETER_READ_FIELD(no_output_check)
+  INFERMETER_READ_FIELD(output_tolerance)
+  INFERMETER_READ_FIELD(allow_software_device)
 }
 
 std::string serialise(const Job& job) {

@@ -27,6 +27,8 @@ struct ModelIdentity {
   std::int64_t size_bytes = 0;
   std::optional<std::int64_t> parameters;
   std::optional<std::int64_t> macs;
+  // Of a quantised file: how many operators of each type still compute in floating point.
+  std::optional<std::map<std::string, int>> float_operators;
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 
@@ -40,16 +42,49 @@ struct Artefact {
 };
 INFERMETER_DECLARE_JSON(Artefact);
 
+// A model in the form that one runtime loads.
+struct Loadable {
+  Artefact file;
+  Artefact weights;  // Its path is empty unless the format keeps them apart.
+  std::string format;
+  std::string precision;  // Its own.
+};
+INFERMETER_DECLARE_JSON(Loadable);
+
+// The format's default runtime, on the CPU, with the model as it was given.
+struct Reference {
+  std::string runtime;
+  Loadable loadable;
+  std::optional<std::string> obstacle;  // Why its outputs would prove nothing.
+};
+INFERMETER_DECLARE_JSON(Reference);
+
+struct OutputPlan {
+  std::string name;
+  std::optional<Shape> shape;
+  std::optional<Quantisation> quantisation;  // Of a floating output, the grid that it lies on.
+  std::optional<std::size_t> twin_position;  // Among the first subject's outputs.
+};
+INFERMETER_DECLARE_JSON(OutputPlan);
+
 // A prepared point: all that a device needs to measure it.
 struct Subject {
   Point point;
   ModelIdentity model;
-  Artefact artefact;
-  std::string precision;  // The artefact's own.
+  Loadable loadable;
   std::int64_t batch = 1;
   std::vector<InputPlan> inputs;
+  std::vector<OutputPlan> outputs;
   std::vector<Warning> warnings;
-  std::map<std::string, std::string> missing;  // As in Record.
+  std::map<std::string, std::string> missing;  // As in Record, like the next two.
+  std::optional<double> compile_ms;
+  std::optional<std::string> compiled_with;
+  std::string cache_key;
+  std::optional<Reference> reference;  // Absent if the point is its own.
+  bool is_twin = false;                // Its outputs and the first subject's are to be compared.
+  std::optional<std::string> error;    // Preparing it failed.
+
+  std::string precision() const { return point.precision.value_or(loadable.precision); }
 };
 INFERMETER_DECLARE_JSON(Subject);
 
@@ -58,6 +93,10 @@ struct Method {
   Duration budget = std::chrono::seconds(3);  // For each subject.
   Duration timeout = std::chrono::seconds(60);
   std::int64_t min_samples = 0;
+  Duration compile_timeout = std::chrono::minutes(30);
+  bool no_output_check = false;
+  std::optional<double> output_tolerance;  // Absent: as suits the precision.
+  bool allow_software_device = false;
 };
 INFERMETER_DECLARE_JSON(Method);
 

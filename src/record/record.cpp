@@ -36,13 +36,20 @@ INFERMETER_DEFINE_JSON(InputRecord, name, dtype, shape, source, digest)
 INFERMETER_DEFINE_JSON(Latency, median, ci_low, ci_high, mean, stddev, min, max, p90, p99, samples,
                        launches, interval_from)
 INFERMETER_DEFINE_JSON(Memory, baseline, loaded, peak)
-INFERMETER_DEFINE_JSON(Transfer, input, output, input_bytes, output_bytes)
+INFERMETER_DEFINE_JSON(Transfer, input, output, input_bytes, output_bytes, input_gb_per_s,
+                       output_gb_per_s)
+INFERMETER_DEFINE_JSON(OutputError, name, passed, relative_error, steps)
+INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, tolerance, reason,
+                       outputs)
+INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
+INFERMETER_DEFINE_JSON(Similarity, cosine, outputs)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged)
 INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
                        threads, target, unverified, inputs, outputs, latency_ms, converged,
                        throughput_per_s, compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms,
-                       memory_mb, transfer_ms, versus_baseline, missing, requested, method,
-                       platform, infermeter_version, started_at, elapsed_s, rounds)
+                       memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement,
+                       compiled_with, missing, requested, method, platform, infermeter_version,
+                       started_at, elapsed_s, rounds)
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
   std::vector<double> ms;

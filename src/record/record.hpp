@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/json_fwd.hpp"
+#include "base/placement.hpp"
 #include "base/platform.hpp"
 #include "base/tensor.hpp"
 #include "base/warning.hpp"
@@ -65,6 +66,8 @@ struct Transfer {
   std::optional<double> output;
   std::int64_t input_bytes = 0;
   std::optional<std::int64_t> output_bytes;
+  std::optional<double> input_gb_per_s;
+  std::optional<double> output_gb_per_s;
 };
 INFERMETER_DECLARE_JSON(Transfer);
 
@@ -76,6 +79,37 @@ struct Comparison {
   bool converged = false;
 };
 INFERMETER_DECLARE_JSON(Comparison);
+
+struct OutputError {
+  std::string name;
+  std::optional<bool> passed;
+  std::optional<double> relative_error;
+  std::optional<double> steps;
+};
+INFERMETER_DECLARE_JSON(OutputError);
+
+struct OutputCheck {
+  std::string reference;
+  std::optional<bool> passed;
+  std::optional<double> max_relative_error;
+  std::optional<double> tolerance;
+  std::optional<std::string> reason;  // Unless it passed.
+  std::vector<OutputError> outputs;
+};
+INFERMETER_DECLARE_JSON(OutputCheck);
+
+struct OutputSimilarity {
+  std::string name;
+  double cosine = 0;
+  std::optional<double> sqnr_db;  // Absent without any noise, or any signal.
+};
+INFERMETER_DECLARE_JSON(OutputSimilarity);
+
+struct Similarity {
+  double cosine = 0;  // The lowest.
+  std::vector<OutputSimilarity> outputs;
+};
+INFERMETER_DECLARE_JSON(Similarity);
 
 // One unit of evidence: a launch, or a stretch of one where launching again is too dear.
 struct Round {
@@ -112,6 +146,10 @@ struct Record {
   std::optional<Memory> memory_mb;
   std::optional<Transfer> transfer_ms;
   std::optional<Comparison> versus_baseline;
+  std::optional<OutputCheck> output_check;
+  std::optional<Similarity> similarity;
+  std::optional<Placement> placement;
+  std::optional<std::string> compiled_with;
   std::map<std::string, std::string> missing;  // For each null figure, the reason.
 
   Point requested;

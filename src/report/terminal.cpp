@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/agreement.hpp"
 #include "report/histogram.hpp"
 #include "report/settings.hpp"
 #include "report/table.hpp"
@@ -27,10 +28,11 @@ std::string describe_spread(const Latency& latency) {
   return join(parts);
 }
 
-std::string describe_copy(const std::optional<double>& ms,
-                          const std::optional<std::int64_t>& bytes) {
+std::string describe_copy(const std::optional<double>& ms, const std::optional<std::int64_t>& bytes,
+                          const std::optional<double>& gb_per_s) {
   if (!ms || !bytes) return "-";
-  return fmt::format("{} ({})", format_ms(*ms), format_bytes(static_cast<double>(*bytes)));
+  return fmt::format("{} ({}{})", format_ms(*ms), format_bytes(static_cast<double>(*bytes)),
+                     gb_per_s ? fmt::format(", {}/s", format_bytes(*gb_per_s * 1e9)) : "");
 }
 
 std::string describe_model(const ModelIdentity& model) {
@@ -53,15 +55,27 @@ std::string format_detail(const Record& record) {
       {"throughput",
        fmt::format("{} samples/s, {} of CPU time per call",
                    format_count(record.throughput_per_s.value()), ms_or_dash(record.cpu_ms))},
-      {"start-up", fmt::format("load {}, first run {}", ms_or_dash(record.load_ms),
-                               ms_or_dash(record.first_run_ms))},
+      {"start-up",
+       fmt::format(
+           "{}load {}, first run {}",
+           record.compile_ms ? fmt::format("compile {}, ", format_ms(*record.compile_ms)) : "",
+           ms_or_dash(record.load_ms), ms_or_dash(record.first_run_ms))},
       {"memory", fmt::format("baseline {}, loaded {}, peak {}", format_mb(memory.baseline),
                              format_mb(memory.loaded), format_mb(memory.peak))},
       {"copies",
-       fmt::format("input {}, output {}", describe_copy(transfer.input, transfer.input_bytes),
-                   describe_copy(transfer.output, transfer.output_bytes))},
+       fmt::format(
+           "input {}, output {}",
+           describe_copy(transfer.input, transfer.input_bytes, transfer.input_gb_per_s),
+           describe_copy(transfer.output, transfer.output_bytes, transfer.output_gb_per_s))},
       {"model", describe_model(record.model)},
   };
+  if (record.placement) {
+    Row parts{record.placement->device_name.value_or(record.device)};
+    for (const auto& [name, version] : record.placement->versions)
+      parts.push_back(fmt::format("{} {}", name, version));
+    rows.push_back({"device", join(parts)});
+  }
+  if (record.output_check) rows.push_back({"outputs", describe_check(*record.output_check)});
   for (const InputRecord& input : record.inputs) {
     rows.push_back({"input", fmt::format("{}: {} {}, {}", input.name, dtype_name(input.dtype),
                                          format_shape(input.shape), input.source)});
@@ -90,8 +104,8 @@ std::string tabulate(const std::vector<Record>& records, const Row& extra_titles
   for (std::size_t i = 0; i < records.size(); ++i) {
     Row& row = rows.emplace_back(settings.rows[i]);
     const auto& latency = records[i].latency_ms;
-    append(row,
-           latency ? Row{format_ms(latency->median), interval_of(*latency)} : Row{"failed", ""});
+    append(row, latency ? Row{format_ms(latency->median), interval_of(*latency)}
+                        : Row{records[i].status == Status::invalid ? "invalid" : "failed", ""});
     append(row, extra(records[i], i));
   }
   const std::string alignment =
@@ -127,7 +141,7 @@ std::string format_results(const std::vector<Record>& records) {
   if (records.size() == 1) return records[0].latency_ms ? format_detail(records[0]) : "";
   const bool compared = std::ranges::any_of(
       records, [](const Record& record) { return record.versus_baseline.has_value(); });
-  return compared ? format_comparison(records) : format_grid(records);
+  return compared ? format_comparison(records) + format_twins(records) : format_grid(records);
 }
 
 std::string format_history(const std::vector<Record>& records) {

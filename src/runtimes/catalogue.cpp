@@ -11,16 +11,9 @@ namespace infermeter {
 namespace {
 
 namespace fs = std::filesystem;
+using Strings = std::vector<std::string>;
 
 fs::path module_folder() { return install_root() / "lib" / "infermeter"; }
-
-// Sorted; none if the folder cannot be read.
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code unreadable;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, unreadable), {});
-  std::ranges::sort(entries);
-  return entries;
-}
 
 RuntimeDeclaration read_declaration(const fs::path& file) try {
   const Json json = Json::parse(read_text(file));
@@ -30,7 +23,13 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .default_for = json.at("default_for"),
           .library = json.at("library"),
           .wheel_folder = json.at("wheel_folder"),
-          .how_to_install = json.at("how_to_install")};
+          .how_to_install = json.at("how_to_install"),
+          .linked_with = json.value("linked_with", Json()).get<std::optional<Strings>>(),
+          .needs_plain_onnx = json.value("needs_plain_onnx", false),
+          .converts_on = json.value("converts_on", Strings{}),
+          .compiles = json.value("compiles", Strings{}),
+          .compiler = fs::absolute(file).replace_filename(json.value("compiler", "")),
+          .compiled_format = json.value("compiled_format", "")};
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }
@@ -84,6 +83,13 @@ const RuntimeDeclaration& runtime_named(const std::string& name) {
                  names.empty() ? "none" : join(names));
 }
 
+const RuntimeDeclaration* default_runtime_for(const std::string& format) {
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (has(runtime.default_for, format)) return &runtime;
+  }
+  return nullptr;
+}
+
 std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
   std::vector<fs::path> installs;
   for (const std::string& root :
@@ -99,6 +105,9 @@ std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
 
 fs::path choose_install(const RuntimeDeclaration& runtime,
                         const std::optional<std::string>& place) {
+  if (!exists(runtime.module)) {
+    throw Failure("this infermeter was built without {}: run `make build`", runtime.name);
+  }
   if (place && fs::is_regular_file(*place)) return fs::canonical(*place);
   const auto installs = place ? libraries_under(*place, runtime) : find_installs(runtime);
   if (!installs.empty()) return installs.front();

@@ -16,6 +16,15 @@ struct RuntimeDeclaration {
   std::string library;                   // How the library's file name starts.
   std::string wheel_folder;              // Where the wheel keeps it, under site-packages.
   std::string how_to_install;
+
+  // These are optional.
+  // If the module needs the library's symbols: what to load first, from the library's folder.
+  std::optional<std::vector<std::string>> linked_with;
+  bool needs_plain_onnx = false;  // With no external data, open sizes or implied kernel shapes.
+  std::vector<std::string> converts_on;  // Kinds of device that have no switch for precision.
+  std::vector<std::string> compiles;  // Formats that `compiler` must turn into `compiled_format`.
+  std::filesystem::path compiler;     // A Python script.
+  std::string compiled_format;
 };
 
 // Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.
@@ -23,6 +32,9 @@ const std::vector<RuntimeDeclaration>& declared_runtimes();
 
 // Throws BadInput, with the known names.
 const RuntimeDeclaration& runtime_named(const std::string& name);
+
+// The one that suits a format, and is its reference. Null if this build has none.
+const RuntimeDeclaration* default_runtime_for(const std::string& format);
 
 // The runtime's libraries on this machine, the preferred one first.
 std::vector<std::filesystem::path> find_installs(const RuntimeDeclaration& runtime);

@@ -96,11 +96,9 @@ std::vector<Record> Store::records(Samples samples) const try {
 
 fs::path default_store_path() {
   if (fs::path chosen = environment_variable("INFERMETER_DB"); !chosen.empty()) return chosen;
-  // The XDG specification says to ignore a relative path.
-  fs::path data = environment_variable("XDG_DATA_HOME");
-  if (!data.is_absolute()) data = fs::path(environment_variable("HOME")) / ".local" / "share";
-  if (!data.is_absolute()) throw BadInput("HOME is not set: name the store with --db");
-  return data / "infermeter" / "results.db";
+  const fs::path data = user_folder("XDG_DATA_HOME", ".local/share");
+  if (data.empty()) throw BadInput("HOME is not set: name the store with --db");
+  return data / "results.db";
 }
 
 }  // namespace infermeter

@@ -12,9 +12,18 @@ namespace {
 constexpr std::int64_t largest_size = std::int64_t{1} << 48;
 constexpr int most_threads = 1024;
 
-// A stray comma adds nothing.
+// A stray comma adds nothing, and one within braces is part of its item.
 std::vector<std::string> items_of(const std::string& text) {
-  std::vector<std::string> items = split(text, ',');
+  std::vector<std::string> items;
+  for (const std::string& part : split(text, ',')) {
+    const bool is_open = !items.empty() && std::ranges::count(items.back(), '{') >
+                                               std::ranges::count(items.back(), '}');
+    if (is_open) {
+      items.back() += "," + part;
+    } else {
+      items.push_back(part);
+    }
+  }
   std::erase(items, "");
   if (items.empty()) throw BadInput("it needs a value");
   return items;
@@ -29,7 +38,7 @@ std::pair<std::string, std::string> split_at(const std::string& item, std::size_
 std::vector<std::pair<std::string, std::string>> named_items(const std::string& text) {
   std::vector<std::pair<std::string, std::string>> items;
   for (const std::string& item : items_of(text)) {
-    auto [name, value] = split_at(item, item.rfind('='));
+    auto [name, value] = split_at(item, item.substr(0, item.find('{')).rfind('='));
     items.emplace_back(name.empty() && !items.empty() ? items.back().first : name, value);
   }
   return items;
@@ -88,13 +97,17 @@ void Axes::add_devices(const std::string& text) {
     if (parts.size() > 2 || (parts.size() == 2 && parse_integer(parts[1]).value_or(-1) < 0)) {
       throw BadInput("'{}' is not a device like cuda:0", device);
     }
+    if (parts[0] == "cpu" && parts.size() > 1)
+      throw BadInput("'{}' is not a device: the CPU has no number", device);
+    if (parts.size() > 1 && parts[1].size() > 4)
+      throw BadInput("'{}' has too large a number", device);
     devices.push_back(device);
   }
 }
 
 void Axes::add_precisions(const std::string& text) {
   for (const std::string& precision : items_of(lower_case(text))) {
-    require_one_of(precision, {"fp32", "fp16", "bf16"});
+    require_one_of(precision, {"fp32", "fp16", "bf16", "tf32"});
     precisions.push_back(precision);
   }
 }

@@ -11,10 +11,6 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-bool has(const Strings& strings, const std::string& wanted) {
-  return std::ranges::find(strings, wanted) != strings.end();
-}
-
 struct Names {
   Strings inputs;
   Strings dims;
@@ -78,9 +74,8 @@ std::int64_t points_per_model(const Axes& axes) {
 std::vector<Point> on_each_runtime(Point point, const std::string& format, const Axes& axes,
                                    Strings& notes) {
   std::vector<Axes::Runtime> runtimes = axes.runtimes;
-  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
-    if (runtimes.empty() && has(runtime.default_for, format)) runtimes.push_back({runtime.name});
-  }
+  const RuntimeDeclaration* suited = default_runtime_for(format);
+  if (runtimes.empty() && suited != nullptr) runtimes.push_back({suited->name});
   if (runtimes.empty())
     notes.push_back(fmt::format("no runtime of this build reads {}", point.model));
   std::vector<Point> points;

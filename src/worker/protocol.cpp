@@ -6,10 +6,11 @@
 namespace infermeter {
 
 INFERMETER_DEFINE_JSON(RuntimeChoice, name, path)
-INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build, devices)
+INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
-                       options)
-INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings)
+                       options, format, weights_path, outputs, cache_key, allow_software_device)
+INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
+                       run_includes_transfer)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples)
@@ -31,6 +32,11 @@ Json dispatch(Worker& worker, const Json& message) {
     worker.make_inputs(argument);
     return nullptr;
   }
+  if (call == "devices") return worker.devices();
+  if (call == "compile") return worker.compile(argument, {});
+  if (call == "outputs") return worker.outputs();
+  if (call == "identify") return worker.identify(argument);
+  if (call == "cpu_nodes") return worker.cpu_nodes();
   if (call == "load") return worker.load(argument);
   if (call == "time_block") return worker.time_block(argument);
   if (call == "peak_memory") return worker.peak_memory();

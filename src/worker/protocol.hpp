@@ -14,7 +14,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 1;
+constexpr int protocol_version = 2;
 
 struct RuntimeChoice {
   std::string name;
@@ -61,18 +61,26 @@ struct TensorReport {
   double copy_out_ms = 0;
 };
 
-// One launch of a runtime. The calls come in this order, `time_block` many times.
+// One launch of a runtime. The calls come in this order, `time_block` many times, and some not at
+// all.
 class Worker {
  public:
   virtual ~Worker() = default;
 
   virtual RuntimeBuild open(const RuntimeChoice& runtime) = 0;
+  virtual std::vector<std::string> devices() = 0;
+  virtual Placement identify(const RequestedSettings& settings) = 0;
+  // After `load`, it replaces the values of the loaded model's inputs.
   virtual void make_inputs(const std::vector<InputRequest>& inputs) = 0;
+  // How long it took, if there was anything to compile.
+  virtual std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) = 0;
   virtual LoadReport load(const RequestedSettings& settings) = 0;
   virtual Block time_block(const BlockRequest& request) = 0;
   virtual std::int64_t peak_memory() = 0;
   // The transfer pass. It allocates, so it comes after `peak_memory`.
   virtual TensorReport examine_tensors() = 0;
+  virtual std::vector<Tensor> outputs() = 0;
+  virtual std::optional<std::vector<std::string>> cpu_nodes() = 0;
 };
 
 INFERMETER_DECLARE_JSON(RuntimeChoice);

@@ -37,20 +37,27 @@ RuntimeBuild RuntimeWorker::open(const RuntimeChoice& runtime) {
 }
 
 void RuntimeWorker::make_inputs(const std::vector<InputRequest>& inputs) {
+  inputs_.clear();
   for (const auto& [plan, file] : inputs) {
     Tensor& tensor = inputs_.emplace_back(make_input(plan));
     if (file) tensor.bytes = Blob(std::string(MappedFile(*file).bytes()));
   }
+  if (session_) session_->copy_in(inputs_);
+}
+
+// The timeout is kept by the process that waits for this one.
+std::optional<Duration> RuntimeWorker::compile(const RequestedSettings& settings,
+                                               Duration /*timeout*/) {
+  const Duration start = clock_.now();
+  if (!backend().compile(settings, inputs_)) return std::nullopt;
+  return clock_.now() - start;
 }
 
 LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
-  if (!backend_) throw Failure("no runtime is open");
-  std::vector<TensorSpec> specs;
-  specs.reserve(inputs_.size());
-  for (const Tensor& input : inputs_) specs.push_back(input.spec);
+  const std::vector<TensorSpec> specs = specs_of(inputs_);
   LoadReport report{.baseline_bytes = resident_bytes()};
   const Duration start = clock_.now();
-  session_ = backend_->load(settings, specs);
+  session_ = backend().load(settings, specs);
   report.load_time = clock_.now() - start;
   session_->copy_in(inputs_);
   report.loaded_bytes = resident_bytes();
@@ -106,6 +113,11 @@ TensorReport RuntimeWorker::examine_tensors() {
   report.copy_out_ms = time_copy_ms([&] { model.copy_out(); });
   report.copy_in_ms = time_copy_ms([&] { model.copy_in(inputs_); });
   return report;
+}
+
+Backend& RuntimeWorker::backend() {
+  if (!backend_) throw Failure("no runtime is open");
+  return *backend_;
 }
 
 Session& RuntimeWorker::session() {

@@ -20,12 +20,20 @@ class RuntimeWorker final : public Worker {
 
   RuntimeBuild open(const RuntimeChoice& runtime) override;
   void make_inputs(const std::vector<InputRequest>& inputs) override;
+  std::vector<std::string> devices() override { return backend().devices(); }
+  Placement identify(const RequestedSettings& settings) override {
+    return backend().identify(settings);
+  }
+  std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) override;
   LoadReport load(const RequestedSettings& settings) override;
   Block time_block(const BlockRequest& request) override;
   std::int64_t peak_memory() override;
   TensorReport examine_tensors() override;
+  std::vector<Tensor> outputs() override { return session().outputs(); }
+  std::optional<std::vector<std::string>> cpu_nodes() override { return session().cpu_nodes(); }
 
  private:
+  Backend& backend();
   Session& session();
   double time_copy_ms(const std::function<void()>& copy);
 

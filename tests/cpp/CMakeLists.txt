@@ -14,7 +14,15 @@ target_link_libraries(unit_tests PRIVATE scripted infermeter_cli GTest::gmock GT
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
 add_dependencies(unit_tests infermeter-worker ${modules})
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
-set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+set(expected litert=cpu litert=gpu onnxruntime=cpu onnxruntime=webgpu opencv=cpu opencv=opencl
+             openvino=cpu tvm=cpu)
+foreach(name IN LISTS INFERMETER_WITHOUT)
+  list(FILTER expected EXCLUDE REGEX "^${name}=")
+endforeach()
+list(JOIN expected " " expected)
+file(GLOB lavapipe ${INFERMETER_DEPS}/mesa-lavapipe/share/vulkan/icd.d/*.json)
+set_property(TEST unit_tests PROPERTY ENVIRONMENT RC_PARAMS=seed=1 "INFERMETER_EXPECTED=${expected}"
+             INFERMETER_CACHE=${PROJECT_SOURCE_DIR}/build/test-cache VK_ICD_FILENAMES=${lavapipe})
 
 # A runtime that crashes, hangs or lies on request, for the tests of the whole program.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)

@@ -1,21 +1,24 @@
-// What every backend must do, checked on the real runtime of each module that is built.
+// What every backend must do, on each device of each install that this machine has. Each runs in a
+// real worker, since the runtimes cannot share a process.
 
-#include <filesystem>
+#include <algorithm>
 
 #include "base/elements.hpp"
-#include "base/input_plan.hpp"
+#include "base/text.hpp"
+#include "measure/loading.hpp"
+#include "measure/survey.hpp"
 #include "networks/to_onnx.hpp"
-#include "runtimes/catalogue.hpp"
-#include "runtimes/module_loader.hpp"
+#include "prepare/preparer.hpp"
 #include "support.hpp"
+#include "tflite_generated.h"
 
 namespace infermeter {
 namespace {
 
 constexpr int elements_per_sample = 3 * 2 * 2;
 
-// y = flatten(x) + 1, with an open batch. A runtime that reads no ONNX needs it in its own format.
-MemoryFile add_one_model() {
+// y = flatten(x) + 1, with an open batch.
+MemoryFile add_one_onnx() {
   return networks::serialise({.name = "add-one",
                               .input = "x",
                               .resolution = 2,
@@ -25,19 +28,95 @@ MemoryFile add_one_model() {
                              0);
 }
 
-class Conformance : public testing::TestWithParam<std::string> {
+MemoryFile add_one_tflite(int batch) {
+  namespace schema = tflite_format::schema;
+  flatbuffers::FlatBufferBuilder builder;
+  std::vector<flatbuffers::Offset<schema::Buffer>> buffers;
+  std::vector<flatbuffers::Offset<schema::Tensor>> tensors;
+  const auto add_tensor = [&]<typename T>(const char* name, const std::vector<int>& shape,
+                                          const std::vector<T>& values) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
+    const std::vector<std::uint8_t> data(bytes, bytes + 4 * values.size());
+    tensors.push_back(schema::CreateTensorDirect(builder, &shape, std::is_integral_v<T> ? 2 : 0,
+                                                 buffers.size(), name));
+    buffers.push_back(schema::CreateBufferDirect(builder, values.empty() ? nullptr : &data));
+  };
+  const std::vector<float> none;
+  add_tensor("x", {batch, 3, 2, 2}, none);
+  add_tensor("shape", {2}, std::vector{batch, elements_per_sample});
+  add_tensor("flat", {batch, elements_per_sample}, none);
+  add_tensor("one", {elements_per_sample}, std::vector<float>(elements_per_sample, 1));
+  add_tensor("y", {batch, elements_per_sample}, none);
+  const auto list = [&](const std::vector<int>& items) { return builder.CreateVector(items); };
+  constexpr int reshape = 22;
+  constexpr int add = 0;
+  constexpr schema::Options options_of_add{11};
+  const std::vector codes{schema::CreateOperatorCode(builder, reshape),
+                          schema::CreateOperatorCode(builder, add)};
+  const std::vector operators{
+      schema::CreateOperator(builder, 0, list({0, 1}), list({2})),
+      schema::CreateOperator(builder, 1, list({2, 3}), list({4}), options_of_add,
+                             schema::CreateUnread(builder).Union())};
+  const std::vector graphs{schema::CreateGraph(builder, builder.CreateVector(tensors), list({0}),
+                                               list({4}), builder.CreateVector(operators))};
+  schema::FinishModelBuffer(builder,
+                            schema::CreateModelDirect(builder, 3, &codes, &graphs, &buffers));
+  MemoryFile file;
+  file.append({reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()});
+  return file;
+}
+
+struct Seat {
+  RuntimeStatus runtime;
+  std::string device;
+};
+
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name.
+void PrintTo(const Seat& seat, std::ostream* stream) {
+  *stream << seat.runtime.library.value_or("");
+}
+
+const std::vector<Seat>& seats() {
+  static const std::vector<Seat> all = [] {
+    std::vector<Seat> found;
+    for (const RuntimeStatus& runtime : survey_runtimes(launch_worker_process)) {
+      for (const std::string& device : runtime.devices)
+        found.push_back({runtime, split(device, ' ')[0]});
+    }
+    return found;
+  }();
+  return all;
+}
+
+class Conformance : public testing::TestWithParam<Seat> {
  protected:
-  static TensorSpec spec(std::int64_t batch) { return {"x", DType::float32, {batch, 3, 2, 2}}; }
-  static Tensor input(std::int64_t batch, std::uint64_t seed) {
-    return make_input({.tensor = {spec(batch)}, .fill = Fill::unit, .seed = seed});
+  void prepare(int batch = 1) {
+    const RuntimeStatus& runtime = GetParam().runtime;
+    model = has(runtime.formats, "onnx") ? add_one_onnx() : add_one_tflite(batch);
+    subject = Preparer().prepare({.model = model.path(),
+                                  .runtime = runtime.name,
+                                  .runtime_path = runtime.library,
+                                  .device = GetParam().device,
+                                  .batch = batch,
+                                  .options = options},
+                                 {.memory_bytes = 1'000'000});
+    if (subject.error) throw Failure("{}", *subject.error);
   }
 
-  std::unique_ptr<Session> load(std::int64_t batch = 1) {
-    return backend->load(settings, {spec(batch)});
+  // The steps before a point's first inference.
+  EffectiveSettings load(int threads = 1) {
+    const Loading loading(subject, method, threads);
+    worker = launch_worker_process(method.timeout);
+    build = worker->open({subject.point.runtime, subject.point.runtime_path});
+    if (subject.point.device != "cpu") placement = worker->identify(loading.settings());
+    loading.make_inputs(*worker);
+    worker->compile(loading.settings(), method.compile_timeout);
+    return loading.load(*worker).settings;
   }
 
-  static void expect_input_plus_one(Session& session, const Tensor& x) {
-    const std::vector<Tensor> outputs = session.outputs();
+  void expect_input_plus_one() {
+    const Tensor x = make_input(subject.inputs.at(0));
+    const std::vector<Tensor> outputs = worker->outputs();
     ASSERT_EQ(outputs.size(), 1);
     const Tensor& y = outputs[0];
     ASSERT_EQ(y.spec, (TensorSpec{"y", DType::float32, {x.spec.shape[0], elements_per_sample}}));
@@ -47,85 +126,126 @@ class Conformance : public testing::TestWithParam<std::string> {
     }
   }
 
-  std::unique_ptr<Backend> backend = open_backend(GetParam(), std::nullopt);
-  MemoryFile model = add_one_model();
-  RequestedSettings settings{model.path(), "fp32", "cpu", "fp32", 1};
+  const Method method{.allow_software_device = true};
+  std::map<std::string, std::string> options;
+  MemoryFile model;
+  Subject subject;
+  std::unique_ptr<Launch> worker;
+  RuntimeBuild build;
+  Placement placement;
 };
 
-TEST_P(Conformance, DescribesTheLibraryThatItLoaded) {
-  const RuntimeBuild build = backend->describe();
+TEST_P(Conformance, DescribesItsLibraryAndItsDevice) {
+  prepare();
+  load();
   EXPECT_THAT(build.version, testing::ContainsRegex("^[0-9]+\\.[0-9]+"));
-  EXPECT_EQ(build.library, choose_install(runtime_named(GetParam()), std::nullopt));
-  EXPECT_THAT(build.devices, testing::Contains("cpu"));
+  EXPECT_EQ(build.library, GetParam().runtime.library);
+  EXPECT_EQ(placement.device_name.has_value(), GetParam().device != "cpu");
+  EXPECT_EQ(placement.software, has(GetParam().runtime.devices, GetParam().device + " (software)"));
 }
 
 TEST_P(Conformance, ComputesAtEachBatchSize) {
-  for (const std::int64_t batch : {1, 5}) {
-    const auto session = load(batch);
-    EXPECT_THAT(session->settings().inputs, ElementsAre(spec(batch)));
-    session->copy_in({input(batch, 1)});
-    session->run();
-    expect_input_plus_one(*session, input(batch, 1));
+  for (const int batch : {1, 5}) {
+    prepare(batch);
+    EXPECT_THAT(load().inputs, ElementsAre(TensorSpec{"x", DType::float32, {batch, 3, 2, 2}}));
+    worker->time_block({});
+    expect_input_plus_one();
   }
 }
 
 TEST_P(Conformance, RunsAgainOnUnchangedInputsAndThenOnNewOnes) {
-  const auto session = load();
+  prepare();
+  load();
   for (const std::uint64_t seed : {1, 2}) {
-    session->copy_in({input(1, seed)});
+    subject.inputs[0].seed = seed;
+    worker->make_inputs({{subject.inputs[0]}});
     for (int i = 0; i < 3; ++i) {
-      session->run();
-      session->copy_out();
-      expect_input_plus_one(*session, input(1, seed));
+      worker->time_block({});
+      expect_input_plus_one();
     }
   }
 }
 
+TEST_P(Conformance, CopiesItsTensorsWithoutChangingThem) {
+  prepare();
+  load();
+  worker->time_block({});
+  const TensorReport report = worker->examine_tensors();
+  EXPECT_EQ(report.input_bytes, 4 * elements_per_sample);
+  EXPECT_EQ(report.output_bytes, 4 * elements_per_sample);
+  EXPECT_GT(std::min(report.copy_in_ms, report.copy_out_ms), 0);
+  worker->time_block({});
+  expect_input_plus_one();
+}
+
+// Loading fails if one is read back as anything but the request.
 TEST_P(Conformance, ReadsBackItsSettings) {
-  for (const int threads : {1, 3}) {
-    settings.threads = threads;
-    const EffectiveSettings actual = load()->settings();
-    EXPECT_EQ(actual.threads, threads);
-    EXPECT_EQ(actual.device, "cpu");
-    EXPECT_EQ(actual.precision, "fp32");
+  prepare();
+  const bool on_cpu = GetParam().device == "cpu";
+  for (const int threads : {1, 2}) {
+    const EffectiveSettings actual = load(threads);
+    if (on_cpu) {
+      EXPECT_EQ(actual.threads, threads);
+      EXPECT_EQ(actual.device, "cpu");
+      EXPECT_FALSE(actual.run_includes_transfer);
+    }
+    // A compiled module does not show its types.
+    if (on_cpu && !subject.compiled_with) {
+      EXPECT_EQ(actual.precision, "fp32");
+    }
   }
 }
 
 TEST_P(Conformance, RefusesADeviceThatItLacks) {
-  settings.device = "npu:99";
-  EXPECT_THAT(error_of<Failure>([&] { load(); }), HasSubstr("npu:99"));
+  prepare();
+  subject.point.device = "npu:99";
+  EXPECT_THAT(error_of<Failure>([&] { load(); }), HasSubstr("'npu:99' is not available"));
 }
 
-TEST_P(Conformance, RefusesAnOptionThatItLacks) {
-  settings.options["no_such_option"] = "1";
-  EXPECT_THAT(error_of<Failure>([&] { load(); }), HasSubstr("no_such_option"));
+TEST_P(Conformance, RefusesOrDoubtsAnOptionThatItLacks) {
+  options["no_such_option"] = "1";
+  std::string complaints;
+  complaints += error_of<Failure>([&] {
+    prepare();
+    for (const Warning& warning : load().warnings) complaints += warning.message;
+  });
+  EXPECT_THAT(complaints, HasSubstr("no_such_option"));
 }
 
 TEST_P(Conformance, RefusesADamagedModel) {
+  prepare();
   MemoryFile damaged;
   damaged.append("not a model");
-  settings.model_path = damaged.path();
-  EXPECT_THROW(load(), Failure);
+  subject.loadable.file.path = damaged.path();
+  EXPECT_THAT(error_of<Failure>([&] { load(); }), HasSubstr("cannot load"));
 }
 
 TEST_P(Conformance, RefusesAShapeThatTheModelCannotTake) {
-  const TensorSpec wrong{"x", DType::float32, {1, 3, 2, 3}};
-  const auto attempt = [&] {
-    const auto session = backend->load(settings, {wrong});
-    session->copy_in({make_input({.tensor = {wrong}, .fill = Fill::unit})});
-    session->run();
-  };
-  EXPECT_THROW(attempt(), Failure);
+  prepare();
+  subject.inputs[0].tensor.spec.shape = {1, 3, 2, 3};
+  const std::string error = error_of<Failure>([&] {
+    load();
+    worker->time_block({});
+  });
+  EXPECT_THAT(error, testing::AnyOf(HasSubstr("cannot load"), HasSubstr("inference failed")));
 }
 
-std::vector<std::string> runtime_names() {
-  std::vector<std::string> names;
-  for (const RuntimeDeclaration& runtime : declared_runtimes()) names.push_back(runtime.name);
-  return names;
+std::string name_of(const testing::TestParamInfo<Seat>& instance) {
+  std::string name =
+      fmt::format("{}_{}_{}", instance.param.runtime.name, instance.param.device, instance.index);
+  std::erase(name, ':');
+  return name;
 }
 
-INSTANTIATE_TEST_SUITE_P(Runtimes, Conformance, testing::ValuesIn(runtime_names()),
-                         [](const auto& instance) { return instance.param; });
+INSTANTIATE_TEST_SUITE_P(Runtimes, Conformance, testing::ValuesIn(seats()), name_of);
+
+// A runtime or driver that failed to install must not shrink the suite unseen.
+TEST(ConformanceSuite, CoversWhatIsExpectedOfThisMachine) {
+  std::vector<std::string> covered;
+  for (const Seat& seat : seats()) covered.push_back(seat.runtime.name + "=" + seat.device);
+  EXPECT_THAT(covered,
+              testing::IsSupersetOf(split(environment_variable("INFERMETER_EXPECTED"), ' ')));
+}
 
 }  // namespace
 }  // namespace infermeter

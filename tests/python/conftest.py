@@ -2,13 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
+from program import ROOT
 
-# Before any test imports ONNX Runtime.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Before any test imports a runtime: these switch off ONNX Runtime's and OpenVINO's telemetry.
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
+os.environ["VK_ICD_FILENAMES"] = str(next(ROOT.glob(".deps/mesa-lavapipe/share/vulkan/icd.d/*")))
 
 
 @pytest.fixture(autouse=True)
 def _own_folder_and_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path.parent / "cache"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("INFERMETER_DB", str(tmp_path / "results.db"))
 

@@ -35,3 +35,29 @@ def dense(file="model.onnx", size=64, value=1):
 def with_external_data():
     onnx.save(onnx.load(dense()), "model.onnx", save_as_external_data=True, location="weights.bin")
     return "model.onnx"
+
+
+def filters(seed=0):
+    return np.random.default_rng(seed).normal(0, 0.2, (4, 3, 3, 3)).astype(np.float32)
+
+
+IMAGE_TO_MAPS = "(float[N, 3, 8, 8] x) => (float[N, 4, 8, 8] y)"
+CONVOLVE = "Conv<pads=[1, 1, 1, 1]>"
+
+
+def convolution(file="model.onnx", seed=0):
+    graph = f"{IMAGE_TO_MAPS} {{ c = {CONVOLVE}(x, w) y = Tanh(c) }}"
+    return save(graph, file=file, opset=13, w=filters(seed))
+
+
+def quantised_twin(output_scale=0.02):
+    """Of `convolution`, whose Tanh stays in float."""
+    graph = f"""{IMAGE_TO_MAPS} {{
+        xq = QuantizeLinear(x, fine, zero) xd = DequantizeLinear(xq, fine, zero)
+        wd = DequantizeLinear(w, fine, zero) c = {CONVOLVE}(xd, wd)
+        cq = QuantizeLinear(c, coarse, zero) cd = DequantizeLinear(cq, coarse, zero)
+        y = Tanh(cd) }}"""
+    scales = {"fine": np.float32(1 / 127), "coarse": np.float32(output_scale), "zero": np.int8(0)}
+    return save(
+        graph, file="int8.onnx", opset=13, w=np.round(filters() * 127).astype(np.int8), **scales
+    )

@@ -7,12 +7,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 COMMAND = str(BUILD / "bin" / "infermeter")
+SITE_PACKAGES = next(ROOT.glob(".venv/lib/python3*/site-packages"))
 QUICK = ("--budget", "1ms")
 
 
 def call(*arguments, **options):
     command = [COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    options = {"errors": "replace", "timeout": 120} | options
+    return subprocess.run(command, capture_output=True, **options)
 
 
 def document(*arguments, status=0):

@@ -83,8 +83,7 @@ def test_a_failed_point_does_not_stop_the_others():
     assert results[0]["latency_ms"] is None
 
 
-def test_precision_is_the_files_own_or_the_point_fails():
-    assert "not at fp16" in failure(models.relu(), "--precision", "fp16")
+def test_a_half_precision_file_on_the_cpu_draws_a_warning():
     half = record(models.save("(float16[1, 8] x) => (float16[1, 8] y) { y = Relu(x) }"))
     assert (half["precision"], half["unverified"]) == ("fp16", ["precision"])
     assert "precision_widened" in warnings(half)
@@ -104,7 +103,7 @@ def test_options_reach_the_runtime_and_are_recorded():
 
 def test_an_install_can_be_named_by_its_library_or_its_environment():
     [found] = [r for r in document("devices")["runtimes"] if r["name"] == "onnxruntime"][:1]
-    assert (found["available"], found["devices"]) == (True, ["cpu"])
+    assert (found["available"], found["devices"]) == (True, ["cpu", "webgpu (software)"])
     for place in (found["library"], ROOT / ".venv"):
         assert (
             record(models.relu(), "--runtime", f"onnxruntime={place}")["runtime"]["library"]

@@ -1,24 +1,10 @@
 #include "model/onnx/analysis.hpp"
 
-#include "model/onnx/macs.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/onnx/quantisation.hpp"
 #include "model/onnx/walker.hpp"
 
 namespace infermeter::onnx_format {
-namespace {
-
-// That of the products, or without any, the first floating type at the model's edges.
-std::string overall_precision(const std::set<std::string>& of_products, std::vector<Port> edges,
-                              const std::vector<Port>& outputs) {
-  if (!of_products.empty()) return of_products.size() == 1 ? *of_products.begin() : "mixed";
-  edges.insert(edges.end(), outputs.begin(), outputs.end());
-  for (const Port& port : edges) {
-    if (element_kind(port.dtype) == ElementKind::floating) return precision_name(port.dtype);
-  }
-  return precision_name(edges.empty() ? DType::unknown : edges.front().dtype);
-}
-
-}  // namespace
 
 Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inputs,
                     const std::map<std::string, Tensor>& values) {
@@ -37,11 +23,13 @@ Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inpu
   Graph graph{.operators = std::move(walk.operators),
               .uses = std::move(findings.uses),
               .data_dependent_operators = std::move(findings.data_dependent_operators),
-              .layer_batch = findings.layer_batch};
+              .layer_batch = findings.layer_batch,
+              .random_operator = findings.random_operator};
   for (int i = 0; i < model.graph().output_size(); ++i) {
     const onnx::ValueInfoProto& declared = model.graph().output(i);
     Port& output = graph.outputs.emplace_back(port_from(declared.name(), declared.type()));
     if (const auto& shape = walk.outputs[i].shape) output.set_shape(*shape);
+    output.quantisation = quantisation_of(model.graph(), output.name);
   }
   graph.precision = overall_precision(findings.precisions, inputs, graph.outputs);
   return graph;

@@ -150,10 +150,4 @@ std::optional<int> batch_axis_of(const onnx::NodeProto& node) {
   return contains(op, "Conv") ? std::optional(0) : std::nullopt;
 }
 
-std::string precision_name(DType dtype) {
-  if (dtype == DType::bfloat16) return "bf16";
-  if (element_kind(dtype) != ElementKind::floating) return std::string(dtype_name(dtype));
-  return fmt::format("fp{}", bits_per_element(dtype));
-}
-
 }  // namespace infermeter::onnx_format

@@ -18,6 +18,4 @@ std::optional<std::string> product_precision(const NodeView& view, bool known_op
 // Which axis of the first input is the batch, for an operator whose definition says.
 std::optional<int> batch_axis_of(const onnx::NodeProto& node);
 
-std::string precision_name(DType dtype);
-
 }  // namespace infermeter::onnx_format

@@ -65,10 +65,6 @@ bool combines(const std::string& op) {
   return ops.contains(op);
 }
 
-bool is_random(const std::string& op) {
-  return op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial";
-}
-
 // A lone number is a formula's constant, unless it is the bias of a layer with one output.
 bool could_be_learnt(const NodeView& view, int slot, const StoredTensor& stored) {
   const Value& value = view.input(slot);
@@ -92,6 +88,10 @@ void add_sources(const Value& from, Value& to) {
 }
 
 }  // namespace
+
+bool is_random(const std::string& op) {
+  return op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial";
+}
 
 void trace_stored_tensors(NodeView& view) {
   bool constant = !is_random(view.op());

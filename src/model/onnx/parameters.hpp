@@ -5,6 +5,8 @@
 
 namespace infermeter::onnx_format {
 
+bool is_random(const std::string& op);
+
 // Carries `sources`, `constant` and `dequantised_from` from the view's inputs to its outputs.
 void trace_stored_tensors(NodeView& view);
 

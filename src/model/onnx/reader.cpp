@@ -17,6 +17,7 @@
 #include "model/onnx/macs.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/onnx/quantisation.hpp"
 #include "model/onnx/weights.hpp"
 
 namespace infermeter::onnx_format {
@@ -32,6 +33,9 @@ class OnnxModel final : public Model {
     for (const auto& tensor : proto_.graph().initializer()) weights.insert(tensor.name());
     for (const auto& input : proto_.graph().input()) {
       if (!weights.contains(input.name())) inputs_.push_back(port_from(input.name(), input.type()));
+    }
+    for (Port& input : inputs_) {
+      if (is_integer(input.dtype)) input.quantisation = quantisation_of(proto_.graph(), input.name);
     }
     for (const onnx::NodeProto& node : proto_.graph().node()) {
       const auto axis = batch_axis_of(node);

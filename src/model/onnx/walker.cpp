@@ -86,6 +86,10 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
     Operator& visited = result.operators.emplace_back(visit(view, scope, findings));
     visited.name = node_name(node);
     visited.op = node.op_type();
+    if (visited.op.ends_with("QuantizeLinear"))
+      visited.conversion = Operator::Conversion::quantises;
+    if (visited.op == "DequantizeLinear") visited.conversion = Operator::Conversion::dequantises;
+    if (is_random(visited.op)) findings.random_operator = describe_node(node);
     visited.inputs.assign(node.input().begin(), node.input().end());
     for (int i = 0; i < node.output_size(); ++i) {
       if (node.output(i).empty()) continue;

@@ -25,6 +25,7 @@ struct Findings {
   std::vector<std::string> data_dependent_operators;
   std::set<std::string> precisions;
   std::optional<std::int64_t> layer_batch;
+  std::optional<std::string> random_operator;
 };
 
 struct Walk {

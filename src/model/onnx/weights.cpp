@@ -1,6 +1,7 @@
 #include "model/onnx/weights.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/elements.hpp"
 #include "base/error.hpp"
@@ -15,7 +16,8 @@ using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 class Scanner {
  public:
-  Scanner(WeightScan& result, fs::path folder) : result_(result), folder_(std::move(folder)) {}
+  Scanner(WeightScan& result, fs::path folder, std::int64_t largest_kept)
+      : result_(result), folder_(std::move(folder)), largest_kept_(largest_kept) {}
 
   void scan(onnx::GraphProto& graph) {
     for (onnx::TensorProto& tensor : *graph.mutable_initializer()) scan(tensor);
@@ -56,7 +58,7 @@ class Scanner {
       bytes = unpacked->bytes.view();
     }
     result_.subnormals += count_subnormals(spec.dtype, bytes);
-    if (element_count(spec.shape) > small_tensor_elements) {
+    if (element_count(spec.shape) > largest_kept_) {
       proto = proto_from({spec});
     } else if (external) {
       proto = proto_from({spec, Blob(std::string(bytes))});
@@ -106,18 +108,27 @@ class Scanner {
 
   WeightScan& result_;
   fs::path folder_;
+  std::int64_t largest_kept_;
 };
 
-}  // namespace
-
-WeightScan scan_and_drop_weights(onnx::ModelProto& model, const fs::path& folder) {
+WeightScan scan(onnx::ModelProto& model, const fs::path& folder, std::int64_t largest_kept) {
   WeightScan result;
-  Scanner scanner(result, folder);
+  Scanner scanner(result, folder, largest_kept);
   scanner.scan(*model.mutable_graph());
   for (onnx::FunctionProto& function : *model.mutable_functions()) {
     scanner.scan(*function.mutable_node());
   }
   return result;
+}
+
+}  // namespace
+
+WeightScan scan_and_drop_weights(onnx::ModelProto& model, const fs::path& folder) {
+  return scan(model, folder, small_tensor_elements);
+}
+
+void inline_external_data(onnx::ModelProto& model, const fs::path& folder) {
+  scan(model, folder, std::numeric_limits<std::int64_t>::max());
 }
 
 }  // namespace infermeter::onnx_format

@@ -22,4 +22,6 @@ struct WeightScan {
 // inline in `model`, and the large ones have only their shapes. Throws BadInput.
 WeightScan scan_and_drop_weights(onnx::ModelProto& model, const std::filesystem::path& folder);
 
+void inline_external_data(onnx::ModelProto& model, const std::filesystem::path& folder);
+
 }  // namespace infermeter::onnx_format

@@ -1,35 +1,29 @@
-#include <dlfcn.h>
-
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
 
 #include <onnxruntime_cxx_api.h>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "runtimes/backend.hpp"
 #include "runtimes/onnxruntime/ort_errors.hpp"
 #include "runtimes/onnxruntime/ort_session.hpp"
+#include "runtimes/support.hpp"
 
 namespace infermeter::ort {
 namespace {
 
 // The API only grows, so asking for an old one admits old libraries.
-constexpr int api_version = 20;
+constexpr int cpu_api_version = 20;
 
-// Makes the library's API the one that the C++ wrappers call, and returns its version.
-std::string open_library(const std::string& path) {
+// Makes the library's API the one that the C++ wrappers call.
+const OrtApiBase& open_library(const std::string& path) {
   // Newer builds upload usage events from a thread of their own, which would also add noise.
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw Failure("cannot load ONNX Runtime: {}", dlerror());
-  auto* get_base = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"));
-  if (get_base == nullptr) throw Failure("{} is not an ONNX Runtime library", path);
-  std::string version = get_base()->GetVersionString();
-  const OrtApi* api = get_base()->GetApi(api_version);
+  const OrtApiBase& base =
+      *SharedLibrary(path).function<decltype(OrtGetApiBase)>("OrtGetApiBase")();
+  const OrtApi* api = base.GetApi(cpu_api_version);
   if (api == nullptr) {
-    throw Failure("ONNX Runtime {} is too old: 1.{} or newer is needed", version, api_version);
+    throw Failure("ONNX Runtime {} is too old: 1.{} or newer is needed", base.GetVersionString(),
+                  cpu_api_version);
   }
   // Without the newer functions, a wrapper that calls one fails every test, not only on old
   // libraries.
@@ -37,48 +31,102 @@ std::string open_library(const std::string& path) {
   std::memcpy(&old_functions, api,
               offsetof(OrtApi, SetEpDynamicOptions) + sizeof api->SetEpDynamicOptions);
   Ort::InitApi(&old_functions);
-  return version;
+  return base;
 }
 
 class OrtBackend final : public Backend {
  public:
   // Warnings stay off: some would be formatted on every timed call.
   explicit OrtBackend(const std::string& library)
-      : library_(library), version_(open_library(library)), env_(ORT_LOGGING_LEVEL_ERROR, "") {
+      : library_(library), base_(open_library(library)), env_(ORT_LOGGING_LEVEL_ERROR, "") {
     env_.DisableTelemetryEvents();
   }
 
   RuntimeBuild describe() const override {
-    return {version_, library_, Ort::GetBuildInfoString(), {"cpu"}};
+    return {base_.GetVersionString(), library_, Ort::GetBuildInfoString()};
+  }
+
+  std::vector<std::string> devices() override {
+    std::vector<std::string> found{"cpu"};
+    const auto add = [&](const std::string& device) {
+      try {
+        const Placement placement =
+            open_accelerator({.device = device, .allow_software_device = true})->identify();
+        found.push_back(listed_as(device, placement));
+        return true;
+      } catch (const std::exception&) {
+        return false;
+      }
+    };
+    for (int i = 0; add(fmt::format("cuda:{}", i)); ++i) add(fmt::format("tensorrt:{}", i));
+    add("webgpu");
+    return found;
+  }
+
+  Placement identify(const RequestedSettings& settings) override {
+    return explained(settings, [&] { return open_accelerator(settings)->identify(); });
   }
 
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& inputs) override {
+    std::unique_ptr<Accelerator> accelerator;
     if (settings.device != "cpu") {
-      throw Failure("device '{}' is not available on onnxruntime, which has: {}", settings.device,
-                    join(describe().devices));
-    }
-    if (settings.precision != settings.model_precision) {
-      throw Failure("onnxruntime runs this model at its own precision, {}, and not at {}",
-                    settings.model_precision, settings.precision);
+      accelerator = explained(settings, [&] { return open_accelerator(settings); });
+    } else if (settings.precision != settings.model_precision) {
+      throw_no_precision("onnxruntime", settings);
     }
     try {
-      return open_session(env_, settings, inputs);
+      return open_session(env_, std::move(accelerator), settings, inputs);
     } catch (const Ort::Exception& error) {
-      throw Failure("ONNX Runtime {} cannot load the model: {}", version_, explain(error.what()));
+      throw Failure("ONNX Runtime {} cannot load the model: {}", base_.GetVersionString(),
+                    explain(error.what()));
     }
   }
 
+  bool compile(const RequestedSettings& settings, const std::vector<Tensor>& inputs) override {
+    if (settings.device_kind() != "tensorrt") return false;
+    return fill_device_cache(engine_folder(settings, identify(settings)), [&] {
+      // Without shape profiles, the engine is built by the first call.
+      const std::unique_ptr<Session> session = load(settings, specs_of(inputs));
+      session->copy_in(inputs);
+      session->run();
+    });
+  }
+
  private:
+  std::unique_ptr<Accelerator> open_accelerator(const RequestedSettings& settings) {
+    const OrtApi* api = base_.GetApi(ORT_API_VERSION);
+    if (api == nullptr) {
+      throw Failure("before 1.{} it does not tell where each node runs", ORT_API_VERSION);
+    }
+    Ort::InitApi(api);
+    const std::string kind = settings.device_kind();
+    if (kind == "cuda" || kind == "tensorrt") return open_nvidia(settings, library_);
+    if (kind == "webgpu" || kind == "gpu" || kind == "npu")
+      return open_plugin(env_, settings, library_);
+    throw Failure("it has no provider of that kind");
+  }
+
+  template <typename Step>
+  std::invoke_result_t<Step> explained(const RequestedSettings& settings, Step step) {
+    try {
+      return step();
+    } catch (const Refusal&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw_no_device("onnxruntime", settings.device, devices(), explain(error.what()));
+    }
+  }
+
   std::string library_;
-  std::string version_;
+  const OrtApiBase& base_;
   Ort::Env env_;
 };
 
 }  // namespace
 }  // namespace infermeter::ort
 
-void infermeter::infermeter_open_backend_v1(const std::string& library,
+void infermeter::infermeter_open_backend_v2(const std::string& library,
                                             std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<ort::OrtBackend>(library);
 }

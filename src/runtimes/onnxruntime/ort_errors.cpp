@@ -1,20 +1,12 @@
 #include "runtimes/onnxruntime/ort_errors.hpp"
 
-#include <array>
-#include <regex>
-
-#include "base/text.hpp"
+#include "runtimes/support.hpp"
 
 namespace infermeter::ort {
 namespace {
 
-struct Rewrite {
-  const char* pattern;
-  const char* replacement;
-};
-
 // Applied in order.
-constexpr auto rewrites = std::to_array<Rewrite>({
+const std::vector<Rewrite> rewrites{
     {R"(^Load model from .*? failed: ?)", ""},
     {R"(^(Exception during (initialization|loading)|This is an invalid model)[:.] )", ""},
     // A source location, with the C++ signature and template arguments that follow it.
@@ -34,19 +26,11 @@ constexpr auto rewrites = std::to_array<Rewrite>({
      "out of memory for a buffer of $1 bytes"},
     {R"(std::bad_alloc)", "out of memory"},
     {R"((, in)? node '')", ""},
-    {R"( {2,})", " "},
-    {R"([. ]+$)", ""},
-});
+    {R"((has no associated shape profiles provided).*)", "$1: add --option shape_profiles=0"},
+};
 
 }  // namespace
 
-std::string explain(const std::string& message) {
-  // std::regex recurses once for each character.
-  std::string text = one_line(message.substr(0, 2000));
-  for (const Rewrite& rewrite : rewrites) {
-    text = std::regex_replace(text, std::regex(rewrite.pattern), rewrite.replacement);
-  }
-  return trimmed(text);
-}
+std::string explain(const std::string& message) { return rewritten(message, rewrites); }
 
 }  // namespace infermeter::ort

@@ -1,27 +1,9 @@
 #include "runtimes/onnxruntime/ort_options.hpp"
 
-#include <algorithm>
-#include <map>
-
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "runtimes/support.hpp"
 
 namespace infermeter::ort {
 namespace {
-
-template <typename T>
-T choose(const std::string& key, const std::string& value, const std::map<std::string, T>& known) {
-  std::vector<std::string> names;
-  for (const auto& [name, meaning] : known) {
-    if (name == lower_case(value)) return meaning;
-    names.push_back(name);
-  }
-  throw Failure("option {} cannot be '{}'; it takes {}", key, value, join(names));
-}
-
-bool is_on(const std::string& key, const std::string& value) {
-  return choose<bool>(key, value, {{"0", false}, {"1", true}, {"false", false}, {"true", true}});
-}
 
 void add_config_entry(Ort::SessionOptions& options, const std::string& key,
                       const std::string& value, std::vector<Warning>& warnings) {
@@ -31,10 +13,8 @@ void add_config_entry(Ort::SessionOptions& options, const std::string& key,
       "enable_mem_pattern",
 #include "known_config_keys.inc"
   };
-  if (!contains(key, ".")) {
-    throw Failure("onnxruntime has no option '{}'{}", key, suggestion(key, known));
-  }
-  if (std::ranges::find(known, key) == known.end()) {
+  if (!contains(key, ".")) throw_no_option("onnxruntime", key, known);
+  if (!has(known, key)) {
     warnings.push_back(
         {"unknown_option",
          fmt::format("Option '{}' is not one that ONNX Runtime 1.{} documents{}, and "
@@ -47,6 +27,7 @@ void add_config_entry(Ort::SessionOptions& options, const std::string& key,
 }  // namespace
 
 Ort::SessionOptions make_session_options(const RequestedSettings& settings,
+                                         ProviderOptions* of_provider,
                                          std::vector<Warning>& warnings) {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(settings.threads);
@@ -62,6 +43,8 @@ Ort::SessionOptions make_session_options(const RequestedSettings& settings,
       is_on(key, value) ? options.EnableCpuMemArena() : options.DisableCpuMemArena();
     } else if (key == "enable_mem_pattern") {
       is_on(key, value) ? options.EnableMemPattern() : options.DisableMemPattern();
+    } else if (of_provider != nullptr && !contains(key, ".")) {
+      (*of_provider)[key] = value;
     } else {
       add_config_entry(options, key, value, warnings);
     }

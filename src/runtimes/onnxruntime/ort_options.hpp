@@ -6,11 +6,14 @@
 
 #include "base/warning.hpp"
 #include "runtimes/backend.hpp"
+#include "runtimes/onnxruntime/ort_accelerator.hpp"
 
 namespace infermeter::ort {
 
-// The thread count and each `--option`, as session options. Doubts are added to `warnings`.
+// The thread count and each `--option`, as session options. Those that the session does not know go
+// to `of_provider`, if there is one. Doubts are added to `warnings`.
 Ort::SessionOptions make_session_options(const RequestedSettings& settings,
+                                         ProviderOptions* of_provider,
                                          std::vector<Warning>& warnings);
 
 }  // namespace infermeter::ort

@@ -1,33 +1,25 @@
 #include "runtimes/onnxruntime/ort_session.hpp"
 
-#include <filesystem>
-
-#include "base/error.hpp"
 #include "runtimes/onnxruntime/ort_errors.hpp"
 #include "runtimes/onnxruntime/ort_options.hpp"
+#include "runtimes/support.hpp"
 
 namespace infermeter::ort {
 namespace {
 
-int threads_in_process() {
-  return static_cast<int>(
-      std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}));
-}
-
 bool is_tensor(const Ort::Value& value) {
   return value != nullptr && value.HasValue() && value.IsTensor();
+}
+
+bool is_on_device(const Ort::Value& value) {
+  return is_tensor(value) &&
+         value.GetTensorMemoryInfo().GetDeviceType() != OrtMemoryInfoDeviceType_CPU;
 }
 
 TensorSpec spec_of(const std::string& name, const Ort::Value& value) {
   if (!is_tensor(value)) return {.name = name};
   const auto info = value.GetTensorTypeAndShapeInfo();
   return {name, dtype_numbered(info.GetElementType()), info.GetShape()};
-}
-
-std::string_view bytes_of(const TensorSpec& spec, Ort::Value& value) {
-  const auto size = static_cast<std::size_t>(byte_size(spec.dtype, spec.shape));
-  if (size == 0) return "";
-  return {value.GetTensorMutableData<char>(), size};
 }
 
 void copy_strings(const TensorSpec& spec, const Ort::Value& value, std::vector<std::string>& host) {
@@ -40,44 +32,52 @@ void copy_strings(const TensorSpec& spec, const Ort::Value& value, std::vector<s
 
 class OrtSession final : public Session {
  public:
-  OrtSession(const Ort::Env& env, const RequestedSettings& settings,
-             const std::vector<TensorSpec>& inputs) {
+  OrtSession(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
+             const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
+      : accelerator_(std::move(accelerator)) {
     const int threads_before = threads_in_process();
-    session_ = Ort::Session(env, settings.model_path.c_str(),
-                            make_session_options(settings, effective_.warnings));
-    // There is no call that tells the pool's size. The calling thread works too.
-    effective_.threads = threads_in_process() - threads_before + 1;
-    effective_.device = "cpu";
-    note_precision(settings.model_precision);
-
-    binding_ = Ort::IoBinding(session_);
-    const Ort::AllocatorWithDefaultOptions allocator;
-    for (const TensorSpec& spec : inputs) {
-      inputs_.push_back(
-          Ort::Value::CreateTensor(allocator, spec.shape.data(), spec.shape.size(),
-                                   static_cast<ONNXTensorElementDataType>(spec.dtype)));
-      binding_.BindInput(spec.name.c_str(), inputs_.back());
-      effective_.inputs.push_back(spec_of(spec.name, inputs_.back()));
+    ProviderOptions of_provider;
+    Ort::SessionOptions options =
+        make_session_options(settings, accelerator_ ? &of_provider : nullptr, effective_.warnings);
+    if (accelerator_) {
+      options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
+      accelerator_->append_to(options, of_provider, inputs, effective_.warnings);
     }
+    session_ = Ort::Session(env, settings.model_path.c_str(), options);
     output_names_ = session_.GetOutputNames();
-    for (std::size_t i = 0; i < output_names_.size(); ++i) {
-      // A sequence that is written again would grow instead of being replaced.
-      if (session_.GetOutputTypeInfo(i).GetONNXType() != ONNX_TYPE_TENSOR) reuse_outputs_ = false;
+    if (accelerator_) {
+      read_assignment(settings);
+      find_device_memory();
+    } else {
+      // There is no call that tells the pool's size. The calling thread works too.
+      effective_.threads = threads_in_process() - threads_before + 1;
+      note_cpu_precision(settings.model_precision);
     }
-    release_outputs();
+    effective_.device = settings.device;
+    bind(inputs);
+  }
+
+  ~OrtSession() override {
+    if (accelerator_) accelerator_->release();
   }
 
   EffectiveSettings settings() const override { return effective_; }
+  std::optional<std::vector<std::string>> cpu_nodes() override { return cpu_nodes_; }
 
   void copy_in(const std::vector<Tensor>& inputs) override {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::string_view bytes = inputs[i].bytes.view();
-      if (!bytes.empty()) bytes.copy(inputs_[i].GetTensorMutableData<char>(), bytes.size());
+      if (!bytes.empty() && accelerator_ && is_on_device(inputs_[i])) {
+        accelerator_->upload(bytes, inputs_[i]);
+      } else if (!bytes.empty()) {
+        bytes.copy(inputs_[i].GetTensorMutableData<char>(), bytes.size());
+      }
       for (std::size_t at = 0; at < inputs[i].strings.size(); ++at) {
         const std::string& text = inputs[i].strings[at];
         text.copy(inputs_[i].GetResizedStringTensorElementBuffer(at, text.size()), text.size());
       }
     }
+    if (accelerator_) accelerator_->wait(device_allocator_);
   }
 
   void run() override {
@@ -93,76 +93,132 @@ class OrtSession final : public Session {
     if (failed != nullptr) {
       throw Failure("inference failed: {}", explain(Ort::Status(failed).GetErrorMessage()));
     }
+    if (accelerator_) accelerator_->wait(device_allocator_);
     has_run_ = true;
     copies_are_current_ = false;
   }
 
   std::vector<Tensor> outputs() override {
     copy_out();
-    std::vector<Tensor> tensors;
-    for (const OutputCopy& copy : copies_) {
-      tensors.push_back({copy.spec, Blob(copy.bytes), copy.strings});
-    }
-    return tensors;
+    return tensors_of(copies_);
   }
 
   void copy_out() override {
     if (!copies_are_current_) locate_outputs();
-    for (OutputCopy& copy : copies_) {
-      copy.bytes.assign(copy.source);
-      if (copy.spec.dtype == DType::string) copy_strings(copy.spec, copy.value, copy.strings);
+    for (std::size_t i = 0; i < copies_.size(); ++i) {
+      auto& [spec, bytes, strings] = copies_[i];
+      if (spec.dtype == DType::string) copy_strings(spec, results_[i], strings);
+      if (bytes.empty()) continue;
+      if (accelerator_ && is_on_device(results_[i])) {
+        accelerator_->download(results_[i], bytes);
+      } else {
+        bytes.assign(results_[i].GetTensorMutableData<char>(), bytes.size());
+      }
     }
   }
 
  private:
-  struct OutputCopy {
-    Ort::Value value{nullptr};
-    TensorSpec spec;
-    std::string_view source;
-    std::string bytes;
-    std::vector<std::string> strings;
-  };
+  void read_assignment(const RequestedSettings& settings) {
+    std::map<std::string, std::vector<std::string>> nodes;
+    for (const auto& part : session_.GetEpGraphAssignmentInfo()) {
+      for (const auto& node : part.GetNodes()) {
+        nodes[part.GetEpName()].push_back(
+            fmt::format("{} '{}'", node.GetOperatorType(), node.GetName()));
+      }
+    }
+    if (nodes.erase(accelerator_->provider_name()) == 0) {
+      throw Failure("device '{}' takes no node of this model", settings.device);
+    }
+    cpu_nodes_ = nodes["CPUExecutionProvider"];
+    nodes.erase("CPUExecutionProvider");
+    for (const auto& [provider, others] : nodes) {
+      effective_.warnings.push_back(
+          {"other_provider",
+           fmt::format("{} nodes, such as {}, were left to the {}. Replace them to "
+                       "run the model as one engine.",
+                       others.size(), others.front(), provider)});
+    }
+  }
+
+  // A tensor lives where its operator runs, so that no call has to move it.
+  void find_device_memory() {
+    const auto note = [&](const std::vector<std::string>& names, const auto& places) {
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        if (places[i] == nullptr || places[i].GetDeviceType() == OrtMemoryInfoDeviceType_CPU)
+          continue;
+        on_device_.push_back(names[i]);
+        if (device_allocator_ == nullptr) device_allocator_ = Ort::Allocator(session_, places[i]);
+      }
+    };
+    note(session_.GetInputNames(), session_.GetMemoryInfoForInputs());
+    note(output_names_, session_.GetMemoryInfoForOutputs());
+    effective_.run_includes_transfer = on_device_.empty();
+  }
+
+  void bind(const std::vector<TensorSpec>& inputs) {
+    binding_ = Ort::IoBinding(session_);
+    const Ort::AllocatorWithDefaultOptions host;
+    for (const TensorSpec& spec : inputs) {
+      OrtAllocator* allocator = host;
+      if (has(on_device_, spec.name)) allocator = device_allocator_;
+      inputs_.push_back(
+          Ort::Value::CreateTensor(allocator, spec.shape.data(), spec.shape.size(),
+                                   static_cast<ONNXTensorElementDataType>(spec.dtype)));
+      binding_.BindInput(spec.name.c_str(), inputs_.back());
+      effective_.inputs.push_back(spec_of(spec.name, inputs_.back()));
+    }
+    for (std::size_t i = 0; i < output_names_.size(); ++i) {
+      // A sequence that is written again would grow instead of being replaced.
+      if (session_.GetOutputTypeInfo(i).GetONNXType() != ONNX_TYPE_TENSOR) reuse_outputs_ = false;
+    }
+    release_outputs();
+  }
 
   OrtStatus* run_once() { return Ort::GetApi().RunWithBinding(session_, run_options_, binding_); }
 
   // The next run allocates its outputs, and the binding keeps them for the runs after it.
   void release_outputs() {
-    for (const std::string& name : output_names_) binding_.BindOutput(name.c_str(), host_memory_);
+    for (const std::string& name : output_names_) {
+      binding_.BindOutput(name.c_str(), has(on_device_, name) ? device_allocator_.GetInfo()
+                                                              : host_memory_.GetConst());
+    }
   }
 
   void locate_outputs() {
-    std::vector<Ort::Value> values = binding_.GetOutputValues();
+    results_ = binding_.GetOutputValues();
     const std::vector<std::string> names = binding_.GetOutputNames();
-    copies_.resize(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      copies_[i].spec = spec_of(names[i], values[i]);
-      copies_[i].source = bytes_of(copies_[i].spec, values[i]);
-      copies_[i].value = std::move(values[i]);
-    }
+    copies_.resize(results_.size());
+    for (std::size_t i = 0; i < results_.size(); ++i)
+      copies_[i].sized_for(spec_of(names[i], results_[i]));
     copies_are_current_ = true;
   }
 
   // The CPU provider computes fp32 as fp32. Of any other type it promises nothing.
-  void note_precision(const std::string& precision) {
+  void note_cpu_precision(const std::string& precision) {
     if (precision == "fp32") effective_.precision = precision;
     if (precision == "fp16" || precision == "bf16") {
       effective_.warnings.push_back(
           {"precision_widened",
-           fmt::format("The file is {0}, but ONNX Runtime's CPU provider widens to fp32 every "
+           fmt::format("The model is {0}, but ONNX Runtime's CPU provider widens to fp32 every "
                        "operator that lacks a {0} kernel, which on x86 is nearly all. Compare "
                        "with the fp32 model before choosing this one for a CPU.",
                        precision)});
     }
   }
 
+  std::unique_ptr<Accelerator> accelerator_;
   EffectiveSettings effective_;
+  std::vector<std::string> cpu_nodes_;
   Ort::Session session_{nullptr};
   Ort::RunOptions run_options_;
   Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
+  Ort::Allocator device_allocator_{nullptr};
+  std::vector<std::string> on_device_;  // Inputs and outputs.
   std::vector<Ort::Value> inputs_;
   Ort::IoBinding binding_{nullptr};
   std::vector<std::string> output_names_;
-  std::vector<OutputCopy> copies_;
+  std::vector<Ort::Value> results_;
+  std::vector<HostOutput> copies_;
   bool reuse_outputs_ = true;
   bool has_run_ = false;
   bool copies_are_current_ = false;
@@ -170,9 +226,10 @@ class OrtSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session(const Ort::Env& env, const RequestedSettings& settings,
+std::unique_ptr<Session> open_session(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
+                                      const RequestedSettings& settings,
                                       const std::vector<TensorSpec>& inputs) {
-  return std::make_unique<OrtSession>(env, settings, inputs);
+  return std::make_unique<OrtSession>(env, std::move(accelerator), settings, inputs);
 }
 
 }  // namespace infermeter::ort

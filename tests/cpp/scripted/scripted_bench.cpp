@@ -55,6 +55,8 @@ class ScriptedBackend final : public Backend {
   explicit ScriptedBackend(World& world) : world_(world) {}
 
   RuntimeBuild describe() const override { return {"1"}; }
+  std::vector<std::string> devices() override { return {"cpu"}; }
+  Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& /*inputs*/) override {
     return std::make_unique<ScriptedSession>(world_, std::stoi(settings.model_path));
@@ -80,6 +82,15 @@ class InProcessLaunch final : public Launch {
   void make_inputs(const std::vector<InputRequest>& inputs) override {
     worker_.make_inputs(inputs);
   }
+  std::vector<std::string> devices() override { return worker_.devices(); }
+  Placement identify(const RequestedSettings& settings) override {
+    return worker_.identify(settings);
+  }
+  std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) override {
+    return worker_.compile(settings, timeout);
+  }
+  std::vector<Tensor> outputs() override { return worker_.outputs(); }
+  std::optional<std::vector<std::string>> cpu_nodes() override { return worker_.cpu_nodes(); }
   LoadReport load(const RequestedSettings& settings) override { return worker_.load(settings); }
   Block time_block(const BlockRequest& request) override { return worker_.time_block(request); }
   std::int64_t peak_memory() override { return worker_.peak_memory(); }
@@ -111,7 +122,7 @@ Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method
   world.scripts = &scripts;
   Job job{.method = method};
   for (std::size_t i = 0; i < scripts.size(); ++i)
-    job.subjects.push_back({.artefact = {std::to_string(i)}});
+    job.subjects.push_back({.loadable = {{std::to_string(i)}}});
   const Bench bench{
       [&](Duration) { return std::make_unique<InProcessLaunch>(world); }, world, {.affinity = {0}}};
   return {measure(job, bench), to_seconds(world.time), world.most_awake};

@@ -1,1 +1,1 @@
-infermeter_runtime_module(unruly unruly_backend.cpp)
+infermeter_runtime_module(unruly)

@@ -22,7 +22,9 @@ void spin() {
 class UnrulySession final : public Session {
  public:
   UnrulySession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
-      : act_(settings.options.at("act")), effective_{"cpu", "fp32", settings.threads, inputs} {
+      : act_(settings.options.at("act")),
+        output_names_(settings.outputs),
+        effective_{"cpu", "fp32", settings.threads, inputs} {
     misbehave("load");
     if (act_ == "spin") std::thread(spin).detach();
     if (act_ == "wrong-shape") effective_.inputs.at(0).shape.at(0) += 1;
@@ -32,8 +34,20 @@ class UnrulySession final : public Session {
   }
 
   EffectiveSettings settings() const override { return effective_; }
-  void copy_in(const std::vector<Tensor>& /*inputs*/) override {}
-  std::vector<Tensor> outputs() override { return {}; }
+  void copy_in(const std::vector<Tensor>& inputs) override { input_ = inputs.at(0); }
+  // It stands for a model whose every output is its input.
+  std::vector<Tensor> outputs() override {
+    std::vector<Tensor> outputs;
+    for (const std::string& name : output_names_) {
+      Tensor& output = outputs.emplace_back(input_);
+      output.spec.name = name;
+      if (act_ == "zero-" + name)
+        output.bytes = Blob(std::string(output.bytes.view().size(), '\0'));
+      if (act_ == "nan-" + name)
+        output.bytes = Blob(std::string(output.bytes.view().size(), '\xff'));
+    }
+    return outputs;
+  }
   void copy_out() override {}
 
   void run() override {
@@ -54,22 +68,30 @@ class UnrulySession final : public Session {
   }
 
   std::string act_;
+  std::vector<std::string> output_names_;
+  Tensor input_;
   EffectiveSettings effective_;
   int runs_ = 0;
 };
 
 class UnrulyBackend final : public Backend {
  public:
-  RuntimeBuild describe() const override { return {"0", "unruly.so", "test", {"cpu"}}; }
+  RuntimeBuild describe() const override { return {"0", "unruly.so", "test"}; }
+  std::vector<std::string> devices() override { return {"cpu"}; }
+  Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& inputs) override {
     return std::make_unique<UnrulySession>(settings, inputs);
+  }
+  bool compile(const RequestedSettings& settings, const std::vector<Tensor>& /*inputs*/) override {
+    if (settings.options.at("act") == "hang-compile") pause();
+    return settings.options.at("act") == "compile" && usleep(1'200'000) == 0;
   }
 };
 
 }  // namespace
 
-void infermeter_open_backend_v1(const std::string& /*library*/, std::unique_ptr<Backend>& backend) {
+void infermeter_open_backend_v2(const std::string& /*library*/, std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<UnrulyBackend>();
 }
 

@@ -1,0 +1,64 @@
+"""A runtime's own way of timing, in a process of its own. It prints the median in milliseconds."""
+
+import argparse
+import os
+import statistics
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+SECONDS = 0.6
+
+
+def loop(call: Callable[[], object]) -> float:
+    times: list[float] = []
+    while sum(times) < SECONDS:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[len(times) // 10 :])
+
+
+def onnxruntime_loop(model: str, values: np.ndarray) -> float:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model, options)
+    feed = {session.get_inputs()[0].name: values}
+    return loop(lambda: session.run(None, feed))
+
+
+def litert_loop(model: str, values: np.ndarray) -> float:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model, num_threads=1)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], values)
+    return loop(interpreter.invoke)
+
+
+def tvm_time_evaluator(model: str, values: np.ndarray) -> float:
+    os.environ["TVM_NUM_THREADS"] = "1"
+    import tvm
+
+    machine = tvm.runtime.vm.VirtualMachine(tvm.runtime.load_module(model), tvm.cpu())
+    machine.set_input("main", tvm.runtime.tensor(values))
+    evaluate = machine.time_evaluator("invoke_stateful", tvm.cpu(), number=1, repeat=150)
+    return float(evaluate("main").median)
+
+
+def main() -> None:
+    loops = {"onnxruntime": onnxruntime_loop, "litert": litert_loop, "tvm": tvm_time_evaluator}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runtime", choices=loops)
+    parser.add_argument("model")
+    parser.add_argument("shape", type=int, nargs="+")
+    given = parser.parse_args()
+    values = np.random.default_rng(0).random(given.shape, np.float32)
+    print(1e3 * loops[given.runtime](given.model, values))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""TVM's preparation step. It answers one request of src/prepare/compiler.cpp, then ends."""
+
+import ctypes
+import difflib
+import json
+import re
+import signal
+import socket
+import struct
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+Message = dict[str, Any]
+
+OPTIONS = ("target", "host", "mcpu", "mtriple", "mattr", "cc")
+
+UNTUNED = {
+    "code": "untuned",
+    "message": "TVM compiled this model without tuning: on a CPU that gives plain loops on one"
+    " thread, many times slower than TVM can be. Tune it, and measure the module that you export.",
+}
+
+
+class RefusalError(Exception):
+    """Its text is for the user as it stands."""
+
+
+def described(text: str) -> Message:
+    """A target is a kind, a tag, or JSON."""
+    import tvm
+
+    description: Message = dict(
+        json.loads(text) if text.startswith("{") else json.loads(str(tvm.target.Target(text)))
+    )
+    return description
+
+
+def this_cpu() -> Message:
+    import tvm
+
+    # A virtual machine may hide features that its CPU's name implies.
+    flags = Path("/proc/cpuinfo").read_text().split()
+    hidden = [
+        f"-{name}" for name in ("avx", "avx2", "avx512f") if "sse2" in flags and name not in flags
+    ]
+    return {"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu(), "mattr": hidden}
+
+
+def cpu_target(options: Message, given: str | None) -> Message:
+    chosen: Message = {key: options[key] for key in ("mcpu", "mtriple") if key in options}
+    if "mattr" in options:
+        chosen["mattr"] = re.findall(r"[+-][^+\s]+", options["mattr"])
+    if given in (None, "llvm"):
+        return {"kind": "llvm"} | chosen if chosen else this_cpu()
+    return described(str(given)) | chosen
+
+
+def choose_target(request: Message) -> Any:
+    import tvm
+
+    options = request["options"]
+    for key in options.keys() - OPTIONS:
+        close = difflib.get_close_matches(key, OPTIONS, 1)
+        hint = f" (did you mean '{close[0]}'?)" if close else ""
+        raise RefusalError(f"tvm has no option '{key}'{hint}")
+    kind, _, index = request["device"].partition(":")
+    if kind not in ("cpu", "cuda", "opencl"):
+        raise RefusalError(f"device '{request['device']}' is not available on tvm")
+    if kind == "cpu":
+        target = tvm.target.Target(cpu_target(options, options.get("target")))
+    else:
+        device = tvm.device(kind, int(index or 0))
+        if request["runs_here"] and not device.exist:
+            raise RefusalError(f"device '{request['device']}' is not available on tvm")
+        host = cpu_target(options, options.get("host"))
+        if "target" in options or not device.exist:
+            target = tvm.target.Target(described(options.get("target", kind)), host)
+        else:
+            target = tvm.target.Target(tvm.target.Target.from_device(device), host)
+    if request["runs_here"] and target.kind.name != {"cpu": "llvm"}.get(kind, kind):
+        raise RefusalError(f"a {target.kind.name} target does not run on device '{kind}'")
+    return target
+
+
+def compile_onnx(request: Message) -> Message:
+    import onnx
+    import tvm
+    from tvm import relax
+    from tvm.relax.frontend.onnx import from_onnx
+    from tvm.support import cc
+
+    target = choose_target(request)
+    model = onnx.load(request["model"], format="protobuf")
+    shapes = {each["name"]: each["shape"] for each in request["inputs"]}
+    module = relax.transform.DecomposeOpsForInference()(from_onnx(model, shape_dict=shapes))
+    # Unlike the pipeline that `compile` takes unasked, this one folds constants and fuses.
+    executable = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
+    linker = request["options"].get("cc")
+    packed = request["output"].endswith(".tar")
+    executable.export_library(
+        request["output"], fcompile=cc.cross_compiler(linker) if linker and not packed else None
+    )
+    return {"compiled_with": f"fused, untuned, for {target}", "warnings": [UNTUNED]}
+
+
+def link_archive(request: Message) -> Message:
+    from tvm.support import cc
+
+    for key in request["options"].keys() - {"cc"}:
+        raise RefusalError(f"option {key} does not apply to a module that is compiled already")
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(request["model"]) as archive:
+        objects = []
+        for number, member in enumerate(archive):
+            if contents := archive.extractfile(member):
+                # Under names of our own, so that none leads out of the folder.
+                objects.append(Path(folder, f"{number}{Path(member.name).suffix}"))
+                objects[-1].write_bytes(contents.read())
+        cc.create_shared(
+            request["output"], list(map(str, objects)), cc=request["options"].get("cc")
+        )
+    return {"compiled_with": "linked from the archive", "warnings": []}
+
+
+def explain(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    if missing := re.search(r"operators are not supported for frontend ONNX: (.*)", text):
+        return f"it has no operator {missing[1]}"
+    if re.search("wrong format|EM: [0-9]+", text):
+        return (
+            "its code is for another architecture: save it as .tar, or name a linker in --option cc"
+        )
+    return f"{type(error).__name__}: {text[:400]}"
+
+
+def answer(request: Message) -> Message:
+    sys.path.insert(0, request["site_packages"])
+    try:
+        return compile_onnx(request) if request["format"] == "onnx" else link_archive(request)
+    except RefusalError as refusal:
+        return {"error": str(refusal)}
+    except Exception as error:
+        return {"error": f"TVM cannot compile the model: {explain(error)}"}
+
+
+def main() -> None:
+    set_parent_death_signal = 1
+    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+    with socket.socket(fileno=3).makefile("rwb") as channel:
+        (size,) = struct.unpack("<Q", channel.read(8))
+        reply = json.dumps(answer(json.loads(channel.read(size)))).encode()
+        channel.write(struct.pack("<Q", len(reply)) + reply)
+
+
+if __name__ == "__main__":
+    main()

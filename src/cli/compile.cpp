@@ -1,0 +1,61 @@
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "executors/executor.hpp"
+#include "report/json_report.hpp"
+#include "sweep/grid.hpp"
+
+namespace infermeter::cli {
+
+Exit compile_command(const Arguments& arguments) {
+  CommandLine line("compile",
+                   "Save a model as a runtime would get it: compiled, or at another precision.",
+                   R"(  infermeter compile resnet-18 --runtime tvm --save resnet-18.so
+  infermeter compile model.onnx --runtime tvm --option target=arm/rk3399 --save model.tar
+  infermeter compile model.onnx --precision fp16 --save model-fp16.onnx)");
+  Arguments models;
+  Axes axes;
+  bool json = false;
+  std::filesystem::path file;
+  CompileSettings settings;
+  line.positionals("MODEL", models, "A model file, or a built-in network");
+  line.option("--save", "FILE", "The file to write", [&](const std::string& text) { file = text; });
+  declare_json(line, json);
+  declare_seed(line, axes.seed);
+  declare_compile_timeout(line, settings.timeout);
+  declare_runtime(line, axes);
+  declare_inputs(line, axes);
+  if (!line.parse(arguments)) return Exit::done;
+
+  if (file.empty()) throw BadInput("name the file to write with --save FILE");
+  if (!is_directory(absolute(file).parent_path()))
+    throw BadInput("cannot write {}: there is no such folder", file.string());
+  models = expand_models(models);
+  if (models.size() != 1) throw BadInput("compile takes one MODEL, not {}", models.size());
+  if (exists(file) && std::filesystem::exists(models[0]) && equivalent(file, models[0]))
+    throw BadInput("--save would overwrite the MODEL");
+  settings.saved_extension = file.extension();
+  Preparer preparer(settings);
+  const std::vector<Point> points = expand_grid(models, axes, preparer).points;
+  if (points.size() != 1) throw BadInput("compile takes one value for each setting, not a list");
+  const Subject subject = preparer.prepare(points[0], open_executor("local")->platform("/sys"));
+  if (subject.error) throw Failure("{}", *subject.error);
+  const bool converted =
+      subject.reference && subject.loadable.precision != subject.reference->loadable.precision;
+  if (!subject.compiled_with && !converted) {
+    throw BadInput("there is nothing to save: {} loads this model as it is", subject.point.runtime);
+  }
+  write_atomically(file, MappedFile(subject.loadable.file.path).bytes());
+  const std::string how = subject.compiled_with.value_or("converted to " + subject.precision());
+  fmt::print("{}", json ? json_document({{"file", file},
+                                         {"precision", subject.precision()},
+                                         {"compiled_with", subject.compiled_with},
+                                         {"compile_ms", subject.compile_ms}})
+                        : one_line(fmt::format("{}: {}", file.string(), how)) + "\n");
+  return Exit::done;
+}
+
+}  // namespace infermeter::cli

@@ -1,0 +1,78 @@
+#include "measure/loading.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "measure/launch.hpp"
+
+namespace infermeter {
+namespace {
+
+template <typename T>
+void require_in_effect(std::string_view setting, const T& requested,
+                       const std::optional<T>& actual) {
+  if (actual && *actual != requested) {
+    throw Failure("the runtime uses {} {}, although {} was requested", setting, *actual, requested);
+  }
+}
+
+void require_held(const TensorSpec& wanted, const std::vector<TensorSpec>& actual) {
+  const auto held = std::ranges::find(actual, wanted.name, &TensorSpec::name);
+  if (held == actual.end()) throw Failure("the runtime has no input '{}'", wanted.name);
+  if (*held != wanted) {
+    throw Failure("the runtime holds input '{}' as {} {}, although {} {} was requested",
+                  wanted.name, dtype_name(held->dtype), format_shape(held->shape),
+                  dtype_name(wanted.dtype), format_shape(wanted.shape));
+  }
+}
+
+}  // namespace
+
+// The options of a model that was compiled were the compiler's.
+Loading::Loading(const Subject& subject, const Method& method, int threads)
+    : settings_{
+          .model_path = subject.loadable.file.path,
+          .model_precision = subject.loadable.precision,
+          .device = subject.point.device,
+          .precision = subject.precision(),
+          .threads = threads,
+          .options = subject.compiled_with ? decltype(settings_.options){} : subject.point.options,
+          .format = subject.loadable.format,
+          .weights_path = subject.loadable.weights.path,
+          .cache_key = subject.cache_key,
+          .allow_software_device = method.allow_software_device} {
+  for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
+  for (const InputPlan& plan : subject.inputs) {
+    InputRequest& input = inputs_.emplace_back(InputRequest{plan});
+    if (plan.tensor.bytes.view().empty()) continue;
+    input_files_.emplace_back().append(plan.tensor.bytes.view());
+    input.file = input_files_.back().path();
+    input.plan.tensor.bytes = {};
+  }
+}
+
+LoadReport Loading::load(Worker& worker) const {
+  LoadReport report = worker.load(settings_);
+  const EffectiveSettings& actual = report.settings;
+  require_in_effect("device", settings_.device, actual.device);
+  require_in_effect("precision", settings_.precision, actual.precision);
+  require_in_effect("a thread count of", settings_.threads, actual.threads);
+  for (const InputRequest& input : inputs_) require_held(input.plan.tensor.spec, actual.inputs);
+  return report;
+}
+
+Block Loading::run_first(Worker& worker) const try {
+  return worker.time_block({});
+} catch (const WorkerCrashed&) {
+  throw;
+} catch (const Failure& failure) {
+  std::vector<std::string> generated;
+  for (const InputRequest& input : inputs_) {
+    if (input.plan.fill != Fill::given) generated.push_back(input.plan.tensor.spec.name);
+  }
+  if (generated.empty()) throw;
+  throw Failure("{}; check the shapes, or replace the generated values of {} with --input",
+                failure.what(), join(generated));
+}
+
+}  // namespace infermeter

@@ -1,0 +1,243 @@
+#include "model/onnx/conversion.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include <onnx/defs/schema.h>
+#include <onnx/inliner/inliner.h>
+#include <onnx/shape_inference/implementation.h>
+#include <onnx/version_converter/convert.h>
+
+#include "base/elements.hpp"
+#include "base/error.hpp"
+#include "model/onnx/node_order.hpp"
+#include "model/onnx/protos.hpp"
+#include "model/onnx/weights.hpp"
+
+namespace infermeter::onnx_format {
+namespace {
+
+using Formals = std::vector<onnx::OpSchema::FormalParameter>;
+
+// A value of the graph, which may exist in the old type, in the new one, or in both.
+struct Forms {
+  DType dtype = DType::unknown;
+  bool in_old = true;
+  bool in_new = false;
+  bool is_data = true;  // Not a constant, and not computed from those and shapes alone.
+  const onnx::TensorProto* stored = nullptr;
+};
+using Scope = std::map<std::string, Forms>;
+
+class Converter {
+ public:
+  Converter(const onnx::ModelProto& model, DType from, DType to) : from_(from), to_(to) {
+    for (const auto& opset : model.opset_import())
+      opsets_[opset.domain()] = static_cast<int>(opset.version());
+  }
+
+  // A subgraph gets a copy of the scope, since what it adds is not seen outside.
+  void convert(onnx::GraphProto& graph, Scope scope) {
+    const onnx::GraphProto old = std::move(graph);
+    graph = {};
+    graph.set_name(old.name());
+    *graph.mutable_output() = old.output();
+    *graph.mutable_sparse_initializer() = old.sparse_initializer();
+    for (const auto* values : {&old.input(), &old.value_info(), &old.output()}) {
+      for (const auto& value : *values)
+        scope[value.name()].dtype = dtype_numbered(value.type().tensor_type().elem_type());
+    }
+    // Stored tensors are written when they are first read, in the type that is wanted.
+    for (const auto& tensor : old.initializer()) note_stored(scope[tensor.name()], tensor);
+    for (const auto& input : old.input()) {
+      if (scope[input.name()].stored == nullptr) *graph.add_input() = input;
+    }
+    for (const onnx::NodeProto& node : old.node()) {
+      const onnx::AttributeProto* value =
+          node.op_type() == "Constant" ? find_attribute(node, "value") : nullptr;
+      if (value != nullptr && node.output_size() == 1) {
+        note_stored(scope[node.output(0)], value->t());
+      } else {
+        add_node(graph, scope, node);
+      }
+    }
+    for (const auto& output : old.output()) in_old_type(graph, scope, output.name());
+  }
+
+ private:
+  static void note_stored(Forms& forms, const onnx::TensorProto& tensor) {
+    forms = {dtype_numbered(tensor.data_type()), false, false, false, &tensor};
+  }
+
+  void add_node(onnx::GraphProto& graph, Scope& scope, onnx::NodeProto node) {
+    const auto* schema =
+        opsets_.contains(node.domain())
+            ? onnx::OpSchemaRegistry::Schema(node.op_type(), opsets_[node.domain()], node.domain())
+            : nullptr;
+    bool is_data = node.input_size() == 0 && node.op_type() != "Constant";
+    for (const std::string& name : node.input())
+      is_data = is_data || (!name.empty() && scope[name].is_data);
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (!attribute.has_g()) continue;
+      convert(*attribute.mutable_g(), scope);
+      schema = nullptr;
+      is_data = true;
+    }
+    const std::set<std::string> changed = schema != nullptr && is_data
+                                              ? changed_constraints(*schema, node, scope)
+                                              : std::set<std::string>{};
+    const auto changes = [&](const Formals& formals, int slot) {
+      return changed.contains(formal(formals, slot).GetTypeStr());
+    };
+    for (int slot = 0; slot < node.input_size(); ++slot) {
+      const std::string name = node.input(slot);
+      if (name.empty()) continue;
+      node.set_input(slot, !changed.empty() && changes(schema->inputs(), slot)
+                               ? in_new_type(graph, scope, name)
+                               : in_old_type(graph, scope, name));
+    }
+    for (int slot = 0; slot < node.output_size(); ++slot) {
+      if (node.output(slot).empty()) continue;
+      Forms& forms = scope[node.output(slot)];
+      forms.is_data = is_data && node.op_type() != "Shape" && node.op_type() != "Size";
+      if (changed.empty() || !changes(schema->outputs(), slot)) continue;
+      forms = {from_, false, true, true};
+      node.set_output(slot, new_name(node.output(slot)));
+    }
+    *graph.add_node() = std::move(node);
+  }
+
+  static const onnx::OpSchema::FormalParameter& formal(const Formals& formals, int slot) {
+    return formals.at(std::min<std::size_t>(slot, formals.size() - 1));
+  }
+
+  // The operator's type variables that take the new type. None if its result could not follow.
+  std::set<std::string> changed_constraints(const onnx::OpSchema& schema,
+                                            const onnx::NodeProto& node, Scope& scope) const {
+    const auto wanted = onnx::Utils::DataTypeUtils::ToType(type_from({.dtype = to_}));
+    std::set<std::string> changed;
+    for (int slot = 0; slot < node.input_size(); ++slot) {
+      const auto& parameter = formal(schema.inputs(), slot);
+      if (scope[node.input(slot)].dtype == from_ && parameter.GetTypes().contains(wanted))
+        changed.insert(parameter.GetTypeStr());
+    }
+    const bool follows = changed.contains(formal(schema.outputs(), 0).GetTypeStr());
+    const DType result = node.output_size() > 0 ? scope[node.output(0)].dtype : DType::unknown;
+    if (!follows && !is_integer(result) && result != DType::boolean) changed.clear();
+    return changed;
+  }
+
+  std::string new_name(const std::string& name) const {
+    return fmt::format("{}/as_{}", name, dtype_name(to_));
+  }
+
+  std::string in_old_type(onnx::GraphProto& graph, Scope& scope, const std::string& name) const {
+    Forms& forms = scope[name];
+    if (std::exchange(forms.in_old, true)) return name;
+    if (forms.stored != nullptr) {
+      (*graph.add_initializer() = *forms.stored).set_name(name);
+    } else {
+      add_cast(graph, new_name(name), name, from_);
+    }
+    return name;
+  }
+
+  std::string in_new_type(onnx::GraphProto& graph, Scope& scope, const std::string& name) const {
+    Forms& forms = scope[name];
+    if (std::exchange(forms.in_new, true)) return new_name(name);
+    if (forms.stored == nullptr) {
+      add_cast(graph, name, new_name(name), to_);
+      return new_name(name);
+    }
+    // A mask's huge constant must not become infinite, which would give NaN when multiplied by 0.
+    const Number largest = highest_value(to_);
+    Tensor tensor = map_elements(tensor_from(*forms.stored).value(), to_, [&](Number value) {
+      return std::isfinite(value) ? std::clamp(value, -largest, largest) : value;
+    });
+    tensor.spec.name = new_name(name);
+    *graph.add_initializer() = proto_from(tensor);
+    return new_name(name);
+  }
+
+  static void add_cast(onnx::GraphProto& graph, const std::string& input, const std::string& output,
+                       DType dtype) {
+    onnx::NodeProto& node = *graph.add_node();
+    node.set_op_type("Cast");
+    node.set_name(output + "/cast");
+    node.add_input(input);
+    node.add_output(output);
+    onnx::AttributeProto& to = *node.add_attribute();
+    to.set_name("to");
+    to.set_type(onnx::AttributeProto::INT);
+    to.set_i(static_cast<int>(dtype));
+  }
+
+  DType from_;
+  DType to_;
+  std::map<std::string, int> opsets_;
+};
+
+onnx::ModelProto load_whole(const std::filesystem::path& model) {
+  onnx::ModelProto proto;
+  const MappedFile file(model);
+  if (!proto.ParseFromArray(file.bytes().data(), static_cast<int>(file.bytes().size())))
+    throw Failure("it has changed");
+  inline_external_data(proto, model.parent_path());
+  return proto;
+}
+
+MemoryFile saved(const onnx::ModelProto& proto) {
+  if (proto.ByteSizeLong() > std::numeric_limits<int>::max())
+    throw Failure("as one file, the model would exceed 2 GiB");
+  MemoryFile file;
+  file.append(proto.SerializeAsString());
+  return file;
+}
+
+}  // namespace
+
+MemoryFile spelt_out(const std::filesystem::path& model, const std::vector<Port>& inputs) {
+  onnx::ModelProto proto = load_whole(model);
+  onnx::GraphProto& graph = *proto.mutable_graph();
+  for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
+    const auto port = std::ranges::find(inputs, input.name(), &Port::name);
+    if (port != inputs.end()) *input.mutable_type() = type_from(*port);
+  }
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    if (!node.op_type().starts_with("Conv") || node.input_size() < 2 ||
+        find_attribute(node, "kernel_shape") != nullptr)
+      continue;
+    const auto filter =
+        std::ranges::find(graph.initializer(), node.input(1), &onnx::TensorProto::name);
+    if (filter == graph.initializer().end() || filter->dims_size() < 3) continue;
+    onnx::AttributeProto& kernel = *node.add_attribute();
+    kernel.set_name("kernel_shape");
+    kernel.set_type(onnx::AttributeProto::INTS);
+    kernel.mutable_ints()->Add(filter->dims().begin() + 2, filter->dims().end());
+  }
+  return saved(proto);
+}
+
+MemoryFile convert_precision(const std::filesystem::path& model, DType from, DType to) try {
+  onnx::ModelProto proto = load_whole(model);
+  if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
+  sort_nodes(*proto.mutable_graph());
+  // Convolutions take bfloat16 from this opset on.
+  constexpr int with_bfloat16 = 22;
+  const auto is_older = [](const auto& opset) {
+    return opset.domain().empty() && opset.version() < with_bfloat16;
+  };
+  if (to == DType::bfloat16 && std::ranges::any_of(proto.opset_import(), is_older)) {
+    proto = onnx::version_conversion::ConvertVersion(proto, with_bfloat16);
+  }
+  onnx::shape_inference::InferShapes(proto);
+  Converter(proto, from, to).convert(*proto.mutable_graph(), {});
+  // From this version on, initializers need not be inputs.
+  proto.set_ir_version(std::max<std::int64_t>(proto.ir_version(), 4));
+  return saved(proto);
+} catch (const std::exception& error) {
+  throw Failure("the model cannot be converted to {}: {}", precision_name(to), error.what());
+}
+
+}  // namespace infermeter::onnx_format

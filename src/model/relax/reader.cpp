@@ -1,0 +1,83 @@
+#include "model/relax/reader.hpp"
+
+#include <zlib.h>
+
+#include <array>
+#include <regex>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter::relax_format {
+namespace {
+
+// A module has no list of its inputs, but it holds the error message for a wrong value of each.
+std::vector<Port> find_inputs(std::string_view bytes) {
+  constexpr std::string_view start = "ErrorContext(fn=main, loc=param[";
+  const std::regex message(
+      R"re(^(\d{1,6})\], param=(.+?), annotation=(R\.Tensor\((\((.*?)\), )?dtype="(\w+)")?)re");
+  std::map<int, Port> found;
+  for (std::size_t at = bytes.find(start); at != std::string::npos;
+       at = bytes.find(start, at + 1)) {
+    const std::string text(bytes.substr(at + start.size(), 500));
+    std::smatch parts;
+    if (!std::regex_search(text, parts, message)) continue;
+    Port& port = found[std::stoi(parts[1])] = {parts[2], dtype_named(parts[6].str())};
+    if (!parts[3].matched) port.kind = "value other than a typed tensor";
+    if (!parts[4].matched) continue;
+    port.dimensions.emplace();
+    for (std::string size : split(parts[5].str(), ',')) {
+      std::erase(size, '"');
+      if (!size.empty())
+        port.dimensions->push_back({parse_integer(size), parse_integer(size) ? "" : size});
+    }
+  }
+  std::vector<Port> inputs;
+  inputs.reserve(found.size());
+  for (const auto& [position, port] : found) inputs.push_back(port);
+  if (inputs.empty())
+    throw BadInput(
+        "it is not a module of TVM's Relax compiler with a function main that takes tensors");
+  return inputs;
+}
+
+class RelaxModule final : public Model {
+ public:
+  explicit RelaxModule(std::string_view bytes) : inputs_(find_inputs(bytes)) {}
+
+  const std::vector<Port>& inputs() const override { return inputs_; }
+
+  Graph analyse(const std::vector<Port>& inputs,
+                const std::map<std::string, Tensor>& /*values*/) const override {
+    const Count unknown = Count::unknown("a compiled module does not show its layers");
+    return {
+        .operators = {{.name = "main", .op = "compiled", .macs = unknown, .parameters = unknown}},
+        .precision = overall_precision({}, inputs, {})};
+  }
+
+ private:
+  std::vector<Port> inputs_;
+};
+
+}  // namespace
+
+ModelFile read_library(std::string_view bytes) {
+  return {.model = std::make_shared<RelaxModule>(bytes), .format = "tvm-so"};
+}
+
+ModelFile read_archive(const std::filesystem::path& path) {
+  constexpr std::size_t largest = std::size_t{4} << 30U;
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> archive(gzopen(path.c_str(), "rb"), gzclose);
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  for (int size = 0; (size = gzread(archive.get(), chunk.data(), chunk.size())) > 0;) {
+    bytes.append(chunk.data(), size);
+    if (bytes.size() > largest) throw BadInput("it unpacks to more than the limit of 4 GiB");
+  }
+  int status = Z_ERRNO;
+  gzerror(archive.get(), &status);
+  if (status != Z_OK) throw BadInput("it is a truncated or damaged archive");
+  return {.model = std::make_shared<RelaxModule>(bytes), .format = "tvm-tar"};
+}
+
+}  // namespace infermeter::relax_format

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "tflite_generated.h"
+
+// Header-only, so that a runtime's module can use it without the readers.
+namespace infermeter::tflite_format {
+
+inline bool is_whole(std::string_view bytes) {
+  constexpr flatbuffers::uoffset_t most_tables = 50'000'000;
+  flatbuffers::Verifier verifier(
+      reinterpret_cast<const std::uint8_t*>(bytes.data()),
+      std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1), 64, most_tables);
+  return schema::VerifyModelBuffer(verifier);
+}
+
+// The format leaves an empty list out.
+template <typename T>
+auto items(const flatbuffers::Vector<T>* list) {
+  std::vector<typename flatbuffers::Vector<T>::return_type> all;
+  for (flatbuffers::uoffset_t i = 0; i < flatbuffers::VectorLength(list); ++i)
+    all.push_back(list->Get(i));
+  return all;
+}
+
+inline int code_of(const schema::OperatorCode& stored) {
+  return std::max<int>(stored.short_code(), stored.code());
+}
+
+// That of the first signature.
+inline std::size_t main_graph_of(const schema::Model& model) {
+  const auto signatures = items(model.signatures());
+  return signatures.empty() ? 0 : signatures[0]->graph();
+}
+
+}  // namespace infermeter::tflite_format

@@ -1,0 +1,166 @@
+#include "model/tflite/network.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/elements.hpp"
+#include "base/error.hpp"
+#include "model/tflite/flat_buffer.hpp"
+
+namespace infermeter::tflite_format {
+namespace {
+
+constexpr std::int64_t most_integers = 64;
+
+DType dtype_of(int type) {
+  using enum DType;
+  constexpr std::array types{float32,  float16, int32,     uint8,         int64,      string,
+                             boolean,  int16,   complex64, int8,          float64,    complex128,
+                             uint64,   unknown, unknown,   uint32,        uint16,     int4,
+                             bfloat16, int2,    uint4,     float8_e4m3fn, float8_e5m2};
+  return type >= 0 && type < std::ssize(types) ? types.at(type) : unknown;
+}
+
+Shape sizes_of(const flatbuffers::Vector<int>* stored) {
+  const std::vector<int> sizes = items(stored);
+  return {sizes.begin(), sizes.end()};
+}
+
+void require(bool holds, std::string_view what) {
+  if (!holds) throw BadInput("it is damaged: {}", what);
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view bytes)
+      : bytes_(bytes),
+        model_(*schema::GetModel(bytes.data())),
+        buffers_(items(model_.buffers())),
+        codes_(items(model_.codes())) {}
+
+  Network parse() {
+    for (const auto* graph : items(model_.graphs())) {
+      network_.graphs.push_back(read_graph(*graph));
+    }
+    for (const auto* signature : items(model_.signatures())) {
+      network_.signatures.push_back(flatbuffers::GetString(signature->key()));
+    }
+    network_.main = main_graph_of(model_);
+    require(network_.main < network_.graphs.size(), "it has no graph");
+    require(!network_.graphs[network_.main].outputs.empty(), "it has no outputs");
+    return std::move(network_);
+  }
+
+ private:
+  Subgraph read_graph(const schema::Graph& stored) {
+    Subgraph graph{.inputs = items(stored.inputs()), .outputs = items(stored.outputs())};
+    for (const auto* tensor : items(stored.tensors())) {
+      graph.values.push_back(read_value(*tensor));
+    }
+    const auto require_tensors = [&](const std::vector<int>& indices, int lowest) {
+      for (const int index : indices) {
+        require(index >= lowest && index < std::ssize(graph.values),
+                "it refers to a tensor that it lacks");
+      }
+    };
+    require_tensors(graph.inputs, 0);
+    require_tensors(graph.outputs, 0);
+    for (const auto* node : items(stored.operators())) {
+      graph.nodes.push_back(read_node(*node));
+      require_tensors(graph.nodes.back().inputs, -1);
+      require_tensors(graph.nodes.back().outputs, 0);
+    }
+    return graph;
+  }
+
+  Node read_node(const schema::Operator& stored) const {
+    require(stored.code_index() < codes_.size(), "it refers to an operator that it lacks");
+    const schema::OperatorCode& code = *codes_[stored.code_index()];
+    schema::OperatorT unpacked;
+    stored.UnPackTo(&unpacked);
+    Node node{
+        .op = builtin_name(code_of(code)), .inputs = unpacked.inputs, .outputs = unpacked.outputs};
+    if (unpacked.options.value != nullptr) node.options = std::move(unpacked.options);
+    node.custom = node.op == "CUSTOM";
+    if (node.custom) node.op = flatbuffers::GetString(code.custom_name());
+    return node;
+  }
+
+  std::string_view data_of(const schema::Tensor& tensor) const {
+    if (tensor.buffer() == 0) return {};
+    require(tensor.buffer() < buffers_.size(), "it refers to a buffer that it lacks");
+    const schema::Buffer& buffer = *buffers_[tensor.buffer()];
+    if (buffer.data() != nullptr)
+      return {reinterpret_cast<const char*>(buffer.data()->data()), buffer.data()->size()};
+    if (buffer.offset() <= 1) return {};
+    if (buffer.offset() > bytes_.size() || buffer.size() > bytes_.size() - buffer.offset()) {
+      throw BadInput("it is truncated: it ends after {} bytes, in the middle of its weights",
+                     bytes_.size());
+    }
+    return bytes_.substr(buffer.offset(), buffer.size());
+  }
+
+  Value read_value(const schema::Tensor& tensor) {
+    Value value{.declared = {flatbuffers::GetString(tensor.name()), dtype_of(tensor.type())},
+                .stored_shape = sizes_of(tensor.shape())};
+    const DType dtype = value.declared.dtype;
+    for (std::int64_t& size : value.stored_shape) size = size < 0 ? 1 : size;
+    value.declared.set_shape(value.stored_shape);
+    const Shape signature = sizes_of(tensor.shape_signature());
+    for (std::size_t axis = 0; axis < std::min(signature.size(), value.stored_shape.size());
+         ++axis) {
+      if (signature[axis] < 0) (*value.declared.dimensions)[axis].size.reset();
+    }
+    value.declared.quantisation = quantisation_of(tensor, dtype);
+
+    const std::string_view data = data_of(tensor);
+    value.constant = !data.empty();
+    if (value.constant || tensor.is_variable()) value.shape = value.stored_shape;
+    if (!value.constant || tensor.sparsity() != nullptr || !is_numeric(dtype)) return value;
+    require(std::ssize(data) >= byte_size(dtype, value.stored_shape),
+            fmt::format("the data of tensor '{}' does not fit its shape", value.declared.name));
+    network_.subnormal_weights += count_subnormals(dtype, data);
+    const std::int64_t count = element_count(value.stored_shape);
+    if ((dtype == DType::int32 || dtype == DType::int64) && count <= most_integers) {
+      value.integers.emplace();
+      for (std::int64_t i = 0; i < count; ++i) {
+        // Sizes are 32-bit, and sums of these must not overflow.
+        value.integers->push_back(static_cast<std::int64_t>(
+            std::clamp<Number>(element_at(dtype, data, i), INT32_MIN, INT32_MAX)));
+      }
+    }
+    return value;
+  }
+
+  static std::optional<Quantisation> quantisation_of(const schema::Tensor& tensor, DType dtype) {
+    const schema::Quantisation* stored = tensor.quantisation();
+    if (stored == nullptr || !is_integer(dtype)) return std::nullopt;
+    const auto scales = items(stored->scale());
+    if (scales.size() != 1 || !std::isfinite(scales[0]) || scales[0] <= 0) return std::nullopt;
+    // Converters do not always align these, so they are read as bytes.
+    const auto* zero = stored->zero_point();
+    const bool has_zero = zero != nullptr && zero->size() > 0;
+    return Quantisation{
+        scales[0], has_zero
+                       ? static_cast<std::int64_t>(element_at(
+                             DType::int64, {reinterpret_cast<const char*>(zero->Data()), 8}, 0))
+                       : 0};
+  }
+
+  std::string_view bytes_;
+  const schema::Model& model_;
+  std::vector<const schema::Buffer*> buffers_;
+  std::vector<const schema::OperatorCode*> codes_;
+  Network network_;
+};
+
+}  // namespace
+
+Network parse_network(std::string_view bytes) {
+  if (!is_whole(bytes)) {
+    throw BadInput("it is a truncated or damaged TensorFlow Lite model, of {} bytes", bytes.size());
+  }
+  return Parser(bytes).parse();
+}
+
+}  // namespace infermeter::tflite_format

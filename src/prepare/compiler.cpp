@@ -1,0 +1,136 @@
+// A runtime's compiler is a Python script. It gets one JSON request over its channel, writes the
+// file that is named there, and answers {compiled_with, warnings} or {error}.
+
+#include "prepare/compiler.hpp"
+
+#include <unistd.h>
+
+#include "base/child_process.hpp"
+#include "base/digest.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace infermeter {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What "the host's CPU features" are taken from.
+std::string this_cpu() {
+  std::string description;
+  for (const std::string& line : split(read_text("/proc/cpuinfo"), '\n')) {
+    const bool tells =
+        has({"model name", "flags", "Features", "CPU part"}, split(line, ':').front());
+    if (tells && !contains(description, line)) description += line;
+  }
+  return description;
+}
+
+fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& runtime) {
+  fs::path folder = library.parent_path();
+  for ([[maybe_unused]] const fs::path& part : fs::path(runtime.wheel_folder))
+    folder = folder.parent_path();
+  return folder;
+}
+
+// That of the environment PREFIX/lib/python3.N/site-packages, or else the user's.
+fs::path python_for(const fs::path& site_packages) {
+  const fs::path python = (site_packages / "../../../bin/python3").lexically_normal();
+  return exists(python) ? python : "python3";
+}
+
+Json ask(const RuntimeDeclaration& runtime, const Json& request, Duration timeout) {
+  // Isolated, so that a user's own tvm.py or onnx.py is not imported.
+  ChildProcess compiler(python_for(request.at("site_packages").get<std::string>()),
+                        {"-I", runtime.compiler});
+  try {
+    compiler.channel().send(json_text(request), timeout);
+    Json reply = Json::parse(compiler.channel().receive(timeout));
+    if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
+    return reply;
+  } catch (const ChannelTimeout&) {
+    throw Failure("timed out: compiling did not finish within {} (--compile-timeout)",
+                  format_duration(timeout));
+  } catch (const ChannelClosed&) {
+    const std::string ending = compiler.reap();
+    throw Failure("crashed during compiling: the compiler {} after printing: {}", ending,
+                  compiler.last_log_line());
+  }
+}
+
+// Another process may be compiling the same, so each writes under a name of its own.
+class PartialFile {
+ public:
+  explicit PartialFile(const fs::path& whole)
+      : path_(whole.parent_path() /
+              fmt::format("partial-{}-{}", getpid(), whole.filename().string())) {}
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+  ~PartialFile() { unlink(path_.c_str()); }
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+// Nothing unless the file is the one that its notes describe.
+std::optional<Json> cached_notes(const fs::path& file, const fs::path& notes) {
+  Json json = Json::parse(read_text(notes), nullptr, false);
+  if (!json.is_object() || !is_regular_file(file) ||
+      json["digest"] != digest_of({MappedFile(file).bytes()}))
+    return std::nullopt;
+  return json;
+}
+
+}  // namespace
+
+void compile(Subject& subject, const std::function<Loadable()>& source,
+             const RuntimeDeclaration& runtime, const CompileSettings& settings) try {
+  const fs::path library = choose_install(runtime, subject.point.runtime_path);
+  const fs::path site_packages = site_packages_of(library, runtime);
+  const std::string key =
+      digest_of({subject.cache_key, this_cpu(), MappedFile(library).bytes(),
+                 MappedFile(runtime.compiler).bytes(), settings.saved_extension.value_or("")});
+  const fs::path file =
+      cache_folder() / runtime.name / (key + settings.saved_extension.value_or(".so"));
+  const fs::path notes_file = fs::path(file).replace_extension(".json");
+
+  std::optional<Json> notes = cached_notes(file, notes_file);
+  if (notes) {
+    subject.missing["compile_ms"] = fmt::format("it came from the cache; compiling had taken {}",
+                                                format_ms(notes->at("compile_ms")));
+  } else {
+    create_directories(file.parent_path());
+    const PartialFile partial(file);
+    const Loadable model = source();
+    Json inputs = Json::array();
+    for (const InputPlan& input : subject.inputs) inputs.push_back(input.tensor.spec);
+    const Duration start = system_clock().now();
+    notes = ask(runtime,
+                {{"model", model.file.path},
+                 {"format", model.format},
+                 {"inputs", inputs},
+                 {"device", subject.point.device},
+                 {"options", subject.point.options},
+                 {"runs_here", !settings.saved_extension},
+                 {"output", partial.path()},
+                 {"site_packages", site_packages}},
+                settings.timeout);
+    subject.compile_ms = to_ms(system_clock().now() - start);
+    (*notes)["compile_ms"] = subject.compile_ms;
+    (*notes)["digest"] = digest_of({MappedFile(partial.path()).bytes()});
+    rename(partial.path(), file);
+    write_atomically(notes_file, json_text(*notes));
+  }
+  subject.loadable = {
+      .file = {file}, .format = runtime.compiled_format, .precision = subject.precision()};
+  subject.compiled_with = notes->at("compiled_with");
+  for (const Json& warning : notes->at("warnings")) subject.warnings.push_back(warning);
+} catch (const fs::filesystem_error& error) {
+  throw Failure("cannot write the cache {}: {}; name another folder in INFERMETER_CACHE",
+                error.path1().string(), error.code().message());
+}
+
+}  // namespace infermeter

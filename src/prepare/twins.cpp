@@ -1,0 +1,146 @@
+#include "prepare/twins.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "model/tensor_file.hpp"
+
+namespace infermeter {
+namespace {
+
+// A converter may reorder outputs. They are paired by name, else in order, else by their shapes.
+std::optional<std::vector<std::size_t>> pair_outputs(const Subject& subject, const Subject& first) {
+  const auto same_shape = [](const OutputPlan& a, const OutputPlan& b) {
+    return !a.shape || !b.shape || *a.shape == *b.shape;
+  };
+  const auto same_name = [&](const OutputPlan& a, const OutputPlan& b) {
+    return a.name == b.name && same_shape(a, b);
+  };
+  for (const auto& fits : std::vector<std::function<bool(const OutputPlan&, const OutputPlan&)>>{
+           same_name, same_shape}) {
+    std::vector<std::size_t> positions;
+    for (const OutputPlan& output : subject.outputs) {
+      for (std::size_t i = 0; i < first.outputs.size(); ++i) {
+        if (std::ranges::count(positions, i) > 0 || !fits(output, first.outputs[i])) continue;
+        positions.push_back(i);
+        break;
+      }
+    }
+    if (positions.size() == subject.outputs.size() && positions.size() == first.outputs.size())
+      return positions;
+  }
+  return std::nullopt;
+}
+
+// Inputs are paired by name if the names are the same, and else in order.
+InputPlan& input_for(Subject& subject, const Subject& first, std::size_t position) {
+  const auto name_of = [](const InputPlan& input) { return input.tensor.spec.name; };
+  const bool same_names =
+      std::ranges::is_permutation(subject.inputs, first.inputs, {}, name_of, name_of);
+  return same_names ? *std::ranges::find(subject.inputs, name_of(first.inputs[position]), name_of)
+                    : subject.inputs[position];
+}
+
+void share_given(const std::vector<InputPlan*>& inputs, const InputPlan& source) {
+  const Tensor real = is_numeric(source.tensor.spec.dtype)
+                          ? real_values(source.tensor, source.quantisation)
+                          : source.tensor;
+  for (InputPlan* input : inputs) {
+    // The same real values were given to this one too, unless the source's are raw steps.
+    if (input->fill == Fill::given && (input->steps_of || !source.steps_of)) continue;
+    const TensorSpec& spec = input->tensor.spec;
+    const Tensor values = input->quantisation ? quantised(real, spec.dtype, *input->quantisation)
+                                              : convert_elements(real, spec.dtype);
+    *input = {.tensor = {spec, values.bytes, values.strings},
+              .source = source.source,
+              .quantisation = input->quantisation};
+  }
+}
+
+// Values on a quantised input's grid are exact in a float one too.
+void share_generated(const std::vector<InputPlan*>& inputs, const InputPlan& source) {
+  for (InputPlan* input : inputs) {
+    InputPlan shared = source;
+    shared.tensor = input->tensor;
+    shared.quantisation = input->quantisation;
+    shared.steps_of = source.quantisation;
+    if (const auto& grid = source.quantisation) {
+      shared.source =
+          fmt::format("real values in [{:.4g}, {:.4g}]: the range of its quantised form",
+                      static_cast<double>(grid->real(source.low)),
+                      static_cast<double>(grid->real(source.high)));
+    }
+    *input = shared;
+  }
+}
+
+void share_values(const std::vector<InputPlan*>& inputs) {
+  const auto merit = [](const InputPlan* input) {
+    if (input->fill != Fill::given) return input->quantisation ? 1 : 0;
+    return input->steps_of ? 4 : input->quantisation ? 2 : 3;
+  };
+  const InputPlan source = **std::ranges::max_element(inputs, {}, merit);
+  source.fill == Fill::given ? share_given(inputs, source) : share_generated(inputs, source);
+}
+
+bool is_real(const InputPlan& input) {
+  return input.quantisation || element_kind(input.tensor.spec.dtype) == ElementKind::floating;
+}
+
+}  // namespace
+
+std::optional<std::string> why_no_twin(const Subject& subject, const Subject& first) {
+  if (subject.inputs.size() != first.inputs.size()) return "they have different numbers of inputs";
+  Subject own{.inputs = subject.inputs};
+  for (std::size_t i = 0; i < first.inputs.size(); ++i) {
+    const InputPlan& input = input_for(own, first, i);
+    const TensorSpec& a = first.inputs[i].tensor.spec;
+    const TensorSpec& b = input.tensor.spec;
+    const bool types_match = is_real(input) == is_real(first.inputs[i]) &&
+                             (is_real(input) || a.dtype == b.dtype ||
+                              (is_integer(a.dtype) && is_integer(b.dtype) &&
+                               bits_per_element(a.dtype) >= 32 && bits_per_element(b.dtype) >= 32));
+    if (a.shape != b.shape || !types_match) {
+      return fmt::format("their inputs differ: {} {} and {} {}", dtype_name(a.dtype),
+                         format_shape(a.shape), dtype_name(b.dtype), format_shape(b.shape));
+    }
+  }
+  const bool known = !subject.outputs.empty() && !first.outputs.empty();
+  if (known && !pair_outputs(subject, first)) return "their outputs differ in number or shape";
+  return std::nullopt;
+}
+
+void pair_twins(std::vector<Subject>& subjects, bool always) {
+  Subject& first = subjects.front();
+  std::vector<Subject*> twins{&first};
+  for (Subject& subject : subjects) {
+    const bool other_file =
+        subject.model.digest != first.model.digest && (subject.model.path || first.model.path);
+    const bool other_precision =
+        subject.model.digest == first.model.digest && subject.precision() != first.precision();
+    if (&subject == &first || !(always || other_file || other_precision) ||
+        why_no_twin(subject, first))
+      continue;
+    twins.push_back(&subject);
+    const auto positions = pair_outputs(subject, first);
+    for (std::size_t i = 0; positions && i < positions->size(); ++i)
+      subject.outputs[i].twin_position = (*positions)[i];
+  }
+  if (twins.size() == 1) return;
+  for (Subject* twin : twins) twin->is_twin = true;
+  // A subject that is the first one again, at other settings, must get the same values too.
+  for (Subject& subject : subjects) {
+    if (!subject.is_twin && subject.model.digest == first.model.digest &&
+        !why_no_twin(subject, first))
+      twins.push_back(&subject);
+  }
+  for (std::size_t i = 0; i < first.inputs.size(); ++i) {
+    std::vector<InputPlan*> inputs;
+    inputs.reserve(twins.size());
+    for (Subject* twin : twins) inputs.push_back(&input_for(*twin, first, i));
+    share_values(inputs);
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "record/job.hpp"
+
+// Twins are forms of one network, such as a float file and a quantised one: their inputs and
+// outputs match in number and shape, whatever their names and types.
+namespace infermeter {
+
+// Why the subject is no twin of the first, or nothing.
+std::optional<std::string> why_no_twin(const Subject& subject, const Subject& first);
+
+// Gives the first subject and its twins the same real input values, and marks them to have their
+// outputs compared. Unless `always`, not if they differ only in settings that keep the arithmetic,
+// or are two built-in networks.
+void pair_twins(std::vector<Subject>& subjects, bool always);
+
+}  // namespace infermeter

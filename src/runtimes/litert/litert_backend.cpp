@@ -1,0 +1,87 @@
+#include "runtimes/litert/litert_session.hpp"
+#include "runtimes/vulkan_device.hpp"
+
+namespace infermeter::litert {
+namespace {
+
+// Functions have changed their arguments under the same names, so each release must be tried.
+const std::vector<std::string> known_versions{"2.2.0", "2.3.0", "2.4.1"};
+
+// The library does not tell its version.
+std::string known_version_of(const std::string& library) {
+  const std::optional<std::string> version = wheel_version(library, "ai_edge_litert");
+  if (version && has(known_versions, *version)) return *version;
+  throw Failure("{} is not a release whose ABI is known; those are {}",
+                version ? "LiteRT " + *version : library + ", outside its wheel,",
+                join(known_versions));
+}
+
+class LiteRtBackend final : public Backend {
+ public:
+  explicit LiteRtBackend(const std::string& library)
+      : library_(library), version_(known_version_of(library)), api_{SharedLibrary(library)} {}
+
+  RuntimeBuild describe() const override { return {version_, library_, "ai-edge-litert"}; }
+
+  std::vector<std::string> devices() override {
+    const std::optional<Placement> gpu = find_gpu();
+    if (!gpu) return {"cpu"};
+    return {"cpu", listed_as("gpu", *gpu)};
+  }
+
+  Placement identify(const RequestedSettings& settings) override {
+    require_known_device(settings);
+    const std::optional<Placement> gpu = find_gpu();
+    if (!gpu)
+      throw_no_device("litert", settings.device, {"cpu"},
+                      "there is no Vulkan driver, or no accelerator beside the library");
+    require_hardware(*gpu, settings);
+    return *gpu;
+  }
+
+  std::unique_ptr<Session> load(const RequestedSettings& settings,
+                                const std::vector<TensorSpec>& inputs) override {
+    require_known_device(settings);
+    const CapturedLog log;
+    std::unique_ptr<Session> session;
+    try {
+      session = open_session(api_, library_.parent_path(), settings, inputs);
+    } catch (const Refusal&) {
+      throw;
+    } catch (const Failure& failure) {
+      throw Failure(
+          "LiteRT {} cannot load the model{}: {}", version_,
+          settings.precision == settings.model_precision ? "" : " at " + settings.precision,
+          explain(log.text(), failure.what()));
+    }
+    // It passes over a GPU that lacks a feature, and says so only here.
+    if (contains(log.text(), "adapterType=CPU")) require_hardware({.software = true}, settings);
+    return session;
+  }
+
+ private:
+  // Its accelerator is built on WebGPU.
+  void require_known_device(const RequestedSettings& settings) {
+    const std::string kind = settings.device_kind();
+    if (settings.device_index() > 0 || (kind != "cpu" && kind != "gpu" && kind != "webgpu")) {
+      throw_no_device("litert", settings.device, devices());
+    }
+  }
+
+  std::optional<Placement> find_gpu() const {
+    if (!exists(library_.parent_path() / "libLiteRtWebGpuAccelerator.so")) return std::nullopt;
+    return preferred_vulkan_device();
+  }
+
+  std::filesystem::path library_;
+  std::string version_;
+  Api api_;
+};
+
+}  // namespace
+}  // namespace infermeter::litert
+
+void infermeter::infermeter_open_backend_v2(const std::string& library,
+                                            std::unique_ptr<Backend>& backend) {
+  backend = std::make_unique<litert::LiteRtBackend>(library);
+}

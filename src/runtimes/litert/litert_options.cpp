@@ -1,0 +1,78 @@
+#include "runtimes/litert/litert_options.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+namespace infermeter::litert {
+namespace {
+
+using Table = std::map<std::string, std::string>;
+
+// LiteRT ignores a key that it does not know, and all keys if one value is malformed.
+std::string toml_value(const std::string& key, const std::string& value) {
+  static const std::vector<std::string> switches{"enable_ynnpack",
+                                                 "allow_src_quantized_fc_conv_ops",
+                                                 "enable_constant_tensors_sharing",
+                                                 "enable_infinite_float_capping",
+                                                 "prefer_texture_weights",
+                                                 "external_tensors_mode"};
+  if (has(switches, key)) return is_on(key, value) ? "true" : "false";
+  if (key == "kernel_mode") {
+    return choose<std::string>(key, value,
+                               {{"xnnpack", R"("delegate")"},
+                                {"builtin", R"("builtin")"},
+                                {"reference", R"("reference")"}});
+  }
+  if (key == "buffer_storage_type")
+    return choose<std::string>(key, value, {{"buffer", "1"}, {"texture", "2"}});
+  std::vector<std::string> known = switches;
+  known.insert(known.end(), {"kernel_mode", "buffer_storage_type"});
+  throw_no_option("litert", key, known);
+}
+
+void add_table(const Api& api, Handle options, const char* identifier, const Table& table) {
+  std::string toml;
+  for (const auto& [key, value] : table) toml += fmt::format("{} = {}\n", key, value);
+  api.add_opaque_options(
+      options, api.create_opaque_options.get(identifier, strdup(toml.c_str()), std::free));
+}
+
+}  // namespace
+
+Owned make_options(const Api& api, const RequestedSettings& settings, bool traced) {
+  const bool gpu = settings.device != "cpu";
+  const bool half = settings.precision == "fp16";
+  if (settings.precision != settings.model_precision &&
+      !(half && settings.model_precision == "fp32")) {
+    throw_no_precision("litert", settings);
+  }
+  Table of_cpu{{"num_threads", std::to_string(settings.threads)}};
+  // Left alone, the GPU computes in fp16, and a call returns before it has finished.
+  Table of_gpu{{"precision", half ? "1" : "2"}, {"benchmark_mode", "true"}};
+  for (const auto& [key, value] : settings.options) {
+    const bool is_of_cpu = key == "kernel_mode" || key == "enable_ynnpack";
+    (is_of_cpu ? of_cpu : of_gpu)[key] = toml_value(key, value);
+    if (!is_of_cpu && !gpu) throw Failure("option {} is one of the GPU", key);
+  }
+  if (half && !gpu && settings.model_precision == "fp32") {
+    if (of_cpu.contains("kernel_mode") && of_cpu["kernel_mode"] != R"("delegate")") {
+      throw Failure("only XNNPACK's kernels compute in fp16");
+    }
+    constexpr int quantised_kernels = 3;
+    constexpr int force_fp16 = 4;
+    of_cpu["flags"] = std::to_string(quantised_kernels | force_fp16);
+  }
+  if (traced) of_cpu["kernel_mode"] = R"("builtin")";
+
+  Owned options = api.own("Options", api.create_options.get());
+  api.set_accelerators(options.get(), gpu ? on_gpu | on_cpu : on_cpu);
+  // The second name replaced the first.
+  for (const char* name : {"xnnpack", "cpu_options"}) add_table(api, options.get(), name, of_cpu);
+  if (gpu) add_table(api, options.get(), "gpu_options", of_gpu);
+  // Errors go to standard error, which is the only place where their reasons appear.
+  add_table(api, options.get(), "runtime_options_string",
+            {{"error_reporter_mode", "1"}, {"enable_profiling", traced ? "true" : "false"}});
+  return options;
+}
+
+}  // namespace infermeter::litert

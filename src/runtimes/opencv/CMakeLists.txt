@@ -1,0 +1,6 @@
+find_path(OPENCV_INCLUDE opencv2/dnn.hpp PATH_SUFFIXES opencv4)
+infermeter_runtime_module(opencv NEEDS ${OPENCV_INCLUDE})
+if(TARGET opencv)
+  target_include_directories(opencv SYSTEM PRIVATE ${OPENCV_INCLUDE})
+  target_link_libraries(opencv PRIVATE -lopencv_dnn -lopencv_core)
+endif()

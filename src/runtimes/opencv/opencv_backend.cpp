@@ -1,0 +1,203 @@
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+#include <opencv2/core/ocl.hpp>
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/dnn.hpp>
+
+#include "runtimes/support.hpp"
+
+namespace infermeter::opencv {
+namespace {
+
+constexpr const char* any_device_switch = "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES";
+
+std::string explain(const cv::Exception& error) {
+  return rewritten(error.err, {{R"re(^.*Can't create layer ".*?" of type "(.*?)".*)re",
+                                "it has no operator $1"},
+                               {R"(OpenCV\(\S+\) \S+: error: \(.*?\)| in function '\w+'|> )", ""}})
+      .substr(0, 500);
+}
+
+cv::dnn::Net read_net(const RequestedSettings& settings) {
+  const MappedFile file(settings.model_path);
+  if (settings.format == "onnx")
+    return cv::dnn::readNetFromONNX(file.bytes().data(), file.bytes().size());
+  const std::string_view text = without_byte_order_mark(file.bytes());
+  const MappedFile weights(settings.weights_path);
+  return cv::dnn::readNetFromCaffe(text.data(), text.size(), weights.bytes().data(),
+                                   weights.bytes().size());
+}
+
+class OpenCvSession final : public Session {
+ public:
+  OpenCvSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
+                int target)
+      : target_(target), output_names_(settings.outputs) {
+    cv::setNumThreads(settings.threads);
+    net_ = read_net(settings);
+    net_.setPreferableBackend(cv::dnn::DNN_BACKEND_OPENCV);
+    net_.setPreferableTarget(target);
+    for (const auto& [key, value] : settings.options) {
+      if (key != "fusion") throw_no_option("opencv", key, {"fusion"});
+      net_.enableFusion(is_on(key, value));
+    }
+    for (const TensorSpec& input : inputs) {
+      if (input.dtype != DType::float32) {
+        throw Refusal("opencv takes only float32 inputs, and '{}' is {}", input.name,
+                      dtype_name(input.dtype));
+      }
+      sizes_.emplace_back(input.shape.begin(), input.shape.end());
+      if (input.shape.empty()) sizes_.back() = {1};
+    }
+    for (const std::string& name : output_names_) copies_.push_back({{name}});
+    // The device and the precision are verified by the first call.
+    effective_ = {.device = settings.device,
+                  .threads = cv::getNumThreads(),
+                  .inputs = inputs,
+                  .run_includes_transfer = target != cv::dnn::DNN_TARGET_CPU};
+    if (settings.model_precision == "fp32") effective_.precision = settings.precision;
+  }
+
+  EffectiveSettings settings() const override { return effective_; }
+
+  void copy_in(const std::vector<Tensor>& inputs) override try {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      net_.setInput(cv::Mat(sizes_[i], CV_32F, const_cast<char*>(inputs[i].bytes.view().data())),
+                    inputs[i].spec.name);
+    }
+  } catch (const cv::Exception& error) {
+    throw Failure("OpenCV cannot take the inputs: {}", explain(error));
+  }
+
+  void run() override try {
+    net_.forward(results_, output_names_);
+    if (!std::exchange(has_run_, true)) require_target();
+  } catch (const cv::Exception& error) {
+    throw Failure("inference failed: {}", explain(error));
+  }
+
+  void copy_out() override {
+    for (std::size_t i = 0; i < copies_.size(); ++i) {
+      const cv::Mat& result = results_.at(i);
+      TensorSpec& spec = copies_[i].spec;
+      spec.dtype = DType::float32;
+      spec.shape.assign(result.size.p, result.size.p + result.dims);
+      copies_[i].bytes.resize(result.total() * sizeof(float));
+      cv::Mat host(result.dims, result.size.p, CV_32F, copies_[i].bytes.data());
+      result.convertTo(host, CV_32F);
+    }
+  }
+
+  std::vector<Tensor> outputs() override {
+    copy_out();
+    return tensors_of(copies_);
+  }
+
+ private:
+  // It settles on a target only in its first call, and changes to another with a line in its log.
+  void require_target() const {
+    for (const std::string& name : output_names_) {
+      if (net_.getLayer(name)->preferableTarget != target_) {
+        throw Refusal("OpenCV has switched to another device or precision than was requested");
+      }
+    }
+  }
+
+  int target_;
+  cv::dnn::Net net_;
+  EffectiveSettings effective_;
+  std::vector<std::vector<int>> sizes_;
+  std::vector<std::string> output_names_;
+  std::vector<cv::Mat> results_;
+  std::vector<HostOutput> copies_;
+  bool has_run_ = false;
+};
+
+// OpenCV takes the first GPU, or what OPENCV_OPENCL_DEVICE names. It reads that only once.
+std::optional<Placement> choose_opencl_device() {
+  if (!cv::ocl::haveOpenCL()) return std::nullopt;
+  std::vector<cv::ocl::PlatformInfo> platforms;
+  cv::ocl::getPlatfomsInfo(platforms);
+  cv::ocl::Device device;
+  bool has_gpu = false;
+  for (const cv::ocl::PlatformInfo& platform : platforms) {
+    for (int i = 0; i < platform.deviceNumber(); ++i) {
+      platform.getDevice(device, i);
+      has_gpu = has_gpu || (device.type() & cv::ocl::Device::TYPE_GPU) != 0;
+    }
+  }
+  if (!has_gpu) {
+    setenv("OPENCV_OPENCL_DEVICE", ":CPU:", 0);
+    setenv(any_device_switch, "1", 0);
+  }
+  device = cv::ocl::Device::getDefault();
+  if (device.empty()) return std::nullopt;
+  return Placement{.device_name = device.name(),
+                   .software = (device.type() & cv::ocl::Device::TYPE_CPU) != 0,
+                   .versions = {{"driver", device.driverVersion()}}};
+}
+
+class OpenCvBackend final : public Backend {
+ public:
+  explicit OpenCvBackend(std::string library) : library_(std::move(library)) {
+    Dl_info linked{};
+    dladdr(reinterpret_cast<void*>(&cv::dnn::getAvailableTargets), &linked);
+    if (!std::filesystem::equivalent(linked.dli_fname, library_)) {
+      throw Failure("{} is not OpenCV {}.{}, whose C++ ABI this module was built for", library_,
+                    CV_VERSION_MAJOR, CV_VERSION_MINOR);
+    }
+    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_ERROR);
+  }
+
+  RuntimeBuild describe() const override {
+    return {cv::getVersionString(), library_, cv::getCPUFeaturesLine()};
+  }
+
+  std::vector<std::string> devices() override {
+    const std::optional<Placement> opencl = choose_opencl_device();
+    if (!opencl) return {"cpu"};
+    return {"cpu", listed_as("opencl", *opencl)};
+  }
+
+  Placement identify(const RequestedSettings& settings) override {
+    const std::optional<Placement> opencl = choose_opencl_device();
+    if (settings.device_kind() != "opencl" || settings.device_index() > 0 || !opencl) {
+      throw_no_device("opencv", settings.device, devices());
+    }
+    if (!user_allows_software_) require_hardware(*opencl, settings);
+    return *opencl;
+  }
+
+  std::unique_ptr<Session> load(const RequestedSettings& settings,
+                                const std::vector<TensorSpec>& inputs) override try {
+    const bool on_cpu = settings.device == "cpu";
+    if (on_cpu) cv::ocl::setUseOpenCL(false);
+    if (!on_cpu) identify(settings);
+    // It widens a half-precision file as it reads it.
+    const bool half = settings.precision == "fp16";
+    const bool is_own = settings.precision == settings.model_precision &&
+                        !settings.precision.ends_with("f16") && !half;
+    if (!is_own && !(half && !on_cpu && settings.model_precision == "fp32"))
+      throw_no_precision("opencv", settings);
+    return std::make_unique<OpenCvSession>(settings, inputs,
+                                           on_cpu ? cv::dnn::DNN_TARGET_CPU
+                                           : half ? cv::dnn::DNN_TARGET_OPENCL_FP16
+                                                  : cv::dnn::DNN_TARGET_OPENCL);
+  } catch (const cv::Exception& error) {
+    throw Failure("OpenCV {} cannot load the model: {}", cv::getVersionString(), explain(error));
+  }
+
+ private:
+  std::string library_;
+  bool user_allows_software_ = environment_variable(any_device_switch) == "1";
+};
+
+}  // namespace
+}  // namespace infermeter::opencv
+
+void infermeter::infermeter_open_backend_v2(const std::string& library,
+                                            std::unique_ptr<Backend>& backend) {
+  backend = std::make_unique<opencv::OpenCvBackend>(library);
+}

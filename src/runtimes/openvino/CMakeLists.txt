@@ -1,0 +1,5 @@
+set(headers ${INFERMETER_SITE_PACKAGES}/openvino/include)
+infermeter_runtime_module(openvino NEEDS ${headers})
+if(TARGET openvino)
+  target_include_directories(openvino SYSTEM PRIVATE ${headers})
+endif()

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <openvino/c/openvino.h>
+
+#include "runtimes/support.hpp"
+
+// OpenVINO's C API, whose functions stay the same from release to release, unlike its C++ API's.
+namespace infermeter::openvino {
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a function's name.
+#define OPENVINO_FUNCTION(name) \
+  decltype(&::ov_##name) name = library.function<decltype(::ov_##name)>("ov_" #name)
+
+struct Api {
+  SharedLibrary library;
+
+  OPENVINO_FUNCTION(get_last_err_msg);
+  OPENVINO_FUNCTION(get_openvino_version);
+  OPENVINO_FUNCTION(version_free);
+  OPENVINO_FUNCTION(free);
+  OPENVINO_FUNCTION(core_create);
+  OPENVINO_FUNCTION(core_free);
+  OPENVINO_FUNCTION(core_get_available_devices);
+  OPENVINO_FUNCTION(available_devices_free);
+  OPENVINO_FUNCTION(core_get_property);
+  OPENVINO_FUNCTION(core_set_property);
+  OPENVINO_FUNCTION(core_read_model);
+  OPENVINO_FUNCTION(core_compile_model);
+  OPENVINO_FUNCTION(model_free);
+  OPENVINO_FUNCTION(model_reshape_by_port_indexes);
+  OPENVINO_FUNCTION(model_inputs_size);
+  OPENVINO_FUNCTION(compiled_model_free);
+  OPENVINO_FUNCTION(compiled_model_get_property);
+  OPENVINO_FUNCTION(compiled_model_outputs_size);
+  OPENVINO_FUNCTION(compiled_model_create_infer_request);
+  OPENVINO_FUNCTION(infer_request_free);
+  OPENVINO_FUNCTION(infer_request_infer);
+  OPENVINO_FUNCTION(infer_request_get_input_tensor_by_index);
+  OPENVINO_FUNCTION(infer_request_get_output_tensor_by_index);
+  OPENVINO_FUNCTION(tensor_create);
+  OPENVINO_FUNCTION(tensor_free);
+  OPENVINO_FUNCTION(tensor_data);
+  OPENVINO_FUNCTION(tensor_get_shape);
+  OPENVINO_FUNCTION(tensor_get_byte_size);
+  OPENVINO_FUNCTION(tensor_get_element_type);
+  OPENVINO_FUNCTION(shape_free);
+
+  DType dtype_of(const ov_tensor_t* tensor) const;
+
+  // Throws Failure, with the cause.
+  void check(ov_status_e status) const;
+
+  // Calls `create` with the place for the new object.
+  template <typename T, typename Create>
+  std::unique_ptr<T, void (*)(T*)> make(void (*destroy)(T*), Create create) const {
+    T* object = nullptr;
+    check(create(&object));
+    return {object, destroy};
+  }
+
+  template <typename Get>
+  std::string text(Get get) const {
+    char* value = nullptr;
+    check(get(&value));
+    return std::unique_ptr<const char, void (*)(const char*)>(value, free).get();
+  }
+};
+
+template <typename T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+}  // namespace infermeter::openvino

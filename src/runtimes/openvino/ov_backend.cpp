@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "runtimes/openvino/ov_session.hpp"
+
+namespace infermeter::openvino {
+namespace {
+
+class OpenVinoBackend final : public Backend {
+ public:
+  explicit OpenVinoBackend(const std::string& library) : api_{SharedLibrary(library)} {
+    ov_version_t version{};
+    api_.check(api_.get_openvino_version(&version));
+    const std::string build = version.buildNumber;
+    api_.version_free(&version);
+    build_ = {split(build, '-').front(), library, build};
+    if (std::stoi(build) < 2025) {
+      throw Failure("OpenVINO {} is too old: 2025.0 or newer is needed", build_.version);
+    }
+  }
+
+  RuntimeBuild describe() const override { return build_; }
+
+  std::vector<std::string> devices() override {
+    const Owned<ov_core_t> core = api_.make(api_.core_free, api_.core_create);
+    ov_available_devices_t available{};
+    api_.check(api_.core_get_available_devices(core.get(), &available));
+    std::vector<std::string> names(available.devices, available.devices + available.size);
+    api_.available_devices_free(&available);
+    for (std::string& name : names) {
+      name = lower_case(name);
+      std::ranges::replace(name, '.', ':');
+    }
+    return names;
+  }
+
+  Placement identify(const RequestedSettings& settings) override {
+    const std::vector<std::string> known = devices();
+    const std::string kind = settings.device_kind();
+    if (!has(known, fmt::format("{}:{}", kind, settings.device_index())) &&
+        !(settings.device_index() == 0 && has(known, kind))) {
+      throw_no_device("openvino", settings.device, known);
+    }
+    const Owned<ov_core_t> core = api_.make(api_.core_free, api_.core_create);
+    return {.device_name = api_.text([&](char** value) {
+      return api_.core_get_property(core.get(), device_name_of(settings).c_str(),
+                                    "FULL_DEVICE_NAME", value);
+    })};
+  }
+
+  std::unique_ptr<Session> load(const RequestedSettings& settings,
+                                const std::vector<TensorSpec>& inputs) override try {
+    return open_session(api_, settings.device == "cpu" ? "" : cache_for(settings), settings,
+                        inputs);
+  } catch (const Refusal&) {
+    throw;
+  } catch (const Failure& failure) {
+    if (settings.device != "cpu") identify(settings);
+    throw Failure("OpenVINO {} cannot load the model: {}", build_.version, failure.what());
+  }
+
+  // Compiling kernels for a GPU or an NPU can take minutes.
+  bool compile(const RequestedSettings& settings, const std::vector<Tensor>& inputs) override {
+    return settings.device != "cpu" &&
+           fill_device_cache(cache_for(settings), [&] { load(settings, specs_of(inputs)); });
+  }
+
+ private:
+  std::string cache_for(const RequestedSettings& settings) const {
+    return cache_folder() / "openvino" / digest_of({settings.cache_key, build_.build});
+  }
+
+  Api api_;
+  RuntimeBuild build_;
+};
+
+}  // namespace
+}  // namespace infermeter::openvino
+
+void infermeter::infermeter_open_backend_v2(const std::string& library,
+                                            std::unique_ptr<Backend>& backend) {
+  backend = std::make_unique<openvino::OpenVinoBackend>(library);
+}

@@ -1,0 +1,234 @@
+#include "runtimes/openvino/ov_session.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace infermeter::openvino {
+namespace {
+
+using Properties = std::map<std::string, std::string>;
+
+constexpr const char* precision_key = "INFERENCE_PRECISION_HINT";
+
+std::string upper_case(std::string text) {
+  std::ranges::transform(text, text.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
+  return text;
+}
+
+// A quantised model's remaining operators are held to fp32 too, except on an NPU, which has none.
+Properties properties_for(const RequestedSettings& settings) {
+  static const Properties hints{{"fp32", "f32"}, {"fp16", "f16"}, {"bf16", "bf16"}};
+  const bool is_float = hints.contains(settings.model_precision);
+  if (settings.precision != settings.model_precision &&
+      !(is_float && hints.contains(settings.precision))) {
+    throw_no_precision("openvino", settings);
+  }
+  Properties properties{{"PERFORMANCE_HINT", "LATENCY"}};
+  if (settings.device_kind() != "npu")
+    properties[precision_key] = is_float ? hints.at(settings.precision) : "f32";
+  if (settings.device == "cpu") {
+    properties.insert({{"INFERENCE_NUM_THREADS", std::to_string(settings.threads)},
+                       {"NUM_STREAMS", "1"},
+                       {"ENABLE_HYPER_THREADING", "YES"},
+                       // As with the other runtimes, the scheduler places the threads.
+                       {"ENABLE_CPU_PINNING", "NO"}});
+  }
+  for (const auto& [key, value] : settings.options) {
+    if (key == precision_key || key == "INFERENCE_NUM_THREADS") {
+      throw Failure("option {} is set by --precision and --threads", key);
+    }
+    properties[key] = value;
+  }
+  return properties;
+}
+
+class OpenVinoSession final : public Session {
+ public:
+  OpenVinoSession(const Api& api, const std::string& cache, const RequestedSettings& settings,
+                  const std::vector<TensorSpec>& inputs)
+      : api_(api), core_(api.make(api.core_free, api.core_create)) {
+    const std::string device = device_name_of(settings);
+    Properties properties = properties_for(settings);
+    if (!cache.empty()) properties["CACHE_DIR"] = cache;
+    for (const auto& [key, value] : properties) {
+      // A property that is set before the plugin is loaded fails later, and without its name.
+      if (settings.options.contains(key)) require_property(device, key);
+      api.check(api.core_set_property(core_.get(), device.c_str(), key.c_str(), value.c_str()));
+    }
+    const Owned<ov_model_t> model = api.make(api.model_free, [&](ov_model_t** read) {
+      return api.core_read_model(core_.get(), settings.model_path.c_str(),
+                                 settings.weights_path.c_str(), read);
+    });
+    reshape(model.get(), inputs);
+    compiled_ = api.make(api.compiled_model_free, [&](ov_compiled_model_t** compiled) {
+      return api.core_compile_model(core_.get(), model.get(), device.c_str(), 0, compiled);
+    });
+    request_ = api.make(api.infer_request_free, [&](ov_infer_request_t** request) {
+      return api.compiled_model_create_infer_request(compiled_.get(), request);
+    });
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      inputs_.push_back(tensor_at(api.infer_request_get_input_tensor_by_index, i));
+      effective_.inputs.push_back(spec_of(inputs[i].name, inputs_.back().get()));
+      if (effective_.inputs.back() != inputs[i]) held_as_asked_ = false;
+    }
+    name_outputs(settings.outputs);
+    read_back(settings);
+  }
+
+  EffectiveSettings settings() const override { return effective_; }
+  // A device that is named outright takes the whole model or fails.
+  std::optional<std::vector<std::string>> cpu_nodes() override {
+    return std::vector<std::string>{};
+  }
+
+  void copy_in(const std::vector<Tensor>& inputs) override {
+    if (!held_as_asked_) return;  // The difference is reported, from the settings.
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const std::string_view bytes = inputs[i].bytes.view();
+      if (!bytes.empty()) bytes.copy(data_of(inputs_[i].get()), bytes.size());
+    }
+  }
+
+  void run() override {
+    results_are_current_ = false;
+    try {
+      api_.check(api_.infer_request_infer(request_.get()));
+    } catch (const Failure& failure) {
+      throw Failure("inference failed: {}", failure.what());
+    }
+  }
+
+  void copy_out() override {
+    if (!std::exchange(results_are_current_, true)) {
+      results_.clear();
+      for (HostOutput& copy : copies_) {
+        results_.push_back(
+            tensor_at(api_.infer_request_get_output_tensor_by_index, results_.size()));
+        copy.sized_for(spec_of(copy.spec.name, results_.back().get()));
+      }
+    }
+    for (std::size_t i = 0; i < copies_.size(); ++i) {
+      std::string& bytes = copies_[i].bytes;
+      if (!bytes.empty()) bytes.assign(data_of(results_[i].get()), bytes.size());
+    }
+  }
+
+  std::vector<Tensor> outputs() override {
+    copy_out();
+    return tensors_of(copies_);
+  }
+
+ private:
+  void require_property(const std::string& device, const std::string& key) const {
+    const std::vector<std::string> known = split(api_.text([&](char** value) {
+      return api_.core_get_property(core_.get(), device.c_str(), "SUPPORTED_PROPERTIES", value);
+    }),
+                                                 ' ');
+    if (!has(known, key) && key != "CACHE_DIR") throw_no_option("openvino", key, known);
+  }
+
+  // Its front ends keep the file's order of inputs and outputs, and not always their names.
+  void reshape(ov_model_t* model, const std::vector<TensorSpec>& inputs) const {
+    std::size_t count = 0;
+    api_.check(api_.model_inputs_size(model, &count));
+    if (count != inputs.size())
+      throw Failure("it finds {} inputs, and the file has {}", count, inputs.size());
+    std::vector<std::vector<ov_dimension_t>> dimensions(count);
+    std::vector<ov_partial_shape_t> shapes;
+    std::vector<std::size_t> positions;
+    for (std::size_t i = 0; i < count; ++i) {
+      // Its C API cannot express a scalar.
+      if (inputs[i].shape.empty()) continue;
+      for (const std::int64_t size : inputs[i].shape) dimensions[i].push_back({size, size});
+      const auto rank = std::ssize(dimensions[i]);
+      shapes.push_back({{rank, rank}, dimensions[i].data()});
+      positions.push_back(i);
+    }
+    if (shapes.empty()) return;
+    api_.check(
+        api_.model_reshape_by_port_indexes(model, positions.data(), shapes.data(), shapes.size()));
+  }
+
+  void name_outputs(const std::vector<std::string>& names) {
+    std::size_t count = 0;
+    api_.check(api_.compiled_model_outputs_size(compiled_.get(), &count));
+    if (count != names.size())
+      throw Failure("it finds {} outputs, and the file has {}", count, names.size());
+    for (const std::string& name : names) copies_.push_back({{name}});
+  }
+
+  void read_back(const RequestedSettings& settings) {
+    const auto property = [&](const char* key) {
+      return api_.text([&](char** value) {
+        return api_.compiled_model_get_property(compiled_.get(), key, value);
+      });
+    };
+    const std::string used = lower_case(property("EXECUTION_DEVICES"));
+    effective_.device = used.starts_with(settings.device_kind()) ? settings.device : used;
+    effective_.run_includes_transfer = settings.device != "cpu";
+    if (settings.device == "cpu") effective_.threads = std::stoi(property("INFERENCE_NUM_THREADS"));
+    if (!has({"fp32", "fp16", "bf16"}, settings.precision)) return;
+    const std::string type = settings.device_kind() == "npu" ? "f16" : property(precision_key);
+    const std::string precision = type.starts_with("f") ? "fp" + type.substr(1) : type;
+    if (precision != settings.precision) {
+      throw Refusal(
+          "openvino computes in {0} on this {1}, and not in {2}: add --precision {0} to measure "
+          "that",
+          precision, settings.device, settings.precision);
+    }
+    effective_.precision = precision;
+  }
+
+  template <typename Get>
+  Owned<ov_tensor_t> tensor_at(Get get, std::size_t index) const {
+    return api_.make(api_.tensor_free,
+                     [&](ov_tensor_t** tensor) { return get(request_.get(), index, tensor); });
+  }
+
+  TensorSpec spec_of(const std::string& name, const ov_tensor_t* tensor) const {
+    TensorSpec spec{name, api_.dtype_of(tensor)};
+    if (spec.dtype == DType::unknown)
+      throw Failure("'{}' is of a type that cannot be exchanged with it", name);
+    ov_shape_t shape{};
+    const ov_status_e status = api_.tensor_get_shape(tensor, &shape);
+    if (status == INVALID_C_PARAM) return spec;  // Its answer for a scalar.
+    api_.check(status);
+    spec.shape.assign(shape.dims, shape.dims + shape.rank);
+    api_.shape_free(&shape);
+    return spec;
+  }
+
+  char* data_of(const ov_tensor_t* tensor) const {
+    void* data = nullptr;
+    api_.check(api_.tensor_data(tensor, &data));
+    return static_cast<char*>(data);
+  }
+
+  const Api& api_;
+  Owned<ov_core_t> core_;
+  Owned<ov_compiled_model_t> compiled_{nullptr, nullptr};
+  Owned<ov_infer_request_t> request_{nullptr, nullptr};
+  std::vector<Owned<ov_tensor_t>> inputs_;
+  std::vector<Owned<ov_tensor_t>> results_;
+  std::vector<HostOutput> copies_;
+  EffectiveSettings effective_;
+  bool held_as_asked_ = true;
+  bool results_are_current_ = false;
+};
+
+}  // namespace
+
+std::string device_name_of(const RequestedSettings& settings) {
+  const std::string kind = upper_case(settings.device_kind());
+  return settings.device_index() == 0 ? kind : fmt::format("{}.{}", kind, settings.device_index());
+}
+
+std::unique_ptr<Session> open_session(const Api& api, const std::string& cache,
+                                      const RequestedSettings& settings,
+                                      const std::vector<TensorSpec>& inputs) {
+  return std::make_unique<OpenVinoSession>(api, cache, settings, inputs);
+}
+
+}  // namespace infermeter::openvino

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "runtimes/backend.hpp"
+
+// What several backends need.
+namespace infermeter {
+
+// A request that the runtime cannot meet. Its message is whole, and needs no context.
+class Refusal : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// Stays loaded for good.
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(std::string path, bool for_later_libraries = false);
+
+  template <typename Function>
+  Function* function(const std::string& name) const {
+    return reinterpret_cast<Function*>(address_of(name));
+  }
+
+ private:
+  void* address_of(const std::string& name) const;
+
+  std::string path_;
+  void* handle_;
+};
+
+// For a runtime that gives its reasons only on standard error.
+class CapturedLog {
+ public:
+  CapturedLog();
+  CapturedLog(const CapturedLog&) = delete;
+  CapturedLog& operator=(const CapturedLog&) = delete;
+  ~CapturedLog();
+
+  std::string text() const { return read_text(log_.path()); }
+
+ private:
+  MemoryFile log_;
+  FileDescriptor before_;
+};
+
+struct Rewrite {
+  const char* pattern;
+  const char* replacement;
+};
+// A runtime's message as one line, after each regular expression in turn.
+std::string rewritten(const std::string& message, const std::vector<Rewrite>& rewrites);
+
+int threads_in_process();
+
+// Of the wheel `name` that holds the file, from its dist-info folder.
+std::optional<std::string> wheel_version(const std::filesystem::path& file, std::string_view name);
+
+// The host's copy of one output. It allocates only to grow.
+struct HostOutput {
+  TensorSpec spec;
+  std::string bytes;
+  std::vector<std::string> strings;
+
+  char* sized_for(TensorSpec output);
+};
+std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs);
+
+// Runs `build` unless the cache's folder for these settings is marked whole. True if it ran.
+bool fill_device_cache(const std::filesystem::path& folder, const std::function<void()>& build);
+
+// As `devices` shows it.
+std::string listed_as(const std::string& device, const Placement& placement);
+void require_hardware(const Placement& placement, const RequestedSettings& settings);
+
+[[noreturn]] void throw_no_device(std::string_view runtime, const std::string& device,
+                                  const std::vector<std::string>& devices,
+                                  std::string_view reason = "");
+[[noreturn]] void throw_no_option(std::string_view runtime, const std::string& key,
+                                  const std::vector<std::string>& known);
+[[noreturn]] void throw_no_precision(std::string_view runtime, const RequestedSettings& settings);
+
+template <typename T>
+T choose(const std::string& key, const std::string& value, const std::map<std::string, T>& known) {
+  std::vector<std::string> names;
+  for (const auto& [name, meaning] : known) {
+    if (name == lower_case(value)) return meaning;
+    names.push_back(name);
+  }
+  throw Refusal("option {} cannot be '{}'; it takes {}", key, value, join(names));
+}
+bool is_on(const std::string& key, const std::string& value);
+
+}  // namespace infermeter

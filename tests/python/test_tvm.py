@@ -1,0 +1,97 @@
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import models
+import pytest
+from program import document, failure, record, refusal, warnings
+
+TVM = ("--runtime", "tvm")
+
+
+def test_compiling_is_cached_under_all_that_changes_the_code(monkeypatch, tmp_path):
+    monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path / "cache"))
+    first = record(models.dense(size=8), *TVM)
+    assert first["compile_ms"] > 0
+    assert '"mcpu"' in first["compiled_with"]
+    assert "untuned" in warnings(first)
+
+    again = record("model.onnx", *TVM, "--threads", "2")
+    assert again["compile_ms"] is None
+    assert "cache" in again["missing"]["compile_ms"]
+    assert "untuned" in warnings(again)
+    # A miss shows as a timeout, which is quicker than compiling.
+    hurried = (*TVM, "--compile-timeout", "1ms")
+    for change in ("--batch 2", "--precision fp16", "--option mcpu=generic"):
+        assert "--compile-timeout" in failure("model.onnx", *hurried, *change.split())
+    assert "--compile-timeout" in failure(models.dense("other.onnx", size=8, value=2), *hurried)
+    [module] = Path("cache/tvm").glob("*.so")
+    module.write_bytes(module.read_bytes()[:1000])
+    assert "--compile-timeout" in failure("model.onnx", *hurried)
+    assert len(list(Path("cache/tvm").iterdir())) == 2
+
+
+@pytest.mark.parametrize("file", ["saved.so", "saved.tar"])
+def test_a_saved_module_runs_without_its_source(file):
+    document("compile", models.convolution(), *TVM, "--save", file)
+    Path("model.onnx").unlink()
+    result = record(file)
+    assert (result["runtime"]["name"], result["inputs"][0]["shape"]) == ("tvm", [1, 3, 8, 8])
+    assert result["outputs"] == [{"name": "output0", "dtype": "float32", "shape": [1, 4, 8, 8]}]
+    assert result["model"]["macs"] is None
+
+
+OWN_MODULE = """
+import tvm
+from tvm import relax
+n = tvm.tirx.Var("rows", "int64")
+x = relax.Var("tokens", relax.TensorType((n, 4), "int32"))
+y = relax.Var("other", relax.TensorType((n, 4), "int32"))
+builder = relax.BlockBuilder()
+with builder.function("main", [x, y]):
+    builder.emit_func_output([builder.emit(x + y), builder.emit(x * y)])
+tvm.compile(builder.get(), "llvm").export_library("own.so")
+"""
+
+
+def test_a_users_own_module_with_an_open_size_and_two_outputs():
+    subprocess.run([sys.executable, "-c", OWN_MODULE], check=True)
+    result = record("own.so", "--dim", "rows=6")
+    assert [(each["name"], each["dtype"]) for each in result["inputs"]] == [
+        ("tokens", "int32"),
+        ("other", "int32"),
+    ]
+    assert [each["shape"] for each in result["outputs"]] == [[6, 4]] * 2
+    assert "untuned" not in warnings(result)
+    assert "compiled already" in failure("own.so", "--option", "mcpu=generic")
+
+
+def objects_in(archive):
+    with tarfile.open(archive) as opened:
+        return b"".join(opened.extractfile(member).read() for member in opened)
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the other architecture is this one")
+def test_cross_compiling_for_a_boards_gpu():
+    target = 'target={"kind": "opencl", "device": "mali"}'
+    flags = ("--device", "opencl", "--option", target, "--option", "host=arm/rk3399")
+    document("compile", models.convolution(), *TVM, *flags, "--save", "board.tar")
+    code = objects_in("board.tar")
+    aarch64 = 183
+    assert (code[:4], code[18]) == (b"\x7fELF", aarch64)
+    assert b"__kernel void" in code
+    assert "another architecture" in failure("board.tar")
+
+
+def test_compile_refuses_what_it_cannot_save():
+    assert "--save" in refusal("compile", models.relu(), *TVM)
+    assert "overwrite" in refusal("compile", "model.onnx", *TVM, "--save", "./model.onnx")
+    assert "nothing to save" in refusal("compile", "model.onnx", "--save", "copy.onnx")
+
+
+def test_a_library_that_is_no_module_is_refused():
+    assert "not a module of TVM" in refusal("run", sys.executable)
+    Path("cut.tar").write_bytes(b"\x1f\x8b\x08\0\0\0")
+    assert "truncated" in refusal("run", "cut.tar")
