@@ -17,12 +17,6 @@ Message = dict[str, Any]
 
 OPTIONS = ("target", "host", "mcpu", "mtriple", "mattr", "cc")
 
-UNTUNED = {
-    "code": "untuned",
-    "message": "TVM compiled this model without tuning: on a CPU that gives plain loops on one"
-    " thread, many times slower than TVM can be. Tune it, and measure the module that you export.",
-}
-
 
 class RefusalError(Exception):
     """Its text is for the user as it stands."""
@@ -96,6 +90,9 @@ def compile_onnx(request: Message) -> Message:
     model = onnx.load(request["model"], format="protobuf")
     shapes = {each["name"]: each["shape"] for each in request["inputs"]}
     module = relax.transform.DecomposeOpsForInference()(from_onnx(model, shape_dict=shapes))
+    # A function's name survives in the module, and tells src/model/relax what a saved one is.
+    mark = f"infermeter_untuned_at_{request['precision']}_end"
+    module[mark] = relax.Function([], relax.Tuple([])).with_attr("global_symbol", mark)
     # Unlike the pipeline that `compile` takes unasked, this one folds constants and fuses.
     executable = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
     linker = request["options"].get("cc")
@@ -103,7 +100,7 @@ def compile_onnx(request: Message) -> Message:
     executable.export_library(
         request["output"], fcompile=cc.cross_compiler(linker) if linker and not packed else None
     )
-    return {"compiled_with": f"fused, untuned, for {target}", "warnings": [UNTUNED]}
+    return {"compiled_with": f"fused, untuned, for {target}"}
 
 
 def link_archive(request: Message) -> Message:
@@ -121,7 +118,7 @@ def link_archive(request: Message) -> Message:
         cc.create_shared(
             request["output"], list(map(str, objects)), cc=request["options"].get("cc")
         )
-    return {"compiled_with": "linked from the archive", "warnings": []}
+    return {"compiled_with": "linked from the archive"}
 
 
 def explain(error: Exception) -> str:

@@ -29,6 +29,8 @@ struct InputPlan {
   std::optional<Quantisation> quantisation;  // The input's own.
   // The integers, drawn or given, are steps of this. The input gets the real values that they mean.
   std::optional<Quantisation> steps_of;
+  // Instead of noise: patches of one level, with a contrast and a size that the seed picks.
+  bool patchy = false;
 };
 INFERMETER_DECLARE_JSON(InputPlan);
 

@@ -34,7 +34,8 @@ void from_json(const Json& json, DType& value) { value = dtype_named(json.get<st
 INFERMETER_DEFINE_JSON(TensorSpec, name, dtype, shape)
 INFERMETER_DEFINE_JSON(Tensor, spec, bytes, strings)
 INFERMETER_DEFINE_JSON(Quantisation, scale, zero_point)
-INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantisation, steps_of)
+INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantisation, steps_of,
+                       patchy)
 INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
 INFERMETER_DEFINE_JSON(Warning, code, message)
 INFERMETER_DEFINE_JSON(Platform, host, cpu, architecture, cores, affinity, governor, os, kernel,

@@ -97,6 +97,18 @@ std::optional<std::string> compare(const Tensor& output, const Tensor& reference
   return std::nullopt;
 }
 
+bool all_zero(const std::vector<Tensor>& outputs, const std::vector<OutputPlan>& plans) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!is_numeric(outputs[i].spec.dtype)) return false;
+    const Tensor real = real_values(outputs[i], quantisation_at(plans, i));
+    const std::int64_t count = element_count(real.spec.shape);
+    for (std::int64_t at = 0; at < count; ++at) {
+      if (element_at(DType::float64, real.bytes.view(), at) != 0) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 // Each is some times the largest error of correct runtimes, which docs/benchmarks.md gives.
@@ -131,6 +143,10 @@ OutputCheck check_against(const std::vector<Tensor>& outputs, const std::vector<
     if (!fault || check.passed == false) continue;
     check.passed = false;
     check.reason = fmt::format("output '{}' {}", error.name, *fault);
+  }
+  if (check.passed == true && all_zero(reference, plans)) {
+    check.passed.reset();
+    check.reason = "the reference gives only zeros for these inputs, as a broken device would";
   }
   // The largest of some outputs' errors would pass for the largest of all.
   const auto has_no_error = [](const OutputError& error) { return !error.relative_error; };

@@ -123,12 +123,15 @@ void check_setup(Record& record, const Observations& seen) {
 
 void check_device(Record& record, const Observations& seen) {
   if (const auto& check = record.output_check; check && !check->passed.has_value()) {
-    warn(record, "unchecked_outputs", "The outputs were not checked, as {}. Check them yourself.",
-         check->reason.value());
+    warn(
+        record, "unchecked_outputs",
+        "The outputs were not checked, as {}. Give real data with --input, or check them yourself.",
+        check->reason.value());
   }
-  if (seen.launches.front().load.settings.run_includes_transfer) {
+  const EffectiveSettings& settings = seen.launches.front().load.settings;
+  if (settings.run_moves_inputs || settings.run_moves_outputs) {
     warn(record, "transfer_in_latency",
-         "The latency includes the copies to and from {}, which this runtime makes inside each "
+         "The latency includes copies to or from {}, which this runtime makes inside each "
          "call. Add another point's transfer times before comparing with it.",
          record.device);
   }

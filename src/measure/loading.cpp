@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "measure/launch.hpp"
 
@@ -49,6 +50,20 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
     input.file = input_files_.back().path();
     input.plan.tensor.bytes = {};
   }
+}
+
+bool Loading::vary_inputs(Worker& worker, std::uint64_t variant) const {
+  std::vector<InputRequest> varied = inputs_;
+  bool any = false;
+  for (auto& [plan, file] : varied) {
+    if (plan.fill == Fill::given) continue;
+    plan.seed = Random(plan.seed, variant)();
+    plan.patchy = plan.fill == Fill::unit || plan.quantisation || plan.steps_of ||
+                  plan.high - plan.low == 255;
+    any = true;
+  }
+  if (any) worker.make_inputs(varied);
+  return any;
 }
 
 LoadReport Loading::load(Worker& worker) const {

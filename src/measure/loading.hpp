@@ -15,6 +15,8 @@ class Loading {
 
   const RequestedSettings& settings() const { return settings_; }
   void make_inputs(Worker& worker) const { worker.make_inputs(inputs_); }
+  // Other values for the generated inputs of a loaded model. False if it has none.
+  bool vary_inputs(Worker& worker, std::uint64_t variant) const;
   // Fails if the runtime reports other settings than were requested.
   LoadReport load(Worker& worker) const;
   // A model's first inference, whose failure may be the fault of generated inputs.

@@ -105,10 +105,11 @@ void add_launch_costs(Record& record, const std::vector<LaunchObservation>& laun
 void add_compile_time(Record& record, const Subject& subject, const Observations& seen) {
   record.compile_ms = seen.compile_time ? to_ms(*seen.compile_time) : subject.compile_ms;
   if (!record.compile_ms)
-    record.missing.try_emplace("compile_ms", "nothing had to be compiled before loading");
+    record.missing.try_emplace("compile_ms",
+                               "there was nothing to compile before loading, or the cache had it");
 }
 
-void add_tensors(Record& record, const TensorReport& tensors, bool run_includes_transfer) {
+void add_tensors(Record& record, const TensorReport& tensors, const EffectiveSettings& settings) {
   for (std::size_t i = 0; i < record.inputs.size(); ++i) {
     record.inputs[i].digest = tensors.input_digests.at(i);
   }
@@ -126,11 +127,12 @@ void add_tensors(Record& record, const TensorReport& tensors, bool run_includes_
     record.missing["transfer_ms.output"] = record.missing["transfer_ms.output_bytes"] =
         fmt::format("output '{}' is not a tensor", other->name);
   }
-  if (run_includes_transfer) {
-    transfer.input = transfer.output = std::nullopt;
-    record.missing["transfer_ms.input"] = record.missing["transfer_ms.output"] =
-        "the runtime copies to and from this device inside each call";
-  }
+  const auto drop = [&](std::optional<double>& figure, const char* field) {
+    figure.reset();
+    record.missing[field] = "the runtime makes these copies inside each call";
+  };
+  if (settings.run_moves_inputs) drop(transfer.input, "transfer_ms.input");
+  if (settings.run_moves_outputs) drop(transfer.output, "transfer_ms.output");
   const auto gb_per_s = [](std::optional<std::int64_t> bytes, std::optional<double> ms) {
     return bytes > 0 && ms > 0 ? std::optional(static_cast<double>(*bytes) / *ms / 1e6)
                                : std::nullopt;
@@ -170,8 +172,7 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
   add_latency(record, seen);
   add_launch_costs(record, seen.launches);
   add_compile_time(record, subject, seen);
-  add_tensors(record, seen.tensors.value(),
-              seen.launches.front().load.settings.run_includes_transfer);
+  add_tensors(record, seen.tensors.value(), seen.launches.front().load.settings);
   if (role == Role::rival && subject.is_twin && !seen.similarity) {
     record.missing["similarity"] = "the baseline failed, or its outputs have other sizes";
   }

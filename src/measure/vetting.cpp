@@ -12,10 +12,40 @@ namespace {
 
 using Outputs = std::vector<Tensor>;
 
+struct Trial {
+  Outputs outputs;
+  Outputs of_many_inputs;  // Of a twin: each output's values for all of them, end to end.
+};
+
+// On noise alone, a classifier gives the same answer whatever is wrong inside it.
+Outputs with_more_inputs(Outputs outputs, const Loading& loading, Worker& worker) {
+  constexpr std::int64_t most_inputs = 16;
+  constexpr std::int64_t most_elements = 50'000'000;
+  std::int64_t elements = 1;
+  std::vector<std::string> values;
+  for (const Tensor& output : outputs) {
+    elements += element_count(output.spec.shape);
+    values.emplace_back(output.bytes.view());
+  }
+  const std::int64_t count = std::min(most_inputs, most_elements / elements);
+  for (int variant = 1; variant < count && loading.vary_inputs(worker, variant); ++variant) {
+    worker.time_block({});
+    const Outputs more = worker.outputs();
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] += more.at(i).bytes.view();
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    TensorSpec& spec = outputs[i].spec;
+    if (!is_numeric(spec.dtype)) continue;
+    spec.shape = {std::ssize(values[i]) / byte_size(spec.dtype, {})};
+    outputs[i].bytes = Blob(std::move(values[i]));
+  }
+  return outputs;
+}
+
 // The outputs of the second call: the first may differ from those that are timed, and a stateful
 // model gives the same values only after the same number of calls.
-Outputs try_out(const Subject& subject, const Method& method, const Bench& bench,
-                Observations& seen) {
+Trial try_out(const Subject& subject, const Method& method, const Bench& bench,
+              Observations& seen) {
   const std::unique_ptr<Launch> worker = bench.launcher(method.timeout);
   const Loading loading(subject, method, seen.threads);
   seen.runtime = worker->open({subject.point.runtime, subject.point.runtime_path});
@@ -25,9 +55,10 @@ Outputs try_out(const Subject& subject, const Method& method, const Bench& bench
   loading.load(*worker);
   loading.run_first(*worker);
   worker->time_block({});
-  Outputs outputs = worker->outputs();
+  Trial trial{worker->outputs()};
   if (seen.placement) seen.placement->cpu_nodes = worker->cpu_nodes();
-  return outputs;
+  if (subject.is_twin) trial.of_many_inputs = with_more_inputs(trial.outputs, loading, *worker);
+  return trial;
 }
 
 class References {
@@ -67,7 +98,7 @@ class References {
                         .inputs = subject.inputs,
                         .outputs = subject.outputs};
     try {
-      run.outputs = try_out(plain, method_, bench_, run.seen);
+      run.outputs = try_out(plain, method_, bench_, run.seen).outputs;
     } catch (const Failure& failure) {
       run.seen.error = "the reference cannot run: " + one_line(failure.what());
     }
@@ -90,10 +121,11 @@ std::vector<Observations> vet(const Job& job, const Bench& bench) {
         .error = subject.error, .threads = threads_for(subject.point, bench.platform)});
     if (seen.error || (!subject.reference && !subject.is_twin)) continue;
     try {
-      const Outputs outputs = try_out(subject, job.method, bench, seen);
-      if (subject.is_twin && all.size() == 1) of_first = outputs;
+      const auto [outputs, of_many_inputs] = try_out(subject, job.method, bench, seen);
+      if (subject.is_twin && all.size() == 1) of_first = of_many_inputs;
       if (subject.is_twin && all.size() > 1 && of_first) {
-        seen.similarity = similarity(outputs, subject.outputs, *of_first, job.subjects[0].outputs);
+        seen.similarity =
+            similarity(of_many_inputs, subject.outputs, *of_first, job.subjects[0].outputs);
       }
       if (!subject.reference || job.method.no_output_check) continue;
       seen.output_check = references.check(subject, outputs);

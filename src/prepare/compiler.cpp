@@ -1,7 +1,8 @@
 // A runtime's compiler is a Python script. It gets one JSON request over its channel, writes the
-// file that is named there, and answers {compiled_with, warnings} or {error}.
+// file that is named there, and answers {compiled_with} or {error}.
 
 #include "prepare/compiler.hpp"
+#include "model/model.hpp"
 
 #include <unistd.h>
 
@@ -16,9 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What "the host's CPU features" are taken from.
-std::string this_cpu() {
-  std::string description;
+// All that a compiler may take its target from.
+std::string this_machine() {
+  std::string description = environment_variable("CUDA_VISIBLE_DEVICES");
+  for (const fs::path& gpu : entries_of("/proc/driver/nvidia/gpus"))
+    description += split(read_text(gpu / "information"), '\n').front();
   for (const std::string& line : split(read_text("/proc/cpuinfo"), '\n')) {
     const bool tells =
         has({"model name", "flags", "Features", "CPU part"}, split(line, ':').front());
@@ -32,6 +35,15 @@ fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& run
   for ([[maybe_unused]] const fs::path& part : fs::path(runtime.wheel_folder))
     folder = folder.parent_path();
   return folder;
+}
+
+// The names and versions of all that the compiler may import.
+std::string wheels_in(const fs::path& site_packages) {
+  std::string wheels;
+  for (const fs::path& entry : entries_of(site_packages)) {
+    if (entry.extension() == ".dist-info") wheels += entry.filename();
+  }
+  return wheels;
 }
 
 // That of the environment PREFIX/lib/python3.N/site-packages, or else the user's.
@@ -90,9 +102,9 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
              const RuntimeDeclaration& runtime, const CompileSettings& settings) try {
   const fs::path library = choose_install(runtime, subject.point.runtime_path);
   const fs::path site_packages = site_packages_of(library, runtime);
-  const std::string key =
-      digest_of({subject.cache_key, this_cpu(), MappedFile(library).bytes(),
-                 MappedFile(runtime.compiler).bytes(), settings.saved_extension.value_or("")});
+  const std::string key = digest_of(
+      {subject.cache_key, this_machine(), wheels_in(site_packages), MappedFile(library).bytes(),
+       MappedFile(runtime.compiler).bytes(), settings.saved_extension.value_or("")});
   const fs::path file =
       cache_folder() / runtime.name / (key + settings.saved_extension.value_or(".so"));
   const fs::path notes_file = fs::path(file).replace_extension(".json");
@@ -114,6 +126,7 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
                  {"inputs", inputs},
                  {"device", subject.point.device},
                  {"options", subject.point.options},
+                 {"precision", subject.precision()},
                  {"runs_here", !settings.saved_extension},
                  {"output", partial.path()},
                  {"site_packages", site_packages}},
@@ -127,7 +140,10 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
   subject.loadable = {
       .file = {file}, .format = runtime.compiled_format, .precision = subject.precision()};
   subject.compiled_with = notes->at("compiled_with");
-  for (const Json& warning : notes->at("warnings")) subject.warnings.push_back(warning);
+  // What was given as a compiled file has its warnings already.
+  if (subject.model.format == "onnx" && !settings.saved_extension) {
+    for (const Warning& warning : read_model(file).warnings) subject.warnings.push_back(warning);
+  }
 } catch (const fs::filesystem_error& error) {
   throw Failure("cannot write the cache {}: {}; name another folder in INFERMETER_CACHE",
                 error.path1().string(), error.code().message());

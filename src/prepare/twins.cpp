@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-// A converter may reorder outputs. They are paired by name, else in order, else by their shapes.
+// A converter may reorder outputs. They are paired by name, and the rest in order by their shapes.
 std::optional<std::vector<std::size_t>> pair_outputs(const Subject& subject, const Subject& first) {
   const auto same_shape = [](const OutputPlan& a, const OutputPlan& b) {
     return !a.shape || !b.shape || *a.shape == *b.shape;
@@ -17,20 +17,20 @@ std::optional<std::vector<std::size_t>> pair_outputs(const Subject& subject, con
   const auto same_name = [&](const OutputPlan& a, const OutputPlan& b) {
     return a.name == b.name && same_shape(a, b);
   };
-  for (const auto& fits : std::vector<std::function<bool(const OutputPlan&, const OutputPlan&)>>{
-           same_name, same_shape}) {
-    std::vector<std::size_t> positions;
-    for (const OutputPlan& output : subject.outputs) {
-      for (std::size_t i = 0; i < first.outputs.size(); ++i) {
-        if (std::ranges::count(positions, i) > 0 || !fits(output, first.outputs[i])) continue;
-        positions.push_back(i);
-        break;
+  if (subject.outputs.size() != first.outputs.size()) return std::nullopt;
+  const std::size_t unpaired = first.outputs.size();
+  std::vector<std::size_t> positions(unpaired, unpaired);
+  const auto pair_those = [&](auto fits) {
+    for (std::size_t own = 0; own < positions.size(); ++own) {
+      for (std::size_t i = 0; i < positions.size() && positions[own] == unpaired; ++i) {
+        if (std::ranges::count(positions, i) == 0 && fits(subject.outputs[own], first.outputs[i]))
+          positions[own] = i;
       }
     }
-    if (positions.size() == subject.outputs.size() && positions.size() == first.outputs.size())
-      return positions;
-  }
-  return std::nullopt;
+  };
+  pair_those(same_name);
+  pair_those(same_shape);
+  return std::ranges::count(positions, unpaired) == 0 ? std::optional(positions) : std::nullopt;
 }
 
 // Inputs are paired by name if the names are the same, and else in order.

@@ -40,8 +40,9 @@ struct EffectiveSettings {
   std::optional<int> threads;
   std::vector<TensorSpec> inputs;
   std::vector<Warning> warnings;
-  // The runtime moves the tensors to and from the device inside `run`.
-  bool run_includes_transfer = false;
+  // Some of them stay on the host, and the runtime moves what the device needs inside `run`.
+  bool run_moves_inputs = false;
+  bool run_moves_outputs = false;
 };
 
 struct RuntimeBuild {

@@ -10,7 +10,7 @@ INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
                        options, format, weights_path, outputs, cache_key, allow_software_device)
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
-                       run_includes_transfer)
+                       run_moves_inputs, run_moves_outputs)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples)

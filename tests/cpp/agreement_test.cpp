@@ -45,6 +45,11 @@ TEST(OutputCheck, CatchesOneZeroedOutputAmongGoodOnesAtEveryPrecision) {
   }
 }
 
+TEST(OutputCheck, ProvesNothingWithAReferenceOfZeros) {
+  EXPECT_EQ(check(tensor({0, 0}), tensor({0, 0})).passed, std::nullopt);
+  EXPECT_EQ(check(tensor({0, 1}), tensor({0, 0})).passed, false);
+}
+
 TEST(OutputCheck, AllowsForTheTailOfASigmoid) {
   EXPECT_EQ(check(tensor({2.01e-5}), tensor({2e-5})).passed, true);
   EXPECT_EQ(check(tensor({2.01e-3}), tensor({2e-3})).passed, false);

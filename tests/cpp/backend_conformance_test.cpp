@@ -187,7 +187,7 @@ TEST_P(Conformance, ReadsBackItsSettings) {
     if (on_cpu) {
       EXPECT_EQ(actual.threads, threads);
       EXPECT_EQ(actual.device, "cpu");
-      EXPECT_FALSE(actual.run_includes_transfer);
+      EXPECT_FALSE(actual.run_moves_inputs || actual.run_moves_outputs);
     }
     // A compiled module does not show its types.
     if (on_cpu && !subject.compiled_with) {

@@ -85,6 +85,15 @@ def test_nodes_left_on_the_cpu_are_listed():
     assert "takes no node" in failure(nothing, *WEBGPU)
 
 
+def test_an_input_that_stays_on_the_host_has_no_transfer_time():
+    result = record(
+        models.save("(float[2, 4, 4] x) => (float[2] y) { d = Det(x) y = Neg(d) }"), *WEBGPU
+    )
+    assert result["transfer_ms"]["input"] is None
+    assert result["transfer_ms"]["output"] > 0
+    assert "transfer_in_latency" in warnings(result)
+
+
 def test_litert_lists_the_nodes_that_its_gpu_leaves():
     writer = tflite_writer.Writer()
     x, a, b = (writer.tensor(name, (1, 4, 4, 4)) for name in ("x", "a", "mirrored"))

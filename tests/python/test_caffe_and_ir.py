@@ -57,6 +57,20 @@ def test_a_prototxt_saved_on_windows_reads_the_same():
     assert (saved["outputs"], saved["model"]["macs"]) == (clean["outputs"], clean["model"]["macs"])
 
 
+def test_every_unread_blob_is_an_output():
+    last = 'layer { name: "cut" type: "Slice" bottom: "scores" top: "a" top: "b" slice_param { slice_point: 1 } }'
+    outputs = record(prototxt(PROTOTXT + last))["outputs"]
+    assert [(each["name"], each["shape"]) for each in outputs[1:]] == [
+        ("cut", [2, 1]),
+        ("cut.1", [2, 3]),
+    ]
+
+
+def test_a_forks_own_layer_has_no_guessed_cost():
+    text = PROTOTXT.replace('"Convolution"', '"ConvolutionDepthwise"')
+    assert document("inspect", prototxt(text))["macs"] is None
+
+
 def test_the_syntax_of_old_files():
     old = """input: "data" input_dim: 1 input_dim: 3 input_dim: 4 input_dim: 4
     layers { name: "fc" type: INNER_PRODUCT bottom: "data" top: "fc" blobs_lr: 1
@@ -73,6 +87,7 @@ def test_the_syntax_of_old_files():
         (PROTOTXT.replace('bottom: "data"', 'bottom: "dada"'), "'dada'"),
         (PROTOTXT.replace("kernel_size: 3", "kernel_size: 30"), "Convolution 'conv'"),
         (PROTOTXT.replace("group: 3", "group: 0"), "groups"),
+        (PROTOTXT.replace("pool: MAX", "round_mode: FLOOR"), "ceil_mode"),
     ],
 )
 def test_a_bad_prototxt_is_refused(text, cause):
@@ -134,6 +149,29 @@ def test_an_ir_costs_what_its_source_does_at_any_batch(shape, half):
 def test_an_ir_at_another_size_runs_without_a_guess_at_its_cost():
     result = record(ir_of(models.convolution()), "--shape", "1x3x16x16")
     assert (result["outputs"][0]["shape"], result["model"]["macs"]) == ([1, 4, 16, 16], None)
+
+
+@pytest.mark.parametrize("shape", [None, [1, 64]])
+@pytest.mark.parametrize(
+    ("step", "followed"),
+    [
+        ("Concat<axis=-2>(x, x)", True),
+        ("Tile(x, five)", False),
+        ("Slice(x, zero, many, zero, four)", False),
+        ("ReduceMean(x, zero)", False),
+        ("Relu(x)", True),
+    ],
+)
+def test_an_irs_cost_is_right_or_unknown_where_a_layer_changes_the_batch(step, followed, shape):
+    constants = {"five": [5, 1], "zero": [0], "many": [999], "four": [4]}
+    graph = f"(float[N, 64] x) => (float[M, 64] y) {{ s = {step} y = MatMul(s, w) }}"
+    source = models.save(
+        graph, w=models.ones(64, 64), **{key: np.int64(each) for key, each in constants.items()}
+    )
+    truth = document("inspect", source, "--batch", "8")["macs"]
+    assert document("inspect", ir_of(source, shape), "--batch", "8")["macs"] == (
+        truth if followed else None
+    )
 
 
 def test_an_irs_indices_stay_inside_their_table():

@@ -89,7 +89,10 @@ def test_the_gate_refuses_models_that_are_no_twins():
 def test_twins_inputs_and_outputs_are_paired_by_name_whatever_their_order():
     body = "{ d = Sub(a, b) s = Add(a, b) }"
     one = models.save(f"(float[4] a, float[4] b) => (float[4] d, float[4] s) {body}", file="1.onnx")
-    two = models.save(f"(float[4] b, float[4] a) => (float[4] s, float[4] d) {body}", file="2.onnx")
+    two = models.save(
+        f"(float[4] b, float[4] a) => (float[4] t, float[4] d) {body.replace('s =', 't =')}",
+        file="2.onnx",
+    )
     np.save("a.npy", np.arange(4))
     twin = records(one, two, "--input", "a=a.npy", command="compare")[1]
     assert [(each["cosine"], each["sqnr_db"]) for each in twin["similarity"]["outputs"]] == [

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from program import call, document, failure, record, records, refusal, warnings
 
@@ -104,13 +105,23 @@ def test_an_output_that_is_sized_while_running_is_handed_over():
     assert "where" in warnings(result)["outputs_copied"]
 
 
-def test_a_variable_tensor_is_loaded():
+def test_a_variable_tensor_keeps_its_state():
+    matrix, bias = weights(4, 4), weights(4)
     w = Writer()
     x, state, y = (w.tensor(name, (1, 4)) for name in ("x", "state", "y"))
     w.graph.tensors[state].isVariable = True
-    matrices = [w.constant(weights(4, 4)) for _ in range(2)]
-    w.add("RNN", [x, *matrices, w.constant(weights(4)), state], y, "RNN")
-    assert record(w.save("model.tflite", [x], [y]))["model"]["macs"] == 32
+    w.add("RNN", [x, w.constant(matrix), w.constant(matrix), w.constant(bias), state], y, "RNN")
+    # Outputs are compared after two calls, which this model does in one.
+    u = Writer()
+    start, first, both, second = (u.tensor(name, (1, 4)) for name in ("x", "first", "both", "y"))
+    layer = [u.constant(matrix), u.constant(bias)]
+    u.add("FULLY_CONNECTED", [start, *layer], first, "FullyConnected")
+    u.add("ADD", [start, first], both, "Add")
+    u.add("FULLY_CONNECTED", [both, *layer], second, "FullyConnected")
+    pair = u.save("unrolled.tflite", [start], [second]), w.save("stateful.tflite", [x], [y])
+    stateful = records(*pair, "--input", "0.7", command="compare")[1]
+    assert stateful["model"]["macs"] == 32
+    assert stateful["similarity"]["cosine"] == pytest.approx(1, abs=1e-9)
 
 
 def test_a_custom_operator_is_named():
@@ -209,3 +220,14 @@ def test_the_mlperf_tiny_resnets_are_twins(corpus):
     first, twin = records(*pair, "--min-similarity", "0.95", command="compare")
     assert first["model"]["macs"] == twin["model"]["macs"] == 12_501_632
     assert first["inputs"][0]["source"].startswith("real values in [0, 255]")
+
+
+def test_a_ruined_layer_is_found_although_noise_saturates_the_classifier(corpus):
+    healthy = corpus / "models" / "mlperf_tiny_resnet8_int8.tflite"
+    model = schema.ModelT.InitFromPackedBuf(healthy.read_bytes(), 0)
+    writer = Writer()
+    writer.model, writer.graph = model, model.subgraphs[0]
+    stored = model.buffers[writer.graph.tensors[writer.graph.operators[1].inputs[1]].buffer]
+    stored.data = np.random.default_rng(0).permutation(stored.data)
+    ruined = writer.save("ruined.tflite", writer.graph.inputs, writer.graph.outputs)
+    records(healthy, ruined, "--min-similarity", "0.9", command="compare", status=3)

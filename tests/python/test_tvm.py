@@ -35,12 +35,13 @@ def test_compiling_is_cached_under_all_that_changes_the_code(monkeypatch, tmp_pa
 
 @pytest.mark.parametrize("file", ["saved.so", "saved.tar"])
 def test_a_saved_module_runs_without_its_source(file):
-    document("compile", models.convolution(), *TVM, "--save", file)
+    document("compile", models.convolution(), *TVM, "--precision", "fp16", "--save", file)
     Path("model.onnx").unlink()
     result = record(file)
     assert (result["runtime"]["name"], result["inputs"][0]["shape"]) == ("tvm", [1, 3, 8, 8])
     assert result["outputs"] == [{"name": "output0", "dtype": "float32", "shape": [1, 4, 8, 8]}]
-    assert result["model"]["macs"] is None
+    assert (result["model"]["macs"], result["precision"]) == (None, "fp16")
+    assert [each["code"] for each in result["warnings"]].count("untuned") == 1
 
 
 OWN_MODULE = """

@@ -88,6 +88,9 @@ LayerFacts inner_product(Layer layer, Inputs inputs) {
 
 Shape pool(Layer layer, Inputs inputs) {
   const schema::Pooling& settings = layer.pooling_param();
+  if (settings.round_mode() == schema::Pooling::FLOOR && settings.ceil_mode()) {
+    throw BadInput("OpenCV ignores round_mode: FLOOR, and would round up; write ceil_mode: false");
+  }
   Shape output = inputs.at(0);
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const std::vector<int> none;
@@ -217,7 +220,8 @@ LayerFacts facts_of(Layer layer, const std::optional<std::vector<Shape>>& known_
   std::erase(type, '_');
   if (known_inputs) {
     Inputs inputs = *known_inputs;
-    if (contains(type, "convolution")) return convolve(layer, inputs, type == "deconvolution");
+    if (type == "convolution" || type == "deconvolution")
+      return convolve(layer, inputs, type == "deconvolution");
     if (type == "innerproduct") return inner_product(layer, inputs);
     if (type == "slice") return slice(layer, inputs);
     if (rearranging.contains(type)) return {{rearranging.at(type)(layer, inputs)}, Weights{}};

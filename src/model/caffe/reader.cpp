@@ -215,7 +215,7 @@ class CaffeModel final : public Model {
     }
     return facts;
   } catch (const BadInput& error) {
-    throw BadInput("the input shapes do not fit {} '{}': {}", layer.type(), layer.name(),
+    throw BadInput("{} '{}' cannot run at these input shapes: {}", layer.type(), layer.name(),
                    error.what());
   } catch (const std::out_of_range&) {
     throw BadInput("{} '{}' lacks an input, or a dimension of one", layer.type(), layer.name());
@@ -226,8 +226,10 @@ class CaffeModel final : public Model {
     std::vector<std::pair<std::string, Port>> open;
     for (const Operator& node : operators) {
       std::erase_if(open, [&](const auto& result) { return has(node.inputs, result.first); });
-      if (node.outputs.empty()) continue;
-      open.emplace_back(node.outputs[0].name, node.outputs[0]).second.name = node.name;
+      for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+        open.emplace_back(node.outputs[i].name, node.outputs[i]).second.name =
+            i == 0 ? node.name : fmt::format("{}.{}", node.name, i);
+      }
     }
     std::vector<Port> outputs;
     outputs.reserve(open.size());

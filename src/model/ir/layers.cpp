@@ -144,8 +144,10 @@ class Parser {
     const DType dtype = layer.outputs[0].dtype;
     const std::string_view bytes = constants_->substr(offset, size);
     layers_.subnormal_weights += count_subnormals(dtype, bytes);
-    if ((dtype == DType::int32 || dtype == DType::int64) && size == byte_size(dtype, {})) {
-      layer.integer = static_cast<std::int64_t>(element_at(dtype, bytes, 0));
+    if ((dtype != DType::int32 && dtype != DType::int64) || size > byte_size(dtype, {16})) return;
+    layer.integers.emplace();
+    for (std::int64_t i = 0; i < size / byte_size(dtype, {}); ++i) {
+      layer.integers->push_back(static_cast<std::int64_t>(element_at(dtype, bytes, i)));
     }
   }
 

@@ -22,7 +22,7 @@ struct Layer {
   std::vector<Source> inputs;  // Of earlier layers.
   std::vector<Port> outputs;   // At the file's own input shapes.
   bool has_body = false;
-  std::optional<std::int64_t> integer;  // Of a constant that is one.
+  std::optional<Shape> integers;  // Of a small constant.
 };
 
 struct Layers {

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/ir/batch.hpp"
 #include "model/ir/layers.hpp"
 #include "model/shape_rules.hpp"
 
@@ -32,8 +33,6 @@ struct Value {
   bool is_quantised = false;            // It has passed through integers.
 };
 
-// The file has every port's shape, but no rules for them. A change of batch can be followed, as
-// long as the batch stays first; after any other change, sizes are unknown.
 class Walk {
  public:
   Walk(const Layers& layers, const std::vector<Port>& inputs) : layers_(layers), inputs_(inputs) {
@@ -121,43 +120,30 @@ class Walk {
     return value;
   }
 
+  // A stored shape holds while the layer's inputs have theirs. Beyond that, only the batch is
+  // followed.
   void follow_batch(const Layer& layer, Port& port) const {
     std::vector<Dimension>& dimensions = port.dimensions.value();
-    if (dimensions.empty() || layer.type == "ShapeOf" || (!resized_ && !stale_ && port.shape()))
-      return;
-    const auto activation = std::ranges::find_if(layer.inputs, [&](const auto& source) {
-      return !values_[source.layer][source.output].constant;
-    });
-    const std::size_t slot = activation - layer.inputs.begin();
-    const std::optional<Shape> now = input(layer, slot).port.shape();
-    const Port& before = layers_.in_order[activation->layer].outputs[activation->output];
-    const auto first_of = [](const Port& each) {
-      return each.dimensions && !each.dimensions->empty() ? each.dimensions->front().size
-                                                          : std::optional<std::int64_t>(-1);
-    };
-    const bool rest_is_known =
-        std::all_of(dimensions.begin() + 1, dimensions.end(),
-                    [](const Dimension& each) { return each.size.has_value(); });
-    const bool keeps_batch = first_of(before) == dimensions[0].size && layer.type != "Concat" &&
-                             layer.type != "Transpose";
-    if (now && rest_is_known && !stale_ && now == before.shape() && port.shape()) return;
-    if (now && !now->empty() && rest_is_known && !stale_) {
-      if (has({"Reshape", "Squeeze", "Unsqueeze"}, layer.type) &&
-          first_of(before) == dimensions[0].size) {
-        dimensions[0].size = 1;
-        dimensions[0].size =
-            element_count(*now) / std::max<std::int64_t>(element_count(port.shape().value()), 1);
-        return;
-      }
-      const bool joins_others = layer.type == "Concat" && layer.attributes.contains("axis") &&
-                                layer.attributes.at("axis") != "0";
-      if (keeps_batch || ((joins_others || layer.type == "Transpose") &&
-                          first_of(before) == dimensions[0].size && !resized_)) {
-        dimensions[0].size = now->front();
-        return;
-      }
+    std::vector<Operand> operands;
+    bool as_stored = true;
+    for (const auto& [source, output] : layer.inputs) {
+      const std::optional<Shape> now = values_[source][output].port.shape();
+      as_stored = as_stored && now == layers_.in_order[source].outputs[output].shape();
+      if (now) operands.push_back({*now, layers_.in_order[source].integers});
     }
-    for (Dimension& dimension : dimensions) dimension.size.reset();
+    // A shape that is an operand keeps its own shape when its values change.
+    const bool is_sized_by_values =
+        !is_integer(port.dtype) && has({"Reshape", "Broadcast", "Tile", "Interpolate"}, layer.type);
+    const bool holds =
+        !resized_ ? port.shape().has_value() : as_stored && port.shape() && !is_sized_by_values;
+    if (dimensions.empty() || layer.type == "ShapeOf" || (holds && !stale_)) return;
+    const std::optional<Shape> others =
+        Port{.dimensions = std::vector(dimensions.begin() + 1, dimensions.end())}.shape();
+    const bool is_known = others && !stale_ && operands.size() == layer.inputs.size();
+    dimensions[0].size = is_known ? leading_size(layer, operands, *others) : std::nullopt;
+    for (Dimension& dimension : dimensions) {
+      if (!dimensions[0].size) dimension.size.reset();
+    }
   }
 
   Count count_macs(const Layer& layer, const std::vector<Value>& outputs) const try {
@@ -230,7 +216,8 @@ class Walk {
           {node.inputs[0], Use::Role::passes, 0, 0, {node.outputs[0].name}, described});
     if (layer.type == "Gather" && node.inputs.size() > 2) {
       const std::optional<Shape> table = input(layer, 0).port.shape();
-      const std::int64_t axis = layers_.in_order[layer.inputs[2].layer].integer.value_or(0);
+      const Shape axes = layers_.in_order[layer.inputs[2].layer].integers.value_or(Shape{});
+      const std::int64_t axis = axes.empty() ? 0 : axes[0];
       if (table)
         graph_.uses.push_back({node.inputs[1],
                                Use::Role::index,

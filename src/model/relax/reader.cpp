@@ -11,6 +11,8 @@
 namespace infermeter::relax_format {
 namespace {
 
+constexpr std::string_view mark = "infermeter_untuned_at_";
+
 // A module has no list of its inputs, but it holds the error message for a wrong value of each.
 std::vector<Port> find_inputs(std::string_view bytes) {
   constexpr std::string_view start = "ErrorContext(fn=main, loc=param[";
@@ -35,35 +37,63 @@ std::vector<Port> find_inputs(std::string_view bytes) {
   std::vector<Port> inputs;
   inputs.reserve(found.size());
   for (const auto& [position, port] : found) inputs.push_back(port);
-  if (inputs.empty())
+  if (inputs.empty() && !contains(bytes, mark))
     throw BadInput(
         "it is not a module of TVM's Relax compiler with a function main that takes tensors");
   return inputs;
 }
 
+// A module that we compiled has a function that is named for its precision.
+std::optional<std::string> marked_precision(std::string_view bytes) {
+  const std::size_t at = bytes.find(mark);
+  if (at == std::string::npos) return std::nullopt;
+  const std::string_view rest = bytes.substr(at + mark.size(), 16);
+  return std::string(rest.substr(0, rest.find("_end")));
+}
+
+// Its kernels name the types that they expect in their error messages.
+std::string guessed_precision(std::string_view bytes, const std::vector<Port>& inputs) {
+  const std::string of_inputs = overall_precision({}, inputs, {});
+  const bool has_narrower = contains(bytes, "float16") || contains(bytes, "int8");
+  return of_inputs == "fp32" && has_narrower ? "mixed" : of_inputs;
+}
+
 class RelaxModule final : public Model {
  public:
-  explicit RelaxModule(std::string_view bytes) : inputs_(find_inputs(bytes)) {}
+  explicit RelaxModule(std::string_view bytes)
+      : inputs_(find_inputs(bytes)),
+        precision_(marked_precision(bytes).value_or(guessed_precision(bytes, inputs_))) {}
 
   const std::vector<Port>& inputs() const override { return inputs_; }
 
-  Graph analyse(const std::vector<Port>& inputs,
+  Graph analyse(const std::vector<Port>& /*inputs*/,
                 const std::map<std::string, Tensor>& /*values*/) const override {
     const Count unknown = Count::unknown("a compiled module does not show its layers");
     return {
         .operators = {{.name = "main", .op = "compiled", .macs = unknown, .parameters = unknown}},
-        .precision = overall_precision({}, inputs, {})};
+        .precision = precision_};
   }
 
  private:
   std::vector<Port> inputs_;
+  std::string precision_;
 };
+
+ModelFile module_of(std::string_view bytes, const char* format) {
+  ModelFile file{.model = std::make_shared<RelaxModule>(bytes), .format = format};
+  if (marked_precision(bytes)) {
+    file.warnings.push_back(
+        {"untuned",
+         "TVM compiled this model without tuning: on a CPU that gives plain loops on one thread, "
+         "many times "
+         "slower than TVM can be. Tune it, and measure the module that you export."});
+  }
+  return file;
+}
 
 }  // namespace
 
-ModelFile read_library(std::string_view bytes) {
-  return {.model = std::make_shared<RelaxModule>(bytes), .format = "tvm-so"};
-}
+ModelFile read_library(std::string_view bytes) { return module_of(bytes, "tvm-so"); }
 
 ModelFile read_archive(const std::filesystem::path& path) {
   constexpr std::size_t largest = std::size_t{4} << 30U;
@@ -77,7 +107,7 @@ ModelFile read_archive(const std::filesystem::path& path) {
   int status = Z_ERRNO;
   gzerror(archive.get(), &status);
   if (status != Z_OK) throw BadInput("it is a truncated or damaged archive");
-  return {.model = std::make_shared<RelaxModule>(bytes), .format = "tvm-tar"};
+  return module_of(bytes, "tvm-tar");
 }
 
 }  // namespace infermeter::relax_format

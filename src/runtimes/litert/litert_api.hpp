@@ -132,6 +132,7 @@ struct Api {
   Call<Handle> unlock{library, "UnlockTensorBuffer"};
   Call<Handle, Index, Index, Handle*, Index, Handle*> run{library, "RunCompiledModel"};
 
+  Call<Handle, bool*> is_fully_delegated{library, "CompiledModelIsFullyAccelerated"};
   Call<Handle, Handle*> profiler{library, "CompiledModelGetProfiler"};
   Call<Handle> start_profiler{library, "StartProfiler"};
   Call<Handle> stop_profiler{library, "StopProfiler"};

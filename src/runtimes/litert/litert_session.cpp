@@ -59,7 +59,7 @@ class LiteRtSession final : public Session {
     outputs_ = edges_of(signature, api.output_count, api.output_tensor);
     resize(inputs);
     allocate();
-    allocate_fence();
+    if (gpu) find_device_memory();
     for (const TensorSpec& input : inputs) input_order_.push_back(position_of(input.name, inputs_));
     for (const std::string& name : settings.outputs)
       output_order_.push_back(position_of(name, outputs_));
@@ -110,6 +110,8 @@ class LiteRtSession final : public Session {
   // LiteRT tells how many nodes it left, and only its profiler tells which.
   std::optional<std::vector<std::string>> cpu_nodes() override {
     LiteRtSession traced(api_, folder_, settings_, effective_.inputs, true);
+    if (api_.is_fully_delegated.get<bool>(traced.compiled_.get()))
+      return std::vector<std::string>{};
     std::vector<Tensor> inputs;
     for (const Edge& input : inputs_) {
       with_memory(input, lock_to_read, [&](char* memory) {
@@ -118,7 +120,13 @@ class LiteRtSession final : public Session {
       });
     }
     traced.copy_in(inputs);
-    return traced.undelegated_nodes();
+    try {
+      return traced.undelegated_nodes();
+    } catch (const Refusal&) {
+      throw;
+    } catch (const Failure&) {
+      return std::nullopt;  // Before 2.4, its GPU cannot run under the profiler.
+    }
   }
 
  private:
@@ -178,8 +186,13 @@ class LiteRtSession final : public Session {
     }
   }
 
-  void allocate_fence() {
-    if (settings_.device == "cpu" || effective_.run_includes_transfer || inputs_.empty()) return;
+  void find_device_memory() {
+    const auto is_on_host = [&](Handle buffer) {
+      return api_.buffer_type.get<int>(buffer) == host_memory;
+    };
+    effective_.run_moves_inputs = std::ranges::any_of(input_buffers_, is_on_host);
+    effective_.run_moves_outputs = std::ranges::any_of(output_buffers_, is_on_host);
+    if (effective_.run_moves_inputs || inputs_.empty()) return;
     fence_.type = {1, {.rank = 1, .dimensions = {4}}};
     fence_.buffer = api_.own(
         "TensorBuffer", api_.create_sized_buffer.get(environment_.get(),
@@ -197,9 +210,6 @@ class LiteRtSession final : public Session {
         has(model_->copied_outputs(), edge.spec.name)
             ? api_.create_sized_buffer.get(environment_.get(), host_memory, &edge.type, room)
             : api_.create_buffer.get(environment_.get(), &edge.type, needs));
-    if (settings_.device != "cpu" && api_.buffer_type.get<int>(edge.buffer.get()) == host_memory) {
-      effective_.run_includes_transfer = true;
-    }
     if (api_.packed_size.get<std::size_t>(edge.buffer.get()) <
         static_cast<std::size_t>(byte_size(edge.spec.dtype, edge.spec.shape))) {
       throw Failure("its buffer for '{}' is too small", edge.spec.name);
@@ -270,7 +280,7 @@ class LiteRtSession final : public Session {
           "{} '{}'", event.tag,
           named ? api_.tensor_name.get<const char*>(api_.operator_output.get(node, 0)) : ""));
     }
-    if (!any_on_gpu) throw Failure("device '{}' takes no node of this model", settings_.device);
+    if (!any_on_gpu) throw Refusal("device '{}' takes no node of this model", settings_.device);
     return nodes;
   }
 

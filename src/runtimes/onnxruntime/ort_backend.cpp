@@ -86,10 +86,20 @@ class OrtBackend final : public Backend {
   bool compile(const RequestedSettings& settings, const std::vector<Tensor>& inputs) override {
     if (settings.device_kind() != "tensorrt") return false;
     return fill_device_cache(engine_folder(settings, identify(settings)), [&] {
-      // Without shape profiles, the engine is built by the first call.
+      // The provider gives up a DLA or a precision that the machine lacks with only a warning.
+      const CapturedLog log;
+      env_.UpdateEnvWithCustomLogLevel(ORT_LOGGING_LEVEL_WARNING);
       const std::unique_ptr<Session> session = load(settings, specs_of(inputs));
+      // Without shape profiles, the engine is built by the first call.
       session->copy_in(inputs);
       session->run();
+      env_.UpdateEnvWithCustomLogLevel(ORT_LOGGING_LEVEL_ERROR);
+      for (const std::string& line : split(log.text(), '\n')) {
+        if (!contains(line, "Try to use DLA core") && !contains(line, "support fast native"))
+          continue;
+        throw Failure("TensorRT would not do as requested: {}",
+                      explain(line.substr(line.rfind("] ") + 1)));
+      }
     });
   }
 

@@ -56,6 +56,16 @@ class Nvidia final : public Accelerator {
         !(switched && settings_.model_precision == "fp32")) {
       throw_no_precision("onnxruntime", settings_);
     }
+    constexpr int major_capability = 75;
+    constexpr int ampere = 8;
+    int generation = 0;
+    check(driver_.function<int(int*, int, int)>("cuDeviceGetAttribute")(&generation,
+                                                                        major_capability, device_));
+    if ((precision == "tf32" || precision == "bf16") && generation < ampere) {
+      throw Refusal("{} has no {}, which needs compute capability {}", settings_.device, precision,
+                    ampere);
+    }
+    unsetenv("NVIDIA_TF32_OVERRIDE");
     // TensorRT's provider has no option for it, and would compute fp32 as TF32.
     if (precision != "tf32") setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
     load_wheel_libraries(library.parent_path().parent_path().parent_path());
@@ -86,8 +96,7 @@ class Nvidia final : public Accelerator {
   }
 
   void append_to(Ort::SessionOptions& options, ProviderOptions given,
-                 const std::vector<TensorSpec>& inputs,
-                 std::vector<Warning>& /*warnings*/) override {
+                 const std::vector<TensorSpec>& inputs, std::vector<Warning>& warnings) override {
     for (const char* key :
          {"device_id", "use_tf32", "trt_fp16_enable", "trt_bf16_enable", "trt_int8_enable"}) {
       if (given.contains(key)) throw Failure("option {} is set by --device and --precision", key);
@@ -100,6 +109,15 @@ class Nvidia final : public Accelerator {
     given.erase("shape_profiles");
     for (const auto& [key, value] : given) {
       (tensorrt_ && key.starts_with("trt_") ? of_tensorrt : of_cuda)[key] = value;
+    }
+    if (of_tensorrt.contains("trt_dla_enable") &&
+        is_on("trt_dla_enable", of_tensorrt["trt_dla_enable"])) {
+      // The provider would ignore the option.
+      if (has({"fp32", "tf32", "bf16"}, settings_.precision))
+        throw Refusal("the DLA needs --precision fp16, or a quantised model");
+      warnings.push_back({"unknown_placement",
+                          "TensorRT leaves to the GPU the layers that the DLA lacks, and does not "
+                          "tell which. Compare with trt_dla_enable=0."});
     }
     // The first provider has the first choice of nodes.
     if (tensorrt_) append_tensorrt(options, of_tensorrt, profiles ? shape_profile(inputs) : "");
@@ -175,7 +193,9 @@ std::unique_ptr<Accelerator> open_nvidia(const RequestedSettings& settings,
 }
 
 std::string engine_folder(const RequestedSettings& settings, const Placement& gpu) {
-  std::string key = settings.cache_key + Ort::GetBuildInfoString() + gpu.device_name.value_or("");
+  // The provider names an engine after the model's file.
+  std::string key = settings.cache_key + fs::path(settings.model_path).filename().string() +
+                    Ort::GetBuildInfoString() + gpu.device_name.value_or("");
   for (const auto& [name, version] : gpu.versions) key += version;
   return cache_folder() / "tensorrt" / digest_of({key});
 }

@@ -11,9 +11,14 @@ bool is_tensor(const Ort::Value& value) {
   return value != nullptr && value.HasValue() && value.IsTensor();
 }
 
+// Pinned memory belongs to a device, and lies on the host.
+bool is_device_memory(const Ort::ConstMemoryInfo& place) {
+  return place != nullptr && place.GetDeviceType() != OrtMemoryInfoDeviceType_CPU &&
+         place.GetDeviceMemoryType() == OrtDeviceMemoryType_DEFAULT;
+}
+
 bool is_on_device(const Ort::Value& value) {
-  return is_tensor(value) &&
-         value.GetTensorMemoryInfo().GetDeviceType() != OrtMemoryInfoDeviceType_CPU;
+  return is_tensor(value) && is_device_memory(value.GetTensorMemoryInfo());
 }
 
 TensorSpec spec_of(const std::string& name, const Ort::Value& value) {
@@ -142,17 +147,18 @@ class OrtSession final : public Session {
 
   // A tensor lives where its operator runs, so that no call has to move it.
   void find_device_memory() {
-    const auto note = [&](const std::vector<std::string>& names, const auto& places) {
+    const auto any_on_host = [&](const std::vector<std::string>& names, const auto& places) {
+      const std::size_t before = on_device_.size();
       for (std::size_t i = 0; i < names.size(); ++i) {
-        if (places[i] == nullptr || places[i].GetDeviceType() == OrtMemoryInfoDeviceType_CPU)
-          continue;
+        if (!is_device_memory(places[i])) continue;
         on_device_.push_back(names[i]);
         if (device_allocator_ == nullptr) device_allocator_ = Ort::Allocator(session_, places[i]);
       }
+      return on_device_.size() - before < names.size();
     };
-    note(session_.GetInputNames(), session_.GetMemoryInfoForInputs());
-    note(output_names_, session_.GetMemoryInfoForOutputs());
-    effective_.run_includes_transfer = on_device_.empty();
+    effective_.run_moves_inputs =
+        any_on_host(session_.GetInputNames(), session_.GetMemoryInfoForInputs());
+    effective_.run_moves_outputs = any_on_host(output_names_, session_.GetMemoryInfoForOutputs());
   }
 
   void bind(const std::vector<TensorSpec>& inputs) {

@@ -34,7 +34,7 @@ class OpenCvSession final : public Session {
  public:
   OpenCvSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
                 int target)
-      : target_(target), output_names_(settings.outputs) {
+      : target_(target) {
     cv::setNumThreads(settings.threads);
     net_ = read_net(settings);
     net_.setPreferableBackend(cv::dnn::DNN_BACKEND_OPENCV);
@@ -51,12 +51,22 @@ class OpenCvSession final : public Session {
       sizes_.emplace_back(input.shape.begin(), input.shape.end());
       if (input.shape.empty()) sizes_.back() = {1};
     }
-    for (const std::string& name : output_names_) copies_.push_back({{name}});
+    for (const std::string& name : settings.outputs) {
+      // A Caffe layer's later outputs are named LAYER.1 and so on.
+      const std::size_t dot = name.rfind('.');
+      const auto later = dot != std::string::npos && net_.getLayerId(name) < 0
+                             ? parse_integer(name.substr(dot + 1))
+                             : std::nullopt;
+      layers_.push_back(later ? name.substr(0, dot) : name);
+      pins_.push_back(later.value_or(0));
+      copies_.push_back({{name}});
+    }
     // The device and the precision are verified by the first call.
     effective_ = {.device = settings.device,
                   .threads = cv::getNumThreads(),
                   .inputs = inputs,
-                  .run_includes_transfer = target != cv::dnn::DNN_TARGET_CPU};
+                  .run_moves_inputs = target != cv::dnn::DNN_TARGET_CPU,
+                  .run_moves_outputs = target != cv::dnn::DNN_TARGET_CPU};
     if (settings.model_precision == "fp32") effective_.precision = settings.precision;
   }
 
@@ -72,7 +82,7 @@ class OpenCvSession final : public Session {
   }
 
   void run() override try {
-    net_.forward(results_, output_names_);
+    net_.forward(results_, layers_);
     if (!std::exchange(has_run_, true)) require_target();
   } catch (const cv::Exception& error) {
     throw Failure("inference failed: {}", explain(error));
@@ -80,7 +90,7 @@ class OpenCvSession final : public Session {
 
   void copy_out() override {
     for (std::size_t i = 0; i < copies_.size(); ++i) {
-      const cv::Mat& result = results_.at(i);
+      const cv::Mat& result = results_.at(i).at(pins_[i]);
       TensorSpec& spec = copies_[i].spec;
       spec.dtype = DType::float32;
       spec.shape.assign(result.size.p, result.size.p + result.dims);
@@ -98,7 +108,7 @@ class OpenCvSession final : public Session {
  private:
   // It settles on a target only in its first call, and changes to another with a line in its log.
   void require_target() const {
-    for (const std::string& name : output_names_) {
+    for (const std::string& name : layers_) {
       if (net_.getLayer(name)->preferableTarget != target_) {
         throw Refusal("OpenCV has switched to another device or precision than was requested");
       }
@@ -109,8 +119,9 @@ class OpenCvSession final : public Session {
   cv::dnn::Net net_;
   EffectiveSettings effective_;
   std::vector<std::vector<int>> sizes_;
-  std::vector<std::string> output_names_;
-  std::vector<cv::Mat> results_;
+  std::vector<std::string> layers_;
+  std::vector<std::size_t> pins_;
+  std::vector<std::vector<cv::Mat>> results_;
   std::vector<HostOutput> copies_;
   bool has_run_ = false;
 };

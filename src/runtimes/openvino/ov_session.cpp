@@ -25,6 +25,10 @@ Properties properties_for(const RequestedSettings& settings) {
       !(is_float && hints.contains(settings.precision))) {
     throw_no_precision("openvino", settings);
   }
+  if (settings.device_kind() == "npu" && is_float && settings.precision != "fp16") {
+    throw Refusal("an NPU computes in fp16, and not in {}: add --precision fp16",
+                  settings.precision);
+  }
   Properties properties{{"PERFORMANCE_HINT", "LATENCY"}};
   if (settings.device_kind() != "npu")
     properties[precision_key] = is_float ? hints.at(settings.precision) : "f32";
@@ -167,10 +171,11 @@ class OpenVinoSession final : public Session {
     };
     const std::string used = lower_case(property("EXECUTION_DEVICES"));
     effective_.device = used.starts_with(settings.device_kind()) ? settings.device : used;
-    effective_.run_includes_transfer = settings.device != "cpu";
+    effective_.run_moves_inputs = effective_.run_moves_outputs = settings.device != "cpu";
     if (settings.device == "cpu") effective_.threads = std::stoi(property("INFERENCE_NUM_THREADS"));
-    if (!has({"fp32", "fp16", "bf16"}, settings.precision)) return;
-    const std::string type = settings.device_kind() == "npu" ? "f16" : property(precision_key);
+    if (!has({"fp32", "fp16", "bf16"}, settings.precision) || settings.device_kind() == "npu")
+      return;
+    const std::string type = property(precision_key);
     const std::string precision = type.starts_with("f") ? "fp" + type.substr(1) : type;
     if (precision != settings.precision) {
       throw Refusal(
