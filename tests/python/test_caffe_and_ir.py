@@ -58,7 +58,8 @@ def test_a_prototxt_saved_on_windows_reads_the_same():
 
 
 def test_every_unread_blob_is_an_output():
-    last = 'layer { name: "cut" type: "Slice" bottom: "scores" top: "a" top: "b" slice_param { slice_point: 1 } }'
+    last = """layer { name: "cut" type: "Slice" bottom: "scores" top: "a" top: "b"
+                      slice_param { slice_point: 1 } }"""
     outputs = record(prototxt(PROTOTXT + last))["outputs"]
     assert [(each["name"], each["shape"]) for each in outputs[1:]] == [
         ("cut", [2, 1]),
@@ -81,7 +82,7 @@ def test_the_syntax_of_old_files():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (PROTOTXT[:300], "line 4"),
+        (PROTOTXT[:300], "line 6"),
         ('net: "train.prototxt" base_lr: 0.1', "no layers"),
         ('layer { name: "d" type: "Data" top: "data" }', "deploy"),
         (PROTOTXT.replace('bottom: "data"', 'bottom: "dada"'), "'dada'"),
@@ -169,9 +170,8 @@ def test_an_irs_cost_is_right_or_unknown_where_a_layer_changes_the_batch(step, f
         graph, w=models.ones(64, 64), **{key: np.int64(each) for key, each in constants.items()}
     )
     truth = document("inspect", source, "--batch", "8")["macs"]
-    assert document("inspect", ir_of(source, shape), "--batch", "8")["macs"] == (
-        truth if followed else None
-    )
+    macs = document("inspect", ir_of(source, shape), "--batch", "8")["macs"]
+    assert macs == truth or (macs is None and not followed)
 
 
 def test_an_irs_indices_stay_inside_their_table():

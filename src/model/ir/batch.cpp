@@ -24,11 +24,9 @@ bool spares_first_axis(Inputs inputs, std::size_t slot) {
 bool keeps_first_size(const Layer& layer, Inputs inputs) {
   static const std::vector<std::string> always = split(
       "AdaptiveAvgPool AvgPool BatchNormInference Clamp Convolution ConvolutionBackpropData "
-      "DepthToSpace "
-      "GRUCell GRUSequence GroupConvolution GroupConvolutionBackpropData GroupNormalization LRN "
-      "LSTMCell "
-      "LSTMSequence LogSoftmax MVN MaxPool NormalizeL2 PReLU RNNCell RNNSequence ShuffleChannels "
-      "SoftMax Softmax SpaceToDepth",
+      "DepthToSpace GRUCell GRUSequence GroupConvolution GroupConvolutionBackpropData "
+      "GroupNormalization LRN LSTMCell LSTMSequence LogSoftmax MVN MaxPool NormalizeL2 PReLU "
+      "RNNCell RNNSequence ShuffleChannels SoftMax Softmax SpaceToDepth",
       ' ');
   const std::string& type = layer.type;
   if (has(always, type)) return true;
@@ -56,10 +54,9 @@ std::optional<std::int64_t> leading_size(const Layer& layer, Inputs inputs,
                                          const Shape& other_sizes) try {
   static const std::vector<std::string> elementwise = split(
       "Abs Add Convert Cos Divide Elu Equal Erf Exp FakeQuantize Floor Gelu Greater HSigmoid "
-      "HSwish HardSigmoid Less Log "
-      "LogicalAnd LogicalNot LogicalOr Maximum Minimum Mish Multiply Negative NotEqual Power ReLU "
-      "Relu Select Sigmoid Sin SoftPlus Sqrt "
-      "SquaredDifference Subtract Swish Tanh",
+      "HSwish HardSigmoid Less Log LogicalAnd LogicalNot LogicalOr Maximum Minimum Mish Multiply "
+      "Negative NotEqual Power ReLU Relu Select Sigmoid Sin SoftPlus Sqrt SquaredDifference "
+      "Subtract Swish Tanh",
       ' ');
   const std::string& type = layer.type;
   std::vector<Shape> shapes;

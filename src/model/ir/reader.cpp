@@ -120,6 +120,16 @@ class Walk {
     return value;
   }
 
+  // A global pooling's axes are a range up to the rank, of which only the first could be the batch.
+  bool is_rising_range(std::size_t position) const {
+    const Layer& layer = layers_.in_order[position];
+    const auto is_positive = [&](std::size_t slot) {
+      const auto& values = layers_.in_order[layer.inputs[slot].layer].integers;
+      return values && values->size() == 1 && values->front() > 0;
+    };
+    return layer.type == "Range" && layer.inputs.size() == 3 && is_positive(0) && is_positive(2);
+  }
+
   // A stored shape holds while the layer's inputs have theirs. Beyond that, only the batch is
   // followed.
   void follow_batch(const Layer& layer, Port& port) const {
@@ -129,7 +139,12 @@ class Walk {
     for (const auto& [source, output] : layer.inputs) {
       const std::optional<Shape> now = values_[source][output].port.shape();
       as_stored = as_stored && now == layers_.in_order[source].outputs[output].shape();
-      if (now) operands.push_back({*now, layers_.in_order[source].integers});
+      if (layer.type.starts_with("Reduce") && is_rising_range(source)) {
+        operands.push_back(
+            {{}, layers_.in_order[layers_.in_order[source].inputs[0].layer].integers});
+      } else if (now) {
+        operands.push_back({*now, layers_.in_order[source].integers});
+      }
     }
     // A shape that is an operand keeps its own shape when its values change.
     const bool is_sized_by_values =
