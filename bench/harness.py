@@ -18,8 +18,8 @@ Record = dict[str, Any]
 NETWORK = "nb201:1"
 
 
-def infermeter(*arguments: str, check: bool = True) -> list[Record]:
-    command = [str(COMMAND), *arguments, "--json", "--db", "bench.db"]
+def infermeter(*arguments: str, check: bool = True, store: str = "bench.db") -> list[Record]:
+    command = [str(COMMAND), *arguments, "--json", "--db", store]
     done = subprocess.run(command, check=check, capture_output=True)
     results: list[Record] = json.loads(done.stdout)["results"]
     return results

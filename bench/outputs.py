@@ -15,7 +15,7 @@ def measure() -> bool:
     for runtime, precision, networks in [
         ("onnxruntime", "fp32", every),
         ("openvino", "fp32", every),
-        ("opencv", "fp32", every),
+        ("opencv", "fp32", SMALLER),
         ("tvm", "fp32", SMALLER),
         ("onnxruntime", "fp16", SMALLER),
     ]:

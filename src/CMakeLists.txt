@@ -12,19 +12,20 @@ infermeter_library(executors measure)
 infermeter_library(model base)
 infermeter_library(networks model)
 infermeter_library(prepare record model networks runtimes)
-infermeter_library(sweep prepare)
 infermeter_library(store record)
+infermeter_library(sweep prepare executors store)
 infermeter_library(report record stats)
-infermeter_library(cli sweep executors store report)
+infermeter_library(cli sweep report)
 
 target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(infermeter_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+target_link_libraries(infermeter_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
                       PRIVATE ${XXHASH_LIBRARY})
 target_link_libraries(infermeter_stats PRIVATE Boost::headers)
 target_link_libraries(infermeter_runtimes PUBLIC ${CMAKE_DL_LIBS})
-target_link_libraries(infermeter_executors PUBLIC Threads::Threads)
 add_subdirectory(model)
 target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
+target_link_libraries(infermeter_sweep PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(infermeter_report PRIVATE ${CSV_LIBRARY} ${XLSXWRITER_LIBRARY})
 target_link_libraries(infermeter_cli PRIVATE CLI11::CLI11)
 set_source_files_properties(cli/main.cpp measure/summary.cpp PROPERTIES
                             COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
@@ -33,6 +34,13 @@ add_executable(infermeter-worker worker/main.cpp)
 target_link_libraries(infermeter-worker PRIVATE infermeter_worker)
 add_executable(infermeter cli/main.cpp)
 target_link_libraries(infermeter PRIVATE infermeter_cli)
+
+# The parts of the HTML report.
+file(GLOB page CONFIGURE_DEPENDS report/page/*)
+foreach(part IN LISTS page CHART_JS)
+  cmake_path(GET part FILENAME name)
+  configure_file(${part} ${CMAKE_BINARY_DIR}/share/infermeter/${name} COPYONLY)
+endforeach()
 
 # The first place where runtimes are looked for.
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

@@ -91,8 +91,9 @@ def compile_onnx(request: Message) -> Message:
     shapes = {each["name"]: each["shape"] for each in request["inputs"]}
     module = relax.transform.DecomposeOpsForInference()(from_onnx(model, shape_dict=shapes))
     # A function's name survives in the module, and tells src/model/relax what a saved one is.
-    mark = f"infermeter_untuned_at_{request['precision']}_end"
-    module[mark] = relax.Function([], relax.Tuple([])).with_attr("global_symbol", mark)
+    for fact in (f"untuned_at_{request['precision']}", f"batch_{request['batch']}"):
+        mark = f"infermeter_{fact}_end"
+        module[mark] = relax.Function([], relax.Tuple([])).with_attr("global_symbol", mark)
     # Unlike the pipeline that `compile` takes unasked, this one folds constants and fuses.
     executable = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
     linker = request["options"].get("cc")

@@ -3,8 +3,6 @@
 #include <ctime>
 #include <fstream>
 
-#include <fmt/chrono.h>
-
 namespace infermeter {
 namespace {
 
@@ -28,8 +26,6 @@ class SystemClock final : public Clock {
 };
 
 }  // namespace
-
-std::string utc_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 Clock& system_clock() {
   static SystemClock clock;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <string>
 
 namespace infermeter {
 
@@ -19,8 +18,6 @@ class Clock {
 };
 
 Clock& system_clock();
-
-std::string utc_now();  // ISO 8601.
 
 inline double to_ms(Duration duration) { return static_cast<double>(duration.count()) / 1e6; }
 inline double to_seconds(Duration duration) { return to_ms(duration) / 1e3; }

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -70,6 +72,15 @@ bool contains(std::string_view text, std::string_view part) {
 
 bool has(const std::vector<std::string>& strings, std::string_view wanted) {
   return std::ranges::find(strings, wanted) != strings.end();
+}
+
+bool matches(std::string_view pattern, std::string_view text) {
+  std::string escaped;
+  for (const char c : pattern) {
+    if (c == '[' || c == '?' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  return fnmatch(escaped.c_str(), std::string(text).c_str(), FNM_CASEFOLD) == 0;
 }
 
 std::string_view without_byte_order_mark(std::string_view text) {

@@ -15,6 +15,8 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 bool contains(std::string_view text, std::string_view part);
 bool has(const std::vector<std::string>& strings, std::string_view wanted);
+// Whether the text is the pattern, in which * stands for anything. Letter case does not count.
+bool matches(std::string_view pattern, std::string_view text);
 // Windows editors begin UTF-8 text with one.
 std::string_view without_byte_order_mark(std::string_view text);
 

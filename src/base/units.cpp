@@ -20,20 +20,34 @@ std::string format_scaled(double value, std::initializer_list<std::string_view> 
   return trimmed(fmt::format("{:.{}f} {}", value, decimals, *unit));
 }
 
+// The number, times the worth of the unit after it.
+std::optional<double> parse_quantity(std::string_view text,
+                                     const std::map<std::string, double>& units) {
+  const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
+  const auto number = parse_number(trimmed(text.substr(0, unit_start)));
+  const auto unit = units.find(lower_case(trimmed(text.substr(unit_start))));
+  return number && unit != units.end() ? std::optional(*number * unit->second) : std::nullopt;
+}
+
 }  // namespace
+
+double parse_bytes(std::string_view text) {
+  static const std::map<std::string, double> bytes_per_unit{
+      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}};
+  const double bytes = parse_quantity(text, bytes_per_unit).value_or(0);
+  if (bytes <= 0) throw BadInput("'{}' is not a size like 500MB or 2GiB", text);
+  return bytes;
+}
 
 Duration parse_duration(std::string_view text) {
   static const std::map<std::string, double> seconds_per_unit{
       {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"", 1},     {"s", 1},
       {"sec", 1},   {"m", 60},    {"min", 60},  {"h", 3600},
   };
-  const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
-  const auto number = parse_number(trimmed(text.substr(0, unit_start)));
-  const auto unit = seconds_per_unit.find(lower_case(trimmed(text.substr(unit_start))));
-  if (!number || unit == seconds_per_unit.end()) {
-    throw BadInput("'{}' is not a duration like 500ms, 3s or 2m", text);
-  }
-  const double seconds = *number * unit->second;
+  const auto parsed = parse_quantity(text, seconds_per_unit);
+  if (!parsed) throw BadInput("'{}' is not a duration like 500ms, 3s or 2m", text);
+  const double seconds = *parsed;
   if (seconds < 1e-6 || seconds > 7 * 24 * 3600) {
     throw BadInput("'{}' is not between a microsecond and a week", text);
   }
@@ -62,6 +76,14 @@ std::string format_bytes(double bytes) {
 std::string format_count(double count) {
   if (count > 0 && count < 1) return fmt::format("{:.3g}", count);
   return format_scaled(count, {"", "k", "M", "G", "T", "P"});
+}
+
+std::string format_time_span(Duration span) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(span).count();
+  const auto minutes = (seconds + 30) / 60;
+  if (seconds < 100) return fmt::format("{} s", seconds);
+  return minutes < 60 ? fmt::format("{} min", minutes)
+                      : fmt::format("{} h {:02} min", minutes / 60, minutes % 60);
 }
 
 std::string format_percent(double fraction) {

@@ -13,11 +13,16 @@ Duration parse_duration(std::string_view text);
 // "1%" or "0.01". A bare number of 1 or more is refused, since it could mean either.
 double parse_fraction(std::string_view text);
 
+// "500MB", "1.5 GiB". A megabyte is 10^6 bytes.
+double parse_bytes(std::string_view text);
+
 // Three significant digits, in the unit that suits: "1.62 ms", "46.8 MB", "11.7 M", "2.5%".
 std::string format_ms(double ms);
 std::string format_duration(Duration duration);
 std::string format_bytes(double bytes);
 std::string format_count(double count);
 std::string format_percent(double fraction);
+// Roughly, as a wait: "40 s", "12 min", "1 h 05 min".
+std::string format_time_span(Duration span);
 
 }  // namespace infermeter

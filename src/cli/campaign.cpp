@@ -1,27 +1,19 @@
 #include "cli/campaign.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/output.hpp"
 #include "cli/progress_line.hpp"
 #include "measure/summary.hpp"
 #include "prepare/twins.hpp"
-#include "report/json_report.hpp"
 #include "report/terminal.hpp"
-#include "sweep/grid.hpp"
 
 namespace infermeter::cli {
 
 Campaign::Campaign(const MeasureOptions& options)
-    : options_(options), preparer_({options.method.compile_timeout}) {
-  if (options.models.empty())
-    throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
-  Grid grid = expand_grid(expand_models(options.models), options.axes, preparer_);
-  for (const std::string& note : grid.notes)
-    fmt::print(stderr, "note: skipped, as {}\n", one_line(note));
-  points_ = std::move(grid.points);
-}
+    : options_(options),
+      preparer_({options.method.compile_timeout}),
+      points_(expand_points(options, preparer_)) {}
 
 Campaign::Target& Campaign::target_of(const Point& point) {
   Target& target = targets_[point.target];
@@ -53,7 +45,8 @@ void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
                                    : groups[i].front().model;
       const std::string count =
           groups.size() > 1 ? fmt::format("{}/{} ", i + 1, groups.size()) : "";
-      const std::vector<Record> records = measure_group(groups[i], count + name);
+      std::vector<Record> records = measure_group(groups[i], count + name);
+      for (Record& record : records) record.tags = options_.tags;
       records_.insert(records_.end(), records.begin(), records.end());
       store.add(records);
     }
@@ -65,17 +58,20 @@ void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
 
 std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
                                             const std::string& label) {
-  const ProgressLine line(label);
+  const ProgressLine line;
+  const auto show = [&](const Progress& now) {
+    line.show(now.budget_used, fmt::format("launch {:<3} {}", now.rounds + 1, label));
+  };
+  show({});
   Target& target = target_of(group.front());
   try {
     Job job{.method = options_.method, .sysfs = options_.sysfs};
     for (const Point& point : group)
       job.subjects.push_back(preparer_.prepare(point, target.platform));
     pair_twins(job.subjects, all_are_twins_);
-    auto pending =
-        target.executor->submit(std::move(job), [&](const Progress& now) { line.show(now); });
+    auto pending = target.executor->submit(std::move(job), show);
     std::vector<Record> records = pending.get();
-    for (const Point& point : group) preparer_.require_unchanged(point.model);
+    for (const Point& point : group) preparer_.require_unchanged(point);
     return records;
   } catch (const std::exception& error) {
     std::vector<Record> records;
@@ -91,13 +87,12 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
 }
 
 Exit Campaign::report() const {
-  fmt::print("{}", options_.records.json ? json_results(records_, options_.records.samples)
-                                         : format_results(records_));
-  if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
-  fmt::print(stderr, "{}", format_problems(records_));
-  if (stopped_by_) fmt::print(stderr, "error: {}\n", one_line(*stopped_by_));
-  const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
-  return !stopped_by_ && std::ranges::all_of(records_, is_ok) ? Exit::done : Exit::failed;
+  if (options_.records.json) {
+    print_json_results(records_, options_.records);
+  } else {
+    fmt::print("{}", format_results(records_, options_.records.markup()));
+  }
+  return conclude(records_, options_.records, stopped_by_);
 }
 
 }  // namespace infermeter::cli

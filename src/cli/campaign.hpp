@@ -30,7 +30,7 @@ class Campaign {
   void measure(const std::vector<std::vector<Point>>& groups);
 
   const std::vector<Record>& records() const { return records_; }
-  // Prints the results and their problems. Failed if a point failed or could not be saved.
+  // Prints the results and their problems, and applies the budgets.
   Exit report() const;
 
  private:

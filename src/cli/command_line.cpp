@@ -33,12 +33,17 @@ CommandLine::~CommandLine() = default;
 
 void CommandLine::flag(const std::string& name, bool& given, const std::string& help) {
   names_.push_back(name);
+  setters_[name] = [&given](const std::string& value) {
+    given = lower_case(value) == "true";
+    if (!given && lower_case(value) != "false") throw BadInput("'{}' is not true or false", value);
+  };
   app_->add_flag(name, given, help)->group(group_);
 }
 
 void CommandLine::option(const std::string& name, const std::string& value_name,
                          const std::string& help, std::function<void(const std::string&)> take) {
   names_.push_back(name);
+  setters_[name] = take;
   const auto take_each = [name, take = std::move(take)](const CLI::results_t& values) {
     try {
       for (const std::string& value : values) take(value);
@@ -56,6 +61,8 @@ void CommandLine::option(const std::string& name, const std::string& value_name,
 void CommandLine::positionals(const std::string& name, Arguments& values, const std::string& help) {
   app_->add_option(name, values, help);
 }
+
+bool CommandLine::was_given(const std::string& name) const { return app_->count(name) > 0; }
 
 bool CommandLine::parse(const Arguments& arguments) {
   try {

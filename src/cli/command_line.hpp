@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,10 +33,17 @@ class CommandLine {
   // False if it printed the help instead. Throws BadInput.
   bool parse(const Arguments& arguments);
 
+  // For settings that come from a file, after `parse`.
+  const std::vector<std::string>& names() const { return names_; }
+  bool was_given(const std::string& name) const;
+  // A flag takes "true" or "false".
+  void set(const std::string& name, const std::string& value) const { setters_.at(name)(value); }
+
  private:
   std::unique_ptr<CLI::App> app_;
   std::string group_ = "Options";
   std::vector<std::string> names_{"--help"};
+  std::map<std::string, std::function<void(const std::string&)>> setters_;
 };
 
 }  // namespace infermeter::cli

@@ -8,10 +8,13 @@ enum class Exit { done = 0, failed = 1, bad_input = 2, gate_failed = 3, gate_und
 
 Exit run_command(const Arguments& arguments);
 Exit compare_command(const Arguments& arguments);
+Exit sweep_command(const Arguments& arguments);
 Exit inspect_command(const Arguments& arguments);
 Exit compile_command(const Arguments& arguments);
 Exit networks_command(const Arguments& arguments);
 Exit devices_command(const Arguments& arguments);
 Exit results_command(const Arguments& arguments);
+Exit export_command(const Arguments& arguments);
+Exit report_command(const Arguments& arguments);
 
 }  // namespace infermeter::cli

@@ -1,10 +1,12 @@
 #include <algorithm>
 
+#include <cmath>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/campaign.hpp"
 #include "cli/commands.hpp"
+#include "cli/output.hpp"
 #include "report/settings.hpp"
 #include "stats/verdict.hpp"
 
@@ -37,6 +39,8 @@ Exit apply_gate(const std::vector<Record>& records, double allowance) {
 }
 
 Exit apply_similarity_gate(const std::vector<Record>& records, double lowest) {
+  // Half of the signal's amplitude, or what a cosine at the limit allows if that is more.
+  const double lowest_sqnr_db = std::min(6.1, -10 * std::log10(2 - 2 * lowest));
   const VaryingSettings settings(records);
   Exit status = Exit::done;
   for (std::size_t i = 1; i < records.size(); ++i) {
@@ -47,6 +51,13 @@ Exit apply_similarity_gate(const std::vector<Record>& records, double lowest) {
       continue;
     }
     for (const OutputSimilarity& output : records[i].similarity->outputs) {
+      // A wrong scale leaves the cosine at 1.
+      if (output.cosine >= lowest && output.sqnr_db.value_or(lowest_sqnr_db) < lowest_sqnr_db) {
+        fmt::print(stderr,
+                   "gate failed: output '{}' of {} has another scale: its SQNR is {:.1f} dB\n",
+                   one_line(output.name), settings.label(i), *output.sqnr_db);
+        status = Exit::gate_failed;
+      }
       if (output.cosine >= lowest) continue;
       fmt::print(stderr,
                  "gate failed: output '{}' of {} has a cosine similarity of {:.5f}, below {}\n",
@@ -72,7 +83,7 @@ Exit compare_command(const Arguments& arguments) {
                    R"(  infermeter compare old.onnx new.onnx
   infermeter compare old.onnx new.onnx --fail-if-slower 2% --json
   infermeter compare resnet-18 --runtime onnxruntime,openvino,tvm
-  infermeter compare float.tflite int8.tflite --min-similarity 0.99
+  infermeter compare float.tflite int8.tflite --min-similarity 0.95
   infermeter compare resnet-18 --threads 1,2
   infermeter compare model.onnx --option graph_optimization_level=all,basic)");
   MeasureOptions options;
@@ -86,6 +97,7 @@ Exit compare_command(const Arguments& arguments) {
               [&](const std::string& text) { lowest_cosine = parse_similarity(text); });
   if (!line.parse(arguments)) return Exit::done;
 
+  options.validate();
   Campaign campaign(options);
   const std::size_t count = campaign.points().size();
   if (count < 2)
@@ -94,11 +106,12 @@ Exit compare_command(const Arguments& arguments) {
     throw BadInput("compare takes at most {} points, not {}", most_compared, count);
   if (lowest_cosine) campaign.require_twins();
   campaign.measure({campaign.points()});
-  if (const Exit status = campaign.report(); status != Exit::done) return status;
+  const Exit status = campaign.report();
+  if (status == Exit::failed) return status;
   const Exit on_speed = allowance ? apply_gate(campaign.records(), *allowance) : Exit::done;
   const bool ruined =
       lowest_cosine && apply_similarity_gate(campaign.records(), *lowest_cosine) != Exit::done;
-  return ruined ? Exit::gate_failed : on_speed;
+  return ruined ? Exit::gate_failed : worse_of(status, on_speed);
 }
 
 }  // namespace infermeter::cli

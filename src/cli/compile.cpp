@@ -48,6 +48,16 @@ Exit compile_command(const Arguments& arguments) {
   if (!subject.compiled_with && !converted) {
     throw BadInput("there is nothing to save: {} loads this model as it is", subject.point.runtime);
   }
+  if (!subject.compiled_with && lower_case(file.extension().string()) != ".onnx") {
+    throw BadInput(
+        "without --runtime tvm the result is an ONNX file, so its name must end in .onnx");
+  }
+  if (!subject.compiled_with &&
+      (points[0].batch || !points[0].shapes.empty() || !points[0].dims.empty())) {
+    fmt::print(
+        stderr,
+        "note: a converted model keeps its open sizes, so give them again when you run it\n");
+  }
   write_atomically(file, MappedFile(subject.loadable.file.path).bytes());
   const std::string how = subject.compiled_with.value_or("converted to " + subject.precision());
   fmt::print("{}", json ? json_document({{"file", file},

@@ -20,11 +20,15 @@ constexpr auto commands = std::to_array<Command>({
     {"run", run_command, "measure models, at every combination of the settings given"},
     {"compare", compare_command,
      "measure them in turns, and say whether each is slower than the first"},
+    {"sweep", sweep_command,
+     "measure many points, from flags or a plan, skipping those already stored"},
     {"inspect", inspect_command, "show a model's inputs, outputs, operators, parameters and MACs"},
     {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
     {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
     {"devices", devices_command, "show this machine, its runtimes and their devices"},
-    {"results", results_command, "list the stored records"},
+    {"results", results_command, "list the stored records, or compare two sets of them"},
+    {"export", export_command, "write them to a CSV, JSON or xlsx file"},
+    {"report", report_command, "write them as an HTML page with charts"},
 });
 
 void print_help() {
@@ -36,6 +40,7 @@ Examples:
   infermeter run model.onnx --batch 1,4 --threads all
   infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
   infermeter compare old.onnx new.onnx --fail-if-slower 2%
+  infermeter sweep nb201:0-299 && infermeter report search.html
 
 `infermeter COMMAND --help` lists a command's options, and `infermeter --version` the version.
 )");

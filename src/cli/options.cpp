@@ -5,7 +5,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/selection.hpp"
 #include "store/store.hpp"
+#include "sweep/grid.hpp"
 
 namespace infermeter::cli {
 namespace {
@@ -14,14 +16,24 @@ using Text = const std::string&;
 
 constexpr std::int64_t most_samples = 10'000'000;
 
-std::int64_t parse_count(Text text, std::int64_t largest) {
+}  // namespace
+
+std::int64_t parse_count(Text text, std::int64_t smallest, std::int64_t largest) {
   const std::int64_t count = parse_integer(trimmed(text)).value_or(-1);
-  if (count < 0 || count > largest)
-    throw BadInput("'{}' is not a whole number from 0 to {}", text, largest);
+  if (count < smallest || count > largest)
+    throw BadInput("'{}' is not a whole number from {} to {}", text, smallest, largest);
   return count;
 }
 
-}  // namespace
+std::vector<Point> expand_points(const MeasureOptions& options, Preparer& preparer) {
+  Grid grid = expand_grid(expand_models(options.models), options.axes, preparer);
+  constexpr std::size_t most_notes = 10;
+  for (std::size_t i = 0; i < std::min(grid.notes.size(), most_notes); ++i)
+    fmt::print(stderr, "note: skipped, as {}\n", one_line(grid.notes[i]));
+  if (grid.notes.size() > most_notes)
+    fmt::print(stderr, "note: skipped {} more\n", grid.notes.size() - most_notes);
+  return std::move(grid.points);
+}
 
 void declare_json(CommandLine& line, bool& json) {
   line.flag("--json", json, "Print one JSON document");
@@ -29,7 +41,7 @@ void declare_json(CommandLine& line, bool& json) {
 
 void declare_seed(CommandLine& line, std::uint64_t& seed) {
   line.option("--seed", "N", "Of generated inputs and built-in weights (0)", [&](Text text) {
-    seed = parse_count(text, std::numeric_limits<std::int64_t>::max());
+    seed = parse_count(text, 0, std::numeric_limits<std::int64_t>::max());
   });
 }
 
@@ -46,7 +58,8 @@ void declare_compile_timeout(CommandLine& line, Duration& timeout) {
 }
 
 void declare_runtime(CommandLine& line, Axes& axes) {
-  line.option("--runtime", "NAME[=PATH]", "The runtime, and which install (suits the file)",
+  line.option("--runtime", "NAME[=PATH]",
+              "The runtime, and which install, or =all (suits the file)",
               [&](Text text) { axes.add_runtimes(text); });
   line.option("--device", "NAME", "One that `infermeter devices` lists (cpu)",
               [&](Text text) { axes.add_devices(text); });
@@ -70,6 +83,18 @@ void declare_inputs(CommandLine& line, Axes& axes) {
 void RecordOptions::declare(CommandLine& line) {
   declare_json(line, json);
   line.flag("--samples", samples, "Include the raw samples in the JSON");
+  line.flag("--markdown", markdown, "Print tables in Markdown");
+  line.option("--fail-if", "'p99>33ms'",
+              "Exit 3 if a time, memory or throughput is past this, 4 if unsure",
+              [&](Text text) { budgets.emplace_back(text); });
+  declare_store(line);
+}
+
+void RecordOptions::validate() const {
+  if (json && markdown) throw BadInput("choose one of --json and --markdown");
+}
+
+void RecordOptions::declare_store(CommandLine& line) {
   line.option("--db", "FILE", "The store ($INFERMETER_DB, else in the XDG data folder)",
               [&](Text text) {
                 if (text.empty()) throw BadInput("it needs a file name");
@@ -79,9 +104,19 @@ void RecordOptions::declare(CommandLine& line) {
 
 std::filesystem::path RecordOptions::store_path() const { return db ? *db : default_store_path(); }
 
-void MeasureOptions::declare(CommandLine& line) {
+void MeasureOptions::validate() {
+  records.validate();
+  if (models.empty())
+    throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
+  for (const Budget& budget : records.budgets)
+    method.min_samples = std::max(method.min_samples, budget.samples_needed());
+}
+
+void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) {
   line.positionals("MODEL", models, "A model file, or a built-in network: resnet-18, nb201:123");
   records.declare(line);
+  line.option("--tag", "TEXT", "Store this with the records; it may be repeated",
+              [&](Text text) { add_tag(tags, text); });
   declare_seed(line, axes.seed);
   declare_sysfs(line, sysfs);
 
@@ -96,10 +131,12 @@ void MeasureOptions::declare(CommandLine& line) {
   line.group("Method");
   line.option("--tolerance", "X%", "Stop once the 95% interval is within ± this (1%)",
               [&](Text text) { method.tolerance = parse_fraction(text); });
-  line.option("--budget", "TIME", "Wall time for each point; a slow model stretches it (3s)",
-              [&](Text text) { method.budget = parse_duration(text); });
+  line.option("--budget", "TIME", budget_help, [&](Text text) {
+    method.budget = parse_duration(text);
+    budget_given = true;
+  });
   line.option("--min-samples", "N", "Time at least this many calls, whatever the budget",
-              [&](Text text) { method.min_samples = parse_count(text, most_samples); });
+              [&](Text text) { method.min_samples = parse_count(text, 0, most_samples); });
   line.option("--timeout", "TIME", "Fail a load or an inference that takes longer (60s)",
               [&](Text text) { method.timeout = parse_duration(text); });
   declare_compile_timeout(line, method.compile_timeout);

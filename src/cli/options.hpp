@@ -6,7 +6,10 @@
 #include <string>
 
 #include "cli/command_line.hpp"
+#include "prepare/preparer.hpp"
 #include "record/job.hpp"
+#include "report/budget.hpp"
+#include "report/table.hpp"
 #include "sweep/axes.hpp"
 
 // Options that several commands share.
@@ -15,21 +18,36 @@ namespace infermeter::cli {
 struct RecordOptions {
   bool json = false;
   bool samples = false;
+  bool markdown = false;
   std::optional<std::filesystem::path> db;
+  std::vector<Budget> budgets;
 
   void declare(CommandLine& line);
+  void declare_store(CommandLine& line);
+  void validate() const;
   std::filesystem::path store_path() const;
+  Markup markup() const { return markdown ? Markup::markdown : Markup::plain; }
 };
 
 struct MeasureOptions {
   Arguments models;
   Axes axes;
   Method method;
+  bool budget_given = false;
   std::string sysfs = "/sys";
+  std::vector<std::string> tags;
   RecordOptions records;
 
-  void declare(CommandLine& line);
+  void declare(CommandLine& line, const std::string& budget_help =
+                                      "Wall time for each point; a slow model stretches it (3s)");
+  // After parsing. It also asks for the samples that a budget on a percentile needs.
+  void validate();
 };
+
+// The grid of the models and axes. What it skips gets a note on standard error.
+std::vector<Point> expand_points(const MeasureOptions& options, Preparer& preparer);
+
+std::int64_t parse_count(const std::string& text, std::int64_t smallest, std::int64_t largest);
 
 void declare_json(CommandLine& line, bool& json);
 void declare_seed(CommandLine& line, std::uint64_t& seed);

@@ -1,38 +1,84 @@
 #include <fmt/core.h>
 
-#include "base/text.hpp"
-#include "cli/commands.hpp"
-#include "cli/options.hpp"
-#include "report/json_report.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "cli/output.hpp"
+#include "cli/selection.hpp"
+#include "report/stored_comparison.hpp"
 #include "report/terminal.hpp"
-#include "store/store.hpp"
 
 namespace infermeter::cli {
+namespace {
+
+struct Baseline {
+  std::optional<std::filesystem::path> db;
+  std::vector<std::string> tags;
+
+  // The filters on what was measured apply to it too, and those on when do not.
+  std::vector<Record> read(const std::filesystem::path& store, const Filter& filter) const {
+    const Filter own{filter.model_patterns, filter.networks, filter.runtimes, {}, tags};
+    const std::filesystem::path path = db.value_or(store);
+    if (count_stored(path, own) == 0)
+      throw BadInput("there is no baseline: {}", why_none_pass(path));
+    return Store::open_for_reading(path).records(Store::Samples::omit, own);
+  }
+};
+
+void print_comparison(const StoredComparison& comparison, const RecordOptions& options) {
+  if (options.json) {
+    print_json_results(comparison.records, options, comparison.json_fields());
+  } else if (!comparison.records.empty()) {
+    fmt::print("{}", comparison.format(options.markup()));
+  }
+  std::fflush(stdout);
+  if (comparison.only_in_baseline > 0) {
+    fmt::print(stderr, "note: points only in the baseline: {}\n", comparison.only_in_baseline);
+  }
+  fmt::print(
+      stderr,
+      "warning: The two sets did not take turns, so a change in a machine's speed counts as a "
+      "difference. On one machine, use `compare`.\n");
+}
+
+}  // namespace
 
 Exit results_command(const Arguments& arguments) {
   CommandLine line("results", "List the stored records, oldest first, failures too.",
-                   "  infermeter results\n  infermeter results --db board.db --json --samples");
+                   R"(  infermeter results --model 'resnet*' --since 7d
+  infermeter results --db board.db --json --samples
+  infermeter results --tag release --fail-if 'p99>33ms' --markdown
+  infermeter results --db new-board.db --versus-db old-board.db)");
   RecordOptions options;
   options.declare(line);
+  Filter filter;
+  declare_filter(line, filter);
+  Baseline baseline;
+  line.group("Comparing with a stored baseline");
+  line.option("--versus-db", "FILE", "The baseline's store (the same)",
+              [&](const std::string& text) { baseline.db = text; });
+  line.option("--versus-tag", "TEXT", "The baseline's tag",
+              [&](const std::string& text) { add_tag(baseline.tags, text); });
   if (!line.parse(arguments)) return Exit::done;
+  options.validate();
 
   const std::filesystem::path path = options.store_path();
-  const bool stored = std::filesystem::exists(path);
   std::vector<Record> records;
-  if (stored) {
-    records = Store::open_for_reading(path).records(options.samples ? Store::Samples::include
-                                                                    : Store::Samples::omit);
+  if (std::filesystem::exists(path)) {
+    records = Store::open_for_reading(path).records(
+        options.samples ? Store::Samples::include : Store::Samples::omit, filter);
   }
-  if (records.empty()) {
-    fmt::print(stderr, "note: {} {}\n", one_line(path.string()),
-               stored ? "has no records" : "does not exist");
-  }
-  if (options.json) {
-    fmt::print("{}", json_results(records, options.samples));
+  std::optional<StoredComparison> comparison;
+  if (baseline.db || !baseline.tags.empty())
+    comparison.emplace(records, baseline.read(path, filter));
+  if (records.empty()) fmt::print(stderr, "note: {}\n", why_none_pass(path));
+  if (comparison) {
+    print_comparison(*comparison, options);
+  } else if (options.json) {
+    print_json_results(records, options);
   } else if (!records.empty()) {
-    fmt::print("{}", format_history(records));
+    fmt::print("{}", format_history(records, options.markup()));
   }
-  return Exit::done;
+  return options.budgets.empty() ? Exit::done : conclude(records, options);
 }
 
 }  // namespace infermeter::cli

@@ -13,6 +13,7 @@ Exit run_command(const Arguments& arguments) {
   options.declare(line);
   if (!line.parse(arguments)) return Exit::done;
 
+  options.validate();
   Campaign campaign(options);
   std::vector<std::vector<Point>> each_alone;
   for (const Point& point : campaign.points()) each_alone.push_back({point});

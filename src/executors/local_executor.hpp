@@ -10,7 +10,9 @@ class LocalExecutor final : public Executor {
  public:
   Platform platform(const std::string& sysfs) override;
   std::vector<RuntimeStatus> runtimes() override;
+  Installation installation(const Point& point, const Method& method) override;
   std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override;
+  std::future<void> submit_tour(Job job, VisitListener on_visit) override;
 
  private:
   std::mutex machine_;

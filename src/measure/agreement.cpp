@@ -168,6 +168,7 @@ std::optional<Similarity> similarity(const std::vector<Tensor>& outputs,
                                      const std::vector<Tensor>& first,
                                      const std::vector<OutputPlan>& first_plans) {
   if (outputs.size() != first.size()) return std::nullopt;
+  if (all_zero(first, first_plans)) return std::nullopt;
   Similarity all{.cosine = 1};
   for (std::size_t i = 0; i < first.size(); ++i) {
     const std::size_t own = i < plans.size() ? plans[i].twin_position.value_or(i) : i;
@@ -179,16 +180,22 @@ std::optional<Similarity> similarity(const std::vector<Tensor>& outputs,
     Number power = 0;
     Number signal = 0;
     Number noise = 0;
+    Number equal = 0;
     for_each_real_pair(output, quantisation_at(plans, i), original,
                        quantisation_at(first_plans, own), [&](Number a, Number b) {
                          if (std::isinf(a) && a == b) return;
+                         equal += a == b ? 1 : 0;
                          product += a * b;
                          power += a * a;
                          signal += b * b;
                          noise += (a - b) * (a - b);
                        });
     // An output of zeros or NaN resembles nothing but its exact copy.
-    const Number cosine = noise == 0 ? 1 : product / std::sqrt(power * signal);
+    Number cosine = noise == 0 ? 1 : product / std::sqrt(power * signal);
+    // Labels are equal or not, whatever their numbers.
+    if (noise != 0 && is_integer(original.spec.dtype) && !quantisation_at(first_plans, own)) {
+      cosine = equal / static_cast<Number>(element_count(original.spec.shape));
+    }
     const auto sqnr = static_cast<double>(10 * std::log10(signal / noise));
     all.outputs.push_back({output.spec.name,
                            std::isfinite(cosine) ? std::clamp<double>(cosine, -1, 1) : 0,

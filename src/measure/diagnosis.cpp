@@ -28,12 +28,8 @@ double half_width(double estimate, double low, double high) {
   return stats::Interval{estimate, low, high}.relative_half_width();
 }
 
-void check_noise(Record& record, const Observations& seen, bool interleaved) {
+void check_noise(Record& record, const std::vector<double>& levels, std::string_view remedy) {
   const Latency& latency = record.latency_ms.value();
-  const std::vector<double> levels = seen.levels_ms();
-  const std::string_view remedy =
-      interleaved ? "Ratios hold, since the sides took turns; for latencies use a quieter machine."
-                  : "Use a quieter machine, or `compare`, which cancels such changes.";
   const auto drift = stats::detect_drift(levels);
   if (drift && std::fabs(*drift) > std::max(smallest_drift, record.method.tolerance)) {
     warn(record, "drift",
@@ -46,6 +42,9 @@ void check_noise(Record& record, const Observations& seen, bool interleaved) {
     warn(record, "noisy", "Launches disagree: their medians span {} to {}. {}",
          format_ms(std::ranges::min(levels)), format_ms(std::ranges::max(levels)), remedy);
   }
+}
+
+void check_contention(Record& record, const Observations& seen) {
   const double waiting = to_ms(seen.time_preempted) / to_ms(seen.wall_time);
   if (waiting > contended_share) {
     warn(record, "contended",
@@ -54,7 +53,7 @@ void check_noise(Record& record, const Observations& seen, bool interleaved) {
   }
 }
 
-void check_tolerance(Record& record, bool interleaved) {
+void check_tolerance(Record& record, bool interleaved, std::string_view lever = "--budget") {
   const Latency& latency = record.latency_ms.value();
   if (latency.interval_from == "blocks") {
     warn(record, "few_launches",
@@ -72,8 +71,8 @@ void check_tolerance(Record& record, bool interleaved) {
           ? fmt::format("short of the ±{} asked for", format_percent(record.method.tolerance))
           : fmt::format("but convergence takes {}", stats::fewest_rounds_to_converge);
   warn(record, "not_converged",
-       "The {} is known to ±{} after {} launches, {}. Raise --budget to narrow it.",
-       ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall);
+       "The {} is known to ±{} after {} launches, {}. Raise {} to narrow it.",
+       ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall, lever);
 }
 
 // The change from the first half of a round to the second, where all rounds agree on one.
@@ -163,12 +162,33 @@ void check_device(Record& record, const Observations& seen) {
 
 }  // namespace
 
-void diagnose(Record& record, const Observations& seen, bool interleaved) {
+void diagnose_conditions(Record& record, const Observations& seen) {
   check_device(record, seen);
   check_setup(record, seen);
   check_warm_up(record, seen);
-  check_noise(record, seen, interleaved);
+  check_contention(record, seen);
+}
+
+void diagnose_evidence(Record& record, const Observations& seen, bool interleaved) {
+  check_noise(record, seen.levels_ms(),
+              interleaved
+                  ? "Ratios hold, since the sides took turns; for latencies use a quieter machine."
+                  : "Use a quieter machine, or `compare`, which cancels such changes.");
   check_tolerance(record, interleaved);
+}
+
+void diagnose_visits(Record& record, const std::vector<double>& levels) {
+  std::erase_if(record.warnings, [](const Warning& warning) {
+    return has({"drift", "noisy", "few_launches", "not_converged"}, warning.code);
+  });
+  if (record.latency_ms.value().interval_from == "blocks") {
+    warn(record, "few_launches",
+         "The interval comes from blocks within fewer than three visits, and may be too narrow. "
+         "Add --repetitions 3.");
+    return;
+  }
+  check_noise(record, levels, "Rank by the corrected figure, which cancels such changes.");
+  check_tolerance(record, false, "--repetitions");
 }
 
 }  // namespace infermeter

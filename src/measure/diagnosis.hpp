@@ -5,7 +5,10 @@
 
 namespace infermeter {
 
-// Adds to a successful record the reasons to doubt its figures, each with a remedy.
-void diagnose(Record& record, const Observations& seen, bool interleaved);
+// These add to a successful record the reasons to doubt its figures, each with a remedy.
+void diagnose_conditions(Record& record, const Observations& seen);
+void diagnose_evidence(Record& record, const Observations& seen, bool interleaved);
+// Of a sweep's point, in place of `diagnose_evidence`. It replaces what it said of fewer visits.
+void diagnose_visits(Record& record, const std::vector<double>& levels);
 
 }  // namespace infermeter

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/cores.hpp"
+#include "base/timestamps.hpp"
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
 #include "measure/vetting.hpp"
@@ -66,11 +68,11 @@ class Measurement {
 
   Duration launch_all() {
     const Duration before = elapsed();
-    std::optional<int> core;
+    shared_core_.reset();
     for_each_side(rounds_, [&](Side& side) {
-      side.launch(bench_.launcher, core);
+      side.launch(bench_.launcher, shared_core_);
       // The scheduler knows which core is free, so the first side's is taken.
-      if (!core && sides_share_a_core()) core = side.stay_on_core();
+      if (!shared_core_ && sides_share_a_core()) shared_core_ = side.stay_on_core();
     });
     const Duration overhead = elapsed() - before;
     const int still_needed = stats::fewest_rounds - rounds_ - 1;
@@ -106,6 +108,8 @@ class Measurement {
   }
 
   void sample_in_turns(Duration end) {
+    // A core that idles between turns comes back with cold caches, above all in a virtual machine.
+    const StayOnCore busy(shared_core_);
     const auto owes_samples = [](const Side& side) { return side.samples_owed() > 0; };
     do {
       for (const int turn : {rounds_, rounds_ + 1}) {
@@ -149,6 +153,7 @@ class Measurement {
   const Bench& bench_;
   Duration budget_;
   std::vector<Side> sides_;
+  std::optional<int> shared_core_;
   Duration start_{};
   Duration not_charged_{};
   int rounds_ = 0;

@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration first_warm_up_block = 8ms;
 constexpr Duration shortest_warm_up = 24ms;
+constexpr Duration usual_launch = 500ms;
 // These bound a record's size for models that run a million times a second.
 constexpr int samples_per_long_block = 1000;
 constexpr int samples_per_turn = 100;
@@ -32,6 +33,7 @@ Side::Side(const Subject& subject, const Method& method, Observations vetted, bo
       method_(method),
       takes_turns_(takes_turns),
       clock_(clock),
+      longest_warm_up_(method.budget / stats::fewest_rounds),
       loading_(subject, method, vetted.threads),
       seen_(std::move(vetted)) {}
 
@@ -53,10 +55,28 @@ void Side::launch(const Launcher& launcher, std::optional<int> core) {
     worker_ = launcher(method_.timeout);
     if (core) worker_->pin_to_core(*core);
     seen_.runtime = worker_->open({subject_.point.runtime, subject_.point.runtime_path});
-    loading_.make_inputs(*worker_);
-    seen_.launches.push_back({.load = loading_.load(*worker_)});
-    warm_up();
+    load();
   });
+}
+
+void Side::take_over(UsedWorker used) {
+  worker_ = std::move(used.process);
+  seen_.runtime = used.runtime;
+  attempt([&] {
+    worker_->unload();
+    load();
+  });
+}
+
+void Side::load() {
+  loading_.make_inputs(*worker_);
+  seen_.launches.push_back({.load = loading_.load(*worker_)});
+  warm_up();
+}
+
+void Side::fit_warm_up_to(Duration launch_length) {
+  warm_up_scale_ = std::min(to_ms(launch_length) / to_ms(usual_launch), 1.0);
+  longest_warm_up_ = launch_length / 2;
 }
 
 std::optional<int> Side::stay_on_core() {
@@ -73,14 +93,17 @@ void Side::warm_up() {
           .wall_time;
   launch.warm_up = launch.first_run;
   std::vector<double> levels{to_ms(typical_call_)};
-  for (Duration length = first_warm_up_block; !launch.settled; length *= 2) {
-    if (levels.size() > 3 && launch.warm_up + length > method_.budget / stats::fewest_rounds) break;
+  const auto scaled = [&](Duration usual) {
+    return from_seconds(to_seconds(usual) * warm_up_scale_);
+  };
+  for (Duration length = scaled(first_warm_up_block); !launch.settled; length *= 2) {
+    if (levels.size() > 3 && launch.warm_up + length > longest_warm_up_) break;
     const Block block =
         note_level(worker_->time_block({.duration = length, .max_samples = samples_per_turn}));
     length = std::max(length, block.wall_time / 2);
     launch.warm_up += block.wall_time;
     levels.push_back(to_ms(typical_call_));
-    launch.settled = launch.warm_up >= shortest_warm_up && stats::has_settled(levels);
+    launch.settled = launch.warm_up >= scaled(shortest_warm_up) && stats::has_settled(levels);
   }
 }
 
@@ -132,7 +155,7 @@ void Side::end_round(const Side* baseline) {
   seen_.ratios.push_back(std::exp(stats::median(stats::logarithms(ratios))));
 }
 
-Duration Side::retire() {
+Duration Side::take_stock() {
   Duration transfer_pass{};
   attempt([&] {
     seen_.launches.back().peak_bytes = worker_->peak_memory();
@@ -141,8 +164,13 @@ Duration Side::retire() {
       seen_.tensors = worker_->examine_tensors();
       transfer_pass = clock_.now() - start;
     }
-    worker_.reset();
   });
+  return transfer_pass;
+}
+
+Duration Side::retire() {
+  const Duration transfer_pass = take_stock();
+  worker_.reset();
   return transfer_pass;
 }
 

@@ -11,6 +11,12 @@
 
 namespace infermeter {
 
+// A worker whose runtime is open, between two models.
+struct UsedWorker {
+  std::unique_ptr<Launch> process;
+  RuntimeBuild runtime;
+};
+
 // One subject while it is measured. The first step that fails records the error and ends the
 // worker, and later steps then do nothing, so the other sides of a comparison go on.
 class Side {
@@ -21,13 +27,20 @@ class Side {
 
   // Starts a worker, loads the model and warms it up.
   void launch(const Launcher& launcher, std::optional<int> core);
+  // The same in another side's worker, which must have taken turns too.
+  void take_over(UsedWorker used);
+  UsedWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
+  // For a launch that is to take less time than a usual one.
+  void fit_warm_up_to(Duration launch_length);
   // Confines the worker to the core that it last ran on.
   std::optional<int> stay_on_core();
   void begin_round(Duration since_start);
   void time_block(Duration duration);
   // `baseline` has timed its blocks in turn with this side's.
   void end_round(const Side* baseline);
-  // Reads the peak memory and ends the worker. Returns the time of the transfer pass, if it ran.
+  // Reads the peak memory. Returns the time of the transfer pass, if it ran.
+  Duration take_stock();
+  // The same, and then it ends the worker.
   Duration retire();
 
   bool failed() const { return seen_.error.has_value(); }
@@ -39,6 +52,7 @@ class Side {
  private:
   template <typename Step>
   void attempt(Step step);
+  void load();
   void warm_up();
   Block note_level(Block block);
 
@@ -46,6 +60,8 @@ class Side {
   Method method_;
   bool takes_turns_;
   Clock& clock_;
+  double warm_up_scale_ = 1;
+  Duration longest_warm_up_;
 
   Loading loading_;
   std::unique_ptr<Launch> worker_;

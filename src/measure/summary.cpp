@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/timestamps.hpp"
 #include "measure/diagnosis.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
@@ -46,38 +47,6 @@ Record describe_request(const Subject& subject, const Observations& seen) {
   if (!actual.threads) record.unverified.emplace_back("threads");
   record.warnings.insert(record.warnings.end(), actual.warnings.begin(), actual.warnings.end());
   return record;
-}
-
-void add_latency(Record& record, const Observations& seen) {
-  record.rounds = seen.rounds;
-  const std::vector<double> samples = samples_ms(record);
-  const auto percentile = [&](std::string_view name, double probability) {
-    const auto value = stats::upper_quantile(samples, probability);
-    if (!value) {
-      record.missing[fmt::format("latency_ms.{}", name)] =
-          fmt::format("it needs --min-samples {}", stats::samples_needed_for(probability));
-    }
-    return value;
-  };
-  const stats::Interval interval = stats::median_interval(seen.levels_ms());
-  const auto launches = static_cast<int>(seen.launches.size());
-  record.latency_ms = {
-      .median = interval.estimate,
-      .ci_low = interval.low,
-      .ci_high = interval.high,
-      .mean = stats::mean(samples),
-      .stddev = stats::standard_deviation(samples),
-      .min = std::ranges::min(samples),
-      .max = std::ranges::max(samples),
-      .p90 = percentile("p90", 0.9),
-      .p99 = percentile("p99", 0.99),
-      .samples = seen.samples,
-      .launches = launches,
-      .interval_from = launches == std::ssize(seen.rounds) ? "launches" : "blocks"};
-  record.converged =
-      stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
-  record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
-  record.cpu_ms = to_ms(seen.cpu_time) / static_cast<double>(seen.calls);
 }
 
 void add_launch_costs(Record& record, const std::vector<LaunchObservation>& launches) {
@@ -157,6 +126,36 @@ void add_comparison(Record& record, const Observations& seen) {
 
 }  // namespace
 
+void add_latency(Record& record, const std::vector<double>& levels, int launches) {
+  const std::vector<double> samples = samples_ms(record);
+  const auto percentile = [&](std::string_view name, double probability) {
+    const auto value = stats::upper_quantile(samples, probability);
+    const std::string field = fmt::format("latency_ms.{}", name);
+    record.missing.erase(field);
+    if (!value) {
+      record.missing[field] =
+          fmt::format("it needs --min-samples {}", stats::samples_needed_for(probability));
+    }
+    return value;
+  };
+  const stats::Interval interval = stats::median_interval(levels);
+  record.latency_ms = {.median = interval.estimate,
+                       .ci_low = interval.low,
+                       .ci_high = interval.high,
+                       .mean = stats::mean(samples),
+                       .stddev = stats::standard_deviation(samples),
+                       .min = std::ranges::min(samples),
+                       .max = std::ranges::max(samples),
+                       .p90 = percentile("p90", 0.9),
+                       .p99 = percentile("p99", 0.99),
+                       .samples = std::ssize(samples),
+                       .launches = launches,
+                       .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
+  record.converged =
+      stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
+  record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
+}
+
 Record summarise(const Subject& subject, const Method& method, const Platform& platform,
                  const Observations& seen, Role role) {
   Record record = describe_request(subject, seen);
@@ -169,15 +168,19 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
     return record;
   }
   record.status = Status::ok;
-  add_latency(record, seen);
+  record.rounds = seen.rounds;
+  add_latency(record, seen.levels_ms(), static_cast<int>(seen.launches.size()));
+  record.cpu_ms = to_ms(seen.cpu_time) / static_cast<double>(seen.calls);
   add_launch_costs(record, seen.launches);
   add_compile_time(record, subject, seen);
   add_tensors(record, seen.tensors.value(), seen.launches.front().load.settings);
   if (role == Role::rival && subject.is_twin && !seen.similarity) {
-    record.missing["similarity"] = "the baseline failed, or its outputs have other sizes";
+    record.missing["similarity"] =
+        "the baseline failed, or its outputs are all zero or have other sizes";
   }
   if (role == Role::rival) add_comparison(record, seen);
-  diagnose(record, seen, role != Role::alone);
+  diagnose_conditions(record, seen);
+  if (role != Role::visit) diagnose_evidence(record, seen, role != Role::alone);
   return record;
 }
 

@@ -6,10 +6,14 @@
 
 namespace infermeter {
 
-enum class Role { alone, baseline, rival };
+enum class Role { alone, baseline, rival, visit };
 
 Record summarise(const Subject& subject, const Method& method, const Platform& platform,
                  const Observations& seen, Role role);
+
+// Sets the figures that follow from the record's rounds. `levels` are the units of evidence: one
+// for each launch, or else blocks.
+void add_latency(Record& record, const std::vector<double>& levels, int launches);
 
 // For a subject that never reached a worker, or whose figures cannot stand.
 Record failed_record(const Subject& subject, const Method& method, const Platform& platform,

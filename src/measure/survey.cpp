@@ -1,7 +1,6 @@
 #include "measure/survey.hpp"
 
 #include "base/json.hpp"
-#include "record/job.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -24,6 +23,22 @@ RuntimeStatus try_install(const Launcher& launcher, const RuntimeDeclaration& ru
 }  // namespace
 
 INFERMETER_DEFINE_JSON(RuntimeStatus, name, available, reason, version, library, formats, devices)
+
+Installation find_installation(const Launcher& launcher, const Point& point, const Method& method) {
+  Installation found;
+  try {
+    const std::unique_ptr<Launch> worker = launcher(Method{}.timeout);
+    found.runtime = worker->open({point.runtime, point.runtime_path});
+    if (point.device == "cpu") return found;
+    found.device = worker->identify({.model_precision = "fp32",
+                                     .device = point.device,
+                                     .precision = "fp32",
+                                     .allow_software_device = method.allow_software_device});
+  } catch (const Failure&) {
+    // Measuring the point finds the reason again, and records it.
+  }
+  return found;
+}
 
 std::vector<RuntimeStatus> survey_runtimes(const Launcher& launcher) {
   std::vector<RuntimeStatus> statuses;

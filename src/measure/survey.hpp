@@ -6,6 +6,7 @@
 
 #include "base/json_fwd.hpp"
 #include "measure/launch.hpp"
+#include "record/job.hpp"
 
 namespace infermeter {
 
@@ -20,6 +21,14 @@ struct RuntimeStatus {
   std::vector<std::string> devices;
 };
 INFERMETER_DECLARE_JSON(RuntimeStatus);
+
+// What a point would run on. A part that cannot be opened is absent.
+struct Installation {
+  std::optional<RuntimeBuild> runtime;
+  std::optional<Placement> device;  // Not for the CPU.
+};
+
+Installation find_installation(const Launcher& launcher, const Point& point, const Method& method);
 
 // Opens every install on this machine, each in a worker.
 std::vector<RuntimeStatus> survey_runtimes(const Launcher& launcher);

@@ -1,8 +1,7 @@
-#include <sched.h>
-
 #include <algorithm>
 
 #include "base/child_process.hpp"
+#include "base/cores.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -75,6 +74,11 @@ class WorkerProcess final : public Launch {
         .get<std::optional<std::vector<std::string>>>();
   }
 
+  void unload() override {
+    call("unload", nullptr, "freeing the model", timeout_ + housekeeping_timeout);
+    longest_call_ = {};
+  }
+
   void suspend() override { process_.suspend(); }
   void resume() override { process_.resume(); }
 
@@ -85,11 +89,7 @@ class WorkerProcess final : public Launch {
     return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
   }
 
-  void pin_to_core(int core) override {
-    cpu_set_t cores{};
-    CPU_SET(core, &cores);
-    sched_setaffinity(process_.id(), sizeof cores, &cores);
-  }
+  void pin_to_core(int core) override { confine_to_core(process_.id(), core); }
 
  private:
   [[noreturn]] static void throw_timeout(std::string_view activity, Duration limit,

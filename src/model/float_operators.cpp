@@ -31,7 +31,8 @@ std::map<std::string, int> float_operators(const Graph& graph) {
   for (const Operator& node : graph.operators) {
     if (node.conversion != none || node.inputs.empty() || node.outputs.empty()) continue;
     const Port& result = node.outputs[0];
-    if (dequantised.contains(node.inputs[0]) && quantised_next.contains(result.name)) {
+    if (node.in_integers ||
+        (dequantised.contains(node.inputs[0]) && quantised_next.contains(result.name))) {
       dequantised.insert(result.name);
     } else if (element_kind(result.dtype) == ElementKind::floating) {
       ++counts[node.op];

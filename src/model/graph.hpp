@@ -53,6 +53,7 @@ struct Operator {
   Count parameters;
   // One that `rounds` quantises and dequantises at once.
   enum class Conversion { none, quantises, dequantises, rounds } conversion = Conversion::none;
+  bool in_integers = false;  // Although its tensors have a floating type.
 };
 
 // What an operator does with the values of one tensor, as far as it limits what they may be.

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "model/float_operators.hpp"
 #include "model/legal_inputs.hpp"
+#include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
 #include "prepare/input_shapes.hpp"
 #include "prepare/resolved_model.hpp"
@@ -157,9 +158,19 @@ ModelSource Preparer::source(const std::string& model) {
   return source;
 }
 
-void Preparer::require_unchanged(const std::string& model) const {
-  if (!files_.contains(model)) return;
-  for (const FileStamp& stamp : files_.at(model).stamps) {
+bool Preparer::is_light(const Point& point) {
+  return point.inputs.empty() && !point.precision &&
+         runtime_named(point.runtime).compiles.empty() &&
+         !networks::expand_name(point.model).empty() && networks::architecture_of(point.model);
+}
+
+void Preparer::require_unchanged(const Point& point) const {
+  std::vector<FileStamp> stamps;
+  if (files_.contains(point.model)) stamps = files_.at(point.model).stamps;
+  for (const auto& [name, file] : point.inputs) {
+    if (input_files_.contains(file)) stamps.push_back(input_files_.at(file));
+  }
+  for (const FileStamp& stamp : stamps) {
     if (!stamp.still_holds())
       throw BadInput("{} was changed after it was read", stamp.path.string());
   }
@@ -167,6 +178,10 @@ void Preparer::require_unchanged(const std::string& model) const {
 
 Subject Preparer::check(const Point& point, const Platform& target) {
   const ModelSource opened = source(point.model);
+  for (const auto& [name, file] : point.inputs) {
+    if (std::filesystem::is_regular_file(file))
+      input_files_.try_emplace(file, MappedFile(file).stamp());
+  }
   ResolvedModel resolved;
   return naming(point.model, [&] { return describe(opened, point, target, resolved); });
 }

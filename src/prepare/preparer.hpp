@@ -24,12 +24,18 @@ class Preparer {
   // A runtime's failure to convert or compile the model is the subject's `error`.
   Subject prepare(const Point& point, const Platform& target);
 
-  // Workers open a model by its path, so figures stand only if this holds after measuring.
-  void require_unchanged(const std::string& model) const;
+  // Whether it is small and quick to prepare, as a search space's are. The methods above may be
+  // called for such points from several threads.
+  static bool is_light(const Point& point);
+
+  // Workers open a model by its path, and inputs are read again for each job, so figures stand
+  // only if this holds after measuring.
+  void require_unchanged(const Point& point) const;
 
  private:
   CompileSettings compiling_;
   std::map<std::string, ModelSource> files_;
+  std::map<std::string, FileStamp> input_files_;
 };
 
 }  // namespace infermeter

@@ -15,15 +15,14 @@ void name_reference(Subject& subject, const Graph& graph) {
     throw Failure("no runtime of this build is the reference for {} files",
                   subject.loadable.format);
   const Point& point = subject.point;
-  if (point.runtime == runtime->name && point.device == "cpu" &&
-      subject.precision() == subject.loadable.precision)
+  const bool is_compiled = has(runtime->compiles, subject.loadable.format) ||
+                           runtime->compiled_format == subject.loadable.format;
+  if (point.runtime == runtime->name && point.device == "cpu" && point.options.empty() &&
+      !is_compiled && subject.precision() == subject.loadable.precision)
     return;
   Reference& reference = subject.reference.emplace(Reference{runtime->name, subject.loadable});
   if (graph.random_operator) reference.obstacle = *graph.random_operator + " draws random numbers";
-  if (has(runtime->compiles, subject.loadable.format) ||
-      runtime->compiled_format == subject.loadable.format) {
-    reference.obstacle = "a compiled module runs only on the device that it is for";
-  }
+  if (is_compiled) reference.obstacle = "no other runtime can run a compiled module";
 }
 
 std::string cache_key_of(const Subject& subject) {

@@ -5,7 +5,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 2;
+constexpr int job_version = 3;
 }
 
 INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, batch, threads,
@@ -17,6 +17,8 @@ INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error)
+
+INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers)
 
 Artefact Artefact::of(MemoryFile file) {
   return {file.path(), std::make_shared<MemoryFile>(std::move(file))};
@@ -67,7 +69,8 @@ std::string serialise(const Job& job) {
   return json_to_bytes({{"version", job_version},
                         {"subjects", job.subjects},
                         {"method", job.method},
-                        {"sysfs", job.sysfs}});
+                        {"sysfs", job.sysfs},
+                        {"tour", job.tour}});
 }
 
 Job deserialise_job(std::string_view bytes) try {
@@ -75,7 +78,8 @@ Job deserialise_job(std::string_view bytes) try {
   if (const int version = json.at("version"); version != job_version) {
     throw Failure("the job has version {}, and this infermeter reads {}", version, job_version);
   }
-  return {json.at("subjects"), json.at("method"), json.at("sysfs")};
+  return {json.at("subjects"), json.at("method"), json.at("sysfs"),
+          json.at("tour").get<std::optional<Tour>>()};
 } catch (const Json::exception& error) {
   throw Failure("the job is damaged: {}", error.what());
 }

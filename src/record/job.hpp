@@ -100,11 +100,22 @@ struct Method {
 };
 INFERMETER_DECLARE_JSON(Method);
 
-// A whole measurement. Several subjects are interleaved, and each is compared with the first.
+// A sweep's way to measure: each subject gets one visit, in turns with a reference network.
+struct Tour {
+  std::optional<Subject> reference;
+  Duration visit_length{};
+  std::int64_t samples_per_visit = 0;
+  bool reuse_workers = false;
+};
+INFERMETER_DECLARE_JSON(Tour);
+
+// A whole measurement. Unless it is a tour, its subjects are interleaved, and each is compared with
+// the first.
 struct Job {
   std::vector<Subject> subjects;
   Method method;
   std::string sysfs = "/sys";
+  std::optional<Tour> tour;
 };
 
 std::string serialise(const Job& job);

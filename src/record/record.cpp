@@ -11,9 +11,11 @@ namespace {
 constexpr std::array<std::string_view, 3> status_names{"ok", "failed", "invalid"};
 }
 
-void to_json(Json& json, const Status& value) {
-  json = status_names.at(static_cast<std::size_t>(value));
+std::string_view status_name(Status status) {
+  return status_names.at(static_cast<std::size_t>(status));
 }
+
+void to_json(Json& json, const Status& value) { json = status_name(value); }
 
 void from_json(const Json& json, Status& value) {
   const auto* name = std::ranges::find(status_names, json.get<std::string>());
@@ -23,12 +25,16 @@ void from_json(const Json& json, Status& value) {
 
 void to_json(Json& json, const Round& value) {
   json = {{"start_s", value.start_s}, {"median_ms", value.median_ms}};
+  if (value.visit) json["visit"] = value.visit;
+  if (value.reference_ms) json["reference_ms"] = value.reference_ms;
   if (!value.samples.empty()) json["samples_ns"] = value.samples;
 }
 
 void from_json(const Json& json, Round& value) {
   value = {json.at("start_s"), json.at("median_ms"),
            json.value("samples_ns", std::vector<Duration>{})};
+  INFERMETER_READ_FIELD(visit)
+  INFERMETER_READ_FIELD(reference_ms)
 }
 
 INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)
@@ -43,13 +49,17 @@ INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, toler
                        outputs)
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
 INFERMETER_DEFINE_JSON(Similarity, cosine, outputs)
+INFERMETER_DEFINE_JSON(Energy, mj_per_inference)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged)
+INFERMETER_DEFINE_JSON(Visit, started_at, fresh_worker, load_ms, first_run_ms, memory_mb)
+INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,
+                       reference_identity, ratio, reference_ms)
 INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
                        threads, target, unverified, inputs, outputs, latency_ms, converged,
                        throughput_per_s, compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms,
                        memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement,
-                       compiled_with, missing, requested, method, platform, infermeter_version,
-                       started_at, elapsed_s, rounds)
+                       compiled_with, energy, corrected_ms, reused, sweep, tags, missing, requested,
+                       method, platform, infermeter_version, started_at, elapsed_s, rounds)
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
   std::vector<double> ms;

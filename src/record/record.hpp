@@ -20,6 +20,7 @@ namespace infermeter {
 
 enum class Status { ok, failed, invalid };
 INFERMETER_DECLARE_JSON(Status);
+std::string_view status_name(Status status);
 
 struct RuntimeIdentity {
   std::string name;
@@ -71,6 +72,11 @@ struct Transfer {
 };
 INFERMETER_DECLARE_JSON(Transfer);
 
+struct Energy {
+  std::optional<double> mj_per_inference;
+};
+INFERMETER_DECLARE_JSON(Energy);
+
 struct Comparison {
   double ratio = 1;
   double ci_low = 1;
@@ -116,8 +122,32 @@ struct Round {
   double start_s = 0;
   double median_ms = 0;
   std::vector<Duration> samples;  // Raw, in order. In JSON as `samples_ns`, when not empty.
+  std::optional<int> visit;
+  std::optional<double> reference_ms;  // The reference network's time that goes with the median.
 };
 INFERMETER_DECLARE_JSON(Round);
+
+struct Visit {
+  std::string started_at;
+  bool fresh_worker = true;
+  double load_ms = 0;
+  double first_run_ms = 0;
+  Memory memory_mb;
+};
+INFERMETER_DECLARE_JSON(Visit);
+
+// What a sweep knows of a point.
+struct SweepState {
+  std::string point;  // Its identity.
+  std::vector<Visit> visits;
+  int planned_visits = 0;
+  bool revisited = false;  // One of those was added because of a disturbance.
+  std::optional<std::string> reference;
+  std::string reference_identity;
+  std::optional<double> ratio;         // Of the latency to the reference's.
+  std::optional<double> reference_ms;  // Typical of the device. The store fills it in.
+};
+INFERMETER_DECLARE_JSON(SweepState);
 
 struct Record {
   Status status = Status::failed;
@@ -150,6 +180,11 @@ struct Record {
   std::optional<Similarity> similarity;
   std::optional<Placement> placement;
   std::optional<std::string> compiled_with;
+  std::optional<Energy> energy;
+  std::optional<double> corrected_ms;
+  std::optional<bool> reused;
+  std::optional<SweepState> sweep;
+  std::vector<std::string> tags;
   std::map<std::string, std::string> missing;  // For each null figure, the reason.
 
   Point requested;

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/settings.hpp"
-#include "report/table.hpp"
 
 namespace infermeter {
 namespace {
@@ -26,7 +25,7 @@ std::string describe_check(const OutputCheck& check) {
                      check.max_relative_error.value_or(0));
 }
 
-std::string format_twins(const std::vector<Record>& records) {
+std::string format_twins(const std::vector<Record>& records, Markup markup) {
   const VaryingSettings settings(records);
   std::vector<Row> rows{
       {"against the first", "file", "output", "cosine", "SQNR", "operators in float"}};
@@ -44,7 +43,7 @@ std::string format_twins(const std::vector<Record>& records) {
       rows.push_back(std::exchange(row, Row(row.size())));
     }
   }
-  return rows.size() > 2 ? "\n" + format_table(rows, "lrlrr") : "";
+  return rows.size() > 2 ? "\n" + format_captioned("", rows, "lrlrr", markup) : "";
 }
 
 }  // namespace infermeter

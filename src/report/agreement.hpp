@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "record/record.hpp"
+#include "report/table.hpp"
 
 namespace infermeter {
 
@@ -11,6 +12,6 @@ namespace infermeter {
 std::string describe_check(const OutputCheck& check);
 
 // A table of the twins of a comparison, after a blank line. Empty if there are none.
-std::string format_twins(const std::vector<Record>& records);
+std::string format_twins(const std::vector<Record>& records, Markup markup);
 
 }  // namespace infermeter

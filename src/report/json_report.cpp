@@ -3,6 +3,19 @@
 #include "base/json.hpp"
 
 namespace infermeter {
+namespace {
+
+Json result_of(const Record& record, bool with_samples) {
+  Json result = with_samples ? record : without_samples(record);
+  // The contract has these fields only where they apply.
+  for (const char* field : {"versus_baseline", "output_check", "similarity", "placement",
+                            "compiled_with", "energy", "corrected_ms", "reused", "sweep"}) {
+    if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
+  }
+  return result;
+}
+
+}  // namespace
 
 std::string json_document(const Json& fields) {
   Json document{{"schema", 1}};
@@ -10,17 +23,29 @@ std::string json_document(const Json& fields) {
   return json_text(document, 2) + '\n';
 }
 
-std::string json_results(const std::vector<Record>& records, bool with_samples) {
-  Json results = Json::array();
+// One tree of all the records would take ten times the memory of their text.
+void write_json_results(const std::vector<Record>& records, bool with_samples, const Json& more,
+                        const std::function<void(std::string_view)>& write) {
+  Json fields = more.is_null() ? Json::object() : more;
+  fields["results"] = Json::array();
+  const std::string frame = json_document(fields);
+  const std::size_t inside = frame.rfind(']');
+  write(frame.substr(0, inside));
   for (const Record& record : records) {
-    Json& result = results.emplace_back(with_samples ? record : without_samples(record));
-    // The contract has these fields only where they apply.
-    for (const char* field :
-         {"versus_baseline", "output_check", "similarity", "placement", "compiled_with"}) {
-      if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
+    std::string text = &record == records.data() ? "\n    " : ",\n    ";
+    for (const char c : json_text(result_of(record, with_samples), 2)) {
+      text += c;
+      if (c == '\n') text += "    ";
     }
+    write(text);
   }
-  return json_document({{"results", std::move(results)}});
+  write((records.empty() ? "" : "\n  ") + frame.substr(inside));
+}
+
+std::string json_results(const std::vector<Record>& records, bool with_samples) {
+  std::string text;
+  write_json_results(records, with_samples, {}, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 }  // namespace infermeter

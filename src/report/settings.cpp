@@ -24,6 +24,33 @@ void add_pairs(Row& pairs, const Map& map, Format format) {
   for (const auto& [name, value] : map) pairs.push_back(fmt::format("{}={}", name, format(value)));
 }
 
+constexpr auto settings = std::to_array<Setting>({
+    {"runtime", runtime_of},
+    {"install", [](const Record& r) { return r.requested.runtime_path.value_or("default"); },
+     false},
+    {"device", [](const Record& r) { return r.device; }},
+    {"precision", [](const Record& r) { return r.precision; }},
+    {"batch", [](const Record& r) { return std::to_string(r.batch); }, true, true},
+    {"threads", [](const Record& r) { return std::to_string(r.threads); }, true, true},
+    {"sizes", sizes_of},
+    {"options", options_of},
+    {"machine", machine_of, false},
+});
+
+bool varies(const Setting& setting, const std::vector<Record>& records) {
+  return std::ranges::any_of(records, [&](const Record& record) {
+    return setting.value(record) != setting.value(records.front());
+  });
+}
+
+std::string phrase(std::string_view title, const std::string& value) {
+  const auto* setting = std::ranges::find(settings, title, &Setting::title);
+  return setting != settings.end() && setting->needs_title ? fmt::format("{} {}", title, value)
+                                                           : value;
+}
+
+}  // namespace
+
 std::string runtime_of(const Record& record) {
   return trimmed(fmt::format("{} {}", record.runtime.name, record.runtime.version.value_or("")));
 }
@@ -41,41 +68,35 @@ std::string options_of(const Record& record) {
   return join(pairs, " ");
 }
 
-constexpr auto settings = std::to_array<Setting>({
-    {"runtime", runtime_of},
-    {"install", [](const Record& r) { return r.requested.runtime_path.value_or("default"); },
-     false},
-    {"device", [](const Record& r) { return r.device; }},
-    {"precision", [](const Record& r) { return r.precision; }},
-    {"batch", [](const Record& r) { return std::to_string(r.batch); }, true, true},
-    {"threads", [](const Record& r) { return std::to_string(r.threads); }, true, true},
-    {"sizes", sizes_of},
-    {"options", options_of},
-    {"target", [](const Record& r) { return r.target; }, false},
-});
-
-bool varies(const Setting& setting, const std::vector<Record>& records) {
-  return std::ranges::any_of(records, [&](const Record& record) {
-    return setting.value(record) != setting.value(records.front());
-  });
+std::string machine_of(const Record& record) {
+  return record.platform.host + (record.target == "local" ? "" : " at " + record.target);
 }
 
-std::string phrase(std::string_view title, const std::string& value) {
-  const auto* setting = std::ranges::find(settings, title, &Setting::title);
-  return setting != settings.end() && setting->needs_title ? fmt::format("{} {}", title, value)
-                                                           : value;
+std::string warning_codes(const Record& record) {
+  Row codes;
+  for (const Warning& warning : record.warnings) codes.push_back(warning.code);
+  return join(codes);
 }
 
-}  // namespace
-
-VaryingSettings::VaryingSettings(const std::vector<Record>& records) : titles{"model"} {
-  // Files of one name in different folders go by their paths.
+Row model_labels(const std::vector<Record>& records) {
   std::map<std::string, std::set<std::optional<std::string>>> paths;
   for (const Record& record : records) paths[record.model.name].insert(record.model.path);
+  Row labels;
+  std::map<std::string, std::set<std::string>> digests;
   for (const Record& record : records) {
-    rows.push_back(
-        {paths[record.model.name].size() > 1 ? record.requested.model : record.model.name});
+    labels.push_back(paths[record.model.name].size() > 1 ? record.requested.model
+                                                         : record.model.name);
+    // A point that failed early has no digest of its generated weights.
+    if (!record.error) digests[labels.back()].insert(record.model.digest);
   }
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (digests[labels[i]].size() > 1) labels[i] += " #" + records[i].model.digest.substr(0, 6);
+  }
+  return labels;
+}
+
+VaryingSettings::VaryingSettings(const std::vector<Record>& records) : titles{"model"} {
+  for (std::string& label : model_labels(records)) rows.push_back({std::move(label)});
   for (const Setting& setting : settings) {
     if (!varies(setting, records)) continue;
     titles.emplace_back(setting.title);
@@ -83,10 +104,13 @@ VaryingSettings::VaryingSettings(const std::vector<Record>& records) : titles{"m
   }
 }
 
-std::string VaryingSettings::label(std::size_t record) const {
+std::string VaryingSettings::label(std::size_t record) const { return label_without(record, {}); }
+
+std::string VaryingSettings::label_without(std::size_t record, const Row& omitted_titles) const {
   Row phrases;
-  for (std::size_t i = 0; i < titles.size(); ++i)
-    phrases.push_back(phrase(titles[i], rows.at(record)[i]));
+  for (std::size_t i = 0; i < titles.size(); ++i) {
+    if (!has(omitted_titles, titles[i])) phrases.push_back(phrase(titles[i], rows.at(record)[i]));
+  }
   std::erase(phrases, "");
   return one_line(join(phrases));
 }

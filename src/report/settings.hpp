@@ -15,9 +15,19 @@ struct VaryingSettings {
 
   explicit VaryingSettings(const std::vector<Record>& records);
   std::string label(std::size_t record) const;  // "resnet-18, batch 4"
+  std::string label_without(std::size_t record, const Row& omitted_titles) const;
 };
 
 // As "onnxruntime 1.32.0, cpu, fp32, batch 1, 1 thread": those that all the records share.
 std::string shared_settings(const std::vector<Record>& records);
+
+// Each record's model by its name, with its path or its digest where one name has several.
+Row model_labels(const std::vector<Record>& records);
+
+std::string runtime_of(const Record& record);  // With its version.
+std::string machine_of(const Record& record);
+std::string sizes_of(const Record& record);  // As "sequence=32 image=1x3x8x8".
+std::string options_of(const Record& record);
+std::string warning_codes(const Record& record);
 
 }  // namespace infermeter

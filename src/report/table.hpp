@@ -12,4 +12,10 @@ using Row = std::vector<std::string>;
 std::string format_table(const std::vector<Row>& rows, std::string_view alignment = "",
                          std::string_view indent = "");
 
+enum class Markup { plain, markdown };
+
+// A table whose first row is its heading, after the caption if there is one.
+std::string format_captioned(const std::string& caption, const std::vector<Row>& rows,
+                             std::string_view alignment, Markup markup);
+
 }  // namespace infermeter

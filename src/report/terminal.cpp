@@ -9,7 +9,6 @@
 #include "report/agreement.hpp"
 #include "report/histogram.hpp"
 #include "report/settings.hpp"
-#include "report/table.hpp"
 
 namespace infermeter {
 namespace {
@@ -35,6 +34,12 @@ std::string describe_copy(const std::optional<double>& ms, const std::optional<s
                      gb_per_s ? fmt::format(", {}/s", format_bytes(*gb_per_s * 1e9)) : "");
 }
 
+std::string describe_memory(const std::optional<Memory>& memory) {
+  if (!memory) return "-";
+  return fmt::format("baseline {}, loaded {}, peak {}", format_mb(memory->baseline),
+                     format_mb(memory->loaded), format_mb(memory->peak));
+}
+
 std::string describe_model(const ModelIdentity& model) {
   const auto count = [](const std::optional<std::int64_t>& value) {
     return value ? format_count(static_cast<double>(*value)) : "unknown";
@@ -45,7 +50,6 @@ std::string describe_model(const ModelIdentity& model) {
 
 std::string format_detail(const Record& record) {
   const Latency& latency = record.latency_ms.value();
-  const Memory& memory = record.memory_mb.value();
   const Transfer& transfer = record.transfer_ms.value();
   std::vector<Row> rows{
       {"latency", fmt::format("{}   (95% interval {}; {} calls in {} launch{})",
@@ -60,8 +64,7 @@ std::string format_detail(const Record& record) {
            "{}load {}, first run {}",
            record.compile_ms ? fmt::format("compile {}, ", format_ms(*record.compile_ms)) : "",
            ms_or_dash(record.load_ms), ms_or_dash(record.first_run_ms))},
-      {"memory", fmt::format("baseline {}, loaded {}, peak {}", format_mb(memory.baseline),
-                             format_mb(memory.loaded), format_mb(memory.peak))},
+      {"memory", describe_memory(record.memory_mb)},
       {"copies",
        fmt::format(
            "input {}, output {}",
@@ -69,6 +72,8 @@ std::string format_detail(const Record& record) {
            describe_copy(transfer.output, transfer.output_bytes, transfer.output_gb_per_s))},
       {"model", describe_model(record.model)},
   };
+  if (record.corrected_ms)
+    rows.insert(rows.begin() + 1, {"corrected", format_ms(*record.corrected_ms)});
   if (record.placement) {
     Row parts{record.placement->device_name.value_or(record.device)};
     for (const auto& [name, version] : record.placement->versions)
@@ -93,29 +98,33 @@ Row comparison_cells(const Record& record, bool is_first) {
           fmt::format("{:.3f} to {:.3f}", versus->ci_low, versus->ci_high), versus->verdict};
 }
 
-// `extra` gives the cells after the latency, for a record that has one.
+// `extra` gives the cells after the latency.
 template <typename Extra>
-std::string tabulate(const std::vector<Record>& records, const Row& extra_titles,
+std::string tabulate(const std::vector<Record>& records, Markup markup, const Row& extra_titles,
                      std::string_view extra_alignment, Extra extra) {
   const VaryingSettings settings(records);
+  const bool corrected = std::ranges::any_of(
+      records, [](const Record& record) { return record.corrected_ms.has_value(); });
   std::vector<Row> rows{settings.titles};
   append(rows[0], {"median", "95% interval"});
+  if (corrected) rows[0].emplace_back("corrected");
+  const std::string alignment =
+      fmt::format("{:l<{}}{:r<{}}{}", "", settings.titles.size(), "",
+                  rows[0].size() - settings.titles.size(), extra_alignment);
   append(rows[0], extra_titles);
   for (std::size_t i = 0; i < records.size(); ++i) {
     Row& row = rows.emplace_back(settings.rows[i]);
     const auto& latency = records[i].latency_ms;
     append(row, latency ? Row{format_ms(latency->median), interval_of(*latency)}
-                        : Row{records[i].status == Status::invalid ? "invalid" : "failed", ""});
+                        : Row{std::string(status_name(records[i].status)), ""});
+    if (corrected) row.push_back(latency ? ms_or_dash(records[i].corrected_ms) : "");
     append(row, extra(records[i], i));
   }
-  const std::string alignment =
-      fmt::format("{:l<{}}rr{}", "", settings.titles.size(), extra_alignment);
-  const std::string shared = shared_settings(records);
-  return (shared.empty() ? "" : shared + "\n\n") + format_table(rows, alignment);
+  return format_captioned(shared_settings(records), rows, alignment, markup);
 }
 
-std::string format_comparison(const std::vector<Record>& records) {
-  return tabulate(records, {"ratio", "95% interval", "verdict", "histogram"}, "rr",
+std::string format_comparison(const std::vector<Record>& records, Markup markup) {
+  return tabulate(records, markup, {"ratio", "95% interval", "verdict", "histogram"}, "rr",
                   [](const Record& record, std::size_t index) {
                     if (!record.latency_ms) return Row{};
                     Row cells = comparison_cells(record, index == 0);
@@ -124,55 +133,66 @@ std::string format_comparison(const std::vector<Record>& records) {
                   });
 }
 
-std::string format_grid(const std::vector<Record>& records) {
-  return tabulate(records, {"p90", "samples/s", "load", "peak", "histogram"}, "rrrr",
-                  [](const Record& record, std::size_t /*index*/) {
-                    if (!record.latency_ms) return Row{};
-                    return Row{ms_or_dash(record.latency_ms->p90),
-                               format_count(record.throughput_per_s.value()),
-                               ms_or_dash(record.load_ms), format_mb(record.memory_mb.value().peak),
-                               format_sparkline(samples_ms(record))};
-                  });
+std::string format_grid(const std::vector<Record>& records, Markup markup) {
+  const bool sampled = std::ranges::any_of(
+      records, [](const Record& record) { return !samples_ms(record).empty(); });
+  Row titles{"p90", "p99", "samples/s", "load", "peak"};
+  if (sampled) titles.emplace_back("histogram");
+  return tabulate(
+      records, markup, titles, "rrrrr", [&](const Record& record, std::size_t /*index*/) {
+        if (!record.latency_ms) return Row{};
+        Row cells{ms_or_dash(record.latency_ms->p90), ms_or_dash(record.latency_ms->p99),
+                  format_count(record.throughput_per_s.value()), ms_or_dash(record.load_ms),
+                  record.memory_mb ? format_mb(record.memory_mb->peak) : "-"};
+        if (sampled) cells.push_back(format_sparkline(samples_ms(record)));
+        return cells;
+      });
+}
+
+std::string format_extremes(const std::vector<Record>& records) {
+  constexpr std::ptrdiff_t each_end = 10;
+  std::vector<const Record*> ranked;
+  for (const Record& record : records) {
+    if (record.latency_ms) ranked.push_back(&record);
+  }
+  std::ranges::stable_sort(ranked, {}, [](const Record* record) {
+    return record->corrected_ms.value_or(record->latency_ms->median);
+  });
+  const std::size_t measured = ranked.size();
+  if (std::ssize(ranked) > 2 * each_end)
+    ranked.erase(ranked.begin() + each_end, ranked.end() - each_end);
+  std::vector<Record> shown;
+  shown.reserve(ranked.size());
+  for (const Record* record : ranked) shown.push_back(*record);
+  return fmt::format(
+      "{}\nThese are the fastest and the slowest of {} measured points. `infermeter results`, "
+      "`export` and `report` give all.\n",
+      format_grid(shown, Markup::plain), measured);
 }
 
 }  // namespace
 
-std::string format_results(const std::vector<Record>& records) {
-  if (records.size() == 1) return records[0].latency_ms ? format_detail(records[0]) : "";
+std::string format_results(const std::vector<Record>& records, Markup markup) {
+  if (records.empty()) return "";
+  if (markup == Markup::plain && records.size() == 1)
+    return records[0].latency_ms ? format_detail(records[0]) : "";
+  if (markup == Markup::plain && records.size() > most_rows_in_grid && records[0].sweep)
+    return format_extremes(records);
   const bool compared = std::ranges::any_of(
       records, [](const Record& record) { return record.versus_baseline.has_value(); });
-  return compared ? format_comparison(records) + format_twins(records) : format_grid(records);
+  return compared ? format_comparison(records, markup) + format_twins(records, markup)
+                  : format_grid(records, markup);
 }
 
-std::string format_history(const std::vector<Record>& records) {
-  return tabulate(records, {"when", "notes"}, "", [](const Record& record, std::size_t /*index*/) {
-    Row notes;
-    for (const Warning& warning : record.warnings) notes.push_back(warning.code);
-    return Row{record.started_at, record.error.value_or(join(notes))};
-  });
-}
-
-std::string format_problems(const std::vector<Record>& records) {
-  const VaryingSettings settings(records);
-  const auto all_say = [&](const std::string& message) {
-    return std::ranges::all_of(records, [&](const Record& record) {
-      return std::ranges::count(record.warnings, message, &Warning::message) > 0;
-    });
-  };
-  std::string text;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    if (const auto& error = records[i].error) {
-      text += fmt::format("error: {}: {}\n", settings.label(i), one_line(*error));
-      continue;
-    }
-    for (const Warning& warning : records[i].warnings) {
-      const bool shared = !records[0].error && all_say(warning.message);
-      if (shared && i > 0) continue;
-      text += fmt::format("warning: {}{}\n", shared ? "" : settings.label(i) + ": ",
-                          one_line(warning.message));
-    }
-  }
-  return text;
+std::string format_history(const std::vector<Record>& records, Markup markup) {
+  const bool tagged =
+      std::ranges::any_of(records, [](const Record& record) { return !record.tags.empty(); });
+  return tabulate(records, markup, tagged ? Row{"when", "tags", "notes"} : Row{"when", "notes"}, "",
+                  [&](const Record& record, std::size_t /*index*/) {
+                    Row cells{record.started_at, record.error.value_or(warning_codes(record))};
+                    if (tagged) cells.insert(cells.begin() + 1, join(record.tags));
+                    return cells;
+                  });
 }
 
 }  // namespace infermeter

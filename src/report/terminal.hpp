@@ -4,16 +4,17 @@
 #include <vector>
 
 #include "record/record.hpp"
+#include "report/table.hpp"
 
 namespace infermeter {
 
-// One record in detail, or several as a table, with ratios and verdicts where they have them.
-std::string format_results(const std::vector<Record>& records);
+constexpr std::size_t most_rows_in_grid = 100;
+
+// One record in detail, or several as a table, with ratios and verdicts where they have them. Of a
+// large sweep, a terminal gets the fastest and the slowest points.
+std::string format_results(const std::vector<Record>& records, Markup markup);
 
 // A line for each stored record.
-std::string format_history(const std::vector<Record>& records);
-
-// The errors and warnings, a line each. One that several records share is given once.
-std::string format_problems(const std::vector<Record>& records);
+std::string format_history(const std::vector<Record>& records, Markup markup);
 
 }  // namespace infermeter

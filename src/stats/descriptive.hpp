@@ -17,6 +17,10 @@ double median(std::vector<double> values);
 std::optional<double> upper_quantile(std::vector<double> values, double probability);
 std::size_t samples_needed_for(double probability);
 
+// The geometric mean of positive ratios, in which one counts less the further it is from their
+// median, and the further its gauge is from theirs.
+double calm_centre(const std::vector<double>& ratios, const std::vector<double>& gauges);
+
 std::vector<double> logarithms(std::span<const double> values);
 
 }  // namespace infermeter::stats

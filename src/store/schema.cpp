@@ -25,6 +25,28 @@ CREATE TABLE samples (
   nanoseconds BLOB NOT NULL,  -- little-endian int64, one for each call
   PRIMARY KEY (record_id, round)
 );)",
+    R"(
+ALTER TABLE records ADD COLUMN point TEXT;  -- the identity of a sweep's point
+ALTER TABLE records ADD COLUMN started_at TEXT;  -- these four repeat the document, for filters
+ALTER TABLE records ADD COLUMN model TEXT;
+ALTER TABLE records ADD COLUMN runtime TEXT;
+ALTER TABLE records ADD COLUMN status TEXT;
+UPDATE records SET started_at = document ->> '$.started_at', model = document ->> '$.model.name',
+                   runtime = document ->> '$.runtime.name', status = document ->> '$.status';
+CREATE UNIQUE INDEX by_point ON records (point);
+CREATE INDEX by_time ON records (started_at, id, model, runtime, status);
+CREATE TABLE tags (
+  record_id INTEGER NOT NULL REFERENCES records (id),
+  tag TEXT NOT NULL,
+  PRIMARY KEY (record_id, tag)
+) WITHOUT ROWID;
+CREATE TABLE reference_times (
+  reference TEXT NOT NULL,  -- the identity of a reference network on a device
+  ms REAL NOT NULL,
+  record_id INTEGER NOT NULL REFERENCES records (id),
+  round INTEGER NOT NULL,
+  PRIMARY KEY (reference, ms, record_id, round)
+) WITHOUT ROWID;)",
 };
 constexpr int current_version = migrations.size();
 

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "record/record.hpp"
+#include "store/filter.hpp"
 
 namespace SQLite {
 class Database;
@@ -28,13 +32,29 @@ class Store {
 
   enum class Samples { omit, include };
   // Oldest first.
-  std::vector<Record> records(Samples samples) const;
+  std::vector<Record> records(Samples samples, const Filter& filter = {}) const;
+  std::int64_t count(const Filter& filter) const;
+
+  // A sweep keeps one record for each point, under its identity.
+  std::optional<Record> point(const std::string& identity, Samples samples) const;
+  // The same without its samples and its correction, which is quicker.
+  std::optional<Record> standing(const std::string& identity) const;
+  // Replaces that record in one transaction. `update` gets it with its samples, and may only append
+  // to its rounds. Tags are added to those that it has.
+  Record update_point(const std::string& identity,
+                      const std::function<Record(std::optional<Record>)>& update);
+  // Of these points, those that are stored.
+  void tag_points(const std::vector<std::string>& identities, const std::vector<std::string>& tags);
 
  private:
   Store(std::filesystem::path path, bool writing);
+  std::optional<Record> read_point(const std::string& identity, Samples samples) const;
+  double typical_reference_ms(const std::string& reference) const;
+  Record corrected(Record record) const;
 
   std::filesystem::path path_;
   std::unique_ptr<SQLite::Database> database_;
+  mutable std::map<std::string, double> typical_reference_ms_;
 };
 
 // $INFERMETER_DB, else results.db in the XDG data folder.

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
@@ -34,16 +35,6 @@ std::pair<std::string, std::string> split_at(const std::string& item, std::size_
   return {trimmed(item.substr(0, equals)), trimmed(item.substr(equals + 1))};
 }
 
-// In "a=1,2,b=3" a name holds until the next one.
-std::vector<std::pair<std::string, std::string>> named_items(const std::string& text) {
-  std::vector<std::pair<std::string, std::string>> items;
-  for (const std::string& item : items_of(text)) {
-    auto [name, value] = split_at(item, item.substr(0, item.find('{')).rfind('='));
-    items.emplace_back(name.empty() && !items.empty() ? items.back().first : name, value);
-  }
-  return items;
-}
-
 void require_one_of(const std::string& name, const std::vector<std::string>& known) {
   if (std::ranges::find(known, name) == known.end()) {
     throw BadInput("'{}' is unknown{}; it takes {}", name, suggestion(name, known), join(known));
@@ -59,6 +50,23 @@ void append(std::vector<T>& axis, const Values& values) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> named_items(const std::string& text) {
+  std::vector<std::pair<std::string, std::string>> items;
+  for (const std::string& item : items_of(text)) {
+    auto [name, value] = split_at(item, item.substr(0, item.find('{')).rfind('='));
+    items.emplace_back(name.empty() && !items.empty() ? items.back().first : name, value);
+  }
+  return items;
+}
+
+std::string singular_axis(const std::string& name) {
+  if (name == "batches") return "batch";
+  const bool plural = has({"models", "runtimes", "devices", "precisions", "shapes", "dims",
+                           "options", "inputs", "tags", "excludes"},
+                          name);
+  return plural ? name.substr(0, name.size() - 1) : name;
+}
 
 std::vector<std::int64_t> parse_range(const std::string& text, std::int64_t largest) {
   std::vector<std::int64_t> numbers;
@@ -84,8 +92,17 @@ void Axes::add_runtimes(const std::string& text) {
   for (const std::string& item : items_of(text)) {
     const auto [name, rest] = split_at(item, item.find('='));
     if (rest.empty()) throw BadInput("'{}' has no path after it", item);
-    runtimes.push_back(name.empty() ? Runtime{lower_case(rest)}
-                                    : Runtime{lower_case(name), std::filesystem::absolute(rest)});
+    const RuntimeDeclaration& runtime = runtime_named(lower_case(name.empty() ? rest : name));
+    if (name.empty()) {
+      runtimes.push_back({runtime.name});
+    } else if (lower_case(rest) != "all") {
+      runtimes.push_back({runtime.name, std::filesystem::absolute(rest)});
+    } else {
+      const auto installs = find_installs(runtime);
+      for (const auto& library : installs) runtimes.push_back({runtime.name, library});
+      // Its points then fail, and say how to install it.
+      if (installs.empty()) runtimes.push_back({runtime.name});
+    }
   }
 }
 

@@ -43,6 +43,12 @@ struct Axes {
   void add_input(const std::string& text);
 };
 
+// In "a=1,2,b=3" a name holds until the next one.
+std::vector<std::pair<std::string, std::string>> named_items(const std::string& text);
+
+// "models" becomes "model". Any other name is unchanged.
+std::string singular_axis(const std::string& name);
+
 // "4", "1:16" or "8:64:8", from 1 up to `largest`. Both ends are included.
 std::vector<std::int64_t> parse_range(const std::string& text, std::int64_t largest);
 

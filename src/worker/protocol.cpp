@@ -32,6 +32,10 @@ Json dispatch(Worker& worker, const Json& message) {
     worker.make_inputs(argument);
     return nullptr;
   }
+  if (call == "unload") {
+    worker.unload();
+    return nullptr;
+  }
   if (call == "devices") return worker.devices();
   if (call == "compile") return worker.compile(argument, {});
   if (call == "outputs") return worker.outputs();

@@ -14,7 +14,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 2;
+constexpr int protocol_version = 3;
 
 struct RuntimeChoice {
   std::string name;
@@ -81,6 +81,8 @@ class Worker {
   virtual TensorReport examine_tensors() = 0;
   virtual std::vector<Tensor> outputs() = 0;
   virtual std::optional<std::vector<std::string>> cpu_nodes() = 0;
+  // Frees the model. The calls from `make_inputs` on may then come again.
+  virtual void unload() = 0;
 };
 
 INFERMETER_DECLARE_JSON(RuntimeChoice);

@@ -31,6 +31,7 @@ class RuntimeWorker final : public Worker {
   TensorReport examine_tensors() override;
   std::vector<Tensor> outputs() override { return session().outputs(); }
   std::optional<std::vector<std::string>> cpu_nodes() override { return session().cpu_nodes(); }
+  void unload() override { session_.reset(); }
 
  private:
   Backend& backend();

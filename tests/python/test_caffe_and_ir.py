@@ -195,3 +195,18 @@ def test_an_ir_needs_both_its_files_whole():
 def test_the_ir_of_the_corpus_runs(corpus):
     result = record(corpus / "models" / "openvino_ir_add_constant.xml")
     assert result["outputs"][0]["shape"] == [1, 10]
+
+
+def test_a_time_major_ir_has_its_sources_batch():
+    graph = "(float[5, 3, 4] x) => (float[5, 1, 3, 8] y) { y = GRU<hidden_size=8>(x, w, r) }"
+    source = models.save(graph, w=models.ones(1, 24, 4), r=models.ones(1, 24, 8))
+    seen = document("inspect", ir_of(source))
+    assert (seen["batch"], seen["macs"]) == (3, 5 * 24 * (4 + 8))
+
+
+def test_an_ir_keeps_its_sources_biases_and_integers():
+    graph = f"{models.IMAGE_TO_MAPS} {{ y = {models.CONVOLVE}(x, w, b) }}"
+    biased = models.save(graph, w=models.filters(), b=models.ones(4))
+    assert document("inspect", ir_of(biased))["parameters"] == 4 * 27 + 4
+    result = record(ir_of(models.quantised_twin()))
+    assert (result["precision"], result["model"]["float_operators"]) == ("int8", {"Tanh": 1})

@@ -98,3 +98,31 @@ def test_twins_inputs_and_outputs_are_paired_by_name_whatever_their_order():
     assert [(each["cosine"], each["sqnr_db"]) for each in twin["similarity"]["outputs"]] == [
         (1, None)
     ] * 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [("int64", 900, 3), ("float", 0, 0), ("float", 1, 100), ("float", 1, 0.5)],
+)
+def test_ruin_that_a_cosine_misses_fails_the_gate(kind, first, second):
+    for name, value in (("a", first), ("b", second)):
+        types = f"({kind}[1] x) => ({kind}[1] {name})"
+        factor = np.array([value], "f4" if kind == "float" else kind)
+        models.save(
+            f"{types} {{ s = Add(x, one) {name} = Mul(s, w) }}",
+            file=f"{name}.onnx",
+            w=factor,
+            one=np.ones_like(factor),
+        )
+    records("a.onnx", "b.onnx", "--min-similarity", "0.99", command="compare", status=3)
+
+
+def test_an_option_on_the_default_runtime_is_checked_too():
+    result = record(models.convolution(), "--option", "graph_optimization_level=disable")
+    assert result["output_check"]["passed"]
+
+
+def test_openvino_does_not_pass_fp32_off_as_fp64():
+    double = models.save("(double[1, 4] x) => (double[1, 4] y) { y = MatMul(x, w) }", w=np.eye(4))
+    assert "add --precision fp32" in record(double, "--runtime", "openvino", status=1)["error"]
+    assert record(double, "--runtime", "openvino", "--precision", "fp32")["precision"] == "fp32"

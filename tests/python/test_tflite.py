@@ -103,6 +103,7 @@ def test_an_output_that_is_sized_while_running_is_handed_over():
     result = record(w.save("model.tflite", [x], [y]), "--input", "x.npy")
     assert result["outputs"][0]["shape"] == [3, 1]
     assert "where" in warnings(result)["outputs_copied"]
+    assert result["memory_mb"]["peak"] < 200
 
 
 def test_a_variable_tensor_keeps_its_state():

@@ -35,11 +35,13 @@ def test_compiling_is_cached_under_all_that_changes_the_code(monkeypatch, tmp_pa
 
 @pytest.mark.parametrize("file", ["saved.so", "saved.tar"])
 def test_a_saved_module_runs_without_its_source(file):
-    document("compile", models.convolution(), *TVM, "--precision", "fp16", "--save", file)
+    flags = ("--precision", "fp16", "--batch", "4", "--save", file)
+    document("compile", models.convolution(), *TVM, *flags)
     Path("model.onnx").unlink()
     result = record(file)
-    assert (result["runtime"]["name"], result["inputs"][0]["shape"]) == ("tvm", [1, 3, 8, 8])
-    assert result["outputs"] == [{"name": "output0", "dtype": "float32", "shape": [1, 4, 8, 8]}]
+    assert (result["runtime"]["name"], result["inputs"][0]["shape"]) == ("tvm", [4, 3, 8, 8])
+    assert (result["batch"], result["output_check"]["passed"]) == (4, None)
+    assert result["outputs"] == [{"name": "output0", "dtype": "float32", "shape": [4, 4, 8, 8]}]
     assert (result["model"]["macs"], result["precision"]) == (None, "fp16")
     assert [each["code"] for each in result["warnings"]].count("untuned") == 1
 
@@ -90,6 +92,7 @@ def test_compile_refuses_what_it_cannot_save():
     assert "--save" in refusal("compile", models.relu(), *TVM)
     assert "overwrite" in refusal("compile", "model.onnx", *TVM, "--save", "./model.onnx")
     assert "nothing to save" in refusal("compile", "model.onnx", "--save", "copy.onnx")
+    assert ".onnx" in refusal("compile", "model.onnx", "--precision", "fp16", "--save", "a.so")
 
 
 def test_a_library_that_is_no_module_is_refused():

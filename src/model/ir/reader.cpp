@@ -84,8 +84,9 @@ class Walk {
     for (const Value& output : outputs) node.outputs.push_back(output.port);
     if (layer.type == "FakeQuantize") node.conversion = Operator::Conversion::rounds;
     // What only expands a constant is folded away on loading.
-    if (!outputs.empty() && outputs[0].constant)
+    if ((!outputs.empty() && outputs[0].constant) || dequantises(layer))
       node.conversion = Operator::Conversion::dequantises;
+    node.in_integers = computes_in_integers(layer);
     note(layer, node);
     graph_.operators.push_back(std::move(node));
   }
@@ -103,7 +104,8 @@ class Walk {
     const bool all_constant = std::ranges::all_of(layer.inputs, [&](const auto& source) {
       return values_[source.layer][source.output].constant.has_value();
     });
-    if (all_constant) {
+    // A bias is reshaped by sizes that are computed from another tensor's rank.
+    if (all_constant || (first.constant && layer.type == "Reshape")) {
       // A factor may come before what it scales.
       const auto size = [](const Value& each) {
         return element_count(each.port.shape().value_or(Shape{}));
@@ -115,9 +117,31 @@ class Walk {
     }
     const bool keeps_values =
         has(rearranging, layer.type) || layer.type == "MaxPool" || layer.type == "Concat";
-    value.is_quantised = layer.type == "FakeQuantize" || (first.is_quantised && keeps_values);
+    value.is_quantised =
+        layer.type == "FakeQuantize" || (first.is_quantised && keeps_values) || dequantises(layer);
     follow_batch(layer, value.port);
     return value;
+  }
+
+  const Layer& producer(const Layer& layer) const {
+    return layers_.in_order[layer.inputs.at(0).layer];
+  }
+
+  // An ONNX file's DequantizeLinear becomes a Convert, a Subtract and a Multiply.
+  bool dequantises(const Layer& layer) const {
+    if (layer.inputs.empty() || !input(layer, 0).is_quantised) return false;
+    if (layer.type == "Convert") return true;
+    return has({"Subtract", "Multiply"}, layer.type) && layer.inputs.size() == 2 &&
+           input(layer, 1).constant && producer(layer).type != "Multiply" &&
+           dequantises(producer(layer));
+  }
+
+  // A product of quantised values, or its bias.
+  bool computes_in_integers(const Layer& layer) const {
+    if (layer.inputs.size() < 2) return false;
+    if (is_product(layer.type)) return input(layer, 0).is_quantised && input(layer, 1).is_quantised;
+    return layer.type == "Add" && input(layer, 1).constant && is_product(producer(layer).type) &&
+           computes_in_integers(producer(layer));
   }
 
   // A global pooling's axes are a range up to the rank, of which only the first could be the batch.
@@ -247,7 +271,8 @@ class Walk {
                        : activations                               ? "int8"
                                      : precision_name(node.outputs[0].dtype));
     const std::optional<Shape> image = input(layer, 0).port.shape();
-    if (has(convolutions, layer.type) && !graph_.layer_batch && image && !image->empty())
+    const bool shows_batch = has(convolutions, layer.type) || has(recurrent, layer.type);
+    if (shows_batch && !graph_.layer_batch && image && !image->empty())
       graph_.layer_batch = image->front();
   }
 
@@ -266,6 +291,7 @@ class IrModel final : public Model {
   explicit IrModel(Layers layers) : layers_(std::move(layers)) {
     for (const std::size_t position : layers_.parameters)
       inputs_.push_back(layers_.in_order[position].outputs[0]);
+    for (const Layer& layer : layers_.in_order) note_batch_axis(layer);
   }
 
   const std::vector<Port>& inputs() const override { return inputs_; }
@@ -276,6 +302,18 @@ class IrModel final : public Model {
   }
 
  private:
+  // A recurrent layer takes the batch first, so a time-major input is transposed for it.
+  void note_batch_axis(const Layer& layer) {
+    if (!has(recurrent, layer.type) || layer.inputs.empty()) return;
+    const Layer& before = layers_.in_order[layer.inputs[0].layer];
+    if (before.type != "Transpose" || before.inputs.size() != 2) return;
+    const auto input = std::ranges::find(layers_.parameters, before.inputs[0].layer);
+    if (input != layers_.parameters.end() &&
+        layers_.in_order[before.inputs[1].layer].integers == Shape{1, 0, 2}) {
+      inputs_[input - layers_.parameters.begin()].batch_axis = 1;
+    }
+  }
+
   Layers layers_;
   std::vector<Port> inputs_;
 };

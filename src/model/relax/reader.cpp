@@ -43,12 +43,19 @@ std::vector<Port> find_inputs(std::string_view bytes) {
   return inputs;
 }
 
-// A module that we compiled has a function that is named for its precision.
-std::optional<std::string> marked_precision(std::string_view bytes) {
-  const std::size_t at = bytes.find(mark);
+// A module that we compiled has functions that are named for its precision and its batch.
+std::optional<std::string> marked(std::string_view bytes, std::string_view start) {
+  const std::size_t at = bytes.find(start);
   if (at == std::string::npos) return std::nullopt;
-  const std::string_view rest = bytes.substr(at + mark.size(), 16);
+  const std::string_view rest = bytes.substr(at + start.size(), 24);
   return std::string(rest.substr(0, rest.find("_end")));
+}
+
+// Its outputs are unknown, so they cannot confirm a batch. Three dimensions may be one image.
+std::optional<std::int64_t> guessed_batch(const std::vector<Port>& inputs) {
+  if (inputs.empty() || !inputs[0].dimensions) return std::nullopt;
+  const std::vector<Dimension>& sizes = *inputs[0].dimensions;
+  return sizes.size() == 2 || sizes.size() > 3 ? sizes[0].size : std::nullopt;
 }
 
 // Its kernels name the types that they expect in their error messages.
@@ -62,7 +69,14 @@ class RelaxModule final : public Model {
  public:
   explicit RelaxModule(std::string_view bytes)
       : inputs_(find_inputs(bytes)),
-        precision_(marked_precision(bytes).value_or(guessed_precision(bytes, inputs_))) {}
+        precision_(marked(bytes, mark).value_or(guessed_precision(bytes, inputs_))),
+        batch_(parse_integer(marked(bytes, "infermeter_batch_").value_or(""))) {
+    if (!batch_) batch_ = guessed_batch(inputs_);
+    for (Port& input : inputs_) {
+      const Shape shape = input.shape().value_or(Shape{});
+      if (shape.size() > 1 && shape[0] != batch_ && shape[1] == batch_) input.batch_axis = 1;
+    }
+  }
 
   const std::vector<Port>& inputs() const override { return inputs_; }
 
@@ -71,22 +85,23 @@ class RelaxModule final : public Model {
     const Count unknown = Count::unknown("a compiled module does not show its layers");
     return {
         .operators = {{.name = "main", .op = "compiled", .macs = unknown, .parameters = unknown}},
-        .precision = precision_};
+        .precision = precision_,
+        .layer_batch = batch_};
   }
 
  private:
   std::vector<Port> inputs_;
   std::string precision_;
+  std::optional<std::int64_t> batch_;
 };
 
 ModelFile module_of(std::string_view bytes, const char* format) {
   ModelFile file{.model = std::make_shared<RelaxModule>(bytes), .format = format};
-  if (marked_precision(bytes)) {
+  if (marked(bytes, mark)) {
     file.warnings.push_back(
         {"untuned",
          "TVM compiled this model without tuning: on a CPU that gives plain loops on one thread, "
-         "many times "
-         "slower than TVM can be. Tune it, and measure the module that you export."});
+         "many times slower than TVM can be. Tune it, and measure the module that you export."});
   }
   return file;
 }

@@ -126,6 +126,8 @@ struct Api {
       library, "CreateManagedTensorBufferFromRequirements"};
   Call<Handle, int, const TensorType*, Index, Handle*> create_sized_buffer{
       library, "CreateManagedTensorBuffer"};
+  Call<const TensorType*, void*, Index, void (*)(void*), Handle*> wrap_memory{
+      library, "CreateTensorBufferFromHostMemory"};
   Call<Handle, int*> buffer_type{library, "GetTensorBufferType"};
   Call<Handle, Index*> packed_size{library, "GetTensorBufferPackedSize"};
   Call<Handle, void**, int> lock{library, "LockTensorBuffer"};

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include <cstdlib>
 #include "runtimes/litert/litert_model.hpp"
 #include "runtimes/litert/litert_options.hpp"
 
@@ -203,12 +204,13 @@ class LiteRtSession final : public Session {
   Handle allocate(Edge& edge, const Layout& layout, Handle needs) {
     edge.type.layout = layout;
     edge.spec.shape = shape_of(layout);
-    // Its size is not known yet. Memory that stays untouched costs nothing.
+    // Its size is not known yet. Memory that stays untouched costs nothing, and LiteRT would clear
+    // its own.
     constexpr std::size_t room = 1U << 30U;
     edge.buffer = api_.own(
         "TensorBuffer",
         has(model_->copied_outputs(), edge.spec.name)
-            ? api_.create_sized_buffer.get(environment_.get(), host_memory, &edge.type, room)
+            ? api_.wrap_memory.get(&edge.type, std::aligned_alloc(64, room), room, std::free)
             : api_.create_buffer.get(environment_.get(), &edge.type, needs));
     if (api_.packed_size.get<std::size_t>(edge.buffer.get()) <
         static_cast<std::size_t>(byte_size(edge.spec.dtype, edge.spec.shape))) {

@@ -186,10 +186,10 @@ class OpenCvBackend final : public Backend {
     const bool on_cpu = settings.device == "cpu";
     if (on_cpu) cv::ocl::setUseOpenCL(false);
     if (!on_cpu) identify(settings);
-    // It widens a half-precision file as it reads it.
+    // It makes fp32 of every other floating type as it reads it.
     const bool half = settings.precision == "fp16";
     const bool is_own = settings.precision == settings.model_precision &&
-                        !settings.precision.ends_with("f16") && !half;
+                        !has({"fp16", "bf16", "fp64"}, settings.precision);
     if (!is_own && !(half && !on_cpu && settings.model_precision == "fp32"))
       throw_no_precision("opencv", settings);
     return std::make_unique<OpenCvSession>(settings, inputs,

@@ -20,7 +20,10 @@ std::string upper_case(std::string text) {
 // A quantised model's remaining operators are held to fp32 too, except on an NPU, which has none.
 Properties properties_for(const RequestedSettings& settings) {
   static const Properties hints{{"fp32", "f32"}, {"fp16", "f16"}, {"bf16", "bf16"}};
-  const bool is_float = hints.contains(settings.model_precision);
+  const bool is_float =
+      hints.contains(settings.model_precision) || settings.model_precision == "fp64";
+  if (settings.precision == "fp64")
+    throw Refusal("openvino does not compute in fp64: add --precision fp32");
   if (settings.precision != settings.model_precision &&
       !(is_float && hints.contains(settings.precision))) {
     throw_no_precision("openvino", settings);

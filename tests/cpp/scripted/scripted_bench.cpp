@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "base/random.hpp"
+#include "measure/tour.hpp"
 #include "worker/runtime_worker.hpp"
 
 namespace infermeter::scripted {
@@ -95,6 +96,7 @@ class InProcessLaunch final : public Launch {
   Block time_block(const BlockRequest& request) override { return worker_.time_block(request); }
   std::int64_t peak_memory() override { return worker_.peak_memory(); }
   TensorReport examine_tensors() override { return worker_.examine_tensors(); }
+  void unload() override { worker_.unload(); }
   void suspend() override { set_awake(false); }
   void resume() override { set_awake(true); }
   std::optional<int> last_core() override { return 0; }
@@ -115,17 +117,38 @@ double normal(Random& random) {
   return radius * std::cos(2 * std::numbers::pi * random.uniform());
 }
 
+Job job_of(const std::vector<Script>& scripts, const Method& method) {
+  Job job{.method = method};
+  for (std::size_t i = 0; i < scripts.size(); ++i)
+    job.subjects.push_back({.loadable = {{std::to_string(i)}}});
+  return job;
+}
+
+Bench bench_in(World& world) {
+  return {
+      [&](Duration) { return std::make_unique<InProcessLaunch>(world); }, world, {.affinity = {0}}};
+}
+
 }  // namespace
 
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method) {
   World world;
   world.scripts = &scripts;
-  Job job{.method = method};
-  for (std::size_t i = 0; i < scripts.size(); ++i)
-    job.subjects.push_back({.loadable = {{std::to_string(i)}}});
-  const Bench bench{
-      [&](Duration) { return std::make_unique<InProcessLaunch>(world); }, world, {.affinity = {0}}};
-  return {measure(job, bench), to_seconds(world.time), world.most_awake};
+  return {measure(job_of(scripts, method), bench_in(world)), to_seconds(world.time),
+          world.most_awake};
+}
+
+Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour) {
+  Job job = job_of(scripts, {});
+  tour.reference = {.loadable = {{std::to_string(scripts.size())}}};
+  job.tour = std::move(tour);
+  scripts.push_back(reference);
+  World world;
+  world.scripts = &scripts;
+  std::vector<Record> records;
+  take_tour(job, bench_in(world),
+            [&](std::size_t /*subject*/, Record visit) { records.push_back(std::move(visit)); });
+  return {records, to_seconds(world.time), world.most_awake};
 }
 
 bool has_warning(const Record& record, const std::string& code) {

@@ -31,6 +31,8 @@ struct Outcome {
 // One script is a `run`, and several are a `compare`.
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {});
 
+Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour);
+
 bool has_warning(const Record& record, const std::string& code);
 
 struct Noise {

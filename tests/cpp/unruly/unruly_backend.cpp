@@ -26,6 +26,7 @@ class UnrulySession final : public Session {
         output_names_(settings.outputs),
         effective_{"cpu", "fp32", settings.threads, inputs} {
     misbehave("load");
+    if (act_ == "hang-if-told" && access("told", F_OK) == 0) pause();
     if (act_ == "spin") std::thread(spin).detach();
     if (act_ == "wrong-shape") effective_.inputs.at(0).shape.at(0) += 1;
     if (act_ == "wrong-precision") effective_.precision = "bf16";

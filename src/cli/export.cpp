@@ -1,0 +1,46 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "cli/selection.hpp"
+#include "report/csv_export.hpp"
+#include "report/json_report.hpp"
+#include "report/xlsx_export.hpp"
+
+namespace infermeter::cli {
+
+Exit export_command(const Arguments& arguments) {
+  CommandLine line("export", "Write the stored records to a CSV, JSON or xlsx file.",
+                   R"(  infermeter export all.csv
+  infermeter export batches.xlsx --tag batch-sweep
+  infermeter export raw.json --model resnet-18 --samples)");
+  Arguments files;
+  line.positionals("FILE", files, "Its ending picks the format: .csv, .json or .xlsx");
+  RecordOptions options;
+  declare_json(line, options.json);
+  line.flag("--samples", options.samples, "Include the raw samples in a JSON file");
+  options.declare_store(line);
+  Filter filter;
+  declare_filter(line, filter);
+  if (!line.parse(arguments)) return Exit::done;
+
+  const std::int64_t count =
+      require_exportable(files, {".csv", ".json", ".xlsx"}, options.store_path(), filter);
+  const std::string name = lower_case(files[0]);
+  if (options.samples && !name.ends_with(".json")) throw BadInput("--samples needs a JSON file");
+  if (name.ends_with(".xlsx") && count > most_xlsx_rows) {
+    throw BadInput("{} records are above the limit of {} for a workbook: filter them, or write CSV",
+                   count, most_xlsx_rows);
+  }
+  const std::vector<Record> records =
+      Store::open_for_reading(options.store_path())
+          .records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+  const auto contents = [&] {
+    if (name.ends_with(".json")) return json_results(records, options.samples);
+    return name.ends_with(".csv") ? csv_results(records) : xlsx_results(records);
+  };
+  deliver(files[0], contents(), records.size(), options.json);
+  return Exit::done;
+}
+
+}  // namespace infermeter::cli

@@ -1,0 +1,43 @@
+#include "cli/output.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "report/json_report.hpp"
+#include "report/problems.hpp"
+
+namespace infermeter::cli {
+
+void print_json_results(const std::vector<Record>& records, const RecordOptions& options) {
+  print_json_results(records, options, {});
+}
+
+void print_json_results(const std::vector<Record>& records, const RecordOptions& options,
+                        const Json& more) {
+  write_json_results(records, options.samples, more,
+                     [](std::string_view piece) { fmt::print("{}", piece); });
+}
+
+Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
+              const std::optional<std::string>& stopped_by) {
+  if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
+  std::string complaints = format_problems(records);
+  if (stopped_by) complaints += fmt::format("error: {}\n", one_line(*stopped_by));
+  stats::Gate worst = stats::Gate::passed;
+  for (const Budget& budget : options.budgets)
+    worst = std::max(worst, budget.judge(records, complaints));
+  fmt::print(stderr, "{}", complaints);
+  const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
+  if (stopped_by || !std::ranges::all_of(records, is_ok)) return Exit::failed;
+  if (worst == stats::Gate::passed) return Exit::done;
+  return worst == stats::Gate::failed ? Exit::gate_failed : Exit::gate_undecided;
+}
+
+Exit worse_of(Exit a, Exit b) {
+  return a == Exit::done || b == Exit::done ? std::max(a, b) : std::min(a, b);
+}
+
+}  // namespace infermeter::cli

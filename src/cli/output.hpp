@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+
+// How the commands that give records end.
+namespace infermeter::cli {
+
+void print_json_results(const std::vector<Record>& records, const RecordOptions& options);
+void print_json_results(const std::vector<Record>& records, const RecordOptions& options,
+                        const Json& more);
+
+// After the results: prints their problems and `stopped_by`, and applies the budgets.
+Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
+              const std::optional<std::string>& stopped_by = {});
+
+// The one that takes precedence.
+Exit worse_of(Exit a, Exit b);
+
+}  // namespace infermeter::cli

@@ -1,0 +1,105 @@
+#include "cli/selection.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/timestamps.hpp"
+#include "cli/options.hpp"
+#include "networks/networks.hpp"
+#include "report/json_report.hpp"
+#include "runtimes/catalogue.hpp"
+#include "sweep/axes.hpp"
+
+namespace infermeter::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Text = const std::string&;
+
+// A comma may part two names, or be part of one.
+void add_models(Filter& filter, Text text) {
+  std::vector<std::string> names = split(text, ',');
+  if (names.size() > 1) filter.model_patterns.push_back(text);
+  for (Text name : names) {
+    const auto built_in =
+        contains(name, "*") ? std::vector<std::string>() : networks::expand_name(name);
+    filter.networks.insert(filter.networks.end(), built_in.begin(), built_in.end());
+    if (built_in.empty()) filter.model_patterns.push_back(fs::path(name).filename());
+  }
+  std::ranges::sort(filter.networks);
+}
+
+}  // namespace
+
+void add_tag(std::vector<std::string>& tags, Text text) {
+  const std::string tag = trimmed(text);
+  if (tag.empty() || tag.size() > 200) throw BadInput("a tag has from 1 to 200 bytes");
+  if (!has(tags, tag)) tags.insert(std::ranges::lower_bound(tags, tag), tag);
+}
+
+void declare_filter(CommandLine& line, Filter& filter) {
+  line.group("Filters");
+  line.option("--model", "NAME", "Names as listed, in which * is anything; or nb201:0-99",
+              [&](Text text) { add_models(filter, text); });
+  line.option("--runtime", "NAME", "Any of these", [&](Text text) {
+    for (Text name : split(lower_case(text), ','))
+      filter.runtimes.push_back(runtime_named(name).name);
+  });
+  line.option("--status", "NAME", "ok, failed or invalid", [&](Text text) {
+    for (Text name : split(lower_case(text), ',')) {
+      if (!has({"ok", "failed", "invalid"}, name))
+        throw BadInput("'{}' is not ok, failed or invalid", name);
+      filter.statuses.push_back(name);
+    }
+  });
+  line.option("--tag", "TEXT", "With this tag; repeat it to ask for several",
+              [&](Text text) { add_tag(filter.tags, text); });
+  line.option("--since", "WHEN", "From 2026-03-14, 2026-03-14T09:30 (UTC) or 7d ago",
+              [&](Text text) { filter.since = parse_period(text).first; });
+  line.option("--until", "WHEN", "Up to and including that",
+              [&](Text text) { filter.until = parse_period(text).last; });
+  line.option("--last", "N", "Only the newest so many",
+              [&](Text text) { filter.last = parse_count(text, 1, 1'000'000'000); });
+}
+
+std::int64_t count_stored(const fs::path& store, const Filter& filter) {
+  return fs::exists(store) ? Store::open_for_reading(store).count(filter) : 0;
+}
+
+std::string why_none_pass(const fs::path& store) {
+  const std::string name = one_line(store.string());
+  if (!fs::exists(store)) return name + " does not exist";
+  const std::int64_t all = count_stored(store, {});
+  return all == 0 ? name + " has no records"
+                  : fmt::format("none of the {} records in {} passes the filters", all, name);
+}
+
+std::int64_t require_exportable(const Arguments& files, const std::vector<std::string>& extensions,
+                                const fs::path& store, const Filter& filter) {
+  if (files.size() != 1 || !has(extensions, lower_case(fs::path(files[0]).extension().string()))) {
+    throw BadInput("name one FILE to write, ending in {}", join(extensions, " or "));
+  }
+  const fs::path file = fs::weakly_canonical(fs::absolute(files[0]));
+  if (file == fs::weakly_canonical(fs::absolute(store)))
+    throw BadInput("{} is the store itself", files[0]);
+  if (access(file.parent_path().c_str(), W_OK) != 0) {
+    throw BadInput("cannot write {}: {}", files[0], system_error_text());
+  }
+  const std::int64_t count = count_stored(store, filter);
+  if (count == 0) throw BadInput("there is nothing to write: {}", why_none_pass(store));
+  return count;
+}
+
+void deliver(Text file, std::string_view bytes, std::size_t records, bool json) {
+  write_atomically(file, bytes);
+  fmt::print("{}", json ? json_document({{"file", file}, {"records", records}})
+                        : fmt::format("wrote {} record{} to {}\n", records, records == 1 ? "" : "s",
+                                      one_line(file)));
+}
+
+}  // namespace infermeter::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cli/command_line.hpp"
+#include "store/store.hpp"
+
+// How the commands that read the store choose their records.
+namespace infermeter::cli {
+
+// --model, --runtime, --status, --tag, --since, --until and --last.
+void declare_filter(CommandLine& line, Filter& filter);
+void add_tag(std::vector<std::string>& tags, const std::string& text);
+
+// How many records pass. None if there is no store, which is not created.
+std::int64_t count_stored(const std::filesystem::path& store, const Filter& filter);
+std::string why_none_pass(const std::filesystem::path& store);
+
+// Of a command that writes one file. Throws BadInput unless the file can be written and some
+// records pass. Returns how many do.
+std::int64_t require_exportable(const Arguments& files, const std::vector<std::string>& extensions,
+                                const std::filesystem::path& store, const Filter& filter);
+// Writes it atomically, and says so.
+void deliver(const std::string& file, std::string_view bytes, std::size_t records, bool json);
+
+}  // namespace infermeter::cli

@@ -1,0 +1,142 @@
+#include "sweep/sweep.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/output.hpp"
+#include "cli/progress_line.hpp"
+#include "cli/sweep_options.hpp"
+#include "report/settings.hpp"
+#include "report/terminal.hpp"
+#include "sweep/grid.hpp"
+
+namespace infermeter::cli {
+namespace {
+
+Itinerary plan_itinerary(const SweepOptions& options, Preparer& preparer) try {
+  const MeasureOptions& measure = options.measure;
+  Itinerary itinerary = make_itinerary(expand_points(measure, preparer), options.exclusions,
+                                       measure.method, measure.sysfs, preparer);
+  if (itinerary.repeated > 0) {
+    fmt::print(stderr, "note: points that repeat others are measured once: {}\n",
+               itinerary.repeated);
+  }
+  return itinerary;
+} catch (const BadInput& error) {
+  throw options.located(error);
+}
+
+std::string state_of(const std::optional<Record>& stored, int owed) {
+  if (!stored) return "new";
+  if (stored->status != Status::ok) return std::string(status_name(stored->status));
+  return owed > 0 ? "incomplete" : "stored";
+}
+
+Exit print_dry_run(const SweepOptions& options, const Itinerary& itinerary, const Pace& pace) {
+  const RecordOptions& output = options.measure.records;
+  std::optional<Store> store;
+  if (exists(output.store_path())) store.emplace(Store::open_for_reading(output.store_path()));
+  Json points = Json::array();
+  std::vector<Row> rows{{"model", "runtime", "device", "precision", "batch", "threads", "other",
+                         "state", "visits to make"}};
+  std::int64_t visits = 0;
+  for (const Stop& stop : itinerary.stops) {
+    const auto stored = store ? store->standing(stop.identity) : std::nullopt;
+    const int owed = pace.visits_owed(stored ? &*stored : nullptr);
+    visits += owed;
+    const Point& point = stop.point;
+    const Record wanted{.runtime = {point.runtime, stop.runtime_version}, .requested = point};
+    rows.push_back({point.model, runtime_of(wanted), point.device, stop.precision,
+                    std::to_string(stop.batch),
+                    point.threads ? std::to_string(*point.threads) : "all",
+                    trimmed(sizes_of(wanted) + " " + options_of(wanted)), state_of(stored, owed),
+                    std::to_string(owed)});
+    if (!output.json) continue;
+    points.push_back({{"requested", point},
+                      {"runtime_version", stop.runtime_version},
+                      {"state", state_of(stored, owed)},
+                      {"visits_to_make", owed}});
+  }
+  if (output.json) {
+    print_json_results({}, output,
+                       {{"points", std::move(points)}, {"excluded", itinerary.excluded}});
+    return Exit::done;
+  }
+  fmt::print(
+      "{}\n{} points, and {} excluded. {} visits to make, in about {}; slow models and output "
+      "checks add to that.\n",
+      format_captioned("", rows, "llllrrllr", output.markup()), itinerary.stops.size(),
+      itinerary.excluded, visits, format_time_span(pace.visit_length() * visits));
+  return Exit::done;
+}
+
+void run_with_progress(Sweep& sweep) {
+  const ProgressLine line;
+  const Duration start = system_clock().now();
+  sweep.run([&](const SweepProgress& now) {
+    const std::int64_t all = now.visits_made + now.visits_left;
+    const Duration spent = system_clock().now() - start;
+    line.show(static_cast<double>(now.visits_made) / static_cast<double>(all),
+              fmt::format(
+                  "visit {} of {}{}", now.visits_made, all,
+                  now.visits_made < 3
+                      ? ""
+                      : fmt::format(", about {} left",
+                                    format_time_span(spent / now.visits_made * now.visits_left))));
+  });
+}
+
+}  // namespace
+
+Exit sweep_command(const Arguments& arguments) {
+  SweepOptions options;
+  if (!options.parse(arguments)) return Exit::done;
+  const MeasureOptions& measure = options.measure;
+  const RecordOptions& output = measure.records;
+  Preparer preparer({measure.method.compile_timeout});
+  const Itinerary itinerary = plan_itinerary(options, preparer);
+  const Pace pace(options.pace, itinerary.stops.size());
+  if (options.dry_run) return print_dry_run(options, itinerary, pace);
+
+  Store store = Store::open_for_writing(output.store_path());
+  Sweep sweep(itinerary, pace,
+              {measure.method, measure.sysfs, measure.tags,
+               options.order_seed.value_or(std::random_device()())},
+              preparer, store);
+  std::optional<std::string> stopped_by;
+  try {
+    run_with_progress(sweep);
+  } catch (const Failure& failure) {
+    stopped_by = fmt::format(
+        "{}. The visits before that are stored, and the same command goes on from there",
+        failure.what());
+  }
+
+  const bool with_samples =
+      output.json ? output.samples : itinerary.stops.size() <= most_rows_in_grid;
+  const std::vector<Record> records =
+      sweep.records(with_samples ? Store::Samples::include : Store::Samples::omit);
+  if (output.json) {
+    print_json_results(records, output);
+  } else {
+    fmt::print("{}", format_results(records, output.markup()));
+  }
+  const auto is_reused = [](const Record& record) { return record.reused == true; };
+  if (const auto reused = std::ranges::count_if(records, is_reused); reused > 0) {
+    std::fflush(stdout);
+    const auto failed_before = [&](const Record& record) {
+      return is_reused(record) && record.error;
+    };
+    fmt::print(stderr, "note: {} of {} points were in the store already{}\n", reused,
+               itinerary.stops.size(),
+               std::ranges::any_of(records, failed_before)
+                   ? "; --retry-failed visits the failed ones again"
+                   : "");
+  }
+  return conclude(records, output, stopped_by);
+}
+
+}  // namespace infermeter::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "cli/options.hpp"
+#include "sweep/exclusion.hpp"
+#include "sweep/pace.hpp"
+
+namespace infermeter::cli {
+
+// What `sweep` is asked for, by flags and by a plan.
+class SweepOptions {
+ public:
+  MeasureOptions measure;
+  PaceRequest pace;
+  std::vector<Exclusion> exclusions;
+  std::optional<std::uint64_t> order_seed;
+  bool dry_run = false;
+
+  // False if it printed the help instead. Throws BadInput.
+  bool parse(const Arguments& arguments);
+
+  // The error, with the line of the plan that it is about, if that can be told.
+  BadInput located(const BadInput& error) const;
+
+ private:
+  void declare(CommandLine& line);
+  void apply_plan(CommandLine& line);
+
+  std::vector<std::string> exclusion_places_;
+  std::map<std::string, std::string> places_;  // By the words that an error would name it with.
+};
+
+}  // namespace infermeter::cli

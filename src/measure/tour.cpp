@@ -1,0 +1,159 @@
+#include "measure/tour.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/cores.hpp"
+#include "base/text.hpp"
+#include "base/timestamps.hpp"
+#include "measure/side.hpp"
+#include "measure/summary.hpp"
+#include "measure/vetting.hpp"
+#include "stats/descriptive.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int rounds_per_visit = 3;
+constexpr int fewest_rounds_per_visit = 2;
+constexpr Duration longest_turn = 8ms;
+constexpr Duration reference_turn = 1ms;
+// A worker is not used again after a model this large, whose memory it might keep.
+constexpr std::int64_t most_kept_bytes = 250'000'000;
+constexpr std::size_t most_kept_workers = 4;
+
+// Points that differ in any of these never share a worker, since runtimes keep global state.
+std::string kind_of_worker(const Point& point) {
+  std::string kind = fmt::format("{} {} {} {}", point.runtime, point.runtime_path.value_or(""),
+                                 point.device, point.threads.value_or(0));
+  for (const auto& [key, value] : point.options) kind += fmt::format(" {}={}", key, value);
+  return kind;
+}
+
+class Tourist {
+ public:
+  Tourist(const Job& job, const Bench& bench) : job_(job), tour_(job.tour.value()), bench_(bench) {
+    if (!tour_.reference) return;
+    const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
+                           .no_output_check = true,
+                           .allow_software_device = job.method.allow_software_device};
+    reference_.emplace(*tour_.reference, unchecked, vet({{*tour_.reference}, unchecked}, bench)[0],
+                       true, bench.clock);
+    reference_->launch(bench.launcher, std::nullopt);
+    core_ = reference_->stay_on_core();
+  }
+
+  Record visit(const Subject& subject) {
+    const Observations vetted = vet({{subject}, job_.method}, bench_)[0];
+    UsedWorker used;
+    if (!vetted.error) used = std::exchange(kept_[kind_of_worker(subject.point)], {});
+    if (used.process) {
+      Record record = visit_in(std::move(used), subject, vetted);
+      // Otherwise an earlier model may be to blame.
+      if (record.status == Status::ok) return record;
+    }
+    return visit_in({}, subject, vetted);
+  }
+
+ private:
+  Duration now() const { return bench_.clock.now(); }
+
+  Record visit_in(UsedWorker used, const Subject& subject, const Observations& vetted) {
+    const std::string started_at = utc_now();
+    const Duration start = now();
+    const bool fresh = !used.process;
+    Side side(subject, job_.method, vetted, true, bench_.clock);
+    side.fit_warm_up_to(tour_.visit_length);
+    const bool shares_core = subject.point.threads == 1 && subject.point.device == "cpu";
+    if (fresh) side.launch(bench_.launcher, shares_core ? core_ : std::nullopt);
+    // A core that idles between turns comes back with cold caches, above all in a virtual machine.
+    const StayOnCore busy(shares_core ? core_ : std::nullopt);
+    if (!fresh) side.take_over(std::move(used));
+    const std::vector<double> reference_ms =
+        sample(side, std::max(start + tour_.visit_length - now(), tour_.visit_length / 3));
+    side.take_stock();
+
+    Observations seen = side.observations();
+    for (std::size_t i = 0; i < reference_ms.size(); ++i) {
+      seen.rounds[i].reference_ms = reference_ms[i];
+    }
+    if (tour_.reuse_workers && !seen.error && seen.launches[0].peak_bytes < most_kept_bytes) {
+      if (kept_.size() > most_kept_workers) kept_.clear();
+      kept_[kind_of_worker(subject.point)] = side.hand_over();
+    }
+    Record record = summarise(subject, job_.method, bench_.platform, seen, Role::visit);
+    record.started_at = started_at;
+    record.elapsed_s = to_seconds(now() - start);
+    record.sweep.emplace();
+    if (record.status != Status::ok) return record;
+    record.sweep->visits = {{started_at, fresh, record.load_ms.value(), record.first_run_ms.value(),
+                             record.memory_mb.value()}};
+    if (reference_ms.empty()) record.missing["corrected_ms"] = why_uncorrected();
+    return record;
+  }
+
+  // For each round, the reference's time that goes with its median. None if either side failed.
+  std::vector<double> sample(Side& side, Duration length) {
+    const Duration start = now();
+    const Duration turn = std::min(length / (3 * rounds_per_visit), longest_turn);
+    std::vector<double> reference_ms;
+    double before = side.failed() ? 0 : time_reference();
+    for (int round = 1; round <= rounds_per_visit && !side.failed(); ++round) {
+      const bool overdue = now() + length / (2 * rounds_per_visit) > start + length &&
+                           side.observations().samples >= tour_.samples_per_visit;
+      if (overdue && round > fewest_rounds_per_visit) break;
+      const Duration end = start + length * round / rounds_per_visit;
+      const std::int64_t owed =
+          (tour_.samples_per_visit * round + rounds_per_visit - 1) / rounds_per_visit;
+      side.begin_round(now() - start);
+      std::vector<double> ratios;
+      Duration turn_start{};
+      do {
+        turn_start = now();
+        side.time_block(turn);
+        const double after = time_reference();
+        ratios.push_back(to_ms(side.typical_call()) / std::sqrt(before * after));
+        before = after;
+      } while (!side.failed() &&
+               (now() + (now() - turn_start) / 2 < end || side.observations().samples < owed));
+      side.end_round(nullptr);
+      if (side.failed() || !has_reference()) continue;
+      reference_ms.push_back(side.observations().rounds.back().median_ms / stats::median(ratios));
+    }
+    if (side.failed() || !has_reference()) reference_ms.clear();
+    return reference_ms;
+  }
+
+  bool has_reference() const { return reference_ && !reference_->failed(); }
+
+  double time_reference() {
+    if (!has_reference()) return 1;
+    reference_->begin_round({});
+    reference_->time_block(reference_turn);
+    return to_ms(reference_->typical_call());
+  }
+
+  std::string why_uncorrected() const {
+    return reference_ ? "the reference network failed: " + reference_->observations().error.value()
+                      : "this runtime cannot run the reference network on this device";
+  }
+
+  const Job& job_;
+  const Tour& tour_;
+  const Bench& bench_;
+  std::optional<Side> reference_;
+  std::optional<int> core_;
+  std::map<std::string, UsedWorker> kept_;
+};
+
+}  // namespace
+
+void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit) {
+  Tourist tourist(job, bench);
+  for (std::size_t i = 0; i < job.subjects.size(); ++i) on_visit(i, tourist.visit(job.subjects[i]));
+}
+
+}  // namespace infermeter

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "measure/measurement.hpp"
+
+namespace infermeter {
+
+// Gets the record of a visit as it ends, with its subject's position. The tour waits for it, and
+// ends if it throws.
+using VisitListener = std::function<void(std::size_t subject, Record visit)>;
+
+// Runs a job that has a `tour`: one visit to each subject, in turns with the reference network.
+void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit);
+
+}  // namespace infermeter

@@ -1,0 +1,131 @@
+#include "measure/visits.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "measure/diagnosis.hpp"
+#include "measure/summary.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/stopping.hpp"
+
+namespace infermeter {
+namespace {
+
+// Each visit's median of a figure of its rounds. Visits that lack the figure are left out.
+template <typename Figure>
+std::vector<double> by_visit(const Record& record, Figure figure) {
+  std::vector<std::vector<double>> values(record.sweep.value().visits.size());
+  for (const Round& round : record.rounds) {
+    if (const std::optional<double> value = figure(round)) {
+      values.at(round.visit.value()).push_back(*value);
+    }
+  }
+  std::vector<double> medians;
+  for (const std::vector<double>& of_visit : values) {
+    if (!of_visit.empty()) medians.push_back(stats::median(of_visit));
+  }
+  return medians;
+}
+
+std::optional<double> ratio_of(const Round& round) {
+  return round.reference_ms ? std::optional(round.median_ms / *round.reference_ms) : std::nullopt;
+}
+
+void pool_latency(Record& record) {
+  const std::vector<Visit>& visits = record.sweep->visits;
+  std::vector<double> levels = by_visit(record, [](const Round& round) { return round.median_ms; });
+  if (std::ssize(visits) < stats::fewest_rounds) {
+    levels.clear();
+    for (const Round& round : record.rounds) levels.push_back(round.median_ms);
+  }
+  add_latency(record, levels, static_cast<int>(visits.size()));
+  diagnose_visits(record, levels);
+}
+
+void pool_ratio(Record& record) {
+  std::vector<double> ratios;
+  std::vector<double> references;
+  for (const Round& round : record.rounds) {
+    if (!round.reference_ms) continue;
+    ratios.push_back(ratio_of(round).value());
+    references.push_back(*round.reference_ms);
+  }
+  if (ratios.empty()) return;
+  record.sweep->ratio = stats::calm_centre(ratios, references);
+  record.missing.erase("corrected_ms");
+}
+
+// A worker that has held other models loads faster, and keeps some of their memory.
+void pool_launch_costs(Record& record) {
+  std::vector<Visit> fresh = record.sweep->visits;
+  std::erase_if(fresh, [](const Visit& visit) { return !visit.fresh_worker; });
+  for (const char* field : {"load_ms", "first_run_ms", "memory_mb"}) {
+    record.missing.erase(field);
+    if (fresh.empty()) record.missing[field] = "its workers had held other models: --fresh-workers";
+  }
+  record.load_ms = record.first_run_ms = std::nullopt;
+  record.memory_mb.reset();
+  if (fresh.empty()) return;
+  const auto median_of = [&](auto figure) {
+    std::vector<double> values(fresh.size());
+    std::ranges::transform(fresh, values.begin(), figure);
+    return stats::median(values);
+  };
+  record.load_ms = median_of(&Visit::load_ms);
+  record.first_run_ms = median_of(&Visit::first_run_ms);
+  record.memory_mb = {median_of([](const Visit& visit) { return visit.memory_mb.baseline; }),
+                      median_of([](const Visit& visit) { return visit.memory_mb.loaded; }),
+                      median_of([](const Visit& visit) { return visit.memory_mb.peak; })};
+}
+
+// Only a point's first visit compiles it and checks its outputs.
+void inherit(Record& visit, const Record& earlier) {
+  if (!visit.output_check) visit.output_check = earlier.output_check;
+  if (!visit.placement) visit.placement = earlier.placement;
+  if (!visit.compile_ms) visit.compile_ms = earlier.compile_ms;
+  if (visit.compile_ms) visit.missing.erase("compile_ms");
+  std::vector<Warning> warnings = earlier.warnings;
+  if (earlier.error) {
+    warnings.push_back(
+        {"failed_before", fmt::format("An earlier visit failed ({}). Check that the cause is gone.",
+                                      *earlier.error)});
+  }
+  for (const Warning& warning : warnings) {
+    if (std::ranges::count(visit.warnings, warning.code, &Warning::code) == 0) {
+      visit.warnings.push_back(warning);
+    }
+  }
+}
+
+}  // namespace
+
+Record with_visit(std::optional<Record> earlier, Record visit) {
+  Record before = earlier ? std::move(*earlier) : Record{.sweep = SweepState{}};
+  SweepState& sweep = visit.sweep.value();
+  std::vector<Visit>& visits = before.sweep.value().visits;
+  for (Round& round : visit.rounds) {
+    round.visit = static_cast<int>(visits.size());
+    before.rounds.push_back(std::move(round));
+  }
+  visits.insert(visits.end(), sweep.visits.begin(), sweep.visits.end());
+  sweep.visits = std::move(visits);
+  visit.rounds = std::move(before.rounds);
+  visit.elapsed_s += before.elapsed_s;
+  if (visit.status != Status::ok) return visit;
+  if (sweep.visits.size() > 1) inherit(visit, before);
+  pool_launch_costs(visit);
+  pool_latency(visit);
+  pool_ratio(visit);
+  return visit;
+}
+
+double disturbance_of(const Record& record) {
+  const std::vector<double> ratios = by_visit(record, ratio_of);
+  if (ratios.empty()) return 0;
+  const auto [lowest, highest] = std::ranges::minmax(ratios);
+  return highest / lowest - 1;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,110 @@
+#include "report/columns.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "report/settings.hpp"
+
+namespace infermeter {
+namespace {
+
+Cell cell(const std::string& text) { return text.empty() ? Cell{} : Cell{text}; }
+
+template <typename Number>
+requires std::is_arithmetic_v<Number> Cell cell(Number number) {
+  return static_cast<double>(number);
+}
+
+template <typename T>
+Cell cell(const std::optional<T>& value) {
+  return value ? cell(*value) : Cell{};
+}
+
+template <auto Member>
+Cell field(const Record& record) {
+  return cell(record.*Member);
+}
+
+template <auto Part, auto Member>
+Cell field(const Record& record) {
+  const auto& part = record.*Part;
+  if constexpr (requires { part.has_value(); }) {
+    return part ? cell((*part).*Member) : Cell{};
+  } else {
+    return cell(part.*Member);
+  }
+}
+
+Cell shapes_of(const Record& record) {
+  std::vector<std::string> shapes;
+  shapes.reserve(record.inputs.size());
+  for (const InputRecord& input : record.inputs) {
+    shapes.push_back(input.name + ": " + format_shape(input.shape));
+  }
+  return cell(join(shapes));
+}
+
+using R = const Record&;
+
+constexpr auto all_columns = std::to_array<Column>({
+    {"model", field<&Record::model, &ModelIdentity::name>},
+    {"runtime", field<&Record::runtime, &RuntimeIdentity::name>},
+    {"runtime_version", field<&Record::runtime, &RuntimeIdentity::version>},
+    {"device", field<&Record::device>},
+    {"precision", field<&Record::precision>},
+    {"batch", field<&Record::batch>},
+    {"threads", field<&Record::threads>},
+    {"status", [](R r) { return cell(std::string(status_name(r.status))); }},
+    {"median_ms", field<&Record::latency_ms, &Latency::median>},
+    {"ci_low_ms", field<&Record::latency_ms, &Latency::ci_low>},
+    {"ci_high_ms", field<&Record::latency_ms, &Latency::ci_high>},
+    {"corrected_ms", field<&Record::corrected_ms>},
+    {"mean_ms", field<&Record::latency_ms, &Latency::mean>},
+    {"stddev_ms", field<&Record::latency_ms, &Latency::stddev>},
+    {"min_ms", field<&Record::latency_ms, &Latency::min>},
+    {"max_ms", field<&Record::latency_ms, &Latency::max>},
+    {"p90_ms", field<&Record::latency_ms, &Latency::p90>},
+    {"p99_ms", field<&Record::latency_ms, &Latency::p99>},
+    {"samples", field<&Record::latency_ms, &Latency::samples>},
+    {"launches", field<&Record::latency_ms, &Latency::launches>},
+    {"interval_from", field<&Record::latency_ms, &Latency::interval_from>},
+    {"throughput_per_s", field<&Record::throughput_per_s>},
+    {"compile_ms", field<&Record::compile_ms>},
+    {"load_ms", field<&Record::load_ms>},
+    {"first_run_ms", field<&Record::first_run_ms>},
+    {"loaded_memory_mb", field<&Record::memory_mb, &Memory::loaded>},
+    {"peak_memory_mb", field<&Record::memory_mb, &Memory::peak>},
+    {"input_transfer_ms", field<&Record::transfer_ms, &Transfer::input>},
+    {"output_transfer_ms", field<&Record::transfer_ms, &Transfer::output>},
+    {"input_bytes", field<&Record::transfer_ms, &Transfer::input_bytes>},
+    {"output_bytes", field<&Record::transfer_ms, &Transfer::output_bytes>},
+    {"energy_mj", field<&Record::energy, &Energy::mj_per_inference>},
+    {"parameters", field<&Record::model, &ModelIdentity::parameters>},
+    {"macs", field<&Record::model, &ModelIdentity::macs>},
+    {"architecture", field<&Record::model, &ModelIdentity::architecture>},
+    {"digest", field<&Record::model, &ModelIdentity::digest>},
+    {"inputs", shapes_of},
+    {"sizes", [](R r) { return cell(sizes_of(r)); }},
+    {"options", [](R r) { return cell(options_of(r)); }},
+    {"target", field<&Record::target>},
+    {"host", field<&Record::platform, &Platform::host>},
+    {"cpu", field<&Record::platform, &Platform::cpu>},
+    {"started_at", field<&Record::started_at>},
+    {"tags", [](R r) { return cell(join(r.tags)); }},
+    {"warnings", [](R r) { return cell(warning_codes(r)); }},
+    {"error", field<&Record::error>},
+});
+
+}  // namespace
+
+std::span<const Column> columns() { return all_columns; }
+
+const Column& column_named(std::string_view name) {
+  const auto* column = std::ranges::find(all_columns, name, &Column::name);
+  if (column == all_columns.end()) throw Failure("there is no column '{}'", name);
+  return *column;
+}
+
+}  // namespace infermeter

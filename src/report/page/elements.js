@@ -1,0 +1,53 @@
+// Elements and units. Text only ever enters the page as text nodes.
+
+function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.flat());
+  return made;
+}
+
+function addSection(id, title, introduction) {
+  const section = element("section", { id }, element("h2", {}, title), element("p", {}, introduction));
+  document.querySelector("main").append(section);
+  document.querySelector("nav").append(element("a", { href: `#${id}` }, title));
+  return section;
+}
+
+function addPart(parent, className = "") {
+  return parent.appendChild(element("div", { class: className }));
+}
+
+// Returns a function that gives the position chosen. With one choice there is nothing to show.
+function addChoice(controls, title, choices, onChange) {
+  const select = element("select", {}, choices.map((choice) => element("option", {}, choice)));
+  select.addEventListener("change", onChange);
+  if (choices.length > 1) controls.append(element("label", {}, title, select));
+  return () => select.selectedIndex;
+}
+
+function scaled(value, units) {
+  let rounded = Number(value.toPrecision(3));
+  let unit = 0;
+  for (; Math.abs(rounded) >= 1000 && unit + 1 < units.length; unit++) rounded /= 1000;
+  return [rounded, units[unit]];
+}
+
+// A tick on an axis drops the trailing zeros that a figure keeps.
+function unitOf(factor, units) {
+  const withUnit = (digits) => (value) => {
+    if (value === null) return "–";
+    const [number, unit] = scaled(value * factor, units);
+    return value === 0 ? "0" : `${digits(number)} ${unit}`.trim();
+  };
+  const format = withUnit((number) => (number < 1000 ? number.toPrecision(3) : number));
+  format.tick = withUnit((number) => Number(number.toPrecision(3)));
+  return format;
+}
+
+const formatMs = unitOf(1e6, ["ns", "µs", "ms", "s"]);
+const formatMb = unitOf(1e6, ["B", "kB", "MB", "GB", "TB"]);
+const formatCount = unitOf(1, ["", "k", "M", "G", "T"]);
+const formatPlain = (value) => (value === null ? "–" : String(Number(value.toPrecision(6))));
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;

@@ -1,0 +1,92 @@
+// Charts that set models against each other, and the spread of their calls.
+
+function addHistogram(parent, name, { low, high, counts }, axisTitle, noun) {
+  const width = (high - low) / counts.length;
+  addChart(parent, {
+    name, height: 220, type: "bar",
+    datasets: [{ data: counts.map((y, bin) => ({ x: low + (bin + 0.5) * width, y })), backgroundColor: palette[0], barPercentage: 0.95, categoryPercentage: 1 }],
+    options: {
+      scales: {
+        x: { type: "linear", min: low, max: high, offset: false, grid: { display: false, offset: false }, title: { display: true, text: axisTitle }, ticks: { includeBounds: false, maxTicksLimit: 6, maxRotation: 0, callback: formatMs } },
+        y: { title: { display: true, text: `${noun}s` }, ticks: { precision: 0, maxTicksLimit: 6 } },
+      },
+    },
+    explain: ({ x, y }) => `${counted(y, noun)} from ${formatMs(x - width / 2)} to ${formatMs(x + width / 2)}`,
+  });
+}
+
+function addSpreadOfPoints(section) {
+  const column = charted.every((point) => table.corrected_ms[point] !== null) ? "corrected_ms" : "median_ms";
+  const values = charted.map((point) => table[column][point]).sort((a, b) => a - b);
+  const [low, high] = [values[0], Math.max(values.at(-1), 1.001 * values[0])];
+  const counts = new Array(Math.min(80, Math.ceil(2 * Math.sqrt(values.length)))).fill(0);
+  for (const value of values) counts[Math.min(counts.length - 1, Math.floor(((value - low) / (high - low)) * counts.length))]++;
+  const cell = addPart(section, "side-by-side").appendChild(element("div", {}, element("h3", {}, `All ${counted(values.length, "point")}`)));
+  addHistogram(cell, "Distribution of all points", { low, high, counts }, latencyTitle(column), "point");
+}
+
+function addDistributions() {
+  const sampled = charted.filter((point) => table.histogram[point] !== null);
+  const section = addSection("distributions", "Distributions", sampled.length > 0
+    ? "The time of each timed call. A second hump or a long tail is a cost that the median hides."
+    : "A report of up to 2,000 records also shows the calls of each point.");
+  if (charted.length > 50 || sampled.length === 0) addSpreadOfPoints(section);
+  sampled.sort((a, b) => naturalOrder(labelOf(a), labelOf(b)));
+  const page = addPager(addPart(section, "controls"), "points", sampled.length, 6, draw);
+  const area = addPart(section, "side-by-side");
+  function draw() {
+    clearCharts(area);
+    for (const point of page(sampled)) {
+      const cell = area.appendChild(element("div", {}, element("h3", {}, labelOf(point))));
+      const { beyond } = table.histogram[point];
+      const title = beyond > 0 ? `latency (${counted(beyond, "slower call")} not shown)` : "latency";
+      addHistogram(cell, `Calls of ${labelOf(point)}`, table.histogram[point], title, "call");
+    }
+  }
+  draw();
+}
+
+function cloudOf(dots, colour) {
+  const many = dots.length > 200;
+  return { data: dots, parsing: false, borderWidth: 0, pointRadius: dots.length > 2000 ? 1.5 : many ? 2.5 : 5, backgroundColor: colour + (many ? "80" : "") };
+}
+
+function addMacs() {
+  const groups = data.correlations;
+  if (groups.length === 0) return;
+  const section = addSection("macs", "Latency against MACs", "Whether counting multiply-accumulates would have ranked these models as measuring did. A correlation of 1 says that it would.");
+  const chosen = addChoice(addPart(section, "controls"), "at", groups.map(({ points }) => describe(points[0])), draw);
+  const area = addPart(section);
+  function draw() {
+    const { points, latency, kendall, spearman } = groups[chosen()];
+    const dots = points.map((point) => ({ point, x: table.macs[point], y: table[latency][point] }));
+    clearCharts(area);
+    area.append(element("div", { class: "controls", id: "correlation" }, kendall === null
+      ? "These models have the same MACs, so there is no correlation."
+      : [element("strong", {}, `Kendall's τ ${kendall.toFixed(3)}`), element("strong", {}, `Spearman's ρ ${spearman.toFixed(3)}`), counted(points.length, "model")]));
+    addChart(area, {
+      name: "Latency against MACs", height: 400, type: "scatter", datasets: [cloudOf(dots, palette[0])],
+      options: { scales: { x: axisFor("MACs for one sample", formatCount, dots.map(({ x }) => x)), y: axisFor(latencyTitle(latency), formatMs, dots.map(({ y }) => y)) } },
+      explain: (dot) => [...explainPoint(dot), `${formatCount(dot.x)} MACs`],
+    });
+  }
+  draw();
+}
+
+function addFront({ figure, title, latency, points, front }) {
+  const section = addSection(`pareto-${figure}`, `Pareto front: ${title}`,
+    `${front.length} of ${counted(points.length, "point")}: no other is both faster and ${figure === "accuracy" ? "more accurate" : "more frugal"}.`);
+  const dotOf = (point) => ({ point, x: table[latency][point], y: table[figure][point] });
+  const dots = points.map(dotOf);
+  addLegend(section, ["on the front", "beaten"], [palette[1], palette[0]]);
+  addChart(section, {
+    name: `Pareto front of latency and ${title}`, height: 400, type: "scatter",
+    datasets: [
+      { data: front.map(dotOf), showLine: true, stepped: true, borderWidth: 2, pointRadius: 5, borderColor: palette[1], backgroundColor: palette[1] },
+      cloudOf(dots, palette[0]),
+    ],
+    options: { scales: { x: axisFor(latencyTitle(latency), formatMs, dots.map(({ x }) => x)), y: { grace: "5%", title: { display: true, text: title } } } },
+    explain: (dot) => [...explainPoint(dot), `${title} ${formatPlain(dot.y)}`],
+  });
+  addTable(section, front, [...identityColumns(), figureColumn(latencyTitle(latency), latency, formatMs), figureColumn(title, figure, formatPlain), textColumn("architecture")], 10);
+}

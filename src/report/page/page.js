@@ -1,0 +1,88 @@
+// The page, from top to bottom.
+
+const failed = allPoints.filter((point) => table.status[point] !== "ok");
+const measured = allPoints.filter((point) => table.status[point] === "ok");
+
+function addHeader() {
+  document.title = document.querySelector("h1").textContent = data.title;
+  const [first, last] = [table.started_at[0], table.started_at.at(-1)].map((time) => (time ?? "").slice(0, 10));
+  const where = data.machines.length === 1 ? data.machines[0].cpu : counted(data.machines.length, "machine");
+  document.getElementById("subtitle").textContent = [data.shared, where, first === last ? first : `${first} to ${last}`].filter(Boolean).join("  ·  ");
+
+  const tile = (figure, meaning, className = "") => element("div", { class: `tile ${className}` }, element("strong", {}, figure), meaning);
+  const tiles = addPart(document.querySelector("main"), "tiles");
+  tiles.append(tile(allPoints.length.toLocaleString("en"), `${allPoints.length === 1 ? "record" : "records"} of ${counted(new Set(table.model).size, "model")}`));
+  const ranked = [...charted].sort((a, b) => latencyOf(a) - latencyOf(b));
+  const extreme = (word, point) => tile(formatMs(latencyOf(point)), `${word}${table.corrected_ms[point] ? " (corrected)" : ""}: ${labelOf(point)}`);
+  if (ranked.length > 0) tiles.append(extreme("fastest", ranked[0]));
+  if (ranked.length > 1) tiles.append(extreme("slowest", ranked.at(-1)));
+  tiles.append(tile(failed.length.toLocaleString("en"), "failed or invalid", failed.length > 0 ? "bad" : ""));
+}
+
+function addAllRecords() {
+  const older = measured.length - charted.length;
+  const section = addSection("records", "All figures", `Click a heading to sort.${older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again.` : ""}`);
+  addTable(section, measured, [
+    ...identityColumns(),
+    figureColumn("median", "median_ms", formatMs),
+    { ...figureColumn("95% interval", "ci_high_ms"), show: intervalOf },
+    figureColumn("corrected", "corrected_ms", formatMs),
+    figureColumn("p99", "p99_ms", formatMs),
+    figureColumn("samples/s", "throughput_per_s", formatCount),
+    figureColumn("load", "load_ms", formatMs),
+    figureColumn("peak memory", "peak_memory_mb", formatMb),
+    figureColumn("energy (mJ)", "energy_mj", formatPlain),
+    figureColumn("accuracy", "accuracy", formatPlain),
+    figureColumn("MACs", "macs", formatCount),
+    figureColumn("parameters", "parameters", formatCount),
+    textColumn("tags"),
+    textColumn("warnings"),
+    textColumn("when (UTC)", table.started_at),
+  ], 25);
+}
+
+function addFailures() {
+  const section = addSection("failures", "Failures", "These points have no figures. An invalid one gave wrong outputs.");
+  addTable(section, failed, [...identityColumns(), textColumn("status", table.status, "bad"), textColumn("reason", table.error, "prose")], 10);
+}
+
+function addWarnings() {
+  const section = addSection("warnings", "Warnings", "Reasons to doubt some figures, with one example of each.");
+  const column = (title, valueOf, className) => textColumn(title, data.warnings.map(valueOf), className);
+  addTable(section, data.warnings.map((_, at) => at), [
+    column("warning", ({ code }) => code),
+    column("records", ({ count }) => count, "number"),
+    column("example", ({ example, message }) => `${labelOf(example)}: ${message}`, "prose"),
+  ], data.warnings.length);
+}
+
+function addMachines() {
+  const row = addPart(addSection("machine", data.machines.length > 1 ? "Machines" : "Machine", "Where these figures were measured."), "side-by-side");
+  for (const machine of data.machines) {
+    const facts = {
+      CPU: `${machine.cpu}, ${machine.architecture}`,
+      cores: `${machine.affinity.length} usable of ${machine.cores}`,
+      governor: machine.governor ?? "none",
+      memory: formatMb(machine.memory_bytes / 1e6),
+      system: `${machine.os}, ${machine.kernel}`,
+      runtimes: machine.runtimes.join(", "),
+      devices: machine.devices.join("; "),
+      records: machine.points.toLocaleString("en"),
+    };
+    const lines = Object.entries(facts).filter(([, fact]) => fact).flatMap(([name, fact]) => [element("dt", {}, name), element("dd", {}, fact)]);
+    row.append(element("div", {}, element("h3", {}, machine.host), element("dl", {}, lines)));
+  }
+}
+
+addHeader();
+if (charted.length > 0) {
+  // Among many models, their overall pattern says more than the first few bars.
+  const ofSettings = [addSideBySide, addScaling];
+  const ofModels = [addMacs, () => data.fronts.filter(({ points }) => points.length > 0).forEach(addFront)];
+  for (const add of new Set(table.model).size > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
+  addDistributions();
+  addAllRecords();
+}
+if (failed.length > 0) addFailures();
+if (data.warnings.length > 0) addWarnings();
+addMachines();

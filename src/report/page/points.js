@@ -1,0 +1,44 @@
+// The data. A point is a position in the columns of `table` and in each setting's `values`.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const { table, settings, charted } = data;
+const allPoints = table.model.map((_, point) => point);
+
+function groupBy(points, keyOf) {
+  const groups = new Map();
+  for (const point of points) {
+    const key = keyOf(point);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(point);
+  }
+  return groups;
+}
+
+const valuesOf = (setting, points) => [...new Set(points.map((point) => setting.values[point]))].sort(naturalOrder);
+
+// A shape counts as the number of its elements.
+function sizeOf(value) {
+  return /^\d+(x\d+)+$/.test(value) ? value.split("x").reduce((a, b) => a * b, 1) : Number(value);
+}
+
+const numericSettings = settings.filter((setting) => {
+  const values = valuesOf(setting, charted).filter((value) => value !== "");
+  const sizes = new Set(values.map(sizeOf));
+  return values.length > 1 && sizes.size === values.length && [...sizes].every(Number.isFinite);
+});
+
+function describe(point, among = settings) {
+  const speaksForItself = ["runtime", "device", "precision", "machine"];
+  return among
+    .filter((setting) => setting.values[point] !== "")
+    .map(({ name, values }) => (speaksForItself.includes(name) ? values[point] : `${name.replace(/^(dim|option) /, "")} ${values[point]}`))
+    .join(", ");
+}
+
+const labelOf = (point) => [table.model[point], describe(point)].filter(Boolean).join(", ");
+const latencyOf = (point) => table.corrected_ms[point] ?? table.median_ms[point];
+const latencyTitle = (column) => (column === "corrected_ms" ? "corrected latency" : "median latency");
+
+function intervalOf(point) {
+  return table.median_ms[point] === null ? "–" : `${formatMs(table.ci_low_ms[point])} to ${formatMs(table.ci_high_ms[point])}`;
+}

@@ -1,0 +1,113 @@
+// Charts that set a model's settings against each other.
+
+// Pages through what one chart cannot hold.
+function addPager(controls, noun, count, perPage, onChange) {
+  const pages = Array.from({ length: Math.ceil(count / perPage) }, (_, page) => `${page * perPage + 1} to ${Math.min(count, (page + 1) * perPage)}`);
+  const chosen = addChoice(controls, noun, pages, onChange);
+  return (items) => items.slice(chosen() * perPage, (chosen() + 1) * perPage);
+}
+
+function addSideBySide() {
+  const marked = charted.some((point) => table.corrected_ms[point] !== null);
+  const section = addSection("side-by-side", "Side by side",
+    `Median latency of one call, fastest model first. Whiskers are 95% intervals${marked ? ", and a diamond is the figure corrected for the machine's drift" : ""}.`);
+  const controls = addPart(section, "controls");
+  const pager = addPart(section, "controls");
+  const area = addPart(section);
+  const seriesSettings = settings.filter((setting) => !numericSettings.includes(setting));
+  const fixed = numericSettings.map((setting) => {
+    const values = valuesOf(setting, charted).filter(Boolean);
+    const chosen = addChoice(controls, setting.name, values, choose);
+    return (point) => ["", values[chosen()]].includes(setting.values[point]);
+  });
+  const seriesOf = (point) => describe(point, seriesSettings);
+  const allSeries = [...new Set(charted.map(seriesOf))].sort(naturalOrder);
+
+  function choose() {
+    const points = charted.filter((point) => fixed.every((holds) => holds(point)));
+    const models = [...groupBy(points.sort((a, b) => latencyOf(a) - latencyOf(b)), (point) => table.model[point])];
+    pager.replaceChildren();
+    const perPage = Math.max(1, Math.floor((allSeries.length > 1 ? 36 : 15) / allSeries.length));
+    const page = addPager(pager, "models", models.length, perPage, () => draw(page(models)));
+    draw(page(models));
+  }
+
+  function draw(models) {
+    clearCharts(area);
+    if (models.length === 0) return area.append(element("p", {}, "Nothing was measured at these settings."));
+    const points = models.flatMap(([, ofModel]) => ofModel);
+    const series = [...groupBy(points, seriesOf)].sort(([a], [b]) => naturalOrder(a, b));
+    const colours = series.map(([label]) => colourAt(allSeries.indexOf(label)));
+    const barOf = (point) => ({ point, y: table.model[point], x: table.median_ms[point], low: table.ci_low_ms[point], high: table.ci_high_ms[point], mark: table.corrected_ms[point] });
+    const x = axisFor("median latency", formatMs, points.map((point) => table.median_ms[point]));
+    x.suggestedMax = Math.max(...points.map((point) => Math.max(Math.min(table.ci_high_ms[point], 1.5 * table.median_ms[point]), latencyOf(point))));
+    addLegend(area, series.map(([label]) => label), colours);
+    addChart(area, {
+      name: "Latency of each model and runtime",
+      height: 70 + models.length * (10 + 18 * series.length),
+      type: "bar",
+      labels: models.map(([model]) => model),
+      datasets: series.map(([, members], at) => ({ data: members.map(barOf), backgroundColor: colours[at], borderRadius: 3, barPercentage: 0.9, categoryPercentage: 0.8 })),
+      options: { indexAxis: "y", scales: { x, y: { grid: { display: false }, ticks: { autoSkip: false, color: theme("text") } } } },
+      explain: explainPoint,
+    });
+  }
+  choose();
+}
+
+function transferOf(point) {
+  const parts = [table.input_transfer_ms[point], table.output_transfer_ms[point]];
+  return parts.includes(null) ? null : parts[0] + parts[1];
+}
+
+function addScaling() {
+  if (numericSettings.length === 0) return;
+  const section = addSection("scaling", "Scaling", "How the costs grow along a numeric axis. Whiskers are 95% intervals.");
+  const controls = addPart(section, "controls");
+  const pager = addPart(section, "controls");
+  const area = addPart(section);
+  const chosen = addChoice(controls, "against", numericSettings.map(({ name }) => name), choose);
+  const rateAt = (point, column) => (table.throughput_per_s[point] * table.median_ms[point]) / table[column][point];
+  const figures = [
+    ["Latency", "median of one call", formatMs, (point) => ({ y: table.median_ms[point], low: table.ci_low_ms[point], high: table.ci_high_ms[point] })],
+    ["Throughput", "samples a second", formatCount, (point) => ({ y: table.throughput_per_s[point], low: rateAt(point, "ci_high_ms"), high: rateAt(point, "ci_low_ms") })],
+    ["Transfer time", "inputs and outputs", formatMs, (point) => ({ y: transferOf(point) })],
+  ];
+
+  function choose() {
+    const axis = numericSettings[chosen()];
+    const others = settings.filter((setting) => setting !== axis);
+    const nameOf = (point) => [table.model[point], describe(point, others)].filter(Boolean).join(", ");
+    const series = [...groupBy(charted.filter((point) => axis.values[point] !== ""), nameOf)].sort(([a], [b]) => naturalOrder(a, b));
+    const lines = series.some(([, points]) => points.length > 1) ? series.filter(([, points]) => points.length > 1) : series;
+    pager.replaceChildren();
+    const page = addPager(pager, "series", lines.length, palette.length, () => draw(axis, page(lines)));
+    draw(axis, page(lines));
+  }
+
+  function draw(axis, series) {
+    clearCharts(area);
+    addLegend(area, series.map(([label]) => label));
+    const row = addPart(area, "side-by-side");
+    for (const [title, meaning, format, datumOf] of figures) {
+      const datasets = series.map(([, points], at) => ({
+        data: points.map((point) => ({ point, x: sizeOf(axis.values[point]), ...datumOf(point) })).filter(({ y }) => y !== null).sort((a, b) => a.x - b.x),
+        showLine: true, borderWidth: 2, pointRadius: 2.5, borderColor: colourAt(at), backgroundColor: colourAt(at),
+      }));
+      const shown = datasets.flatMap((dataset) => dataset.data);
+      const cell = row.appendChild(element("div", {}, element("h3", {}, title)));
+      if (shown.length === 0) {
+        cell.append(element("p", {}, "These runtimes copy inside each call."));
+        continue;
+      }
+      const x = axisFor(axis.name.replace(/^shape/, "elements of"), formatCount, shown.map((datum) => datum.x));
+      if (shown.every((datum) => Number.isInteger(datum.x))) x.ticks.precision = 0;
+      addChart(cell, {
+        name: `${title} against ${axis.name}`, height: 300, type: "scatter", datasets,
+        options: { scales: { x, y: { ...axisFor(meaning, format, shown.map(({ y }) => y), 30), grace: "5%" } } },
+        explain: ({ point, y }) => [labelOf(point), `${title.toLowerCase()} ${format(y)}`],
+      });
+    }
+  }
+  choose();
+}

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "record/record.hpp"
+#include "report/table.hpp"
+
+namespace infermeter {
+
+// Two sets of stored records, point by point. They did not take turns, so whatever differed between
+// their machines is part of each ratio.
+struct StoredComparison {
+  struct Difference {
+    std::string what;
+    std::vector<std::string> baseline;
+    std::vector<std::string> here;
+  };
+
+  std::vector<Record> records;  // Each has `versus_baseline`, or a reason in `missing`.
+  std::vector<std::optional<double>> baseline_ms;
+  std::vector<Difference> differences;
+  std::size_t only_in_baseline = 0;
+
+  StoredComparison(std::vector<Record> here, const std::vector<Record>& baseline);
+
+  std::string format(Markup markup) const;
+  Json json_fields() const;
+};
+
+}  // namespace infermeter

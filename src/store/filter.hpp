@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace infermeter {
+
+// Which records to read. An empty list or an absent bound passes all.
+struct Filter {
+  std::vector<std::string> model_patterns;  // A record passes with any of these,
+  std::vector<std::string> networks;        // or of these exact names, which are sorted.
+  std::vector<std::string> runtimes;
+  std::vector<std::string> statuses;
+  std::vector<std::string> tags;     // It needs all of them.
+  std::optional<std::string> since;  // Like `started_at`. Both ends are included.
+  std::optional<std::string> until;
+  std::optional<std::int64_t> last;  // The newest so many.
+};
+
+}  // namespace infermeter

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include "record/record.hpp"
+#include "store/filter.hpp"
+
+// A record's rows in the store's tables. The caller holds any transaction.
+namespace infermeter {
+
+// In the order of their times.
+std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& filter);
+std::optional<std::int64_t> id_of_point(SQLite::Database& database, const std::string& identity);
+
+class RowReader {
+ public:
+  RowReader(SQLite::Database& database, bool with_samples);
+  Record read(std::int64_t id);
+
+ private:
+  bool with_samples_;
+  SQLite::Statement document_;
+  SQLite::Statement tags_;
+  SQLite::Statement samples_;
+};
+
+// Adds the record, or replaces the one at `id`, whose first `stored_rounds` are kept.
+void write_rows(SQLite::Database& database, const Record& record,
+                std::optional<std::int64_t> id = {}, std::size_t stored_rounds = 0);
+void write_tags(SQLite::Database& database, std::int64_t id, const std::vector<std::string>& tags);
+
+}  // namespace infermeter

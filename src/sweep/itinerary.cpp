@@ -1,0 +1,126 @@
+#include "sweep/itinerary.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/cores.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtimes/catalogue.hpp"
+#include "sweep/identity.hpp"
+
+namespace infermeter {
+namespace {
+
+// A millisecond or two on a desktop core, mostly in convolutions. Smaller networks are more easily
+// disturbed than those that they would correct.
+constexpr const char* reference_network = "nb201:9";
+
+// On the CPU, one reference serves all runtimes, so that their corrected figures compare.
+std::optional<Point> reference_for(const Point& point) {
+  const bool on_cpu = point.device == "cpu";
+  const RuntimeDeclaration* runtime =
+      on_cpu ? default_runtime_for("onnx") : &runtime_named(point.runtime);
+  if (runtime == nullptr || !has(runtime->formats, "onnx")) return std::nullopt;
+  return Point{.model = reference_network,
+               .runtime = runtime->name,
+               .runtime_path = on_cpu ? std::nullopt : point.runtime_path,
+               .device = point.device,
+               .target = point.target};
+}
+
+std::string device_and_install(const Point& point) {
+  return join({point.target, point.device, point.runtime, point.runtime_path.value_or("")}, "\n");
+}
+
+class Planner {
+ public:
+  Planner(const Method& method, const std::string& sysfs, Preparer& preparer)
+      : method_(method), sysfs_(sysfs), preparer_(preparer) {}
+
+  Itinerary plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
+    const auto is_excluded = [&](const Point& point) {
+      return std::ranges::any_of(exclusions, [&](const auto& rule) { return rule.covers(point); });
+    };
+    itinerary_.excluded = std::erase_if(points, is_excluded);
+    const bool at_once = std::ranges::all_of(points, Preparer::is_light);
+    std::vector<Stop> stops;
+    stops.reserve(points.size());
+    for (Point& point : points) {
+      survey(point);
+      const std::size_t lane = lane_of(point);
+      stops.push_back({.point = std::move(point), .lane = lane});
+    }
+    for_each_index(stops.size(), at_once, [&](std::size_t i) { examine(stops[i]); });
+    std::set<std::string> known;
+    for (Stop& stop : stops) {
+      Point in_effect = stop.point;
+      in_effect.batch = stop.batch;
+      in_effect.precision = stop.precision;
+      if (is_excluded(in_effect)) {
+        ++itinerary_.excluded;
+      } else if (!known.insert(stop.identity).second) {
+        ++itinerary_.repeated;
+      } else {
+        itinerary_.stops.push_back(std::move(stop));
+      }
+    }
+    if (itinerary_.stops.empty()) throw BadInput("the exclusions leave nothing to measure");
+    return std::move(itinerary_);
+  }
+
+ private:
+  std::size_t lane_of(const Point& point) {
+    const std::optional<Point> reference = reference_for(point);
+    const auto [known, is_new] =
+        lanes_.try_emplace(device_and_install(reference.value_or(point)), lanes_.size());
+    if (!is_new) return known->second;
+    const std::shared_ptr<Executor>& executor = executors_.at(point.target);
+    Lane& lane =
+        itinerary_.lanes.emplace_back(Lane{executor, executor->platform(sysfs_), reference});
+    if (reference) {
+      lane.reference_identity = identity_of(preparer_.check(*reference, lane.platform), {},
+                                            lane.platform, survey(*reference));
+    }
+    return known->second;
+  }
+
+  const Installation& survey(const Point& point) {
+    std::shared_ptr<Executor>& executor = executors_[point.target];
+    if (!executor) executor = open_executor(point.target);
+    const auto [known, is_new] = installations_.try_emplace(device_and_install(point));
+    if (is_new) known->second = executor->installation(point, method_);
+    return known->second;
+  }
+
+  void examine(Stop& stop) const {
+    const Platform& platform = itinerary_.lanes[stop.lane].platform;
+    const Installation& installation = installations_.at(device_and_install(stop.point));
+    const Subject subject = preparer_.check(stop.point, platform);
+    stop.identity = identity_of(subject, method_, platform, installation);
+    stop.precision = subject.precision();
+    stop.batch = subject.batch;
+    if (installation.runtime) stop.runtime_version = installation.runtime->version;
+    stop.bytes = std::max(subject.model.size_bytes,
+                          saturating_product(subject.model.parameters.value_or(0), sizeof(float)));
+    for (const InputPlan& input : subject.inputs)
+      stop.bytes += std::ssize(input.tensor.bytes.view());
+  }
+
+  const Method& method_;
+  const std::string& sysfs_;
+  Preparer& preparer_;
+  Itinerary itinerary_;
+  std::map<std::string, std::size_t> lanes_;
+  std::map<std::string, std::shared_ptr<Executor>> executors_;
+  std::map<std::string, Installation> installations_;
+};
+
+}  // namespace
+
+Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
+                         const Method& method, const std::string& sysfs, Preparer& preparer) {
+  return Planner(method, sysfs, preparer).plan(std::move(points), exclusions);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "executors/executor.hpp"
+#include "prepare/preparer.hpp"
+#include "sweep/exclusion.hpp"
+
+namespace infermeter {
+
+// A device on a target, and the reference network that corrects the points on it.
+struct Lane {
+  std::shared_ptr<Executor> executor;
+  Platform platform;
+  std::optional<Point> reference;
+  std::string reference_identity;
+};
+
+struct Stop {
+  Point point;  // As requested.
+  std::string identity;
+  std::size_t lane = 0;
+  std::string precision;
+  std::int64_t batch = 1;
+  std::optional<std::string> runtime_version;
+  std::int64_t bytes = 0;  // Roughly, of its prepared model and inputs.
+};
+
+// A sweep's distinct points, in the order of its plan.
+struct Itinerary {
+  std::vector<Lane> lanes;
+  std::vector<Stop> stops;
+  std::size_t excluded = 0;
+  std::size_t repeated = 0;
+};
+
+// Finds any bad input, and asks the targets for their runtimes' versions. Throws BadInput.
+Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
+                         const Method& method, const std::string& sysfs, Preparer& preparer);
+
+}  // namespace infermeter

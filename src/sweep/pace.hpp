@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/clock.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+// What a user may fix of a sweep's pace. The rest suits its size.
+struct PaceRequest {
+  std::optional<Duration> budget;
+  std::optional<int> repetitions;
+  std::int64_t min_samples = 0;
+  bool fresh_workers = false;
+  bool retry_failed = false;
+};
+
+// How often and for how long a sweep visits each point.
+class Pace {
+ public:
+  Pace(const PaceRequest& request, std::size_t points);
+
+  Duration budget() const { return budget_; }
+  int visits() const { return visits_; }
+  Duration visit_length() const;
+  std::int64_t samples_per_visit() const { return (request_.min_samples + visits_ - 1) / visits_; }
+  bool reuses_workers() const { return reuses_workers_; }
+
+  // The visits that a point lacks. `stored` is null for a new one.
+  int visits_owed(const Record* stored) const;
+  // After a visit, the number that the point is to have. It is stored with the point, so that a
+  // sweep of another size finds it complete.
+  int planned_visits(const Record& record, int planned_before) const;
+  bool allows_revisits() const { return !request_.repetitions; }
+
+ private:
+  PaceRequest request_;
+  Duration budget_;
+  int visits_;
+  bool reuses_workers_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,94 @@
+#include "measure/visits.hpp"
+#include "scripted/scripted_bench.hpp"
+#include "support.hpp"
+#include "sweep/pace.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+using scripted::Call;
+using scripted::Script;
+
+const Tour brief{.visit_length = 100ms, .reuse_workers = true};
+
+// On a machine that is slower by `slowdown`, with cold caches after each switch.
+Script steady(double ms, double slowdown = 1) {
+  return {[=](const Call& call) { return ms * slowdown * (call.after_switch ? 3 : 1); }, 10};
+}
+
+Record visit(double slowdown, double reference_slowdown) {
+  return scripted::tour_scripts(steady(0.5, reference_slowdown), {steady(2, slowdown)}, brief)
+      .records[0];
+}
+
+TEST(Tour, TheRatioToTheReferenceCancelsTheMachinesSpeed) {
+  const Record record = with_visit(with_visit({}, visit(1, 1)), visit(1.5, 1.5));
+  EXPECT_DOUBLE_EQ(record.latency_ms->median, 2.5);
+  EXPECT_DOUBLE_EQ(record.latency_ms->ci_low, 2);
+  EXPECT_DOUBLE_EQ(record.latency_ms->ci_high, 3);
+  EXPECT_EQ(record.latency_ms->interval_from, "blocks");
+  EXPECT_NEAR(record.sweep->ratio.value(), 4, 1e-9);
+}
+
+TEST(Tour, OneWorkerIsAwakeAndEachVisitKeepsToItsLength) {
+  const auto outcome =
+      scripted::tour_scripts(steady(0.5), {steady(1), steady(2), steady(3)}, brief);
+  EXPECT_EQ(outcome.most_awake, 1);
+  for (const Record& record : outcome.records) EXPECT_NEAR(record.elapsed_s, 0.1, 0.02);
+}
+
+TEST(Tour, AFailureInAUsedWorkerIsTriedAgainInAFreshOne) {
+  const Script unlucky{
+      [](const Call& call) { return call.launch == 0 ? throw Failure("no") : 1.0; }};
+  const Script broken{[](const Call&) -> double { throw Failure("broken"); }};
+  const auto records =
+      scripted::tour_scripts(steady(0.5), {steady(1), steady(1), unlucky, broken, steady(1)}, brief)
+          .records;
+  const auto is_fresh = [&](std::size_t i) { return records[i].sweep->visits.at(0).fresh_worker; };
+  EXPECT_THAT((std::vector{is_fresh(0), is_fresh(1), is_fresh(2), is_fresh(4)}),
+              testing::ElementsAre(true, false, true, true));
+  EXPECT_EQ(records[3].error, "broken");
+}
+
+TEST(Tour, WithoutItsReferenceAPointHasOnlyRawFigures) {
+  const Script dying{
+      [](const Call& call) { return call.index > 60 ? throw Failure("gone") : 0.5; }};
+  const Record record =
+      with_visit({}, scripted::tour_scripts(dying, {steady(2), steady(2)}, brief).records[1]);
+  EXPECT_DOUBLE_EQ(record.latency_ms->median, 2);
+  EXPECT_EQ(record.sweep->ratio, std::nullopt);
+  EXPECT_THAT(record.missing.at("corrected_ms"), HasSubstr("gone"));
+}
+
+TEST(Visits, AFailureKeepsEarlierVisitsAndIsRemembered) {
+  const Record failed =
+      with_visit(with_visit({}, visit(1, 1)), {.error = "crashed", .sweep = SweepState{}});
+  EXPECT_FALSE(failed.latency_ms.has_value());
+  const Record retried = with_visit(failed, visit(1, 1));
+  EXPECT_EQ(retried.latency_ms->launches, 2);
+  EXPECT_TRUE(scripted::has_warning(retried, "failed_before"));
+}
+
+TEST(Pace, SuitsTheSizeOfTheSweep) {
+  const Pace small({}, 4);
+  EXPECT_EQ(small.budget(), 3s);
+  EXPECT_EQ(small.visits(), 6);
+  EXPECT_FALSE(small.reuses_workers());
+  const Pace large({}, 15'625);
+  EXPECT_LT(large.budget() * 15'625, 45min);
+  EXPECT_GE(large.visits(), 2);
+  EXPECT_TRUE(large.reuses_workers());
+  EXPECT_FALSE(Pace({.fresh_workers = true}, 15'625).reuses_workers());
+}
+
+TEST(Pace, ASlowModelGetsOnlyTheVisitsThatAnIntervalNeeds) {
+  Record record = with_visit({}, visit(1, 1));
+  EXPECT_EQ(Pace({}, 1).planned_visits(record, 0), 6);
+  record.elapsed_s = 5;
+  EXPECT_EQ(Pace({}, 1).planned_visits(record, 0), 3);
+  EXPECT_EQ(Pace({.repetitions = 5}, 1).planned_visits(record, 0), 5);
+}
+
+}  // namespace
+}  // namespace infermeter

@@ -1,0 +1,44 @@
+"""Stores with chosen figures, made by editing copies of a real record."""
+
+import copy
+import json
+import sqlite3
+from contextlib import closing
+from functools import cache
+
+import models
+from program import record
+
+
+@cache
+def template():
+    return record(models.relu(), "--db", "template.db")
+
+
+def made(name="net.onnx", median=1.0, *, tags=(), macs=1000, runtime="onnxruntime", **fields):
+    result = copy.deepcopy(template()) | {"tags": list(tags), "warnings": []}
+    result["model"] |= {"name": name, "macs": macs}
+    result["runtime"]["name"] = runtime
+    result["latency_ms"] |= {"median": median, "ci_low": 0.99 * median, "ci_high": 1.01 * median}
+    result["latency_ms"]["p99"] = 2 * median
+    for key, value in fields.items():
+        is_partial = isinstance(value, dict) and result.get(key)
+        result[key] = result[key] | value if is_partial else value
+    return result
+
+
+def failed(name, error):
+    return made(name, status="failed", error=error, latency_ms=None, throughput_per_s=None)
+
+
+def store(*results, file="results.db"):
+    record(models.relu(), "--db", file)
+    with closing(sqlite3.connect(file)) as database, database:
+        database.executescript("DELETE FROM samples; DELETE FROM records")
+        for number, result in enumerate(results, 1):
+            document = {key: value for key, value in result.items() if key != "tags"}
+            listed = (result["started_at"], result["model"]["name"], result["runtime"]["name"])
+            row = (number, json.dumps(document), *listed, result["status"])
+            database.execute("INSERT INTO records VALUES (?, ?, NULL, ?, ?, ?, ?)", row)
+            tags = [(number, tag) for tag in result["tags"]]
+            database.executemany("INSERT INTO tags VALUES (?, ?)", tags)

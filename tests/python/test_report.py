@@ -1,0 +1,179 @@
+import json
+import re
+from pathlib import Path
+
+import models
+import pytest
+from program import call, document, records
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from stores import failed, made, store
+
+from bench.browser import open_chromium, show
+
+# For each chart, the pixels in the first series' colour.
+PAINTED = """
+return Object.fromEntries([...document.querySelectorAll("canvas")].map((canvas) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const isSeries = (value, at) => at % 4 === 2 && value > 200 && data[at - 2] < 80;
+  return [canvas.getAttribute("aria-label"), data.filter(isSeries).length];
+}));
+"""
+ACCURACY = "model,accuracy\nfast,70.5\nbest.onnx,91\nbeaten,80.25\nmiddle,85\n"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with open_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    def write_and_show(*arguments):
+        document("report", "report.html", *arguments)
+        show(chromium, "report.html")
+        return chromium
+
+    yield write_and_show
+    assert chromium.get_log("browser") == []
+
+
+def column(browser, section, position):
+    selector = f"#{section} tbody td:nth-child({position})"
+    return [cell.text for cell in browser.find_elements(By.CSS_SELECTOR, selector)]
+
+
+def four_models():
+    store(
+        made("middle.onnx", 9, macs=200),
+        made("fast.onnx", 0.5, macs=100),
+        made("beaten.onnx", 10, macs=400),
+        made("best.onnx", 1200, macs=300),
+    )
+
+
+def accuracy_file(text=ACCURACY, **how):
+    Path("accuracy.csv").write_text(text, **how)
+    return ("--accuracy", "accuracy.csv")
+
+
+def joined(*arguments):
+    document("report", "report.html", *arguments)
+    text = re.search(r'id="data">(.*?)</script>', Path("report.html").read_text())[1]
+    return json.loads(text)["table"]["accuracy"]
+
+
+def test_the_charts_of_a_real_sweep_are_drawn(page):
+    files = models.relu(), models.dense("dense.onnx"), models.convolution("conv.onnx"), "nb201:0"
+    grid = ("--runtime", "onnxruntime,openvino", "--batch", "1,2", "--no-output-check")
+    records(*files, *grid, "--repetitions", "1", command="sweep")
+    records("model.onnx", "--device", "npu", status=1)
+    browser = page(*accuracy_file("model,accuracy\nmodel,1\ndense,2\nconv,3\n0,2.5"))
+    painted = browser.execute_script(PAINTED)
+    assert {name for name in painted if not name.startswith("Calls of")} == {
+        "Latency of each model and runtime",
+        "Latency against batch",
+        "Throughput against batch",
+        "Transfer time against batch",
+        "Latency against MACs",
+        "Pareto front of latency and accuracy",
+    }
+    assert len(painted) == 12
+    assert min(painted.values()) > 10
+    assert "'npu' is not available" in browser.find_element(By.ID, "failures").text
+    assert document("devices")["platform"]["cpu"] in browser.find_element(By.ID, "machine").text
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+
+    Select(browser.find_element(By.CSS_SELECTOR, "#side-by-side select")).select_by_index(1)
+    bars = "return Chart.getChart(document.querySelector('#side-by-side canvas')).data.datasets"
+    drawn = browser.execute_script(bars + ".flatMap((set) => set.data.map((bar) => bar.x))")
+    stored = document("results")["results"]
+    assert sorted(drawn) == sorted(r["latency_ms"]["median"] for r in stored if r["batch"] == 2)
+
+
+def test_the_table_sorts_by_value(page):
+    four_models()
+    browser = page()
+    heading = browser.find_element(By.XPATH, "//*[@id='records']//button[.='median']")
+    heading.click()
+    assert column(browser, "records", 2) == ["500 µs", "9.00 ms", "10.0 ms", "1.20 s"]
+    heading.click()
+    assert column(browser, "records", 1) == ["best.onnx", "beaten.onnx", "middle.onnx", "fast.onnx"]
+
+
+def test_the_correlation_and_the_front(page):
+    four_models()
+    browser = page(*accuracy_file())
+    assert re.findall(r"0\.\d+", browser.find_element(By.ID, "correlation").text) == [
+        "0.667",
+        "0.800",
+    ]
+    assert column(browser, "pareto-accuracy", 1) == ["fast.onnx", "middle.onnx", "best.onnx"]
+
+
+def test_the_front_against_energy(page):
+    costs = {"a": (1, 9), "b": (2, 10), "c": (3, 4)}
+    store(*(made(name, ms, energy={"mj_per_inference": mj}) for name, (ms, mj) in costs.items()))
+    assert column(page(), "pareto-energy_mj", 1) == ["a", "c"]
+
+
+def test_names_and_tags_stay_text(page):
+    name = "</script><!--<img src=x onerror=alert(1)>{{data}}"
+    store(made(name, tags=[name]), failed(name, name))
+    browser = page("--title", name)
+    assert browser.title == name
+    assert column(browser, "records", 1) == column(browser, "failures", 3) == [name]
+    assert browser.find_elements(By.TAG_NAME, "img") == []
+
+
+def test_a_report_of_failures_alone(page):
+    store(failed("broken", "no"))
+    assert column(page(), "failures", 1) == ["broken"]
+
+
+@pytest.mark.parametrize(
+    ("text", "how"),
+    [
+        (ACCURACY, {"encoding": "utf-8-sig", "newline": "\r\n"}),
+        (ACCURACY.upper(), {"newline": "\r"}),
+        (ACCURACY.replace(",", ";").replace(".5", ",5").replace(".25", ",25"), {}),
+        (ACCURACY.replace(",", " \t ").rstrip(), {}),
+        ("Run 7, final\n\n" + ACCURACY.replace("\n", ",,\n,,,\n\n"), {}),
+        (re.sub(r"([^,\n]+)", r'"\1"', ACCURACY), {}),
+        (re.sub(r"(\d)\n", r"\1 %\n", ACCURACY).replace("accuracy", "Top-1 Accuracy (%)"), {}),
+        (re.sub(r"(.+),(.+)", r"\2,x,\1", ACCURACY) + "91,x,best.onnx\nn/a,x,other", {}),
+    ],
+)
+def test_accuracy_files_as_people_save_them(text, how):
+    four_models()
+    assert joined(*accuracy_file(text, **how)) == [85, 70.5, 80.25, 91]
+
+
+def test_accuracy_by_architecture_index_and_precision():
+    records("nb201:0-1", command="sweep")
+    architecture = document("networks", "nb201:1")["networks"][0]["architecture"]
+    text = f"arch,precision,valid,test\n0,fp16,1,2\n0,fp32,3,4\n{architecture},,5,6"
+    assert sorted(joined(*accuracy_file(text), "--accuracy-column", "Test")) == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "how", "said"),
+    [
+        (ACCURACY + "\nfast,71\n", {}, "line 7: 'fast' has 71 here and 70.5 above"),
+        (ACCURACY + "other,high\n", {"newline": "\r\n"}, "line 6: 'high' is not a number"),
+        (ACCURACY.replace("70.5", "70,5"), {}, "line 2: it has 3 fields"),
+        ("model,accuracy\nfast,70%\nbest,0.9", {}, "mix percentages with fractions"),
+        (ACCURACY.replace("beaten", '"beaten'), {}, "a quote is left open after line 3"),
+        ("model,valid acc,test acc\nfast,1,2", {}, "--accuracy-column"),
+        ("model,top-1 error\nfast,1", {}, "--accuracy-column"),
+        ("fast,70\nbest,91", {}, "needs a heading"),
+        ("model,accuracy\nother,1", {}, "none of the models"),
+        (ACCURACY, {"encoding": "utf-16"}, "UTF-8"),
+    ],
+)
+def test_a_doubtful_accuracy_file_is_refused(text, how, said):
+    four_models()
+    done = call("report", "report.html", *accuracy_file(text, **how))
+    assert (done.returncode, Path("report.html").exists()) == (2, False)
+    assert said in done.stderr
