@@ -1,5 +1,6 @@
 """Debian's Chromium, without a display or a network."""
 
+import os
 from pathlib import Path
 
 from selenium import webdriver
@@ -19,7 +20,8 @@ def open_chromium() -> webdriver.Chrome:
         options.add_argument(f"--{flag}")
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    options.ignore_local_proxy_environment_variables()
+    # The driver listens on loopback, where no proxy leads.
+    os.environ["no_proxy"] = "localhost"
     return webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver"))
 
 

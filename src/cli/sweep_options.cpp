@@ -18,7 +18,7 @@ bool is_plan(Text argument) { return lower_case(argument).ends_with(".toml"); }
 }  // namespace
 
 void SweepOptions::declare(CommandLine& line) {
-  measure.declare(line, "Wall time for each point (3s, down to 120ms as the sweep grows)");
+  measure.declare(line, "Wall time for each point (3s, down to 140ms as the sweep grows)");
   line.group("Sweeping");
   line.option("--exclude", "AXIS=VALUE,...", "Leave out the points that match all of these",
               [&](Text text) { exclusions.emplace_back(text); });

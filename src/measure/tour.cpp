@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <future>
 #include "base/cores.hpp"
 #include "base/text.hpp"
 #include "base/timestamps.hpp"
@@ -46,7 +47,24 @@ class Tourist {
     core_ = reference_->stay_on_core();
   }
 
+  void run(const VisitListener& on_visit) {
+    for (std::size_t i = 0; i < job_.subjects.size(); ++i) {
+      Record record = visit(job_.subjects[i]);
+      handing_in_ = std::async(std::launch::async, std::cref(on_visit), i, std::move(record));
+    }
+    await_listener();
+  }
+
+ private:
+  Duration now() const { return bench_.clock.now(); }
+
+  // The listener may work while a used worker loads, which is not reported.
+  void await_listener() {
+    if (handing_in_.valid()) handing_in_.get();
+  }
+
   Record visit(const Subject& subject) {
+    if (subject.reference) await_listener();
     const Observations vetted = vet({{subject}, job_.method}, bench_)[0];
     UsedWorker used;
     if (!vetted.error) used = std::exchange(kept_[kind_of_worker(subject.point)], {});
@@ -58,13 +76,11 @@ class Tourist {
     return visit_in({}, subject, vetted);
   }
 
- private:
-  Duration now() const { return bench_.clock.now(); }
-
   Record visit_in(UsedWorker used, const Subject& subject, const Observations& vetted) {
+    const bool fresh = !used.process;
+    if (fresh) await_listener();
     const std::string started_at = utc_now();
     const Duration start = now();
-    const bool fresh = !used.process;
     Side side(subject, job_.method, vetted, true, bench_.clock);
     side.fit_warm_up_to(tour_.visit_length);
     const bool shares_core = subject.point.threads == 1 && subject.point.device == "cpu";
@@ -72,6 +88,7 @@ class Tourist {
     // A core that idles between turns comes back with cold caches, above all in a virtual machine.
     const StayOnCore busy(shares_core ? core_ : std::nullopt);
     if (!fresh) side.take_over(std::move(used));
+    await_listener();
     const std::vector<double> reference_ms =
         sample(side, std::max(start + tour_.visit_length - now(), tour_.visit_length / 3));
     side.take_stock();
@@ -147,13 +164,13 @@ class Tourist {
   std::optional<Side> reference_;
   std::optional<int> core_;
   std::map<std::string, UsedWorker> kept_;
+  std::future<void> handing_in_;
 };
 
 }  // namespace
 
 void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit) {
-  Tourist tourist(job, bench);
-  for (std::size_t i = 0; i < job.subjects.size(); ++i) on_visit(i, tourist.visit(job.subjects[i]));
+  Tourist(job, bench).run(on_visit);
 }
 
 }  // namespace infermeter

@@ -6,8 +6,8 @@
 
 namespace infermeter {
 
-// Gets the record of a visit as it ends, with its subject's position. The tour waits for it, and
-// ends if it throws.
+// Gets the record of a visit as it ends, with its subject's position. The tour waits for it before
+// it times anything more, and ends if it throws.
 using VisitListener = std::function<void(std::size_t subject, Record visit)>;
 
 // Runs a job that has a `tour`: one visit to each subject, in turns with the reference network.

@@ -9,8 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration shared_budget = 36s;
-constexpr Duration smallest_budget = 120ms;
+constexpr Duration shared_budget = 42s;
+constexpr Duration smallest_budget = 140ms;
 constexpr Duration usual_visit = 500ms;
 // Launching a worker would take much of a shorter visit.
 constexpr Duration shortest_launch = 200ms;
