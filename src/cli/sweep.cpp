@@ -26,7 +26,7 @@ Itinerary plan_itinerary(const SweepOptions& options, Preparer& preparer) try {
   }
   return itinerary;
 } catch (const BadInput& error) {
-  throw options.located(error);
+  throw BadInput("{}", options.located(error.what()));
 }
 
 std::string state_of(const std::optional<Record>& stored, int owed) {

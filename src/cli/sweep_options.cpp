@@ -96,10 +96,10 @@ void SweepOptions::apply_plan(CommandLine& line) {
 }
 
 // Flags sort before most models' names, and are the closer cause.
-BadInput SweepOptions::located(const BadInput& error) const {
+std::string SweepOptions::located(const std::string& error) const {
   for (const auto& [words, place] : places_) {
-    if (contains(error.what(), words + ":") || contains(error.what(), words + " ")) {
-      return BadInput("{}: {}", place, error.what());
+    if (contains(error, words + ":") || contains(error, words + " ")) {
+      return fmt::format("{}: {}", place, error);
     }
   }
   return error;

@@ -25,7 +25,7 @@ class SweepOptions {
   bool parse(const Arguments& arguments);
 
   // The error, with the line of the plan that it is about, if that can be told.
-  BadInput located(const BadInput& error) const;
+  std::string located(const std::string& error) const;
 
  private:
   void declare(CommandLine& line);

@@ -109,6 +109,33 @@ bool all_zero(const std::vector<Tensor>& outputs, const std::vector<OutputPlan>&
   return true;
 }
 
+OutputSimilarity similarity_of(const Tensor& output, const std::optional<Quantisation>& grid,
+                               const Tensor& original,
+                               const std::optional<Quantisation>& original_grid) {
+  Number product = 0;
+  Number power = 0;
+  Number signal = 0;
+  Number noise = 0;
+  Number equal = 0;
+  for_each_real_pair(output, grid, original, original_grid, [&](Number a, Number b) {
+    if (std::isinf(a) && a == b) return;
+    equal += a == b ? 1 : 0;
+    product += a * b;
+    power += a * a;
+    signal += b * b;
+    noise += (a - b) * (a - b);
+  });
+  // An output of zeros or NaN resembles nothing but its exact copy.
+  Number cosine = noise == 0 ? 1 : product / std::sqrt(power * signal);
+  // Labels are equal or not, whatever their numbers.
+  if (noise != 0 && is_integer(original.spec.dtype) && !original_grid) {
+    cosine = equal / static_cast<Number>(element_count(original.spec.shape));
+  }
+  const auto sqnr = static_cast<double>(10 * std::log10(signal / noise));
+  return {output.spec.name, std::isfinite(cosine) ? std::clamp<double>(cosine, -1, 1) : 0,
+          std::isfinite(sqnr) ? std::optional(sqnr) : std::nullopt};
+}
+
 }  // namespace
 
 // Each is some times the largest error of correct runtimes, which docs/benchmarks.md gives.
@@ -176,30 +203,8 @@ std::optional<Similarity> similarity(const std::vector<Tensor>& outputs,
     const Tensor& original = first.at(own);
     if (!same_extent(output.spec.shape, original.spec.shape)) return std::nullopt;
     if (!is_numeric(output.spec.dtype) || !is_numeric(original.spec.dtype)) continue;
-    Number product = 0;
-    Number power = 0;
-    Number signal = 0;
-    Number noise = 0;
-    Number equal = 0;
-    for_each_real_pair(output, quantisation_at(plans, i), original,
-                       quantisation_at(first_plans, own), [&](Number a, Number b) {
-                         if (std::isinf(a) && a == b) return;
-                         equal += a == b ? 1 : 0;
-                         product += a * b;
-                         power += a * a;
-                         signal += b * b;
-                         noise += (a - b) * (a - b);
-                       });
-    // An output of zeros or NaN resembles nothing but its exact copy.
-    Number cosine = noise == 0 ? 1 : product / std::sqrt(power * signal);
-    // Labels are equal or not, whatever their numbers.
-    if (noise != 0 && is_integer(original.spec.dtype) && !quantisation_at(first_plans, own)) {
-      cosine = equal / static_cast<Number>(element_count(original.spec.shape));
-    }
-    const auto sqnr = static_cast<double>(10 * std::log10(signal / noise));
-    all.outputs.push_back({output.spec.name,
-                           std::isfinite(cosine) ? std::clamp<double>(cosine, -1, 1) : 0,
-                           std::isfinite(sqnr) ? std::optional(sqnr) : std::nullopt});
+    all.outputs.push_back(similarity_of(output, quantisation_at(plans, i), original,
+                                        quantisation_at(first_plans, own)));
     all.cosine = std::min(all.cosine, all.outputs.back().cosine);
   }
   return all.outputs.empty() ? std::nullopt : std::optional(all);

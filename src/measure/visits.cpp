@@ -82,11 +82,14 @@ void pool_launch_costs(Record& record) {
 
 // Only a point's first visit compiles it and checks its outputs.
 void inherit(Record& visit, const Record& earlier) {
-  if (!visit.output_check) visit.output_check = earlier.output_check;
+  if (!visit.output_check && !earlier.error) visit.output_check = earlier.output_check;
   if (!visit.placement) visit.placement = earlier.placement;
   if (!visit.compile_ms) visit.compile_ms = earlier.compile_ms;
   if (visit.compile_ms) visit.missing.erase("compile_ms");
   std::vector<Warning> warnings = earlier.warnings;
+  // A short visit often seems unsteady by chance, so all of them must.
+  const auto is_unsteady = [](const Warning& warning) { return warning.code == "not_steady"; };
+  if (std::erase_if(warnings, is_unsteady) == 0) std::erase_if(visit.warnings, is_unsteady);
   if (earlier.error) {
     warnings.push_back(
         {"failed_before", fmt::format("An earlier visit failed ({}). Check that the cause is gone.",
@@ -114,7 +117,7 @@ Record with_visit(std::optional<Record> earlier, Record visit) {
   visit.rounds = std::move(before.rounds);
   visit.elapsed_s += before.elapsed_s;
   if (visit.status != Status::ok) return visit;
-  if (sweep.visits.size() > 1) inherit(visit, before);
+  if (sweep.visits.size() > 1 || before.error) inherit(visit, before);
   pool_launch_costs(visit);
   pool_latency(visit);
   pool_ratio(visit);

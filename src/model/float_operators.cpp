@@ -20,7 +20,8 @@ std::map<std::string, int> float_operators(const Graph& graph) {
     dequantised.insert(node.outputs[0].name);
   }
   // A clip before the quantisation is folded into it.
-  for (auto node = graph.operators.rbegin(); node != graph.operators.rend(); ++node) {
+  for (auto node = graph.operators.end(); node != graph.operators.begin();) {
+    --node;
     if (node->inputs.empty() || node->outputs.empty()) continue;
     if (node->conversion == quantises || node->conversion == rounds ||
         (only_clips(*node) && quantised_next.contains(node->outputs[0].name))) {

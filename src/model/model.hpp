@@ -47,6 +47,6 @@ struct ModelFile {
 };
 
 // Throws BadInput, with the cause, for whatever is not a whole model in a known format.
-ModelFile read_model(const std::filesystem::path& path);
+ModelFile read_model(const std::filesystem::path& given);
 
 }  // namespace infermeter

@@ -134,8 +134,9 @@ stats::Gate Budget::judge(const std::vector<Record>& records, std::string& compl
       complain(Gate::failed, "it is " + format_in(figure_->unit, *value));
     } else if (exceeds(low) || exceeds(high)) {
       complain(Gate::undecided,
-               fmt::format("its interval, {} to {}, holds the limit. Raise --budget",
-                           format_in(figure_->unit, low), format_in(figure_->unit, high)));
+               fmt::format("its interval, {} to {}, holds the limit. Raise {}",
+                           format_in(figure_->unit, low), format_in(figure_->unit, high),
+                           records[i].sweep ? "--repetitions" : "--budget"));
     }
   }
   return worst;

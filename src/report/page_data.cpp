@@ -21,7 +21,8 @@ using Positions = std::vector<std::size_t>;
 using Values = std::vector<std::optional<double>>;
 
 // Unlike a terminal's table, this gives each dimension and option a column of its own.
-std::vector<std::pair<std::string, std::string>> settings_of(const Record& record) {
+std::vector<std::pair<std::string, std::string>> settings_of(const Record& record,
+                                                             bool has_several_installs) {
   const Point& point = record.requested;
   std::vector<std::pair<std::string, std::string>> settings{
       {"runtime", runtime_of(record)},
@@ -29,7 +30,11 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Record& recor
       {"precision", record.precision},
       {"batch", std::to_string(record.batch)},
       {"threads", std::to_string(record.threads)},
-      {"machine", machine_of(record)}};
+      {"machine", machine_of(record)},
+      {"usable cores", fmt::format("[{}]", fmt::join(record.platform.affinity, " "))},
+      {"governor", record.platform.governor.value_or("none")},
+      {"kernel", record.platform.kernel},
+      {"install", has_several_installs ? record.runtime.library.value_or("") : ""}};
   for (const auto& [name, size] : point.dims)
     settings.emplace_back("dim " + name, std::to_string(size));
   for (const auto& [name, shape] : point.shapes)
@@ -39,39 +44,44 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Record& recor
   return settings;
 }
 
-struct Setting {
+struct SettingColumn {
   std::string name;
   std::vector<std::string> values;  // One for each record.
 };
 
-std::vector<Setting> varying_settings(const std::vector<Record>& records) {
-  std::vector<Setting> settings;
+std::vector<SettingColumn> varying_settings(const std::vector<Record>& records) {
+  std::map<std::string, std::set<std::optional<std::string>>> installs;
+  for (const Record& record : records) installs[runtime_of(record)].insert(record.runtime.library);
+  std::vector<SettingColumn> settings;
   for (std::size_t i = 0; i < records.size(); ++i) {
-    for (auto& [name, value] : settings_of(records[i])) {
-      auto setting = std::ranges::find(settings, name, &Setting::name);
+    for (auto& [name, value] :
+         settings_of(records[i], installs[runtime_of(records[i])].size() > 1)) {
+      auto setting = std::ranges::find(settings, name, &SettingColumn::name);
       if (setting == settings.end())
         setting = settings.insert(setting, {name, Row(records.size())});
       setting->values[i] = std::move(value);
     }
   }
-  std::erase_if(settings, [](const Setting& setting) {
+  std::erase_if(settings, [](const SettingColumn& setting) {
     return std::ranges::count(setting.values, setting.values[0]) == std::ssize(setting.values);
   });
   return settings;
 }
 
-// For each combination of settings, the newest successful record of each model.
+// For each combination of settings, the newest record of each model, unless that failed.
 std::map<Row, Positions> charted_groups(const std::vector<Record>& records, const Row& models,
-                                        const std::vector<Setting>& settings) {
+                                        const std::vector<SettingColumn>& settings) {
   std::map<Row, std::map<std::string, std::size_t>> newest;
   for (std::size_t i = 0; i < records.size(); ++i) {
     Row key;
-    for (const Setting& setting : settings) key.push_back(setting.values[i]);
-    if (records[i].latency_ms) newest[key][models[i]] = i;
+    for (const SettingColumn& setting : settings) key.push_back(setting.values[i]);
+    newest[key][models[i]] = i;
   }
   std::map<Row, Positions> groups;
   for (const auto& [key, by_model] : newest) {
-    for (const auto& [model, i] : by_model) groups[key].push_back(i);
+    for (const auto& [model, i] : by_model) {
+      if (records[i].latency_ms) groups[key].push_back(i);
+    }
   }
   return groups;
 }
@@ -201,7 +211,7 @@ Json table_of(const std::vector<Record>& records) {
 
 Json page_data(const std::vector<Record>& records, const std::optional<AccuracyTable>& accuracy) {
   const Row models = model_labels(records);
-  const std::vector<Setting> settings = varying_settings(records);
+  const std::vector<SettingColumn> settings = varying_settings(records);
   const std::map<Row, Positions> groups = charted_groups(records, models, settings);
   Positions charted;
   for (const auto& [key, members] : groups)

@@ -34,6 +34,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"threads", [](const Record& r) { return std::to_string(r.threads); }, true, true},
     {"sizes", sizes_of},
     {"options", options_of},
+    {"inputs", given_inputs_of, false},
     {"machine", machine_of, false},
 });
 
@@ -65,6 +66,12 @@ std::string sizes_of(const Record& record) {
 std::string options_of(const Record& record) {
   Row pairs;
   add_pairs(pairs, record.requested.options, std::identity());
+  return join(pairs, " ");
+}
+
+std::string given_inputs_of(const Record& record) {
+  Row pairs;
+  add_pairs(pairs, record.requested.inputs, std::identity());
   return join(pairs, " ");
 }
 

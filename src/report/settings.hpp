@@ -28,6 +28,7 @@ std::string runtime_of(const Record& record);  // With its version.
 std::string machine_of(const Record& record);
 std::string sizes_of(const Record& record);  // As "sequence=32 image=1x3x8x8".
 std::string options_of(const Record& record);
+std::string given_inputs_of(const Record& record);
 std::string warning_codes(const Record& record);
 
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -21,7 +22,10 @@ std::string pairing_key(const Record& record) {
   std::string key =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", record.model.name, record.runtime.name, record.device,
                   record.precision, record.threads, options_of(record));
-  for (const InputRecord& input : record.inputs) key += "\n" + format_shape(input.shape);
+  for (const InputRecord& input : record.inputs) {
+    key += "\n" + format_shape(input.shape);
+    if (input.source.starts_with("given") && input.digest) key += *input.digest;
+  }
   return key;
 }
 
@@ -65,7 +69,7 @@ bool is_same_measurement(const Record& a, const Record& b) {
 // The newest of those that are most alike.
 const Record* partner_of(const Record& record, const std::vector<const Record*>& candidates) {
   const auto likeness = [&](const Record* other) {
-    return std::tuple(!is_same_measurement(record, *other), other->model.path == record.model.path,
+    return std::tuple(is_same_measurement(record, *other), other->model.path == record.model.path,
                       other->runtime.version == record.runtime.version);
   };
   const Record* best = nullptr;
@@ -90,11 +94,11 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
     Record& record = records[i];
     record.versus_baseline.reset();
     const auto candidates = by_key.find(pairing_key(record));
+    if (candidates != by_key.end()) paired.insert(candidates->first);
     if (!record.latency_ms || candidates == by_key.end()) {
       record.missing["versus_baseline"] = record.latency_ms ? "not in the baseline" : "it failed";
       continue;
     }
-    paired.insert(candidates->first);
     const Record& partner = *partner_of(record, candidates->second);
     if (is_same_measurement(record, partner)) {
       record.missing["versus_baseline"] = "the same measurement is in both sets";
@@ -135,6 +139,8 @@ std::string StoredComparison::format(Markup markup) const {
   }
   const std::string table = format_captioned(
       shared_settings(records), rows, std::string(settings.titles.size(), 'l') + "rrrr", markup);
+  if (std::count(baseline_ms.begin(), baseline_ms.end(), std::nullopt) == std::ssize(baseline_ms))
+    return table + "\nNo point could be compared.\n";
   if (differences.empty())
     return table + "\nNothing that is recorded differed between their machines.\n";
   rows = {{"what differed", "baseline", "here"}};

@@ -155,8 +155,10 @@ std::string format_extremes(const std::vector<Record>& records) {
   for (const Record& record : records) {
     if (record.latency_ms) ranked.push_back(&record);
   }
-  std::ranges::stable_sort(ranked, {}, [](const Record* record) {
-    return record->corrected_ms.value_or(record->latency_ms->median);
+  const bool corrected = std::ranges::all_of(
+      ranked, [](const Record* record) { return record->corrected_ms.has_value(); });
+  std::ranges::stable_sort(ranked, {}, [&](const Record* record) {
+    return corrected ? *record->corrected_ms : record->latency_ms->median;
   });
   const std::size_t measured = ranked.size();
   if (std::ssize(ranked) > 2 * each_end)

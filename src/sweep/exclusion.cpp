@@ -26,6 +26,7 @@ bool allows_each(const Axis& named, const Settings& settings) {
 template <typename Axis>
 void require_names(std::string_view noun, const Axis& named, const Axis& of_sweep) {
   std::vector<std::string> names;
+  names.reserve(of_sweep.size());
   for (const auto& [name, values] : of_sweep) names.push_back(name);
   for (const auto& [name, values] : named) {
     if (has(names, name)) continue;
@@ -68,6 +69,9 @@ void Exclusion::add(const std::string& axis, const std::string& value) {
   } else if (kind == "device") {
     axes_.add_devices(value);
   } else if (kind == "precision") {
+    // A quantised file has its precision without being asked.
+    if (has({"int8", "uint8", "mixed", "fp64"}, lower_case(value)))
+      return axes_.precisions.push_back(lower_case(value));
     axes_.add_precisions(value);
   } else if (kind == "batch") {
     axes_.add_batches(value);
@@ -111,6 +115,11 @@ void Exclusion::require_known(const std::vector<std::string>& models, const Axes
     std::ranges::transform(models, names.begin(), file_name);
     throw BadInput("the sweep has no model '{}'{}", pattern, suggestion(pattern, names));
   }
+  const auto is_listed = [&](const std::string& model) {
+    return std::ranges::binary_search(networks_, model);
+  };
+  if (!networks_.empty() && std::ranges::none_of(models, is_listed))
+    throw BadInput("the sweep has no model '{}'", networks_.front());
   require_names("dimension", axes_.dims, axes.dims);
   require_names("option", axes_.options, axes.options);
   if (!axes.shapes.contains("")) require_names("shape", axes_.shapes, axes.shapes);

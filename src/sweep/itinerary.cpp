@@ -56,6 +56,7 @@ class Planner {
     for (Stop& stop : stops) {
       Point in_effect = stop.point;
       in_effect.batch = stop.batch;
+      in_effect.threads = threads_for(stop.point, itinerary_.lanes[stop.lane].platform);
       in_effect.precision = stop.precision;
       if (is_excluded(in_effect)) {
         ++itinerary_.excluded;
@@ -100,6 +101,7 @@ class Planner {
     stop.identity = identity_of(subject, method_, platform, installation);
     stop.precision = subject.precision();
     stop.batch = subject.batch;
+    stop.path = subject.model.path;
     if (installation.runtime) stop.runtime_version = installation.runtime->version;
     stop.bytes = std::max(subject.model.size_bytes,
                           saturating_product(subject.model.parameters.value_or(0), sizeof(float)));

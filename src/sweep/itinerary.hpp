@@ -22,6 +22,7 @@ struct Lane {
 struct Stop {
   Point point;  // As requested.
   std::string identity;
+  std::optional<std::string> path;
   std::size_t lane = 0;
   std::string precision;
   std::int64_t batch = 1;

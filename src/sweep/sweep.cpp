@@ -35,7 +35,7 @@ void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
   on_progress_ = on_progress;
   std::vector<std::string> identities;
   for (std::size_t stop = 0; stop < standings_.size(); ++stop) {
-    refresh(stop);
+    adopt(stop);
     identities.push_back(itinerary_.stops[stop].identity);
   }
   store_.tag_points(identities, settings_.tags);
@@ -58,6 +58,32 @@ void Sweep::review(std::size_t stop, const Record* stored) {
   const int owed = standing.visited && !ok ? 0 : pace_.visits_owed(stored);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
   standing.vetted = ok;
+}
+
+// A stored point may have been asked for in other words, or from a file that has moved since. This
+// sweep's are those that hold now, and so is its number of repetitions.
+void Sweep::adopt(std::size_t stop) {
+  const Stop& planned = itinerary_.stops[stop];
+  std::optional<Record> stored = store_.standing(planned.identity);
+  const auto words_of = [](const Point& point) {
+    return std::tie(point.model, point.shapes, point.dims, point.inputs);
+  };
+  const auto planned_for = [&](const Record& record) {
+    const int before = record.sweep.value().planned_visits;
+    return pace_.allows_revisits() ? before
+                                   : std::min(before, pace_.planned_visits(record, before));
+  };
+  if (stored && (stored->model.path != planned.path ||
+                 words_of(stored->requested) != words_of(planned.point) ||
+                 stored->sweep.value().planned_visits != planned_for(*stored))) {
+    stored = store_.update_point(planned.identity, [&](std::optional<Record> record) {
+      record.value().requested = planned.point;
+      record->model.path = planned.path;
+      record->sweep->planned_visits = planned_for(*record);
+      return std::move(*record);
+    });
+  }
+  review(stop, stored ? &*stored : nullptr);
 }
 
 void Sweep::refresh(std::size_t stop) {

@@ -44,6 +44,7 @@ class Sweep {
   };
 
   void review(std::size_t stop, const Record* stored);
+  void adopt(std::size_t stop);
   void refresh(std::size_t stop);
   std::vector<std::size_t> take_next_tour(std::vector<std::size_t>& pass);
   Subject prepare(std::size_t stop) const;

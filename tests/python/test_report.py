@@ -19,6 +19,11 @@ return Object.fromEntries([...document.querySelectorAll("canvas")].map((canvas) 
   return [canvas.getAttribute("aria-label"), data.filter(isSeries).length];
 }));
 """
+OUTSIDE_THE_AXES = """
+return Object.values(Chart.instances).filter(({ config }) => config.type === "scatter").flatMap(
+  ({ data, scales }) => data.datasets.flatMap((set) => set.data).filter(
+    (dot) => ["x", "y"].some((a) => dot[a] < scales[a].min || dot[a] > scales[a].max)));
+"""
 ACCURACY = "model,accuracy\nfast,70.5\nbest.onnx,91\nbeaten,80.25\nmiddle,85\n"
 
 
@@ -33,6 +38,7 @@ def page(chromium):
     def write_and_show(*arguments):
         document("report", "report.html", *arguments)
         show(chromium, "report.html")
+        assert chromium.execute_script(OUTSIDE_THE_AXES) == []
         return chromium
 
     yield write_and_show
@@ -177,3 +183,9 @@ def test_a_doubtful_accuracy_file_is_refused(text, how, said):
     done = call("report", "report.html", *accuracy_file(text, **how))
     assert (done.returncode, Path("report.html").exists()) == (2, False)
     assert said in done.stderr
+
+
+def test_the_charts_have_each_points_newest_record_unless_it_failed(page):
+    elsewhere = made("a", 3, platform={"governor": "powersave"})
+    store(made("a", 1), made("b", 4), made("a", 2), elsewhere, failed("b", "no"))
+    assert page().execute_script("return charted.map(latencyOf)") == [2, 3]

@@ -121,7 +121,9 @@ def test_two_stored_sets_and_what_differed():
     assert "Linux 5.10" in call("results", "--versus-db", "old.db").stdout
 
 
-def test_a_measurement_is_not_compared_with_itself():
+def test_a_measurement_is_not_compared_with_itself_or_with_other_inputs():
     record(models.relu(), "--tag", "old", "--tag", "new")
-    [result] = document("results", "--tag", "new", "--versus-tag", "old")["results"]
-    assert result["versus_baseline"] is None
+    record("model.onnx", "--tag", "old")
+    record("model.onnx", "--tag", "new", "--input", "x=3")
+    results = document("results", "--tag", "new", "--versus-tag", "old")["results"]
+    assert [each["versus_baseline"] for each in results] == [None, None]

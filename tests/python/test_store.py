@@ -80,5 +80,9 @@ def test_a_store_of_each_format_opens_whole_and_takes_more(dump):
     with closing(sqlite3.connect("results.db")) as database:
         database.executescript(dump.read_text())
     expected = json.loads(dump.with_suffix(".json").read_text())["results"]
-    record(models.relu())
-    assert holds(document("results", "--samples")["results"][:-1], expected)
+    added = record(models.relu(), "--samples")
+    stored = document("results", "--samples")["results"]
+    stored.remove(added)
+    assert holds(stored, expected)
+    name = expected[0]["model"]["name"]
+    assert stored[0] in document("results", "--model", name, "--samples")["results"]

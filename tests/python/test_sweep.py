@@ -113,6 +113,7 @@ def test_a_failed_point_is_stored_and_can_be_retried(monkeypatch):
     retried, kept = sweep(*point, "--retry-failed")
     assert (retried["status"], retried["reused"], kept["reused"]) == ("ok", False, True)
     assert retried["output_check"]["passed"]
+    assert "timed out" in warnings(retried)["failed_before"]
     assert len(document("results")["results"]) == 2
 
 
@@ -249,3 +250,23 @@ def test_a_file_that_changes_during_a_sweep_stops_it(file):
         Path(file).touch()
         assert f"{file} was changed" in host.stderr.read()
     assert host.returncode == 1
+
+
+def test_a_reused_point_follows_its_file():
+    for folder, size in (("a", 8), ("b", 16)):
+        Path(folder).mkdir()
+        models.dense(f"{folder}/m.onnx", size)
+    sweep("a/m.onnx", "b/m.onnx")
+    for old, new in (("a", "c"), ("b", "a"), ("c", "b")):
+        Path(old).rename(new)
+    for results in (sweep("a/m.onnx", "b/m.onnx"), document("results")["results"]):
+        macs = {Path(each["model"]["path"]).parent.name: each["model"]["macs"] for each in results}
+        assert macs == {"a": 256, "b": 64}
+
+
+def test_an_exclusion_matches_settings_as_in_effect():
+    cores = len(os.sched_getaffinity(0))
+    files = (models.quantised_twin(), models.relu(), "--threads", f"all,{cores + 1}")
+    rules = ("--exclude", f"threads={cores}", "--exclude", "precision=int8")
+    [point] = document("sweep", *files, *rules, "--dry-run")["points"]
+    assert (point["requested"]["model"], point["requested"]["threads"]) == ("model.onnx", cores + 1)

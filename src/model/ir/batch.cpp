@@ -60,6 +60,7 @@ std::optional<std::int64_t> leading_size(const Layer& layer, Inputs inputs,
       ' ');
   const std::string& type = layer.type;
   std::vector<Shape> shapes;
+  shapes.reserve(inputs.size());
   for (const Operand& input : inputs) shapes.push_back(input.shape);
   if (keeps_first_size(layer, inputs)) return shapes.at(0).at(0);
   if (has(elementwise, type))

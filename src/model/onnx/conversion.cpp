@@ -28,7 +28,7 @@ struct Forms {
   bool is_data = true;  // Not a constant, and not computed from those and shapes alone.
   const onnx::TensorProto* stored = nullptr;
 };
-using Scope = std::map<std::string, Forms>;
+using FormsByName = std::map<std::string, Forms>;
 
 class Converter {
  public:
@@ -38,7 +38,7 @@ class Converter {
   }
 
   // A subgraph gets a copy of the scope, since what it adds is not seen outside.
-  void convert(onnx::GraphProto& graph, Scope scope) {
+  void convert(onnx::GraphProto& graph, FormsByName scope) {
     const onnx::GraphProto old = std::move(graph);
     graph = {};
     graph.set_name(old.name());
@@ -70,7 +70,7 @@ class Converter {
     forms = {dtype_numbered(tensor.data_type()), false, false, false, &tensor};
   }
 
-  void add_node(onnx::GraphProto& graph, Scope& scope, onnx::NodeProto node) {
+  void add_node(onnx::GraphProto& graph, FormsByName& scope, onnx::NodeProto node) {
     const auto* schema =
         opsets_.contains(node.domain())
             ? onnx::OpSchemaRegistry::Schema(node.op_type(), opsets_[node.domain()], node.domain())
@@ -114,8 +114,8 @@ class Converter {
 
   // The operator's type variables that take the new type. None if its result could not follow.
   std::set<std::string> changed_constraints(const onnx::OpSchema& schema,
-                                            const onnx::NodeProto& node, Scope& scope) const {
-    const auto wanted = onnx::Utils::DataTypeUtils::ToType(type_from({.dtype = to_}));
+                                            const onnx::NodeProto& node, FormsByName& scope) const {
+    const auto* const wanted = onnx::Utils::DataTypeUtils::ToType(type_from({.dtype = to_}));
     std::set<std::string> changed;
     for (int slot = 0; slot < node.input_size(); ++slot) {
       const auto& parameter = formal(schema.inputs(), slot);
@@ -132,7 +132,8 @@ class Converter {
     return fmt::format("{}/as_{}", name, dtype_name(to_));
   }
 
-  std::string in_old_type(onnx::GraphProto& graph, Scope& scope, const std::string& name) const {
+  std::string in_old_type(onnx::GraphProto& graph, FormsByName& scope,
+                          const std::string& name) const {
     Forms& forms = scope[name];
     if (std::exchange(forms.in_old, true)) return name;
     if (forms.stored != nullptr) {
@@ -143,7 +144,8 @@ class Converter {
     return name;
   }
 
-  std::string in_new_type(onnx::GraphProto& graph, Scope& scope, const std::string& name) const {
+  std::string in_new_type(onnx::GraphProto& graph, FormsByName& scope,
+                          const std::string& name) const {
     Forms& forms = scope[name];
     if (std::exchange(forms.in_new, true)) return new_name(name);
     if (forms.stored == nullptr) {

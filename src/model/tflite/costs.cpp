@@ -24,7 +24,7 @@ std::int64_t transposed(View view, std::size_t input_channel_axis) {
   return filtered(view, element_count(view.shape(2)), input_channel_axis);
 }
 
-std::int64_t matrix_product(View view) {
+std::int64_t matrix_product_macs(View view) {
   const auto* options = view.node.options.AsMatMul();
   const Shape& left = view.shape(0);
   return saturating_product(
@@ -52,7 +52,7 @@ struct Product {
 
 const Product* find_product(const Node& node) {
   static const std::map<std::string, Product> products{
-      {"BATCH_MATMUL", {matrix_product}},
+      {"BATCH_MATMUL", {matrix_product_macs}},
       {"BIDIRECTIONAL_SEQUENCE_LSTM", {recurrent, 0, 2}},
       {"BIDIRECTIONAL_SEQUENCE_RNN", {recurrent}},
       {"CONV_2D", {[](View view) { return filtered(view, outputs_of(view), 0); }}},

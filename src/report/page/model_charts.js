@@ -7,7 +7,7 @@ function addHistogram(parent, name, { low, high, counts }, axisTitle, noun) {
     datasets: [{ data: counts.map((y, bin) => ({ x: low + (bin + 0.5) * width, y })), backgroundColor: palette[0], barPercentage: 0.95, categoryPercentage: 1 }],
     options: {
       scales: {
-        x: { type: "linear", min: low, max: high, offset: false, grid: { display: false, offset: false }, title: { display: true, text: axisTitle }, ticks: { includeBounds: false, maxTicksLimit: 6, maxRotation: 0, callback: formatMs } },
+        x: { type: "linear", min: low, max: high, offset: false, grid: { display: false, offset: false }, title: { display: true, text: axisTitle }, ticks: { includeBounds: false, maxTicksLimit: 12, autoSkipPadding: 16, maxRotation: 0, callback: formatMs } },
         y: { title: { display: true, text: `${noun}s` }, ticks: { precision: 0, maxTicksLimit: 6 } },
       },
     },
@@ -16,13 +16,12 @@ function addHistogram(parent, name, { low, high, counts }, axisTitle, noun) {
 }
 
 function addSpreadOfPoints(section) {
-  const column = charted.every((point) => table.corrected_ms[point] !== null) ? "corrected_ms" : "median_ms";
-  const values = charted.map((point) => table[column][point]).sort((a, b) => a - b);
+  const values = charted.map(latencyOf).sort((a, b) => a - b);
   const [low, high] = [values[0], Math.max(values.at(-1), 1.001 * values[0])];
   const counts = new Array(Math.min(80, Math.ceil(2 * Math.sqrt(values.length)))).fill(0);
   for (const value of values) counts[Math.min(counts.length - 1, Math.floor(((value - low) / (high - low)) * counts.length))]++;
   const cell = addPart(section, "side-by-side").appendChild(element("div", {}, element("h3", {}, `All ${counted(values.length, "point")}`)));
-  addHistogram(cell, "Distribution of all points", { low, high, counts }, latencyTitle(column), "point");
+  addHistogram(cell, "Distribution of all points", { low, high, counts }, latencyTitle(rankingColumn), "point");
 }
 
 function addDistributions() {
@@ -48,7 +47,7 @@ function addDistributions() {
 
 function cloudOf(dots, colour) {
   const many = dots.length > 200;
-  return { data: dots, parsing: false, borderWidth: 0, pointRadius: dots.length > 2000 ? 1.5 : many ? 2.5 : 5, backgroundColor: colour + (many ? "80" : "") };
+  return { data: dots, borderWidth: 0, pointRadius: dots.length > 2000 ? 1.5 : many ? 2.5 : 5, backgroundColor: colour + (many ? "80" : "") };
 }
 
 function addMacs() {

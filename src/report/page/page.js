@@ -13,7 +13,7 @@ function addHeader() {
   const tiles = addPart(document.querySelector("main"), "tiles");
   tiles.append(tile(allPoints.length.toLocaleString("en"), `${allPoints.length === 1 ? "record" : "records"} of ${counted(new Set(table.model).size, "model")}`));
   const ranked = [...charted].sort((a, b) => latencyOf(a) - latencyOf(b));
-  const extreme = (word, point) => tile(formatMs(latencyOf(point)), `${word}${table.corrected_ms[point] ? " (corrected)" : ""}: ${labelOf(point)}`);
+  const extreme = (word, point) => tile(formatMs(latencyOf(point)), `${word}${rankingColumn === "corrected_ms" ? " (corrected)" : ""}: ${labelOf(point)}`);
   if (ranked.length > 0) tiles.append(extreme("fastest", ranked[0]));
   if (ranked.length > 1) tiles.append(extreme("slowest", ranked.at(-1)));
   tiles.append(tile(failed.length.toLocaleString("en"), "failed or invalid", failed.length > 0 ? "bad" : ""));
@@ -22,7 +22,8 @@ function addHeader() {
 function addAllRecords() {
   const older = measured.length - charted.length;
   const section = addSection("records", "All figures", `Click a heading to sort.${older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again.` : ""}`);
-  addTable(section, measured, [
+  const byName = identityColumns().reduceRight((points, column) => sortedBy(column, 1, points), measured);
+  addTable(section, byName, [
     ...identityColumns(),
     figureColumn("median", "median_ms", formatMs),
     { ...figureColumn("95% interval", "ci_high_ms"), show: intervalOf },
@@ -81,8 +82,8 @@ if (charted.length > 0) {
   const ofModels = [addMacs, () => data.fronts.filter(({ points }) => points.length > 0).forEach(addFront)];
   for (const add of new Set(table.model).size > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
   addDistributions();
-  addAllRecords();
 }
+if (measured.length > 0) addAllRecords();
 if (failed.length > 0) addFailures();
 if (data.warnings.length > 0) addWarnings();
 addMachines();

@@ -25,7 +25,7 @@ Chart.register({
         if (low === undefined) return;
         const trace = (value, offsets) => {
           for (const [along, across] of offsets) {
-            const pixel = scale.getPixelForValue(Math.min(value, scale.max)) + along;
+            const pixel = scale.getPixelForValue(Math.max(scale.min, Math.min(value, scale.max))) + along;
             ctx.lineTo(...(horizontal ? [pixel, shape.y + across] : [shape.x + across, pixel]));
           }
         };
@@ -52,12 +52,14 @@ Chart.register({
 // Linear from zero, or logarithmic where the values span more than `widest` times.
 function axisFor(title, format, values, widest = 60) {
   const positive = values.filter((value) => value > 0);
-  const span = positive.reduce((a, b) => Math.max(a, b), 0) / positive.reduce((a, b) => Math.min(a, b), Infinity);
+  const lowest = positive.reduce((a, b) => Math.min(a, b), Infinity);
+  const span = positive.reduce((a, b) => Math.max(a, b), 0) / lowest;
   const logarithmic = span > widest && positive.length === values.length;
   const isRound = (value) => (span > 1e4 ? /^1e/ : /^[125]e/).test(Number(value.toPrecision(6)).toExponential());
   return {
     type: logarithmic ? "logarithmic" : "linear",
     beginAtZero: !logarithmic,
+    min: logarithmic ? 0.6 * lowest : undefined,
     title: { display: true, text: logarithmic ? `${title} (log scale)` : title },
     ticks: { maxRotation: 0, callback: (value) => (logarithmic && !isRound(value) ? null : (format.tick ?? format)(value)) },
   };

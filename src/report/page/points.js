@@ -27,16 +27,20 @@ const numericSettings = settings.filter((setting) => {
   return values.length > 1 && sizes.size === values.length && [...sizes].every(Number.isFinite);
 });
 
+// Some settings vary only because of a point that failed.
+const tellingSettings = new Set(settings.filter((setting) => valuesOf(setting, charted).length > 1));
+
 function describe(point, among = settings) {
   const speaksForItself = ["runtime", "device", "precision", "machine"];
   return among
-    .filter((setting) => setting.values[point] !== "")
+    .filter((setting) => setting.values[point] !== "" && tellingSettings.has(setting))
     .map(({ name, values }) => (speaksForItself.includes(name) ? values[point] : `${name.replace(/^(dim|option) /, "")} ${values[point]}`))
     .join(", ");
 }
 
 const labelOf = (point) => [table.model[point], describe(point)].filter(Boolean).join(", ");
-const latencyOf = (point) => table.corrected_ms[point] ?? table.median_ms[point];
+const rankingColumn = charted.every((point) => table.corrected_ms[point] !== null) ? "corrected_ms" : "median_ms";
+const latencyOf = (point) => table[rankingColumn][point];
 const latencyTitle = (column) => (column === "corrected_ms" ? "corrected latency" : "median latency");
 
 function intervalOf(point) {

@@ -40,7 +40,7 @@ function addSideBySide() {
     const colours = series.map(([label]) => colourAt(allSeries.indexOf(label)));
     const barOf = (point) => ({ point, y: table.model[point], x: table.median_ms[point], low: table.ci_low_ms[point], high: table.ci_high_ms[point], mark: table.corrected_ms[point] });
     const x = axisFor("median latency", formatMs, points.map((point) => table.median_ms[point]));
-    x.suggestedMax = Math.max(...points.map((point) => Math.max(Math.min(table.ci_high_ms[point], 1.5 * table.median_ms[point]), latencyOf(point))));
+    x.suggestedMax = Math.max(...points.map((point) => Math.max(Math.min(table.ci_high_ms[point], 1.5 * table.median_ms[point]), table.corrected_ms[point])));
     addLegend(area, series.map(([label]) => label), colours);
     addChart(area, {
       name: "Latency of each model and runtime",

@@ -124,7 +124,8 @@ Bytes with_copies(Bytes bytes, const std::vector<int>& outputs) {
   for (const int output : outputs) {
     const std::vector from{static_cast<int>(tensors.size())};
     const std::vector to{output};
-    tensors.push_back(Offset<void>(tensors[output]));
+    const Offset<void> twin = tensors[output];
+    tensors.push_back(twin);
     operators.push_back(schema::CreateOperatorDirect(builder, codes.size(), &from, &to).Union());
   }
   constexpr int cast = 53;

@@ -39,7 +39,7 @@ std::vector<Ort::ConstEpDevice> register_plugin(Ort::Env& env, const fs::path& p
 class Plugin final : public Accelerator {
  public:
   Plugin(Ort::Env& env, Ort::ConstEpDevice device, RequestedSettings settings)
-      : env_(env), device_(device), settings_(std::move(settings)) {}
+      : env_(env), device_(std::move(device)), settings_(std::move(settings)) {}
 
   std::string provider_name() const override { return device_.EpName(); }
 

@@ -10,9 +10,10 @@
 // OpenVINO's C API, whose functions stay the same from release to release, unlike its C++ API's.
 namespace infermeter::openvino {
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a function's name.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a function's name.
 #define OPENVINO_FUNCTION(name) \
   decltype(&::ov_##name) name = library.function<decltype(::ov_##name)>("ov_" #name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Api {
   SharedLibrary library;
