@@ -34,7 +34,7 @@ def install_debian_packages(pins: dict[str, str]) -> None:
     missing = [
         f"{name}={version}*"
         for name, version in pins.items()
-        if not installed.get(name, "").startswith(version)
+        if name not in installed or not installed[name].startswith(version)
     ]
     if missing:
         apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]

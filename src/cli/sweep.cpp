@@ -18,8 +18,12 @@ namespace {
 
 Itinerary plan_itinerary(const SweepOptions& options, Preparer& preparer) try {
   const MeasureOptions& measure = options.measure;
-  Itinerary itinerary = make_itinerary(expand_points(measure, preparer), options.exclusions,
-                                       measure.method, measure.sysfs, preparer);
+  std::vector<Point> points = expand_points(measure, preparer);
+  std::optional<ProgressLine> line(std::in_place);
+  line->show(0, fmt::format("checking {} points", points.size()));
+  Itinerary itinerary = make_itinerary(std::move(points), options.exclusions, measure.method,
+                                       measure.sysfs, preparer);
+  line.reset();
   if (itinerary.repeated > 0) {
     fmt::print(stderr, "note: points that repeat others are measured once: {}\n",
                itinerary.repeated);
