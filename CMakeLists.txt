@@ -24,6 +24,11 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(INFERMETER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # Instrumenting the same templates for each file takes most of the time, so files share units.
+  # These two warnings come only of that.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  add_compile_options(-Wno-shadow -Wno-subobject-linkage)
 endif()
 
 include(cmake/dependencies.cmake)

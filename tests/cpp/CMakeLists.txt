@@ -10,7 +10,8 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
 # Tests run briefly and compile slowly.
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE scripted infermeter_cli GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE scripted infermeter_sweep infermeter_report GTest::gmock
+                      GTest::gtest_main rapidcheck)
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
 add_dependencies(unit_tests infermeter-worker ${modules})
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
@@ -23,6 +24,10 @@ list(JOIN expected " " expected)
 file(GLOB lavapipe ${INFERMETER_DEPS}/mesa-lavapipe/share/vulkan/icd.d/*.json)
 set_property(TEST unit_tests PROPERTY ENVIRONMENT RC_PARAMS=seed=1 "INFERMETER_EXPECTED=${expected}"
              INFERMETER_CACHE=${PROJECT_SOURCE_DIR}/build/test-cache VK_ICD_FILENAMES=${lavapipe})
+if(INFERMETER_SANITIZE)
+  # Otherwise OpenVINO's threading library loads its parts in a way that ASan refuses.
+  set_property(TEST unit_tests APPEND PROPERTY ENVIRONMENT TBB_ENABLE_SANITIZERS=1)
+endif()
 
 # A runtime that crashes, hangs or lies on request, for the tests of the whole program.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)
