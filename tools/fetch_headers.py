@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import shutil
 import sys
 import tempfile
@@ -32,6 +33,7 @@ def main() -> None:
     parser.add_argument("sha256", type=bytes.fromhex)
     parser.add_argument("destination", type=Path)
     asyncio.run(fetch(**vars(parser.parse_args())))
+    os._exit(0)  # A thread of rattler sometimes crashes if the interpreter shuts down beside it.
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
@@ -20,6 +21,7 @@ def main() -> None:
     parser.add_argument("version")
     parser.add_argument("prefix", type=Path)
     asyncio.run(create(**vars(parser.parse_args())))
+    os._exit(0)  # A thread of rattler sometimes crashes if the interpreter shuts down beside it.
 
 
 if __name__ == "__main__":
