@@ -1,4 +1,4 @@
-.PHONY: run build test lint sanitize bench conformance-nvidia clean
+.PHONY: run build test lint sanitize bench conformance-nvidia check-nvml clean
 .NOTPARALLEL:
 
 MODEL ?= squeezenet_v1.1
@@ -35,6 +35,10 @@ conformance-nvidia: build-tests
 	tools/install build nvidia
 	VIRTUAL_ENV=$(CURDIR)/.deps/nvidia INFERMETER_EXPECTED="onnxruntime=cuda:0 onnxruntime=tensorrt:0" \
 	  build/tests/unit_tests --gtest_filter='*Conformance*' --gtest_brief=1
+
+check-nvml: build
+	tools/install build nvidia
+	VIRTUAL_ENV=$(CURDIR)/.deps/nvidia $(PYTHON) -m bench.nvml_check
 
 clean:
 	rm -rf build

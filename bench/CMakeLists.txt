@@ -7,4 +7,8 @@ target_link_libraries(bare_loop PRIVATE ${CMAKE_DL_LIBS})
 add_executable(simulate simulate.cpp)
 target_link_libraries(simulate PRIVATE scripted)
 
-set_target_properties(bare_loop simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+add_executable(sampler_effect sampler_effect.cpp)
+target_link_libraries(sampler_effect PRIVATE infermeter_measure infermeter_prepare)
+
+set_target_properties(bare_loop simulate sampler_effect PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from bench import comparison, coverage, outputs, overhead, peers, ranking, scale, wall_time
+from bench import comparison, coverage, energy, outputs, overhead, peers, ranking, scale, wall_time
 from bench.harness import BUILD
 
 
@@ -25,6 +25,8 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "peers": peers.measure,
     "outputs": outputs.measure,
     "simulated": simulated,
+    "energy": energy.accuracy,
+    "sampler": energy.sampler,
     "ranking": ranking.repeatability,
     "scale": scale.measure,
     "whole-space": ranking.whole_space,

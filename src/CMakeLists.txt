@@ -19,9 +19,9 @@ infermeter_library(cli sweep report)
 
 target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(infermeter_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+                      ${CMAKE_DL_LIBS}
                       PRIVATE ${XXHASH_LIBRARY})
 target_link_libraries(infermeter_stats PRIVATE Boost::headers)
-target_link_libraries(infermeter_runtimes PUBLIC ${CMAKE_DL_LIBS})
 add_subdirectory(model)
 target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
 target_link_libraries(infermeter_sweep PRIVATE tomlplusplus::tomlplusplus)

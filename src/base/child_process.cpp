@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -25,16 +25,17 @@ constexpr int channel_descriptor = 3;
 
 // What a signal handler may read. A child that finds no slot still dies of PR_SET_PDEATHSIG.
 std::array<std::atomic<pid_t>, 256> living_children;
+std::array<std::atomic<pid_t>, 256> tidying_children;
 
-void replace_child(pid_t before, pid_t after) {
-  for (std::atomic<pid_t>& slot : living_children) {
+void replace_child(pid_t before, pid_t after, bool tidies_up) {
+  for (std::atomic<pid_t>& slot : tidies_up ? tidying_children : living_children) {
     pid_t expected = before;
     if (slot.compare_exchange_strong(expected, after)) return;
   }
 }
 
-int kill_and_reap(pid_t child) {
-  kill(-child, SIGKILL);
+int kill_and_reap(pid_t child, bool tidies_up) {
+  kill(-child, tidies_up ? SIGTERM : SIGKILL);
   int status = 0;
   waitpid(child, &status, 0);
   return status;
@@ -57,9 +58,19 @@ void prepare_to_be_lost() {
   setrlimit(RLIMIT_CORE, &no_core);
 }
 
+sigset_t ending_signals() {
+  sigset_t signals{};
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&signals, number);
+  return signals;
+}
+
+// Other threads go on meanwhile, and would store a worker's end as its crash, so the slow part is
+// first.
 void on_interrupt(int signal_number) {
-  for (std::atomic<pid_t>& slot : living_children) {
-    if (const pid_t child = slot.exchange(0); child > 0) kill_and_reap(child);
+  for (const bool tidies_up : {true, false}) {
+    for (std::atomic<pid_t>& slot : tidies_up ? tidying_children : living_children) {
+      if (const pid_t child = slot.exchange(0); child > 0) kill_and_reap(child, tidies_up);
+    }
   }
   std::signal(signal_number, SIG_DFL);
   std::raise(signal_number);
@@ -87,8 +98,9 @@ int spawn(pid_t& child, std::vector<std::string> command, int socket,
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::filesystem::path& program,
-                           std::vector<std::string> arguments) {
+ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std::string> arguments,
+                           bool tidies_up)
+    : tidies_up_(tidies_up) {
   arguments.insert(arguments.begin(), program);
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
@@ -99,7 +111,7 @@ ChildProcess::ChildProcess(const std::filesystem::path& program,
   if (const int error = spawn(id_, arguments, far_end.get(), log_.path()); error != 0) {
     throw Failure("cannot start {}: {}", program.string(), std::generic_category().message(error));
   }
-  replace_child(0, id_);
+  replace_child(0, id_, tidies_up_);
 }
 
 ChildProcess::~ChildProcess() { reap(); }
@@ -118,8 +130,8 @@ void ChildProcess::resume() const {
 
 std::string ChildProcess::reap() {
   if (id_ == 0) return "has ended";
-  replace_child(id_, 0);
-  return describe_ending(kill_and_reap(std::exchange(id_, 0)));
+  replace_child(id_, 0, tidies_up_);
+  return describe_ending(kill_and_reap(std::exchange(id_, 0), tidies_up_));
 }
 
 std::string ChildProcess::last_log_line() const {
@@ -139,6 +151,28 @@ std::optional<Channel> connect_to_parent() {
   }
   fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
   return Channel(FileDescriptor(channel_descriptor));
+}
+
+void defer_ending() {
+  const sigset_t signals = ending_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+void await_ending() {
+  const sigset_t signals = ending_signals();
+  int received = 0;
+  sigwait(&signals, &received);
+}
+
+void end_process_group() {
+  kill(-getpid(), SIGKILL);
+  _exit(0);
+}
+
+void end_process_group_with_parent() {
+  std::signal(SIGTERM, [](int /*signal_number*/) { end_process_group(); });
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
 std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work) {

@@ -18,8 +18,9 @@ namespace infermeter {
 class ChildProcess {
  public:
   // The program must begin by calling `connect_to_parent`. A bare name is looked for on the PATH.
+  // One that `tidies_up` gets SIGTERM instead of SIGKILL, and is waited for.
   explicit ChildProcess(const std::filesystem::path& program,
-                        std::vector<std::string> arguments = {});
+                        std::vector<std::string> arguments = {}, bool tidies_up = false);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
@@ -41,10 +42,20 @@ class ChildProcess {
   MemoryFile log_;
   std::optional<Channel> channel_;
   pid_t id_ = 0;
+  bool tidies_up_;
 };
 
 // The child's side. Nothing if this process was not started as a ChildProcess.
 std::optional<Channel> connect_to_parent();
+
+// For a child that tidies up: from here on, only `await_ending` notices that it is to end, or that
+// its parent has.
+void defer_ending();
+void await_ending();
+
+// For a child that has children of its own: these end them with it.
+[[noreturn]] void end_process_group();
+void end_process_group_with_parent();
 
 // Tries `work` in a copy of this process. If that crashes, says how, as "was killed by signal 11".
 std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work);

@@ -1,5 +1,6 @@
 #include "base/clock.hpp"
 
+#include <cerrno>
 #include <ctime>
 #include <fstream>
 
@@ -15,6 +16,12 @@ Duration read_clock(clockid_t clock) {
 class SystemClock final : public Clock {
  public:
   Duration now() override { return read_clock(CLOCK_MONOTONIC); }
+  void sleep_until(Duration moment) override {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(moment);
+    const timespec time{seconds.count(), (moment - seconds).count()};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, nullptr) == EINTR) {
+    }
+  }
   Duration cpu_time() override { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
   // Stays at zero on a kernel without scheduler statistics, where contention goes undiagnosed.
   Duration time_preempted() override {

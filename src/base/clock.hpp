@@ -9,8 +9,9 @@ using Duration = std::chrono::nanoseconds;
 class Clock {
  public:
   virtual ~Clock() = default;
-  // Monotonic, from an arbitrary origin.
+  // Monotonic, from an origin that all processes of a machine share.
   virtual Duration now() = 0;
+  virtual void sleep_until(Duration moment) = 0;
   // Spent by all threads of this process.
   virtual Duration cpu_time() = 0;
   // Spent by the calling thread ready to run, but waiting for a core.

@@ -1,16 +1,25 @@
 #pragma once
 
-#include <sched.h>
 #include <sys/types.h>
 
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace infermeter {
+
+// Those of a process's main thread, or with 0 of the calling thread. In order.
+std::vector<int> usable_cores(pid_t thread = 0);
+
+// As "0-3,6". Parsing throws BadInput.
+std::vector<int> parse_cores(const std::string& text);
+std::string format_cores(const std::vector<int>& cores);
 
 // Of a process's main thread, or with 0 of the calling thread. A core that is not allowed is
 // ignored.
 void confine_to_core(pid_t thread, int core);
+void confine_to_cores(pid_t thread, const std::vector<int>& cores);
 
 // Keeps the calling thread on a core, if one is given, while it lives. Children would inherit that.
 class StayOnCore {
@@ -21,7 +30,7 @@ class StayOnCore {
   ~StayOnCore();
 
  private:
-  cpu_set_t before_{};
+  std::vector<int> before_;
 };
 
 // Calls `work` with each number below `count`, on a few threads if `at_once`. Of its exceptions,

@@ -2,6 +2,7 @@
 
 #include "base/blob.hpp"
 #include "base/input_plan.hpp"
+#include "base/machine_state.hpp"
 #include "base/placement.hpp"
 #include "base/platform.hpp"
 #include "base/tensor.hpp"
@@ -39,6 +40,8 @@ INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantis
 INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
 INFERMETER_DEFINE_JSON(Warning, code, message)
 INFERMETER_DEFINE_JSON(Platform, host, cpu, architecture, cores, affinity, governor, os, kernel,
-                       memory_bytes)
+                       memory_bytes, power_mode)
+INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, throttled_by,
+                       throttle_events)
 
 }  // namespace infermeter

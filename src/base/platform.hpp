@@ -19,7 +19,8 @@ struct Platform {
   std::optional<std::string> governor;  // Of those cores; absent without cpufreq.
   std::string os;
   std::string kernel;
-  std::int64_t memory_bytes = 0;  // Physical memory, or the container's limit if lower.
+  std::int64_t memory_bytes = 0;          // Physical memory, or the container's limit if lower.
+  std::optional<std::string> power_mode;  // A Jetson's.
 };
 INFERMETER_DECLARE_JSON(Platform);
 

@@ -54,6 +54,33 @@ Duration parse_duration(std::string_view text) {
   return from_seconds(seconds);
 }
 
+Duration parse_pace(std::string_view text) {
+  const auto rate = parse_quantity(text, {{"hz", 1}, {"khz", 1e3}, {"fps", 1}, {"/s", 1}});
+  const auto gap = parse_quantity(
+      text,
+      {{"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}});
+  if (!rate && !gap) throw BadInput("'{}' is not a rate like 30hz or a time like 200ms", text);
+  const double seconds = rate ? 1 / *rate : *gap;
+  if (!(seconds >= 1e-4 && seconds <= 60))
+    throw BadInput("'{}' is not between 10 kHz and one frame a minute", text);
+  return from_seconds(seconds);
+}
+
+std::optional<double> parse_watts(std::string_view text) {
+  return parse_quantity(text,
+                        {{"uw", 1e-6}, {"µw", 1e-6}, {"mw", 1e-3}, {"", 1}, {"w", 1}, {"kw", 1e3}});
+}
+
+std::optional<double> parse_joules(std::string_view text) {
+  return parse_quantity(text, {{"uj", 1e-6},
+                               {"µj", 1e-6},
+                               {"mj", 1e-3},
+                               {"j", 1},
+                               {"mwh", 3.6},
+                               {"wh", 3600},
+                               {"kwh", 3.6e6}});
+}
+
 double parse_fraction(std::string_view text) {
   std::string digits = trimmed(text);
   const bool percent = digits.ends_with('%');
@@ -68,6 +95,9 @@ double parse_fraction(std::string_view text) {
 
 std::string format_ms(double ms) { return format_scaled(ms * 1e6, {"ns", "µs", "ms", "s"}); }
 std::string format_duration(Duration duration) { return format_ms(to_ms(duration)); }
+
+std::string format_mj(double mj) { return format_scaled(mj * 1e6, {"nJ", "µJ", "mJ", "J", "kJ"}); }
+std::string format_watts(double watts) { return format_scaled(watts * 1e3, {"mW", "W", "kW"}); }
 
 std::string format_bytes(double bytes) {
   return format_scaled(bytes, {"B", "kB", "MB", "GB", "TB", "PB", "EB"});

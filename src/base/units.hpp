@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,10 +17,18 @@ double parse_fraction(std::string_view text);
 // "500MB", "1.5 GiB". A megabyte is 10^6 bytes.
 double parse_bytes(std::string_view text);
 
+// "30hz", "30fps", or the time between frames as "200ms".
+Duration parse_pace(std::string_view text);
+// "4.2", "4200 mW"; "12.5 J", "3 mWh". Nothing if the text is no such quantity.
+std::optional<double> parse_watts(std::string_view text);
+std::optional<double> parse_joules(std::string_view text);
+
 // Three significant digits, in the unit that suits: "1.62 ms", "46.8 MB", "11.7 M", "2.5%".
 std::string format_ms(double ms);
 std::string format_duration(Duration duration);
 std::string format_bytes(double bytes);
+std::string format_mj(double mj);
+std::string format_watts(double watts);
 std::string format_count(double count);
 std::string format_percent(double fraction);
 // Roughly, as a wait: "40 s", "12 min", "1 h 05 min".

@@ -19,7 +19,7 @@ Campaign::Target& Campaign::target_of(const Point& point) {
   Target& target = targets_[point.target];
   if (!target.executor) {
     target.executor = open_executor(point.target);
-    target.platform = target.executor->platform(options_.sysfs);
+    target.platform = target.executor->platform(options_.sysfs, options_.method.affinity);
   }
   return target;
 }
@@ -60,7 +60,8 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
                                             const std::string& label) {
   const ProgressLine line;
   const auto show = [&](const Progress& now) {
-    line.show(now.budget_used, fmt::format("launch {:<3} {}", now.rounds + 1, label));
+    const std::string step = now.pass.empty() ? fmt::format("launch {}", now.rounds + 1) : now.pass;
+    line.show(now.budget_used, fmt::format("{:<10} {}", step, label));
   };
   show({});
   Target& target = target_of(group.front());

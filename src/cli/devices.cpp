@@ -13,7 +13,7 @@ namespace infermeter::cli {
 namespace {
 
 std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& runtimes) {
-  const std::vector<Row> machine{
+  std::vector<Row> machine{
       {"cpu", fmt::format("{}, {}", platform.cpu, platform.architecture)},
       {"cores",
        fmt::format("{}, of which {} are usable", platform.cores, platform.affinity.size())},
@@ -22,6 +22,7 @@ std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& 
       {"memory", format_bytes(static_cast<double>(platform.memory_bytes))},
       {"system", fmt::format("{}, {}", platform.os, platform.kernel)},
   };
+  if (platform.power_mode) machine.push_back({"power mode", *platform.power_mode});
   std::vector<Row> rows{{"runtime", "version", "devices", "reads", "library"}};
   for (const RuntimeStatus& runtime : runtimes) {
     rows.push_back({runtime.name, runtime.version.value_or("missing"), join(runtime.devices),
@@ -31,17 +32,31 @@ std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& 
                      format_table(rows, "", "  "));
 }
 
+std::string sensors_as_text(const std::vector<SensorStatus>& sensors) {
+  std::vector<Row> rows{{"sensor", "updates every", "covers"}};
+  for (const SensorStatus& sensor : sensors) {
+    const char* untimed = sensor.available ? "over 1 s" : "-";
+    rows.push_back({sensor.name,
+                    sensor.update_period_ms ? format_ms(*sensor.update_period_ms) : untimed,
+                    sensor.reason.value_or(sensor.covers.value_or(""))});
+  }
+  return "\n" + format_table(rows, "", "  ");
+}
+
 }  // namespace
 
 Exit devices_command(const Arguments& arguments) {
-  CommandLine line("devices",
-                   "Show the machine, each install of each runtime, and what is missing.",
-                   "  infermeter devices\n  infermeter devices --json");
+  CommandLine line(
+      "devices",
+      "Show the machine, each install of each runtime, each power sensor, and what is missing.",
+      "  infermeter devices\n  infermeter devices --json");
   bool json = false;
   std::string sysfs = "/sys";
   std::string target = "local";
   declare_json(line, json);
   declare_sysfs(line, sysfs);
+  std::optional<std::string> meter;
+  declare_meter(line, meter, "Try this external meter too");
   line.option("--on", "TARGET", "The machine to show (local)",
               [&](const std::string& text) { target = text; });
   if (!line.parse(arguments)) return Exit::done;
@@ -49,8 +64,11 @@ Exit devices_command(const Arguments& arguments) {
   const std::unique_ptr<Executor> executor = open_executor(target);
   const Platform platform = executor->platform(sysfs);
   const std::vector<RuntimeStatus> runtimes = executor->runtimes();
-  fmt::print("{}", json ? json_document({{"platform", platform}, {"runtimes", runtimes}})
-                        : as_text(platform, runtimes));
+  const std::vector<SensorStatus> sensors = executor->sensors(sysfs, meter);
+  fmt::print(
+      "{}",
+      json ? json_document({{"platform", platform}, {"runtimes", runtimes}, {"sensors", sensors}})
+           : as_text(platform, runtimes) + sensors_as_text(sensors));
   return Exit::done;
 }
 

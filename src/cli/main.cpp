@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "sensors/clock_journal.hpp"
 
 namespace infermeter::cli {
 namespace {
@@ -25,7 +26,7 @@ constexpr auto commands = std::to_array<Command>({
     {"inspect", inspect_command, "show a model's inputs, outputs, operators, parameters and MACs"},
     {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
     {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
-    {"devices", devices_command, "show this machine, its runtimes and their devices"},
+    {"devices", devices_command, "show this machine, its runtimes, devices and power sensors"},
     {"results", results_command, "list the stored records, or compare two sets of them"},
     {"export", export_command, "write them to a CSV, JSON or xlsx file"},
     {"report", report_command, "write them as an HTML page with charts"},
@@ -67,6 +68,11 @@ Exit dispatch(const Arguments& arguments) {
                  join(names));
 }
 
+void restore_abandoned_clocks() {
+  for (const std::string& line : recover_clocks())
+    std::fprintf(stderr, "%s\n", one_line(line).c_str());
+}
+
 Exit complain(const char* message, Exit status) {
   std::fprintf(stderr, "error: %s\n", one_line(message).c_str());
   return status;
@@ -89,5 +95,8 @@ Exit execute(const Arguments& arguments) try {
 
 int main(int argc, char** argv) {
   infermeter::end_children_on_interrupt();
-  return static_cast<int>(infermeter::cli::execute({argv + 1, argv + argc}));
+  infermeter::cli::restore_abandoned_clocks();
+  const infermeter::cli::Exit status = infermeter::cli::execute({argv + 1, argv + argc});
+  infermeter::cli::restore_abandoned_clocks();
+  return static_cast<int>(status);
 }

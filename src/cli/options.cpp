@@ -1,7 +1,9 @@
 #include "cli/options.hpp"
 
+#include <algorithm>
 #include <limits>
 
+#include "base/cores.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -15,6 +17,37 @@ namespace {
 using Text = const std::string&;
 
 constexpr std::int64_t most_samples = 10'000'000;
+
+std::string named(Text text, const char* what) {
+  if (trimmed(text).empty()) throw BadInput("it needs {}", what);
+  return trimmed(text);
+}
+
+// A plan gives a list one item at a time.
+void add_affinity(std::optional<std::string>& affinity, Text text) {
+  const std::string cores = (affinity ? *affinity + "," : "") + lower_case(trimmed(text));
+  affinity = cores == "big" || cores == "little" ? cores : format_cores(parse_cores(cores));
+}
+
+void declare_power(CommandLine& line, Method& method) {
+  line.group("Energy, pace and heat");
+  line.flag("--energy", method.energy, "Also measure the energy of a call");
+  line.option("--sensor", "NAME", "The same, with one that `infermeter devices` lists",
+              [&](Text text) { method.sensor = named(text, "a name"); });
+  declare_meter(line, method.meter, "The same, with a command that prints watts, a line each");
+  line.option("--pace", "30hz|200ms", "Also measure with one call for each frame", [&](Text text) {
+    if (method.pace) throw BadInput("it takes one value");
+    method.pace = parse_pace(text);
+  });
+  line.option("--sustain", "TIME", "Also run this long, to see throttling", [&](Text text) {
+    method.sustain = parse_duration(text);
+    if (method.sustain < std::chrono::seconds(1)) throw BadInput("it takes at least 1s");
+  });
+  line.flag("--pin-clocks", method.pin_clocks,
+            "Hold CPU and GPU clocks at their maximum meanwhile");
+  line.option("--affinity", "CORES", "Run on these: big, little, 4-7 or 0,2 (all usable)",
+              [&](Text text) { add_affinity(method.affinity, text); });
+}
 
 }  // namespace
 
@@ -52,6 +85,10 @@ void declare_sysfs(CommandLine& line, std::string& sysfs) {
   });
 }
 
+void declare_meter(CommandLine& line, std::optional<std::string>& meter, const std::string& help) {
+  line.option("--meter", "COMMAND", help, [&](Text text) { meter = named(text, "a command"); });
+}
+
 void declare_compile_timeout(CommandLine& line, Duration& timeout) {
   line.option("--compile-timeout", "TIME", "Fail a compilation that takes longer (30m)",
               [&](Text text) { timeout = parse_duration(text); });
@@ -85,7 +122,7 @@ void RecordOptions::declare(CommandLine& line) {
   line.flag("--samples", samples, "Include the raw samples in the JSON");
   line.flag("--markdown", markdown, "Print tables in Markdown");
   line.option("--fail-if", "'p99>33ms'",
-              "Exit 3 if a time, memory or throughput is past this, 4 if unsure",
+              "Exit 3 if a time, size, rate or energy is past this, 4 if unsure",
               [&](Text text) { budgets.emplace_back(text); });
   declare_store(line);
 }
@@ -110,6 +147,9 @@ void MeasureOptions::validate() {
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   for (const Budget& budget : records.budgets)
     method.min_samples = std::max(method.min_samples, budget.samples_needed());
+  if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
+  method.energy = method.energy || method.sensor || method.meter ||
+                  std::ranges::any_of(records.budgets, &Budget::needs_energy);
 }
 
 void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) {
@@ -140,6 +180,8 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
   line.option("--timeout", "TIME", "Fail a load or an inference that takes longer (60s)",
               [&](Text text) { method.timeout = parse_duration(text); });
   declare_compile_timeout(line, method.compile_timeout);
+
+  declare_power(line, method);
 
   line.group("Checks");
   line.option("--output-tolerance", "X%",

@@ -40,7 +40,7 @@ struct MeasureOptions {
 
   void declare(CommandLine& line, const std::string& budget_help =
                                       "Wall time for each point; a slow model stretches it (3s)");
-  // After parsing. It also asks for the samples that a budget on a percentile needs.
+  // After parsing. It also asks for the samples or the energy that a budget needs.
   void validate();
 };
 
@@ -52,6 +52,7 @@ std::int64_t parse_count(const std::string& text, std::int64_t smallest, std::in
 void declare_json(CommandLine& line, bool& json);
 void declare_seed(CommandLine& line, std::uint64_t& seed);
 void declare_sysfs(CommandLine& line, std::string& sysfs);
+void declare_meter(CommandLine& line, std::optional<std::string>& meter, const std::string& help);
 void declare_compile_timeout(CommandLine& line, Duration& timeout);
 // --runtime, --device, --precision and --option.
 void declare_runtime(CommandLine& line, Axes& axes);

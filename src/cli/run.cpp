@@ -8,7 +8,8 @@ Exit run_command(const Arguments& arguments) {
                    R"(  infermeter run model.onnx
   infermeter run resnet-18 mobilenet --batch 1,4 --threads 1,all
   infermeter run bert.onnx --dim sequence=32:128:32 --json
-  infermeter run detector.onnx --input images=street.npy --budget 10s)");
+  infermeter run detector.onnx --input images=street.npy --budget 10s
+  infermeter run model.onnx --energy --pace 30hz --sustain 10m)");
   MeasureOptions options;
   options.declare(line);
   if (!line.parse(arguments)) return Exit::done;

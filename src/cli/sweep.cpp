@@ -1,5 +1,3 @@
-#include "sweep/sweep.hpp"
-
 #include <algorithm>
 #include <random>
 
@@ -12,6 +10,7 @@
 #include "report/settings.hpp"
 #include "report/terminal.hpp"
 #include "sweep/grid.hpp"
+#include "sweep/sweep.hpp"
 
 namespace infermeter::cli {
 namespace {
@@ -70,8 +69,8 @@ Exit print_dry_run(const SweepOptions& options, const Itinerary& itinerary, cons
     return Exit::done;
   }
   fmt::print(
-      "{}\n{} points, and {} excluded. {} visits to make, in about {}; slow models and output "
-      "checks add to that.\n",
+      "{}\n{} points, and {} excluded. {} visits to make, in about {}; slow models, output "
+      "checks, --energy and --pace add to that.\n",
       format_captioned("", rows, "llllrrllr", output.markup()), itinerary.stops.size(),
       itinerary.excluded, visits, format_time_span(pace.visit_length() * visits));
   return Exit::done;

@@ -47,6 +47,8 @@ bool SweepOptions::parse(const Arguments& arguments) {
   exclusion_places_.assign(exclusions.size(), "--exclude");
   apply_plan(line);
   measure.validate();
+  if (measure.method.sustain)
+    throw BadInput("--sustain is for run and compare: a sweep's visits are short");
   measure.models = expand_models(measure.models);
   for (std::size_t i = 0; i < exclusions.size(); ++i) {
     if (exclusion_places_[i].empty()) continue;
@@ -72,7 +74,8 @@ void SweepOptions::apply_plan(CommandLine& line) {
                            line.was_given("--option");
   std::vector<std::string> keys{"model"};
   for (Text name : line.names()) {
-    if (!has({"--help", "--json", "--samples", "--markdown", "--dry-run"}, name))
+    // A plan may come from anyone, so it starts no command.
+    if (!has({"--help", "--json", "--samples", "--markdown", "--dry-run", "--meter"}, name))
       keys.push_back(name.substr(2));
   }
   for (const PlanEntry& entry : read_plan(file, keys)) {

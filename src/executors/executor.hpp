@@ -7,6 +7,7 @@
 
 #include "base/platform.hpp"
 #include "measure/measurement.hpp"
+#include "measure/sensor_survey.hpp"
 #include "measure/survey.hpp"
 #include "measure/tour.hpp"
 #include "record/job.hpp"
@@ -19,7 +20,11 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  virtual Platform platform(const std::string& sysfs) = 0;
+  // As a job with this value of --affinity would find it. Throws BadInput.
+  virtual Platform platform(const std::string& sysfs,
+                            const std::optional<std::string>& affinity = {}) = 0;
+  virtual std::vector<SensorStatus> sensors(const std::string& sysfs,
+                                            const std::optional<std::string>& meter) = 0;
   virtual std::vector<RuntimeStatus> runtimes() = 0;
   virtual Installation installation(const Point& point, const Method& method) = 0;
 

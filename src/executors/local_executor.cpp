@@ -1,10 +1,21 @@
 #include "executors/local_executor.hpp"
 
+#include "measure/local_bench.hpp"
+#include "measure/summary.hpp"
 #include "sensors/platform_probe.hpp"
 
 namespace infermeter {
 
-Platform LocalExecutor::platform(const std::string& sysfs) { return probe_platform(sysfs); }
+Platform LocalExecutor::platform(const std::string& sysfs,
+                                 const std::optional<std::string>& affinity) {
+  return probe_platform(sysfs, affinity);
+}
+
+std::vector<SensorStatus> LocalExecutor::sensors(const std::string& sysfs,
+                                                 const std::optional<std::string>& meter) {
+  const std::scoped_lock turn(machine_);
+  return survey_sensors(sysfs, meter);
+}
 
 std::vector<RuntimeStatus> LocalExecutor::runtimes() {
   const std::scoped_lock turn(machine_);
@@ -17,19 +28,23 @@ Installation LocalExecutor::installation(const Point& point, const Method& metho
 }
 
 std::future<void> LocalExecutor::submit_tour(Job job, VisitListener on_visit) {
-  return std::async(
-      std::launch::async, [this, job = std::move(job), on_visit = std::move(on_visit)] {
-        const std::scoped_lock turn(machine_);
-        take_tour(job, {launch_worker_process, system_clock(), platform(job.sysfs)}, on_visit);
-      });
+  return std::async(std::launch::async,
+                    [this, job = std::move(job), on_visit = std::move(on_visit)] {
+                      const std::scoped_lock turn(machine_);
+                      take_tour(job, LocalBench(job).bench(), on_visit);
+                    });
 }
 
 std::future<std::vector<Record>> LocalExecutor::submit(Job job, ProgressListener on_progress) {
-  return std::async(std::launch::async, [this, job = std::move(job),
-                                         on_progress = std::move(on_progress)] {
-    const std::scoped_lock turn(machine_);
-    return measure(job, {launch_worker_process, system_clock(), platform(job.sysfs)}, on_progress);
-  });
+  return std::async(
+      std::launch::async, [this, job = std::move(job), on_progress = std::move(on_progress)] {
+        const std::scoped_lock turn(machine_);
+        try {
+          return measure(job, LocalBench(job).bench(), on_progress);
+        } catch (const Failure& failure) {
+          return failed_records(job, platform(job.sysfs, job.method.affinity), failure);
+        }
+      });
 }
 
 }  // namespace infermeter

@@ -8,7 +8,9 @@ namespace infermeter {
 
 class LocalExecutor final : public Executor {
  public:
-  Platform platform(const std::string& sysfs) override;
+  Platform platform(const std::string& sysfs, const std::optional<std::string>& affinity) override;
+  std::vector<SensorStatus> sensors(const std::string& sysfs,
+                                    const std::optional<std::string>& meter) override;
   std::vector<RuntimeStatus> runtimes() override;
   Installation installation(const Point& point, const Method& method) override;
   std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override;

@@ -19,11 +19,6 @@ constexpr double smallest_drift = 0.02;
 constexpr double noisy_half_width = 0.05;
 constexpr double contended_share = 0.1;
 
-template <typename... Args>
-void warn(Record& record, std::string code, fmt::format_string<Args...> format, Args&&... args) {
-  record.warnings.push_back({std::move(code), fmt::format(format, std::forward<Args>(args)...)});
-}
-
 double half_width(double estimate, double low, double high) {
   return stats::Interval{estimate, low, high}.relative_half_width();
 }
@@ -106,10 +101,10 @@ void check_setup(Record& record, const Observations& seen) {
     warn(record, "oversubscribed", "{} threads share {} usable cores. Try --threads all.",
          record.threads, platform.affinity.size());
   }
-  if (platform.governor && *platform.governor != "performance") {
+  if (platform.governor && *platform.governor != "performance" && !record.method.pin_clocks) {
     warn(record, "frequency_scaling",
          "The CPU governor is '{}', so the clock may follow the load. For figures that repeat, "
-         "set it to 'performance'.",
+         "use --pin-clocks.",
          *platform.governor);
   }
   if (const auto& outputs = seen.tensors.value().non_finite_outputs; !outputs.empty()) {
@@ -162,6 +157,10 @@ void check_device(Record& record, const Observations& seen) {
 
 }  // namespace
 
+void forget_warnings(Record& record, const std::vector<std::string>& codes) {
+  std::erase_if(record.warnings, [&](const Warning& warning) { return has(codes, warning.code); });
+}
+
 void diagnose_conditions(Record& record, const Observations& seen) {
   check_device(record, seen);
   check_setup(record, seen);
@@ -178,9 +177,7 @@ void diagnose_evidence(Record& record, const Observations& seen, bool interleave
 }
 
 void diagnose_visits(Record& record, const std::vector<double>& levels) {
-  std::erase_if(record.warnings, [](const Warning& warning) {
-    return has({"drift", "noisy", "few_launches", "not_converged"}, warning.code);
-  });
+  forget_warnings(record, {"drift", "noisy", "few_launches", "not_converged"});
   if (record.latency_ms.value().interval_from == "blocks") {
     warn(record, "few_launches",
          "The interval comes from blocks within fewer than three visits, and may be too narrow. "

@@ -4,8 +4,12 @@
 
 #include "base/cores.hpp"
 #include "base/timestamps.hpp"
+#include "measure/conditions.hpp"
+#include "measure/energy_pass.hpp"
+#include "measure/pacing.hpp"
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
+#include "measure/sustain.hpp"
 #include "measure/vetting.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
@@ -37,7 +41,7 @@ class Measurement {
     start_ = bench_.clock.now();
     do {
       run_round();
-      if (on_progress) on_progress({rounds_, to_ms(spent()) / to_ms(budget_)});
+      on_progress({rounds_, to_ms(spent()) / to_ms(budget_)});
     } while (!is_finished());
     if (!relaunching_) retire_all();
   }
@@ -160,28 +164,60 @@ class Measurement {
   bool relaunching_ = true;
 };
 
-}  // namespace
-
-std::vector<Record> measure(const Job& job, const Bench& bench,
-                            const ProgressListener& on_progress) {
-  const std::string started_at = utc_now();
-  const Duration start = bench.clock.now();
+std::vector<Observations> measure_latency(const Job& job, const Bench& bench,
+                                          const ProgressListener& on_progress) {
   Measurement measurement(job, bench);
   measurement.run(on_progress);
+  std::vector<Observations> all;
+  all.reserve(job.subjects.size());
+  for (std::size_t side = 0; side < job.subjects.size(); ++side)
+    all.push_back(measurement.observations(side));
+  return all;
+}
+
+Role role_of(std::size_t side, const Job& job) {
+  if (job.subjects.size() == 1) return Role::alone;
+  return side == 0 ? Role::baseline : Role::rival;
+}
+
+// Latency is first, on a machine that no other pass has warmed.
+std::vector<Record> run_passes(const Job& job, const Bench& bench,
+                               const ProgressListener& on_progress) {
+  const Method& method = job.method;
+  if (method.energy) require_sensor(job, bench);
+  const std::string started_at = utc_now();
+  const Duration start = bench.clock.now();
+  const MachineState before = bench.read_state();
+  std::vector<Observations> all = measure_latency(job, bench, on_progress);
+  if (method.pace) measure_pacing(job, bench, all, on_progress);
+  if (method.energy) measure_energy(job, bench, all, on_progress);
+  // Throttling in a sustained run is its finding, and no doubt about the other figures.
+  const Conditions conditions{before, bench.read_state(), bench.pinned_mhz};
+  for (std::size_t side = 0; method.sustain && side < all.size(); ++side)
+    measure_sustained(job, side, bench, before, bench.clock.now() - start, all[side], on_progress);
+  const MachineState after = method.sustain ? bench.read_state() : conditions.after;
   const double elapsed_s = to_seconds(bench.clock.now() - start);
 
   std::vector<Record> records;
-  for (std::size_t i = 0; i < job.subjects.size(); ++i) {
-    const Role role = job.subjects.size() == 1 ? Role::alone
-                      : i == 0                 ? Role::baseline
-                                               : Role::rival;
-    Record record =
-        summarise(job.subjects[i], job.method, bench.platform, measurement.observations(i), role);
+  for (std::size_t side = 0; side < all.size(); ++side) {
+    Record& record = records.emplace_back(
+        summarise(job.subjects[side], method, bench.platform, all[side], role_of(side, job)));
+    add_conditions(record, conditions);
+    record.conditions->after = after;
     record.started_at = started_at;
     record.elapsed_s = elapsed_s;
-    records.push_back(std::move(record));
   }
   return records;
+}
+
+}  // namespace
+
+std::vector<Record> measure(const Job& job, const Bench& bench,
+                            const ProgressListener& on_progress) try {
+  return run_passes(
+      job, bench, on_progress ? on_progress : [](const Progress& /*unheard*/) {});
+} catch (const SensorFailure& failure) {
+  return failed_records(job, bench.platform, failure);
 }
 
 }  // namespace infermeter

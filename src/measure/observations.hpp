@@ -19,6 +19,27 @@ struct LaunchObservation {
   std::int64_t peak_bytes = 0;
 };
 
+// A part of a sustained run.
+struct Slice {
+  Duration start{};
+  Duration end{};
+  double median_ms = 0;
+  std::int64_t calls = 0;
+  std::int64_t late = 0;
+  std::int64_t dropped = 0;
+  std::optional<MachineState> state;  // At its end.
+  std::optional<double> watts;
+};
+
+struct SustainObservation {
+  Duration rested{};
+  std::optional<double> warmer_by_c;
+  std::vector<Slice> slices;
+  std::optional<std::string> source;
+  Duration settling{};  // The sensor's.
+  std::optional<std::string> why_no_power;
+};
+
 // All that was seen of one subject, before any statistics.
 struct Observations {
   std::optional<std::string> error;
@@ -32,6 +53,13 @@ struct Observations {
   std::vector<Round> rounds;
   std::vector<double> ratios;  // To the baseline, one for each round.
   std::optional<TensorReport> tensors;
+
+  // Of the later passes.
+  std::optional<Energy> energy;  // Only the sensor and its trace.
+  std::vector<EnergyWindow> energy_windows;
+  std::vector<double> energy_ratios;
+  std::vector<PacedLaunch> paced_launches;
+  std::optional<SustainObservation> sustained;
 
   // Over the timed blocks.
   std::int64_t samples = 0;

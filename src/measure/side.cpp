@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "measure/summary.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/stopping.hpp"
 #include "stats/trend.hpp"
@@ -19,11 +20,6 @@ constexpr Duration usual_launch = 500ms;
 // These bound a record's size for models that run a million times a second.
 constexpr int samples_per_long_block = 1000;
 constexpr int samples_per_turn = 100;
-
-// A clock too coarse for the model must not give a level of zero.
-double level_ms(const std::vector<Duration>& samples) {
-  return std::max(stats::median(to_ms(samples)), to_ms(1ns));
-}
 
 }  // namespace
 

@@ -4,8 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "base/timestamps.hpp"
 #include "measure/diagnosis.hpp"
+#include "measure/energy_summary.hpp"
+#include "measure/pacing.hpp"
+#include "measure/sustain_summary.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
@@ -116,15 +120,32 @@ void add_comparison(Record& record, const Observations& seen) {
     record.missing["versus_baseline"] = "the baseline failed";
     return;
   }
-  const stats::Interval ratio = stats::ratio_interval(seen.ratios);
-  const double tolerance = record.method.tolerance;
-  record.versus_baseline = {ratio.estimate, ratio.low, ratio.high,
-                            std::string(stats::verdict(ratio, tolerance)),
-                            stats::has_converged(static_cast<int>(seen.launches.size()),
-                                                 ratio.relative_half_width(), tolerance)};
+  record.versus_baseline =
+      comparison_of(seen.ratios, static_cast<int>(seen.launches.size()), record.method.tolerance);
+}
+
+void add_later_passes(Record& record, const Observations& seen, Role role) {
+  record.paced_launches = seen.paced_launches;
+  if (!seen.paced_launches.empty()) add_pacing(record);
+  record.energy = seen.energy;
+  record.energy_windows = seen.energy_windows;
+  if (record.energy) add_energy(record);
+  if (record.energy && role == Role::rival) add_energy_comparison(record, seen.energy_ratios);
+  if (seen.sustained) add_sustain(record, *seen.sustained);
 }
 
 }  // namespace
+
+// A clock too coarse for the model must not give a level of zero.
+double level_ms(const std::vector<Duration>& samples) {
+  return std::max(stats::median(to_ms(samples)), to_ms(Duration(1)));
+}
+
+Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance) {
+  const stats::Interval ratio = stats::ratio_interval(ratios);
+  return {ratio.estimate, ratio.low, ratio.high, std::string(stats::verdict(ratio, tolerance)),
+          stats::has_converged(launches, ratio.relative_half_width(), tolerance)};
+}
 
 void add_latency(Record& record, const std::vector<double>& levels, int launches) {
   const std::vector<double> samples = samples_ms(record);
@@ -165,6 +186,7 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
     const bool invalid = seen.output_check && seen.output_check->passed == false;
     if (invalid) record.status = Status::invalid;
     record.missing["latency_ms"] = invalid ? "an output is wrong" : "the point failed";
+    if (method.energy) record.missing["energy"] = record.missing["latency_ms"];
     return record;
   }
   record.status = Status::ok;
@@ -181,6 +203,7 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
   if (role == Role::rival) add_comparison(record, seen);
   diagnose_conditions(record, seen);
   if (role != Role::visit) diagnose_evidence(record, seen, role != Role::alone);
+  add_later_passes(record, seen, role);
   return record;
 }
 
@@ -191,6 +214,17 @@ Record failed_record(const Subject& subject, const Method& method, const Platfor
                 {.error = error, .threads = threads_for(subject.point, platform)}, Role::alone);
   record.started_at = utc_now();
   return record;
+}
+
+std::vector<Record> failed_records(const Job& job, const Platform& platform,
+                                   const Failure& failure) {
+  std::vector<Record> records;
+  records.reserve(job.subjects.size());
+  for (const Subject& subject : job.subjects) {
+    records.push_back(failed_record(subject, job.method, platform,
+                                    subject.error.value_or(one_line(failure.what()))));
+  }
+  return records;
 }
 
 }  // namespace infermeter

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.hpp"
 #include "measure/observations.hpp"
 #include "record/job.hpp"
 #include "record/record.hpp"
@@ -15,8 +16,17 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
 // for each launch, or else blocks.
 void add_latency(Record& record, const std::vector<double>& levels, int launches);
 
+// The median of a block's calls.
+double level_ms(const std::vector<Duration>& samples);
+
+// Of paired ratios, from so many launches.
+Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance);
+
 // For a subject that never reached a worker, or whose figures cannot stand.
 Record failed_record(const Subject& subject, const Method& method, const Platform& platform,
                      const std::string& error);
+// The same for all of a job.
+std::vector<Record> failed_records(const Job& job, const Platform& platform,
+                                   const Failure& failure);
 
 }  // namespace infermeter

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
 
-#include <future>
 #include "base/cores.hpp"
 #include "base/text.hpp"
 #include "base/timestamps.hpp"
+#include "measure/conditions.hpp"
+#include "measure/energy_pass.hpp"
+#include "measure/pacing.hpp"
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
 #include "measure/vetting.hpp"
@@ -37,6 +40,7 @@ std::string kind_of_worker(const Point& point) {
 class Tourist {
  public:
   Tourist(const Job& job, const Bench& bench) : job_(job), tour_(job.tour.value()), bench_(bench) {
+    if (job.method.energy) energy_.emplace(job, bench);
     if (!tour_.reference) return;
     const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
                            .no_output_check = true,
@@ -81,6 +85,7 @@ class Tourist {
     if (fresh) await_listener();
     const std::string started_at = utc_now();
     const Duration start = now();
+    const MachineState before = bench_.read_state();
     Side side(subject, job_.method, vetted, true, bench_.clock);
     side.fit_warm_up_to(tour_.visit_length);
     const bool shares_core = subject.point.threads == 1 && subject.point.device == "cpu";
@@ -97,11 +102,14 @@ class Tourist {
     for (std::size_t i = 0; i < reference_ms.size(); ++i) {
       seen.rounds[i].reference_ms = reference_ms[i];
     }
+    UsedWorker worker = seen.error ? UsedWorker{} : side.hand_over();
+    if (!seen.error && (job_.method.pace || energy_)) add_later_passes(seen, *worker.process);
     if (tour_.reuse_workers && !seen.error && seen.launches[0].peak_bytes < most_kept_bytes) {
       if (kept_.size() > most_kept_workers) kept_.clear();
-      kept_[kind_of_worker(subject.point)] = side.hand_over();
+      kept_[kind_of_worker(subject.point)] = std::move(worker);
     }
     Record record = summarise(subject, job_.method, bench_.platform, seen, Role::visit);
+    add_conditions(record, {before, bench_.read_state(), bench_.pinned_mhz});
     record.started_at = started_at;
     record.elapsed_s = to_seconds(now() - start);
     record.sweep.emplace();
@@ -110,6 +118,14 @@ class Tourist {
                              record.memory_mb.value()}};
     if (reference_ms.empty()) record.missing["corrected_ms"] = why_uncorrected();
     return record;
+  }
+
+  void add_later_passes(Observations& seen, Launch& worker) {
+    Driver model(worker, bench_.clock, job_.method.pace);
+    if (const auto& pace = job_.method.pace)
+      attempt_pass(seen, [&] { seen.paced_launches.push_back(time_paced_launch(model, *pace)); });
+    if (energy_) energy_->add_to(seen, model);
+    worker.suspend();
   }
 
   // For each round, the reference's time that goes with its median. None if either side failed.
@@ -163,6 +179,7 @@ class Tourist {
   const Bench& bench_;
   std::optional<Side> reference_;
   std::optional<int> core_;
+  std::optional<TourEnergy> energy_;
   std::map<std::string, UsedWorker> kept_;
   std::future<void> handing_in_;
 };

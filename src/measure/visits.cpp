@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 
 #include "measure/diagnosis.hpp"
+#include "measure/energy_summary.hpp"
+#include "measure/pacing.hpp"
 #include "measure/summary.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/stopping.hpp"
@@ -80,6 +82,11 @@ void pool_launch_costs(Record& record) {
                       median_of([](const Visit& visit) { return visit.memory_mb.peak; })};
 }
 
+template <typename T>
+void prepend(std::vector<T>& later, const std::vector<T>& earlier) {
+  later.insert(later.begin(), earlier.begin(), earlier.end());
+}
+
 // Only a point's first visit compiles it and checks its outputs.
 void inherit(Record& visit, const Record& earlier) {
   if (!visit.output_check && !earlier.error) visit.output_check = earlier.output_check;
@@ -115,12 +122,16 @@ Record with_visit(std::optional<Record> earlier, Record visit) {
   visits.insert(visits.end(), sweep.visits.begin(), sweep.visits.end());
   sweep.visits = std::move(visits);
   visit.rounds = std::move(before.rounds);
+  prepend(visit.energy_windows, before.energy_windows);
+  prepend(visit.paced_launches, before.paced_launches);
   visit.elapsed_s += before.elapsed_s;
   if (visit.status != Status::ok) return visit;
   if (sweep.visits.size() > 1 || before.error) inherit(visit, before);
   pool_launch_costs(visit);
   pool_latency(visit);
   pool_ratio(visit);
+  if (visit.pace) add_pacing(visit);
+  if (visit.energy) add_energy(visit);
   return visit;
 }
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "base/child_process.hpp"
 #include "base/cores.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/launch.hpp"
+#include "measure/worker_connection.hpp"
 
 namespace infermeter {
 namespace {
@@ -15,8 +15,7 @@ constexpr Duration housekeeping_timeout = std::chrono::seconds(10);
 
 class WorkerProcess final : public Launch {
  public:
-  explicit WorkerProcess(Duration timeout)
-      : process_(install_root() / "bin" / "infermeter-worker"), timeout_(timeout) {}
+  explicit WorkerProcess(Duration timeout) : timeout_(timeout) {}
 
   RuntimeBuild open(const RuntimeChoice& runtime) override {
     return call("open", runtime, "starting the runtime", std::max(timeout_, from_seconds(1)));
@@ -48,7 +47,8 @@ class WorkerProcess final : public Launch {
   Block time_block(const BlockRequest& request) override {
     // The timeout starts where the block's last call is due to start.
     const Duration before_last_call =
-        request.duration + longest_call_ * (request.discarded_calls + request.min_calls - 1);
+        request.duration + request.period +
+        longest_call_ * (request.discarded_calls + request.min_calls - 1);
     Block block = call("time_block", request, "an inference", timeout_ + before_last_call);
     for (const Duration sample : block.samples) longest_call_ = std::max(longest_call_, sample);
     if (longest_call_ > timeout_) throw_timeout("an inference", timeout_, "--timeout");
@@ -79,17 +79,17 @@ class WorkerProcess final : public Launch {
     longest_call_ = {};
   }
 
-  void suspend() override { process_.suspend(); }
-  void resume() override { process_.resume(); }
+  void suspend() override { process().suspend(); }
+  void resume() override { process().resume(); }
 
   // Field 39 of proc(5)'s stat. The fields from 3 on follow the name, which is in brackets.
   std::optional<int> last_core() override {
-    const std::string stat = read_text(fmt::format("/proc/{}/stat", process_.id()));
+    const std::string stat = read_text(fmt::format("/proc/{}/stat", process().id()));
     const std::vector<std::string> fields = split(stat.substr(stat.rfind(')') + 1), ' ');
     return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
   }
 
-  void pin_to_core(int core) override { confine_to_core(process_.id(), core); }
+  void pin_to_core(int core) override { confine_to_core(process().id(), core); }
 
  private:
   [[noreturn]] static void throw_timeout(std::string_view activity, Duration limit,
@@ -100,26 +100,17 @@ class WorkerProcess final : public Launch {
 
   Json call(std::string_view name, Json argument, std::string_view activity, Duration patience,
             std::string_view flag = "--timeout") {
-    const std::string message = json_to_bytes(
-        {{"version", protocol_version}, {"call", name}, {"argument", std::move(argument)}});
-    process_.clear_log();
+    process().clear_log();
     try {
-      process_.channel().send(message, patience);
-      Json reply = json_from_bytes(process_.channel().receive(patience));
-      if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
-      return std::move(reply.at("result"));
+      return worker_.call(name, std::move(argument), activity, patience);
     } catch (const ChannelTimeout&) {
-      process_.reap();
       throw_timeout(activity, flag == "--timeout" ? timeout_ : patience, flag);
-    } catch (const ChannelClosed&) {
-      const std::string ending = process_.reap();
-      const std::string last_words = process_.last_log_line();
-      throw WorkerCrashed("crashed during {}: the worker {}{}", activity, ending,
-                          last_words.empty() ? "" : " after printing: " + last_words);
     }
   }
 
-  ChildProcess process_;
+  ChildProcess& process() { return worker_.process(); }
+
+  WorkerConnection worker_{WorkerConnection::Role::runtime};
   Duration timeout_;
   Duration longest_call_{};
 };

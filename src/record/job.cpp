@@ -1,12 +1,24 @@
 #include "record/job.hpp"
 
+#include <set>
+
 #include "base/error.hpp"
 #include "base/json.hpp"
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 3;
+constexpr int job_version = 4;
+
+Json seconds_or_null(const std::optional<Duration>& duration) {
+  return duration ? Json(to_seconds(*duration)) : Json();
 }
+
+std::optional<Duration> duration_in(const Json& json, const char* field) {
+  return json.value(field, Json()).is_null() ? std::nullopt
+                                             : std::optional(from_seconds(json[field]));
+}
+
+}  // namespace
 
 INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, batch, threads,
                        shapes, dims, inputs, options, target, seed)
@@ -50,7 +62,14 @@ void to_json(Json& json, const Method& value) {
           {"compile_timeout_s", to_seconds(value.compile_timeout)},
           {"no_output_check", value.no_output_check},
           {"output_tolerance", value.output_tolerance},
-          {"allow_software_device", value.allow_software_device}};
+          {"allow_software_device", value.allow_software_device},
+          {"energy", value.energy},
+          {"sensor", value.sensor},
+          {"meter", value.meter},
+          {"pace_s", seconds_or_null(value.pace)},
+          {"sustain_s", seconds_or_null(value.sustain)},
+          {"pin_clocks", value.pin_clocks},
+          {"affinity", value.affinity}};
 }
 
 void from_json(const Json& json, Method& value) {
@@ -63,6 +82,19 @@ void from_json(const Json& json, Method& value) {
   INFERMETER_READ_FIELD(no_output_check)
   INFERMETER_READ_FIELD(output_tolerance)
   INFERMETER_READ_FIELD(allow_software_device)
+  INFERMETER_READ_FIELD(energy)
+  INFERMETER_READ_FIELD(sensor)
+  INFERMETER_READ_FIELD(meter)
+  INFERMETER_READ_FIELD(pin_clocks)
+  INFERMETER_READ_FIELD(affinity)
+  value.pace = duration_in(json, "pace_s");
+  value.sustain = duration_in(json, "sustain_s");
+}
+
+std::vector<std::string> devices_of(const Job& job) {
+  std::set<std::string> devices;
+  for (const Subject& subject : job.subjects) devices.insert(subject.point.device);
+  return {devices.begin(), devices.end()};
 }
 
 std::string serialise(const Job& job) {

@@ -97,6 +97,13 @@ struct Method {
   bool no_output_check = false;
   std::optional<double> output_tolerance;  // Absent: as suits the precision.
   bool allow_software_device = false;
+  bool energy = false;
+  std::optional<std::string> sensor;  // Absent, like the next: the best that covers the device.
+  std::optional<std::string> meter;   // A shell command.
+  std::optional<Duration> pace;
+  std::optional<Duration> sustain;
+  bool pin_clocks = false;
+  std::optional<std::string> affinity;  // "big", "little" or a list of cores.
 };
 INFERMETER_DECLARE_JSON(Method);
 
@@ -117,6 +124,9 @@ struct Job {
   std::string sysfs = "/sys";
   std::optional<Tour> tour;
 };
+
+// Those of its subjects, each once.
+std::vector<std::string> devices_of(const Job& job);
 
 std::string serialise(const Job& job);
 // Refuses a job of another version.

@@ -49,7 +49,6 @@ INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, toler
                        outputs)
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
 INFERMETER_DEFINE_JSON(Similarity, cosine, outputs)
-INFERMETER_DEFINE_JSON(Energy, mj_per_inference)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged)
 INFERMETER_DEFINE_JSON(Visit, started_at, fresh_worker, load_ms, first_run_ms, memory_mb)
 INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,
@@ -58,8 +57,9 @@ INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, 
                        threads, target, unverified, inputs, outputs, latency_ms, converged,
                        throughput_per_s, compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms,
                        memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement,
-                       compiled_with, energy, corrected_ms, reused, sweep, tags, missing, requested,
-                       method, platform, infermeter_version, started_at, elapsed_s, rounds)
+                       compiled_with, energy, pace, sustain, corrected_ms, reused, sweep, tags,
+                       missing, requested, method, platform, conditions, infermeter_version,
+                       started_at, elapsed_s, rounds, energy_windows, paced_launches)
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
   std::vector<double> ms;

@@ -12,6 +12,9 @@
 #include "base/platform.hpp"
 #include "base/tensor.hpp"
 #include "base/warning.hpp"
+#include "record/comparison.hpp"
+#include "record/duty.hpp"
+#include "record/energy.hpp"
 #include "record/job.hpp"
 #include "record/point.hpp"
 
@@ -71,20 +74,6 @@ struct Transfer {
   std::optional<double> output_gb_per_s;
 };
 INFERMETER_DECLARE_JSON(Transfer);
-
-struct Energy {
-  std::optional<double> mj_per_inference;
-};
-INFERMETER_DECLARE_JSON(Energy);
-
-struct Comparison {
-  double ratio = 1;
-  double ci_low = 1;
-  double ci_high = 1;
-  std::string verdict;
-  bool converged = false;
-};
-INFERMETER_DECLARE_JSON(Comparison);
 
 struct OutputError {
   std::string name;
@@ -181,6 +170,8 @@ struct Record {
   std::optional<Placement> placement;
   std::optional<std::string> compiled_with;
   std::optional<Energy> energy;
+  std::optional<Pacing> pace;
+  std::optional<Sustain> sustain;
   std::optional<double> corrected_ms;
   std::optional<bool> reused;
   std::optional<SweepState> sweep;
@@ -190,10 +181,13 @@ struct Record {
   Point requested;
   Method method;
   Platform platform;
+  std::optional<Conditions> conditions;
   std::string infermeter_version;
   std::string started_at;  // UTC, ISO 8601.
   double elapsed_s = 0;
   std::vector<Round> rounds;
+  std::vector<EnergyWindow> energy_windows;
+  std::vector<PacedLaunch> paced_launches;
 };
 INFERMETER_DECLARE_JSON(Record);
 

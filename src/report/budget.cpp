@@ -13,7 +13,7 @@
 
 namespace infermeter {
 namespace {
-enum class Unit { ms, mb, per_second };
+enum class Unit { ms, mb, per_second, mj };
 }
 
 struct Budget::Figure {
@@ -38,6 +38,7 @@ constexpr auto figures = std::to_array<Budget::Figure>({
     {"first_run", "first_run_ms", "first_run_ms"},
     {"memory", "peak_memory_mb", "memory_mb", Unit::mb},
     {"loaded", "loaded_memory_mb", "memory_mb", Unit::mb},
+    {"energy", "energy_mj", "energy", Unit::mj},
 });
 
 const Budget::Figure* figure_named(std::string name) {
@@ -59,6 +60,11 @@ double parse_limit(const std::string& text, Unit unit) {
     if (rate && *rate > 0 && std::isfinite(*rate)) return *rate;
     throw BadInput("'{}' is not a rate like 30/s", text);
   }
+  if (unit == Unit::mj) {
+    const double joules = parse_joules(text).value_or(0);
+    if (joules > 0 && std::isfinite(joules)) return joules * 1e3;
+    throw BadInput("'{}' is not an energy like 20mJ", text);
+  }
   if (parse_number(text)) {
     throw BadInput("'{0}' needs a unit, as in {0}{1}", text, unit == Unit::ms ? "ms" : "MB");
   }
@@ -67,6 +73,7 @@ double parse_limit(const std::string& text, Unit unit) {
 
 std::string format_in(Unit unit, double value) {
   if (unit == Unit::per_second) return format_count(value) + "/s";
+  if (unit == Unit::mj) return format_mj(value);
   return unit == Unit::ms ? format_ms(value) : format_bytes(value * 1e6);
 }
 
@@ -75,6 +82,9 @@ std::pair<double, double> range_of(const Budget::Figure& figure, double value,
                                    const Record& record) {
   const Latency& latency = record.latency_ms.value();
   if (figure.name == "median") return {latency.ci_low, latency.ci_high};
+  if (figure.name == "energy") {
+    return {record.energy->ci_low.value_or(0), record.energy->ci_high.value_or(HUGE_VAL)};
+  }
   if (figure.name != "throughput") return {value, value};
   return {value * latency.median / latency.ci_high, value * latency.median / latency.ci_low};
 }
@@ -100,6 +110,8 @@ std::int64_t Budget::samples_needed() const {
 bool Budget::needs_fresh_workers() const {
   return figure_->unit == Unit::mb || figure_->name == "load" || figure_->name == "first_run";
 }
+
+bool Budget::needs_energy() const { return figure_->unit == Unit::mj; }
 
 bool Budget::exceeds(double value) const {
   return value == limit_ ? fails_at_limit_ : (value > limit_) == fails_above_;

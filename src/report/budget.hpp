@@ -16,6 +16,7 @@ class Budget {
 
   std::int64_t samples_needed() const;
   bool needs_fresh_workers() const;
+  bool needs_energy() const;
 
   // The worst outcome. `complaints` gets a line for each record that does not pass.
   stats::Gate judge(const std::vector<Record>& records, std::string& complaints) const;

@@ -22,19 +22,21 @@ Cell cell(const std::optional<T>& value) {
   return value ? cell(*value) : Cell{};
 }
 
-template <auto Member>
-Cell field(const Record& record) {
-  return cell(record.*Member);
+// Follows members, of which any may be an empty optional.
+template <auto Member, auto... Rest, typename Whole>
+Cell member_of(const Whole& whole) {
+  if constexpr (requires { whole.has_value(); }) {
+    return whole ? member_of<Member, Rest...>(*whole) : Cell{};
+  } else if constexpr (sizeof...(Rest) == 0) {
+    return cell(whole.*Member);
+  } else {
+    return member_of<Rest...>(whole.*Member);
+  }
 }
 
-template <auto Part, auto Member>
+template <auto... Members>
 Cell field(const Record& record) {
-  const auto& part = record.*Part;
-  if constexpr (requires { part.has_value(); }) {
-    return part ? cell((*part).*Member) : Cell{};
-  } else {
-    return cell(part.*Member);
-  }
+  return member_of<Members...>(record);
 }
 
 Cell shapes_of(const Record& record) {
@@ -81,6 +83,21 @@ constexpr auto all_columns = std::to_array<Column>({
     {"input_bytes", field<&Record::transfer_ms, &Transfer::input_bytes>},
     {"output_bytes", field<&Record::transfer_ms, &Transfer::output_bytes>},
     {"energy_mj", field<&Record::energy, &Energy::mj_per_inference>},
+    {"energy_ci_low_mj", field<&Record::energy, &Energy::ci_low>},
+    {"energy_ci_high_mj", field<&Record::energy, &Energy::ci_high>},
+    {"above_idle_mj", field<&Record::energy, &Energy::above_idle_mj>},
+    {"mean_watts", field<&Record::energy, &Energy::mean_watts>},
+    {"idle_watts", field<&Record::energy, &Energy::idle_watts>},
+    {"energy_source", field<&Record::energy, &Energy::source>},
+    {"pace_ms", field<&Record::pace, &Pacing::period_ms>},
+    {"paced_median_ms", field<&Record::pace, &Pacing::latency_ms, &PacedLatency::median>},
+    {"paced_ratio", field<&Record::pace, &Pacing::versus_tight, &Comparison::ratio>},
+    {"paced_energy_mj", field<&Record::pace, &Pacing::energy, &CallEnergy::mj_per_inference>},
+    {"paced_frames", field<&Record::pace, &Pacing::frames>},
+    {"missed_frames", field<&Record::pace, &Pacing::missed>},
+    {"burst_ms", field<&Record::sustain, &Sustain::burst_ms>},
+    {"sustained_ms", field<&Record::sustain, &Sustain::sustained_ms>},
+    {"slowdown_onset_s", field<&Record::sustain, &Sustain::onset_s>},
     {"parameters", field<&Record::model, &ModelIdentity::parameters>},
     {"macs", field<&Record::model, &ModelIdentity::macs>},
     {"architecture", field<&Record::model, &ModelIdentity::architecture>},
@@ -93,6 +110,13 @@ constexpr auto all_columns = std::to_array<Column>({
     {"target", field<&Record::target>},
     {"host", field<&Record::platform, &Platform::host>},
     {"cpu", field<&Record::platform, &Platform::cpu>},
+    {"governor", field<&Record::platform, &Platform::governor>},
+    {"power_mode", field<&Record::platform, &Platform::power_mode>},
+    {"clocks", [](R r) { return cell(clocks_of(r)); }},
+    {"start_temperature_c",
+     [](R r) { return r.conditions ? cell(r.conditions->before.hottest_c()) : Cell{}; }},
+    {"end_temperature_c",
+     [](R r) { return r.conditions ? cell(r.conditions->after.hottest_c()) : Cell{}; }},
     {"started_at", field<&Record::started_at>},
     {"tags", [](R r) { return cell(join(r.tags)); }},
     {"warnings", [](R r) { return cell(warning_codes(r)); }},

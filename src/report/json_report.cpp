@@ -8,10 +8,16 @@ namespace {
 Json result_of(const Record& record, bool with_samples) {
   Json result = with_samples ? record : without_samples(record);
   // The contract has these fields only where they apply.
-  for (const char* field : {"versus_baseline", "output_check", "similarity", "placement",
-                            "compiled_with", "energy", "corrected_ms", "reused", "sweep"}) {
+  for (const char* field :
+       {"versus_baseline", "output_check", "similarity", "placement", "compiled_with", "energy",
+        "pace", "sustain", "corrected_ms", "reused", "sweep"}) {
     if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
   }
+  for (const char* field : {"energy_windows", "paced_launches"}) {
+    if (result[field].empty()) result.erase(field);
+  }
+  for (std::size_t i = 0; i < record.paced_launches.size() && !with_samples; ++i)
+    result["paced_launches"][i].erase("samples_ms");
   return result;
 }
 

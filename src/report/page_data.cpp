@@ -8,6 +8,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "report/columns.hpp"
 #include "report/problems.hpp"
 #include "report/settings.hpp"
@@ -33,6 +34,9 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Record& recor
       {"machine", machine_of(record)},
       {"usable cores", fmt::format("[{}]", fmt::join(record.platform.affinity, " "))},
       {"governor", record.platform.governor.value_or("none")},
+      {"power mode", record.platform.power_mode.value_or("")},
+      {"clocks", clocks_of(record)},
+      {"pace", record.method.pace ? format_duration(*record.method.pace) : ""},
       {"kernel", record.platform.kernel},
       {"install", has_several_installs ? record.runtime.library.value_or("") : ""}};
   for (const auto& [name, size] : point.dims)
@@ -159,6 +163,16 @@ Json histogram_of(const Record& record) {
   return {{"low", low}, {"high", high}, {"counts", counts}, {"beyond", beyond}};
 }
 
+// Like a histogram, it is only for a report that is small enough to have its records' samples.
+Json power_trace_of(const Record& record) {
+  if (!record.energy || record.energy->trace.watts.empty() || record.rounds.empty() ||
+      record.rounds[0].samples.empty())
+    return nullptr;
+  Json trace = record.energy->trace;
+  trace["covers"] = record.energy->covers;
+  return trace;
+}
+
 Json machines_of(const std::vector<Record>& records) {
   struct Machine {
     std::size_t points = 0;
@@ -188,10 +202,36 @@ Json machines_of(const std::vector<Record>& records) {
 
 Json table_of(const std::vector<Record>& records) {
   Json table;
-  for (const char* name : {"status", "median_ms", "ci_low_ms", "ci_high_ms", "corrected_ms",
-                           "p99_ms", "throughput_per_s", "load_ms", "peak_memory_mb",
-                           "input_transfer_ms", "output_transfer_ms", "energy_mj", "parameters",
-                           "macs", "architecture", "started_at", "tags", "warnings", "error"}) {
+  for (const char* name : {"status",
+                           "median_ms",
+                           "ci_low_ms",
+                           "ci_high_ms",
+                           "corrected_ms",
+                           "p99_ms",
+                           "throughput_per_s",
+                           "load_ms",
+                           "peak_memory_mb",
+                           "input_transfer_ms",
+                           "output_transfer_ms",
+                           "energy_mj",
+                           "energy_ci_low_mj",
+                           "energy_ci_high_mj",
+                           "above_idle_mj",
+                           "mean_watts",
+                           "energy_source",
+                           "pace_ms",
+                           "paced_median_ms",
+                           "paced_ratio",
+                           "paced_energy_mj",
+                           "paced_frames",
+                           "missed_frames",
+                           "parameters",
+                           "macs",
+                           "architecture",
+                           "started_at",
+                           "tags",
+                           "warnings",
+                           "error"}) {
     const Column& column = column_named(name);
     Json values = Json::array();
     for (const Record& record : records) {
@@ -202,8 +242,12 @@ Json table_of(const std::vector<Record>& records) {
     }
     table[name] = std::move(values);
   }
-  table["histogram"] = Json::array();
-  for (const Record& record : records) table["histogram"].push_back(histogram_of(record));
+  for (const char* name : {"histogram", "power", "sustain"}) table[name] = Json::array();
+  for (const Record& record : records) {
+    table["histogram"].push_back(histogram_of(record));
+    table["power"].push_back(power_trace_of(record));
+    table["sustain"].push_back(record.sustain);
+  }
   return table;
 }
 

@@ -35,6 +35,9 @@ constexpr auto settings = std::to_array<Setting>({
     {"sizes", sizes_of},
     {"options", options_of},
     {"inputs", given_inputs_of, false},
+    {"clocks", clocks_of, false},
+    {"power mode", [](const Record& r) { return r.platform.power_mode.value_or(""); }, false, true},
+    {"cores", [](const Record& r) { return r.method.affinity.value_or("all"); }, false, true},
     {"machine", machine_of, false},
 });
 
@@ -77,6 +80,10 @@ std::string given_inputs_of(const Record& record) {
 
 std::string machine_of(const Record& record) {
   return record.platform.host + (record.target == "local" ? "" : " at " + record.target);
+}
+
+std::string clocks_of(const Record& record) {
+  return record.method.pin_clocks ? "pinned" : "unpinned";
 }
 
 std::string warning_codes(const Record& record) {

@@ -26,6 +26,7 @@ Row model_labels(const std::vector<Record>& records);
 
 std::string runtime_of(const Record& record);  // With its version.
 std::string machine_of(const Record& record);
+std::string clocks_of(const Record& record);
 std::string sizes_of(const Record& record);  // As "sequence=32 image=1x3x8x8".
 std::string options_of(const Record& record);
 std::string given_inputs_of(const Record& record);

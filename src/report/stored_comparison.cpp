@@ -1,11 +1,11 @@
 #include "report/stored_comparison.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -41,6 +41,8 @@ void note_facts(Facts& facts, const Record& record) {
   note("cores", std::to_string(platform.cores));
   note("usable cores", fmt::format("{}", fmt::join(platform.affinity, " ")));
   note("governor", platform.governor.value_or("none"));
+  note("power mode", platform.power_mode.value_or("none"));
+  note("clocks", clocks_of(record));
   note("os", platform.os);
   note("kernel", platform.kernel);
   note("memory", format_bytes(static_cast<double>(platform.memory_bytes)));

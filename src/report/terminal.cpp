@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "report/agreement.hpp"
 #include "report/histogram.hpp"
+#include "report/passes.hpp"
 #include "report/settings.hpp"
 
 namespace infermeter {
@@ -74,6 +75,7 @@ std::string format_detail(const Record& record) {
   };
   if (record.corrected_ms)
     rows.insert(rows.begin() + 1, {"corrected", format_ms(*record.corrected_ms)});
+  std::ranges::copy(describe_passes(record), std::back_inserter(rows));
   if (record.placement) {
     Row parts{record.placement->device_name.value_or(record.device)};
     for (const auto& [name, version] : record.placement->versions)
@@ -169,7 +171,7 @@ std::string format_extremes(const std::vector<Record>& records) {
   return fmt::format(
       "{}\nThese are the fastest and the slowest of {} measured points. `infermeter results`, "
       "`export` and `report` give all.\n",
-      format_grid(shown, Markup::plain), measured);
+      format_grid(shown, Markup::plain) + format_passes(shown, Markup::plain), measured);
 }
 
 }  // namespace
@@ -182,8 +184,9 @@ std::string format_results(const std::vector<Record>& records, Markup markup) {
     return format_extremes(records);
   const bool compared = std::ranges::any_of(
       records, [](const Record& record) { return record.versus_baseline.has_value(); });
-  return compared ? format_comparison(records, markup) + format_twins(records, markup)
-                  : format_grid(records, markup);
+  return (compared ? format_comparison(records, markup) + format_twins(records, markup)
+                   : format_grid(records, markup)) +
+         format_passes(records, markup);
 }
 
 std::string format_history(const std::vector<Record>& records, Markup markup) {
@@ -194,7 +197,8 @@ std::string format_history(const std::vector<Record>& records, Markup markup) {
                     Row cells{record.started_at, record.error.value_or(warning_codes(record))};
                     if (tagged) cells.insert(cells.begin() + 1, join(record.tags));
                     return cells;
-                  });
+                  }) +
+         format_passes(records, markup);
 }
 
 }  // namespace infermeter

@@ -1,6 +1,5 @@
 #include "runtimes/support.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -10,20 +9,6 @@
 namespace infermeter {
 
 namespace fs = std::filesystem;
-
-SharedLibrary::SharedLibrary(std::string path, bool for_later_libraries)
-    : path_(std::move(path)),
-      handle_(dlopen(path_.c_str(), RTLD_NOW | (for_later_libraries ? RTLD_GLOBAL : RTLD_LOCAL))) {
-  if (handle_ == nullptr) throw Failure("cannot load {}", dlerror());
-}
-
-void* SharedLibrary::address_of(const std::string& name) const {
-  void* address = dlsym(handle_, name.c_str());
-  if (address == nullptr) {
-    throw Failure("{} has no function {}: it is another library, or another version", path_, name);
-  }
-  return address;
-}
 
 CapturedLog::CapturedLog() : before_(dup(STDERR_FILENO)) {
   const FileDescriptor file(open(log_.path().c_str(), O_WRONLY | O_APPEND));

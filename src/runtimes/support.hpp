@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "runtimes/backend.hpp"
 
@@ -19,23 +20,6 @@ namespace infermeter {
 class Refusal : public Failure {
  public:
   using Failure::Failure;
-};
-
-// Stays loaded for good.
-class SharedLibrary {
- public:
-  explicit SharedLibrary(std::string path, bool for_later_libraries = false);
-
-  template <typename Function>
-  Function* function(const std::string& name) const {
-    return reinterpret_cast<Function*>(address_of(name));
-  }
-
- private:
-  void* address_of(const std::string& name) const;
-
-  std::string path_;
-  void* handle_;
 };
 
 // For a runtime that gives its reasons only on standard error.

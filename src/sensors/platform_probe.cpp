@@ -1,6 +1,5 @@
 #include "sensors/platform_probe.hpp"
 
-#include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -9,8 +8,10 @@
 
 #include <fmt/core.h>
 
+#include "base/cores.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "sensors/affinity.hpp"
 
 namespace infermeter {
 namespace {
@@ -46,21 +47,10 @@ std::string os_name() {
   return name;
 }
 
-std::vector<int> usable_cores() {
-  cpu_set_t set{};
-  sched_getaffinity(0, sizeof set, &set);
-  std::vector<int> cores;
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &set)) cores.push_back(core);
-  }
-  return cores;
-}
-
 std::optional<std::string> governor(const fs::path& sysfs, const std::vector<int>& cores) {
   std::set<std::string> names;
   for (const int core : cores) {
-    names.insert(trimmed(
-        read_text(sysfs / fmt::format("devices/system/cpu/cpu{}/cpufreq/scaling_governor", core))));
+    names.insert(sysfs::text_in(sysfs::cpu_folder(sysfs, core) / "cpufreq/scaling_governor"));
   }
   names.erase("");
   if (names.empty()) return std::nullopt;
@@ -85,10 +75,26 @@ std::int64_t memory_limit(const fs::path& sysfs) {
 
 }  // namespace
 
-Platform probe_platform(const fs::path& sysfs) {
+// nvpmodel keeps "pmode:0002" in its status, and "< POWER_MODEL ID=2 NAME=MODE_15W >" in its
+// settings.
+std::optional<std::string> jetson_power_mode(const fs::path& sysfs) {
+  const std::string status = sysfs::text_in(sysfs / "../var/lib/nvpmodel/status");
+  if (!status.starts_with("pmode:")) return std::nullopt;
+  const std::optional<std::int64_t> mode = parse_integer(split(status.substr(6), ' ')[0]);
+  if (!mode) return std::nullopt;
+  const std::string heading = fmt::format("< POWER_MODEL ID={} NAME=", *mode);
+  for (const std::string& line : split(read_text(sysfs / "../etc/nvpmodel.conf"), '\n')) {
+    if (line.starts_with(heading))
+      return fmt::format("{} ({})", split(line.substr(heading.size()), '>')[0], *mode);
+  }
+  return std::to_string(*mode);
+}
+
+Platform probe_platform(const fs::path& sysfs, const std::optional<std::string>& wanted_cores) {
   utsname system{};
   uname(&system);
-  const std::vector<int> affinity = usable_cores();
+  const std::vector<int> affinity =
+      wanted_cores ? cores_named(*wanted_cores, sysfs) : usable_cores();
   return {.host = system.nodename,
           .cpu = cpu_name(),
           .architecture = system.machine,
@@ -97,7 +103,8 @@ Platform probe_platform(const fs::path& sysfs) {
           .governor = governor(sysfs, affinity),
           .os = os_name(),
           .kernel = fmt::format("{} {}", system.sysname, system.release),
-          .memory_bytes = memory_limit(sysfs)};
+          .memory_bytes = memory_limit(sysfs),
+          .power_mode = jetson_power_mode(sysfs)};
 }
 
 }  // namespace infermeter

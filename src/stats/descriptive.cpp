@@ -63,4 +63,11 @@ std::vector<double> logarithms(std::span<const double> values) {
   return logs;
 }
 
+double scatter_of_neighbours(std::span<const double> values) {
+  std::vector<double> differences;
+  for (std::size_t i = 1; i < values.size(); ++i)
+    differences.push_back(std::fabs(values[i] - values[i - 1]));
+  return median(differences) / 0.954;
+}
+
 }  // namespace infermeter::stats

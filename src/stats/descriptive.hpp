@@ -23,4 +23,7 @@ double calm_centre(const std::vector<double>& ratios, const std::vector<double>&
 
 std::vector<double> logarithms(std::span<const double> values);
 
+// A standard deviation from the differences of neighbours, which a step or a ramp hardly changes.
+double scatter_of_neighbours(std::span<const double> values);
+
 }  // namespace infermeter::stats

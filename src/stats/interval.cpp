@@ -15,9 +15,7 @@ constexpr int fewest_for_ranks = 6;
 
 Interval student_interval(std::span<const double> values, double estimate) {
   const std::vector<double> logs = logarithms(values);
-  const int count = static_cast<int>(logs.size());
-  const double margin =
-      standard_deviation(logs) * student_quantile(1 - tail, count - 1) / std::sqrt(count);
+  const double margin = margin_of_mean(logs);
   return {estimate, std::min(estimate, std::exp(mean(logs) - margin)),
           std::max(estimate, std::exp(mean(logs) + margin))};
 }
@@ -56,6 +54,15 @@ Interval median_interval(std::span<const double> levels) {
   int ranks = 0;
   while (fair_coin_cdf(ranks + 1, count) <= tail) ++ranks;
   return between_ranks(std::move(values), ranks);
+}
+
+double margin_of_mean(std::span<const double> values) {
+  const int count = static_cast<int>(values.size());
+  return standard_deviation(values) * student_quantile(1 - tail, count - 1) / std::sqrt(count);
+}
+
+Interval mean_interval(std::span<const double> values) {
+  return student_interval(values, mean(values));
 }
 
 Interval ratio_interval(std::span<const double> ratios) {

@@ -77,11 +77,12 @@ class Planner {
         lanes_.try_emplace(device_and_install(reference.value_or(point)), lanes_.size());
     if (!is_new) return known->second;
     const std::shared_ptr<Executor>& executor = executors_.at(point.target);
-    Lane& lane =
-        itinerary_.lanes.emplace_back(Lane{executor, executor->platform(sysfs_), reference});
+    Lane& lane = itinerary_.lanes.emplace_back(
+        Lane{executor, executor->platform(sysfs_, method_.affinity), reference});
     if (reference) {
-      lane.reference_identity = identity_of(preparer_.check(*reference, lane.platform), {},
-                                            lane.platform, survey(*reference));
+      lane.reference_identity =
+          identity_of(preparer_.check(*reference, lane.platform),
+                      {.pin_clocks = method_.pin_clocks}, lane.platform, survey(*reference));
     }
     return known->second;
   }

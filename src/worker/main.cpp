@@ -1,29 +1,54 @@
-
-
 #include <cstdio>
-#include <cstdlib>
+#include <string_view>
 
 #include "base/child_process.hpp"
 #include "runtimes/module_loader.hpp"
+#include "worker/clock_keeper.hpp"
 #include "worker/runtime_worker.hpp"
+#include "worker/sampler.hpp"
 
-int main() {
+namespace infermeter {
+namespace {
+
+template <typename Service>
+[[noreturn]] void serve(Channel& parent, Service& service) {
+  try {
+    while (true) {
+      // The request is freed before the next one is awaited.
+      const std::string reply = answer(service, parent.receive());
+      parent.send(reply);
+    }
+  } catch (const ChannelClosed&) {
+    end_process_group();  // A runtime's destructors are one more place to hang.
+  }
+}
+
+}  // namespace
+}  // namespace infermeter
+
+int main(int argc, char** argv) {
   using namespace infermeter;
   std::optional<Channel> channel = connect_to_parent();
   if (!channel) {
     std::fputs("infermeter-worker is started by infermeter, not by hand\n", stderr);
     return 2;
   }
+  const std::string_view role = argc > 1 ? argv[1] : "";
+  if (role == "clocks") {
+    try {
+      keep_clocks(*channel);
+    } catch (const ChannelClosed&) {
+      return 1;
+    }
+    return 0;
+  }
+  if (role == "meter") {
+    end_process_group_with_parent();  // An external meter's command is in it.
+    Sampler sampler;
+    serve(*channel, sampler);
+  }
   RuntimeWorker worker(
       [](const RuntimeChoice& runtime) { return open_backend(runtime.name, runtime.path); },
       system_clock());
-  try {
-    while (true) {
-      // The request is freed before the next one is awaited.
-      const std::string reply = answer(worker, channel->receive());
-      channel->send(reply);
-    }
-  } catch (const ChannelClosed&) {
-    std::_Exit(0);  // A runtime's destructors are one more place to hang.
-  }
+  serve(*channel, worker);
 }

@@ -13,20 +13,16 @@ INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, wa
                        run_moves_inputs, run_moves_outputs)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings)
-INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples)
-INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted)
+INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
+                       first_due)
+INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
+                       dropped)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
                        output_bytes, copy_in_ms, copy_out_ms)
 
 namespace {
 
-Json dispatch(Worker& worker, const Json& message) {
-  if (const int version = message.at("version"); version != protocol_version) {
-    throw Failure("the worker speaks protocol {}, not {}: rebuild or reinstall infermeter",
-                  protocol_version, version);
-  }
-  const std::string call = message.at("call");
-  const Json& argument = message.at("argument");
+Json call_worker(Worker& worker, const std::string& call, const Json& argument) {
   if (call == "open") return worker.open(argument);
   if (call == "make_inputs") {
     worker.make_inputs(argument);
@@ -51,9 +47,20 @@ Json dispatch(Worker& worker, const Json& message) {
 }  // namespace
 
 std::string answer(Worker& worker, const std::string& message) {
+  return answer_with(message, [&](const std::string& call, const Json& argument) {
+    return call_worker(worker, call, argument);
+  });
+}
+
+std::string answer_with(const std::string& message, const Dispatch& dispatch) {
   Json reply;
   try {
-    Json result = dispatch(worker, json_from_bytes(message));
+    const Json request = json_from_bytes(message);
+    if (const int version = request.at("version"); version != protocol_version) {
+      throw Failure("the worker speaks protocol {}, not {}: rebuild or reinstall infermeter",
+                    protocol_version, version);
+    }
+    Json result = dispatch(request.at("call"), request.at("argument"));
     reply["result"] = std::move(result);
   } catch (const std::bad_alloc&) {
     reply["error"] = "the worker ran out of memory";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 3;
+constexpr int protocol_version = 4;
 
 struct RuntimeChoice {
   std::string name;
@@ -35,12 +36,15 @@ struct LoadReport {
   EffectiveSettings settings;
 };
 
-// A block ends after both `duration` and `min_calls`.
+// A block ends after both `duration` and `min_calls`. With a `period`, each call waits until its
+// frame is due, and the block has the frames that are due within `duration`.
 struct BlockRequest {
   Duration duration{};
   int min_calls = 1;
   int discarded_calls = 0;  // Run first, and not timed.
   int max_samples = 1;      // Of more calls than this, a random choice is reported.
+  Duration period{};
+  Duration first_due{};
 };
 
 struct Block {
@@ -49,6 +53,10 @@ struct Block {
   Duration wall_time{};
   Duration cpu_time{};
   Duration time_preempted{};
+  Duration start{};
+  Duration end{};            // Of a paced block, when the next frame is due.
+  std::int64_t late = 0;     // Frames that were not done when the next was due.
+  std::int64_t dropped = 0;  // Those that a newer one had replaced before they could start.
 };
 
 struct TensorReport {
@@ -97,5 +105,7 @@ INFERMETER_DECLARE_JSON(TensorReport);
 
 // The worker's side of the wire: the answer to one message.
 std::string answer(Worker& worker, const std::string& message);
+using Dispatch = std::function<Json(const std::string& call, const Json& argument)>;
+std::string answer_with(const std::string& message, const Dispatch& dispatch);
 
 }  // namespace infermeter

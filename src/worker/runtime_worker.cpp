@@ -70,10 +70,21 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
   for (int i = 0; i < request.discarded_calls; ++i) model.run();
   const Duration preempted_before = clock_.time_preempted();
   const Duration cpu_before = clock_.cpu_time();
+  Block block =
+      request.period > 0ns ? time_frames(model, request) : time_tight_loop(model, request);
+  block.cpu_time = clock_.cpu_time() - cpu_before;
+  block.time_preempted = clock_.time_preempted() - preempted_before;
+  block.wall_time = block.end - block.start;
+  // Every n-th call would be a biased choice for a model that is slow every n-th call.
+  std::sample(call_times_.begin(), call_times_.begin() + block.calls,
+              std::back_inserter(block.samples), request.max_samples, thinning_);
+  return block;
+}
+
+// One reading of the clock ends a call and starts the next.
+Block RuntimeWorker::time_tight_loop(Session& model, const BlockRequest& request) {
   const auto min_calls = static_cast<std::size_t>(request.min_calls);
   std::size_t calls = 0;
-
-  // The timed loop. One reading of the clock ends a call and starts the next.
   const Duration start = clock_.now();
   const Duration end = start + request.duration;
   Duration last = start;
@@ -83,14 +94,26 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
     call_times_[calls++] = now - last;
     last = now;
   }
+  return {.calls = static_cast<std::int64_t>(calls), .start = start, .end = last};
+}
 
-  Block block{.calls = static_cast<std::int64_t>(calls),
-              .wall_time = last - start,
-              .cpu_time = clock_.cpu_time() - cpu_before,
-              .time_preempted = clock_.time_preempted() - preempted_before};
-  // Every n-th call would be a biased choice for a model that is slow every n-th call.
-  std::sample(call_times_.begin(), call_times_.begin() + block.calls,
-              std::back_inserter(block.samples), request.max_samples, thinning_);
+// As with a camera, a model that has fallen behind goes on with the newest frame. A request that
+// came late is not the model's fault, and moves the beat.
+Block RuntimeWorker::time_frames(Session& model, const BlockRequest& request) {
+  Block block{.start = std::max(request.first_due, clock_.now())};
+  Duration due = block.start;
+  do {
+    clock_.sleep_until(due);
+    const Duration start = clock_.now();
+    model.run();
+    block.end = clock_.now();
+    call_times_[block.calls++] = block.end - start;
+    const std::int64_t overtaken_by = (block.end - due - 1ns) / request.period;
+    if (overtaken_by > 0) ++block.late;
+    if (overtaken_by > 1) block.dropped += overtaken_by - 1;
+    due += request.period * std::max<std::int64_t>(overtaken_by, 1);
+  } while (due < block.start + request.duration && block.calls < std::ssize(call_times_));
+  block.end = std::max(block.end, due);
   return block;
 }
 

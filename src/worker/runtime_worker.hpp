@@ -36,6 +36,8 @@ class RuntimeWorker final : public Worker {
  private:
   Backend& backend();
   Session& session();
+  Block time_tight_loop(Session& model, const BlockRequest& request);
+  Block time_frames(Session& model, const BlockRequest& request);
   double time_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;

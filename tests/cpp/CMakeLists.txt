@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # A backend and a clock that follow a script. The benchmarks' simulation uses them too.
-add_library(scripted STATIC scripted/scripted_bench.cpp)
+add_library(scripted STATIC scripted/scripted_bench.cpp scripted/scripted_meter.cpp)
 target_include_directories(scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(scripted PUBLIC infermeter_measure)
 
@@ -32,6 +32,8 @@ endif()
 # A runtime that crashes, hangs or lies on request, for the tests of the whole program.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)
 add_subdirectory(unruly)
+add_library(nvidia-ml SHARED stand_in_nvml.cpp)
+set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
 
 # Beside bin/, from where it finds the worker and the modules as the command does.
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)

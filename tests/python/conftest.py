@@ -1,8 +1,11 @@
 import os
 from pathlib import Path
 
+import models
 import pytest
-from program import ROOT
+from program import ROOT, TEST_MODULES
+
+from bench.boards import Board
 
 # Before any test imports a runtime: these switch off ONNX Runtime's and OpenVINO's telemetry.
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
@@ -14,6 +17,21 @@ def _own_folder_and_store(tmp_path, monkeypatch):
     monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path.parent / "cache"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("INFERMETER_DB", str(tmp_path / "results.db"))
+    monkeypatch.setenv("INFERMETER_LOCKS", str(tmp_path / "locks"))
+
+
+@pytest.fixture
+def test_modules(monkeypatch):
+    monkeypatch.setenv("INFERMETER_MODULES", str(TEST_MODULES))
+    models.relu()
+
+
+@pytest.fixture
+def stand_in_gpu(monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(TEST_MODULES))
+    gpu = Board(Path("gpu"))
+    gpu.files(".", clock_mhz=345, celsius=51)
+    return gpu
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Calls the built command as a user would."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -9,10 +10,17 @@ BUILD = ROOT / "build"
 COMMAND = str(BUILD / "bin" / "infermeter")
 SITE_PACKAGES = next(ROOT.glob(".venv/lib/python3*/site-packages"))
 QUICK = ("--budget", "1ms")
+TEST_MODULES = BUILD / "test-modules"
+UNRULY = ("--runtime", f"unruly={TEST_MODULES}")
+METRONOME = ("model.onnx", *UNRULY, "--option", "act=metronome")
+# Root otherwise reads and writes any file.
+WITHOUT_PRIVILEGE = (
+    ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.getuid() == 0 else ()
+)
 
 
-def call(*arguments, **options):
-    command = [COMMAND, *map(str, arguments)]
+def call(*arguments, through=(), **options):
+    command = [*through, COMMAND, *map(str, arguments)]
     options = {"errors": "replace", "timeout": 120} | options
     return subprocess.run(command, capture_output=True, **options)
 

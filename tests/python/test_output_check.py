@@ -1,18 +1,17 @@
 import models
 import numpy as np
 import pytest
-from program import BUILD, QUICK, call, document, record, records, refusal, warnings
+from program import QUICK, UNRULY, call, document, record, records, refusal, warnings
 
 
 @pytest.fixture
-def unruly(monkeypatch):
+def unruly(test_modules):
     """Its outputs are its input, which is right for this model, until it is told to spoil one."""
-    monkeypatch.setenv("INFERMETER_MODULES", str(BUILD / "test-modules"))
     model = models.save(
         "(float[8] x) => (float[8] a, float[8] b, float[8] c)"
         "{ a = Relu(x) b = Relu(x) c = Relu(x) }"
     )
-    return (model, "--runtime", f"unruly={BUILD / 'test-modules'}", "--option")
+    return (model, *UNRULY, "--option")
 
 
 @pytest.mark.parametrize(("act", "cause"), [("zero-b", "differs"), ("nan-b", "NaN")])

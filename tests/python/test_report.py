@@ -4,11 +4,12 @@ from pathlib import Path
 
 import models
 import pytest
-from program import call, document, records
+from program import METRONOME, call, document, record, records
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from stores import failed, made, store
 
+from bench import boards
 from bench.browser import open_chromium, show
 
 # For each chart, the pixels in the first series' colour.
@@ -96,6 +97,23 @@ def test_the_charts_of_a_real_sweep_are_drawn(page):
     drawn = browser.execute_script(bars + ".flatMap((set) => set.data.map((bar) => bar.x))")
     stored = document("results")["results"]
     assert sorted(drawn) == sorted(r["latency_ms"]["median"] for r in stored if r["batch"] == 2)
+
+
+@pytest.mark.usefixtures("test_modules")
+def test_energy_pace_and_a_sustained_run_are_drawn(page):
+    board = boards.nano()
+    board.files("class/thermal/thermal_zone0", type="CPU-therm", temp=41500)
+    with boards.updating(board):
+        result = record(
+            *METRONOME, "--sysfs", "sys", "--energy", "--pace", "50hz", "--sustain", "2s"
+        )
+    frame = result["pace"]["energy"]
+    assert frame["mj_per_inference"] == pytest.approx(8 + 2 * frame["ms_per_inference"], rel=0.03)
+    browser = page()
+    painted = browser.execute_script(PAINTED)
+    over_time = [f"{what} over time" for what in ("Latency", "Temperature", "Power")]
+    assert min(painted[name] for name in ("Energy of each point", "Power trace", *over_time)) > 10
+    assert "20.0 ms" in browser.find_element(By.ID, "pace").text
 
 
 def test_the_table_sorts_by_value(page):

@@ -120,7 +120,7 @@ def test_the_governor_is_recorded_and_warned_of():
         (folder / "scaling_governor").write_text("powersave\n")
     result = record(models.relu(), "--sysfs", "sys")
     assert result["platform"]["governor"] == "powersave"
-    assert "performance" in warnings(result)["frequency_scaling"]
+    assert "--pin-clocks" in warnings(result)["frequency_scaling"]
 
 
 def test_results_go_to_standard_output_and_warnings_to_standard_error():

@@ -15,7 +15,7 @@ from pathlib import Path
 import models
 import numpy as np
 import pytest
-from program import BUILD, COMMAND, QUICK, SITE_PACKAGES, call, document, records, warnings
+from program import COMMAND, QUICK, SITE_PACKAGES, call, document, records, warnings
 
 
 def sweep(*arguments, status=0):
@@ -100,8 +100,8 @@ def test_repetitions_are_added_to_the_point():
     assert stored["tags"] == ["monday", "tuesday"]
 
 
-def test_a_failed_point_is_stored_and_can_be_retried(monkeypatch):
-    monkeypatch.setenv("INFERMETER_MODULES", str(BUILD / "test-modules"))
+@pytest.mark.usefixtures("test_modules")
+def test_a_failed_point_is_stored_and_can_be_retried():
     point = (models.relu(), "--runtime", f"unruly={COMMAND}", "--option", "act=hang-if-told,none")
     Path("told").touch()
     hung, fine = sweep(*point, "--timeout", "200ms", status=1)

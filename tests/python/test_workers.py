@@ -3,22 +3,15 @@
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import models
 import numpy as np
 import pytest
-from program import BUILD, COMMAND, document, failure, record, records
+from processes import is_gone, state, wait_for, workers_of
+from program import COMMAND, UNRULY, document, failure, record, records
 
-MODULES = BUILD / "test-modules"
-UNRULY = ("--runtime", f"unruly={MODULES}")
-
-
-@pytest.fixture(autouse=True)
-def _test_modules(monkeypatch):
-    monkeypatch.setenv("INFERMETER_MODULES", str(MODULES))
-    models.relu()
+pytestmark = pytest.mark.usefixtures("test_modules")
 
 
 @pytest.mark.parametrize(
@@ -71,31 +64,6 @@ def test_an_endless_loop_on_the_real_runtime_times_out():
     assert "timed out: an inference" in failure(endless_model(), "--timeout", "1s")
 
 
-def state(pid):
-    """The process's state letter, or None if it is gone."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
-    except (FileNotFoundError, ProcessLookupError):
-        return None
-
-
-def workers_of(host):
-    try:
-        lists = [path.read_text() for path in Path(f"/proc/{host.pid}/task").glob("*/children")]
-        children = [int(pid) for text in lists for pid in text.split()]
-        return [pid for pid in children if "-work" in Path(f"/proc/{pid}/comm").read_text()]
-    except (FileNotFoundError, ProcessLookupError):
-        return []
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
-
-
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_host_that_ends_leaves_no_worker_even_a_suspended_or_busy_one(ending):
     with subprocess.Popen([COMMAND, "compare", "model.onnx", endless_model()]) as host:
@@ -105,7 +73,7 @@ def test_a_host_that_ends_leaves_no_worker_even_a_suspended_or_busy_one(ending):
         finally:
             host.send_signal(ending)
     assert host.returncode == -ending
-    wait_for(lambda: all(state(pid) in (None, "Z") for pid in workers))
+    wait_for(lambda: all(map(is_gone, workers)))
     assert document("results")["results"] == []
 
 

@@ -32,7 +32,9 @@ function addAllRecords() {
     figureColumn("samples/s", "throughput_per_s", formatCount),
     figureColumn("load", "load_ms", formatMs),
     figureColumn("peak memory", "peak_memory_mb", formatMb),
-    figureColumn("energy (mJ)", "energy_mj", formatPlain),
+    figureColumn("energy", "energy_mj", formatMj),
+    figureColumn("power", "mean_watts", formatWatts),
+    textColumn("sensor", table.energy_source),
     figureColumn("accuracy", "accuracy", formatPlain),
     figureColumn("MACs", "macs", formatCount),
     figureColumn("parameters", "parameters", formatCount),
@@ -64,6 +66,7 @@ function addMachines() {
       CPU: `${machine.cpu}, ${machine.architecture}`,
       cores: `${machine.affinity.length} usable of ${machine.cores}`,
       governor: machine.governor ?? "none",
+      "power mode": machine.power_mode,
       memory: formatMb(machine.memory_bytes / 1e6),
       system: `${machine.os}, ${machine.kernel}`,
       runtimes: machine.runtimes.join(", "),
@@ -78,7 +81,7 @@ function addMachines() {
 addHeader();
 if (charted.length > 0) {
   // Among many models, their overall pattern says more than the first few bars.
-  const ofSettings = [addSideBySide, addScaling];
+  const ofSettings = [addSideBySide, addScaling, addEnergy, addPace, addSustained];
   const ofModels = [addMacs, () => data.fronts.filter(({ points }) => points.length > 0).forEach(addFront)];
   for (const add of new Set(table.model).size > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
   addDistributions();

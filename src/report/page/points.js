@@ -31,7 +31,7 @@ const numericSettings = settings.filter((setting) => {
 const tellingSettings = new Set(settings.filter((setting) => valuesOf(setting, charted).length > 1));
 
 function describe(point, among = settings) {
-  const speaksForItself = ["runtime", "device", "precision", "machine"];
+  const speaksForItself = ["runtime", "device", "precision", "machine", "clocks"];
   return among
     .filter((setting) => setting.values[point] !== "" && tellingSettings.has(setting))
     .map(({ name, values }) => (speaksForItself.includes(name) ? values[point] : `${name.replace(/^(dim|option) /, "")} ${values[point]}`))

@@ -73,6 +73,9 @@ function addScaling() {
     ["Throughput", "samples a second", formatCount, (point) => ({ y: table.throughput_per_s[point], low: rateAt(point, "ci_high_ms"), high: rateAt(point, "ci_low_ms") })],
     ["Transfer time", "inputs and outputs", formatMs, (point) => ({ y: transferOf(point) })],
   ];
+  if (charted.some((point) => table.energy_mj[point] !== null)) {
+    figures.push(["Energy", "one call", formatMj, (point) => ({ y: table.energy_mj[point], low: table.energy_ci_low_mj[point] ?? undefined, high: table.energy_ci_high_mj[point] })]);
+  }
 
   function choose() {
     const axis = numericSettings[chosen()];
@@ -88,7 +91,7 @@ function addScaling() {
   function draw(axis, series) {
     clearCharts(area);
     addLegend(area, series.map(([label]) => label));
-    const row = addPart(area, "side-by-side");
+    const row = addPart(area, figures.length > 3 ? "side-by-side wide" : "side-by-side");
     for (const [title, meaning, format, datumOf] of figures) {
       const datasets = series.map(([, points], at) => ({
         data: points.map((point) => ({ point, x: sizeOf(axis.values[point]), ...datumOf(point) })).filter(({ y }) => y !== null).sort((a, b) => a.x - b.x),
@@ -97,7 +100,7 @@ function addScaling() {
       const shown = datasets.flatMap((dataset) => dataset.data);
       const cell = row.appendChild(element("div", {}, element("h3", {}, title)));
       if (shown.length === 0) {
-        cell.append(element("p", {}, "These runtimes copy inside each call."));
+        cell.append(element("p", {}, title === "Energy" ? "It was not measured for these." : "These runtimes copy inside each call."));
         continue;
       }
       const x = axisFor(axis.name.replace(/^shape/, "elements of"), formatCount, shown.map((datum) => datum.x));

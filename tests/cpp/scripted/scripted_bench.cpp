@@ -2,34 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 
 #include "base/random.hpp"
 #include "measure/tour.hpp"
+#include "scripted/world.hpp"
 #include "worker/runtime_worker.hpp"
 
 namespace infermeter::scripted {
 namespace {
 
-struct World final : Clock {
-  Duration now() override { return time; }
-  Duration cpu_time() override { return time; }
-  Duration time_preempted() override { return {}; }
-  void pass_ms(double ms) { time += from_seconds(ms / 1e3); }
-
-  const std::vector<Script>* scripts = nullptr;
-  Duration time{};
-  std::map<int, int> launches;
-  const Session* last_to_run = nullptr;
-  int awake = 0;
-  int most_awake = 0;
-};
-
 class ScriptedSession final : public Session {
  public:
   ScriptedSession(World& world, int model)
-      : world_(world), script_(world.scripts->at(model)), launch_(world.launches[model]++) {
+      : world_(world), script_(world.scripts.at(model)), launch_(world.launches[model]++) {
     world.pass_ms(script_.load_ms);
   }
 
@@ -41,7 +27,11 @@ class ScriptedSession final : public Session {
   void run() override {
     world_.most_awake = std::max(world_.most_awake, world_.awake);
     const bool after_switch = std::exchange(world_.last_to_run, this) != this;
-    world_.pass_ms(script_.call_ms({launch_, calls_++, to_seconds(world_.time), after_switch}));
+    const double idle_ms = to_ms(world_.time - world_.last_call_ended);
+    world_.pass_ms(script_.call_ms({launch_, calls_++, to_seconds(world_.time), after_switch,
+                                    idle_ms, world_.celsius}),
+                   script_.watts);
+    world_.last_call_ended = world_.time;
   }
 
  private:
@@ -124,27 +114,39 @@ Job job_of(const std::vector<Script>& scripts, const Method& method) {
   return job;
 }
 
+MachineState state_of(World& world) {
+  world.sleep_until(world.time + from_seconds(world.machine.reading_state_ms / 1e3));
+  const bool throttled = world.celsius > world.machine.throttles_at_c;
+  MachineState state{.clocks_mhz = {{"cpu0", throttled ? 1000 : 2000}},
+                     .temperatures_c = {{"cpu", world.celsius}}};
+  if (throttled) state.throttled_by = {"cpufreq"};
+  return state;
+}
+
 Bench bench_in(World& world) {
-  return {
-      [&](Duration) { return std::make_unique<InProcessLaunch>(world); }, world, {.affinity = {0}}};
+  return {.launcher = [&](Duration) { return std::make_unique<InProcessLaunch>(world); },
+          .clock = world,
+          .platform = {.affinity = {0}},
+          .start_meter = [&] { return start_scripted_meter(world); },
+          .read_state = [&] { return state_of(world); }};
 }
 
 }  // namespace
 
-Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method) {
-  World world;
-  world.scripts = &scripts;
+Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method,
+                        const Machine& machine) {
+  World world(scripts, machine);
   return {measure(job_of(scripts, method), bench_in(world)), to_seconds(world.time),
           world.most_awake};
 }
 
-Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour) {
-  Job job = job_of(scripts, {});
+Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour,
+                     const Method& method, const Machine& machine) {
+  Job job = job_of(scripts, method);
   tour.reference = {.loadable = {{std::to_string(scripts.size())}}};
   job.tour = std::move(tour);
   scripts.push_back(reference);
-  World world;
-  world.scripts = &scripts;
+  World world(scripts, machine);
   std::vector<Record> records;
   take_tour(job, bench_in(world),
             [&](std::size_t /*subject*/, Record visit) { records.push_back(std::move(visit)); });

@@ -15,11 +15,29 @@ struct Call {
   std::int64_t index = 0;  // Within the launch, from 0.
   double now_s = 0;
   bool after_switch = false;  // The previous call was another worker's.
+  double idle_ms = 0;         // Since the previous call ended.
+  double celsius = 0;
 };
 
 struct Script {
   std::function<double(const Call&)> call_ms;  // May throw Failure.
   double load_ms = 50;
+  double watts = 10;  // Of the whole machine, during a call.
+};
+
+struct Sensor {
+  double period_s = 0.1;
+  bool counts_energy = true;
+  std::optional<double> averaging_s;  // Of a gauge. Absent: its period.
+  double stuck_from_s = 1e9;
+  double delay_s = 0;
+};
+
+struct Machine {
+  std::optional<Sensor> sensor;
+  double idle_watts = 2;
+  double reading_state_ms = 0;
+  double throttles_at_c = 1e9;  // It then shows half the clock. The script decides the latency.
 };
 
 struct Outcome {
@@ -29,9 +47,11 @@ struct Outcome {
 };
 
 // One script is a `run`, and several are a `compare`.
-Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {});
+Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {},
+                        const Machine& machine = {});
 
-Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour);
+Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour,
+                     const Method& method = {}, const Machine& machine = {});
 
 bool has_warning(const Record& record, const std::string& code);
 

@@ -6,8 +6,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "runtimes/backend.hpp"
 
 namespace infermeter {
@@ -19,12 +21,40 @@ void spin() {
   }
 }
 
+// Takes a millisecond for each beat whatever else the machine does, and adds a byte to a file for
+// it. So a simulated sensor knows the load.
+class Metronome {
+ public:
+  explicit Metronome(int beats) : beats_(beats) {}
+
+  void run() {
+    using namespace std::chrono_literals;
+    // It makes up for a late call, but not for a pause between calls.
+    Clock& clock = system_clock();
+    if (clock.now() - ended_ > 1ms) due_ = clock.now();
+    for (int beat = 0; beat < beats_; ++beat) {
+      clock.sleep_until(due_ += 1ms);
+      file_ << '.' << std::flush;
+    }
+    ended_ = clock.now();
+  }
+
+ private:
+  int beats_;
+  std::ofstream file_{"beats", std::ios::app};
+  Duration due_{};
+  Duration ended_{};
+};
+
 class UnrulySession final : public Session {
  public:
   UnrulySession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
       : act_(settings.options.at("act")),
         output_names_(settings.outputs),
-        effective_{"cpu", "fp32", settings.threads, inputs} {
+        effective_{settings.device, "fp32", settings.threads, inputs} {
+    if (act_ == "metronome")
+      metronome_.emplace(
+          settings.options.contains("beats") ? std::stoi(settings.options.at("beats")) : 1);
     misbehave("load");
     if (act_ == "hang-if-told" && access("told", F_OK) == 0) pause();
     if (act_ == "spin") std::thread(spin).detach();
@@ -52,6 +82,10 @@ class UnrulySession final : public Session {
   void copy_out() override {}
 
   void run() override {
+    if (metronome_) {
+      metronome_->run();
+      return;
+    }
     misbehave(++runs_ > 20 ? "later" : "run");
     if (act_ == "chatter") std::puts("not the protocol");
     std::fflush(stdout);
@@ -73,12 +107,13 @@ class UnrulySession final : public Session {
   Tensor input_;
   EffectiveSettings effective_;
   int runs_ = 0;
+  std::optional<Metronome> metronome_;
 };
 
 class UnrulyBackend final : public Backend {
  public:
   RuntimeBuild describe() const override { return {"0", "unruly.so", "test"}; }
-  std::vector<std::string> devices() override { return {"cpu"}; }
+  std::vector<std::string> devices() override { return {"cpu", "cuda:0"}; }
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& inputs) override {

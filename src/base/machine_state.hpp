@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+
+namespace infermeter {
+
+// What changes in a machine from one moment to the next. Each part is as far as the kernel shows
+// it.
+struct MachineState {
+  std::map<std::string, double> clocks_mhz;
+  std::map<std::string, double> limits_mhz;  // The highest that those clocks may be.
+  std::map<std::string, double> temperatures_c;
+  std::vector<std::string> throttled_by;
+  std::optional<std::int64_t> throttle_events;  // Since boot.
+
+  std::optional<double> hottest_c() const {
+    std::optional<double> hottest;
+    for (const auto& [name, celsius] : temperatures_c) {
+      if (!hottest || celsius > *hottest) hottest = celsius;
+    }
+    return hottest;
+  }
+};
+INFERMETER_DECLARE_JSON(MachineState);
+
+}  // namespace infermeter

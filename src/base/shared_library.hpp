@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+namespace infermeter {
+
+// It stays loaded, since few libraries survive being unloaded. Both steps throw Failure.
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(std::string path, bool for_later_libraries = false);
+
+  template <typename Function>
+  Function* function(const std::string& name) const {
+    return reinterpret_cast<Function*>(address_of(name));
+  }
+
+ private:
+  void* address_of(const std::string& name) const;
+
+  std::string path_;
+  void* handle_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,40 @@
+#include "measure/worker_connection.hpp"
+
+#include "base/json.hpp"
+#include "measure/launch.hpp"
+
+namespace infermeter {
+namespace {
+
+std::vector<std::string> arguments_for(WorkerConnection::Role role) {
+  if (role == WorkerConnection::Role::runtime) return {};
+  return {role == WorkerConnection::Role::meter ? "meter" : "clocks"};
+}
+
+}  // namespace
+
+WorkerConnection::WorkerConnection(Role role)
+    : process_(install_root() / "bin" / "infermeter-worker", arguments_for(role),
+               role == Role::clocks) {}
+
+Json WorkerConnection::call(std::string_view name, Json argument, std::string_view activity,
+                            Duration patience) {
+  const std::string message = json_to_bytes(
+      {{"version", protocol_version}, {"call", name}, {"argument", std::move(argument)}});
+  try {
+    process_.channel().send(message, patience);
+    Json reply = json_from_bytes(process_.channel().receive(patience));
+    if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
+    return std::move(reply.at("result"));
+  } catch (const ChannelTimeout&) {
+    process_.reap();
+    throw;
+  } catch (const ChannelClosed&) {
+    const std::string ending = process_.reap();
+    const std::string last_words = process_.last_log_line();
+    throw WorkerCrashed("crashed during {}: the worker {}{}", activity, ending,
+                        last_words.empty() ? "" : " after printing: " + last_words);
+  }
+}
+
+}  // namespace infermeter

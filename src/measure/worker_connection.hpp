@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/child_process.hpp"
+#include "base/clock.hpp"
+#include "base/json_fwd.hpp"
+
+namespace infermeter {
+
+// A running infermeter-worker, and the calls to it.
+class WorkerConnection {
+ public:
+  enum class Role { runtime, meter, clocks };
+
+  explicit WorkerConnection(Role role);
+
+  // Throws the worker's Failure, WorkerCrashed, or ChannelTimeout once the worker has been ended.
+  Json call(std::string_view name, Json argument, std::string_view activity, Duration patience);
+
+  ChildProcess& process() { return process_; }
+
+ private:
+  ChildProcess process_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "base/machine_state.hpp"
+#include "record/comparison.hpp"
+#include "record/energy.hpp"
+
+// A record's fields on pace, heat and clocks, which docs/conditions.md defines.
+namespace infermeter {
+
+struct PacedLaunch {
+  double median_ms = 0;
+  double tight_ms = 0;
+  std::int64_t calls = 0;
+  std::int64_t late = 0;
+  std::int64_t dropped = 0;
+  std::vector<double> samples_ms;
+};
+INFERMETER_DECLARE_JSON(PacedLaunch);
+
+struct PacedLatency {
+  double median = 0;
+  std::optional<double> ci_low;
+  std::optional<double> ci_high;
+  double mean = 0;
+  std::optional<double> p90;
+  std::optional<double> p99;
+  double max = 0;
+  std::int64_t samples = 0;
+  int launches = 0;
+};
+INFERMETER_DECLARE_JSON(PacedLatency);
+
+struct Pacing {
+  double period_ms = 0;
+  PacedLatency latency_ms;
+  double tight_ms = 0;
+  std::optional<Comparison> versus_tight;
+  std::int64_t frames = 0;
+  std::int64_t missed = 0;  // Late, or dropped.
+  std::int64_t dropped = 0;
+  std::optional<CallEnergy> energy;
+};
+INFERMETER_DECLARE_JSON(Pacing);
+
+// Each has a value for each slice of time.
+struct SustainSeries {
+  std::vector<double> time_s;
+  std::vector<double> median_ms;
+  std::vector<std::optional<double>> watts;
+  std::vector<std::optional<double>> temperature_c;
+  std::map<std::string, std::vector<std::optional<double>>> clocks_mhz;
+};
+INFERMETER_DECLARE_JSON(SustainSeries);
+
+struct Sustain {
+  double duration_s = 0;
+  double rested_s = 0;
+  double burst_ms = 0;
+  double sustained_ms = 0;
+  double ratio = 1;
+  std::optional<double> onset_s;
+  std::optional<double> onset_temperature_c;
+  std::vector<std::string> throttled_by;
+  std::optional<double> burst_watts;
+  std::optional<double> sustained_watts;
+  std::optional<std::string> source;
+  std::int64_t calls = 0;
+  std::optional<std::int64_t> missed;
+  SustainSeries series;
+};
+INFERMETER_DECLARE_JSON(Sustain);
+
+struct Conditions {
+  MachineState before;
+  MachineState after;
+  std::map<std::string, double> pinned_mhz;
+};
+INFERMETER_DECLARE_JSON(Conditions);
+
+}  // namespace infermeter

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace infermeter {
+
+// The state of a machine's clocks before they were pinned.
+struct EarlierClocks {
+  std::vector<std::pair<std::string, std::string>> files;  // With their values, in restoring order.
+  std::vector<unsigned> unlocked_gpus;                     // By NVML's index.
+};
+
+// That state on disk, for as long as the clocks are pinned. Its writer holds a lock on it, so one
+// that can be locked was left by a crash.
+class ClockJournal {
+ public:
+  // Throws Failure if another process has pinned this machine's clocks.
+  explicit ClockJournal(const std::string& sysfs);
+
+  // It must come before the first change.
+  void note(EarlierClocks earlier);
+  // Throws Failure, and keeps the journal, if anything could not be put back.
+  void restore();
+
+ private:
+  std::filesystem::path path_;
+  FileDescriptor file_;
+  EarlierClocks earlier_;
+};
+
+// Restores what crashed processes left pinned. Gives a line for the user about each.
+std::vector<std::string> recover_clocks();
+
+}  // namespace infermeter

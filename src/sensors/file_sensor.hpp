@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sensors/power_sensor.hpp"
+#include "sensors/sysfs.hpp"
+
+namespace infermeter {
+
+struct SensorFile {
+  sysfs::Path path;
+  double unit = 1;                       // In joules, watts, volts or amperes.
+  std::optional<std::int64_t> wraps_at;  // Of a counter.
+};
+
+// A sensor whose channels are files of whole numbers.
+class FileSensor : public PowerSensor {
+ public:
+  explicit FileSensor(SensorDescription described) { description = std::move(described); }
+
+  void add_rail(std::string name, std::string role, const std::vector<SensorFile>& files);
+  std::vector<double> read() override;
+
+ private:
+  struct Channel {
+    SensorFile file;
+    std::optional<std::int64_t> last;
+    Duration changed_at{};
+    std::int64_t counted = 0;
+  };
+
+  static std::int64_t count_on(Channel& channel, std::int64_t value);
+
+  std::vector<Channel> channels_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "sensors/file_sensor.hpp"
+#include "sensors/sensor_kinds.hpp"
+
+namespace infermeter {
+namespace {
+
+struct Zone {
+  std::string name;
+  std::string kind;  // The kernel's name without the socket's number.
+  SensorFile counter;
+};
+
+// intel-rapl-mmio repeats the packages. AMD's zones have Intel's names.
+std::vector<Zone> rapl_zones(const sysfs::Path& root) {
+  std::vector<Zone> zones;
+  std::vector<std::string> ids;
+  std::string parent;
+  std::vector<sysfs::Path> folders = sysfs::find(
+      root, {"class/powercap/intel-rapl:*", "class/powercap/intel-rapl:*/intel-rapl:*"});
+  std::ranges::stable_sort(folders, {}, [](const sysfs::Path& folder) {
+    return split(folder.filename().string(), ':');
+  });
+  for (const sysfs::Path& folder : folders) {
+    const std::string id = folder.filename();
+    if (has(ids, id)) continue;
+    ids.push_back(id);
+    const std::string name = sysfs::read(folder / "name");
+    const bool is_child = std::ranges::count(id, ':') > 1;
+    if (!is_child) parent = name;
+    zones.push_back(
+        {is_child ? fmt::format("{}/{}", parent, name) : name,
+         name.substr(0, name.find('-')),
+         {folder / "energy_uj", 1e-6, sysfs::number_in(folder / "max_energy_range_uj")}});
+  }
+  return zones;
+}
+
+// dram is a package's child in the tree, and yet no part of its count.
+std::unique_ptr<FileSensor> sum_of_packages(const std::vector<Zone>& zones, std::string name) {
+  const bool has_dram = std::ranges::count(zones, "dram", &Zone::kind) > 0;
+  auto sensor = std::make_unique<FileSensor>(SensorDescription{
+      std::move(name),
+      has_dram ? "the CPU packages and memory" : "the CPU packages, without memory",
+      Reach::processor, true});
+  for (const Zone& zone : zones) {
+    if (zone.kind == "psys") continue;
+    const bool counted = zone.kind == "package" || zone.kind == "dram";
+    sensor->add_rail(zone.name, counted ? Rail::counted : Rail::within, {zone.counter});
+  }
+  return sensor;
+}
+
+// Every socket of a server may show the one platform counter.
+std::unique_ptr<FileSensor> whole_platform(const std::vector<Zone>& zones, const Zone& psys) {
+  auto sensor = std::make_unique<FileSensor>(SensorDescription{
+      "rapl", "the platform (psys): the CPU, and what its maker wired in", Reach::processor, true});
+  sensor->add_rail(psys.name, Rail::counted, {psys.counter});
+  for (const Zone& zone : zones) {
+    if (zone.kind != "psys") sensor->add_rail(zone.name, Rail::within, {zone.counter});
+  }
+  return sensor;
+}
+
+}  // namespace
+
+PowerSensors find_rapl(const sysfs::Path& root) {
+  PowerSensors sensors;
+  try {
+    const std::vector<Zone> zones = rapl_zones(root);
+    const auto psys = std::ranges::find(zones, "psys", &Zone::kind);
+    if (psys != zones.end()) sensors.push_back(whole_platform(zones, *psys));
+    if (std::ranges::count(zones, "package", &Zone::kind) > 0)
+      sensors.push_back(sum_of_packages(zones, sensors.empty() ? "rapl" : "rapl:packages"));
+  } catch (const Failure& failure) {
+    sensors.push_back(std::make_unique<FileSensor>(SensorDescription{.name = "rapl",
+                                                                     .covers = "the CPU",
+                                                                     .reach = Reach::processor,
+                                                                     .problem = failure.what()}));
+  }
+  return sensors;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,103 @@
+#include "sensors/state_probe.hpp"
+
+#include <algorithm>
+
+#include "base/cores.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+// Fans and alerts are cooling devices too.
+bool slows_a_processor(const std::string& cooling_type) {
+  return std::ranges::any_of(
+      std::array{"cpufreq", "devfreq", "-balanced", "Processor", "powerclamp", "idle"},
+      [&](const char* word) { return contains(cooling_type, word); });
+}
+
+}  // namespace
+
+StateProbe::StateProbe(const sysfs::Path& root, const std::vector<int>& cores,
+                       const std::vector<std::string>& devices) {
+  find_clocks(root, cores);
+  find_heat(root);
+  for (const std::string& device : devices) {
+    try {
+      const std::optional<NvidiaGpu> gpu = NvidiaGpu::behind(device);
+      if (gpu && std::ranges::count(gpus_, gpu->index(), &NvidiaGpu::index) == 0)
+        gpus_.push_back(*gpu);
+    } catch (const Failure&) {
+      // The runtime says what is wrong with its device.
+    }
+  }
+}
+
+// Cores of one kind are one clock, or a server would have hundreds.
+void StateProbe::find_clocks(const sysfs::Path& root, const std::vector<int>& cores) {
+  std::map<std::optional<std::int64_t>, std::vector<int>> kinds;
+  for (const int core : cores) {
+    const sysfs::Path cpu = sysfs::cpu_folder(root, core);
+    if (exists(cpu / "cpufreq"))
+      kinds[sysfs::number_in(cpu / "cpufreq/cpuinfo_max_freq")].push_back(core);
+    for (sysfs::Path& count : sysfs::find(cpu, {"thermal_throttle/*_throttle_count"}))
+      event_counts_.push_back(std::move(count));
+  }
+  for (const auto& [maximum, members] : kinds) {
+    clocks_.push_back({"cpu" + format_cores(members), {}, 1e3});
+    limits_.push_back(clocks_.back());
+    for (const int core : members) {
+      clocks_.back().files.push_back(sysfs::cpu_folder(root, core) / "cpufreq/scaling_cur_freq");
+      limits_.back().files.push_back(sysfs::cpu_folder(root, core) / "cpufreq/scaling_max_freq");
+    }
+  }
+  for (const sysfs::Path& gpu : sysfs::gpu_clock_folders(root)) {
+    clocks_.push_back({gpu.filename(), {gpu / "cur_freq"}, 1e6});
+    limits_.push_back({gpu.filename(), {gpu / "max_freq"}, 1e6});
+  }
+}
+
+void StateProbe::find_heat(const sysfs::Path& root) {
+  const auto add = [](std::vector<Gauge>& gauges, const std::string& name, sysfs::Path file,
+                      double per_unit) {
+    auto gauge = std::ranges::find(gauges, name, &Gauge::name);
+    if (gauge == gauges.end()) gauge = gauges.insert(gauge, {name, {}, per_unit});
+    gauge->files.push_back(std::move(file));
+  };
+  for (const sysfs::Path& zone : sysfs::find(root, {"class/thermal/thermal_zone*"})) {
+    const std::string type = sysfs::text_in(zone / "type");
+    // A Jetson's PMIC reports a constant, of up to 100 °C.
+    if (type.starts_with("PMIC")) continue;
+    add(temperatures_, type.empty() ? zone.filename().string() : type, zone / "temp", 1e3);
+  }
+  for (const sysfs::Path& chip : sysfs::find(root, {"class/hwmon/hwmon*"})) {
+    const std::string name = sysfs::text_in(chip / "name");
+    if (has({"coretemp", "k10temp"}, name)) add(temperatures_, name, chip / "temp1_input", 1e3);
+  }
+  for (const sysfs::Path& cooler : sysfs::find(root, {"class/thermal/cooling_device*"})) {
+    const std::string type = sysfs::text_in(cooler / "type");
+    if (slows_a_processor(type)) add(brakes_, type, cooler / "cur_state", 1);
+  }
+}
+
+MachineState StateProbe::read() const {
+  // Zones that are switched off read as -256 °C or the like.
+  const auto values_of = [](const std::vector<Gauge>& gauges, double above) {
+    std::map<std::string, double> values;
+    for (const auto& [name, files, per_unit] : gauges) {
+      std::optional<std::int64_t> highest;
+      for (const sysfs::Path& file : files) highest = std::max(highest, sysfs::number_in(file));
+      const double value = static_cast<double>(highest.value_or(0)) / per_unit;
+      if (highest && value > above) values[name] = value;
+    }
+    return values;
+  };
+  MachineState state{values_of(clocks_, 0), values_of(limits_, 0), values_of(temperatures_, -40)};
+  for (const auto& [name, level] : values_of(brakes_, 0)) state.throttled_by.push_back(name);
+  for (const sysfs::Path& file : event_counts_)
+    state.throttle_events = state.throttle_events.value_or(0) + sysfs::number_in(file).value_or(0);
+  for (const NvidiaGpu& gpu : gpus_) gpu.add_to(state);
+  return state;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/machine_state.hpp"
+#include "sensors/nvml.hpp"
+#include "sensors/sysfs.hpp"
+
+namespace infermeter {
+
+// Finds a machine's clocks, temperatures and signs of throttling once, and reads them often.
+class StateProbe {
+ public:
+  // Of these cores, and of the NVIDIA GPUs among the values of --device.
+  StateProbe(const sysfs::Path& root, const std::vector<int>& cores,
+             const std::vector<std::string>& devices);
+
+  MachineState read() const;
+
+ private:
+  struct Gauge {
+    std::string name;
+    std::vector<sysfs::Path> files;  // The highest counts.
+    double per_unit = 1;
+  };
+
+  void find_clocks(const sysfs::Path& root, const std::vector<int>& cores);
+  void find_heat(const sysfs::Path& root);
+
+  std::vector<Gauge> clocks_;
+  std::vector<Gauge> limits_;
+  std::vector<Gauge> temperatures_;
+  std::vector<Gauge> brakes_;
+  std::vector<sysfs::Path> event_counts_;
+  std::vector<NvidiaGpu> gpus_;
+};
+
+}  // namespace infermeter

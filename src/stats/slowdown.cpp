@@ -1,0 +1,59 @@
+#include "stats/slowdown.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "stats/descriptive.hpp"
+
+namespace infermeter::stats {
+namespace {
+
+constexpr double smallest_slowdown = 0.03;
+
+// The split that leaves the most values below the bar before it, and above it from there on.
+std::size_t lasting_crossing(const std::vector<double>& values, double bar) {
+  std::size_t best = 0;
+  int lead = 0;
+  int best_lead = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    lead += values[i] > bar ? -1 : 1;
+    if (lead <= best_lead) continue;
+    best_lead = lead;
+    best = i + 1;
+  }
+  return std::clamp<std::size_t>(best, 1, values.size() - 1);
+}
+
+double median_of_first(const std::vector<double>& values, std::size_t count) {
+  return median({values.begin(), values.begin() + static_cast<std::ptrdiff_t>(count)});
+}
+
+}  // namespace
+
+Slowdown find_slowdown(const std::vector<double>& levels) {
+  const std::vector<double> logs = logarithms(levels);
+  const double scatter = scatter_of_neighbours(logs);
+  const double sustained = median({levels.end() - std::ssize(levels) / 4, levels.end()});
+  const auto is_clear = [&](double rise) {
+    return rise > std::max(smallest_slowdown, 3 * scatter);
+  };
+  // The first three levels find the onset roughly, and all before that then say what the start was.
+  std::size_t onset = 3;
+  for (int pass = 0; pass < 3; ++pass) {
+    const double start = median_of_first(logs, onset);
+    const double rise = std::log(sustained) - start;
+    onset = lasting_crossing(logs, start + rise / 2);
+    // The noise just before a step is not its beginning.
+    if (logs[onset] - logs[onset - 1] > rise * 2 / 3 && !is_clear(logs[onset - 1] - start))
+      continue;
+    onset = lasting_crossing(logs, start + std::min(std::max(0.01, 2 * scatter), rise / 2));
+    // A gradual slowdown began before it crossed that bar.
+    while (onset > 1 && logs[onset - 1] > start + std::max(scatter, 1e-3)) --onset;
+  }
+  const double burst = median_of_first(levels, onset);
+  if (is_clear(std::log(sustained / burst))) return {burst, sustained, onset, onset};
+  const std::size_t early = std::max<std::size_t>(3, levels.size() / 10);
+  return {median_of_first(levels, early), sustained, early};
+}
+
+}  // namespace infermeter::stats
