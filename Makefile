@@ -14,7 +14,8 @@ build:
 
 test: build-tests
 	ctest --preset test
-	$(PYTHON) -m pytest -n 2 --dist worksteal
+	$(PYTHON) -m pytest -n 2 --dist worksteal -m "not real_time"
+	$(PYTHON) -m pytest -n 4 --dist worksteal -m real_time
 
 sanitize:
 	tools/install build test

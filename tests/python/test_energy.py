@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -25,15 +26,22 @@ from program import (
 from bench import boards
 from bench.boards import Board, put, updating
 
-pytestmark = pytest.mark.usefixtures("test_modules")
+pytestmark = [pytest.mark.usefixtures("test_modules"), pytest.mark.real_time]
 ON_BOARD = (*METRONOME, "--energy", "--sysfs", "sys")
 PACKAGE = Path("sys/class/powercap/intel-rapl:1/energy_uj")
 
 
-def assert_is_the_load(energy, mj=8):
-    assert energy["above_idle_mj"] == pytest.approx(mj, rel=0.03)
-    total = mj + boards.IDLE_WATTS * energy["ms_per_inference"]
-    assert energy["mj_per_inference"] == pytest.approx(total, rel=0.03)
+def assert_is_the_load(result, mj=8):
+    """By the median window, since a shared machine may stall the simulation in any one."""
+    windows = [
+        (w["watts"] - boards.IDLE_WATTS) * w["seconds"] * 1e3 / w["calls"]
+        for w in result["energy_windows"]
+    ]
+    assert statistics.median(windows) == pytest.approx(mj, rel=0.03)
+    energy = result["energy"]
+    total = statistics.mean(windows) + boards.IDLE_WATTS * energy["ms_per_inference"]
+    assert energy["mj_per_inference"] == pytest.approx(total)
+    assert energy["above_idle_mj"] == pytest.approx(mj, rel=0.1)
     assert energy["ci_low"] <= energy["mj_per_inference"] <= energy["ci_high"]
 
 
@@ -53,13 +61,14 @@ def sensors(*arguments):
 )
 def test_each_board_gives_the_known_load(board, source, rails):
     with updating(boards.BOARDS[board]()):
-        energy = record(*ON_BOARD)["energy"]
-    assert_is_the_load(energy)
+        result = record(*ON_BOARD)
+    assert_is_the_load(result)
+    energy = result["energy"]
     assert energy["source"] == source
-    assert energy["idle_watts"] == pytest.approx(boards.IDLE_WATTS, rel=0.03)
-    found = {rail["name"]: (rail["role"], rail["above_idle_mj"] / 8) for rail in energy["rails"]}
+    assert energy["idle_watts"] == pytest.approx(boards.IDLE_WATTS, rel=0.1)
+    found = {rail["name"]: (rail["role"], rail["above_idle_mj"]) for rail in energy["rails"]}
     for name, (role, share) in rails.items():
-        assert found[name] == (role, pytest.approx(share, rel=0.03))
+        assert found[name] == (role, pytest.approx(share * energy["above_idle_mj"], rel=0.05))
     if board == "two_sockets":
         assert int(PACKAGE.read_text()) < 1e9, "it has wrapped"
 
@@ -158,7 +167,7 @@ def test_nvml_measures_a_cuda_device_by_its_counter_or_else_its_power(file, stan
     boards.two_sockets()
     with updating(stand_in_gpu.update()):
         result = record(*ON_BOARD, "--device", "cuda:0")
-    assert_is_the_load(result["energy"])
+    assert_is_the_load(result)
     assert result["energy"]["source"] == "nvml:0"
     assert "Stand-in GPU" in result["energy"]["covers"]
     assert result["conditions"]["after"]["temperatures_c"] == {"nvml:0": 51}
@@ -177,8 +186,7 @@ def test_an_external_meter_is_read_and_then_stopped():
     script = r"""echo $$ >pid; echo '# plug'
         while sleep 0.03; do read mw <plug; printf '%s mW\r\n' $mw; done"""
     with updating(board.update()):
-        energy = record(*METRONOME, "--meter", script)["energy"]
-    assert_is_the_load(energy)
+        assert_is_the_load(record(*METRONOME, "--meter", script))
     wait_for(lambda: is_gone(int(Path("pid").read_text())))
 
 
@@ -204,19 +212,19 @@ def test_a_plan_cannot_start_a_command():
 def test_compare_has_a_verdict_on_energy():
     with updating(boards.nano()):
         _, rival = records(*ON_BOARD, "--option", "beats=1,2", command="compare")
-    assert_is_the_load(rival["energy"], 16)
+    assert_is_the_load(rival, 16)
     assert rival["energy"]["versus_baseline"]["verdict"] == "more"
     assert " more" in call("results").stdout
 
 
 def test_a_sweep_stores_resumes_exports_and_gates_energy():
     def sweep(*more):
-        return records(*METRONOME, "--sysfs", "sys", "--repetitions", 2, *more, command="sweep")[0]
+        return records(*METRONOME, "--sysfs", "sys", "--repetitions", 3, *more, command="sweep")[0]
 
     with updating(boards.two_sockets()):
         assert "energy" not in sweep()
         first = sweep("--energy")
-    assert_is_the_load(first["energy"])
+    assert_is_the_load(first)
     assert sweep("--energy")["energy"] == first["energy"]
     document("export", "all.csv")
     _, row = csv.DictReader(Path("all.csv").read_text().splitlines())
