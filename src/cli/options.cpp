@@ -26,6 +26,7 @@ std::string named(Text text, const char* what) {
 // A plan gives a list one item at a time.
 void add_affinity(std::optional<std::string>& affinity, Text text) {
   const std::string cores = (affinity ? *affinity + "," : "") + lower_case(trimmed(text));
+  if (cores == "all") return;
   affinity = cores == "big" || cores == "little" ? cores : format_cores(parse_cores(cores));
 }
 
@@ -45,7 +46,7 @@ void declare_power(CommandLine& line, Method& method) {
   });
   line.flag("--pin-clocks", method.pin_clocks,
             "Hold CPU and GPU clocks at their maximum meanwhile");
-  line.option("--affinity", "CORES", "Run on these: big, little, 4-7 or 0,2 (all usable)",
+  line.option("--affinity", "CORES", "Run on these: big, little, 4-7 or 0,2 (all)",
               [&](Text text) { add_affinity(method.affinity, text); });
 }
 
@@ -148,6 +149,7 @@ void MeasureOptions::validate() {
   for (const Budget& budget : records.budgets)
     method.min_samples = std::max(method.min_samples, budget.samples_needed());
   if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
+  if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
   method.energy = method.energy || method.sensor || method.meter ||
                   std::ranges::any_of(records.budgets, &Budget::needs_energy);
 }

@@ -97,8 +97,10 @@ void diagnose_sensor(Record& record, const Windows& windows) {
   if (energy.mean_watts - energy.idle_watts <= smallest_load * energy.idle_watts + doubt) {
     warn(record, "load_not_seen",
          "The sensor {} reads {} under load and {} idle, so it may not cover this device. Stop "
-         "other work, or choose another with --sensor.",
-         energy.source, format_watts(energy.mean_watts), format_watts(energy.idle_watts));
+         "other work, or {}.",
+         energy.source, format_watts(energy.mean_watts), format_watts(energy.idle_watts),
+         record.method.meter ? "check what the meter prints: a bare number is taken as watts"
+                             : "choose another with --sensor");
   }
   if (!std::ranges::all_of(record.energy_windows, &EnergyWindow::settled)) {
     warn(record, "power_not_steady",

@@ -64,11 +64,14 @@ Duration Wattmeter::patience() const {
 // that is longer than their period.
 PowerLevel Wattmeter::steady_level(Driver& model, Load load) {
   const Duration start = model.keep(load, settling_time()).start;
+  // Without a tick under this load, a counter's rise would include the load before.
+  if (log_.sensor().counts_energy) read_past(model, load, start);
   PowerLevel level;
   for (int attempt = 0; attempt < most_windows_to_settle && !level.settled; ++attempt) {
     level.window = model.keep(load, std::max(updates_per_window * *period_, shortest_window));
     read_past(model, load, level.window.end);
-    level.settled = !is_moving(level.window, load);
+    level.settled = !is_moving(level.window, load) &&
+                    (log_.last_change() > level.window.start || comes_back(model, load));
     if (level.settled && load == Load::tight && rest_ && !lag_) lag_ = lag_before(level.window);
     level.settled = level.settled && level.window.start - start >= settling_time();
   }
@@ -85,6 +88,28 @@ PowerLevel Wattmeter::steady_level(Driver& model, Load load) {
   for (std::size_t rail = 0; rail < log_.sensor().rails.size(); ++rail)
     level.rails.push_back(log_.rail_watts(rail, window.start, window.end));
   return level;
+}
+
+// A gauge that held still through a window may have been frozen at another load's value. So it must
+// leave that value, and return to it.
+bool Wattmeter::comes_back(Driver& model, Load load) {
+  constexpr double tolerance = 0.02;
+  const auto latest_watts = [&] {
+    return log_.total_watts(clock_.now(), clock_.now() + interval_).value();
+  };
+  const double held = latest_watts();
+  const auto is_there = [&] {
+    log_.update();
+    return std::fabs(latest_watts() - held) <= tolerance * held;
+  };
+  require_alive(model, load, clock_.now());
+  if (is_there()) model.keep(load, settling_time());
+  for (const Duration start = clock_.now(); !is_there(); model.keep(load, interval_)) {
+    if (clock_.now() - start > patience()) return false;
+  }
+  // It may only have passed through.
+  model.keep(load, *period_ + interval_);
+  return is_there();
 }
 
 // A short pause makes a flat dip in a moving average, which no later window could tell from a

@@ -49,6 +49,7 @@ class Wattmeter {
   };
 
   bool is_moving(const Block& window, Load load) const;
+  bool comes_back(Driver& model, Load load);
   Duration lag_before(const Block& window) const;
   Duration patience() const;
 

@@ -8,7 +8,6 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "report/columns.hpp"
 #include "report/problems.hpp"
 #include "report/settings.hpp"
@@ -36,7 +35,6 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Record& recor
       {"governor", record.platform.governor.value_or("none")},
       {"power mode", record.platform.power_mode.value_or("")},
       {"clocks", clocks_of(record)},
-      {"pace", record.method.pace ? format_duration(*record.method.pace) : ""},
       {"kernel", record.platform.kernel},
       {"install", has_several_installs ? record.runtime.library.value_or("") : ""}};
   for (const auto& [name, size] : point.dims)

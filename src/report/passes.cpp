@@ -1,6 +1,5 @@
 #include "report/passes.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -14,6 +13,8 @@ namespace infermeter {
 namespace {
 
 using Format = std::string (*)(double);
+
+constexpr std::size_t rails_per_line = 3;
 
 std::string or_dash(const std::optional<double>& value, Format format) {
   return value ? format(*value) : "-";
@@ -44,7 +45,13 @@ void describe_energy(std::vector<Row>& rows, const Energy& energy) {
     rails.push_back(fmt::format("{} {}{}", rail.name, or_dash(rail.mj_per_inference, format_mj),
                                 rail.role == "counted" ? "" : " (" + rail.role + ")"));
   }
-  if (rails.size() > 1) rows.push_back({"rails", join(rails)});
+  for (std::size_t i = 0; rails.size() > 1 && i < rails.size(); ++i) {
+    if (i % rails_per_line == 0) {
+      rows.push_back({i == 0 ? "rails" : "", rails[i]});
+    } else {
+      rows.back().back() += ", " + rails[i];
+    }
+  }
   rows.push_back({"sensor", fmt::format("{}: {}", energy.source, energy.covers)});
   rows.push_back({"", fmt::format("it updates every {}, and reading it took {} of a core",
                                   format_ms(energy.update_period_ms),
@@ -64,8 +71,9 @@ void describe_pace(std::vector<Row>& rows, const Pacing& pace) {
   }
   rows.push_back({"", fmt::format("{}{} of {} frames missed", versus, pace.missed, pace.frames)});
   if (!pace.energy) return;
-  rows.push_back({"", fmt::format("{} per frame ({}), {} above idle; {}",
+  rows.push_back({"", fmt::format("{} per frame{} ({}), {} above idle; {}",
                                   or_dash(pace.energy->mj_per_inference, format_mj),
+                                  pace.dropped > 0 ? " that ran" : "",
                                   span_of(pace.energy->ci_low, pace.energy->ci_high, format_mj),
                                   format_mj(pace.energy->above_idle_mj),
                                   format_watts(pace.energy->mean_watts))});
@@ -126,9 +134,7 @@ std::string pass_table(const std::vector<Record>& records, Markup markup,
   return "\n" + format_captioned(caption, rows, alignment, markup);
 }
 
-std::string energy_table(const std::vector<Record>& records, Markup markup) {
-  const auto has_ratio = [](const Record& r) { return r.energy && r.energy->versus_baseline; };
-  const bool compared = std::ranges::any_of(records, has_ratio);
+std::string energy_table(const std::vector<Record>& records, Markup markup, bool compared) {
   Row titles{"energy", "95% interval", "above idle", "power", "sensor"};
   if (compared) titles.insert(titles.end(), {"ratio", "95% interval", "verdict"});
   return pass_table(records, markup, "Energy of one call", titles, [&](const Record& record) {
@@ -137,11 +143,12 @@ std::string energy_table(const std::vector<Record>& records, Markup markup) {
     Row cells{or_dash(energy.mj_per_inference, format_mj),
               span_of(energy.ci_low, energy.ci_high, format_mj), format_mj(energy.above_idle_mj),
               format_watts(energy.mean_watts), energy.source};
+    if (!compared) return cells;
     if (const auto& versus = energy.versus_baseline) {
       cells.insert(cells.end(),
                    {format_ratio(versus->ratio),
                     span_of(versus->ci_low, versus->ci_high, format_ratio), versus->verdict});
-    } else if (compared) {
+    } else {
       cells.insert(cells.end(), {"-", "-", &record == records.data() ? "baseline" : "-"});
     }
     return cells;
@@ -174,12 +181,14 @@ std::vector<Row> describe_passes(const Record& record) {
   if (record.energy) describe_energy(rows, *record.energy);
   if (record.pace) describe_pace(rows, *record.pace);
   if (record.sustain) describe_sustain(rows, *record.sustain);
+  if (const auto why = record.missing.find("sustain.sustained_watts"); why != record.missing.end())
+    rows.push_back({"", "the power is unknown, as " + why->second});
   if (record.conditions) describe_conditions(rows, record);
   return rows;
 }
 
-std::string format_passes(const std::vector<Record>& records, Markup markup) {
-  return energy_table(records, markup) +
+std::string format_passes(const std::vector<Record>& records, Markup markup, bool compared) {
+  return energy_table(records, markup, compared) +
          pass_table(records, markup, "At a pace",
                     {"every", "median", "95% interval", "to tight loop", "per frame", "missed"},
                     pace_cells) +

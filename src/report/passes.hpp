@@ -12,7 +12,8 @@ namespace infermeter {
 // Lines of one record's details.
 std::vector<Row> describe_passes(const Record& record);
 
-// A table for each pass that any of the records has had.
-std::string format_passes(const std::vector<Record>& records, Markup markup);
+// A table for each pass that any of the records has had. Ratios are shown only if these were
+// `compared` with the first.
+std::string format_passes(const std::vector<Record>& records, Markup markup, bool compared = false);
 
 }  // namespace infermeter

@@ -186,7 +186,7 @@ std::string format_results(const std::vector<Record>& records, Markup markup) {
       records, [](const Record& record) { return record.versus_baseline.has_value(); });
   return (compared ? format_comparison(records, markup) + format_twins(records, markup)
                    : format_grid(records, markup)) +
-         format_passes(records, markup);
+         format_passes(records, markup, compared);
 }
 
 std::string format_history(const std::vector<Record>& records, Markup markup) {

@@ -155,6 +155,19 @@ TEST(Slowdown, AStepIsFoundWhereItIsAndNoiseAloneIsNone) {
   }));
 }
 
+TEST(Slowdown, TwoOddLevelsAtTheStartDoNotHideIt) {
+  for (int seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    std::vector<double> levels(300, 13);
+    std::fill_n(levels.begin(), 15, 10);
+    std::fill_n(levels.begin(), 2, seed % 2 == 0 ? 15 : 8);
+    for (double& level : levels) level *= 1 + 0.03 * random.uniform();
+    const stats::Slowdown found = stats::find_slowdown(levels);
+    EXPECT_EQ(found.onset, 15U) << seed;
+    EXPECT_NEAR(found.burst, 10.15, 0.15) << seed;
+  }
+}
+
 TEST(Pace, IsARateOrATime) {
   for (const char* text : {"25hz", "25 Hz", "25fps", "25/s", "40ms", "0.04s"})
     EXPECT_EQ(parse_pace(text), 40ms) << text;

@@ -104,6 +104,21 @@ TEST(Energy, ASensorThatSticksAtAnyMomentGivesAnErrorOrTheRightFigure) {
   }
 }
 
+TEST(Energy, ASensorThatFreezesForAWhileGivesNoWrongFigure) {
+  for (const bool counts_energy : {true, false}) {
+    int figures = 0;
+    for (int step = 0; step < 150; ++step) {
+      const Sensor sensor{
+          .counts_energy = counts_energy, .stuck_from_s = 0.07 * step, .stuck_for_s = 3};
+      const Record record = energy_run(sensor, drawing(10, 5));
+      if (!record.energy) continue;
+      ++figures;
+      EXPECT_NEAR(record.energy->above_idle_mj, 40, 0.6) << counts_energy << " at " << step;
+    }
+    EXPECT_GE(figures, 120);
+  }
+}
+
 TEST(Energy, WithoutASensorNothingIsMeasured) {
   const Outcome outcome = measure_scripts({drawing(10)}, with_energy);
   EXPECT_EQ(outcome.records.at(0).error, "there is no power sensor");

@@ -202,6 +202,7 @@ def test_affinity_by_size_confines_the_worker(board):
         ("run --sustain 10ms", "at least 1s"),
         ("sweep --sustain 10s", "for run and compare"),
         ("run --sensor rapl --meter true", "choose one"),
+        ("run --sensor meter", "--meter COMMAND"),
         ("run --fail-if energy>5", "like 20mJ"),
     ],
 )
@@ -216,7 +217,7 @@ def test_a_model_slower_than_its_pace_misses_every_frame():
 
 
 def test_a_sustained_run_needs_no_sensor(board):
-    result = record("model.onnx", "--sysfs", "sys", "--sustain", "1s")
+    result = record("model.onnx", "--sysfs", "sys", "--sustain", "1s", "--affinity", "all")
     series = result["sustain"]["series"]
     assert series["temperature_c"] == [41.5] * len(series["median_ms"])
     assert result["sustain"]["duration_s"] >= 1

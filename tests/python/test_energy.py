@@ -214,7 +214,10 @@ def test_compare_has_a_verdict_on_energy():
         _, rival = records(*ON_BOARD, "--option", "beats=1,2", command="compare")
     assert_is_the_load(rival, 16)
     assert rival["energy"]["versus_baseline"]["verdict"] == "more"
-    assert " more" in call("results").stdout
+    # A listing's first row need not be the baseline.
+    listing = call("results").stdout
+    assert "Energy of one call" in listing
+    assert "baseline" not in listing
 
 
 def test_a_sweep_stores_resumes_exports_and_gates_energy():

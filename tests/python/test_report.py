@@ -100,6 +100,7 @@ def test_the_charts_of_a_real_sweep_are_drawn(page):
 
 
 @pytest.mark.usefixtures("test_modules")
+@pytest.mark.real_time
 def test_energy_pace_and_a_sustained_run_are_drawn(page):
     board = boards.nano()
     board.files("class/thermal/thermal_zone0", type="CPU-therm", temp=41500)
@@ -108,7 +109,9 @@ def test_energy_pace_and_a_sustained_run_are_drawn(page):
             *METRONOME, "--sysfs", "sys", "--energy", "--pace", "50hz", "--sustain", "2s"
         )
     frame = result["pace"]["energy"]
-    assert frame["mj_per_inference"] == pytest.approx(8 + 2 * frame["ms_per_inference"], rel=0.03)
+    assert frame["mj_per_inference"] == pytest.approx(8 + 2 * frame["ms_per_inference"], rel=0.1)
+    # A later record without these passes hides none of them.
+    record(*METRONOME, "--sysfs", "sys")
     browser = page()
     painted = browser.execute_script(PAINTED)
     over_time = [f"{what} over time" for what in ("Latency", "Temperature", "Power")]

@@ -4,7 +4,13 @@ const formatMj = unitOf(1e6, ["nJ", "µJ", "mJ", "J", "kJ"]);
 const formatWatts = unitOf(1e3, ["mW", "W", "kW"]);
 const suffixed = (unit) => (value) => (value === null ? "–" : `${Number(value.toPrecision(4))} ${unit}`);
 const formatSeconds = suffixed("s");
-const withFigure = (name) => charted.filter((point) => table[name][point] !== null).sort((a, b) => naturalOrder(labelOf(a), labelOf(b)));
+
+// The newest of each point that has it, since a later record may lack these passes.
+function withFigure(name, variantOf = () => "") {
+  const measured = allPoints.filter((point) => table[name][point] !== null);
+  const alike = groupBy(measured, (point) => JSON.stringify([table.model[point], variantOf(point), settings.map(({ values }) => values[point])]));
+  return [...alike.values()].map((points) => points.at(-1)).sort((a, b) => naturalOrder(labelOf(a), labelOf(b)));
+}
 
 // Shades the stretches of time in `options.bands`.
 Chart.register({
@@ -83,7 +89,7 @@ function addEnergy() {
 }
 
 function addPace() {
-  const points = withFigure("pace_ms");
+  const points = withFigure("pace_ms", (point) => table.pace_ms[point]);
   if (points.length === 0) return;
   addTable(addSection("pace", "At a pace", "One call for each frame, as an application makes them. A frame is missed unless it is done when the next is due."), points, [
     ...identityColumns(),

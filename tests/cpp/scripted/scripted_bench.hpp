@@ -30,6 +30,7 @@ struct Sensor {
   bool counts_energy = true;
   std::optional<double> averaging_s;  // Of a gauge. Absent: its period.
   double stuck_from_s = 1e9;
+  double stuck_for_s = 1e9;
   double delay_s = 0;
 };
 

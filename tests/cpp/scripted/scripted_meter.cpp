@@ -44,7 +44,9 @@ class ScriptedMeter final : public Meter {
 
   double value_at(double time_s) const {
     const Sensor& sensor = sensor_.value();
-    const double until_s = std::clamp(time_s - sensor.delay_s, 0.0, sensor.stuck_from_s);
+    double until_s = std::max(time_s - sensor.delay_s, 0.0);
+    if (until_s < sensor.stuck_from_s + sensor.stuck_for_s)
+      until_s = std::min(until_s, sensor.stuck_from_s);
     const double updated_s = until_s - std::fmod(until_s, sensor.period_s);
     if (sensor.counts_energy) return std::round(joules_at(updated_s) * 1e6) / 1e6;
     const double span_s = sensor.averaging_s.value_or(sensor.period_s);

@@ -14,8 +14,8 @@ namespace infermeter::scripted {
 struct World final : Clock {
   static constexpr double ambient_c = 40;
 
-  World(const std::vector<Script>& models, Machine hardware)
-      : scripts(models), machine(std::move(hardware)) {}
+  World(const std::vector<Script>& models, const Machine& hardware)
+      : scripts(models), machine(hardware) {}
 
   Duration now() override { return time; }
   void sleep_until(Duration moment) override {
