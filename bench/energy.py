@@ -28,6 +28,11 @@ class RuntimeWork:
         return sum(self.seconds.values())
 
 
+def stolen_seconds() -> float:
+    """What a virtual machine's host took from its cores. RuntimeWork draws no power in it."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def one_ms_model() -> str:
     [record] = infermeter("run", convolution_chain(10, 24))
     return convolution_chain(10, round(24 / math.sqrt(record["latency_ms"]["median"])))
@@ -52,7 +57,7 @@ def accuracy() -> bool:
             Path("beats").unlink(missing_ok=True)
             busy_seconds = boards.metronome_seconds if model is metronome else RuntimeWork()
             with boards.updating(make(), busy_seconds):
-                start = time.perf_counter()
+                start, stolen = time.perf_counter(), stolen_seconds()
                 [record] = infermeter("run", *model, "--energy", "--sysfs", "sys")
                 seconds = time.perf_counter() - start
             energy = record["energy"]
@@ -61,7 +66,8 @@ def accuracy() -> bool:
             above_error = energy["above_idle_mj"] / boards.LOAD_WATTS / ms - 1
             print(
                 f"{name}, {load} ({ms:.2f} ms): total {error:+.2%}, above idle {above_error:+.2%},"
-                f" {seconds:.1f} s; sampler {energy['sampler']['cpu_fraction']:.2%} of a core",
+                f" {seconds:.1f} s; sampler {energy['sampler']['cpu_fraction']:.2%} of a core;"
+                f" the host took {(stolen_seconds() - stolen) / seconds:.1%}",
                 flush=True,
             )
             met = met and max(abs(error), abs(above_error)) <= 0.03 and seconds <= 15

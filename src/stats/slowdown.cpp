@@ -68,10 +68,9 @@ Slowdown find_slowdown(const std::vector<double>& levels) {
   const double sustained = median({levels.end() - std::ssize(levels) / 4, levels.end()});
   const LogLevels series{logs, scatter_of_neighbours(logs), std::log(sustained)};
   // Three levels catch a short burst, and nine outvote a cold start.
-  const std::size_t onset =
-      std::ranges::min({series.onset_by_first(3),
-                        series.onset_by_first(std::min<std::size_t>(9, levels.size() / 2))},
-                       {}, [&](std::size_t candidate) { return series.misfit(candidate); });
+  const std::size_t by_few = series.onset_by_first(3);
+  const std::size_t by_more = series.onset_by_first(std::min<std::size_t>(9, levels.size() / 2));
+  const std::size_t onset = series.misfit(by_more) < series.misfit(by_few) ? by_more : by_few;
   const double burst = median_of_first(levels, onset);
   if (series.is_clear(std::log(sustained / burst))) return {burst, sustained, onset, onset};
   const std::size_t early = std::max<std::size_t>(3, levels.size() / 10);

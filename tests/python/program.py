@@ -25,8 +25,8 @@ def call(*arguments, through=(), **options):
     return subprocess.run(command, capture_output=True, **options)
 
 
-def document(*arguments, status=0):
-    done = call(*arguments, "--json")
+def document(*arguments, status=0, **options):
+    done = call(*arguments, "--json", **options)
     assert done.returncode == status, done.stderr
     printed = json.loads(done.stdout)
     assert printed["schema"] == 1

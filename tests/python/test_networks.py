@@ -70,7 +70,7 @@ def test_nb201_costs_on_the_other_data_sets(prefix):
 
 @pytest.fixture(scope="module")
 def whole_space():
-    return document("networks", "nb201:all")["networks"]
+    return document("networks", "nb201:all", timeout=600)["networks"]
 
 
 def test_every_nb201_index_and_cost(whole_space):
