@@ -5,7 +5,8 @@ infermeter_library(record base)
 infermeter_library(sensors base)
 infermeter_library(runtimes base)
 infermeter_library(worker runtimes sensors)
-infermeter_library(measure record stats sensors worker)
+infermeter_library(usb base)
+infermeter_library(measure record stats sensors usb worker)
 infermeter_library(executors measure)
 
 # What runs on the host.
@@ -13,7 +14,8 @@ infermeter_library(model base)
 infermeter_library(networks model)
 infermeter_library(prepare record model networks runtimes)
 infermeter_library(store record)
-infermeter_library(sweep prepare executors store)
+infermeter_library(layers prepare measure)
+infermeter_library(sweep layers executors store)
 infermeter_library(report record stats)
 infermeter_library(cli sweep report)
 
@@ -22,6 +24,7 @@ target_link_libraries(infermeter_base PUBLIC fmt::fmt nlohmann_json::nlohmann_js
                       ${CMAKE_DL_LIBS}
                       PRIVATE ${XXHASH_LIBRARY})
 target_link_libraries(infermeter_stats PRIVATE Boost::headers)
+target_link_libraries(infermeter_usb PRIVATE ${PCAP_LIBRARY})
 add_subdirectory(model)
 target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
 target_link_libraries(infermeter_sweep PRIVATE tomlplusplus::tomlplusplus)

@@ -78,6 +78,18 @@ std::filesystem::path MemoryFile::path() const {
   return fmt::format("/proc/{}/fd/{}", getpid(), descriptor_.get());
 }
 
+TemporaryFolder::TemporaryFolder() {
+  std::string name = std::filesystem::temp_directory_path() / "infermeter-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw Failure("cannot make the folder {}: {}", name, system_error_text());
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  remove_all(path_, ignored);
+}
+
 std::string read_text(const std::filesystem::path& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();

@@ -65,6 +65,20 @@ class MemoryFile {
   FileDescriptor descriptor_;
 };
 
+// A new folder, which is removed with all that is in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 // For small system files. Empty if the file cannot be read.
 std::string read_text(const std::filesystem::path& path);
 

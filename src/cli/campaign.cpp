@@ -4,8 +4,11 @@
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
+#include "layers/in_place.hpp"
+#include "layers/isolation.hpp"
 #include "measure/summary.hpp"
 #include "prepare/twins.hpp"
+#include "report/layer_tables.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter::cli {
@@ -33,6 +36,13 @@ void Campaign::require_twins() {
     }
   }
   all_are_twins_ = true;
+}
+
+void Campaign::require_sliceable() {
+  for (const Point& point : points_) {
+    const ModelIdentity model = preparer_.source(point.model).identity;
+    naming(point.model, [&] { infermeter::require_sliceable(model.format, model.size_bytes); });
+  }
 }
 
 void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
@@ -70,8 +80,7 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
     for (const Point& point : group)
       job.subjects.push_back(preparer_.prepare(point, target.platform));
     pair_twins(job.subjects, all_are_twins_);
-    auto pending = target.executor->submit(std::move(job), show);
-    std::vector<Record> records = pending.get();
+    std::vector<Record> records = run_job(std::move(job), target, show);
     for (const Point& point : group) preparer_.require_unchanged(point);
     return records;
   } catch (const std::exception& error) {
@@ -87,11 +96,33 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
   }
 }
 
-Exit Campaign::report() const {
+std::vector<Record> Campaign::run_job(Job job, Target& target,
+                                      const ProgressListener& on_progress) {
+  std::optional<Isolation> isolation;
+  std::vector<InPlace> in_place;
+  if (job.method.isolated) {
+    on_progress({.pass = "cutting"});
+    isolation.emplace(job.subjects[0], job.method, preparer_, target.platform);
+    if (options_.layer_folder) isolation->save(*options_.layer_folder);
+  }
+  for (Subject& subject : job.subjects) {
+    if (isolation) isolation->add_pieces(subject, preparer_.compiling());
+    if (!isolation && job.method.layers) in_place.emplace_back(subject, preparer_, target.platform);
+  }
+  std::vector<Record> records = target.executor->submit(std::move(job), on_progress).get();
+  if (isolation) isolation->finish(records, side_labels(records));
+  for (std::size_t i = 0; i < in_place.size(); ++i) in_place[i].finish(records[i]);
+  return records;
+}
+
+Exit Campaign::report() const { return report(format_results); }
+
+Exit Campaign::report(
+    const std::function<std::string(const std::vector<Record>&, Markup)>& format) const {
   if (options_.records.json) {
     print_json_results(records_, options_.records);
   } else {
-    fmt::print("{}", format_results(records_, options_.records.markup()));
+    fmt::print("{}", format(records_, options_.records.markup()));
   }
   return conclude(records_, options_.records, stopped_by_);
 }

@@ -24,6 +24,8 @@ class Campaign {
   // Throws BadInput unless every point's outputs can be compared with the first's, as they then
   // are.
   void require_twins();
+  // Throws BadInput unless --isolated can cut every model.
+  void require_sliceable();
 
   // Measures each group of points as one job, and stores its records as it ends. Bad input in any
   // group is found before the first is measured.
@@ -32,6 +34,7 @@ class Campaign {
   const std::vector<Record>& records() const { return records_; }
   // Prints the results and their problems, and applies the budgets.
   Exit report() const;
+  Exit report(const std::function<std::string(const std::vector<Record>&, Markup)>& format) const;
 
  private:
   struct Target {
@@ -41,6 +44,8 @@ class Campaign {
 
   Target& target_of(const Point& point);
   std::vector<Record> measure_group(const std::vector<Point>& group, const std::string& label);
+  // Runs the job, with the layers that its method asks for.
+  std::vector<Record> run_job(Job job, Target& target, const ProgressListener& on_progress);
 
   const MeasureOptions& options_;
   Preparer preparer_;

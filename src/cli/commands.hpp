@@ -9,6 +9,8 @@ enum class Exit { done = 0, failed = 1, bad_input = 2, gate_failed = 3, gate_und
 Exit run_command(const Arguments& arguments);
 Exit compare_command(const Arguments& arguments);
 Exit sweep_command(const Arguments& arguments);
+Exit layers_command(const Arguments& arguments);
+Exit usb_command(const Arguments& arguments);
 Exit inspect_command(const Arguments& arguments);
 Exit compile_command(const Arguments& arguments);
 Exit networks_command(const Arguments& arguments);

@@ -19,6 +19,9 @@ Exit export_command(const Arguments& arguments) {
   RecordOptions options;
   declare_json(line, options.json);
   line.flag("--samples", options.samples, "Include the raw samples in a JSON file");
+  bool layers = false;
+  line.flag("--layers", layers,
+            "Write a row for each layer to a CSV file; the other formats have both");
   options.declare_store(line);
   Filter filter;
   declare_filter(line, filter);
@@ -28,6 +31,8 @@ Exit export_command(const Arguments& arguments) {
       require_exportable(files, {".csv", ".json", ".xlsx"}, options.store_path(), filter);
   const std::string name = lower_case(files[0]);
   if (options.samples && !name.ends_with(".json")) throw BadInput("--samples needs a JSON file");
+  if (layers && !name.ends_with(".csv"))
+    throw BadInput("--layers needs a CSV file; the other formats have the layers anyway");
   if (name.ends_with(".xlsx") && count > most_xlsx_rows) {
     throw BadInput("{} records are above the limit of {} for a workbook: filter them, or write CSV",
                    count, most_xlsx_rows);
@@ -35,11 +40,16 @@ Exit export_command(const Arguments& arguments) {
   const std::vector<Record> records =
       Store::open_for_reading(options.store_path())
           .records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+  const auto with_layers = std::ranges::count_if(
+      records, [](const Record& record) { return record.layers.has_value(); });
+  if (layers && with_layers == 0)
+    throw BadInput("there is nothing to write: none of the {} records has layers", count);
   const auto contents = [&] {
+    if (layers) return csv_layers(records);
     if (name.ends_with(".json")) return json_results(records, options.samples);
     return name.ends_with(".csv") ? csv_results(records) : xlsx_results(records);
   };
-  deliver(files[0], contents(), records.size(), options.json);
+  deliver(files[0], contents(), layers ? with_layers : records.size(), options.json);
   return Exit::done;
 }
 

@@ -23,6 +23,8 @@ constexpr auto commands = std::to_array<Command>({
      "measure them in turns, and say whether each is slower than the first"},
     {"sweep", sweep_command,
      "measure many points, from flags or a plan, skipping those already stored"},
+    {"layers", layers_command, "show where the time goes, layer by layer"},
+    {"usb", usb_command, "split a Coral's captured USB traffic into phases"},
     {"inspect", inspect_command, "show a model's inputs, outputs, operators, parameters and MACs"},
     {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
     {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
@@ -41,6 +43,7 @@ Examples:
   infermeter run model.onnx --batch 1,4 --threads all
   infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
   infermeter compare old.onnx new.onnx --fail-if-slower 2%
+  infermeter layers model.onnx --top 10
   infermeter sweep nb201:0-299 && infermeter report search.html
 
 `infermeter COMMAND --help` lists a command's options, and `infermeter --version` the version.

@@ -148,6 +148,9 @@ void MeasureOptions::validate() {
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   for (const Budget& budget : records.budgets)
     method.min_samples = std::max(method.min_samples, budget.samples_needed());
+  const auto is_edge_tpu = [](Text device) { return device.starts_with("edgetpu"); };
+  if (method.usbmon && std::ranges::none_of(axes.devices, is_edge_tpu))
+    throw BadInput("--usbmon needs --device edgetpu");
   if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
   if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
   method.energy = method.energy || method.sensor || method.meter ||
@@ -183,6 +186,8 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
               [&](Text text) { method.timeout = parse_duration(text); });
   declare_compile_timeout(line, method.compile_timeout);
 
+  line.option("--usbmon", "BUS", "Also split an Edge TPU's USB traffic into phases; 0 is any bus",
+              [&](Text text) { method.usbmon = static_cast<int>(parse_count(text, 0, 127)); });
   declare_power(line, method);
 
   line.group("Checks");

@@ -37,6 +37,7 @@ struct MeasureOptions {
   std::string sysfs = "/sys";
   std::vector<std::string> tags;
   RecordOptions records;
+  std::optional<std::filesystem::path> layer_folder;
 
   void declare(CommandLine& line, const std::string& budget_help =
                                       "Wall time for each point; a slow model stretches it (3s)");

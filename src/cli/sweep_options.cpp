@@ -20,6 +20,7 @@ bool is_plan(Text argument) { return lower_case(argument).ends_with(".toml"); }
 void SweepOptions::declare(CommandLine& line) {
   measure.declare(line, "Wall time for each point (3s, down to 140ms as the sweep grows)");
   line.group("Sweeping");
+  line.flag("--layers", measure.method.layers, "Also keep each point's layers, timed in place");
   line.option("--exclude", "AXIS=VALUE,...", "Leave out the points that match all of these",
               [&](Text text) { exclusions.emplace_back(text); });
   line.option("--repetitions", "N", "Visits that each point is to have, stored ones included",

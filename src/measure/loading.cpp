@@ -29,19 +29,20 @@ void require_held(const TensorSpec& wanted, const std::vector<TensorSpec>& actua
 
 }  // namespace
 
-// The options of a model that was compiled were the compiler's.
+// The options of a model that was compiled to another format were the compiler's.
 Loading::Loading(const Subject& subject, const Method& method, int threads)
-    : settings_{
-          .model_path = subject.loadable.file.path,
-          .model_precision = subject.loadable.precision,
-          .device = subject.point.device,
-          .precision = subject.precision(),
-          .threads = threads,
-          .options = subject.compiled_with ? decltype(settings_.options){} : subject.point.options,
-          .format = subject.loadable.format,
-          .weights_path = subject.loadable.weights.path,
-          .cache_key = subject.cache_key,
-          .allow_software_device = method.allow_software_device} {
+    : settings_{.model_path = subject.loadable.file.path,
+                .model_precision = subject.loadable.precision,
+                .device = subject.point.device,
+                .precision = subject.precision(),
+                .threads = threads,
+                .options = subject.compiled_with && subject.loadable.format != subject.model.format
+                               ? decltype(settings_.options){}
+                               : subject.point.options,
+                .format = subject.loadable.format,
+                .weights_path = subject.loadable.weights.path,
+                .cache_key = subject.cache_key,
+                .allow_software_device = method.allow_software_device} {
   for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
   for (const InputPlan& plan : subject.inputs) {
     InputRequest& input = inputs_.emplace_back(InputRequest{plan});

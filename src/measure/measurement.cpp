@@ -6,7 +6,9 @@
 #include "base/timestamps.hpp"
 #include "measure/conditions.hpp"
 #include "measure/energy_pass.hpp"
+#include "measure/layer_passes.hpp"
 #include "measure/pacing.hpp"
+#include "measure/piece_pass.hpp"
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
 #include "measure/sustain.hpp"
@@ -185,6 +187,7 @@ std::vector<Record> run_passes(const Job& job, const Bench& bench,
                                const ProgressListener& on_progress) {
   const Method& method = job.method;
   if (method.energy) require_sensor(job, bench);
+  require_usbmon(job);
   const std::string started_at = utc_now();
   const Duration start = bench.clock.now();
   const MachineState before = bench.read_state();
@@ -206,7 +209,9 @@ std::vector<Record> run_passes(const Job& job, const Bench& bench,
     record.conditions->after = after;
     record.started_at = started_at;
     record.elapsed_s = elapsed_s;
+    add_layer_passes(record, job.subjects[side], bench, on_progress);
   }
+  if (method.isolated) time_pieces(records, job, bench, on_progress);
   return records;
 }
 

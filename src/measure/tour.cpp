@@ -10,6 +10,7 @@
 #include "base/timestamps.hpp"
 #include "measure/conditions.hpp"
 #include "measure/energy_pass.hpp"
+#include "measure/layer_passes.hpp"
 #include "measure/pacing.hpp"
 #include "measure/side.hpp"
 #include "measure/summary.hpp"
@@ -41,6 +42,7 @@ class Tourist {
  public:
   Tourist(const Job& job, const Bench& bench) : job_(job), tour_(job.tour.value()), bench_(bench) {
     if (job.method.energy) energy_.emplace(job, bench);
+    require_usbmon(job);
     if (!tour_.reference) return;
     const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
                            .no_output_check = true,
@@ -54,6 +56,7 @@ class Tourist {
   void run(const VisitListener& on_visit) {
     for (std::size_t i = 0; i < job_.subjects.size(); ++i) {
       Record record = visit(job_.subjects[i]);
+      add_layer_passes(record, job_.subjects[i], bench_, [](const Progress& /*unheard*/) {});
       handing_in_ = std::async(std::launch::async, std::cref(on_visit), i, std::move(record));
     }
     await_listener();
@@ -104,7 +107,8 @@ class Tourist {
     }
     UsedWorker worker = seen.error ? UsedWorker{} : side.hand_over();
     if (!seen.error && (job_.method.pace || energy_)) add_later_passes(seen, *worker.process);
-    if (tour_.reuse_workers && !seen.error && seen.launches[0].peak_bytes < most_kept_bytes) {
+    if (tour_.reuse_workers && !seen.error && !subject.holds_device &&
+        seen.launches[0].peak_bytes < most_kept_bytes) {
       if (kept_.size() > most_kept_workers) kept_.clear();
       kept_[kind_of_worker(subject.point)] = std::move(worker);
     }

@@ -7,6 +7,7 @@
 
 #include "measure/diagnosis.hpp"
 #include "measure/energy_summary.hpp"
+#include "measure/layer_passes.hpp"
 #include "measure/pacing.hpp"
 #include "measure/summary.hpp"
 #include "stats/descriptive.hpp"
@@ -87,6 +88,16 @@ void prepend(std::vector<T>& later, const std::vector<T>& earlier) {
   later.insert(later.begin(), earlier.begin(), earlier.end());
 }
 
+// Only a point's first good visit has the pass for layers.
+void inherit_layers(Record& visit, Record& earlier) {
+  visit.layers = std::move(earlier.layers);
+  visit.unattributed_ms = earlier.unattributed_ms;
+  visit.layer_pass = earlier.layer_pass;
+  for (const auto& [field, reason] : earlier.missing) {
+    if (field.starts_with("layer_pass")) visit.missing[field] = reason;
+  }
+}
+
 // Only a point's first visit compiles it and checks its outputs.
 void inherit(Record& visit, const Record& earlier) {
   if (!visit.output_check && !earlier.error) visit.output_check = earlier.output_check;
@@ -124,11 +135,13 @@ Record with_visit(std::optional<Record> earlier, Record visit) {
   visit.rounds = std::move(before.rounds);
   prepend(visit.energy_windows, before.energy_windows);
   prepend(visit.paced_launches, before.paced_launches);
+  if (!visit.layers && visit.status == Status::ok) inherit_layers(visit, before);
   visit.elapsed_s += before.elapsed_s;
   if (visit.status != Status::ok) return visit;
   if (sweep.visits.size() > 1 || before.error) inherit(visit, before);
   pool_launch_costs(visit);
   pool_latency(visit);
+  follow_latency(visit);
   pool_ratio(visit);
   if (visit.pace) add_pacing(visit);
   if (visit.energy) add_energy(visit);

@@ -79,6 +79,19 @@ class WorkerProcess final : public Launch {
     longest_call_ = {};
   }
 
+  LoadReport load_profiled(const RequestedSettings& settings, bool with_graph) override {
+    return call("load_profiled", {{"settings", settings}, {"with_graph", with_graph}},
+                "loading the model for profiling", 2 * timeout_);
+  }
+
+  void start_profile() override {
+    call("start_profile", nullptr, "starting the profiler", timeout_ + housekeeping_timeout);
+  }
+
+  KernelProfile take_profile() override {
+    return call("take_profile", nullptr, "reading the profile", timeout_ + housekeeping_timeout);
+  }
+
   void suspend() override { process().suspend(); }
   void resume() override { process().resume(); }
 

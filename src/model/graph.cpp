@@ -16,6 +16,12 @@ std::optional<Shape> Port::shape() const {
   return sizes;
 }
 
+std::optional<std::int64_t> Port::bytes() const {
+  const std::optional<Shape> sizes = shape();
+  return sizes && bits_per_element(dtype) > 0 ? std::optional(byte_size(dtype, *sizes))
+                                              : std::nullopt;
+}
+
 void Port::set_shape(const Shape& shape) {
   dimensions.emplace();
   for (const std::int64_t size : shape) dimensions->push_back({size});

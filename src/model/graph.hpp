@@ -30,6 +30,7 @@ struct Port {
 
   // Nothing while a dimension is open.
   std::optional<Shape> shape() const;
+  std::optional<std::int64_t> bytes() const;  // Nor of text.
   void set_shape(const Shape& shape);
   // As "batchx3x?x?" would be hard to read, open dimensions are bracketed: "[batch]x3x[?]x[?]".
   std::string describe_shape() const;
@@ -53,7 +54,10 @@ struct Operator {
   Count parameters;
   // One that `rounds` quantises and dequantises at once.
   enum class Conversion { none, quantises, dequantises, rounds } conversion = Conversion::none;
-  bool in_integers = false;  // Although its tensors have a floating type.
+  bool in_integers = false;           // Although its tensors have a floating type.
+  std::vector<std::string> captures;  // What its subgraphs read from around them.
+  // For each input. Empty in a format whose weights are not inputs.
+  std::vector<std::optional<std::int64_t>> input_bytes;
 };
 
 // What an operator does with the values of one tensor, as far as it limits what they may be.

@@ -186,6 +186,12 @@ Subject Preparer::check(const Point& point, const Platform& target) {
   return naming(point.model, [&] { return describe(opened, point, target, resolved); });
 }
 
+ResolvedModel Preparer::outline(const Point& point, const Platform& target) {
+  ResolvedModel resolved;
+  naming(point.model, [&] { describe(source(point.model), point, target, resolved); });
+  return resolved;
+}
+
 Subject Preparer::prepare(const Point& point, const Platform& target) {
   const ModelSource opened = source(point.model);
   return naming(point.model, [&] {

@@ -6,6 +6,7 @@
 #include "base/platform.hpp"
 #include "prepare/compiler.hpp"
 #include "prepare/model_source.hpp"
+#include "prepare/resolved_model.hpp"
 #include "record/job.hpp"
 #include "record/point.hpp"
 
@@ -24,6 +25,9 @@ class Preparer {
   // A runtime's failure to convert or compile the model is the subject's `error`.
   Subject prepare(const Point& point, const Platform& target);
 
+  // The model as `prepare` sees it.
+  ResolvedModel outline(const Point& point, const Platform& target);
+  const CompileSettings& compiling() const { return compiling_; }
   // Whether it is small and quick to prepare, as a search space's are. The methods above may be
   // called for such points from several threads.
   static bool is_light(const Point& point);

@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/onnx/conversion.hpp"
+#include "prepare/edge_tpu.hpp"
 
 namespace infermeter {
 namespace {
@@ -68,6 +69,8 @@ void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
   const RuntimeDeclaration& runtime = runtime_named(subject.point.runtime);
   name_reference(subject, resolved.graph);
   subject.cache_key = cache_key_of(subject);
+  const std::string device_kind = split(subject.point.device, ':').front();
+  subject.holds_device = has(runtime.exclusive_devices, device_kind);
   const auto source = [&] { return at_precision(subject, resolved, runtime); };
   if (has(runtime.compiles, subject.loadable.format)) {
     compile(subject, source, runtime, settings);
@@ -76,6 +79,8 @@ void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
     if (runtime.needs_plain_onnx && loadable.format == "onnx") {
       loadable.file = Artefact::of(onnx_format::spelt_out(loadable.file.path, resolved.inputs));
     }
+    if (subject.holds_device && device_kind == "edgetpu")
+      compile_for_edge_tpu(subject, resolved.graph, settings);
   }
 } catch (const Failure& failure) {
   subject.error = one_line(failure.what());

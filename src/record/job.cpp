@@ -7,7 +7,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 4;
+constexpr int job_version = 5;
 
 Json seconds_or_null(const std::optional<Duration>& duration) {
   return duration ? Json(to_seconds(*duration)) : Json();
@@ -28,7 +28,8 @@ INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
 INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
-                       compile_ms, compiled_with, cache_key, reference, is_twin, error)
+                       compile_ms, compiled_with, cache_key, reference, is_twin, error,
+                       holds_device, is_profiled, calibration, pieces, expected)
 
 INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers)
 
@@ -69,7 +70,10 @@ void to_json(Json& json, const Method& value) {
           {"pace_s", seconds_or_null(value.pace)},
           {"sustain_s", seconds_or_null(value.sustain)},
           {"pin_clocks", value.pin_clocks},
-          {"affinity", value.affinity}};
+          {"affinity", value.affinity},
+          {"layers", value.layers},
+          {"isolated", value.isolated},
+          {"usbmon", value.usbmon}};
 }
 
 void from_json(const Json& json, Method& value) {
@@ -87,6 +91,9 @@ void from_json(const Json& json, Method& value) {
   INFERMETER_READ_FIELD(meter)
   INFERMETER_READ_FIELD(pin_clocks)
   INFERMETER_READ_FIELD(affinity)
+  INFERMETER_READ_FIELD(layers)
+  INFERMETER_READ_FIELD(isolated)
+  INFERMETER_READ_FIELD(usbmon)
   value.pace = duration_in(json, "pace_s");
   value.sustain = duration_in(json, "sustain_s");
 }

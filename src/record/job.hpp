@@ -83,6 +83,13 @@ struct Subject {
   std::optional<Reference> reference;  // Absent if the point is its own.
   bool is_twin = false;                // Its outputs and the first subject's are to be compared.
   std::optional<std::string> error;    // Preparing it failed.
+  bool holds_device = false;           // No other process can open it meanwhile.
+
+  // For layers.
+  bool is_profiled = false;
+  std::vector<Subject> calibration;  // None or one: a chain of tiny layers.
+  std::vector<Subject> pieces;       // One-operator models.
+  std::vector<Tensor> expected;      // Of a piece: its outputs, as the whole model computes them.
 
   std::string precision() const { return point.precision.value_or(loadable.precision); }
 };
@@ -104,6 +111,9 @@ struct Method {
   std::optional<Duration> sustain;
   bool pin_clocks = false;
   std::optional<std::string> affinity;  // "big", "little" or a list of cores.
+  bool layers = false;
+  bool isolated = false;
+  std::optional<int> usbmon;  // A bus.
 };
 INFERMETER_DECLARE_JSON(Method);
 

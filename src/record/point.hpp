@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "base/json_fwd.hpp"
 #include "base/platform.hpp"
@@ -28,6 +29,12 @@ struct Point {
   std::uint64_t seed = 0;
 };
 INFERMETER_DECLARE_JSON(Point);
+
+// Whether both have the same model on the same inputs, and one machine can take them in turns.
+inline bool is_same_cut(const Point& a, const Point& b) {
+  return std::tie(a.model, a.batch, a.shapes, a.dims, a.inputs, a.seed, a.target) ==
+         std::tie(b.model, b.batch, b.shapes, b.dims, b.inputs, b.seed, b.target);
+}
 
 inline int threads_for(const Point& point, const Platform& platform) {
   return point.threads.value_or(static_cast<int>(platform.affinity.size()));

@@ -59,7 +59,8 @@ INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, 
                        memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement,
                        compiled_with, energy, pace, sustain, corrected_ms, reused, sweep, tags,
                        missing, requested, method, platform, conditions, infermeter_version,
-                       started_at, elapsed_s, rounds, energy_windows, paced_launches)
+                       started_at, elapsed_s, rounds, energy_windows, paced_launches, layers,
+                       unattributed_ms, layer_pass, usb, kernel_shares)
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
   std::vector<double> ms;

@@ -16,6 +16,7 @@
 #include "record/duty.hpp"
 #include "record/energy.hpp"
 #include "record/job.hpp"
+#include "record/layers.hpp"
 #include "record/point.hpp"
 
 // The members are the fields of the public JSON, which docs/records.md defines.
@@ -188,6 +189,12 @@ struct Record {
   std::vector<Round> rounds;
   std::vector<EnergyWindow> energy_windows;
   std::vector<PacedLaunch> paced_launches;
+
+  std::optional<std::vector<Layer>> layers;
+  std::optional<double> unattributed_ms;
+  std::optional<LayerPass> layer_pass;
+  std::optional<UsbTraffic> usb;
+  std::optional<KernelShares> kernel_shares;  // Only on its way from the device to the host.
 };
 INFERMETER_DECLARE_JSON(Record);
 

@@ -10,18 +10,6 @@
 namespace infermeter {
 namespace {
 
-Cell cell(const std::string& text) { return text.empty() ? Cell{} : Cell{text}; }
-
-template <typename Number>
-requires std::is_arithmetic_v<Number> Cell cell(Number number) {
-  return static_cast<double>(number);
-}
-
-template <typename T>
-Cell cell(const std::optional<T>& value) {
-  return value ? cell(*value) : Cell{};
-}
-
 // Follows members, of which any may be an empty optional.
 template <auto Member, auto... Rest, typename Whole>
 Cell member_of(const Whole& whole) {
@@ -123,11 +111,22 @@ constexpr auto all_columns = std::to_array<Column>({
     {"tags", [](R r) { return cell(join(r.tags)); }},
     {"warnings", [](R r) { return cell(warning_codes(r)); }},
     {"error", field<&Record::error>},
+    {"unattributed_ms", field<&Record::unattributed_ms>},
+    {"usb_send_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::send_us>},
+    {"usb_compute_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::compute_us>},
+    {"usb_receive_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::receive_us>},
 });
 
 }  // namespace
 
 std::span<const Column> columns() { return all_columns; }
+
+std::vector<Cell> cells_of(const Record& record) {
+  std::vector<Cell> cells;
+  cells.reserve(all_columns.size());
+  for (const Column& column : all_columns) cells.push_back(column.value(record));
+  return cells;
+}
 
 const Column& column_named(std::string_view name) {
   const auto* column = std::ranges::find(all_columns, name, &Column::name);

@@ -2,9 +2,11 @@
 
 #include <csv.h>
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/text.hpp"
 #include "report/columns.hpp"
+#include "report/layer_columns.hpp"
 
 namespace infermeter {
 namespace {
@@ -26,16 +28,26 @@ std::string field_of(const Cell& cell) {
   return quoted;
 }
 
+std::string line_of(const std::vector<Cell>& cells) {
+  std::vector<std::string> fields(cells.size());
+  std::ranges::transform(cells, fields.begin(), field_of);
+  return join(fields, ",") + "\r\n";
+}
+
 }  // namespace
 
 std::string csv_results(const std::vector<Record>& records) {
   std::vector<std::string> fields;
   for (const Column& column : columns()) fields.emplace_back(column.name);
   std::string text = join(fields, ",") + "\r\n";
+  for (const Record& record : records) text += line_of(cells_of(record));
+  return text;
+}
+
+std::string csv_layers(const std::vector<Record>& records) {
+  std::string text = join(layer_headings(), ",") + "\r\n";
   for (const Record& record : records) {
-    fields.clear();
-    for (const Column& column : columns()) fields.push_back(field_of(column.value(record)));
-    text += join(fields, ",") + "\r\n";
+    for (const std::vector<Cell>& row : layer_rows(record)) text += line_of(row);
   }
   return text;
 }

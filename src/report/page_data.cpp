@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "report/columns.hpp"
+#include "report/layer_tables.hpp"
 #include "report/problems.hpp"
 #include "report/settings.hpp"
 #include "stats/descriptive.hpp"
@@ -171,6 +172,32 @@ Json power_trace_of(const Record& record) {
   return trace;
 }
 
+// Of the newest records, as many as a page holds. Returns how many others have layers.
+std::size_t add_layers(Json& column, const std::vector<Record>& records) {
+  constexpr std::size_t most_layers = 50'000;
+  column = Json(records.size(), nullptr);
+  std::size_t layers = 0;
+  std::size_t left_out = 0;
+  for (std::size_t i = records.size(); i-- > 0;) {
+    const Record& record = records[i];
+    if (!record.layers) continue;
+    if (layers > most_layers) {
+      ++left_out;
+      continue;
+    }
+    layers += record.layers->size();
+    Json types = Json::array();
+    for (const TypeTotal& type : totals_by_type(*record.layers))
+      types.push_back({{"op", type.op}, {"layers", type.layers}, {"ms", type.ms}});
+    column[i] = {{"isolated", record.layer_pass.value().isolated},
+                 {"rows", record.layers},
+                 {"types", types},
+                 {"sum_ms", total_ms(*record.layers)},
+                 {"unattributed_ms", record.unattributed_ms}};
+  }
+  return left_out;
+}
+
 Json machines_of(const std::vector<Record>& records) {
   struct Machine {
     std::size_t points = 0;
@@ -273,6 +300,8 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   data["table"] = table_of(records);
   data["table"]["model"] = models;
   data["table"]["accuracy"] = accuracies;
+  const std::size_t without_layers = add_layers(data["table"]["layers"], records);
+  data["without_layers"] = without_layers;
   for (const auto& [name, values] : settings)
     data["settings"].push_back({{"name", name}, {"values", values}});
   if (accuracy)

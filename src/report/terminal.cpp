@@ -10,6 +10,7 @@
 #include "report/histogram.hpp"
 #include "report/passes.hpp"
 #include "report/settings.hpp"
+#include "report/usb_table.hpp"
 
 namespace infermeter {
 namespace {
@@ -179,14 +180,15 @@ std::string format_extremes(const std::vector<Record>& records) {
 std::string format_results(const std::vector<Record>& records, Markup markup) {
   if (records.empty()) return "";
   if (markup == Markup::plain && records.size() == 1)
-    return records[0].latency_ms ? format_detail(records[0]) : "";
+    return records[0].latency_ms ? format_detail(records[0]) + format_model_usb(records, markup)
+                                 : "";
   if (markup == Markup::plain && records.size() > most_rows_in_grid && records[0].sweep)
     return format_extremes(records);
   const bool compared = std::ranges::any_of(
       records, [](const Record& record) { return record.versus_baseline.has_value(); });
   return (compared ? format_comparison(records, markup) + format_twins(records, markup)
                    : format_grid(records, markup)) +
-         format_passes(records, markup, compared);
+         format_passes(records, markup, compared) + format_model_usb(records, markup);
 }
 
 std::string format_history(const std::vector<Record>& records, Markup markup) {

@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "report/columns.hpp"
+#include "report/layer_columns.hpp"
 #include "report/settings.hpp"
 
 namespace infermeter {
@@ -48,15 +49,15 @@ class Workbook {
 
   void add_sheet(const std::string& title, const Series& all_series, bool with_chart) {
     const std::string name = sheet_name(title);
-    lxw_worksheet* sheet = workbook_add_worksheet(book_, name.c_str());
-    if (sheet == nullptr) throw Failure("cannot make a sheet named '{}'", name);
-    write_headings(sheet);
+    std::vector<std::string> headings;
+    for (const Column& column : columns()) headings.emplace_back(column.name);
+    lxw_worksheet* sheet = start_sheet(name, headings);
     lxw_chart* chart = nullptr;
     std::size_t charted = 0;
     lxw_row_t row = 0;
     for (const auto& [label, records] : all_series) {
       const lxw_row_t first = row + 1;
-      for (const Record* record : records) write_row(sheet, ++row, *record);
+      for (const Record* record : records) write_row(sheet, ++row, cells_of(*record));
       if (!with_chart || ++charted > most_series) continue;
       if (chart == nullptr) chart = add_chart(all_series.size());
       lxw_chart_series* series = chart_add_series(chart, nullptr, nullptr);
@@ -69,6 +70,18 @@ class Workbook {
     }
     if (chart != nullptr) require(worksheet_insert_chart(sheet, row + 2, 0, chart));
     worksheet_autofilter(sheet, 0, 0, row, static_cast<lxw_col_t>(columns().size() - 1));
+  }
+
+  // More rows than a sheet holds go on in another.
+  void add_layers(const std::vector<Record>& records) {
+    lxw_worksheet* sheet = nullptr;
+    lxw_row_t row = 0;
+    for (const Record& record : records) {
+      for (const std::vector<Cell>& cells : layer_rows(record)) {
+        if (row % most_xlsx_rows == 0) sheet = start_sheet(sheet_name("layers"), layer_headings());
+        write_row(sheet, row++ % most_xlsx_rows + 1, cells);
+      }
+    }
   }
 
   std::string finish() {
@@ -98,21 +111,23 @@ class Workbook {
     return name;
   }
 
-  void write_headings(lxw_worksheet* sheet) {
+  lxw_worksheet* start_sheet(const std::string& name, const std::vector<std::string>& headings) {
+    lxw_worksheet* sheet = workbook_add_worksheet(book_, name.c_str());
+    if (sheet == nullptr) throw Failure("cannot make a sheet named '{}'", name);
     lxw_col_t at = 0;
-    for (const Column& column : columns()) {
+    for (const std::string& heading : headings) {
       const double width =
-          at == 0 ? 26 : static_cast<double>(std::max<std::size_t>(column.name.size(), 8) + 4);
+          at == 0 ? 26 : static_cast<double>(std::max<std::size_t>(heading.size(), 8) + 4);
       worksheet_set_column(sheet, at, at, width, nullptr);
-      require(worksheet_write_string(sheet, 0, at++, std::string(column.name).c_str(), heading_));
+      require(worksheet_write_string(sheet, 0, at++, heading.c_str(), heading_));
     }
     worksheet_freeze_panes(sheet, 1, 1);
+    return sheet;
   }
 
-  static void write_row(lxw_worksheet* sheet, lxw_row_t row, const Record& record) {
+  static void write_row(lxw_worksheet* sheet, lxw_row_t row, const std::vector<Cell>& cells) {
     lxw_col_t at = 0;
-    for (const Column& column : columns()) {
-      const Cell cell = column.value(record);
+    for (const Cell& cell : cells) {
       if (const auto* number = std::get_if<double>(&cell)) {
         require(worksheet_write_number(sheet, row, at, *number, nullptr));
       } else if (const auto* text = std::get_if<std::string>(&cell)) {
@@ -157,13 +172,14 @@ std::string xlsx_results(const std::vector<Record>& records) {
     Series all;
     for (const Record& record : records) all[""].push_back(&record);
     book.add_sheet("results", all, false);
-    return book.finish();
+    models.clear();
   }
   for (const std::string& model : models) {
     for (auto& [label, series] : by_model[model])
       std::ranges::stable_sort(series, {}, &Record::batch);
     book.add_sheet(model, by_model[model], true);
   }
+  book.add_layers(records);
   return book.finish();
 }
 

@@ -29,7 +29,8 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .converts_on = json.value("converts_on", Strings{}),
           .compiles = json.value("compiles", Strings{}),
           .compiler = fs::absolute(file).replace_filename(json.value("compiler", "")),
-          .compiled_format = json.value("compiled_format", "")};
+          .compiled_format = json.value("compiled_format", ""),
+          .exclusive_devices = json.value("exclusive_devices", Strings{})};
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }

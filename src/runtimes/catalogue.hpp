@@ -25,6 +25,7 @@ struct RuntimeDeclaration {
   std::vector<std::string> compiles;  // Formats that `compiler` must turn into `compiled_format`.
   std::filesystem::path compiler;     // A Python script.
   std::string compiled_format;
+  std::vector<std::string> exclusive_devices;  // Kinds that only one process can hold at a time.
 };
 
 // Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.

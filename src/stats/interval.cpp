@@ -65,6 +65,14 @@ Interval mean_interval(std::span<const double> values) {
   return student_interval(values, mean(values));
 }
 
+Interval signed_median_interval(std::span<const double> values) {
+  if (std::ssize(values) >= fewest_for_ranks) return median_interval(values);
+  const double estimate = median({values.begin(), values.end()});
+  const double margin = margin_of_mean(values);
+  return {estimate, std::min(estimate, mean(values) - margin),
+          std::max(estimate, mean(values) + margin)};
+}
+
 Interval ratio_interval(std::span<const double> ratios) {
   std::vector<double> pair_means;
   for (std::size_t i = 0; i < ratios.size(); ++i) {

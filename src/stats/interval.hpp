@@ -23,6 +23,9 @@ Interval median_interval(std::span<const double> levels);
 // median's, and holds because paired log-ratios scatter symmetrically.
 Interval ratio_interval(std::span<const double> ratios);
 
+// The median of values of either sign. Below six, the interval is Student's.
+Interval signed_median_interval(std::span<const double> values);
+
 // The mean, for what adds up. The interval is Student's, on logarithms, for any number of values.
 Interval mean_interval(std::span<const double> values);
 // The half-width of Student's interval, for values of either sign.

@@ -42,6 +42,8 @@ std::string identity_of(const Subject& subject, const Method& method, const Plat
   parts.push_back(Json::array({point.target, fingerprint_of(platform)}));
   if (method.energy) parts.push_back(Json::array({"energy", method.sensor, method.meter}));
   if (method.pace) parts.push_back(Json::array({"pace", method.pace}));
+  if (method.layers) parts.push_back("layers");
+  if (method.usbmon && point.device.starts_with("edgetpu")) parts.push_back("usb");
   if (method.pin_clocks) parts.push_back("pinned");
   if (platform.power_mode) parts.push_back(Json::array({"power mode", platform.power_mode}));
   return digest_of({json_to_bytes(parts)});

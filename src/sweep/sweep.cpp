@@ -5,6 +5,7 @@
 #include "base/cores.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "layers/in_place.hpp"
 #include "measure/visits.hpp"
 
 namespace infermeter {
@@ -139,9 +140,16 @@ void Sweep::visit_all(const std::vector<std::size_t>& stops) {
   };
   for_each_index(stops.size(), std::ranges::all_of(stops, is_light),
                  [&](std::size_t i) { job.subjects[i] = prepare(stops[i]); });
+  // A point's first good visit has the pass for its layers.
+  std::map<std::size_t, InPlace> layers;
+  for (std::size_t i = 0; i < stops.size() && settings_.method.layers; ++i) {
+    if (!standings_[stops[i]].vetted && !job.subjects[i].error)
+      layers.try_emplace(i, job.subjects[i], preparer_, lane.platform);
+  }
   const auto on_visit = [&](std::size_t subject, Record visit) {
     // Saving it would file another model's figures under this one's identity.
     preparer_.require_unchanged(itinerary_.stops[stops.at(subject)].point);
+    if (layers.contains(subject)) layers.at(subject).finish(visit);
     commit(stops.at(subject), std::move(visit));
   };
   lane.executor->submit_tour(std::move(job), on_visit).get();

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "runtimes/profiling.hpp"
 
 namespace infermeter {
 
@@ -38,6 +39,13 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
   if (call == "identify") return worker.identify(argument);
   if (call == "cpu_nodes") return worker.cpu_nodes();
   if (call == "load") return worker.load(argument);
+  if (call == "load_profiled")
+    return worker.load_profiled(argument.at("settings"), argument.at("with_graph"));
+  if (call == "start_profile") {
+    worker.start_profile();
+    return nullptr;
+  }
+  if (call == "take_profile") return worker.take_profile();
   if (call == "time_block") return worker.time_block(argument);
   if (call == "peak_memory") return worker.peak_memory();
   if (call == "examine_tensors") return worker.examine_tensors();
@@ -45,6 +53,12 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
 }
 
 }  // namespace
+
+LoadReport Worker::load_profiled(const RequestedSettings& settings, bool /*with_graph*/) {
+  throw_no_profiler("this runtime", settings.device, "it has no profiler");
+}
+void Worker::start_profile() { throw Failure("no model is loaded for profiling"); }
+KernelProfile Worker::take_profile() { throw Failure("no model is loaded for profiling"); }
 
 std::string answer(Worker& worker, const std::string& message) {
   return answer_with(message, [&](const std::string& call, const Json& argument) {

@@ -9,13 +9,14 @@
 #include "base/clock.hpp"
 #include "base/input_plan.hpp"
 #include "base/json_fwd.hpp"
+#include "base/kernel_profile.hpp"
 #include "runtimes/backend.hpp"
 
 // What a worker can be asked. On the wire each call is the CBOR message {version, call, argument},
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 4;
+constexpr int protocol_version = 5;
 
 struct RuntimeChoice {
   std::string name;
@@ -91,6 +92,11 @@ class Worker {
   virtual std::optional<std::vector<std::string>> cpu_nodes() = 0;
   // Frees the model. The calls from `make_inputs` on may then come again.
   virtual void unload() = 0;
+
+  // Instead of `load`. The other two come before and after the blocks that are to be profiled.
+  virtual LoadReport load_profiled(const RequestedSettings& settings, bool with_graph);
+  virtual void start_profile();
+  virtual KernelProfile take_profile();
 };
 
 INFERMETER_DECLARE_JSON(RuntimeChoice);

@@ -7,6 +7,7 @@
 #include "base/elements.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "runtimes/profiling.hpp"
 #include "sensors/process_memory.hpp"
 
 namespace infermeter {
@@ -63,6 +64,20 @@ LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
   report.loaded_bytes = resident_bytes();
   report.settings = session_->settings();
   return report;
+}
+
+LoadReport RuntimeWorker::load_profiled(const RequestedSettings& settings, bool with_graph) {
+  auto* profiling = dynamic_cast<ProfilingBackend*>(&backend());
+  if (profiling == nullptr) return Worker::load_profiled(settings, with_graph);
+  session_ = profiling->load_profiled(settings, specs_of(inputs_), with_graph);
+  session_->copy_in(inputs_);
+  return {.settings = session_->settings()};
+}
+
+void RuntimeWorker::start_profile() { dynamic_cast<ProfiledSession&>(session()).start_profile(); }
+
+KernelProfile RuntimeWorker::take_profile() {
+  return dynamic_cast<ProfiledSession&>(session()).take_profile();
 }
 
 Block RuntimeWorker::time_block(const BlockRequest& request) {

@@ -32,6 +32,9 @@ class RuntimeWorker final : public Worker {
   std::vector<Tensor> outputs() override { return session().outputs(); }
   std::optional<std::vector<std::string>> cpu_nodes() override { return session().cpu_nodes(); }
   void unload() override { session_.reset(); }
+  LoadReport load_profiled(const RequestedSettings& settings, bool with_graph) override;
+  void start_profile() override;
+  KernelProfile take_profile() override;
 
  private:
   Backend& backend();

@@ -32,6 +32,7 @@ endif()
 # A runtime that crashes, hangs or lies on request, for the tests of the whole program.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)
 add_subdirectory(unruly)
+add_subdirectory(coral)
 add_library(nvidia-ml SHARED stand_in_nvml.cpp)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
 

@@ -79,8 +79,10 @@ class Walk {
                   {},
                   count_macs(layer, outputs),
                   claim_parameters(layer, outputs)};
-    for (std::size_t slot = 0; slot < layer.inputs.size(); ++slot)
+    for (std::size_t slot = 0; slot < layer.inputs.size(); ++slot) {
       node.inputs.push_back(input(layer, slot).port.name);
+      node.input_bytes.push_back(input(layer, slot).port.bytes());
+    }
     for (const Value& output : outputs) node.outputs.push_back(output.port);
     if (layer.type == "FakeQuantize") node.conversion = Operator::Conversion::rounds;
     // What only expands a constant is folded away on loading.

@@ -1,7 +1,6 @@
 #include "model/onnx/conversion.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include <onnx/defs/schema.h>
@@ -13,7 +12,7 @@
 #include "base/error.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/weights.hpp"
+#include "model/onnx/whole_model.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
@@ -179,23 +178,6 @@ class Converter {
   DType to_;
   std::map<std::string, int> opsets_;
 };
-
-onnx::ModelProto load_whole(const std::filesystem::path& model) {
-  onnx::ModelProto proto;
-  const MappedFile file(model);
-  if (!proto.ParseFromArray(file.bytes().data(), static_cast<int>(file.bytes().size())))
-    throw Failure("it has changed");
-  inline_external_data(proto, model.parent_path());
-  return proto;
-}
-
-MemoryFile saved(const onnx::ModelProto& proto) {
-  if (proto.ByteSizeLong() > std::numeric_limits<int>::max())
-    throw Failure("as one file, the model would exceed 2 GiB");
-  MemoryFile file;
-  file.append(proto.SerializeAsString());
-  return file;
-}
 
 }  // namespace
 

@@ -11,17 +11,6 @@
 namespace infermeter::onnx_format {
 namespace {
 
-std::set<std::string> sort_and_find_captures(onnx::GraphProto& graph);
-
-// The node's inputs, and what its subgraphs take from outside themselves.
-std::set<std::string> names_read_by(onnx::NodeProto& node) {
-  std::set<std::string> names(node.input().begin(), node.input().end());
-  for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-    if (attribute.has_g()) names.merge(sort_and_find_captures(*attribute.mutable_g()));
-  }
-  return names;
-}
-
 std::unordered_set<std::string> names_given_to(const onnx::GraphProto& graph) {
   std::unordered_set<std::string> names{""};  // The name of an omitted input.
   for (const auto& input : graph.input()) names.insert(input.name());
@@ -49,40 +38,59 @@ void reorder(onnx::GraphProto& graph, const std::vector<std::vector<int>>& consu
   graph.mutable_node()->Swap(&sorted);
 }
 
-// Returns the names that the graph reads and does not define.
-std::set<std::string> sort_and_find_captures(onnx::GraphProto& graph) {
+std::set<std::string> names_read_by(const onnx::NodeProto& node) {
+  std::set<std::string> names = captures_of(node);
+  names.insert(node.input().begin(), node.input().end());
+  return names;
+}
+
+// The names that the graph reads and does not define.
+std::set<std::string> undefined_in(const onnx::GraphProto& graph) {
+  std::set<std::string> names;
+  for (const onnx::NodeProto& node : graph.node()) names.merge(names_read_by(node));
+  for (const auto& output : graph.output()) names.insert(output.name());
+  for (const std::string& name : names_given_to(graph)) names.erase(name);
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const std::string& output : node.output()) names.erase(output);
+  }
+  return names;
+}
+
+void sort_with_subgraphs(onnx::GraphProto& graph) {
   const std::unordered_set<std::string> given = names_given_to(graph);
   std::unordered_map<std::string, int> producers;
   for (int i = 0; i < graph.node_size(); ++i) {
     for (const std::string& output : graph.node(i).output()) producers[output] = i;
   }
-  std::set<std::string> captures;
   std::vector<std::vector<int>> consumers(graph.node_size());
   std::vector<int> awaited(graph.node_size());
   for (int i = 0; i < graph.node_size(); ++i) {
-    for (const std::string& name : names_read_by(*graph.mutable_node(i))) {
-      if (given.contains(name)) continue;
-      if (const auto producer = producers.find(name); producer != producers.end()) {
-        consumers[producer->second].push_back(i);
-        ++awaited[i];
-      } else {
-        captures.insert(name);
-      }
+    for (onnx::AttributeProto& attribute : *graph.mutable_node(i)->mutable_attribute()) {
+      if (attribute.has_g()) sort_with_subgraphs(*attribute.mutable_g());
+    }
+    for (const std::string& name : names_read_by(graph.node(i))) {
+      const auto producer = producers.find(name);
+      if (given.contains(name) || producer == producers.end()) continue;
+      consumers[producer->second].push_back(i);
+      ++awaited[i];
     }
   }
-  for (const auto& output : graph.output()) {
-    const std::string& name = output.name();
-    if (!given.contains(name) && !producers.contains(name)) captures.insert(name);
-  }
   reorder(graph, consumers, std::move(awaited));
-  return captures;
 }
 
 }  // namespace
 
+std::set<std::string> captures_of(const onnx::NodeProto& node) {
+  std::set<std::string> names;
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    if (attribute.has_g()) names.merge(undefined_in(attribute.g()));
+  }
+  return names;
+}
+
 void sort_nodes(onnx::GraphProto& graph) {
-  const std::set<std::string> undefined = sort_and_find_captures(graph);
-  if (!undefined.empty()) {
+  sort_with_subgraphs(graph);
+  if (const std::set<std::string> undefined = undefined_in(graph); !undefined.empty()) {
     throw BadInput("it is damaged: nothing produces the tensor '{}'", *undefined.begin());
   }
 }

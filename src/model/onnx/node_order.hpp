@@ -1,8 +1,12 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 namespace onnx {
 class GraphProto;
-}
+class NodeProto;
+}  // namespace onnx
 
 namespace infermeter::onnx_format {
 
@@ -10,5 +14,8 @@ namespace infermeter::onnx_format {
 // ONNX requires this, but edited models break it and runtimes forgive them. Throws BadInput for
 // a cycle, or for a tensor that nothing produces.
 void sort_nodes(onnx::GraphProto& graph);
+
+// What the node's subgraphs read from outside themselves.
+std::set<std::string> captures_of(const onnx::NodeProto& node);
 
 }  // namespace infermeter::onnx_format

@@ -6,6 +6,7 @@
 
 #include "model/onnx/folding.hpp"
 #include "model/onnx/macs.hpp"
+#include "model/onnx/node_order.hpp"
 #include "model/onnx/parameters.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/uses.hpp"
@@ -91,6 +92,13 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
     if (visited.op == "DequantizeLinear") visited.conversion = Operator::Conversion::dequantises;
     if (is_random(visited.op)) findings.random_operator = describe_node(node);
     visited.inputs.assign(node.input().begin(), node.input().end());
+    for (const Value* input : view.inputs) {
+      visited.input_bytes.push_back(input != nullptr && input->shape
+                                        ? std::optional(byte_size(input->dtype(), *input->shape))
+                                        : std::nullopt);
+    }
+    const std::set<std::string> captures = captures_of(node);
+    visited.captures.assign(captures.begin(), captures.end());
     for (int i = 0; i < node.output_size(); ++i) {
       if (node.output(i).empty()) continue;
       visited.outputs.push_back(port_from(node.output(i), view.outputs[i].type));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/elements.hpp"
 #include "base/error.hpp"
@@ -28,6 +29,18 @@ Shape sizes_of(const flatbuffers::Vector<int>* stored) {
 
 void require(bool holds, std::string_view what) {
   if (!holds) throw BadInput("it is damaged: {}", what);
+}
+
+// The format needs no names, and some files have none. A runtime finds the edges by theirs.
+void name_apart(Subgraph& graph) {
+  std::set<int> edges(graph.inputs.begin(), graph.inputs.end());
+  edges.insert(graph.outputs.begin(), graph.outputs.end());
+  std::set<std::string> taken{""};
+  for (const int edge : edges) taken.insert(graph.values[edge].declared.name);
+  for (int index = 0; index < std::ssize(graph.values); ++index) {
+    std::string& name = graph.values[index].declared.name;
+    while (!edges.contains(index) && !taken.insert(name).second) name += fmt::format("#{}", index);
+  }
 }
 
 class Parser {
@@ -65,6 +78,7 @@ class Parser {
     };
     require_tensors(graph.inputs, 0);
     require_tensors(graph.outputs, 0);
+    name_apart(graph);
     for (const auto* node : items(stored.operators())) {
       graph.nodes.push_back(read_node(*node));
       require_tensors(graph.nodes.back().inputs, -1);

@@ -81,8 +81,10 @@ class Walk {
                        .op = node.op,
                        .macs = count_macs(view),
                        .parameters = claim_parameters(view)};
-      for (const int index : node.inputs)
+      for (const int index : node.inputs) {
         visited.inputs.push_back(index < 0 ? "" : subgraph.values[index].declared.name);
+        visited.input_bytes.push_back(index < 0 ? 0 : port_of(subgraph.values[index]).bytes());
+      }
       for (const int index : node.outputs)
         visited.outputs.push_back(port_of(subgraph.values[index]));
       if (node.op == "QUANTIZE") visited.conversion = Operator::Conversion::quantises;

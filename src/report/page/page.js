@@ -86,6 +86,7 @@ if (charted.length > 0) {
   for (const add of new Set(table.model).size > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
   addDistributions();
 }
+addLayers();
 if (measured.length > 0) addAllRecords();
 if (failed.length > 0) addFailures();
 if (data.warnings.length > 0) addWarnings();

@@ -44,12 +44,18 @@ static_assert(sizeof(EnvironmentOption) == 24);
 
 struct ProfilerEvent {
   static constexpr int operator_type = 2;
+  static constexpr int inner_type = 4;      // Within a delegate's own event.
+  static constexpr int delegated_type = 8;  // Instead of one.
+  static constexpr int call_type = 16;
+
   const char* tag;
   int type;
   std::array<std::uint64_t, 8> times_and_memory;
   std::uint64_t node;
   std::uint64_t subgraph;
   int source;
+
+  std::uint64_t elapsed_us() const { return times_and_memory[1]; }
 };
 static_assert(sizeof(ProfilerEvent) == 104);
 
@@ -140,6 +146,17 @@ struct Api {
   Call<Handle> stop_profiler{library, "StopProfiler"};
   Call<Handle, int*> event_count{library, "GetNumProfilerEvents"};
   Call<Handle, int, ProfilerEvent*> events{library, "GetProfilerEvents"};
+
+  Call<Handle*> create_accelerator{library, "CreateAccelerator"};
+  Call<Handle, int (*)(Handle, Text*)> set_accelerator_name{library, "SetAcceleratorGetName"};
+  Call<Handle, int (*)(Handle, std::array<int, 3>*)> set_accelerator_version{
+      library, "SetAcceleratorGetVersion"};
+  Call<Handle, int (*)(Handle, int*)> set_accelerator_hardware{library,
+                                                               "SetAcceleratorGetHardwareSupport"};
+  Call<Handle, int (*)(Handle, Handle, Handle, Handle, Handle*)> set_delegate_function{
+      library, "SetDelegateFunction"};
+  Call<Handle, Handle, void*, void (*)(void*)> register_accelerator{library, "RegisterAccelerator"};
+  Call<Handle, void (*)(Handle), Handle*> wrap_delegate{library, "WrapDelegate"};
 };
 
 }  // namespace infermeter::litert

@@ -1,3 +1,4 @@
+#include "runtimes/litert/litert_delegate.hpp"
 #include "runtimes/litert/litert_session.hpp"
 #include "runtimes/vulkan_device.hpp"
 
@@ -16,7 +17,7 @@ std::string known_version_of(const std::string& library) {
                 join(known_versions));
 }
 
-class LiteRtBackend final : public Backend {
+class LiteRtBackend final : public ProfilingBackend {
  public:
   explicit LiteRtBackend(const std::string& library)
       : library_(library), version_(known_version_of(library)), api_{SharedLibrary(library)} {}
@@ -24,12 +25,14 @@ class LiteRtBackend final : public Backend {
   RuntimeBuild describe() const override { return {version_, library_, "ai-edge-litert"}; }
 
   std::vector<std::string> devices() override {
-    const std::optional<Placement> gpu = find_gpu();
-    if (!gpu) return {"cpu"};
-    return {"cpu", listed_as("gpu", *gpu)};
+    std::vector<std::string> found{"cpu"};
+    if (const std::optional<Placement> gpu = find_gpu()) found.push_back(listed_as("gpu", *gpu));
+    std::ranges::copy(edge_tpus(), std::back_inserter(found));
+    return found;
   }
 
   Placement identify(const RequestedSettings& settings) override {
+    if (uses_delegate(settings)) return ExternalDelegate(settings).placement();
     require_known_device(settings);
     const std::optional<Placement> gpu = find_gpu();
     if (!gpu)
@@ -41,11 +44,23 @@ class LiteRtBackend final : public Backend {
 
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& inputs) override {
-    require_known_device(settings);
+    return open(settings, inputs, Profiler::off);
+  }
+
+  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                 const std::vector<TensorSpec>& inputs,
+                                                 bool /*with_graph*/) override {
+    return open(settings, inputs, Profiler::on);
+  }
+
+ private:
+  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
+                                        const std::vector<TensorSpec>& inputs, Profiler profiler) {
+    if (!uses_delegate(settings)) require_known_device(settings);
     const CapturedLog log;
-    std::unique_ptr<Session> session;
+    std::unique_ptr<ProfiledSession> session;
     try {
-      session = open_session(api_, library_.parent_path(), settings, inputs);
+      session = open_session(api_, library_.parent_path(), settings, inputs, profiler);
     } catch (const Refusal&) {
       throw;
     } catch (const Failure& failure) {
@@ -59,12 +74,12 @@ class LiteRtBackend final : public Backend {
     return session;
   }
 
- private:
   // Its accelerator is built on WebGPU.
   void require_known_device(const RequestedSettings& settings) {
     const std::string kind = settings.device_kind();
     if (settings.device_index() > 0 || (kind != "cpu" && kind != "gpu" && kind != "webgpu")) {
-      throw_no_device("litert", settings.device, devices());
+      throw_no_device("litert", settings.device, devices(),
+                      kind == "npu" ? "name its library with --option delegate=FILE" : "");
     }
   }
 

@@ -159,12 +159,13 @@ LoadedModel::LoadedModel(const Api& api, Handle environment, const std::string& 
   const auto* stored = reinterpret_cast<const std::uint8_t*>(file.bytes().data());
   if (!tflite_format::is_whole(file.bytes())) throw Failure("it is damaged");
   const schema::Model& original = *schema::GetModel(stored);
+  main_graph_ = main_graph_of(original);
   const std::vector<int> outputs = dynamic_outputs(original);
   if (outputs.empty() && variables_of(original).empty()) {
     model_ = api.own("Model", api.create_model.get(environment, path.c_str()));
     return;
   }
-  const auto tensors = items(original.graphs()->Get(main_graph_of(original))->tensors());
+  const auto tensors = items(original.graphs()->Get(main_graph_)->tensors());
   for (const int output : outputs)
     copied_outputs_.push_back(flatbuffers::GetString(tensors.at(output)->name()));
   bytes_.assign(stored, stored + file.bytes().size());

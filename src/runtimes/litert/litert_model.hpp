@@ -17,12 +17,14 @@ class LoadedModel {
   LoadedModel(const Api& api, Handle environment, const std::string& path);
 
   Handle handle() const { return model_.get(); }
+  std::size_t main_graph() const { return main_graph_; }
   // Each has one more operator, which copies it to a buffer of ours.
   const std::vector<std::string>& copied_outputs() const { return copied_outputs_; }
 
  private:
   std::vector<std::uint8_t> bytes_;
   std::vector<std::string> copied_outputs_;
+  std::size_t main_graph_ = 0;
   Owned model_{nullptr, nullptr};
 };
 

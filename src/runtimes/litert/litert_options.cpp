@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include "runtimes/litert/litert_delegate.hpp"
 
 namespace infermeter::litert {
 namespace {
@@ -26,7 +27,7 @@ std::string toml_value(const std::string& key, const std::string& value) {
   if (key == "buffer_storage_type")
     return choose<std::string>(key, value, {{"buffer", "1"}, {"texture", "2"}});
   std::vector<std::string> known = switches;
-  known.insert(known.end(), {"kernel_mode", "buffer_storage_type"});
+  known.insert(known.end(), {"kernel_mode", "buffer_storage_type", "delegate"});
   throw_no_option("litert", key, known);
 }
 
@@ -39,17 +40,22 @@ void add_table(const Api& api, Handle options, const char* identifier, const Tab
 
 }  // namespace
 
-Owned make_options(const Api& api, const RequestedSettings& settings, bool traced) {
-  const bool gpu = settings.device != "cpu";
+bool uses_gpu(const RequestedSettings& settings) {
+  return settings.device != "cpu" && !uses_delegate(settings);
+}
+
+Owned make_options(const Api& api, const RequestedSettings& settings, Profiler profiler) {
+  const bool gpu = uses_gpu(settings);
   const bool half = settings.precision == "fp16";
   if (settings.precision != settings.model_precision &&
-      !(half && settings.model_precision == "fp32")) {
+      !(half && settings.model_precision == "fp32" && !uses_delegate(settings))) {
     throw_no_precision("litert", settings);
   }
   Table of_cpu{{"num_threads", std::to_string(settings.threads)}};
   // Left alone, the GPU computes in fp16, and a call returns before it has finished.
   Table of_gpu{{"precision", half ? "1" : "2"}, {"benchmark_mode", "true"}};
   for (const auto& [key, value] : settings.options) {
+    if (is_delegate_option(key)) continue;
     const bool is_of_cpu = key == "kernel_mode" || key == "enable_ynnpack";
     (is_of_cpu ? of_cpu : of_gpu)[key] = toml_value(key, value);
     if (!is_of_cpu && !gpu) throw Failure("option {} is one of the GPU", key);
@@ -62,7 +68,9 @@ Owned make_options(const Api& api, const RequestedSettings& settings, bool trace
     constexpr int force_fp16 = 4;
     of_cpu["flags"] = std::to_string(quantised_kernels | force_fp16);
   }
-  if (traced) of_cpu["kernel_mode"] = R"("builtin")";
+  // XNNPACK has the first choice of nodes, which leaves only custom ones, such as the Edge TPU's.
+  const bool would_take_all = uses_delegate(settings) && settings.device_kind() != "edgetpu";
+  if (profiler == Profiler::tracing || would_take_all) of_cpu["kernel_mode"] = R"("builtin")";
 
   Owned options = api.own("Options", api.create_options.get());
   api.set_accelerators(options.get(), gpu ? on_gpu | on_cpu : on_cpu);
@@ -71,7 +79,8 @@ Owned make_options(const Api& api, const RequestedSettings& settings, bool trace
   if (gpu) add_table(api, options.get(), "gpu_options", of_gpu);
   // Errors go to standard error, which is the only place where their reasons appear.
   add_table(api, options.get(), "runtime_options_string",
-            {{"error_reporter_mode", "1"}, {"enable_profiling", traced ? "true" : "false"}});
+            {{"error_reporter_mode", "1"},
+             {"enable_profiling", profiler == Profiler::off ? "false" : "true"}});
   return options;
 }
 

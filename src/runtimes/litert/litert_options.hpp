@@ -5,7 +5,10 @@
 
 namespace infermeter::litert {
 
-// With `traced`, the profiler is on, and what the GPU leaves stays as the file's own operators.
-Owned make_options(const Api& api, const RequestedSettings& settings, bool traced);
+// Under `tracing`, what an accelerator leaves stays as the file's own operators.
+enum class Profiler { off, on, tracing };
+
+bool uses_gpu(const RequestedSettings& settings);
+Owned make_options(const Api& api, const RequestedSettings& settings, Profiler profiler);
 
 }  // namespace infermeter::litert

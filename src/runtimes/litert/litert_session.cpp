@@ -1,12 +1,14 @@
 #include "runtimes/litert/litert_session.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 
-#include <cstdlib>
+#include "runtimes/litert/litert_delegate.hpp"
 #include "runtimes/litert/litert_model.hpp"
 #include "runtimes/litert/litert_options.hpp"
+#include "runtimes/litert/litert_profiler.hpp"
 
 namespace infermeter::litert {
 namespace {
@@ -30,14 +32,15 @@ struct Edge {
   Owned buffer{nullptr, nullptr};
 };
 
-class LiteRtSession final : public Session {
+class LiteRtSession final : public ProfiledSession {
  public:
   LiteRtSession(const Api& api, std::string folder, const RequestedSettings& settings,
-                const std::vector<TensorSpec>& inputs, bool traced)
+                const std::vector<TensorSpec>& inputs, Profiler profiler)
       : api_(api), folder_(std::move(folder)), settings_(settings) {
-    const bool gpu = settings.device != "cpu";
+    const bool gpu = uses_gpu(settings);
+    const bool cpu = settings.device == "cpu";
     const int threads_before = threads_in_process();
-    options_ = make_options(api, settings, traced);
+    options_ = make_options(api, settings, profiler);
     const std::array environment{EnvironmentOption{EnvironmentOption::library_folder,
                                                    EnvironmentOption::text,
                                                    {.string = folder_.c_str()}},
@@ -45,14 +48,18 @@ class LiteRtSession final : public Session {
                                                    EnvironmentOption::integer,
                                                    {.number = gpu ? on_cpu | on_gpu : on_cpu}}};
     environment_ = api.own("Environment", api.create_environment.get(2, environment.data()));
+    if (uses_delegate(settings)) {
+      delegate_.emplace(settings).register_in(api, environment_.get());
+      effective_.run_moves_inputs = effective_.run_moves_outputs = true;
+    }
     model_ = std::make_unique<LoadedModel>(api, environment_.get(), settings.model_path);
     compiled_ = api.own("CompiledModel",
                         api.compile.get(environment_.get(), model_->handle(), options_.get()));
     // XNNPACK starts its pool at once, and the other kernels theirs when they need it.
     const bool has_pool = !settings.options.contains("kernel_mode") || settings.threads == 1;
-    if (!gpu && has_pool) effective_.threads = threads_in_process() - threads_before + 1;
-    if (!gpu) effective_.device = "cpu";
-    if (!gpu && settings.precision == "fp32") effective_.precision = "fp32";
+    if (cpu && has_pool) effective_.threads = threads_in_process() - threads_before + 1;
+    if (cpu) effective_.device = "cpu";
+    if (cpu && settings.precision == "fp32") effective_.precision = "fp32";
     add_warnings(gpu);
 
     Handle signature = api.signature.get(model_->handle(), 0);
@@ -110,7 +117,7 @@ class LiteRtSession final : public Session {
 
   // LiteRT tells how many nodes it left, and only its profiler tells which.
   std::optional<std::vector<std::string>> cpu_nodes() override {
-    LiteRtSession traced(api_, folder_, settings_, effective_.inputs, true);
+    LiteRtSession traced(api_, folder_, settings_, effective_.inputs, Profiler::tracing);
     if (api_.is_fully_delegated.get<bool>(traced.compiled_.get()))
       return std::vector<std::string>{};
     std::vector<Tensor> inputs;
@@ -128,6 +135,14 @@ class LiteRtSession final : public Session {
     } catch (const Failure&) {
       return std::nullopt;  // Before 2.4, its GPU cannot run under the profiler.
     }
+  }
+
+  void start_profile() override { api_.start_profiler(api_.profiler.get(compiled_.get())); }
+
+  KernelProfile take_profile() override {
+    Handle main = api_.subgraph.get(model_->handle(), model_->main_graph());
+    return profile_of(take_events(api_, api_.profiler.get(compiled_.get())), model_->main_graph(),
+                      api_.operator_count.get<std::size_t>(main));
   }
 
  private:
@@ -164,7 +179,7 @@ class LiteRtSession final : public Session {
         continue;
       if (settings_.device != "cpu") {
         throw Failure(
-            "its GPU accelerator compiles for the shapes that the file has, and cannot resize '{}'",
+            "its accelerator compiles for the shapes that the file has, and cannot resize '{}'",
             input.name);
       }
       const std::vector<int> sizes(input.shape.begin(), input.shape.end());
@@ -257,15 +272,12 @@ class LiteRtSession final : public Session {
   }
 
   std::vector<std::string> undelegated_nodes() {
-    Handle profiler = api_.profiler.get(compiled_.get());
-    api_.start_profiler(profiler);
+    start_profile();
     run();
-    api_.stop_profiler(profiler);
-    std::vector<ProfilerEvent> events(api_.event_count.get<int>(profiler));
-    api_.events(profiler, static_cast<int>(events.size()), events.data());
+    const std::vector<ProfilerEvent> events = take_events(api_, api_.profiler.get(compiled_.get()));
     std::vector<std::string> nodes;
     std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
-    bool any_on_gpu = false;
+    bool any_delegated = false;
     for (const ProfilerEvent& event : events) {
       if (event.type != ProfilerEvent::operator_type ||
           !seen.emplace(event.subgraph, event.node).second)
@@ -273,7 +285,7 @@ class LiteRtSession final : public Session {
       // A delegate's nodes are numbered after the file's.
       Handle graph = api_.subgraph.get(model_->handle(), event.subgraph);
       if (event.node >= api_.operator_count.get<std::size_t>(graph)) {
-        any_on_gpu = true;
+        any_delegated = true;
         continue;
       }
       Handle node = api_.operator_at.get(graph, event.node);
@@ -282,7 +294,7 @@ class LiteRtSession final : public Session {
           "{} '{}'", event.tag,
           named ? api_.tensor_name.get<const char*>(api_.operator_output.get(node, 0)) : ""));
     }
-    if (!any_on_gpu) throw Refusal("device '{}' takes no node of this model", settings_.device);
+    if (!any_delegated) throw Refusal("device '{}' takes no node of this model", settings_.device);
     return nodes;
   }
 
@@ -290,6 +302,7 @@ class LiteRtSession final : public Session {
   std::string folder_;
   RequestedSettings settings_;
   EffectiveSettings effective_;
+  std::optional<ExternalDelegate> delegate_;
   Owned environment_{nullptr, nullptr};
   std::unique_ptr<LoadedModel> model_;
   Owned options_{nullptr, nullptr};
@@ -308,10 +321,11 @@ class LiteRtSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session(const Api& api, const std::string& folder,
-                                      const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs) {
-  return std::make_unique<LiteRtSession>(api, folder, settings, inputs, false);
+std::unique_ptr<ProfiledSession> open_session(const Api& api, const std::string& folder,
+                                              const RequestedSettings& settings,
+                                              const std::vector<TensorSpec>& inputs,
+                                              Profiler profiler) {
+  return std::make_unique<LiteRtSession>(api, folder, settings, inputs, profiler);
 }
 
 std::string explain(const std::string& log, const std::string& fallback) {
@@ -321,6 +335,7 @@ std::string explain(const std::string& log, const std::string& fallback) {
       join(errors, " "),
       {{R"(ERROR: (\[\S+:\d+\])?|└|\S+\.(cc|h):\d+)", ""},
        {R"(^.*Encountered unresolved custom op: (\S+?)\.( .*|$))", "it has no operator $1"},
+       {"(no operator edgetpu-custom-op)$", "$1: the model is compiled for --device edgetpu"},
        {R"(^.*Didn't find op for builtin opcode '(\w+)' version '(\d+)'.*)",
         "it has no operator $1 at version $2"}});
   return cause.empty() ? fallback : cause.substr(0, 500);

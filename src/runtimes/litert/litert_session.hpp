@@ -6,13 +6,16 @@
 
 #include "runtimes/backend.hpp"
 #include "runtimes/litert/litert_api.hpp"
+#include "runtimes/litert/litert_options.hpp"
+#include "runtimes/profiling.hpp"
 
 namespace infermeter::litert {
 
 // `folder` has the accelerators' libraries.
-std::unique_ptr<Session> open_session(const Api& api, const std::string& folder,
-                                      const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs);
+std::unique_ptr<ProfiledSession> open_session(const Api& api, const std::string& folder,
+                                              const RequestedSettings& settings,
+                                              const std::vector<TensorSpec>& inputs,
+                                              Profiler profiler = Profiler::off);
 
 // The cause of a failure, from what LiteRT printed, or else `fallback`.
 std::string explain(const std::string& log, const std::string& fallback);

@@ -34,7 +34,7 @@ const OrtApiBase& open_library(const std::string& path) {
   return base;
 }
 
-class OrtBackend final : public Backend {
+class OrtBackend final : public ProfilingBackend {
  public:
   // Warnings stay off: some would be formatted on every timed call.
   explicit OrtBackend(const std::string& library)
@@ -69,18 +69,25 @@ class OrtBackend final : public Backend {
 
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& inputs) override {
-    std::unique_ptr<Accelerator> accelerator;
-    if (settings.device != "cpu") {
-      accelerator = explained(settings, [&] { return open_accelerator(settings); });
-    } else if (settings.precision != settings.model_precision) {
-      throw_no_precision("onnxruntime", settings);
-    }
-    try {
+    return loaded(settings, [&](std::unique_ptr<Accelerator> accelerator) {
       return open_session(env_, std::move(accelerator), settings, inputs);
-    } catch (const Ort::Exception& error) {
-      throw Failure("ONNX Runtime {} cannot load the model: {}", base_.GetVersionString(),
-                    explain(error.what()));
-    }
+    });
+  }
+
+  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                 const std::vector<TensorSpec>& inputs,
+                                                 bool with_graph) override {
+    const std::string kind = settings.device_kind();
+    if (!has({"cpu", "cuda", "tensorrt"}, kind))
+      throw_no_profiler("onnxruntime", settings.device,
+                        "its profiler times only the queueing of a plugin's work");
+    // The profiler is on the host, and would see only how long it takes to launch a kernel.
+    if (kind != "cpu") setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+    return loaded(settings, [&](std::unique_ptr<Accelerator> accelerator) {
+      // A graph with an engine in it cannot be saved.
+      return open_profiled_session(env_, std::move(accelerator), settings, inputs,
+                                   with_graph && kind != "tensorrt");
+    });
   }
 
   bool compile(const RequestedSettings& settings, const std::vector<Tensor>& inputs) override {
@@ -115,6 +122,23 @@ class OrtBackend final : public Backend {
     if (kind == "webgpu" || kind == "gpu" || kind == "npu")
       return open_plugin(env_, settings, library_);
     throw Failure("it has no provider of that kind");
+  }
+
+  template <typename Open>
+  std::invoke_result_t<Open, std::unique_ptr<Accelerator>> loaded(const RequestedSettings& settings,
+                                                                  Open open) {
+    std::unique_ptr<Accelerator> accelerator;
+    if (settings.device != "cpu") {
+      accelerator = explained(settings, [&] { return open_accelerator(settings); });
+    } else if (settings.precision != settings.model_precision) {
+      throw_no_precision("onnxruntime", settings);
+    }
+    try {
+      return open(std::move(accelerator));
+    } catch (const Ort::Exception& error) {
+      throw Failure("ONNX Runtime {} cannot load the model: {}", base_.GetVersionString(),
+                    explain(error.what()));
+    }
   }
 
   template <typename Step>

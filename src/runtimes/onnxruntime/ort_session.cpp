@@ -2,6 +2,7 @@
 
 #include "runtimes/onnxruntime/ort_errors.hpp"
 #include "runtimes/onnxruntime/ort_options.hpp"
+#include "runtimes/onnxruntime/ort_profiler.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {
@@ -35,10 +36,13 @@ void copy_strings(const TensorSpec& spec, const Ort::Value& value, std::vector<s
   }
 }
 
-class OrtSession final : public Session {
+enum class Profiling { off, on, with_graph };
+
+class OrtSession final : public ProfiledSession {
  public:
   OrtSession(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
-             const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
+             const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
+             Profiling profiling)
       : accelerator_(std::move(accelerator)) {
     const int threads_before = threads_in_process();
     ProviderOptions of_provider;
@@ -48,7 +52,9 @@ class OrtSession final : public Session {
       options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
       accelerator_->append_to(options, of_provider, inputs, effective_.warnings);
     }
+    if (profiling != Profiling::off) profiler_.emplace(options, profiling == Profiling::with_graph);
     session_ = Ort::Session(env, settings.model_path.c_str(), options);
+    if (profiler_) profiler_->take_files();
     output_names_ = session_.GetOutputNames();
     if (accelerator_) {
       read_assignment(settings);
@@ -122,6 +128,11 @@ class OrtSession final : public Session {
     }
   }
 
+  void start_profile() override { calls_before_profile_ = calls_; }
+  KernelProfile take_profile() override {
+    return profiler_.value().finish(session_, calls_before_profile_);
+  }
+
  private:
   void read_assignment(const RequestedSettings& settings) {
     std::map<std::string, std::vector<std::string>> nodes;
@@ -180,7 +191,10 @@ class OrtSession final : public Session {
     release_outputs();
   }
 
-  OrtStatus* run_once() { return Ort::GetApi().RunWithBinding(session_, run_options_, binding_); }
+  OrtStatus* run_once() {
+    ++calls_;
+    return Ort::GetApi().RunWithBinding(session_, run_options_, binding_);
+  }
 
   // The next run allocates its outputs, and the binding keeps them for the runs after it.
   void release_outputs() {
@@ -225,6 +239,9 @@ class OrtSession final : public Session {
   std::vector<std::string> output_names_;
   std::vector<Ort::Value> results_;
   std::vector<HostOutput> copies_;
+  std::optional<Profiler> profiler_;
+  std::int64_t calls_ = 0;
+  std::int64_t calls_before_profile_ = 0;
   bool reuse_outputs_ = true;
   bool has_run_ = false;
   bool copies_are_current_ = false;
@@ -235,7 +252,17 @@ class OrtSession final : public Session {
 std::unique_ptr<Session> open_session(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
                                       const RequestedSettings& settings,
                                       const std::vector<TensorSpec>& inputs) {
-  return std::make_unique<OrtSession>(env, std::move(accelerator), settings, inputs);
+  return std::make_unique<OrtSession>(env, std::move(accelerator), settings, inputs,
+                                      Profiling::off);
+}
+
+std::unique_ptr<ProfiledSession> open_profiled_session(const Ort::Env& env,
+                                                       std::unique_ptr<Accelerator> accelerator,
+                                                       const RequestedSettings& settings,
+                                                       const std::vector<TensorSpec>& inputs,
+                                                       bool with_graph) {
+  return std::make_unique<OrtSession>(env, std::move(accelerator), settings, inputs,
+                                      with_graph ? Profiling::with_graph : Profiling::on);
 }
 
 }  // namespace infermeter::ort

@@ -6,6 +6,7 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/dnn.hpp>
 
+#include "runtimes/profiling.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::opencv {
@@ -30,7 +31,7 @@ cv::dnn::Net read_net(const RequestedSettings& settings) {
                                    weights.bytes().size());
 }
 
-class OpenCvSession final : public Session {
+class OpenCvSession final : public ProfiledSession {
  public:
   OpenCvSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
                 int target)
@@ -84,6 +85,7 @@ class OpenCvSession final : public Session {
   void run() override try {
     net_.forward(results_, layers_);
     if (!std::exchange(has_run_, true)) require_target();
+    if (ticks_) net_.getPerfProfile(ticks_->emplace_back());
   } catch (const cv::Exception& error) {
     throw Failure("inference failed: {}", explain(error));
   }
@@ -105,6 +107,23 @@ class OpenCvSession final : public Session {
     return tensors_of(copies_);
   }
 
+  void start_profile() override { ticks_.emplace(); }
+
+  KernelProfile take_profile() override {
+    const std::vector<std::string> names = net_.getLayerNames();
+    ProfileWriter writer;
+    for (const std::vector<double>& call : ticks_.value()) {
+      writer.begin_call();
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        // A layer that is fused into another has no time.
+        if (call.at(i) > 0)
+          writer.add({names[i], net_.getLayer(names[i])->type},
+                     call[i] / cv::getTickFrequency() * 1e6);
+      }
+    }
+    return writer.finish(0);
+  }
+
  private:
   // It settles on a target only in its first call, and changes to another with a line in its log.
   void require_target() const {
@@ -123,6 +142,7 @@ class OpenCvSession final : public Session {
   std::vector<std::size_t> pins_;
   std::vector<std::vector<cv::Mat>> results_;
   std::vector<HostOutput> copies_;
+  std::optional<std::vector<std::vector<double>>> ticks_;  // Of each call's layers.
   bool has_run_ = false;
 };
 
@@ -150,7 +170,7 @@ std::optional<Placement> choose_opencl_device() {
                    .versions = {{"driver", device.driverVersion()}}};
 }
 
-class OpenCvBackend final : public Backend {
+class OpenCvBackend final : public ProfilingBackend {
  public:
   explicit OpenCvBackend(std::string library) : library_(std::move(library)) {
     Dl_info linked{};
@@ -182,7 +202,22 @@ class OpenCvBackend final : public Backend {
   }
 
   std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override try {
+                                const std::vector<TensorSpec>& inputs) override {
+    return open(settings, inputs);
+  }
+
+  // It always times its layers.
+  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                 const std::vector<TensorSpec>& inputs,
+                                                 bool /*with_graph*/) override {
+    if (settings.device != "cpu")
+      throw_no_profiler("opencv", settings.device, "it times only the queueing of OpenCL's work");
+    return open(settings, inputs);
+  }
+
+ private:
+  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
+                                        const std::vector<TensorSpec>& inputs) try {
     const bool on_cpu = settings.device == "cpu";
     if (on_cpu) cv::ocl::setUseOpenCL(false);
     if (!on_cpu) identify(settings);
@@ -200,7 +235,6 @@ class OpenCvBackend final : public Backend {
     throw Failure("OpenCV {} cannot load the model: {}", cv::getVersionString(), explain(error));
   }
 
- private:
   std::string library_;
   bool user_allows_software_ = environment_variable(any_device_switch) == "1";
 };

@@ -2,6 +2,14 @@
 
 namespace infermeter::openvino {
 
+std::string Api::build_number() const {
+  ov_version_t version{};
+  check(get_openvino_version(&version));
+  std::string build = version.buildNumber;
+  version_free(&version);
+  return build;
+}
+
 DType Api::dtype_of(const ov_tensor_t* tensor) const {
   static const std::map<ov_element_type_e, DType> types{
       {BOOLEAN, DType::boolean}, {BF16, DType::bfloat16}, {F16, DType::float16},

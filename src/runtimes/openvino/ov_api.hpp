@@ -35,10 +35,13 @@ struct Api {
   OPENVINO_FUNCTION(model_inputs_size);
   OPENVINO_FUNCTION(compiled_model_free);
   OPENVINO_FUNCTION(compiled_model_get_property);
+  OPENVINO_FUNCTION(compiled_model_get_runtime_model);
   OPENVINO_FUNCTION(compiled_model_outputs_size);
   OPENVINO_FUNCTION(compiled_model_create_infer_request);
   OPENVINO_FUNCTION(infer_request_free);
   OPENVINO_FUNCTION(infer_request_infer);
+  OPENVINO_FUNCTION(infer_request_get_profiling_info);
+  OPENVINO_FUNCTION(profiling_info_list_free);
   OPENVINO_FUNCTION(infer_request_get_input_tensor_by_index);
   OPENVINO_FUNCTION(infer_request_get_output_tensor_by_index);
   OPENVINO_FUNCTION(tensor_create);
@@ -49,6 +52,7 @@ struct Api {
   OPENVINO_FUNCTION(tensor_get_element_type);
   OPENVINO_FUNCTION(shape_free);
 
+  std::string build_number() const;  // It begins with the year.
   DType dtype_of(const ov_tensor_t* tensor) const;
 
   // Throws Failure, with the cause.

@@ -6,13 +6,10 @@
 namespace infermeter::openvino {
 namespace {
 
-class OpenVinoBackend final : public Backend {
+class OpenVinoBackend final : public ProfilingBackend {
  public:
   explicit OpenVinoBackend(const std::string& library) : api_{SharedLibrary(library)} {
-    ov_version_t version{};
-    api_.check(api_.get_openvino_version(&version));
-    const std::string build = version.buildNumber;
-    api_.version_free(&version);
+    const std::string build = api_.build_number();
     build_ = {split(build, '-').front(), library, build};
     if (std::stoi(build) < 2025) {
       throw Failure("OpenVINO {} is too old: 2025.0 or newer is needed", build_.version);
@@ -57,6 +54,16 @@ class OpenVinoBackend final : public Backend {
   } catch (const Failure& failure) {
     if (settings.device != "cpu") identify(settings);
     throw Failure("OpenVINO {} cannot load the model: {}", build_.version, failure.what());
+  }
+
+  // It is not cached, since a model from the cache has lost its nodes' origins.
+  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                 const std::vector<TensorSpec>& inputs,
+                                                 bool with_graph) override {
+    if (settings.device_kind() == "npu")
+      throw_no_profiler("openvino", settings.device,
+                        "its counters there are not tied to the model's nodes");
+    return open_profiled_session(api_, settings, inputs, with_graph);
   }
 
   // Compiling kernels for a GPU or an NPU can take minutes.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include "runtimes/openvino/ov_profiler.hpp"
 
 namespace infermeter::openvino {
 namespace {
@@ -51,11 +52,11 @@ Properties properties_for(const RequestedSettings& settings) {
   return properties;
 }
 
-class OpenVinoSession final : public Session {
+class OpenVinoSession final : public ProfiledSession {
  public:
   OpenVinoSession(const Api& api, const std::string& cache, const RequestedSettings& settings,
-                  const std::vector<TensorSpec>& inputs)
-      : api_(api), core_(api.make(api.core_free, api.core_create)) {
+                  const std::vector<TensorSpec>& inputs, bool with_graph = false)
+      : api_(api), core_(api.make(api.core_free, api.core_create)), with_graph_(with_graph) {
     const std::string device = device_name_of(settings);
     Properties properties = properties_for(settings);
     if (!cache.empty()) properties["CACHE_DIR"] = cache;
@@ -99,6 +100,7 @@ class OpenVinoSession final : public Session {
   }
 
   void run() override {
+    ++calls_;
     results_are_current_ = false;
     try {
       api_.check(api_.infer_request_infer(request_.get()));
@@ -125,6 +127,15 @@ class OpenVinoSession final : public Session {
   std::vector<Tensor> outputs() override {
     copy_out();
     return tensors_of(copies_);
+  }
+
+  void start_profile() override { before_profile_ = read_counters(api_, request_.get(), calls_); }
+
+  KernelProfile take_profile() override {
+    KernelProfile profile =
+        profile_between(before_profile_, read_counters(api_, request_.get(), calls_));
+    if (with_graph_) profile.graph = runtime_graph(api_, compiled_.get());
+    return profile;
   }
 
  private:
@@ -216,12 +227,15 @@ class OpenVinoSession final : public Session {
 
   const Api& api_;
   Owned<ov_core_t> core_;
+  bool with_graph_;
   Owned<ov_compiled_model_t> compiled_{nullptr, nullptr};
   Owned<ov_infer_request_t> request_{nullptr, nullptr};
   std::vector<Owned<ov_tensor_t>> inputs_;
   std::vector<Owned<ov_tensor_t>> results_;
   std::vector<HostOutput> copies_;
   EffectiveSettings effective_;
+  std::int64_t calls_ = 0;
+  Counters before_profile_;
   bool held_as_asked_ = true;
   bool results_are_current_ = false;
 };
@@ -237,6 +251,13 @@ std::unique_ptr<Session> open_session(const Api& api, const std::string& cache,
                                       const RequestedSettings& settings,
                                       const std::vector<TensorSpec>& inputs) {
   return std::make_unique<OpenVinoSession>(api, cache, settings, inputs);
+}
+
+std::unique_ptr<ProfiledSession> open_profiled_session(const Api& api, RequestedSettings settings,
+                                                       const std::vector<TensorSpec>& inputs,
+                                                       bool with_graph) {
+  settings.options["PERF_COUNT"] = "YES";
+  return std::make_unique<OpenVinoSession>(api, "", settings, inputs, with_graph);
 }
 
 }  // namespace infermeter::openvino

@@ -6,6 +6,7 @@
 
 #include "runtimes/backend.hpp"
 #include "runtimes/openvino/ov_api.hpp"
+#include "runtimes/profiling.hpp"
 
 namespace infermeter::openvino {
 
@@ -16,5 +17,9 @@ std::string device_name_of(const RequestedSettings& settings);
 std::unique_ptr<Session> open_session(const Api& api, const std::string& cache,
                                       const RequestedSettings& settings,
                                       const std::vector<TensorSpec>& inputs);
+
+std::unique_ptr<ProfiledSession> open_profiled_session(const Api& api, RequestedSettings settings,
+                                                       const std::vector<TensorSpec>& inputs,
+                                                       bool with_graph);
 
 }  // namespace infermeter::openvino

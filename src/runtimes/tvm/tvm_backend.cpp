@@ -8,6 +8,7 @@
 #include <tvm/ffi/function.h>
 
 #include "runtimes/support.hpp"
+#include "runtimes/tvm/tvm_instrument.hpp"
 
 namespace infermeter::tvm_runtime {
 namespace {
@@ -52,7 +53,7 @@ void require_own_architecture(const std::string& module) {
   }
 }
 
-class TvmSession final : public Session {
+class TvmSession final : public ProfiledSession {
  public:
   TvmSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
              DLDevice device)
@@ -110,6 +111,7 @@ class TvmSession final : public Session {
   void run() override try {
     // So that the pool can use the same buffers again.
     results_.clear();
+    if (instrument_) instrument_->begin_call();
     invoke_(entry_);
     wait();
   } catch (const ffi::Error& error) {
@@ -130,6 +132,11 @@ class TvmSession final : public Session {
     copy_out();
     return tensors_of(copies_);
   }
+
+  void start_profile() override {
+    function("set_instrument")(instrument_.emplace([this] { wait(); }).callback());
+  }
+  KernelProfile take_profile() override { return instrument_.value().finish(); }
 
  private:
   ffi::Function function(const char* name) const { return (*machine_)->GetFunction(name).value(); }
@@ -181,9 +188,10 @@ class TvmSession final : public Session {
   std::vector<ffi::Any> results_;
   std::vector<HostOutput> copies_;
   EffectiveSettings effective_;
+  std::optional<Instrument> instrument_;
 };
 
-class TvmBackend final : public Backend {
+class TvmBackend final : public ProfilingBackend {
  public:
   explicit TvmBackend(const std::string& library)
       : library_(library), version_(wheel_version(library, "apache_tvm").value_or("unknown")) {}
@@ -219,7 +227,19 @@ class TvmBackend final : public Backend {
   }
 
   std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override try {
+                                const std::vector<TensorSpec>& inputs) override {
+    return open(settings, inputs);
+  }
+
+  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                 const std::vector<TensorSpec>& inputs,
+                                                 bool /*with_graph*/) override {
+    return open(settings, inputs);
+  }
+
+ private:
+  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
+                                        const std::vector<TensorSpec>& inputs) try {
     const DLDevice device = require_device(settings);
     if (settings.precision != settings.model_precision) throw_no_precision("tvm", settings);
     if (!settings.options.empty()) {
@@ -231,7 +251,6 @@ class TvmBackend final : public Backend {
     throw Failure("TVM {} cannot load the module: {}", version_, explain(error));
   }
 
- private:
   static ffi::Any attribute(DLDevice device, int kind) {
     return global("runtime.GetDeviceAttr")(static_cast<int>(device.device_type), device.device_id,
                                            kind);

@@ -1,0 +1,11 @@
+#include "base/kernel_profile.hpp"
+
+#include "base/json.hpp"
+
+namespace infermeter {
+
+INFERMETER_DEFINE_JSON(Kernel, name, op, clue, position, operand_bytes, device)
+INFERMETER_DEFINE_JSON(ExecutedGraph, format, bytes)
+INFERMETER_DEFINE_JSON(KernelProfile, kernels, us, nested_events, error_us, graph)
+
+}  // namespace infermeter

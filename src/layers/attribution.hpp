@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/kernel_profile.hpp"
+#include "model/flow.hpp"
+
+namespace infermeter {
+
+// Kernels, and the nodes that they compute together.
+struct Attribution {
+  std::string kind;  // As in Layer.
+  std::vector<std::size_t> kernels;
+  std::vector<std::size_t> nodes;
+};
+
+// In the order of execution. Each kernel and each product is in exactly one, and no node in two.
+std::vector<Attribution> attribute(const Flow& flow, const std::vector<Kernel>& kernels,
+                                   const ExecutedGraph& graph = {},
+                                   const std::vector<std::string>& cpu_nodes = {});
+
+}  // namespace infermeter

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/flow.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+// The one that gives some nodes their name: that with the most MACs, or else the first that does
+// more than convert.
+std::size_t principal_of(const Flow& flow, const std::vector<std::size_t>& nodes);
+
+// Sets what follows from the model: names, types, MACs and bytes.
+void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_t>& nodes,
+                    std::int64_t batch);
+
+// Sets what follows from the layers' times: their shares and rates, and `unattributed_ms`.
+void reconcile(Record& record);
+
+}  // namespace infermeter

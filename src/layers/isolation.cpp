@@ -1,0 +1,165 @@
+#include "layers/isolation.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "layers/description.hpp"
+#include "layers/part.hpp"
+#include "measure/diagnosis.hpp"
+#include "measure/launch.hpp"
+#include "measure/loading.hpp"
+#include "prepare/edge_tpu.hpp"
+
+namespace infermeter {
+namespace {
+
+using TensorsByName = std::map<std::string, Tensor>;
+
+// They are in the runtime, in its reply, and here, all at once.
+void require_room(const Flow& flow, const Platform& target) {
+  constexpr std::int64_t copies = 6;
+  std::int64_t bytes = 0;
+  for (const Operator& node : flow.graph().operators) {
+    for (const Port& output : node.outputs)
+      bytes = saturating_sum(bytes, output.bytes().value_or(0));
+  }
+  if (bytes > target.memory_bytes / copies) {
+    throw Failure(
+        "its activations have {}, and --isolated needs {} times that in memory: lower the batch or "
+        "the sizes",
+        format_bytes(static_cast<double>(bytes)), copies);
+  }
+}
+
+TensorsByName run_tapped(const Subject& whole, const Method& method, const Loadable& given,
+                         const Slicer& slicer, const std::vector<std::string>& tensors) {
+  Subject tap{.point = whole.point, .loadable = given, .inputs = whole.inputs};
+  if (whole.reference) {
+    const bool same_runtime = whole.reference->runtime == whole.point.runtime;
+    tap.point = {.runtime = whole.reference->runtime,
+                 .runtime_path = same_runtime ? whole.point.runtime_path : std::nullopt};
+  }
+  tap.loadable.file = Artefact::of(slicer.tapped(tensors));
+  for (const std::string& name : tensors) tap.outputs.push_back({name});
+  TensorsByName values;
+  try {
+    const std::unique_ptr<Launch> worker = launch_worker_process(method.timeout);
+    const Loading loading(tap, method, 1);
+    worker->open({tap.point.runtime, tap.point.runtime_path});
+    loading.make_inputs(*worker);
+    loading.load(*worker);
+    loading.run_first(*worker);
+    for (Tensor& output : worker->outputs()) values[output.spec.name] = std::move(output);
+  } catch (const Failure& failure) {
+    throw Failure("--isolated takes each layer's inputs from the whole model on {}'s CPU: {}",
+                  tap.point.runtime, failure.what());
+  }
+  return values;
+}
+
+void mark_best(std::vector<Record>& records, const std::vector<std::string>& labels,
+               std::size_t row) {
+  std::vector<std::pair<const Layer*, std::size_t>> timed;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (records[i].layers && records[i].layers->at(row).ms)
+      timed.emplace_back(&records[i].layers->at(row), i);
+  }
+  if (records.size() < 2 || timed.empty()) return;
+  std::ranges::stable_sort(timed, {}, [](const auto& each) { return each.first->ms; });
+  const bool is_clear = std::all_of(timed.begin() + 1, timed.end(), [&](const auto& other) {
+    return other.first->ci_low > timed[0].first->ci_high;
+  });
+  for (Record& record : records) {
+    if (!record.layers) continue;
+    record.layers->at(row).best = labels[timed[0].second];
+    record.layers->at(row).best_is_clear = is_clear;
+  }
+}
+
+}  // namespace
+
+Isolation::Isolation(const Subject& first, const Method& method, Preparer& preparer,
+                     const Platform& target)
+    : Isolation(first, method, preparer.outline(first.point, target), target) {}
+
+Isolation::Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
+                     const Platform& target)
+    : flow_(resolved.graph, resolved.inputs), format_(first.model.format) {
+  if (std::ranges::count(resolved.graph.operators, edge_tpu_operator, &Operator::op) > 0)
+    throw Failure(
+        "a model that is compiled for the Edge TPU cannot be cut: give the file that it was "
+        "compiled from");
+  require_room(flow_, target);
+  const Loadable& given = first.reference ? first.reference->loadable : first.loadable;
+  const std::unique_ptr<Slicer> slicer = open_slicer(given.file.path, format_);
+  std::vector<std::string> tensors;
+  for (Piece& piece : plan_pieces(flow_)) {
+    tensors.insert(tensors.end(), piece.outputs.begin(), piece.outputs.end());
+    cuts_.push_back({std::move(piece)});
+  }
+  if (cuts_.empty()) throw Failure("it has no operator to time");
+  const TensorsByName computed = run_tapped(first, method, given, *slicer, tensors);
+  TensorsByName fed;
+  for (const InputPlan& input : first.inputs) fed[input.tensor.spec.name] = make_input(input);
+  for (Cut& cut : cuts_) {
+    for (const Flow::Source& source : cut.piece.inputs)
+      cut.inputs.push_back((source.producer ? computed : fed).at(source.tensor));
+    for (const std::string& name : cut.piece.outputs) cut.outputs.push_back(computed.at(name));
+    cut.file = Artefact::of(slicer->cut(cut.piece, specs_of(cut.inputs), specs_of(cut.outputs)));
+  }
+}
+
+void Isolation::save(const std::filesystem::path& folder) {
+  const std::size_t digits = std::max<std::size_t>(std::to_string(cuts_.size() - 1).size(), 3);
+  for (std::size_t i = 0; i < cuts_.size(); ++i) {
+    std::string op = flow_[principal_of(flow_, cuts_[i].piece.nodes)].op.substr(0, 60);
+    std::ranges::replace_if(
+        op, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    const std::filesystem::path file = folder / fmt::format("{:0{}}_{}.{}", i, digits, op, format_);
+    write_atomically(file, MappedFile(cuts_[i].file.path).bytes());
+    cuts_[i].saved_as = file;
+  }
+}
+
+void Isolation::add_pieces(Subject& subject, const CompileSettings& settings) const {
+  for (const Cut& cut : cuts_) {
+    std::vector<InputPlan> inputs;
+    inputs.reserve(cut.inputs.size());
+    for (const Tensor& input : cut.inputs) inputs.push_back({input});
+    Subject& piece = subject.pieces.emplace_back();
+    try {
+      piece = part_of(subject, flow_.graph().precision, read_model(cut.file.path), cut.file,
+                      std::move(inputs), settings);
+    } catch (const Failure& failure) {
+      piece.error = one_line(failure.what());
+    }
+    if (!flow_.graph().random_operator) piece.expected = cut.outputs;
+  }
+}
+
+void Isolation::finish(std::vector<Record>& records, const std::vector<std::string>& labels) const {
+  for (Record& record : records) {
+    if (!record.layers) {
+      record.missing["layers"] = "the point failed";
+      continue;
+    }
+    std::set<std::string> listed;
+    for (std::size_t i = 0; i < cuts_.size(); ++i) {
+      Layer& layer = record.layers->at(i);
+      describe_nodes(layer, flow_, cuts_[i].piece.nodes, record.batch);
+      // What several pieces share is listed with the first.
+      std::erase_if(layer.nodes, [&](const std::string& node) {
+        return !listed.insert(node).second && node != layer.name;
+      });
+      layer.file = cuts_[i].saved_as;
+    }
+    reconcile(record);
+    if (record.missing.contains("layers.usb"))
+      warn(record, "no_usb_split", "Some layers' USB traffic has no figures: {}. Check --usbmon.",
+           record.missing["layers.usb"]);
+  }
+  for (std::size_t row = 0; row < cuts_.size(); ++row) mark_best(records, labels, row);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,32 @@
+#include "layers/part.hpp"
+
+#include "base/digest.hpp"
+#include "prepare/runtime_steps.hpp"
+
+namespace infermeter {
+
+Subject part_of(const Subject& whole, const std::string& own_precision, const ModelFile& model,
+                const Artefact& file, std::vector<InputPlan> inputs,
+                const CompileSettings& settings) {
+  ResolvedModel resolved;
+  for (const InputPlan& input : inputs) {
+    const TensorSpec& spec = input.tensor.spec;
+    resolved.inputs.emplace_back(Port{spec.name, spec.dtype}).set_shape(spec.shape);
+    if (input.fill == Fill::given) resolved.given[spec.name] = input.tensor;
+  }
+  resolved.graph = model.model->analyse(resolved.inputs, resolved.given);
+  Subject part{
+      .point = whole.point,
+      .model = {.format = model.format, .digest = digest_of({MappedFile(file.path).bytes()})},
+      .loadable = {.file = file, .format = model.format, .precision = resolved.graph.precision},
+      .inputs = std::move(inputs)};
+  // --precision is not about the operators that compute shapes, or in another type.
+  if (resolved.graph.precision != own_precision) part.point.precision.reset();
+  for (const Port& output : resolved.graph.outputs)
+    part.outputs.push_back({output.name, output.shape(), output.quantisation});
+  apply_runtime_steps(part, resolved, settings);
+  part.reference.reset();
+  return part;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/kernel_profile.hpp"
+
+namespace infermeter {
+
+// A node of the graph that a runtime made of a model.
+struct ExecutedNode {
+  std::string name;  // It may be empty.
+  std::string op;
+  std::vector<std::string> inputs;  // Without the stored ones.
+  std::vector<std::string> outputs;
+  std::vector<std::string> origins;  // Names of what it was made from, not all of them the model's.
+};
+
+// None without a graph. Throws Failure.
+std::vector<ExecutedNode> nodes_of(const ExecutedGraph& graph);
+
+}  // namespace infermeter

@@ -1,0 +1,85 @@
+#include "model/flow.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+bool gives_new_values(const std::string& op) {
+  const std::string plain = plain_op(op);
+  return plain.starts_with("random") || has({"multinomial", "bernoulli", "readvariable"}, plain);
+}
+
+}  // namespace
+
+std::string plain_op(std::string_view op) {
+  std::string plain = lower_case(op);
+  std::erase_if(plain, [](char c) { return c < 'a' || c > 'z'; });
+  return plain;
+}
+
+bool names_a_product(std::string_view op) {
+  const std::string plain = plain_op(op);
+  const auto mentions = [&](std::string_view word) { return contains(plain, word); };
+  return (mentions("conv") && !mentions("convert")) || mentions("matmul") || mentions("gemm") ||
+         mentions("fullyconnected") || mentions("innerproduct") || mentions("matrixmultiply");
+}
+
+// A name stands for its latest writer, since Caffe's layers work in place.
+Flow::Flow(Graph graph, const std::vector<Port>& inputs)
+    : graph_(std::move(graph)), links_(graph_.operators.size()) {
+  std::map<std::string, Source> known;
+  for (const Port& input : inputs) known[input.name] = {input.name, {}, true, true, input.bytes()};
+  for (const Port& output : graph_.outputs) outputs_.insert(output.name);
+  for (std::size_t node = 0; node < size(); ++node) {
+    const Operator& self = graph_.operators[node];
+    Links& links = links_[node];
+    std::vector<std::string> names = self.inputs;
+    names.insert(names.end(), self.captures.begin(), self.captures.end());
+    for (std::size_t slot = 0; slot < names.size(); ++slot) {
+      const auto found = known.find(names[slot]);
+      if (found == known.end() && names[slot].empty()) continue;
+      Source source = found == known.end() ? Source{names[slot]} : found->second;
+      if (slot < self.input_bytes.size()) source.bytes = self.input_bytes[slot];
+      links.is_constant &= !source.is_data;
+      if (source.producer) {
+        std::vector<std::size_t>& consumers = links_[*source.producer].consumers;
+        if (consumers.empty() || consumers.back() != node) consumers.push_back(node);
+      }
+      links.sources.push_back(std::move(source));
+    }
+    links.is_constant &= !gives_new_values(self.op);
+    links.is_product = names_a_product(self.op) || self.macs.value > 0;
+    for (const Port& output : self.outputs) {
+      known[output.name] = {output.name, node, !links.is_constant, output.kind == "tensor",
+                            output.bytes()};
+    }
+  }
+}
+
+std::optional<std::size_t> Flow::sole_consumer(std::size_t node) const {
+  if (consumers(node).size() != 1 || feeds_output(node)) return std::nullopt;
+  return consumers(node)[0];
+}
+
+std::vector<std::size_t> Flow::data_producers(std::size_t node) const {
+  std::vector<std::size_t> producers;
+  for (const Source& source : sources(node)) {
+    if (source.is_data && source.producer) producers.push_back(*source.producer);
+  }
+  return producers;
+}
+
+std::size_t Flow::data_sources(std::size_t node) const {
+  return std::ranges::count_if(sources(node), &Source::is_data);
+}
+
+bool Flow::feeds_output(std::size_t node) const {
+  return std::ranges::any_of((*this)[node].outputs,
+                             [&](const Port& port) { return is_output(port.name); });
+}
+
+}  // namespace infermeter

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "model/graph.hpp"
+
+namespace infermeter {
+
+// How values pass between a graph's operators, which are known by their positions.
+class Flow {
+ public:
+  struct Source {
+    std::string tensor;
+    std::optional<std::size_t> producer;  // Absent: an input of the model, or a stored tensor.
+    bool is_data = false;                 // It depends on the model's inputs or state.
+    bool is_tensor = true;
+    std::optional<std::int64_t> bytes;
+  };
+
+  Flow(Graph graph, const std::vector<Port>& inputs);
+
+  std::size_t size() const { return graph_.operators.size(); }
+  const Operator& operator[](std::size_t node) const { return graph_.operators[node]; }
+  const Graph& graph() const { return graph_; }
+
+  const std::vector<Source>& sources(std::size_t node) const { return links_[node].sources; }
+  // Each once, in order.
+  const std::vector<std::size_t>& consumers(std::size_t node) const {
+    return links_[node].consumers;
+  }
+  // The one operator that gets all of its results.
+  std::optional<std::size_t> sole_consumer(std::size_t node) const;
+  std::vector<std::size_t> data_producers(std::size_t node) const;
+  std::size_t data_sources(std::size_t node) const;
+  bool is_constant(std::size_t node) const { return links_[node].is_constant; }
+  bool is_output(const std::string& tensor) const { return outputs_.contains(tensor); }
+  bool feeds_output(std::size_t node) const;
+  // A convolution, a matrix product, or whatever else has MACs.
+  bool is_product(std::size_t node) const { return links_[node].is_product; }
+
+ private:
+  struct Links {
+    std::vector<Source> sources;
+    std::vector<std::size_t> consumers;
+    bool is_constant = true;
+    bool is_product = false;
+  };
+
+  Graph graph_;
+  std::vector<Links> links_;
+  std::set<std::string> outputs_;
+};
+
+// In lower case and with nothing but letters, which is how operator types of all formats and
+// runtimes are compared: "Fully Connected" and "FULLY_CONNECTED" are one.
+std::string plain_op(std::string_view op);
+bool names_a_product(std::string_view op);
+
+}  // namespace infermeter

@@ -1,0 +1,29 @@
+#include "model/onnx/whole_model.hpp"
+
+#include <onnx/onnx_pb.h>
+
+#include <limits>
+
+#include "base/error.hpp"
+#include "model/onnx/weights.hpp"
+
+namespace infermeter::onnx_format {
+
+onnx::ModelProto load_whole(const std::filesystem::path& model) {
+  onnx::ModelProto proto;
+  const MappedFile file(model);
+  if (!proto.ParseFromArray(file.bytes().data(), static_cast<int>(file.bytes().size())))
+    throw Failure("it has changed");
+  inline_external_data(proto, model.parent_path());
+  return proto;
+}
+
+MemoryFile saved(const onnx::ModelProto& proto) {
+  if (proto.ByteSizeLong() > std::numeric_limits<int>::max())
+    throw Failure("as one file, the model would exceed 2 GiB");
+  MemoryFile file;
+  file.append(proto.SerializeAsString());
+  return file;
+}
+
+}  // namespace infermeter::onnx_format

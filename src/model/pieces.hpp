@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "base/files.hpp"
+#include "model/flow.hpp"
+
+// Cutting a model into models of one operator.
+namespace infermeter {
+
+// One operator, with those that a runtime would make part of it: whatever computes its weights, the
+// DequantizeLinear and QuantizeLinear that make it an integer operator, and what gives it a value
+// that is not a tensor.
+struct Piece {
+  std::vector<std::size_t> nodes;  // In order. Pieces may share some.
+  std::vector<Flow::Source> inputs;
+  std::vector<std::string> outputs;
+};
+
+// In an order in which they can run.
+std::vector<Piece> plan_pieces(const Flow& flow);
+
+// A model with its weights. Its operators have the positions that they have in its Graph.
+class Slicer {
+ public:
+  virtual ~Slicer() = default;
+  // The whole model, with these outputs instead of its own.
+  virtual MemoryFile tapped(const std::vector<std::string>& outputs) const = 0;
+  // The specs are those of the piece's inputs and outputs.
+  virtual MemoryFile cut(const Piece& piece, const std::vector<TensorSpec>& inputs,
+                         const std::vector<TensorSpec>& outputs) const = 0;
+};
+
+// Throws BadInput for a format or a size that cannot be cut.
+void require_sliceable(const std::string& format, std::int64_t size_bytes);
+std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file, const std::string& format);
+
+}  // namespace infermeter

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "model/pieces.hpp"
+
+namespace infermeter::tflite_format {
+
+std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file);
+
+}  // namespace infermeter::tflite_format

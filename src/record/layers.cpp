@@ -1,0 +1,34 @@
+#include "record/layers.hpp"
+
+#include "base/json.hpp"
+
+namespace infermeter {
+
+INFERMETER_DEFINE_JSON(UsbTraffic, first, later, later_calls)
+INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_slowdown)
+INFERMETER_DEFINE_JSON(KernelShares, kernels, shares, error_us, graph)
+
+// A store may hold millions of these, so a field that does not apply is left out.
+#define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind
+#define SOMETIMES other_ops, kernels, error, first_run_ms, best, best_is_clear, file, usb
+#define WRITE_IF_SET(field) \
+  if (Json set = value.field; !set.empty()) json[#field] = std::move(set);
+
+void to_json(Json& json, const Layer& value) {
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_FIELD, ALWAYS))
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WRITE_IF_SET, SOMETIMES))
+}
+
+void from_json(const Json& json, Layer& value){
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, ALWAYS, SOMETIMES))}
+
+std::optional<double> total_ms(const std::vector<Layer>& layers) {
+  double total = 0;
+  for (const Layer& layer : layers) {
+    if (!layer.ms) return std::nullopt;
+    total += *layer.ms;
+  }
+  return total;
+}
+
+}  // namespace infermeter

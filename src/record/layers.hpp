@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "base/kernel_profile.hpp"
+#include "base/usb_inference.hpp"
+
+namespace infermeter {
+
+// A Coral's traffic in the calls of one launch.
+struct UsbTraffic {
+  UsbInference first;  // It uploads the weights.
+  UsbInference later;  // The medians of the others.
+  int later_calls = 0;
+};
+INFERMETER_DECLARE_JSON(UsbTraffic);
+
+struct Layer {
+  std::string name;
+  std::string op;
+  std::vector<std::string> nodes;
+  std::string device;
+  std::optional<double> ms;
+  std::optional<double> ci_low;
+  std::optional<double> ci_high;
+  std::optional<double> share;
+  std::optional<std::int64_t> macs;  // For one sample.
+  std::optional<std::int64_t> bytes;
+  std::optional<double> gmac_per_s;
+  std::string kind = "nodes";  // Or "block", "conversion", "unmapped", "no_kernel".
+  std::vector<std::string> other_ops;
+
+  std::vector<std::string> kernels;  // Only in place.
+
+  // Only in isolation.
+  std::optional<std::string> error;
+  std::optional<double> first_run_ms;
+  std::optional<std::string> best;
+  std::optional<bool> best_is_clear;
+  std::optional<std::string> file;
+  std::optional<UsbTraffic> usb;
+};
+INFERMETER_DECLARE_JSON(Layer);
+
+struct LayerPass {
+  bool isolated = false;
+  int launches = 0;
+  // Only in place.
+  std::optional<double> event_cost_us;
+  std::optional<double> profiler_slowdown;
+};
+INFERMETER_DECLARE_JSON(LayerPass);
+
+// What a device hands back of a profile. The host, which knows the model, makes layers of it.
+struct KernelShares {
+  std::vector<Kernel> kernels;
+  // For each launch, each kernel's time over that of the clean calls next to it.
+  std::vector<std::vector<double>> shares;
+  double error_us = 0;
+  ExecutedGraph graph;
+};
+INFERMETER_DECLARE_JSON(KernelShares);
+
+// Nothing if any layer has no time.
+std::optional<double> total_ms(const std::vector<Layer>& layers);
+
+}  // namespace infermeter

@@ -1,0 +1,66 @@
+// Where a call's time goes: the slowest layers, their types, and all of them in a table.
+
+const formatShare = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
+const formatSignedMs = (ms) => (ms < 0 ? `−${formatMs(-ms)}` : formatMs(ms));
+const shortName = (name) => (name.length > 44 ? `…${name.slice(-43)}` : name);
+
+// `bars` have a label, and `x` in milliseconds.
+function addTimeBars(parent, name, bars, explain) {
+  const x = axisFor("time in one call", formatMs, bars.map((bar) => bar.x), Infinity);
+  x.suggestedMax = Math.max(...bars.map((bar) => Math.min(bar.high ?? bar.x, 1.5 * bar.x)));
+  const labels = bars.map((_, at) => String(at));
+  const ticks = { autoSkip: false, color: theme("text"), callback: (at) => shortName(bars[at].label) };
+  addChart(parent.appendChild(element("div", {}, element("h3", {}, name))), {
+    name, height: 70 + 24 * bars.length, type: "bar", labels, explain,
+    datasets: [{ data: bars.map((bar, at) => ({ ...bar, y: labels[at] })), backgroundColor: bars.map(({ colour }) => colour), borderRadius: 3 }],
+    options: { indexAxis: "y", scales: { x, y: { grid: { display: false }, ticks } } },
+  });
+}
+
+function addLayerTable(parent, rows) {
+  const text = (title, valueOf, className) => textColumn(title, rows.map((row) => valueOf(row) ?? null), className);
+  const figure = (title, name, format) => {
+    const values = rows.map((row) => row[name] ?? null);
+    return { title, values, className: "number", show: (at) => format(values[at]) };
+  };
+  addTable(parent, rows.map((_, at) => at), [
+    text("layer", ({ name }) => name),
+    text("type", ({ op, kind, other_ops: others = [] }) => [op, ...others].join(" + ") + (kind === "nodes" ? "" : ` (${kind.replace("_", " ")})`)),
+    text("device", ({ device }) => device),
+    figure("time", "ms", formatMs),
+    { ...figure("95% interval", "ci_high"), show: (at) => (rows[at].ms === null ? "–" : `${formatMs(rows[at].ci_low)} to ${formatMs(rows[at].ci_high)}`) },
+    figure("share", "share", formatShare),
+    figure("MACs", "macs", formatCount),
+    figure("bytes", "bytes", (bytes) => formatMb(bytes && bytes / 1e6)),
+    figure("GMAC/s", "gmac_per_s", formatCount),
+    text("best on", ({ best, best_is_clear: clear }) => best && `${best}${clear ? "" : " ?"}`),
+    text("not run", ({ error }) => error, "prose bad"),
+  ], 15);
+}
+
+function addLayers() {
+  const points = withFigure("layers", (point) => table.layers[point].isolated);
+  if (points.length === 0) return;
+  const leftOut = data.without_layers > 0 ? ` The layers of ${counted(data.without_layers, "older record")} are left out; filter the report to see them.` : "";
+  const section = addSection("layers", "Layers", `Where the time of one call goes. Whiskers are 95% intervals.${leftOut}`);
+  const titleOf = (point) => `${labelOf(point)}, ${table.layers[point].isolated ? "isolated" : "in place"}`;
+  const chosen = addChoice(addPart(section, "controls"), "of", points.map(titleOf), draw);
+  const area = addPart(section);
+
+  function draw() {
+    const point = points[chosen()];
+    const { rows, types, sum_ms: sum, unattributed_ms: rest } = table.layers[point];
+    const fact = (words) => element("strong", {}, words);
+    clearCharts(area);
+    area.append(element("div", { class: "controls" }, titleOf(point), fact(`whole model ${formatMs(table.median_ms[point])}`), fact(`layers ${formatMs(sum)}`), fact(`unattributed ${formatSignedMs(rest)}`)));
+    const colourOf = (op) => colourAt(Math.min(types.findIndex((type) => type.op === op || type.op === `${op} (inserted)`), palette.length - 1));
+    const slowest = rows.filter(({ ms }) => ms !== null).sort((a, b) => b.ms - a.ms).slice(0, 15);
+    const grid = addPart(area, "side-by-side wide");
+    addTimeBars(grid, "Slowest layers", slowest.map((row) => ({ row, label: row.name, x: row.ms, low: row.ci_low, high: row.ci_high, colour: colourOf(row.op) })),
+      ({ row }) => [row.name, `${row.op}, ${formatMs(row.ms)}, ${formatShare(row.share)}`]);
+    addTimeBars(grid, "By type", types.slice(0, 15).map((type) => ({ type, label: type.op, x: type.ms, colour: colourOf(type.op) })),
+      ({ type }) => `${counted(type.layers, "layer")}, ${formatMs(type.ms)}`);
+    addLayerTable(area, rows);
+  }
+  draw();
+}

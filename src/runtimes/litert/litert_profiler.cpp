@@ -1,0 +1,42 @@
+#include "runtimes/litert/litert_profiler.hpp"
+
+namespace infermeter::litert {
+
+std::vector<ProfilerEvent> take_events(const Api& api, Handle profiler) {
+  api.stop_profiler(profiler);
+  std::vector<ProfilerEvent> events(api.event_count.get<int>(profiler));
+  api.events(profiler, static_cast<int>(events.size()), events.data());
+  return events;
+}
+
+// An event is written when it begins, so those within it follow it.
+KernelProfile profile_of(const std::vector<ProfilerEvent>& events, std::size_t main_graph,
+                         std::size_t operators) {
+  ProfileWriter writer;
+  for (const ProfilerEvent& event : events) {
+    const std::string tag = event.tag;
+    const auto us = static_cast<double>(event.elapsed_us());
+    if (event.type == ProfilerEvent::call_type && tag == "invoke") writer.begin_call();
+    if (event.type != ProfilerEvent::operator_type && event.type != ProfilerEvent::inner_type &&
+        event.type != ProfilerEvent::delegated_type)
+      continue;
+    if (event.subgraph != main_graph || event.type == ProfilerEvent::inner_type) {
+      writer.add_nested(1);
+    } else if (event.type == ProfilerEvent::delegated_type) {
+      // XNNPACK, which has no event of its own around these.
+      writer.add({.name = tag, .op = tag, .clue = Kernel::Clue::order, .device = "cpu"}, us);
+    } else if (event.node >= operators) {
+      writer.add({tag, tag, Kernel::Clue::block}, us);  // A delegate's nodes follow the file's.
+    } else {
+      writer.add({.name = fmt::format("{} {}", tag, event.node),
+                  .op = tag,
+                  .clue = Kernel::Clue::position,
+                  .position = event.node,
+                  .device = "cpu"},
+                 us);
+    }
+  }
+  return writer.finish(0.5);
+}
+
+}  // namespace infermeter::litert

@@ -1,0 +1,80 @@
+#include "runtimes/onnxruntime/ort_profiler.hpp"
+
+#include <fcntl.h>
+
+#include "base/json.hpp"
+#include "runtimes/support.hpp"
+
+namespace infermeter::ort {
+namespace {
+
+struct NodeEvent {
+  Kernel kernel;
+  std::int64_t start_us = 0;
+  double us = 0;
+  int nested = 0;
+};
+
+NodeEvent node_event(const Json& event) {
+  const std::string name = event.at("name");
+  const Json& details = event.at("args");
+  const std::string provider = details.at("provider");
+  Kernel kernel{name.substr(0, name.rfind("_kernel_time")), details.at("op_name")};
+  if (provider == "CPUExecutionProvider") kernel.device = "cpu";
+  if (kernel.op.starts_with("TRTKernel")) kernel.clue = Kernel::Clue::block;
+  return {kernel, event.at("ts"), event.at("dur")};
+}
+
+// An event is written when it ends, so those of an If's or a Loop's body come before its own.
+void add_outermost(std::vector<NodeEvent>& call, NodeEvent event) {
+  for (; !call.empty() && call.back().start_us >= event.start_us; call.pop_back())
+    event.nested += call.back().nested + 1;
+  call.push_back(std::move(event));
+}
+
+}  // namespace
+
+Profiler::Profiler(Ort::SessionOptions& options, bool with_graph) {
+  options.EnableProfiling((folder_->path() / "events").c_str());
+  if (!with_graph) return;
+  options.SetOptimizedModelFilePath((folder_->path() / "graph.onnx").c_str());
+  options.AddConfigEntry("session.optimized_model_external_initializers_file_name", "weights");
+}
+
+void Profiler::take_files() {
+  for (const std::filesystem::path& file : entries_of(folder_->path())) {
+    if (file.extension() == ".json")
+      events_ = FileDescriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    if (file.extension() == ".onnx") graph_ = {"onnx", Blob(std::string(MappedFile(file).bytes()))};
+  }
+  folder_.reset();
+}
+
+KernelProfile Profiler::finish(Ort::Session& session, std::int64_t skipped_calls) {
+  session.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions());
+  const MappedFile file(fmt::format("/proc/self/fd/{}", events_.get()));
+  ProfileWriter writer;
+  std::vector<NodeEvent> call;
+  // Event by event, since one tree of them all would take gigabytes.
+  const auto take = [&](int depth, Json::parse_event_t step, const Json& event) {
+    if (depth != 1 || step != Json::parse_event_t::object_end) return true;
+    const std::string name = event.at("name");
+    if (name.ends_with("_kernel_time")) add_outermost(call, node_event(event));
+    if (name != "model_run") return false;
+    if (skipped_calls-- <= 0) {
+      writer.begin_call();
+      for (NodeEvent& each : call) {
+        writer.add(std::move(each.kernel), each.us);
+        writer.add_nested(each.nested);
+      }
+    }
+    call.clear();
+    return false;
+  };
+  [[maybe_unused]] const Json rest = Json::parse(file.bytes(), take);
+  KernelProfile profile = writer.finish(0.5);
+  profile.graph = graph_;
+  return profile;
+}
+
+}  // namespace infermeter::ort

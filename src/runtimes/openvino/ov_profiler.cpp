@@ -1,0 +1,65 @@
+#include "runtimes/openvino/ov_profiler.hpp"
+
+#include <span>
+
+#include "runtimes/support.hpp"
+
+namespace infermeter::openvino {
+namespace {
+
+// The C API gives the graph, and no way to read it, so `ov::serialize` is called by its symbol.
+// That spells out the arguments' types, so a release in which they differ is refused.
+template <typename Path>
+void serialise(const Api& api, const char* path_symbols, const ov_model_t* model, const Path& xml) {
+  using Function = void(const std::shared_ptr<const void>&, const Path&, const Path&, std::uint8_t);
+  auto* function = api.library.function<Function>(fmt::format(
+      "_ZN2ov9serializeERKSt10shared_ptrIKNS_5ModelEERKNSt{}_NS_4pass9Serialize7VersionE",
+      path_symbols));
+  // An ov_model_t holds nothing but that pointer.
+  function(*reinterpret_cast<const std::shared_ptr<const void>*>(model), xml, Path(), 0);
+}
+
+}  // namespace
+
+Counters read_counters(const Api& api, const ov_infer_request_t* request, std::int64_t calls) {
+  ov_profiling_info_list_t list{};
+  api.check(api.infer_request_get_profiling_info(request, &list));
+  Counters counters{.calls = calls};
+  for (const ov_profiling_info_t& node : std::span(list.profiling_infos, list.size)) {
+    counters.kernels.push_back({node.node_name, node.node_type});
+    counters.mean_us.push_back(static_cast<double>(node.real_time));
+  }
+  api.profiling_info_list_free(&list);
+  return counters;
+}
+
+KernelProfile profile_between(const Counters& before, const Counters& after) {
+  const auto earlier = static_cast<double>(before.calls);
+  const auto all = static_cast<double>(after.calls);
+  ProfileWriter writer;
+  writer.begin_call();
+  for (std::size_t i = 0; i < after.kernels.size(); ++i) {
+    // It does not tell a node that is fused away from one that takes under a microsecond.
+    if (after.mean_us[i] == 0) continue;
+    const double total_us = after.mean_us[i] * all - before.mean_us.at(i) * earlier;
+    writer.add(after.kernels[i], std::max(total_us / (all - earlier), 0.0));
+  }
+  return writer.finish(1);
+}
+
+ExecutedGraph runtime_graph(const Api& api, const ov_compiled_model_t* compiled) {
+  const Owned<ov_model_t> model = api.make(api.model_free, [&](ov_model_t** made) {
+    return api.compiled_model_get_runtime_model(compiled, made);
+  });
+  const TemporaryFolder folder;
+  const std::filesystem::path xml = folder.path() / "graph.xml";
+  if (std::stoi(api.build_number()) >= 2026) {
+    serialise(api, "10filesystem7__cxx114pathESA", model.get(), xml);
+  } else {
+    serialise(api, "7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESD", model.get(),
+              xml.string());
+  }
+  return {"openvino", Blob(std::string(MappedFile(xml).bytes()))};
+}
+
+}  // namespace infermeter::openvino

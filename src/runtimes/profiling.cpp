@@ -1,0 +1,42 @@
+#include "runtimes/profiling.hpp"
+
+#include "runtimes/support.hpp"
+
+namespace infermeter {
+
+void throw_no_profiler(std::string_view runtime, const std::string& device,
+                       std::string_view reason) {
+  throw Refusal("{} cannot time layers in place on {}, as {}: use `layers --isolated`", runtime,
+                device, reason);
+}
+
+void ProfileWriter::begin_call() {
+  profile_.us.emplace_back(profile_.kernels.size());
+  times_in_call_.clear();
+}
+
+void ProfileWriter::add(Kernel kernel, double us) {
+  const int times = ++times_in_call_[kernel.name];
+  if (times > 1 || kernel.clue == Kernel::Clue::order) kernel.name += fmt::format(" #{}", times);
+  const auto [known, is_new] = positions_.try_emplace(kernel.name, positions_.size());
+  if (is_new) {
+    profile_.kernels.push_back(std::move(kernel));
+    profile_.nested_events.push_back(0);
+    for (std::vector<double>& call : profile_.us) call.push_back(0);
+  }
+  last_ = known->second;
+  profile_.us.back().at(last_) = us;
+}
+
+void ProfileWriter::add_nested(int events) {
+  if (!times_in_call_.empty()) profile_.nested_events.at(last_) += events;
+}
+
+KernelProfile ProfileWriter::finish(double error_us) {
+  KernelProfile profile = std::exchange(*this, {}).profile_;
+  for (double& events : profile.nested_events) events /= static_cast<double>(profile.us.size());
+  profile.error_us = error_us;
+  return profile;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+
+#include "base/kernel_profile.hpp"
+#include "runtimes/backend.hpp"
+
+// A backend's optional ability to time its kernels.
+namespace infermeter {
+
+class ProfiledSession : public Session {
+ public:
+  // The calls before this are a warm-up.
+  virtual void start_profile() = 0;
+  // Of the calls since then. It is asked once.
+  virtual KernelProfile take_profile() = 0;
+};
+
+class ProfilingBackend : public Backend {
+ public:
+  // As `load`, with the profiler on. Refuses a device on which that would not time the work itself.
+  // The profile has a graph only `with_graph`, since saving one can be slow.
+  virtual std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                         const std::vector<TensorSpec>& inputs,
+                                                         bool with_graph) = 0;
+};
+
+[[noreturn]] void throw_no_profiler(std::string_view runtime, const std::string& device,
+                                    std::string_view reason);
+
+// Collects events into a profile. A name that comes again within a call is another kernel.
+class ProfileWriter {
+ public:
+  void begin_call();
+  void add(Kernel kernel, double us);
+  // Events that lay within the last one added.
+  void add_nested(int events);
+  // Nothing is kept.
+  KernelProfile finish(double error_us);
+
+ private:
+  KernelProfile profile_;
+  std::map<std::string, std::size_t> positions_;
+  std::map<std::string, int> times_in_call_;
+  std::size_t last_ = 0;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <tvm/ffi/function.h>
+
+#include <deque>
+#include <functional>
+
+#include "base/clock.hpp"
+#include "runtimes/profiling.hpp"
+
+namespace infermeter::tvm_runtime {
+
+// TVM has no profiler, but its virtual machine calls back before and after each function.
+class Instrument {
+ public:
+  explicit Instrument(std::function<void()> wait_for_device) : wait_(std::move(wait_for_device)) {}
+
+  // For `set_instrument`.
+  ::tvm::ffi::Function callback();
+  void begin_call() { calls_.emplace_back(); }
+  KernelProfile finish();
+
+ private:
+  struct Event {
+    ::tvm::ffi::String name;
+    std::vector<std::int64_t> operand_bytes;
+    Duration took{};
+  };
+  void note(::tvm::ffi::PackedArgs arguments);
+
+  std::function<void()> wait_;
+  std::vector<std::deque<Event>> calls_;
+  Duration started_{};
+};
+
+}  // namespace infermeter::tvm_runtime
