@@ -18,18 +18,19 @@ set(CMAKE_SHARED_MODULE_PREFIX "")
 
 # Designated initialisers leave fields out on purpose. GCC 12 gives false restrict warnings for
 # std::string. Fused multiply-adds would make seeded weights differ between architectures.
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
-                    -ffp-contract=off $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+                    -ffp-contract=off "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-restrict>")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(INFERMETER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
-  # Instrumenting the same templates for each file takes most of the time, so files share units.
-  # These two warnings come only of that.
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-  add_compile_options(-Wno-shadow -Wno-subobject-linkage)
 endif()
+
+# Compiling the same templates for each file takes most of the time, so files share units. The
+# warning comes only of that.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)

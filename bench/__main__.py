@@ -8,7 +8,18 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from bench import comparison, coverage, energy, outputs, overhead, peers, ranking, scale, wall_time
+from bench import (
+    comparison,
+    coverage,
+    energy,
+    layers,
+    outputs,
+    overhead,
+    peers,
+    ranking,
+    scale,
+    wall_time,
+)
 from bench.harness import BUILD
 
 
@@ -27,6 +38,8 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "simulated": simulated,
     "energy": energy.accuracy,
     "sampler": energy.sampler,
+    "layer-sums": layers.reconciliation,
+    "layer-shares": layers.known_shares,
     "ranking": ranking.repeatability,
     "scale": scale.measure,
     "whole-space": ranking.whole_space,

@@ -25,6 +25,11 @@ def infermeter(*arguments: str, check: bool = True, store: str = "bench.db") -> 
     return results
 
 
+def inspect(model: str) -> Record:
+    facts: Record = json.loads(subprocess.check_output([COMMAND, "inspect", model, "--json"]))
+    return facts
+
+
 def parse(graph: str) -> onnx.ModelProto:
     return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {graph}')
 

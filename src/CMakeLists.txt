@@ -33,6 +33,10 @@ target_link_libraries(infermeter_cli PRIVATE CLI11::CLI11)
 set_source_files_properties(cli/main.cpp measure/summary.cpp PROPERTIES
                             COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
 
+# Slow to compile, and seldom changed.
+set_source_files_properties(cli/command_line.cpp sweep/plan.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_executable(infermeter-worker worker/main.cpp)
 target_link_libraries(infermeter-worker PRIVATE infermeter_worker)
 add_executable(infermeter cli/main.cpp)

@@ -18,11 +18,11 @@ struct Kernel {
   enum class Clue {
     name,      // Its name, or its place in the profile's graph.
     position,  // It is the file's operator at `position`.
-    order,     // Only its type, its place among the others, and any `operand_bytes`.
+    order,     // Only its type, its place among the others, and any `operand_sizes`.
     block,     // It is all that an accelerator took, up to the next node that it left.
   } clue = Clue::name;
   std::size_t position = 0;
-  std::vector<std::int64_t> operand_bytes;  // The result's are last.
+  std::vector<std::int64_t> operand_sizes;  // In elements, the results' too.
   std::optional<std::string> device;        // Absent: the requested one.
 };
 INFERMETER_DECLARE_JSON(Kernel);

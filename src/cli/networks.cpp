@@ -1,5 +1,6 @@
 #include "networks/networks.hpp"
 
+#include "base/cores.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
@@ -45,11 +46,16 @@ Summary summarise(const std::string& name) {
   return summary;
 }
 
+std::vector<Summary> summarise_all(const std::vector<std::string>& names) {
+  std::vector<Summary> all(names.size());
+  for_each_index(names.size(), true, [&](std::size_t i) { all[i] = summarise(names[i]); });
+  return all;
+}
+
 std::string as_json(const std::vector<std::string>& names) {
   Json list = Json::array();
-  for (const std::string& name : names) {
-    const auto [model, input] = summarise(name);
-    list.push_back({{"name", name},
+  for (const auto& [model, input] : summarise_all(names)) {
+    list.push_back({{"name", model.name},
                     {"architecture", model.architecture},
                     {"input", input},
                     {"parameters", model.parameters},
@@ -66,11 +72,11 @@ std::string as_json(const std::vector<std::string>& names) {
 
 std::string as_text(const std::vector<std::string>& names) {
   std::vector<Row> rows{{"network", "input", "parameters", "MACs"}};
-  for (const std::string& name : names) {
-    const auto [model, input] = summarise(name);
-    rows.push_back(
-        {name, format_shape(input), format_count(static_cast<double>(model.parameters.value())),
-         format_count(static_cast<double>(model.macs.value())), model.architecture.value_or("")});
+  for (const auto& [model, input] : summarise_all(names)) {
+    rows.push_back({model.name, format_shape(input),
+                    format_count(static_cast<double>(model.parameters.value())),
+                    format_count(static_cast<double>(model.macs.value())),
+                    model.architecture.value_or("")});
   }
   return format_table(rows, "llrr");
 }

@@ -7,14 +7,16 @@
 namespace infermeter {
 namespace {
 
-// An activation or a bias that no kernel names was fused into the product before it.
+// An activation or an addition that no kernel names was fused into the last product before it.
 void claim_followers(Claims& claims) {
   const Flow& flow = claims.flow;
   for (std::size_t node = 0; node < flow.size(); ++node) {
     const auto owner = claims.owners[node];
     const auto next = flow.sole_consumer(node);
     if (!owner || !next || claims.of[*owner].has_known_end) continue;
-    if (is_elementwise(flow[*next].op) && flow.data_sources(*next) == 1 &&
+    const auto ran_by_then = [&](std::size_t producer) { return claims.owners[producer] <= owner; };
+    if (is_elementwise(flow[*next].op) &&
+        std::ranges::all_of(flow.data_producers(*next), ran_by_then) &&
         (claims.has_product(*owner) || names_a_product(claims.kernels[*owner].op)))
       claims.claim(*owner, *next);
   }
@@ -41,8 +43,31 @@ void claim_remainder(Claims& claims) {
     if (flow[node].op != "Constant") join(node, flow.consumers(node));
   }
   for (std::size_t node = 0; node < flow.size(); ++node) {
-    if (!flow.is_product(node)) join(node, flow.data_producers(node));
+    if (!flow.is_product(node) && flow.data_sources(node) == 1)
+      join(node, flow.data_producers(node));
   }
+}
+
+// Kernels that compute products of which none is known share one row with all that they may be.
+void place_lost_products(const Claims& claims, std::vector<Attribution>& rows) {
+  const auto is_lost = [&](const Attribution& row) {
+    return row.kind == "unmapped" && names_a_product(claims.kernels[row.kernels[0]].op);
+  };
+  std::vector<std::size_t> products;
+  for (std::size_t node = 0; node < claims.flow.size(); ++node) {
+    if (!claims.owners[node] && claims.flow.is_product(node)) products.push_back(node);
+  }
+  const auto first = std::ranges::find_if(rows, is_lost);
+  if (first == rows.end() || products.empty()) {
+    for (const std::size_t node : products) rows.push_back({"no_kernel", {}, {node}});
+    return;
+  }
+  first->nodes = products;
+  for (auto row = first + 1; row != rows.end(); ++row) {
+    if (is_lost(*row))
+      first->kernels.insert(first->kernels.end(), row->kernels.begin(), row->kernels.end());
+  }
+  rows.erase(std::remove_if(first + 1, rows.end(), is_lost), rows.end());
 }
 
 std::string kind_of(const Kernel& kernel, const Claims::OfKernel& claimed) {
@@ -66,13 +91,12 @@ std::vector<Attribution> attribute(const Flow& flow, const std::vector<Kernel>& 
   for (std::size_t kernel = 0; kernel < kernels.size(); ++kernel) {
     rows[kernel].kind = kind_of(kernels[kernel], claims.of[kernel]);
     rows[kernel].nodes = claims.of[kernel].nodes;
+    if (!rows[kernel].nodes.empty()) rows[kernel].first_named = rows[kernel].nodes[0];
     std::ranges::sort(rows[kernel].nodes);
     rows[claims.of[kernel].part_of.value_or(kernel)].kernels.push_back(kernel);
   }
   std::erase_if(rows, [](const Attribution& row) { return row.kernels.empty(); });
-  for (std::size_t node = 0; node < flow.size(); ++node) {
-    if (!claims.owners[node] && flow.is_product(node)) rows.push_back({"no_kernel", {}, {node}});
-  }
+  place_lost_products(claims, rows);
   return rows;
 }
 

@@ -10,6 +10,7 @@ struct Attribution {
   std::string kind;  // As in Layer.
   std::vector<std::size_t> kernels;
   std::vector<std::size_t> nodes;
+  std::optional<std::size_t> first_named;  // The node by which the kernel was recognised.
 };
 
 // In the order of execution. Each kernel and each product is in exactly one, and no node in two.

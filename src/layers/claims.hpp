@@ -17,7 +17,7 @@ struct Claims {
   };
 
   const Flow& flow;
-  const std::vector<Kernel>& kernels;
+  std::vector<Kernel> kernels;
   std::vector<std::optional<std::size_t>> owners = decltype(owners)(flow.size());
   std::vector<OfKernel> of = decltype(of)(kernels.size());
 

@@ -12,19 +12,22 @@ namespace {
 // What enters and leaves the nodes, and their weights, each once.
 std::optional<std::int64_t> bytes_of(const Flow& flow, const std::vector<std::size_t>& nodes) {
   const auto is_inside = [&](std::size_t node) { return std::ranges::binary_search(nodes, node); };
-  std::map<std::string, std::optional<std::int64_t>> read;
+  std::map<std::string, std::optional<Extent>> read;
   Count total;
+  const auto add = [&](const std::optional<Extent>& extent) {
+    total += extent ? Count{extent->bytes} : Count::unknown("");
+  };
   for (const std::size_t node : nodes) {
     const Operator& self = flow[node];
     for (const Flow::Source& source : flow.sources(node)) {
-      if (!source.producer || !is_inside(*source.producer)) read[source.tensor] = source.bytes;
+      if (!source.producer || !is_inside(*source.producer)) read[source.tensor] = source.extent;
     }
-    if (self.input_bytes.empty() && self.parameters.value)
+    if (self.input_extents.empty() && self.parameters.value)
       total += {saturating_product(*self.parameters.value, sizeof(float))};
     if (!flow.feeds_output(node) && std::ranges::all_of(flow.consumers(node), is_inside)) continue;
-    for (const Port& output : self.outputs) total += {output.bytes()};
+    for (const Port& output : self.outputs) add(output.extent());
   }
-  for (const auto& [tensor, bytes] : read) total += {bytes};
+  for (const auto& [tensor, extent] : read) add(extent);
   return total.value;
 }
 
@@ -40,8 +43,8 @@ std::size_t principal_of(const Flow& flow, const std::vector<std::size_t>& nodes
 }
 
 void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_t>& nodes,
-                    std::int64_t batch) {
-  const Operator& principal = flow[principal_of(flow, nodes)];
+                    std::size_t named, std::int64_t batch) {
+  const Operator& principal = flow[named];
   layer.name = principal.name;
   layer.op = principal.op;
   Count macs;

@@ -60,12 +60,39 @@ void trace_to_source(std::vector<Attribution>& rows, const Flow& compiled, const
         nodes.push_back(found.mapped());
     }
     row.nodes = nodes;
+    row.first_named.reset();
     if (nodes.empty() && row.kind == "nodes") row.kind = "unmapped";
   }
   const auto block = std::ranges::find(rows, "block", &Attribution::kind);
   if (block == rows.end()) return;
   for (const auto& [name, node] : unseen) block->nodes.push_back(node);
   std::ranges::sort(block->nodes);
+}
+
+Layer layer_of(const Attribution& row, const Flow& flow, const std::vector<Kernel>& kernels,
+               const Record& record) {
+  Layer layer{.device = record.device, .kind = row.kind};
+  if (row.kind != "unmapped") layer.macs = 0;
+  const auto products =
+      std::ranges::count_if(row.nodes, [&](std::size_t node) { return flow.is_product(node); });
+  if (!row.nodes.empty()) {
+    const std::size_t named =
+        products == 0 && row.first_named ? *row.first_named : principal_of(flow, row.nodes);
+    describe_nodes(layer, flow, row.nodes, named, record.batch);
+  }
+  for (const std::size_t kernel : row.kernels) layer.kernels.push_back(kernels[kernel].name);
+  if (row.kernels.empty()) return layer;
+  const Kernel& first = kernels[row.kernels[0]];
+  layer.device = first.device.value_or(record.device);
+  // Several nodes that make up one known operator, such as a LayerNormalization, go by its type.
+  const bool is_compound = first.clue == Kernel::Clue::name && products != 1 &&
+                           layer.other_ops.size() > 1 && first.op != "Subgraph";
+  if (row.kind != "nodes") layer.name = first.name;
+  if (row.kind == "nodes" && !is_compound) return layer;
+  const std::string op = trimmed(first.op.substr(0, first.op.find('(')));
+  if (!layer.op.empty()) layer.other_ops.insert(layer.other_ops.begin(), layer.op);
+  std::erase(layer.other_ops, layer.op = op);
+  return layer;
 }
 
 // Taking off the profiler's cost can leave a tiny kernel below zero.
@@ -78,10 +105,10 @@ void set_time(Layer& layer, const Attribution& row, const KernelShares& measured
     ms.push_back(share * latency_ms);
   }
   const stats::Interval interval = stats::signed_median_interval(ms);
-  const double rounding_ms = measured.error_us * static_cast<double>(row.kernels.size()) / 1e3;
+  const double error_ms = measured.error_us * static_cast<double>(row.kernels.size()) / 1e3;
   layer.ms = std::max(interval.estimate, 0.0);
-  layer.ci_low = std::max(interval.low - rounding_ms, 0.0);
-  layer.ci_high = std::max(interval.high, 0.0) + rounding_ms;
+  layer.ci_low = std::max(interval.low - error_ms, 0.0);
+  layer.ci_high = std::max(interval.high, 0.0) + error_ms;
 }
 
 void diagnose_layers(Record& record, std::size_t kernels) {
@@ -138,21 +165,8 @@ void InPlace::finish(Record& record) const {
   if (compiled_) trace_to_source(rows, *compiled_, source_);
   record.layers.emplace();
   for (const Attribution& row : rows) {
-    Layer& layer =
-        record.layers->emplace_back(Layer{.device = record.device, .macs = 0, .kind = row.kind});
-    if (!row.nodes.empty()) describe_nodes(layer, source_, row.nodes, record.batch);
-    for (const std::size_t kernel : row.kernels)
-      layer.kernels.push_back(measured.kernels[kernel].name);
+    Layer& layer = record.layers->emplace_back(layer_of(row, source_, measured.kernels, record));
     set_time(layer, row, measured, record.latency_ms.value().median);
-    if (row.kernels.empty()) continue;
-    const Kernel& first = measured.kernels[row.kernels[0]];
-    layer.device = first.device.value_or(record.device);
-    if (row.kind == "nodes") continue;
-    if (row.kind == "unmapped") layer.macs.reset();
-    if (!layer.op.empty() && row.nodes.size() > 1)
-      layer.other_ops.insert(layer.other_ops.begin(), layer.op);
-    layer.name = first.name;
-    layer.op = trimmed(first.op.substr(0, first.op.find('(')));
   }
   reconcile(record);
   diagnose_layers(record, measured.kernels.size());

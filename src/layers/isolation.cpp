@@ -22,7 +22,7 @@ void require_room(const Flow& flow, const Platform& target) {
   std::int64_t bytes = 0;
   for (const Operator& node : flow.graph().operators) {
     for (const Port& output : node.outputs)
-      bytes = saturating_sum(bytes, output.bytes().value_or(0));
+      bytes = saturating_sum(bytes, output.extent().value_or(Extent{}).bytes);
   }
   if (bytes > target.memory_bytes / copies) {
     throw Failure(
@@ -147,7 +147,8 @@ void Isolation::finish(std::vector<Record>& records, const std::vector<std::stri
     std::set<std::string> listed;
     for (std::size_t i = 0; i < cuts_.size(); ++i) {
       Layer& layer = record.layers->at(i);
-      describe_nodes(layer, flow_, cuts_[i].piece.nodes, record.batch);
+      const std::vector<std::size_t>& nodes = cuts_[i].piece.nodes;
+      describe_nodes(layer, flow_, nodes, principal_of(flow_, nodes), record.batch);
       // What several pieces share is listed with the first.
       std::erase_if(layer.nodes, [&](const std::string& node) {
         return !listed.insert(node).second && node != layer.name;

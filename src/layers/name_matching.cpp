@@ -22,7 +22,7 @@ class Directory {
 
   std::optional<std::size_t> find(std::string name, bool is_tensor) const {
     static const std::regex suffix(
-        R"((_token_\d+|_nchwc|_bn|_mul|_quant|_original|/WithoutBiases|/\w*Fusion/?|/as_\w+)$)");
+        R"((_token_\d+|_nchwc|_bn|_mul|_quant|_original|/WithoutBiases|/\w*Fusion/?|/as_\w+|/flatten|/const)$)");
     static const std::regex prefix(R"(^(fused |onnx_node(_output_\d+)?!))");
     constexpr std::size_t longest = 2000;  // std::regex recurses once for each character.
     is_tensor = is_tensor || contains(name, "_nchwc") || name.starts_with("onnx_node_output_");
@@ -69,8 +69,7 @@ std::vector<const ExecutedNode*> pair_with(const std::vector<Kernel>& kernels,
   return paired;
 }
 
-std::vector<Mentions> find_mentions(const Claims& claims,
-                                    const std::vector<ExecutedNode>& executed) {
+std::vector<Mentions> find_mentions(Claims& claims, const std::vector<ExecutedNode>& executed) {
   const Directory directory(claims.flow);
   const std::vector<const ExecutedNode*> paired = pair_with(claims.kernels, executed);
   std::vector<Mentions> all(claims.kernels.size());
@@ -90,6 +89,7 @@ std::vector<Mentions> find_mentions(const Claims& claims,
         kernel.name.starts_with(kernel.op + "_token_") || (node != nullptr && node->name.empty());
     if (!is_made_up) note(all[i].own, kernel.name, false);
     if (node == nullptr) continue;
+    claims.kernels[i].operand_sizes = node->operand_sizes;
     for (const std::string& origin : node->origins) note(all[i].origins, origin, false);
     all[i].inputs = std::set(node->inputs.begin(), node->inputs.end()).size();
     // An inserted conversion hands on the name of the tensor that the kernel before it computed.

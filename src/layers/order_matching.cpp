@@ -34,9 +34,12 @@ bool mentions_type(const Kernel& kernel, const std::string& node_op) {
       {"batchnormalization", "multiply"},
       {"batchnormalization", "divide"},
       {"padv", "pad"},
+      {"averagepoold", "avgpool"},
+      {"sum", "reducesum"},
       {"pow", "power"}};
   const std::string plain = plain_op(kernel.op.substr(0, kernel.op.find('(')));
   const std::string type = plain_op(node_op);
+  if (plain == "subgraph") return is_elementwise(node_op);
   const auto [first, last] = kernels_of.equal_range(type);
   return contains(plain, type) ||
          std::any_of(first, last, [&](const auto& pair) { return contains(plain, pair.second); });
@@ -53,8 +56,11 @@ class OrderMatcher {
       next_node_ = 0;
     } else if (self.clue == Kernel::Clue::block) {
       claim_block(cpu_nodes);
+    } else if (!self.operand_sizes.empty()) {
+      // What a runtime inserts has the sizes of its neighbours.
+      if (self.clue == Kernel::Clue::order || !is_conversion(self.op)) claim_by_sizes(self);
     } else if (self.clue == Kernel::Clue::order) {
-      self.operand_bytes.empty() ? claim_next_in_order(self) : claim_by_sizes(self);
+      claim_next_in_order(self);
     } else if (names_a_product(self.op)) {
       // Its runtime may have changed the order, so only a sole candidate is certain.
       const auto products = ready([&](std::size_t node) { return flow_.is_product(node); });
@@ -127,10 +133,11 @@ class OrderMatcher {
     }
   }
 
-  // As TVM has them: a node with the elementwise ones that follow it, where the last of those was.
+  // A node with the elementwise ones that follow it. TVM runs them where the last of those was.
   void claim_by_sizes(const Kernel& kernel) {
     const auto is_operand = [&](const Flow::Source& source) {
-      return !source.bytes || std::ranges::count(kernel.operand_bytes, *source.bytes) > 0;
+      return !source.extent ||
+             std::ranges::count(kernel.operand_sizes, source.extent->elements) > 0;
     };
     std::vector<std::size_t> candidates = ready([&](std::size_t node) {
       const std::vector<Flow::Source>& sources = flow_.sources(node);

@@ -20,8 +20,10 @@ constexpr Duration profiled_turn = 8ms;
 constexpr std::int64_t most_calls_per_turn = 24;
 constexpr int most_turns = 12;
 constexpr Duration model_stretch = 400ms;
-constexpr Duration calibration_stretch = 60ms;
+constexpr int calibration_calls_per_turn = 6;
 constexpr int most_profiled_launches = 12;
+// What an event costs differs by about this much from one type of kernel to another.
+constexpr double spread_of_event_costs = 0.3;
 // With fewer, the runtime has merged the calibration's layers, and its result would be noise.
 constexpr std::size_t fewest_calibration_kernels = 16;
 
@@ -35,36 +37,42 @@ struct ProfileReading {
   std::vector<double> kernel_us;
   double clean_us = 0;
   double profiled_us = 0;
+  // What the profiler adds for one event: to the event's own time, and to the call's.
+  std::optional<double> within_event_us;
+  double whole_event_us = 0;
 };
 
-// A worker that uses no CPU between its turns.
+// The first call refills the caches.
+struct Turn {
+  double first_us;
+  double later_us;
+};
+
+// A worker with a warm model, which uses no CPU between its turns.
 class Contender {
  public:
-  Contender(const Subject& subject, const Method& method, const Bench& bench,
-            std::optional<int> core)
-      : worker_(bench.launcher(method.timeout)) {
+  Contender(const Subject& subject, const Record& record, const Bench& bench,
+            std::optional<int>& core, std::optional<bool> profiled_with_graph)
+      : worker_(bench.launcher(record.method.timeout)) {
+    const Loading loading(subject, record.method, record.threads);
     if (core) worker_->pin_to_core(*core);
     worker_->open({subject.point.runtime, subject.point.runtime_path});
-  }
-
-  Launch* operator->() { return worker_.get(); }
-
-  // Returns the time of a warm call.
-  Duration load(const Loading& loading, const std::function<void(Worker&)>& load_model) {
-    worker_->resume();
-    worker_->unload();
     loading.make_inputs(*worker_);
-    load_model(*worker_);
+    profiled_with_graph ? worker_->load_profiled(loading.settings(), *profiled_with_graph)
+                        : loading.load(*worker_);
+    // Cores differ, so the first worker's is everyone's.
+    if (!core && record.threads == 1 && record.device == "cpu") core = worker_->last_core();
+    if (core) worker_->pin_to_core(*core);
     worker_->time_block({});
-    const Block warm = worker_->time_block({.duration = profiled_turn, .max_samples = 50});
-    return from_seconds(level_ms(warm.samples) / 1e3);
+    call_ = from_seconds(
+        level_ms(worker_->time_block({.duration = profiled_turn, .max_samples = 50}).samples) /
+        1e3);
+    if (profiled_with_graph) worker_->start_profile();
+    worker_->suspend();
   }
 
-  // The first call refills the caches.
-  struct Turn {
-    double first_us;
-    double later_us;
-  };
+  Duration typical_call() const { return call_; }
+
   Turn take_turn(int later_calls) {
     worker_->resume();
     std::vector<Duration> samples =
@@ -75,13 +83,19 @@ class Contender {
     return {first_us, level_ms(samples) * 1e3};
   }
 
+  KernelProfile take_profile() {
+    worker_->resume();
+    return std::exchange(worker_, nullptr)->take_profile();
+  }
+
  private:
   std::unique_ptr<Launch> worker_;
+  Duration call_{};
 };
 
 // Whole microseconds average out in a mean, and not in a median. So the mean is taken, of the
 // middle half of the calls.
-void reduce(ProfileReading& reading, const std::vector<Contender::Turn>& clean, int later_calls) {
+void reduce(ProfileReading& reading, const std::vector<Turn>& clean, int later_calls) {
   const std::vector<std::vector<double>>& calls = reading.profile.us;
   const std::size_t per_turn = later_calls + 1;
   if (calls.size() == 1) {
@@ -113,76 +127,82 @@ void reduce(ProfileReading& reading, const std::vector<Contender::Turn>& clean, 
   }
 }
 
-// One launch of both workers.
-class ProfiledLaunch {
+// One model in a clean worker and in a profiled one, whose every turn lies between two of the
+// other's.
+class ProfiledPair {
  public:
-  ProfiledLaunch(const Subject& subject, const Record& record, const Bench& bench)
-      : record_(record),
-        bench_(bench),
-        clean_(std::in_place, subject, record.method, bench, core_) {
-    if (record.threads == 1 && record.device == "cpu") core_ = (*clean_)->last_core();
-    if (core_) (*clean_)->pin_to_core(*core_);
-    profiled_.emplace(subject, record.method, bench, core_);
+  ProfiledPair(const Subject& subject, const Record& record, const Bench& bench,
+               std::optional<int>& core, std::int64_t most_calls, bool with_graph)
+      : clean_(std::in_place, subject, record, bench, core, std::nullopt),
+        later_calls_(static_cast<int>(
+            std::clamp<std::int64_t>(profiled_turn / clean_->typical_call(), 1, most_calls))),
+        turn_length_((later_calls_ + 1) * clean_->typical_call()) {
+    // Two processes cannot take turns on such a device.
+    if (subject.holds_device) {
+      clean_turns_.push_back(clean_->take_turn(later_calls_));
+      clean_.reset();
+    }
+    profiled_.emplace(subject, record, bench, core, with_graph);
   }
 
-  ProfileReading read(const Subject& subject, Duration stretch, bool with_graph) {
-    const StayOnCore busy(core_);
-    const Loading loading(subject, record_.method, record_.threads);
-    const Duration call = clean_->load(loading, [&](Worker& worker) { loading.load(worker); });
-    const auto later_calls =
-        static_cast<int>(std::clamp<std::int64_t>(profiled_turn / call, 1, most_calls_per_turn));
-    const Duration both_turns = std::max(2 * (later_calls + 1) * call, 2 * profiled_turn);
-    const auto turns =
-        std::clamp<std::int64_t>(stretch / both_turns, call > 1s ? 1 : 3, most_turns);
+  Duration turn_length() const { return turn_length_; }
 
-    std::vector<Contender::Turn> clean{clean_->take_turn(later_calls)};
-    // Two processes cannot take turns on such a device.
-    if (subject.holds_device) clean_.reset();
-    profiled_->load(loading,
-                    [&](Worker& worker) { worker.load_profiled(loading.settings(), with_graph); });
-    (*profiled_)->start_profile();
-    (*profiled_)->suspend();
-    if (clean_) clean[0] = clean_->take_turn(later_calls);
-    std::vector<double> slowdowns;
-    for (int turn = 0; turn < turns; ++turn) {
-      const double profiled_us = profiled_->take_turn(later_calls).later_us;
-      clean.push_back(clean_ ? clean_->take_turn(later_calls) : clean[0]);
-      slowdowns.push_back(profiled_us / std::sqrt(clean[turn].later_us * clean.back().later_us));
-    }
-    (*profiled_)->resume();
-    ProfileReading reading{(*profiled_)->take_profile()};
-    (*profiled_)->suspend();
-    reduce(reading, clean, later_calls);
-    reading.profiled_us = reading.clean_us * stats::median(slowdowns);
+  void take_turns() {
+    if (clean_turns_.empty()) clean_turns_.push_back(clean_->take_turn(later_calls_));
+    const Turn before = clean_turns_.back();
+    const double profiled_us = profiled_->take_turn(later_calls_).later_us;
+    clean_turns_.push_back(clean_ ? clean_->take_turn(later_calls_) : before);
+    slowdowns_.push_back(profiled_us / std::sqrt(before.later_us * clean_turns_.back().later_us));
+  }
+
+  ProfileReading finish() {
+    ProfileReading reading{profiled_->take_profile()};
+    reduce(reading, clean_turns_, later_calls_);
+    reading.profiled_us = reading.clean_us * stats::median(slowdowns_);
     return reading;
   }
 
  private:
-  const Record& record_;
-  const Bench& bench_;
-  std::optional<int> core_;
   std::optional<Contender> clean_;
+  int later_calls_;
+  Duration turn_length_;
   std::optional<Contender> profiled_;
+  std::vector<Turn> clean_turns_;
+  std::vector<double> slowdowns_;
 };
 
-// What the profiler adds for one event: to the event's own time, and to the call's.
-struct EventCosts {
-  std::vector<double> within_us;
-  std::vector<double> whole_us;
-
-  void calibrate(ProfiledLaunch& launch, const Subject& calibration) try {
-    const ProfileReading chain = launch.read(calibration, calibration_stretch, false);
-    if (chain.kernel_us.size() < fewest_calibration_kernels) return;
-    const auto events = static_cast<double>(chain.kernel_us.size());
-    within_us.push_back((sum_of(chain.kernel_us) - chain.clean_us) / events);
-    whole_us.push_back((chain.profiled_us - chain.clean_us) / events);
+// A restless machine doubles the cost of an event from one second to the next, so the calibration
+// takes its turns among the model's.
+ProfileReading read_launch(const Subject& subject, const Record& record, const Bench& bench,
+                           Duration stretch, bool with_graph) {
+  std::optional<int> core;
+  ProfiledPair model(subject, record, bench, core, most_calls_per_turn, with_graph);
+  std::optional<ProfiledPair> chain;
+  try {
+    if (!subject.calibration.empty())
+      chain.emplace(subject.calibration[0], record, bench, core, calibration_calls_per_turn, false);
   } catch (const Failure&) {
     // The record says that nothing was taken off.
   }
-};
+  const StayOnCore busy(core);
+  const auto turns =
+      std::clamp<std::int64_t>(stretch / (2 * std::max(model.turn_length(), profiled_turn)),
+                               model.turn_length() > 2s ? 1 : 3, most_turns);
+  for (int turn = 0; turn < turns; ++turn) {
+    model.take_turns();
+    if (chain) chain->take_turns();
+  }
+  ProfileReading reading = model.finish();
+  const ProfileReading known = chain ? chain->finish() : ProfileReading{};
+  if (known.kernel_us.size() >= fewest_calibration_kernels) {
+    const auto events = static_cast<double>(known.kernel_us.size());
+    reading.within_event_us = (sum_of(known.kernel_us) - known.clean_us) / events;
+    reading.whole_event_us = (known.profiled_us - known.clean_us) / events;
+  }
+  return reading;
+}
 
-KernelShares shares_of(const std::vector<ProfileReading>& readings, double within_us,
-                       double whole_us) {
+KernelShares shares_of(const std::vector<ProfileReading>& readings) {
   KernelShares all{.error_us = readings[0].profile.error_us, .graph = readings[0].profile.graph};
   std::map<std::string, std::size_t> positions;
   for (const ProfileReading& reading : readings) {
@@ -196,10 +216,11 @@ KernelShares shares_of(const std::vector<ProfileReading>& readings, double withi
     }
   }
   for (std::size_t i = 0; i < all.kernels.size(); ++i) positions[all.kernels[i].name] = i;
-  for (const auto& [profile, kernel_us, clean_us, profiled_us] : readings) {
+  for (const auto& [profile, kernel_us, clean_us, profiled_us, within_us, whole_us] : readings) {
     std::vector<double>& shares = all.shares.emplace_back(all.kernels.size());
     for (std::size_t i = 0; i < kernel_us.size(); ++i) {
-      const double own_us = kernel_us[i] - within_us - profile.nested_events[i] * whole_us;
+      const double own_us =
+          kernel_us[i] - within_us.value_or(0) - profile.nested_events[i] * whole_us;
       shares[positions[profile.kernels[i].name]] = own_us / clean_us;
     }
   }
@@ -213,27 +234,26 @@ void profile_kernels(Record& record, const Subject& subject, const Bench& bench,
   const Duration start = bench.clock.now();
   std::vector<ProfileReading> readings;
   std::vector<double> slowdowns;
-  EventCosts costs;
+  std::vector<double> costs_us;
   stats::Evidence evidence;
   while (!stats::should_stop(evidence, budget) && evidence.rounds < most_profiled_launches) {
     on_progress({evidence.rounds, to_ms(evidence.elapsed) / to_ms(budget), "layers"});
-    ProfiledLaunch launch(subject, record, bench);
-    readings.push_back(launch.read(subject, std::min(model_stretch, budget / 8), readings.empty()));
-    slowdowns.push_back(readings.back().profiled_us / readings.back().clean_us);
-    for (const Subject& calibration : subject.calibration) costs.calibrate(launch, calibration);
+    const ProfileReading& reading = readings.emplace_back(read_launch(
+        subject, record, bench, std::min(model_stretch, budget / 12), readings.empty()));
+    slowdowns.push_back(reading.profiled_us / reading.clean_us);
+    if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
     evidence.elapsed = bench.clock.now() - start;
     evidence.next_round = evidence.elapsed / ++evidence.rounds;
   }
-  LayerPass& pass = record.layer_pass.emplace(
-      LayerPass{.launches = evidence.rounds, .profiler_slowdown = stats::median(slowdowns)});
-  if (costs.within_us.empty()) {
+  record.kernel_shares = shares_of(readings);
+  record.layer_pass = {.launches = evidence.rounds, .profiler_slowdown = stats::median(slowdowns)};
+  if (costs_us.empty()) {
     record.missing["layer_pass.event_cost_us"] =
         "this device does not run the calibration's layers one by one";
   } else {
-    pass.event_cost_us = stats::median(costs.within_us);
+    record.layer_pass->event_cost_us = stats::median(costs_us);
+    record.kernel_shares->error_us += spread_of_event_costs * std::fabs(stats::median(costs_us));
   }
-  record.kernel_shares = shares_of(readings, pass.event_cost_us.value_or(0),
-                                   pass.event_cost_us ? stats::median(costs.whole_us) : 0);
 }
 
 }  // namespace infermeter

@@ -16,5 +16,7 @@ endforeach()
 
 file(GLOB format_sources CONFIGURE_DEPENDS */*.cpp)
 target_sources(infermeter_model PRIVATE ${format_sources} ${generated}/caffe.pb.cc)
+set_source_files_properties(${generated}/caffe.pb.cc TARGET_DIRECTORY infermeter_model
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(infermeter_model SYSTEM PUBLIC ${generated})
 target_link_libraries(infermeter_model PUBLIC onnx PRIVATE Boost::headers pugixml ZLIB::ZLIB)

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/tensor.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -41,6 +42,12 @@ std::vector<ExecutedNode> nodes_in_openvino(std::string_view bytes) {
         {.name = layer.attribute("name").value(),
          .op = layer.attribute("type").value(),
          .origins = split(layer.child("data").attribute("originalLayersNames").value(), ',')});
+    for (const pugi::xpath_node& port : layer.select_nodes("*/port")) {
+      Shape shape;
+      for (const pugi::xml_node size : port.node().children("dim"))
+        shape.push_back(std::max(size.text().as_llong(), 0LL));
+      nodes.back().operand_sizes.push_back(element_count(shape));
+    }
   }
   return nodes;
 }

@@ -11,6 +11,7 @@ struct ExecutedNode {
   std::vector<std::string> inputs;  // Without the stored ones.
   std::vector<std::string> outputs;
   std::vector<std::string> origins;  // Names of what it was made from, not all of them the model's.
+  std::vector<std::int64_t> operand_sizes;  // As in Kernel.
 };
 
 // None without a graph. Throws Failure.

@@ -32,7 +32,7 @@ bool names_a_product(std::string_view op) {
 Flow::Flow(Graph graph, const std::vector<Port>& inputs)
     : graph_(std::move(graph)), links_(graph_.operators.size()) {
   std::map<std::string, Source> known;
-  for (const Port& input : inputs) known[input.name] = {input.name, {}, true, true, input.bytes()};
+  for (const Port& input : inputs) known[input.name] = {input.name, {}, true, true, input.extent()};
   for (const Port& output : graph_.outputs) outputs_.insert(output.name);
   for (std::size_t node = 0; node < size(); ++node) {
     const Operator& self = graph_.operators[node];
@@ -43,7 +43,7 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
       const auto found = known.find(names[slot]);
       if (found == known.end() && names[slot].empty()) continue;
       Source source = found == known.end() ? Source{names[slot]} : found->second;
-      if (slot < self.input_bytes.size()) source.bytes = self.input_bytes[slot];
+      if (slot < self.input_extents.size()) source.extent = self.input_extents[slot];
       links.is_constant &= !source.is_data;
       if (source.producer) {
         std::vector<std::size_t>& consumers = links_[*source.producer].consumers;
@@ -55,7 +55,7 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
     links.is_product = names_a_product(self.op) || self.macs.value > 0;
     for (const Port& output : self.outputs) {
       known[output.name] = {output.name, node, !links.is_constant, output.kind == "tensor",
-                            output.bytes()};
+                            output.extent()};
     }
   }
 }

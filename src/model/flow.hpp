@@ -12,7 +12,7 @@ class Flow {
     std::optional<std::size_t> producer;  // Absent: an input of the model, or a stored tensor.
     bool is_data = false;                 // It depends on the model's inputs or state.
     bool is_tensor = true;
-    std::optional<std::int64_t> bytes;
+    std::optional<Extent> extent;
   };
 
   Flow(Graph graph, const std::vector<Port>& inputs);

@@ -16,11 +16,12 @@ std::optional<Shape> Port::shape() const {
   return sizes;
 }
 
-std::optional<std::int64_t> Port::bytes() const {
-  const std::optional<Shape> sizes = shape();
-  return sizes && bits_per_element(dtype) > 0 ? std::optional(byte_size(dtype, *sizes))
-                                              : std::nullopt;
+std::optional<Extent> Extent::of(DType dtype, const std::optional<Shape>& shape) {
+  if (!shape || bits_per_element(dtype) == 0) return std::nullopt;
+  return Extent{element_count(*shape), byte_size(dtype, *shape)};
 }
+
+std::optional<Extent> Port::extent() const { return Extent::of(dtype, shape()); }
 
 void Port::set_shape(const Shape& shape) {
   dimensions.emplace();

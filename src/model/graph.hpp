@@ -17,6 +17,13 @@ struct Dimension {
   std::string name;                  // Open dimensions of one name have one size.
 };
 
+struct Extent {
+  std::int64_t elements = 0;
+  std::int64_t bytes = 0;
+
+  static std::optional<Extent> of(DType dtype, const std::optional<Shape>& shape);
+};
+
 // An input or output, of a model or of an operator.
 struct Port {
   std::string name;
@@ -30,7 +37,7 @@ struct Port {
 
   // Nothing while a dimension is open.
   std::optional<Shape> shape() const;
-  std::optional<std::int64_t> bytes() const;  // Nor of text.
+  std::optional<Extent> extent() const;  // Nor of text.
   void set_shape(const Shape& shape);
   // As "batchx3x?x?" would be hard to read, open dimensions are bracketed: "[batch]x3x[?]x[?]".
   std::string describe_shape() const;
@@ -57,7 +64,7 @@ struct Operator {
   bool in_integers = false;           // Although its tensors have a floating type.
   std::vector<std::string> captures;  // What its subgraphs read from around them.
   // For each input. Empty in a format whose weights are not inputs.
-  std::vector<std::optional<std::int64_t>> input_bytes;
+  std::vector<std::optional<Extent>> input_extents;
 };
 
 // What an operator does with the values of one tensor, as far as it limits what they may be.

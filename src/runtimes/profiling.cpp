@@ -16,6 +16,7 @@ void ProfileWriter::begin_call() {
 }
 
 void ProfileWriter::add(Kernel kernel, double us) {
+  if (profile_.us.empty()) throw Failure("the profiler does not mark where a call begins");
   const int times = ++times_in_call_[kernel.name];
   if (times > 1 || kernel.clue == Kernel::Clue::order) kernel.name += fmt::format(" #{}", times);
   const auto [known, is_new] = positions_.try_emplace(kernel.name, positions_.size());

@@ -178,6 +178,26 @@ TEST_P(Conformance, CopiesItsTensorsWithoutChangingThem) {
   expect_input_plus_one();
 }
 
+TEST_P(Conformance, ProfilesWithoutChangingTheResultOrNamesTheAlternative) {
+  prepare();
+  load();
+  worker->unload();
+  try {
+    worker->load_profiled(Loading(subject, method, 1).settings(), true);
+  } catch (const Failure& refusal) {
+    EXPECT_NE(GetParam().device, "cpu");
+    EXPECT_THAT(refusal.what(), HasSubstr("--isolated"));
+    return;
+  }
+  worker->time_block({});
+  worker->start_profile();
+  worker->time_block({.min_calls = 3});
+  expect_input_plus_one();
+  const KernelProfile profile = worker->take_profile();
+  EXPECT_THAT(profile.us, testing::AnyOf(testing::SizeIs(3), testing::SizeIs(1)));
+  EXPECT_THAT(profile.us, testing::Each(testing::SizeIs(profile.kernels.size())));
+}
+
 // Loading fails if one is read back as anything but the request.
 TEST_P(Conformance, ReadsBackItsSettings) {
   prepare();

@@ -10,6 +10,7 @@ BUILD = ROOT / "build"
 COMMAND = str(BUILD / "bin" / "infermeter")
 SITE_PACKAGES = next(ROOT.glob(".venv/lib/python3*/site-packages"))
 QUICK = ("--budget", "1ms")
+THOROUGH = "INFERMETER_THOROUGH" in os.environ
 TEST_MODULES = BUILD / "test-modules"
 UNRULY = ("--runtime", f"unruly={TEST_MODULES}")
 METRONOME = ("model.onnx", *UNRULY, "--option", "act=metronome")

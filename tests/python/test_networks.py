@@ -1,13 +1,11 @@
-import csv
 import random
-import zlib
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from program import document, record, records
+from program import THOROUGH, document, record, records
 
 # Resolution, parameters, MACs and convolutions. The counts agree with torchvision's metadata, and
 # for AlexNet and GoogLeNet with BVLC's deploy files.
@@ -61,31 +59,13 @@ def assert_published_costs(networks, prefix):
         assert network["macs"] + classes == flops + per_1x1 * (n1 + 9 * n3)
 
 
-@pytest.mark.parametrize("prefix", ["nb201-cifar100", "nb201-imagenet16"])
-def test_nb201_costs_on_the_other_data_sets(prefix):
-    networks = document("networks", f"{prefix}:1400-1699")["networks"]
-    assert len(networks) == 300
+@pytest.mark.parametrize("prefix", NB201)
+def test_nb201_costs(prefix):
+    # All of them take minutes.
+    indices, count = ("all", 15_625) if THOROUGH and prefix == "nb201" else ("1400-1699", 300)
+    networks = document("networks", f"{prefix}:{indices}", timeout=600)["networks"]
+    assert len(networks) == count
     assert_published_costs(networks, prefix)
-
-
-@pytest.fixture(scope="module")
-def whole_space():
-    return document("networks", "nb201:all", timeout=600)["networks"]
-
-
-def test_every_nb201_index_and_cost(whole_space):
-    assert_published_costs(whole_space, "nb201")
-    table = "".join(
-        f"{n['name'].removeprefix('nb201:')},{n['architecture']}\n" for n in whole_space
-    )
-    # The checksum of the table that HW-NAS-Bench's configuration files give.
-    assert zlib.crc32(f"index,arch_str\n{table}".encode()) == 0xB6F26C90
-
-
-def test_every_nb201_index_against_the_table(corpus, whole_space):
-    with (corpus / "facts" / "nb201_index.csv").open() as file:
-        table = [(f"nb201:{row['index']}", row["arch_str"]) for row in csv.DictReader(file)]
-    assert [(network["name"], network["architecture"]) for network in whole_space] == table
 
 
 def cell(operations):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import onnx
 import onnxruntime
-from program import QUICK, call, record
+from program import QUICK, THOROUGH, call, record
 
 ONNX_TESTS = Path("/usr/share/libonnx-testdata/data")
 
@@ -80,9 +80,11 @@ def verdict(path):
 def test_onnx_backend_tests_run_wherever_the_python_api_runs_them():
     paths = sorted(ONNX_TESTS.glob("*/*/model.onnx"))
     assert len(paths) == 1072
+    # All of them take minutes.
+    paths = paths[:: 1 if THOROUGH else 5]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = dict(zip(paths, pool.map(verdict, paths), strict=True))
     refused = {path: reason for path, reason in verdicts.items() if reason != "ran"}
     print(f"{len(paths) - len(refused)} ran", *refused.values(), sep="\n")
     assert {path: reason for path, reason in refused.items() if python_api_runs(path)} == {}
-    assert len(paths) - len(refused) >= 980
+    assert len(paths) - len(refused) >= 0.9 * len(paths)

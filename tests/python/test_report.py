@@ -210,3 +210,17 @@ def test_the_charts_have_each_points_newest_record_unless_it_failed(page):
     elsewhere = made("a", 3, platform={"governor": "powersave"})
     store(made("a", 1), made("b", 4), made("a", 2), elsewhere, failed("b", "no"))
     assert page().execute_script("return charted.map(latencyOf)") == [2, 3]
+
+
+def test_layers_have_charts_and_a_table(page):
+    graph = '(float[64, 64] x) => (float y) { ["<img>"] m = MatMul(x, w) y = Det(m) }'
+    model = models.save(graph, w=models.ones(64, 64))
+    records(model, command="layers")
+    records(model, "--isolated", command="layers")
+    browser = page()
+    painted = browser.execute_script(PAINTED)
+    assert min(painted["Slowest layers"], painted["By type"]) > 100
+    choice = Select(browser.find_element(By.CSS_SELECTOR, "#layers select"))
+    for title in ("model.onnx, isolated", "model.onnx, in place"):
+        choice.select_by_visible_text(title)
+        assert column(browser, "layers", 1) == ["<img>", "y"]

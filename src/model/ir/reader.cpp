@@ -81,7 +81,7 @@ class Walk {
                   claim_parameters(layer, outputs)};
     for (std::size_t slot = 0; slot < layer.inputs.size(); ++slot) {
       node.inputs.push_back(input(layer, slot).port.name);
-      node.input_bytes.push_back(input(layer, slot).port.bytes());
+      node.input_extents.push_back(input(layer, slot).port.extent());
     }
     for (const Value& output : outputs) node.outputs.push_back(output.port);
     if (layer.type == "FakeQuantize") node.conversion = Operator::Conversion::rounds;

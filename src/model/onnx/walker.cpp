@@ -93,9 +93,8 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
     if (is_random(visited.op)) findings.random_operator = describe_node(node);
     visited.inputs.assign(node.input().begin(), node.input().end());
     for (const Value* input : view.inputs) {
-      visited.input_bytes.push_back(input != nullptr && input->shape
-                                        ? std::optional(byte_size(input->dtype(), *input->shape))
-                                        : std::nullopt);
+      visited.input_extents.push_back(input == nullptr ? std::nullopt
+                                                       : Extent::of(input->dtype(), input->shape));
     }
     const std::set<std::string> captures = captures_of(node);
     visited.captures.assign(captures.begin(), captures.end());

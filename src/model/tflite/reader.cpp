@@ -83,7 +83,8 @@ class Walk {
                        .parameters = claim_parameters(view)};
       for (const int index : node.inputs) {
         visited.inputs.push_back(index < 0 ? "" : subgraph.values[index].declared.name);
-        visited.input_bytes.push_back(index < 0 ? 0 : port_of(subgraph.values[index]).bytes());
+        visited.input_extents.push_back(index < 0 ? std::nullopt
+                                                  : port_of(subgraph.values[index]).extent());
       }
       for (const int index : node.outputs)
         visited.outputs.push_back(port_of(subgraph.values[index]));

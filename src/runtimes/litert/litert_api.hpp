@@ -46,7 +46,6 @@ struct ProfilerEvent {
   static constexpr int operator_type = 2;
   static constexpr int inner_type = 4;      // Within a delegate's own event.
   static constexpr int delegated_type = 8;  // Instead of one.
-  static constexpr int call_type = 16;
 
   const char* tag;
   int type;

@@ -16,7 +16,7 @@ KernelProfile profile_of(const std::vector<ProfilerEvent>& events, std::size_t m
   for (const ProfilerEvent& event : events) {
     const std::string tag = event.tag;
     const auto us = static_cast<double>(event.elapsed_us());
-    if (event.type == ProfilerEvent::call_type && tag == "invoke") writer.begin_call();
+    if (tag == "LiteRT::Run[buffer registration]") writer.begin_call();
     if (event.type != ProfilerEvent::operator_type && event.type != ProfilerEvent::inner_type &&
         event.type != ProfilerEvent::delegated_type)
       continue;

@@ -27,7 +27,8 @@ void Instrument::note(::tvm::ffi::PackedArgs arguments) {
   Event& event = calls_.back().emplace_back(Event{.name = name, .took = now - started_});
   for (int i = first_operand; i < arguments.size() && calls_.size() == 1; ++i) {
     if (const auto tensor = arguments[i].try_cast<DLTensor*>(); tensor && *tensor != nullptr)
-      event.operand_bytes.push_back(static_cast<std::int64_t>(::tvm::ffi::GetDataSize(**tensor)));
+      event.operand_sizes.push_back(
+          element_count({(*tensor)->shape, (*tensor)->shape + (*tensor)->ndim}));
   }
 }
 
@@ -35,9 +36,9 @@ KernelProfile Instrument::finish() {
   ProfileWriter writer;
   for (const std::deque<Event>& call : calls_) {
     writer.begin_call();
-    for (const auto& [name, operand_bytes, took] : call) {
+    for (const auto& [name, operand_sizes, took] : call) {
       writer.add(
-          {.name = name, .op = name, .clue = Kernel::Clue::order, .operand_bytes = operand_bytes},
+          {.name = name, .op = name, .clue = Kernel::Clue::order, .operand_sizes = operand_sizes},
           to_ms(took) * 1e3);
     }
   }

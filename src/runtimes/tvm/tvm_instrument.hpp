@@ -23,7 +23,7 @@ class Instrument {
  private:
   struct Event {
     ::tvm::ffi::String name;
-    std::vector<std::int64_t> operand_bytes;
+    std::vector<std::int64_t> operand_sizes;
     Duration took{};
   };
   void note(::tvm::ffi::PackedArgs arguments);

@@ -6,13 +6,14 @@
 
 #include "base/random.hpp"
 #include "measure/tour.hpp"
+#include "runtimes/profiling.hpp"
 #include "scripted/world.hpp"
 #include "worker/runtime_worker.hpp"
 
 namespace infermeter::scripted {
 namespace {
 
-class ScriptedSession final : public Session {
+class ScriptedSession final : public ProfiledSession {
  public:
   ScriptedSession(World& world, int model)
       : world_(world), script_(world.scripts.at(model)), launch_(world.launches[model]++) {
@@ -28,20 +29,33 @@ class ScriptedSession final : public Session {
     world_.most_awake = std::max(world_.most_awake, world_.awake);
     const bool after_switch = std::exchange(world_.last_to_run, this) != this;
     const double idle_ms = to_ms(world_.time - world_.last_call_ended);
-    world_.pass_ms(script_.call_ms({launch_, calls_++, to_seconds(world_.time), after_switch,
-                                    idle_ms, world_.celsius}),
-                   script_.watts);
+    const double ms = script_.call_ms(
+        {launch_, calls_++, to_seconds(world_.time), after_switch, idle_ms, world_.celsius});
+    world_.pass_ms(ms, script_.watts);
+    if (profile_) note_kernels(ms);
     world_.last_call_ended = world_.time;
   }
 
+  void start_profile() override { profile_.emplace(); }
+  KernelProfile take_profile() override { return profile_.value().finish(0); }
+
  private:
+  void note_kernels(double call_ms) {
+    profile_->begin_call();
+    for (const double share : script_.kernel_shares) {
+      profile_->add({"kernel"}, share * call_ms * 1e3 + script_.profiler.within_us);
+      world_.pass_ms((script_.profiler.within_us + script_.profiler.outside_us) / 1e3);
+    }
+  }
+
+  std::optional<ProfileWriter> profile_;
   World& world_;
   const Script& script_;
   int launch_;
   std::int64_t calls_ = 0;
 };
 
-class ScriptedBackend final : public Backend {
+class ScriptedBackend final : public ProfilingBackend {
  public:
   explicit ScriptedBackend(World& world) : world_(world) {}
 
@@ -49,7 +63,12 @@ class ScriptedBackend final : public Backend {
   std::vector<std::string> devices() override { return {"cpu"}; }
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
   std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& /*inputs*/) override {
+                                const std::vector<TensorSpec>& inputs) override {
+    return load_profiled(settings, inputs, false);
+  }
+  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
+                                                 const std::vector<TensorSpec>& /*inputs*/,
+                                                 bool /*with_graph*/) override {
     return std::make_unique<ScriptedSession>(world_, std::stoi(settings.model_path));
   }
 
@@ -87,6 +106,11 @@ class InProcessLaunch final : public Launch {
   std::int64_t peak_memory() override { return 1'000'000; }
   TensorReport examine_tensors() override { return worker_.examine_tensors(); }
   void unload() override { worker_.unload(); }
+  LoadReport load_profiled(const RequestedSettings& settings, bool with_graph) override {
+    return worker_.load_profiled(settings, with_graph);
+  }
+  void start_profile() override { worker_.start_profile(); }
+  KernelProfile take_profile() override { return worker_.take_profile(); }
   void suspend() override { set_awake(false); }
   void resume() override { set_awake(true); }
   std::optional<int> last_core() override { return 0; }
@@ -151,6 +175,16 @@ Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour 
   take_tour(job, bench_in(world),
             [&](std::size_t /*subject*/, Record visit) { records.push_back(std::move(visit)); });
   return {records, to_seconds(world.time), world.most_awake};
+}
+
+Record profile_script(const Script& model, const Script& calibration) {
+  const std::vector scripts{model, calibration};
+  Job job = job_of(scripts, {});
+  job.subjects[0].is_profiled = true;
+  job.subjects[0].calibration = {job.subjects[1]};
+  job.subjects.pop_back();
+  World world(scripts, {});
+  return measure(job, bench_in(world))[0];
 }
 
 bool has_warning(const Record& record, const std::string& code) {

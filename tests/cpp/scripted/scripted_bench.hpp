@@ -19,10 +19,18 @@ struct Call {
   double celsius = 0;
 };
 
+// What it adds to a call for each kernel: within the kernel's own event, and outside it.
+struct Profiler {
+  double within_us = 0;
+  double outside_us = 0;
+};
+
 struct Script {
   std::function<double(const Call&)> call_ms;  // May throw Failure.
   double load_ms = 50;
-  double watts = 10;  // Of the whole machine, during a call.
+  double watts = 10;                  // Of the whole machine, during a call.
+  std::vector<double> kernel_shares;  // Of each call.
+  Profiler profiler;
 };
 
 struct Sensor {
@@ -53,6 +61,8 @@ Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method
 
 Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour,
                      const Method& method = {}, const Machine& machine = {});
+
+Record profile_script(const Script& model, const Script& calibration);
 
 bool has_warning(const Record& record, const std::string& code);
 
