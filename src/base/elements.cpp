@@ -156,4 +156,12 @@ bool all_finite(DType dtype, std::string_view bytes) {
          }) == 0;
 }
 
+Tensor as_unsigned(Tensor tensor) {
+  std::string bytes(tensor.bytes.view());
+  for (char& byte : bytes) byte = static_cast<char>(byte ^ 0x80);
+  tensor.spec.dtype = DType::uint8;
+  tensor.bytes = Blob(std::move(bytes));
+  return tensor;
+}
+
 }  // namespace infermeter

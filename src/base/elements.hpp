@@ -28,4 +28,7 @@ bool can_hold(DType dtype, Number value);
 std::int64_t count_subnormals(DType dtype, std::string_view bytes);
 bool all_finite(DType dtype, std::string_view bytes);
 
+// An int8 tensor as uint8, with each element 128 higher.
+Tensor as_unsigned(Tensor tensor);
+
 }  // namespace infermeter

@@ -151,7 +151,9 @@ InPlace::InPlace(Subject& subject, Preparer& preparer, const Platform& target)
     const std::shared_ptr<const Model> model = read_model(subject.loadable.file.path).model;
     compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
   }
-  if (subject.holds_device) return;
+  const std::string device_kind = split(subject.point.device, ':').front();
+  if (subject.holds_device || has(runtime_named(subject.point.runtime).own_timers_on, device_kind))
+    return;
   if (Subject chain = calibration_for(subject, preparer.compiling()); !chain.error)
     subject.calibration.push_back(std::move(chain));
 }

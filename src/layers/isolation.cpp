@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/elements.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "layers/description.hpp"
@@ -9,6 +10,7 @@
 #include "measure/diagnosis.hpp"
 #include "measure/launch.hpp"
 #include "measure/loading.hpp"
+#include "model/onnx/unsigned_edges.hpp"
 #include "prepare/edge_tpu.hpp"
 
 namespace infermeter {
@@ -85,7 +87,9 @@ Isolation::Isolation(const Subject& first, const Method& method, Preparer& prepa
 
 Isolation::Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
                      const Platform& target)
-    : flow_(resolved.graph, resolved.inputs), format_(first.model.format) {
+    : flow_(resolved.graph, resolved.inputs),
+      format_(first.model.format),
+      architecture_(target.architecture) {
   if (std::ranges::count(resolved.graph.operators, edge_tpu_operator, &Operator::op) > 0)
     throw Failure(
         "a model that is compiled for the Edge TPU cannot be cut: give the file that it was "
@@ -122,8 +126,26 @@ void Isolation::save(const std::filesystem::path& folder) {
   }
 }
 
+// Left as int8, such a piece would run in floating point, unlike in the whole model.
+void Isolation::make_edges_unsigned(Cut& cut) {
+  const auto is_int8 = [](const Tensor& tensor) { return tensor.spec.dtype == DType::int8; };
+  if (std::ranges::none_of(cut.inputs, is_int8)) return;
+  auto changed = onnx_format::with_unsigned_edges(cut.file.path);
+  if (!changed) return;
+  cut.file = Artefact::of(std::move(changed->model));
+  for (auto* tensors : {&cut.inputs, &cut.outputs}) {
+    for (Tensor& tensor : *tensors) {
+      if (changed->names.contains(tensor.spec.name)) tensor = as_unsigned(tensor);
+    }
+  }
+}
+
 void Isolation::add_pieces(Subject& subject, const CompileSettings& settings) const {
-  for (const Cut& cut : cuts_) {
+  const bool prefers_unsigned =
+      format_ == "onnx" && subject.point.device == "cpu" &&
+      has(runtime_named(subject.point.runtime).unsigned_activations_on, architecture_);
+  for (Cut cut : cuts_) {
+    if (prefers_unsigned) make_edges_unsigned(cut);
     std::vector<InputPlan> inputs;
     inputs.reserve(cut.inputs.size());
     for (const Tensor& input : cut.inputs) inputs.push_back({input});

@@ -30,9 +30,11 @@ class Isolation {
   };
   Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
             const Platform& target);
+  static void make_edges_unsigned(Cut& cut);
 
   Flow flow_;
   std::string format_;
+  std::string architecture_;
   std::vector<Cut> cuts_;
 };
 

@@ -248,8 +248,7 @@ void profile_kernels(Record& record, const Subject& subject, const Bench& bench,
   record.kernel_shares = shares_of(readings);
   record.layer_pass = {.launches = evidence.rounds, .profiler_slowdown = stats::median(slowdowns)};
   if (costs_us.empty()) {
-    record.missing["layer_pass.event_cost_us"] =
-        "this device does not run the calibration's layers one by one";
+    record.missing["layer_pass.event_cost_us"] = "the calibration does not apply to this device";
   } else {
     record.layer_pass->event_cost_us = stats::median(costs_us);
     record.kernel_shares->error_us += spread_of_event_costs * std::fabs(stats::median(costs_us));

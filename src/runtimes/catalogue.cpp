@@ -30,7 +30,9 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .compiles = json.value("compiles", Strings{}),
           .compiler = fs::absolute(file).replace_filename(json.value("compiler", "")),
           .compiled_format = json.value("compiled_format", ""),
-          .exclusive_devices = json.value("exclusive_devices", Strings{})};
+          .exclusive_devices = json.value("exclusive_devices", Strings{}),
+          .own_timers_on = json.value("own_timers_on", Strings{}),
+          .unsigned_activations_on = json.value("unsigned_activations_on", Strings{})};
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }

@@ -26,6 +26,10 @@ struct RuntimeDeclaration {
   std::filesystem::path compiler;     // A Python script.
   std::string compiled_format;
   std::vector<std::string> exclusive_devices;  // Kinds that only one process can hold at a time.
+  // Kinds that time each kernel themselves, so that the profiler adds nothing to a kernel's time.
+  std::vector<std::string> own_timers_on;
+  // Architectures on whose CPU it turns int8 activations into uint8, but only within a model.
+  std::vector<std::string> unsigned_activations_on;
 };
 
 // Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.

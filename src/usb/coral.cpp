@@ -91,8 +91,9 @@ class Splitter {
       split.output_bytes += event.length;
       if (!open_->first_output_us) open_->first_output_us = event.time_us;
       open_->last_output_us = event.time_us;
-    } else if (is_received(event, events_endpoint) && split.input_bytes > 0) {
-      open_->ended = true;  // An earlier one ends the upload of the weights.
+    } else if (is_received(event, events_endpoint)) {
+      // One before any input ends the upload of the weights.
+      open_->ended |= split.input_bytes > 0 || open_->unannounced > 0 || open_->first_output_us;
     }
   }
 

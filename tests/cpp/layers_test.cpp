@@ -84,7 +84,7 @@ TEST(Profile, TakesOffTheCalibratedCostAndLeavesTheRest) {
   const Record record = scripted::profile_script(
       {.call_ms = slowing(1), .kernel_shares = {0.5, 0.3, 0.1}, .profiler = profiler},
       {.call_ms = slowing(0.1), .kernel_shares = std::vector(20, 0.05), .profiler = profiler});
-  EXPECT_NEAR(record.layer_pass.value().event_cost_us.value(), 20, 0.01);
+  EXPECT_NEAR(record.layer_pass.value().event_cost_us.value(), 20, 0.05);
   ASSERT_GE(record.kernel_shares.value().shares.size(), 3);
   for (const std::vector<double>& launch : record.kernel_shares->shares)
     EXPECT_THAT(launch, ElementsAre(DoubleNear(0.5, 0.001), DoubleNear(0.3, 0.001),

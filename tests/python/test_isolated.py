@@ -29,6 +29,8 @@ def run_file(file, values):
     if file.suffix == ".onnx":
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
+        # Fused integer kernels round differently, and it fuses a piece differently from the whole.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         session = onnxruntime.InferenceSession(file, options)
         results = session.run(None, {each.name: values[each.name] for each in session.get_inputs()})
         return dict(zip((each.name for each in session.get_outputs()), results, strict=True))
@@ -108,6 +110,16 @@ def test_a_quantised_operator_keeps_its_quantisation():
         ("Conv", ["xd", "wd", "c", "cq"]),
         ("Tanh", ["cd", "y"]),
     ]
+
+
+def test_what_litert_computes_from_shapes_alone_is_an_output_too():
+    writer = tflite_writer.Writer()
+    x = writer.tensor("x", (1, 4))
+    sizes = writer.add("SHAPE", [x], writer.tensor("sizes", (2,), "int32"), "Shape", outType=2)
+    y = writer.add("MUL", [sizes, sizes], writer.tensor("y", (2,), "int32"), "Mul")
+    model = writer.save("model.tflite", [x], [y])
+    for result in isolated(model, "--runtime", "litert,openvino"):
+        assert_sequence_gives_the_whole(model, result)
 
 
 def test_each_layer_gets_the_real_activations():

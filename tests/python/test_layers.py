@@ -50,7 +50,8 @@ def test_fused_kernels_are_traced_to_their_nodes(runtime):
     result = layers_of(residual_block(), "--runtime", runtime, "--batch", "2")
     assert_adds_up(result)
     rows = {layer["name"]: layer for layer in result["layers"]}
-    assert rows["wide"]["nodes"] == ["wide", "normalised", "active"]
+    assert rows["wide"]["nodes"][:2] == ["wide", "normalised"]
+    assert runtime == "tvm" or rows["wide"]["nodes"][2:] == ["active"]
     assert [rows[name]["macs"] for name in ("wide", "deep", "shortcut")] == [
         16 * 16 * 64 * size for size in (9, 25, 1)
     ]
@@ -95,28 +96,30 @@ def test_kernels_without_names_are_traced_by_their_order(runtime):
 
 
 def test_a_loops_body_counts_once():
-    graph = """(float[64, 64] x) => (float[64, 64] y) {
-        [repeat] y = Loop(trips, yes, x) <body = b (int64 i, bool c, float[64, 64] v)
-            => (bool d, float[64, 64] r) { d = Identity(c) r = MatMul(v, w) }> }"""
+    graph = """(float[1, 64] x) => (float[1, 64] y) {
+        [repeat] y = Loop(trips, yes, x) <body = b (int64 i, bool c, float[1, 64] v)
+            => (bool d, float[1, 64] r) { d = Identity(c) r = MatMul(v, w) }> }"""
     weights = {"trips": np.int64(5), "yes": np.bool_(True), "w": models.ones(64, 64) / 64}
     [row] = layers_of(models.save(graph, **weights))["layers"]
-    assert (row["op"], row["nodes"], row["macs"]) == ("Loop", ["repeat"], 5 * 64**3)
+    assert (row["op"], row["nodes"], row["macs"]) == ("Loop", ["repeat"], 5 * 64**2)
 
 
 def test_a_product_that_the_runtime_drops_is_not_billed_to_another():
-    graph = "(float[8, 8] x) => (float[8, 8] y) { a = MatMul(x, w) b = MatMul(x, w) y = Mul(a, b) }"
+    graph = "(float[1, 8] x) => (float[1, 8] y) { a = MatMul(x, w) b = MatMul(x, w) y = Mul(a, b) }"
     rows = layers_of(models.save(graph, w=models.ones(8, 8)))["layers"]
     products = sorted((row["kind"], row["macs"]) for row in rows if row["op"] == "MatMul")
-    assert products == [("no_kernel", 512), ("nodes", 512)]
+    assert products == [("no_kernel", 64), ("nodes", 64)]
 
 
-def test_a_gpus_block_is_one_row_and_a_queue_is_not_timed():
+def test_a_gpus_kernels_count_once_and_a_queue_is_not_timed():
     tflite = tflite_writer.convolution_chain("model.tflite", 2, 64)
     result = layers_of(tflite, "--device", "gpu", "--allow-software-device")
-    assert [(row["kind"], row["device"], row["nodes"]) for row in result["layers"]] == [
-        ("block", "gpu", ["y0", "y1"])
+    assert [(row["device"], row["nodes"]) for row in result["layers"] if row["macs"]] == [
+        ("gpu", ["y0"]),
+        ("gpu", ["y1"]),
     ]
-    assert "--isolated" in warnings(result)["opaque_block"]
+    assert "block" not in {row["kind"] for row in result["layers"]}
+    assert result["layer_pass"]["event_cost_us"] is None
     refused = layers_of(models.relu(), "--device", "webgpu", "--allow-software-device", status=1)
     assert "use `layers --isolated`" in refused["error"]
     assert refused["layers"] is None

@@ -71,10 +71,26 @@ class OnnxSlicer final : public Slicer {
     }
     for (const TensorSpec& input : inputs) declare(*graph.add_input(), input);
     for (const TensorSpec& output : outputs) declare_output(graph, output);
+    // A branch that is not taken need not suit the sizes, and the data may decide others.
+    const auto is_sized = [](const Flow::Source& input) { return input.extent.has_value(); };
+    if (std::ranges::count(graph.node(), "If", &onnx::NodeProto::op_type) > 0 ||
+        !std::ranges::all_of(piece.inputs, is_sized))
+      open_sizes(graph);
     return saved(model);
   }
 
  private:
+  static void open_sizes(onnx::GraphProto& graph) {
+    for (auto* edges : {graph.mutable_input(), graph.mutable_output()}) {
+      for (onnx::ValueInfoProto& edge : *edges) {
+        if (!edge.type().tensor_type().has_shape()) continue;
+        for (auto& size :
+             *edge.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
+          size.Clear();
+      }
+    }
+  }
+
   static void declare(onnx::ValueInfoProto& value, const TensorSpec& spec) {
     value.set_name(spec.name);
     if (spec.dtype == DType::unknown) return;

@@ -23,7 +23,8 @@ std::vector<const schema::Tensor*> variables_of(const schema::Model& model) {
   return variables;
 }
 
-// The main graph's outputs that may be sized while running.
+// The main graph's outputs that LiteRT does not write into the caller's buffers: those that may be
+// sized while running, and those that it computes once, beforehand, from shapes and weights.
 std::vector<int> dynamic_outputs(const schema::Model& model) {
   // UNIQUE, WHERE, IF, WHILE and the two NON_MAX_SUPPRESSIONs.
   static const std::set<int> always{103, 109, 118, 119, 120, 121};
@@ -38,23 +39,37 @@ std::vector<int> dynamic_outputs(const schema::Model& model) {
   // Weights that follow the flat buffer would move.
   if (std::ranges::any_of(buffers, [](const auto* buffer) { return buffer->offset() > 1; }))
     return {};
+  std::set<int> fixed;
+  const auto is_stored = [&](int index) {
+    const std::size_t buffer = tensors.at(index)->buffer();
+    return buffer > 0 && flatbuffers::VectorLength(buffers.at(buffer)->data()) > 0;
+  };
+  const auto is_fixed = [&](int index) {
+    return index < 0 || fixed.contains(index) || is_stored(index);
+  };
   const auto is_computed_size = [&](int index) {
     constexpr int int32 = 2;
     constexpr int int64 = 4;
     if (index < 0) return false;
-    const schema::Tensor& tensor = *tensors.at(index);
-    const bool is_stored =
-        tensor.buffer() > 0 && flatbuffers::VectorLength(buffers.at(tensor.buffer())->data()) > 0;
-    return !is_stored && (tensor.type() == int32 || tensor.type() == int64);
+    const int type = tensors.at(index)->type();
+    return !is_stored(index) && (type == int32 || type == int64);
   };
   const std::vector<int> outputs = items(graph.outputs());
   std::vector<int> found;
   for (const schema::Operator* node : items(graph.operators())) {
+    constexpr int shape = 77;
+    constexpr int rank = 110;
     const int code = tflite_format::code_of(*codes.at(node->code_index()));
-    if (!always.contains(code) && !(by_operands.contains(code) &&
-                                    std::ranges::any_of(items(node->inputs()), is_computed_size)))
+    const std::vector<int> operands = items(node->inputs());
+    const std::vector<int> results = items(node->outputs());
+    if (code == shape || code == rank ||
+        (!operands.empty() && std::ranges::all_of(operands, is_fixed))) {
+      fixed.insert(results.begin(), results.end());
+    } else if (!always.contains(code) &&
+               !(by_operands.contains(code) && std::ranges::any_of(operands, is_computed_size))) {
       continue;
-    std::ranges::copy_if(items(node->outputs()), std::back_inserter(found),
+    }
+    std::ranges::copy_if(results, std::back_inserter(found),
                          [&](int index) { return std::ranges::count(outputs, index) > 0; });
   }
   return found;

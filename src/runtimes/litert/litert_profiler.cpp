@@ -13,6 +13,7 @@ std::vector<ProfilerEvent> take_events(const Api& api, Handle profiler) {
 KernelProfile profile_of(const std::vector<ProfilerEvent>& events, std::size_t main_graph,
                          std::size_t operators) {
   ProfileWriter writer;
+  bool is_on_gpu = false;
   for (const ProfilerEvent& event : events) {
     const std::string tag = event.tag;
     const auto us = static_cast<double>(event.elapsed_us());
@@ -23,11 +24,17 @@ KernelProfile profile_of(const std::vector<ProfilerEvent>& events, std::size_t m
     if (event.subgraph != main_graph || event.type == ProfilerEvent::inner_type) {
       writer.add_nested(1);
     } else if (event.type == ProfilerEvent::delegated_type) {
-      // XNNPACK, which has no event of its own around these.
-      writer.add({.name = tag, .op = tag, .clue = Kernel::Clue::order, .device = "cpu"}, us);
+      // The GPU's, or XNNPACK's, which has no event of its own around these.
+      Kernel kernel{.name = tag, .op = tag, .clue = Kernel::Clue::order};
+      if (!is_on_gpu) kernel.device = "cpu";
+      writer.add(std::move(kernel), us);
     } else if (event.node >= operators) {
-      writer.add({tag, tag, Kernel::Clue::block}, us);  // A delegate's nodes follow the file's.
+      // A delegate's nodes follow the file's. The GPU's lasts several times too long, since it
+      // runs its kernels again to time them.
+      is_on_gpu = tag == "LITERT_WEBGPU";
+      if (!is_on_gpu) writer.add({tag, tag, Kernel::Clue::block}, us);
     } else {
+      is_on_gpu = false;
       writer.add({.name = fmt::format("{} {}", tag, event.node),
                   .op = tag,
                   .clue = Kernel::Clue::position,

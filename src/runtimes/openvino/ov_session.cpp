@@ -66,8 +66,14 @@ class OpenVinoSession final : public ProfiledSession {
       api.check(api.core_set_property(core_.get(), device.c_str(), key.c_str(), value.c_str()));
     }
     const Owned<ov_model_t> model = api.make(api.model_free, [&](ov_model_t** read) {
-      return api.core_read_model(core_.get(), settings.model_path.c_str(),
-                                 settings.weights_path.c_str(), read);
+      // It knows a TFLite file only by its name.
+      std::filesystem::path file = settings.model_path;
+      std::optional<TemporaryFolder> folder;
+      if (settings.format == "tflite" && file.extension() != ".tflite") {
+        file = folder.emplace().path() / "model.tflite";
+        create_symlink(std::filesystem::absolute(settings.model_path), file);
+      }
+      return api.core_read_model(core_.get(), file.c_str(), settings.weights_path.c_str(), read);
     });
     reshape(model.get(), inputs);
     compiled_ = api.make(api.compiled_model_free, [&](ov_compiled_model_t** compiled) {
