@@ -107,19 +107,21 @@ void set_time(Layer& layer, const Attribution& row, const KernelShares& measured
   const stats::Interval interval = stats::signed_median_interval(ms);
   const double error_ms = measured.error_us * static_cast<double>(row.kernels.size()) / 1e3;
   layer.ms = std::max(interval.estimate, 0.0);
-  layer.ci_low = std::max(interval.low - error_ms, 0.0);
+  // A row that outlasts the whole call is mostly the profiler's cost, as in a loop of tiny kernels.
+  layer.ci_low = interval.low - error_ms > latency_ms ? 0 : std::max(interval.low - error_ms, 0.0);
   layer.ci_high = std::max(interval.high, 0.0) + error_ms;
 }
 
-void diagnose_layers(Record& record, std::size_t kernels) {
+void diagnose_layers(Record& record) {
   const double latency = record.latency_ms.value().median;
   const double rest = record.unattributed_ms.value();
-  if (std::fabs(rest) > std::max(notable_remainder * latency, static_cast<double>(kernels) / 1e3)) {
+  if (std::fabs(rest) > notable_remainder * latency) {
     warn(record, "unattributed",
          "The layers add up to {} of the latency: {}. Compare with --isolated.",
          format_percent(1 - rest / latency),
-         rest > 0 ? "the rest is outside the kernels"
-                  : "the profiler slows them by more than was taken off");
+         rest > 0
+             ? "the rest is outside the kernels"
+             : "they are too short for the profiler, or it slows them by more than was taken off");
   }
   double in_blocks = 0;
   double unmapped = 0;
@@ -171,7 +173,7 @@ void InPlace::finish(Record& record) const {
     set_time(layer, row, measured, record.latency_ms.value().median);
   }
   reconcile(record);
-  diagnose_layers(record, measured.kernels.size());
+  diagnose_layers(record);
 }
 
 }  // namespace infermeter
