@@ -13,9 +13,10 @@ from bench.harness import Record, infermeter, inspect, parse
 
 PRODUCTS = {"Conv", "Gemm", "MatMul", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
 TRIALS = 5
-# The kernels' heights, to which the work of these convolutions is in proportion.
-HEIGHTS = (3, 9, 6, 12)
-CHANNELS, SIZE = 64, 48
+# Convolutions that differ only in their images' heights, so that their costs have these ratios on
+# any runtime. With kernels of different sizes, equal MACs do not take equal time.
+HEIGHTS = (16, 48, 32, 64)
+CHANNELS, WIDTH = 192, 16
 
 
 def products_are_in_one_row(record: Record, operators: list[Record]) -> bool:
@@ -51,39 +52,39 @@ def reconciliation() -> bool:
     return met
 
 
-def filters_of(height: int) -> np.typing.NDArray[np.float32]:
-    shape = (CHANNELS, CHANNELS, height, 3)
-    return np.random.default_rng(0).normal(0, 0.02, shape).astype(np.float32)
+def filters_of(seed: int) -> np.typing.NDArray[np.float32]:
+    shape = (CHANNELS, CHANNELS, 3, 3)
+    return np.random.default_rng(seed).normal(0, 0.02, shape).astype(np.float32)
 
 
 def branches_onnx() -> str:
-    """Convolutions of one input, without padding, whose outputs differ in height."""
-    steps = " ".join(f"y{i} = Conv(x, w{i})" for i in range(len(HEIGHTS)))
-    outputs = ", ".join(f"float[1, {CHANNELS}, ?, ?] y{i}" for i in range(len(HEIGHTS)))
-    model = parse(f"(float[1, {CHANNELS}, {SIZE}, {SIZE}] x) => ({outputs}) {{ {steps} }}")
-    for i, height in enumerate(HEIGHTS):
-        model.graph.initializer.append(onnx.numpy_helper.from_array(filters_of(height), f"w{i}"))
+    def edges(name: str) -> str:
+        sizes = (f"1, {CHANNELS}, {height}, {WIDTH}" for height in HEIGHTS)
+        return ", ".join(f"float[{size}] {name}{i}" for i, size in enumerate(sizes))
+
+    steps = " ".join(f"y{i} = Conv<pads=[1,1,1,1]>(x{i}, w{i})" for i in range(len(HEIGHTS)))
+    model = parse(f"({edges('x')}) => ({edges('y')}) {{ {steps} }}")
+    for i in range(len(HEIGHTS)):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(filters_of(i), f"w{i}"))
     onnx.save(model, "branches.onnx")
     return "branches.onnx"
 
 
 def branches_tflite() -> str:
     writer = tflite_writer.Writer()
-    x = writer.tensor("x", (1, SIZE, SIZE, CHANNELS))
-    outputs = []
+    inputs, outputs = [], []
     for i, height in enumerate(HEIGHTS):
-        filters = writer.constant(filters_of(height).transpose(0, 2, 3, 1))
+        x, y = (writer.tensor(f"{name}{i}", (1, height, WIDTH, CHANNELS)) for name in "xy")
+        filters = writer.constant(filters_of(i).transpose(0, 2, 3, 1))
         bias = writer.constant(np.zeros(CHANNELS, np.float32))
-        y = writer.tensor(f"y{i}", (1, SIZE - height + 1, SIZE - 2, CHANNELS))
-        options = {"strideW": 1, "strideH": 1, "padding": 1}
-        outputs.append(writer.add("CONV_2D", [x, filters, bias], y, "Conv2D", **options))
-    return writer.save("branches.tflite", [x], outputs)
+        inputs.append(x)
+        outputs.append(writer.add("CONV_2D", [x, filters, bias], y, "Conv2D", strideW=1, strideH=1))
+    return writer.save("branches.tflite", inputs, outputs)
 
 
 def known_shares() -> bool:
     """Target: each convolution's share of the latency is within 5 points of its share of MACs."""
-    work = [height * (SIZE - height + 1) for height in HEIGHTS]
-    expected = {f"y{i}": each / sum(work) for i, each in enumerate(work)}
+    expected = {f"y{i}": height / sum(HEIGHTS) for i, height in enumerate(HEIGHTS)}
     print("expected:", ", ".join(f"{share:.1%}" for share in expected.values()))
     met = True
     for model, runtime in [
