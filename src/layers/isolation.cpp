@@ -26,7 +26,7 @@ void require_room(const Flow& flow, const Platform& target) {
     for (const Port& output : node.outputs)
       bytes = saturating_sum(bytes, output.extent().value_or(Extent{}).bytes);
   }
-  if (bytes > target.memory_bytes / copies) {
+  if (bytes > memory_to_fit(target) / copies) {
     throw Failure(
         "its activations have {}, and --isolated needs {} times that in memory: lower the batch or "
         "the sizes",
@@ -42,6 +42,7 @@ TensorsByName run_tapped(const Subject& whole, const Method& method, const Loada
     tap.point = {.runtime = whole.reference->runtime,
                  .runtime_path = same_runtime ? whole.point.runtime_path : std::nullopt};
   }
+  if (whole.board) tap.point.runtime_path.reset();  // It is one of the board's.
   tap.loadable.file = Artefact::of(slicer.tapped(tensors));
   for (const std::string& name : tensors) tap.outputs.push_back({name});
   TensorsByName values;

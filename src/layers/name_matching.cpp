@@ -14,10 +14,12 @@ namespace {
 class Directory {
  public:
   explicit Directory(const Flow& flow) {
+    std::vector<std::string> repeated;
     for (std::size_t node = 0; node < flow.size(); ++node) {
-      nodes_.try_emplace(flow[node].name, node);
+      if (!nodes_.try_emplace(flow[node].name, node).second) repeated.push_back(flow[node].name);
       for (const Port& output : flow[node].outputs) producers_[output.name] = node;
     }
+    for (const std::string& name : repeated) nodes_.erase(name);
   }
 
   std::optional<std::size_t> find(std::string name, bool is_tensor) const {

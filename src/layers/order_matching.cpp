@@ -45,9 +45,39 @@ bool mentions_type(const Kernel& kernel, const std::string& node_op) {
          std::any_of(first, last, [&](const auto& pair) { return contains(plain, pair.second); });
 }
 
+// Whether each of a node's first so many tensors has an operand of its size to itself.
+bool has_operands(const Kernel& kernel, const std::vector<Flow::Source>& sources,
+                  std::size_t count) {
+  if (sources.size() < count) return false;
+  std::vector<std::int64_t> sizes = kernel.operand_sizes;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::optional<Extent>& extent = sources[i].extent;
+    if (!extent || (i > 0 && sources[i].tensor == sources[0].tensor)) continue;
+    const auto operand = std::ranges::find(sizes, extent->elements);
+    if (operand == sizes.end()) return false;
+    sizes.erase(operand);
+  }
+  return true;
+}
+
 class OrderMatcher {
  public:
-  explicit OrderMatcher(Claims& claims) : claims_(claims), flow_(claims.flow) {}
+  explicit OrderMatcher(Claims& claims) : claims_(claims), flow_(claims.flow) {
+    const auto is_product = [](const Kernel& kernel) { return names_a_product(kernel.op); };
+    auto spare_kernels = std::ranges::count_if(claims.kernels, is_product);
+    for (std::size_t node = 0; node < flow_.size(); ++node)
+      spare_kernels -= flow_.is_product(node) && !flow_.is_constant(node) ? 1 : 0;
+    skips_dead_nodes_ = spare_kernels < 0;
+  }
+
+  // Otherwise the runtime has left one out or merged two, and all after it are off by one.
+  void doubt_order_unless_all_ran() {
+    bool all_ran = true;
+    for (std::size_t node = 0; node < flow_.size(); ++node)
+      all_ran &= claims_.owners[node] || !flow_.is_product(node) || is_left_out(node);
+    for (const std::size_t node : all_ran ? std::vector<std::size_t>{} : known_by_order_alone_)
+      std::erase(claims_.of[std::exchange(claims_.owners[node], std::nullopt).value()].nodes, node);
+  }
 
   void match(std::size_t kernel, const std::vector<std::string>& cpu_nodes) {
     kernel_ = kernel;
@@ -69,6 +99,10 @@ class OrderMatcher {
   }
 
  private:
+  bool is_left_out(std::size_t node) const {
+    return flow_.is_constant(node) || (skips_dead_nodes_ && flow_.is_dead(node));
+  }
+
   bool has_run(std::size_t node) const {
     return claims_.owners[node] && claims_.owners[node] <= kernel_;
   }
@@ -79,7 +113,7 @@ class OrderMatcher {
     std::vector<bool> holds_back(flow_.size());
     std::vector<std::size_t> nodes;
     for (std::size_t node = 0; node < flow_.size(); ++node) {
-      if (has_run(node) || flow_.is_constant(node)) continue;
+      if (has_run(node) || is_left_out(node)) continue;
       const bool waits = std::ranges::any_of(flow_.sources(node), [&](const Flow::Source& source) {
         return source.producer && holds_back[*source.producer];
       });
@@ -123,6 +157,7 @@ class OrderMatcher {
       if (!is_product && (node < next_node_ || !mentions_type(kernel, flow_[node].op))) continue;
       claims_.claim(kernel_, node);
       next_node_ = node;
+      if (is_product) known_by_order_alone_.push_back(node);
       return;
     }
     // An operator's own activation, or one more copy of a concatenation's.
@@ -135,17 +170,21 @@ class OrderMatcher {
 
   // A node with the elementwise ones that follow it. TVM runs them where the last of those was.
   void claim_by_sizes(const Kernel& kernel) {
-    const auto is_operand = [&](const Flow::Source& source) {
-      return !source.extent ||
-             std::ranges::count(kernel.operand_sizes, source.extent->elements) > 0;
-    };
     std::vector<std::size_t> candidates = ready([&](std::size_t node) {
       const std::vector<Flow::Source>& sources = flow_.sources(node);
-      if (sources.empty() || !is_operand(sources[0])) return false;
       if (!names_a_product(kernel.op))
-        return !flow_.is_product(node) && mentions_type(kernel, flow_[node].op);
-      return flow_.is_product(node) && sources.size() > 1 && is_operand(sources[1]);
+        return !flow_.is_product(node) && has_operands(kernel, sources, 1) &&
+               mentions_type(kernel, flow_[node].op);
+      return flow_.is_product(node) && has_operands(kernel, sources, 2);
     });
+    // What is fused into it may change the result's size, so that only decides between several.
+    const auto gives_other_size = [&](std::size_t node) {
+      return std::ranges::none_of(flow_[node].outputs, [&](const Port& output) {
+        return output.extent().value_or(Extent{}).elements == kernel.operand_sizes.back();
+      });
+    };
+    if (!std::ranges::all_of(candidates, gives_other_size))
+      std::erase_if(candidates, gives_other_size);
     if (candidates.empty()) return;
     // Of two that meet in one addition, the first takes it in, and so runs last.
     const std::size_t chosen = *std::ranges::min_element(candidates, {}, [&](std::size_t node) {
@@ -173,6 +212,8 @@ class OrderMatcher {
   std::size_t kernel_ = 0;
   std::size_t next_node_ = 0;
   std::set<std::size_t> passed_over_;
+  bool skips_dead_nodes_ = false;
+  std::vector<std::size_t> known_by_order_alone_;  // Products.
 };
 
 }  // namespace
@@ -181,6 +222,7 @@ void claim_by_order(Claims& claims, const std::vector<std::string>& cpu_nodes) {
   OrderMatcher matcher(claims);
   for (std::size_t kernel = 0; kernel < claims.kernels.size(); ++kernel)
     matcher.match(kernel, cpu_nodes);
+  matcher.doubt_order_unless_all_ran();
 }
 
 }  // namespace infermeter

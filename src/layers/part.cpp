@@ -19,7 +19,8 @@ Subject part_of(const Subject& whole, const std::string& own_precision, const Mo
       .point = whole.point,
       .model = {.format = model.format, .digest = digest_of({MappedFile(file.path).bytes()})},
       .loadable = {.file = file, .format = model.format, .precision = resolved.graph.precision},
-      .inputs = std::move(inputs)};
+      .inputs = std::move(inputs),
+      .board = whole.board};
   // --precision is not about the operators that compute shapes, or in another type.
   if (resolved.graph.precision != own_precision) part.point.precision.reset();
   for (const Port& output : resolved.graph.outputs)

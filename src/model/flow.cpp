@@ -25,7 +25,8 @@ bool names_a_product(std::string_view op) {
   const std::string plain = plain_op(op);
   const auto mentions = [&](std::string_view word) { return contains(plain, word); };
   return (mentions("conv") && !mentions("convert")) || mentions("matmul") || mentions("gemm") ||
-         mentions("fullyconnected") || mentions("innerproduct") || mentions("matrixmultiply");
+         mentions("einsum") || mentions("fullyconnected") || mentions("innerproduct") ||
+         mentions("matrixmultiply");
 }
 
 // A name stands for its latest writer, since Caffe's layers work in place.
@@ -57,6 +58,12 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
       known[output.name] = {output.name, node, !links.is_constant, output.kind == "tensor",
                             output.extent()};
     }
+  }
+  for (std::size_t node = size(); node-- > 0;) {
+    // One without results is there for its effect, as on a variable.
+    links_[node].is_dead =
+        !(*this)[node].outputs.empty() && !feeds_output(node) &&
+        std::ranges::all_of(consumers(node), [&](std::size_t next) { return is_dead(next); });
   }
 }
 

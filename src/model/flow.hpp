@@ -33,6 +33,8 @@ class Flow {
   bool is_constant(std::size_t node) const { return links_[node].is_constant; }
   bool is_output(const std::string& tensor) const { return outputs_.contains(tensor); }
   bool feeds_output(std::size_t node) const;
+  // No output depends on it, so a runtime may leave it out.
+  bool is_dead(std::size_t node) const { return links_[node].is_dead; }
   // A convolution, a matrix product, or whatever else has MACs.
   bool is_product(std::size_t node) const { return links_[node].is_product; }
 
@@ -42,6 +44,7 @@ class Flow {
     std::vector<std::size_t> consumers;
     bool is_constant = true;
     bool is_product = false;
+    bool is_dead = false;
   };
 
   Graph graph_;

@@ -194,7 +194,12 @@ std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
   std::vector<Row> rows{{"layer", "type"}};
   rows[0].insert(rows[0].end(), labels.begin(), labels.end());
   rows[0].insert(rows[0].end(), {"best", ""});
-  for (const std::size_t i : slowest(layers, most_rows)) {
+  std::vector<Layer> at_worst = layers;
+  for (const Record* record : records) {
+    for (std::size_t i = 0; i < layers.size(); ++i)
+      at_worst[i].ms = std::max(at_worst[i].ms, record->layers->at(i).ms);
+  }
+  for (const std::size_t i : slowest(at_worst, most_rows)) {
     add_across(rows, name_cell(layers[i].name), records, [&](const Record& record) {
       const std::optional<double>& ms = record.layers->at(i).ms;
       return ms ? format_ms(*ms) : "not run";

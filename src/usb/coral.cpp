@@ -75,7 +75,9 @@ class Splitter {
     std::int64_t sent_us = 0;
     std::optional<std::int64_t> first_output_us;
     std::int64_t last_output_us = 0;
-    bool ended = false;
+    bool has_instructions_after_parameters = false;
+    bool has_uploaded_weights = false;
+    int ends = 0;
     bool failed = false;
   };
 
@@ -92,13 +94,17 @@ class Splitter {
       if (!open_->first_output_us) open_->first_output_us = event.time_us;
       open_->last_output_us = event.time_us;
     } else if (is_received(event, events_endpoint)) {
-      // One before any input ends the upload of the weights.
-      open_->ended |= split.input_bytes > 0 || open_->unannounced > 0 || open_->first_output_us;
+      // The one that ends the upload of the weights may come after the input has been submitted.
+      const bool ends_upload = split.parameter_bytes > 0 && !open_->first_output_us &&
+                               !open_->has_uploaded_weights &&
+                               (split.input_bytes == 0 || open_->has_instructions_after_parameters);
+      open_->has_uploaded_weights |= ends_upload;
+      if (!ends_upload) ++open_->ends;
     }
   }
 
   // A large model's instructions go on after its output has begun, so output alone is no end.
-  bool is_over() const { return reports_ends_ ? open_->ended : open_->first_output_us.has_value(); }
+  bool is_over() const { return open_->first_output_us && (!reports_ends_ || open_->ends > 0); }
 
   void send(const Event& event) {
     if (open_ && open_->owed == 0 && is_over()) close();
@@ -119,6 +125,8 @@ class Splitter {
 
   void count(int tag, std::int64_t bytes) {
     UsbInference& split = open_->inference.split;
+    open_->failed |= tag != instructions && split.instruction_bytes == 0;  // It began earlier.
+    open_->has_instructions_after_parameters |= tag == instructions && split.parameter_bytes > 0;
     (tag == instructions ? split.instruction_bytes
      : tag == input      ? split.input_bytes
                          : split.parameter_bytes) += bytes;
@@ -128,8 +136,9 @@ class Splitter {
     if (!open_) return;
     Open open = std::exchange(open_, std::nullopt).value();
     UsbInference& split = open.inference.split;
-    if (!open.first_output_us || (reports_ends_ && !open.ended) || open.failed || open.owed > 0 ||
-        open.in_flight > 0 || open.unannounced > 0 || split.instruction_bytes == 0) {
+    if (!open.first_output_us || (reports_ends_ && open.ends != 1) || open.failed ||
+        open.owed > 0 || open.in_flight > 0 || open.unannounced > 0 ||
+        split.instruction_bytes == 0) {
       ++traffic_.incomplete;
       return;
     }

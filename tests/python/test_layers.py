@@ -95,6 +95,45 @@ def test_kernels_without_names_are_traced_by_their_order(runtime):
     assert {rows[name]["kind"] for name in ("first", "held", "free")} == {"nodes"}
 
 
+@pytest.mark.parametrize("runtime", ["litert", "openvino"])
+def test_neither_a_dead_convolution_nor_the_order_of_outputs_moves_a_row(runtime):
+    writer = tflite_writer.Writer()
+    x = writer.tensor("x", (1, 32, 32, 32))
+
+    def convolve(name, stride):
+        filters = writer.constant(np.full((32, 5, 5, 32), 0.01 * len(name), np.float32))
+        operands = [x, filters, writer.constant(np.zeros(32, np.float32))]
+        result = writer.tensor(name, (1, 32 // stride, 32 // stride, 32))
+        return writer.add("CONV_2D", operands, result, "Conv2D", strideW=stride, strideH=stride)
+
+    _, fine, coarse = convolve("unheard", 2), convolve("fine", 1), convolve("coarse", 16)
+    result = layers_of(writer.save("model.tflite", [x], [coarse, fine]), "--runtime", runtime)
+    rows = {layer["name"]: layer for layer in result["layers"]}
+    assert rows["unheard"]["kind"] == "no_kernel"
+    assert rows["fine"]["ms"] > rows["coarse"]["ms"] > 0
+
+
+def test_products_are_told_apart_by_all_their_sizes():
+    graph = """(float[128, 128] x) => (float[128, 1] narrow, float[128, 128] wide) {
+        summed = Einsum<equation="ij,jk->ik">(x, square)
+        wide = MatMul(summed, square)
+        narrow = MatMul(summed, column) }"""
+    file = models.save(graph, square=models.ones(128, 128), column=models.ones(128, 1))
+    rows = {layer["name"]: layer for layer in layers_of(file, "--runtime", "tvm")["layers"]}
+    assert {rows[name]["kind"] for name in ("summed", "wide", "narrow")} == {"nodes"}
+    assert rows["wide"]["ms"] > rows["narrow"]["ms"]
+
+
+def test_a_name_that_two_nodes_share_is_no_clue():
+    graph = """(float[1, 16, 32, 32] x) => (float[1, 32, 32, 32] y) {
+        [c] a = Conv(x, point)
+        [c] b = Conv<pads=[4, 4, 4, 4]>(x, nine)
+        y = Concat<axis=1>(b, a) }"""
+    file = models.save(graph, point=models.ones(16, 16, 1, 1), nine=models.ones(16, 16, 9, 9))
+    rows = [row for row in layers_of(file, "--runtime", "openvino")["layers"] if row["macs"]]
+    assert [row["macs"] for row in sorted(rows, key=lambda row: row["ms"])] == [2**18, 81 * 2**18]
+
+
 def test_a_loops_body_counts_once():
     graph = """(float[1, 64] x) => (float[1, 64] y) {
         [repeat] y = Loop(trips, yes, x) <body = b (int64 i, bool c, float[1, 64] v)

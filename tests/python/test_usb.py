@@ -91,6 +91,17 @@ def test_a_capture_that_begins_or_ends_anywhere_gives_only_whole_inferences():
     ]
 
 
+def test_the_end_of_the_upload_may_come_after_the_input_was_submitted():
+    weights = [*sent(0, 0, 100, 5), *sent(5, 2, 5000, 400)]
+    *start, first_output, last_output, end = inference(500)
+    uploaded = event(540, "C", 0x82, 16)
+    events = [*weights, *start, uploaded, *sent(550, 1, 6, 10), first_output, last_output, end]
+    assert figures(capture(events)) == [(560, 40, 5, 1000, 5000, 70, 1048)]
+    for cut in range(1, len(events) - 8):
+        assert figures(capture([*events[cut:], *inference(2000)])) == [ONE], cut
+        assert figures(capture([*inference(0), *events[:-cut]])) == [ONE], cut
+
+
 def test_other_files_are_refused_by_name_and_damage_never_crashes():
     assert "cannot read" in refusal("usb", "absent.pcap")
     assert "capture of Ethernet" in refusal("usb", capture([], link=1))
