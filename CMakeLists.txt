@@ -15,6 +15,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/infermeter)
 set(CMAKE_SHARED_MODULE_PREFIX "")
+# A program loads these before any module needs them.
+add_link_options("LINKER:-rpath,$ORIGIN/../lib/infermeter/carried")
 
 # Designated initialisers leave fields out on purpose. GCC 12 gives false restrict warnings for
 # std::string. Fused multiply-adds would make seeded weights differ between architectures.
@@ -32,8 +34,8 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
-include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
 add_subdirectory(src)
 if(INFERMETER_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-.PHONY: run build test lint sanitize bench conformance-nvidia check-nvml clean
+.PHONY: run build aarch64 test lint sanitize bench conformance-nvidia check-nvml clean
 .NOTPARALLEL:
 
 MODEL ?= squeezenet_v1.1
@@ -12,7 +12,13 @@ build:
 	cmake --preset release --log-level=WARNING
 	cmake --build --preset release
 
-test: build-tests
+# What --on ssh:// uploads to a 64-bit Arm board.
+aarch64:
+	tools/install build aarch64
+	cmake --preset aarch64 --log-level=ERROR
+	cmake --build --preset aarch64
+
+test: build-tests aarch64
 	ctest --preset test
 	$(PYTHON) -m pytest -n 2 --dist worksteal -m "not real_time"
 	$(PYTHON) -m pytest -n 4 --dist worksteal -m real_time

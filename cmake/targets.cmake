@@ -24,3 +24,29 @@ function(infermeter_runtime_module name)
   target_link_libraries(${name} PRIVATE infermeter_runtimes)
   set_property(GLOBAL APPEND PROPERTY INFERMETER_MODULES ${name})
 endfunction()
+
+# Runs a code generator, whose files end up in generated/. That happens when configuring, so that the
+# linter finds them.
+function(infermeter_generate)
+  cmake_parse_arguments(PARSE_ARGV 0 generator "" "FROM" "GIVES")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_FROM})
+  set(fresh ${CMAKE_CURRENT_BINARY_DIR}/fresh)
+  file(MAKE_DIRECTORY ${fresh} ${CMAKE_BINARY_DIR}/generated)
+  list(TRANSFORM generator_UNPARSED_ARGUMENTS REPLACE "<FOLDER>" ${fresh})
+  execute_process(COMMAND ${generator_UNPARSED_ARGUMENTS}
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  foreach(name IN LISTS generator_GIVES)
+    file(COPY_FILE ${fresh}/${name} ${CMAKE_BINARY_DIR}/generated/${name} ONLY_IF_DIFFERENT)
+  endforeach()
+endfunction()
+
+# Libraries that a board may lack. They travel with the programs.
+function(infermeter_carry)
+  set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/carried)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(library IN LISTS ARGN)
+    cmake_path(GET library FILENAME name)
+    file(REAL_PATH ${library} real)
+    file(COPY_FILE ${real} ${folder}/${name} ONLY_IF_DIFFERENT)
+  endforeach()
+endfunction()

@@ -2,10 +2,12 @@
 
 import argparse
 import os
+import pwd
 import shutil
 import subprocess
 import sys
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -68,14 +70,44 @@ def install_headers(name: str, pin: dict[str, str]) -> None:
         stamp.write_text(pin["sha256"])
 
 
-def install_conda_package(name: str, version: str) -> None:
-    # Its files hold their own absolute paths.
-    stamp = DEPS / name / "installed"
-    wanted = f"{version} in {stamp.parent}"
+def fill(folder: Path, contents: object, install: Callable[[], None]) -> None:
+    """Some files hold their own absolute paths, so a folder that has moved is filled again."""
+    stamp = folder / "installed"
+    wanted = f"{contents} in {folder}"
     if not stamp.exists() or stamp.read_text() != wanted:
-        shutil.rmtree(stamp.parent, ignore_errors=True)
-        run(PYTHON, ROOT / "tools" / "install_conda.py", name, version, stamp.parent)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        install()
         stamp.write_text(wanted)
+
+
+def install_conda_packages(folder: Path, pins: dict[str, str]) -> None:
+    specs = [f"{name} =={version}" for name, version in pins.items()]
+    fill(folder, specs, lambda: run(PYTHON, ROOT / "tools" / "install_conda.py", folder, *specs))
+
+
+def unpack_debian_package(name: str, version: str) -> None:
+    def unpack() -> None:
+        run_as_root("apt-get", "-qq", "update")
+        download = ("apt-get", "-qq", "-o", "APT::Sandbox::User=", "download")
+        run("env", "-C", DEPS / name, *download, f"{name}={version}*")
+        run("dpkg-deb", "-x", next((DEPS / name).glob("*.deb")), DEPS / name)
+
+    fill(DEPS / name, version, unpack)
+
+
+def add_sshd_user() -> None:
+    """An sshd that root starts does its unprivileged work as this user."""
+    if os.geteuid() == 0 and "sshd" not in (user.pw_name for user in pwd.getpwall()):
+        run("useradd", "--system", "--home-dir=/run/sshd", "--shell=/usr/sbin/nologin", "sshd")
+
+
+def install_board_wheels(platforms: dict[str, str], versions: dict[str, str]) -> None:
+    folder = DEPS / "aarch64-wheels"
+    wanted = [f"--platform={platform}" for platform in platforms.values()]
+    wanted += [f"{name}=={versions[name]}" for name in platforms]
+    pip = (PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", "--no-compile")
+    fill(folder, wanted, lambda: run(*pip, "--no-deps", "--target", folder, *wanted))
 
 
 def build_onnx(version: str) -> None:
@@ -96,11 +128,11 @@ def build_onnx(version: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint", "nvidia"])
+    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint", "aarch64", "nvidia"])
     groups: list[str] = parser.parse_args().groups
     pins: dict[str, Any] = tomllib.loads((ROOT / "dependencies.toml").read_text())
 
-    def chosen(source: str) -> dict[str, str]:
+    def chosen(source: str) -> dict[str, Any]:
         return {name: pin for group in groups for name, pin in pins[source].get(group, {}).items()}
 
     install_debian_packages(chosen("debian"))
@@ -110,8 +142,14 @@ def main() -> None:
         install_python_packages(DEPS / "nvidia", pins["nvidia"])
     for name, pin in pins["headers"].items():
         install_headers(name, pin)
-    for name, version in chosen("conda").items():
-        install_conda_package(name, version)
+    for name, packages in chosen("conda").items():
+        install_conda_packages(DEPS / name, packages)
+    for name, version in chosen("unpacked").items():
+        unpack_debian_package(name, version)
+    if "test" in groups:
+        add_sshd_user()
+    if "aarch64" in groups:
+        install_board_wheels(pins["aarch64"], pins["python"]["build"])
     build_onnx(pins["python"]["build"]["onnx"])
 
 

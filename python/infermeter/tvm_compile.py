@@ -3,7 +3,10 @@
 import ctypes
 import difflib
 import json
+import os
+import platform
 import re
+import shutil
 import signal
 import socket
 import struct
@@ -43,13 +46,37 @@ def this_cpu() -> Message:
     return {"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu(), "mattr": hidden}
 
 
-def cpu_target(options: Message, given: str | None) -> Message:
+def cpu_of(board: Message | None) -> Message:
+    import tvm
+
+    if board is None:
+        return this_cpu()
+    own_names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    own_names.append(tvm.target.codegen.llvm_get_system_cpu())
+    if board["architecture"] == platform.machine() and board["cpu"] in own_names:
+        return this_cpu()
+    if not board["triple"]:
+        raise RefusalError(
+            "TVM must be told the board's CPU, as with --option target=arm/rk3399, or "
+            "--option mtriple=aarch64-linux-gnu,mcpu=cortex-a76"
+        )
+    return {"kind": "llvm", "mtriple": board["triple"], "mcpu": board["cpu"]}
+
+
+def cpu_target(request: Message, given: str | None) -> Message:
+    options, board = request["options"], request["board"]
     chosen: Message = {key: options[key] for key in ("mcpu", "mtriple") if key in options}
     if "mattr" in options:
         chosen["mattr"] = re.findall(r"[+-][^+\s]+", options["mattr"])
-    if given in (None, "llvm"):
-        return {"kind": "llvm"} | chosen if chosen else this_cpu()
-    return described(str(given)) | chosen
+    if given not in (None, "llvm"):
+        return described(str(given)) | chosen
+    if not chosen:
+        return cpu_of(board)
+    return (
+        {"kind": "llvm"}
+        | ({"mtriple": board["triple"]} if board and board["triple"] else {})
+        | chosen
+    )
 
 
 def choose_target(request: Message) -> Any:
@@ -61,22 +88,44 @@ def choose_target(request: Message) -> Any:
         hint = f" (did you mean '{close[0]}'?)" if close else ""
         raise RefusalError(f"tvm has no option '{key}'{hint}")
     kind, _, index = request["device"].partition(":")
-    if kind not in ("cpu", "cuda", "opencl"):
+    if kind not in ("cpu", "cuda", "metal", "opencl", "rocm", "vulkan"):
         raise RefusalError(f"device '{request['device']}' is not available on tvm")
     if kind == "cpu":
-        target = tvm.target.Target(cpu_target(options, options.get("target")))
+        target = tvm.target.Target(cpu_target(request, options.get("target")))
     else:
         device = tvm.device(kind, int(index or 0))
-        if request["runs_here"] and not device.exist:
+        is_here = request["board"] is None and device.exist
+        if not (is_here or request["is_saved"] or request["board"]):
             raise RefusalError(f"device '{request['device']}' is not available on tvm")
-        host = cpu_target(options, options.get("host"))
-        if "target" in options or not device.exist:
+        host = cpu_target(request, options.get("host"))
+        if "target" in options or not is_here:
             target = tvm.target.Target(described(options.get("target", kind)), host)
         else:
             target = tvm.target.Target(tvm.target.Target.from_device(device), host)
-    if request["runs_here"] and target.kind.name != {"cpu": "llvm"}.get(kind, kind):
+    if not request["is_saved"] and target.kind.name != {"cpu": "llvm"}.get(kind, kind):
         raise RefusalError(f"a {target.kind.name} target does not run on device '{kind}'")
     return target
+
+
+def export(executable: Any, target: Any, request: Message) -> None:
+    from tvm.support import cc, ndk
+
+    output, board = request["output"], request["board"]
+    triple = str((target.host or target).attrs.get("mtriple", platform.machine()))
+    if output.endswith(".tar"):
+        executable.export_library(output)
+    elif linker := request["options"].get("cc"):
+        executable.export_library(output, fcompile=cc.cross_compiler(linker))
+    elif "android" in triple:
+        if "TVM_NDK_CC" not in os.environ:
+            raise RefusalError("for Android, name the NDK's clang++ in TVM_NDK_CC, or --option cc")
+        executable.export_library(output, fcompile=ndk.create_shared)
+    elif board and board["links"] and not triple.startswith(platform.machine()):
+        # Its server links an archive with the board's own compiler.
+        executable.export_library(output + ".tar")
+        Path(output + ".tar").rename(output)
+    else:
+        executable.export_library(output)
 
 
 def compile_onnx(request: Message) -> Message:
@@ -84,7 +133,6 @@ def compile_onnx(request: Message) -> Message:
     import tvm
     from tvm import relax
     from tvm.relax.frontend.onnx import from_onnx
-    from tvm.support import cc
 
     target = choose_target(request)
     model = onnx.load(request["model"], format="protobuf")
@@ -96,11 +144,7 @@ def compile_onnx(request: Message) -> Message:
         module[mark] = relax.Function([], relax.Tuple([])).with_attr("global_symbol", mark)
     # Unlike the pipeline that `compile` takes unasked, this one folds constants and fuses.
     executable = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
-    linker = request["options"].get("cc")
-    packed = request["output"].endswith(".tar")
-    executable.export_library(
-        request["output"], fcompile=cc.cross_compiler(linker) if linker and not packed else None
-    )
+    export(executable, target, request)
     return {"compiled_with": f"fused, untuned, for {target}"}
 
 
@@ -109,6 +153,9 @@ def link_archive(request: Message) -> Message:
 
     for key in request["options"].keys() - {"cc"}:
         raise RefusalError(f"option {key} does not apply to a module that is compiled already")
+    if request["board"] and request["board"]["links"] and not request["options"]:
+        shutil.copyfile(request["model"], request["output"])
+        return {"compiled_with": "linked from the archive by the server"}
     with tempfile.TemporaryDirectory() as folder, tarfile.open(request["model"]) as archive:
         objects = []
         for number, member in enumerate(archive):

@@ -20,17 +20,28 @@ class ChannelTimeout : public Failure {
   ChannelTimeout() : Failure("no answer came in time") {}
 };
 
-// Whole messages over a stream socket: an 8-byte little-endian length, then the bytes.
-// Without a `patience`, a call waits for ever.
+// Whole messages over a stream: an 8-byte little-endian length, then the bytes. `patience` is how
+// long a call waits for the next bytes to move, and without it that is for ever.
 class Channel {
  public:
-  explicit Channel(FileDescriptor socket) : socket_(std::move(socket)) {}
+  explicit Channel(FileDescriptor socket) : incoming_(std::move(socket)) {}
+  // Over two pipes. The caller must survive SIGPIPE.
+  Channel(FileDescriptor incoming, FileDescriptor outgoing);
+
+  // A longer message is then a Failure, before anything is allocated for it.
+  void limit_messages_to(std::uint64_t bytes) { most_bytes_ = bytes; }
 
   void send(std::string_view message, std::optional<Duration> patience = std::nullopt);
   std::string receive(std::optional<Duration> patience = std::nullopt);
 
+  // For a peer that does not frame its messages yet.
+  void send_bytes(std::string_view bytes, std::optional<Duration> patience);
+  std::string receive_bytes(std::size_t size, std::optional<Duration> patience);
+
  private:
-  FileDescriptor socket_;
+  FileDescriptor incoming_;
+  FileDescriptor outgoing_;  // Unless the other is a socket.
+  std::optional<std::uint64_t> most_bytes_;
 };
 
 }  // namespace infermeter

@@ -35,7 +35,8 @@ void replace_child(pid_t before, pid_t after, bool tidies_up) {
 }
 
 int kill_and_reap(pid_t child, bool tidies_up) {
-  kill(-child, tidies_up ? SIGTERM : SIGKILL);
+  const int signal_number = tidies_up ? SIGTERM : SIGKILL;
+  if (kill(-child, signal_number) != 0) kill(child, signal_number);  // It leads no group.
   int status = 0;
   waitpid(child, &status, 0);
   return status;
@@ -77,16 +78,22 @@ void on_interrupt(int signal_number) {
 }
 
 int spawn(pid_t& child, std::vector<std::string> command, int socket,
-          const std::filesystem::path& log) {
+          const std::filesystem::path& log, bool on_standard_streams) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   posix_spawnattr_t attributes{};
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  if (on_standard_streams) {
+    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
+  } else {
+    posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  }
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   const int error =
@@ -102,14 +109,25 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std
                            bool tidies_up)
     : tidies_up_(tidies_up) {
   arguments.insert(arguments.begin(), program);
+  start(std::move(arguments), false);
+}
+
+ChildProcess::ChildProcess(OnStandardStreams /*tag*/, std::vector<std::string> command) {
+  start(std::move(command), true);
+}
+
+void ChildProcess::start(std::vector<std::string> command, bool on_standard_streams) {
+  const std::string program = command.at(0);
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
-    throw Failure("cannot start {}: {}", program.string(), system_error_text());
+    throw Failure("cannot start {}: {}", program, system_error_text());
   }
   channel_.emplace(FileDescriptor(sockets[0]));
   const FileDescriptor far_end(sockets[1]);
-  if (const int error = spawn(id_, arguments, far_end.get(), log_.path()); error != 0) {
-    throw Failure("cannot start {}: {}", program.string(), std::generic_category().message(error));
+  if (const int error =
+          spawn(id_, std::move(command), far_end.get(), log_.path(), on_standard_streams);
+      error != 0) {
+    throw Failure("cannot start {}: {}", program, std::generic_category().message(error));
   }
   replace_child(0, id_, tidies_up_);
 }
@@ -126,6 +144,18 @@ void ChildProcess::suspend() const {
 
 void ChildProcess::resume() const {
   if (id_ != 0) kill(id_, SIGCONT);
+}
+
+std::optional<int> ChildProcess::await_exit(Duration patience) const {
+  Clock& clock = system_clock();
+  for (const Duration end = clock.now() + patience; id_ != 0 && clock.now() < end;) {
+    siginfo_t change{};
+    waitid(P_PID, id_, &change, WEXITED | WNOWAIT | WNOHANG);
+    if (change.si_pid != 0)
+      return change.si_code == CLD_EXITED ? std::optional(change.si_status) : std::nullopt;
+    clock.sleep_until(clock.now() + std::chrono::milliseconds(2));
+  }
+  return std::nullopt;
 }
 
 std::string ChildProcess::reap() {

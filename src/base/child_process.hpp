@@ -21,6 +21,10 @@ class ChildProcess {
   // One that `tidies_up` gets SIGTERM instead of SIGKILL, and is waited for.
   explicit ChildProcess(const std::filesystem::path& program,
                         std::vector<std::string> arguments = {}, bool tidies_up = false);
+  // Any program, such as ssh, with the channel as its standard input and output. It stays in our
+  // process group, so that it can ask on the terminal, and must end when its input does.
+  struct OnStandardStreams {};
+  ChildProcess(OnStandardStreams /*tag*/, std::vector<std::string> command);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
@@ -32,6 +36,8 @@ class ChildProcess {
   void suspend() const;
   void resume() const;
 
+  // The status with which it exits within that time, if it does.
+  std::optional<int> await_exit(Duration patience) const;
   // Ends the child, and says how it had ended or was ending, as "was killed by SIGSEGV".
   std::string reap();
   // The last line printed since `clear_log`.
@@ -39,10 +45,12 @@ class ChildProcess {
   void clear_log() const;
 
  private:
+  void start(std::vector<std::string> command, bool on_standard_streams);
+
   MemoryFile log_;
   std::optional<Channel> channel_;
   pid_t id_ = 0;
-  bool tidies_up_;
+  bool tidies_up_ = false;
 };
 
 // The child's side. Nothing if this process was not started as a ChildProcess.

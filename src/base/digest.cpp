@@ -6,16 +6,31 @@
 #include <xxhash.h>
 
 namespace infermeter {
+namespace {
+
+XXH3_state_t* state_in(const std::shared_ptr<void>& state) {
+  return static_cast<XXH3_state_t*>(state.get());
+}
+
+}  // namespace
+
+Digester::Digester() : state_(XXH3_createState(), XXH3_freeState) {
+  XXH3_128bits_reset(state_in(state_));
+}
+
+void Digester::add(std::string_view part) {
+  XXH3_128bits_update(state_in(state_), part.data(), part.size());
+}
+
+std::string Digester::digest() const {
+  const XXH128_hash_t hash = XXH3_128bits_digest(state_in(state_));
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
 
 std::string digest_of(const std::vector<std::string_view>& parts) {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
-                                                                       XXH3_freeState);
-  XXH3_128bits_reset(state.get());
-  for (const std::string_view part : parts) {
-    XXH3_128bits_update(state.get(), part.data(), part.size());
-  }
-  const XXH128_hash_t hash = XXH3_128bits_digest(state.get());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  Digester digester;
+  for (const std::string_view part : parts) digester.add(part);
+  return digester.digest();
 }
 
 }  // namespace infermeter

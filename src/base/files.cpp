@@ -15,6 +15,13 @@
 namespace infermeter {
 namespace {
 
+std::array<std::int64_t, 4> state_of(const struct stat& status) {
+  return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec};
+}
+
+}  // namespace
+
 bool write_all(const FileDescriptor& file, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(file.get(), bytes.data(), bytes.size());
@@ -23,13 +30,6 @@ bool write_all(const FileDescriptor& file, std::string_view bytes) {
   }
   return true;
 }
-
-std::array<std::int64_t, 4> state_of(const struct stat& status) {
-  return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
-          status.st_mtim.tv_nsec};
-}
-
-}  // namespace
 
 bool FileStamp::still_holds() const {
   struct stat status {};
@@ -137,6 +137,11 @@ std::filesystem::path cache_folder() {
   if (folder.empty()) folder = user_folder("XDG_CACHE_HOME", ".cache");
   if (folder.empty()) throw Failure("HOME is not set: name a folder in INFERMETER_CACHE");
   return absolute(folder);
+}
+
+std::filesystem::path lock_folder() {
+  const std::string chosen = environment_variable("INFERMETER_LOCKS");
+  return chosen.empty() ? "/run/lock" : chosen;
 }
 
 std::string environment_variable(const char* name) {

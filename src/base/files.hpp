@@ -85,6 +85,9 @@ std::string read_text(const std::filesystem::path& path);
 // Sorted; none if the folder cannot be read.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
+// False, with errno set, if it could not.
+bool write_all(const FileDescriptor& file, std::string_view bytes);
+
 // A reader sees the old file or the whole new one.
 void write_atomically(const std::filesystem::path& path, std::string_view bytes);
 
@@ -96,6 +99,9 @@ std::filesystem::path install_root();
 std::filesystem::path user_folder(const char* xdg_variable, const std::filesystem::path& in_home);
 // $INFERMETER_CACHE, else under the XDG cache folder.
 std::filesystem::path cache_folder();
+
+// $INFERMETER_LOCKS, else the folder for locks that all users of the machine share.
+std::filesystem::path lock_folder();
 
 // Empty if unset.
 std::string environment_variable(const char* name);

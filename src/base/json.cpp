@@ -5,6 +5,7 @@
 #include "base/machine_state.hpp"
 #include "base/placement.hpp"
 #include "base/platform.hpp"
+#include "base/remote_use.hpp"
 #include "base/tensor.hpp"
 #include "base/warning.hpp"
 
@@ -39,8 +40,7 @@ INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantis
                        patchy)
 INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
 INFERMETER_DEFINE_JSON(Warning, code, message)
-INFERMETER_DEFINE_JSON(Platform, host, cpu, architecture, cores, affinity, governor, os, kernel,
-                       memory_bytes, power_mode)
+INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms, round_trip_ms, waited_ms)
 INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, throttled_by,
                        throttle_events)
 

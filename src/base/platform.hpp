@@ -19,9 +19,12 @@ struct Platform {
   std::optional<std::string> governor;  // Of those cores; absent without cpufreq.
   std::string os;
   std::string kernel;
-  std::int64_t memory_bytes = 0;          // Physical memory, or the container's limit if lower.
+  std::int64_t memory_bytes = 0;          // Physical, or the container's limit. 0 if unknown.
   std::optional<std::string> power_mode;  // A Jetson's.
 };
 INFERMETER_DECLARE_JSON(Platform);
+
+// Its memory, or this machine's where that is not known.
+std::int64_t memory_to_fit(const Platform& platform);
 
 }  // namespace infermeter

@@ -12,6 +12,19 @@ SharedLibrary::SharedLibrary(std::string path, bool for_later_libraries)
   if (handle_ == nullptr) throw Failure("cannot load {}", dlerror());
 }
 
+SharedLibrary SharedLibrary::first_of(const std::vector<std::string>& names,
+                                      std::string_view remedy, bool for_later_libraries) {
+  std::string first_reason;
+  for (const std::string& name : names) {
+    try {
+      return SharedLibrary(name, for_later_libraries);
+    } catch (const Failure& failure) {
+      if (first_reason.empty()) first_reason = failure.what();
+    }
+  }
+  throw Failure("{}; {}", first_reason, remedy);
+}
+
 void* SharedLibrary::address_of(const std::string& name) const {
   void* address = dlsym(handle_, name.c_str());
   if (address == nullptr) {

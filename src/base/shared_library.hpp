@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace infermeter {
 
@@ -8,6 +9,9 @@ namespace infermeter {
 class SharedLibrary {
  public:
   explicit SharedLibrary(std::string path, bool for_later_libraries = false);
+  // The first of these that loads. Otherwise the error ends with the remedy.
+  static SharedLibrary first_of(const std::vector<std::string>& names, std::string_view remedy,
+                                bool for_later_libraries = false);
 
   template <typename Function>
   Function* function(const std::string& name) const {

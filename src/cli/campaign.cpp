@@ -1,6 +1,7 @@
 #include "cli/campaign.hpp"
 
 #include "base/error.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
@@ -20,9 +21,14 @@ Campaign::Campaign(const MeasureOptions& options)
 
 Campaign::Target& Campaign::target_of(const Point& point) {
   Target& target = targets_[point.target];
-  if (!target.executor) {
-    target.executor = open_executor(point.target);
+  if (target.executor) return target;
+  target.executor = reach_executor(point.target, options_.access);
+  try {
     target.platform = target.executor->platform(options_.sysfs, options_.method.affinity);
+  } catch (const BadInput&) {
+    throw;
+  } catch (const Failure& failure) {
+    target.error = failure.what();
   }
   return target;
 }
@@ -77,8 +83,10 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
   Target& target = target_of(group.front());
   try {
     Job job{.method = options_.method, .sysfs = options_.sysfs};
-    for (const Point& point : group)
-      job.subjects.push_back(preparer_.prepare(point, target.platform));
+    for (const Point& point : group) {
+      if (const auto& error = target_of(point).error) throw Failure("{}", *error);
+      job.subjects.push_back(preparer_.prepare(point, target_of(point).platform));
+    }
     pair_twins(job.subjects, all_are_twins_);
     std::vector<Record> records = run_job(std::move(job), target, show);
     for (const Point& point : group) preparer_.require_unchanged(point);
@@ -89,8 +97,8 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
       const Subject subject{.point = point,
                             .model = preparer_.source(point.model).identity,
                             .batch = point.batch.value_or(1)};
-      records.push_back(
-          failed_record(subject, options_.method, target.platform, one_line(error.what())));
+      records.push_back(failed_record(subject, options_.method, target_of(point).platform,
+                                      one_line(error.what())));
     }
     return records;
   }

@@ -40,6 +40,7 @@ class Campaign {
   struct Target {
     std::unique_ptr<Executor> executor;
     Platform platform;
+    std::optional<std::string> error;  // It cannot be reached.
   };
 
   Target& target_of(const Point& point);

@@ -1,10 +1,20 @@
 #pragma once
 
+#include <span>
 #include "cli/command_line.hpp"
 
 namespace infermeter::cli {
 
 enum class Exit { done = 0, failed = 1, bad_input = 2, gate_failed = 3, gate_undecided = 4 };
+
+struct Command {
+  std::string_view name;
+  Exit (*execute)(const Arguments&);
+  std::string_view summary;
+};
+// Those of this build, and some lines for its help.
+std::span<const Command> commands();
+std::string_view examples();
 
 Exit run_command(const Arguments& arguments);
 Exit compare_command(const Arguments& arguments);
@@ -18,5 +28,7 @@ Exit devices_command(const Arguments& arguments);
 Exit results_command(const Arguments& arguments);
 Exit export_command(const Arguments& arguments);
 Exit report_command(const Arguments& arguments);
+Exit agent_command(const Arguments& arguments);
+Exit fleet_command(const Arguments& arguments);
 
 }  // namespace infermeter::cli

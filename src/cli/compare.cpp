@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include "base/error.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/campaign.hpp"
@@ -68,6 +69,20 @@ Exit apply_similarity_gate(const std::vector<Record>& records, double lowest) {
   return status;
 }
 
+// A job runs on one machine. That of a TVM RPC server runs here.
+void require_one_bench(const std::vector<Point>& points) {
+  const auto bench_of = [](const Point& point) {
+    return is_over_tvm_rpc(point.target) ? "local" : point.target;
+  };
+  for (const Point& point : points) {
+    if (bench_of(point) == bench_of(points[0])) continue;
+    throw BadInput(
+        "compare takes turns on one machine, so it cannot have both {} and {}: use `run` for a "
+        "table of both",
+        points[0].target, point.target);
+  }
+}
+
 double parse_similarity(const std::string& text) {
   const double cosine =
       text.ends_with('%') ? parse_fraction(text) : parse_number(trimmed(text)).value_or(-1);
@@ -104,6 +119,7 @@ Exit compare_command(const Arguments& arguments) {
     throw BadInput("compare needs two points: give two models, or two values of an axis");
   if (count > most_compared)
     throw BadInput("compare takes at most {} points, not {}", most_compared, count);
+  require_one_bench(campaign.points());
   if (lowest_cosine) campaign.require_twins();
   campaign.measure({campaign.points()});
   const Exit status = campaign.report();

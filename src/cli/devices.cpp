@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "executors/executor.hpp"
 #include "report/json_report.hpp"
 #include "report/table.hpp"
@@ -12,15 +13,24 @@
 namespace infermeter::cli {
 namespace {
 
+std::string known(Row parts) {
+  std::erase(parts, "");
+  return parts.empty() ? "unknown" : join(parts);
+}
+
 std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& runtimes) {
   std::vector<Row> machine{
-      {"cpu", fmt::format("{}, {}", platform.cpu, platform.architecture)},
+      {"cpu", known({platform.cpu, platform.architecture})},
       {"cores",
        fmt::format("{}, of which {} are usable", platform.cores, platform.affinity.size())},
       {"governor",
-       platform.governor.value_or("none: the kernel shows no cpufreq, as in a virtual machine")},
-      {"memory", format_bytes(static_cast<double>(platform.memory_bytes))},
-      {"system", fmt::format("{}, {}", platform.os, platform.kernel)},
+       platform.governor.value_or(
+           platform.kernel.empty() ? "unknown"
+                                   : "none: the kernel shows no cpufreq, as in a virtual machine")},
+      {"memory", platform.memory_bytes > 0
+                     ? format_bytes(static_cast<double>(platform.memory_bytes))
+                     : "unknown"},
+      {"system", known({platform.os, platform.kernel})},
   };
   if (platform.power_mode) machine.push_back({"power mode", *platform.power_mode});
   std::vector<Row> rows{{"runtime", "version", "devices", "reads", "library"}};
@@ -49,7 +59,7 @@ Exit devices_command(const Arguments& arguments) {
   CommandLine line(
       "devices",
       "Show the machine, each install of each runtime, each power sensor, and what is missing.",
-      "  infermeter devices\n  infermeter devices --json");
+      "  infermeter devices\n  infermeter devices --on ssh://pi@raspberrypi.local --json");
   bool json = false;
   std::string sysfs = "/sys";
   std::string target = "local";
@@ -59,16 +69,21 @@ Exit devices_command(const Arguments& arguments) {
   declare_meter(line, meter, "Try this external meter too");
   line.option("--on", "TARGET", "The machine to show (local)",
               [&](const std::string& text) { target = text; });
+  Access access;
+  declare_ssh_config(line, access);
   if (!line.parse(arguments)) return Exit::done;
+  if (target == "local") require_sysfs(sysfs);
 
-  const std::unique_ptr<Executor> executor = open_executor(target);
-  const Platform platform = executor->platform(sysfs);
-  const std::vector<RuntimeStatus> runtimes = executor->runtimes();
-  const std::vector<SensorStatus> sensors = executor->sensors(sysfs, meter);
-  fmt::print(
-      "{}",
-      json ? json_document({{"platform", platform}, {"runtimes", runtimes}, {"sensors", sensors}})
-           : as_text(platform, runtimes) + sensors_as_text(sensors));
+  const std::unique_ptr<Executor> executor = reach_executor(target, access);
+  ask_or_print_error(json, [&] {
+    const Platform platform = executor->platform(sysfs);
+    const std::vector<RuntimeStatus> runtimes = executor->runtimes();
+    const std::vector<SensorStatus> sensors = executor->sensors(sysfs, meter);
+    fmt::print(
+        "{}",
+        json ? json_document({{"platform", platform}, {"runtimes", runtimes}, {"sensors", sensors}})
+             : as_text(platform, runtimes) + sensors_as_text(sensors));
+  });
   return Exit::done;
 }
 

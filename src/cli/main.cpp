@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+
 #include <cstdio>
 
 #include "base/child_process.hpp"
@@ -11,43 +11,14 @@
 namespace infermeter::cli {
 namespace {
 
-struct Command {
-  std::string_view name;
-  Exit (*execute)(const Arguments&);
-  std::string_view summary;
-};
-
-constexpr auto commands = std::to_array<Command>({
-    {"run", run_command, "measure models, at every combination of the settings given"},
-    {"compare", compare_command,
-     "measure them in turns, and say whether each is slower than the first"},
-    {"sweep", sweep_command,
-     "measure many points, from flags or a plan, skipping those already stored"},
-    {"layers", layers_command, "show where the time goes, layer by layer"},
-    {"usb", usb_command, "split a Coral's captured USB traffic into phases"},
-    {"inspect", inspect_command, "show a model's inputs, outputs, operators, parameters and MACs"},
-    {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
-    {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
-    {"devices", devices_command, "show this machine, its runtimes, devices and power sensors"},
-    {"results", results_command, "list the stored records, or compare two sets of them"},
-    {"export", export_command, "write them to a CSV, JSON or xlsx file"},
-    {"report", report_command, "write them as an HTML page with charts"},
-});
-
 void print_help() {
   fmt::print("What a neural network costs on a device.\n\nUsage: infermeter COMMAND [OPTIONS]\n\n");
-  for (const Command& command : commands) fmt::print("  {:<10}{}\n", command.name, command.summary);
-  fmt::print(R"(
-Examples:
-  infermeter run resnet-18
-  infermeter run model.onnx --batch 1,4 --threads all
-  infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
-  infermeter compare old.onnx new.onnx --fail-if-slower 2%
-  infermeter layers model.onnx --top 10
-  infermeter sweep nb201:0-299 && infermeter report search.html
-
-`infermeter COMMAND --help` lists a command's options, and `infermeter --version` the version.
-)");
+  for (const Command& command : commands())
+    fmt::print("  {:<10}{}\n", command.name, command.summary);
+  fmt::print(
+      "\nExamples:{}\n`infermeter COMMAND --help` lists a command's options, and `infermeter "
+      "--version` the version.\n",
+      examples());
 }
 
 Exit dispatch(const Arguments& arguments) {
@@ -63,7 +34,7 @@ Exit dispatch(const Arguments& arguments) {
     return Exit::done;
   }
   std::vector<std::string> names;
-  for (const Command& command : commands) {
+  for (const Command& command : commands()) {
     if (command.name == name) return command.execute({arguments.begin() + 1, arguments.end()});
     names.emplace_back(command.name);
   }

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <limits>
 
+#include <unistd.h>
 #include "base/cores.hpp"
 #include "base/error.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/selection.hpp"
+#include "device/model_cache.hpp"
 #include "store/store.hpp"
 #include "sweep/grid.hpp"
 
@@ -80,9 +83,20 @@ void declare_seed(CommandLine& line, std::uint64_t& seed) {
 }
 
 void declare_sysfs(CommandLine& line, std::string& sysfs) {
-  line.option("--sysfs", "DIR", "Where /sys is, as in a container", [&](Text text) {
-    if (!std::filesystem::is_directory(text)) throw BadInput("{} is not a folder", text);
-    sysfs = text;
+  line.option("--sysfs", "DIR", "Where /sys is, as in a container",
+              [&](Text text) { sysfs = text; });
+}
+
+void require_sysfs(Text sysfs) {
+  if (sysfs != "/sys" && !std::filesystem::is_directory(sysfs))
+    throw BadInput("--sysfs: {} is not a folder", sysfs);
+}
+
+void declare_ssh_config(CommandLine& line, Access& access) {
+  line.option("--ssh-config", "FILE", "Instead of ~/.ssh/config", [&](Text text) {
+    if (::access(text.c_str(), R_OK) != 0)
+      throw BadInput("cannot read {}: {}", text, system_error_text());
+    access.ssh_config = text;
   });
 }
 
@@ -155,6 +169,17 @@ void MeasureOptions::validate() {
   if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
   method.energy = method.energy || method.sensor || method.meter ||
                   std::ranges::any_of(records.budgets, &Budget::needs_energy);
+  access.patience = method.timeout;
+  if (axes.targets.empty() || has(axes.targets, "local")) require_sysfs(sysfs);
+  for (Text target : axes.targets) {
+    const Target::Kind kind = parse_target(target).kind;
+    require_possible(target, method);
+    if (axes.has_all_installs && (kind == Target::Kind::ssh || kind == Target::Kind::fleet))
+      throw BadInput(
+          "--runtime NAME=all means this machine's installs: give the paths that `infermeter "
+          "devices --on {}` lists",
+          target);
+  }
 }
 
 void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) {
@@ -169,7 +194,7 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
   declare_runtime(line, axes);
   line.option("--threads", "N|all", "The runtime's threads (1)",
               [&](Text text) { axes.add_threads(text); });
-  line.option("--on", "TARGET", "Where to measure (local)",
+  line.option("--on", "TARGET", "local, ssh://HOST, fleet://HOST:PORT/KEY or tvm-rpc://...",
               [&](Text text) { axes.add_targets(text); });
   declare_inputs(line, axes);
 
@@ -189,6 +214,11 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
   line.option("--usbmon", "BUS", "Also split an Edge TPU's USB traffic into phases; 0 is any bus",
               [&](Text text) { method.usbmon = static_cast<int>(parse_count(text, 0, 127)); });
   declare_power(line, method);
+
+  line.group("Boards");
+  declare_ssh_config(line, access);
+  line.option("--cache-size", "SIZE", "How much an SSH board may keep of models (4GB)",
+              [&](Text text) { access.cache_bytes = device::parse_cache_size(text); });
 
   line.group("Checks");
   line.option("--output-tolerance", "X%",

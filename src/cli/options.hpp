@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/command_line.hpp"
+#include "executors/executor.hpp"
 #include "prepare/preparer.hpp"
 #include "record/job.hpp"
 #include "report/budget.hpp"
@@ -38,6 +39,7 @@ struct MeasureOptions {
   std::vector<std::string> tags;
   RecordOptions records;
   std::optional<std::filesystem::path> layer_folder;
+  Access access;
 
   void declare(CommandLine& line, const std::string& budget_help =
                                       "Wall time for each point; a slow model stretches it (3s)");
@@ -53,6 +55,10 @@ std::int64_t parse_count(const std::string& text, std::int64_t smallest, std::in
 void declare_json(CommandLine& line, bool& json);
 void declare_seed(CommandLine& line, std::uint64_t& seed);
 void declare_sysfs(CommandLine& line, std::string& sysfs);
+// For a folder of this machine. Throws BadInput.
+void require_sysfs(const std::string& sysfs);
+void declare_ssh_config(CommandLine& line, Access& access);
+
 void declare_meter(CommandLine& line, std::optional<std::string>& meter, const std::string& help);
 void declare_compile_timeout(CommandLine& line, Duration& timeout);
 // --runtime, --device, --precision and --option.

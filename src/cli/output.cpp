@@ -36,6 +36,17 @@ Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
   return worst == stats::Gate::failed ? Exit::gate_failed : Exit::gate_undecided;
 }
 
+void ask_or_print_error(bool json, const std::function<void()>& ask) try {
+  ask();
+} catch (const BadInput&) {
+  throw;
+} catch (const Failure& failure) {
+  if (json)
+    fmt::print("{}",
+               json_document({{"results", Json::array()}, {"error", one_line(failure.what())}}));
+  throw;
+}
+
 Exit worse_of(Exit a, Exit b) {
   return a == Exit::done || b == Exit::done ? std::max(a, b) : std::min(a, b);
 }

@@ -18,6 +18,9 @@ void print_json_results(const std::vector<Record>& records, const RecordOptions&
 Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
               const std::optional<std::string>& stopped_by = {});
 
+// Asks another machine. If that fails, --json still prints a document.
+void ask_or_print_error(bool json, const std::function<void()>& ask);
+
 // The one that takes precedence.
 Exit worse_of(Exit a, Exit b);
 

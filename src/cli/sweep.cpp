@@ -21,7 +21,7 @@ Itinerary plan_itinerary(const SweepOptions& options, Preparer& preparer) try {
   std::optional<ProgressLine> line(std::in_place);
   line->show(0, fmt::format("checking {} points", points.size()));
   Itinerary itinerary = make_itinerary(std::move(points), options.exclusions, measure.method,
-                                       measure.sysfs, preparer);
+                                       measure.sysfs, preparer, measure.access);
   line.reset();
   if (itinerary.repeated > 0) {
     fmt::print(stderr, "note: points that repeat others are measured once: {}\n",
@@ -100,7 +100,8 @@ Exit sweep_command(const Arguments& arguments) {
   const MeasureOptions& measure = options.measure;
   const RecordOptions& output = measure.records;
   Preparer preparer({measure.method.compile_timeout});
-  const Itinerary itinerary = plan_itinerary(options, preparer);
+  Itinerary itinerary;
+  ask_or_print_error(output.json, [&] { itinerary = plan_itinerary(options, preparer); });
   const Pace pace(options.pace, itinerary.stops.size());
   if (options.dry_run) return print_dry_run(options, itinerary, pace);
 

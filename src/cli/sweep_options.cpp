@@ -76,7 +76,9 @@ void SweepOptions::apply_plan(CommandLine& line) {
   std::vector<std::string> keys{"model"};
   for (Text name : line.names()) {
     // A plan may come from anyone, so it starts no command.
-    if (!has({"--help", "--json", "--samples", "--markdown", "--dry-run", "--meter"}, name))
+    if (!has(
+            {"--help", "--json", "--samples", "--markdown", "--dry-run", "--meter", "--ssh-config"},
+            name))
       keys.push_back(name.substr(2));
   }
   for (const PlanEntry& entry : read_plan(file, keys)) {

@@ -1,13 +1,37 @@
 #include "executors/executor.hpp"
 
 #include "base/error.hpp"
+#include "base/target.hpp"
+#include "executors/fleet_executor.hpp"
 #include "executors/local_executor.hpp"
+#include "executors/ssh_executor.hpp"
+#include "executors/tvm_rpc_executor.hpp"
 
 namespace infermeter {
 
 std::unique_ptr<Executor> open_executor(const std::string& target) {
-  if (target == "local") return std::make_unique<LocalExecutor>();
-  throw BadInput("unknown target '{}'; this build measures on: local", target);
+  return reach_executor(target, {});
+}
+
+std::unique_ptr<Executor> reach_executor(const std::string& target, const Access& access) {
+  const Target parsed = parse_target(target);
+  if (parsed.kind == Target::Kind::ssh) return open_ssh_executor(parsed, access);
+  if (parsed.kind == Target::Kind::fleet) return open_fleet_executor(parsed, access);
+  if (parsed.kind == Target::Kind::tvm_rpc) return open_tvm_rpc_executor(target, access);
+  return std::make_unique<LocalExecutor>();
+}
+
+void require_possible(const std::string& target, const Method& method) {
+  if (!is_over_tvm_rpc(target)) return;
+  for (const auto& [asked, what] :
+       {std::pair{method.energy, "measure energy (--energy)"},
+        {method.pin_clocks, "pin clocks (--pin-clocks)"},
+        {method.layers && !method.isolated, "time layers in place (layers --isolated works)"},
+        {method.pace.has_value(), "keep a pace (--pace)"},
+        {method.sustain.has_value(), "watch for throttling (--sustain)"},
+        {method.affinity.has_value(), "choose cores (--affinity)"}}) {
+    if (asked) throw BadInput("a TVM RPC server cannot {}: use --on ssh:// or a fleet", what);
+  }
 }
 
 }  // namespace infermeter

@@ -8,6 +8,9 @@
 
 namespace infermeter {
 
+// What a worker is to open for the point.
+RuntimeChoice choice_of(const Point& point, const Method& method);
+
 // Brings a subject's inputs and model into a worker whose runtime is open.
 class Loading {
  public:

@@ -206,7 +206,7 @@ std::vector<Record> run_passes(const Job& job, const Bench& bench,
     Record& record = records.emplace_back(
         summarise(job.subjects[side], method, bench.platform, all[side], role_of(side, job)));
     add_conditions(record, conditions);
-    record.conditions->after = after;
+    if (record.conditions) record.conditions->after = after;
     record.started_at = started_at;
     record.elapsed_s = elapsed_s;
     add_layer_passes(record, job.subjects[side], bench, on_progress);

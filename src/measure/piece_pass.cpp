@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "measure/agreement.hpp"
 #include "measure/loading.hpp"
@@ -79,7 +80,8 @@ class PieceSide {
       layer.ms = interval.estimate;
       layer.ci_low = interval.low;
       layer.ci_high = interval.high;
-      layer.first_run_ms = stats::median(seen.first_runs_ms);
+      if (!is_over_tvm_rpc(subject_.point.target))
+        layer.first_run_ms = stats::median(seen.first_runs_ms);
     }
     return layers;
   }
@@ -95,7 +97,7 @@ class PieceSide {
 
   void launch() {
     worker_ = bench_.launcher(record_.method.timeout);
-    worker_->open({subject_.point.runtime, subject_.point.runtime_path});
+    worker_->open(choice_of(subject_.point, record_.method));
   }
 
   void attempt(std::size_t piece, const std::function<void(Seen&)>& step) {

@@ -50,7 +50,7 @@ void Side::launch(const Launcher& launcher, std::optional<int> core) {
   attempt([&] {
     worker_ = launcher(method_.timeout);
     if (core) worker_->pin_to_core(*core);
-    seen_.runtime = worker_->open({subject_.point.runtime, subject_.point.runtime_path});
+    seen_.runtime = worker_->open(choice_of(subject_.point, method_));
     load();
   });
 }

@@ -8,6 +8,7 @@
 #include "base/timestamps.hpp"
 #include "measure/diagnosis.hpp"
 #include "measure/energy_summary.hpp"
+#include "measure/far_figures.hpp"
 #include "measure/pacing.hpp"
 #include "measure/sustain_summary.hpp"
 #include "stats/descriptive.hpp"
@@ -181,7 +182,7 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
                  const Observations& seen, Role role) {
   Record record = describe_request(subject, seen);
   record.method = method;
-  record.platform = platform;
+  record.platform = subject.platform_or(platform);
   if (seen.error) {
     const bool invalid = seen.output_check && seen.output_check->passed == false;
     if (invalid) record.status = Status::invalid;
@@ -204,6 +205,7 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
   diagnose_conditions(record, seen);
   if (role != Role::visit) diagnose_evidence(record, seen, role != Role::alone);
   add_later_passes(record, seen, role);
+  keep_far_figures(record, seen);
   return record;
 }
 

@@ -1,6 +1,7 @@
 #include "measure/survey.hpp"
 
 #include "base/json.hpp"
+#include "measure/loading.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -22,13 +23,14 @@ RuntimeStatus try_install(const Launcher& launcher, const RuntimeDeclaration& ru
 
 }  // namespace
 
+INFERMETER_DEFINE_JSON(Installation, runtime, device)
 INFERMETER_DEFINE_JSON(RuntimeStatus, name, available, reason, version, library, formats, devices)
 
 Installation find_installation(const Launcher& launcher, const Point& point, const Method& method) {
   Installation found;
   try {
     const std::unique_ptr<Launch> worker = launcher(Method{}.timeout);
-    found.runtime = worker->open({point.runtime, point.runtime_path});
+    found.runtime = worker->open(choice_of(point, method));
     if (point.device == "cpu") return found;
     found.device = worker->identify({.model_precision = "fp32",
                                      .device = point.device,

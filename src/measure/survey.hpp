@@ -27,6 +27,7 @@ struct Installation {
   std::optional<RuntimeBuild> runtime;
   std::optional<Placement> device;  // Not for the CPU.
 };
+INFERMETER_DECLARE_JSON(Installation);
 
 Installation find_installation(const Launcher& launcher, const Point& point, const Method& method);
 

@@ -54,16 +54,32 @@ class Tourist {
   }
 
   void run(const VisitListener& on_visit) {
-    for (std::size_t i = 0; i < job_.subjects.size(); ++i) {
-      Record record = visit(job_.subjects[i]);
-      add_layer_passes(record, job_.subjects[i], bench_, [](const Progress& /*unheard*/) {});
-      handing_in_ = std::async(std::launch::async, std::cref(on_visit), i, std::move(record));
-    }
+    for (std::size_t i = 0; i < job_.subjects.size(); ++i) make_visits(i, on_visit);
     await_listener();
   }
 
  private:
   Duration now() const { return bench_.clock.now(); }
+
+  void make_visits(std::size_t position, const VisitListener& on_visit) {
+    Subject subject = job_.subjects[position];
+    Duration spent{};
+    for (int made = 1;; ++made) {
+      Record record = visit(subject);
+      add_layer_passes(record, subject, bench_, [](const Progress& /*unheard*/) {});
+      const bool has_failed = record.status != Status::ok;
+      spent += from_seconds(record.elapsed_s);
+      handing_in_ =
+          std::async(std::launch::async, std::cref(on_visit), position, std::move(record));
+      const bool is_affordable = spent / made * (made + 1) <= job_.method.budget * 3 / 2;
+      if (has_failed || made >= tour_.most_visits ||
+          (made >= tour_.fewest_visits && !is_affordable))
+        return;
+      // Only the first has the output check and the layers.
+      subject.reference.reset();
+      subject.is_profiled = false;
+    }
+  }
 
   // The listener may work while a used worker loads, which is not reported.
   void await_listener() {
@@ -118,8 +134,9 @@ class Tourist {
     record.elapsed_s = to_seconds(now() - start);
     record.sweep.emplace();
     if (record.status != Status::ok) return record;
-    record.sweep->visits = {{started_at, fresh, record.load_ms.value(), record.first_run_ms.value(),
-                             record.memory_mb.value()}};
+    record.sweep->visits = {{started_at, fresh, record.load_ms.value_or(0),
+                             record.first_run_ms.value_or(0), record.memory_mb.value_or(Memory{}),
+                             record.load_ms.has_value()}};
     if (reference_ms.empty()) record.missing["corrected_ms"] = why_uncorrected();
     return record;
   }

@@ -10,7 +10,7 @@ namespace infermeter {
 // it times anything more, and ends if it throws.
 using VisitListener = std::function<void(std::size_t subject, Record visit)>;
 
-// Runs a job that has a `tour`: one visit to each subject, in turns with the reference network.
+// Runs a job that has a `tour`: the visits to each subject, in turns with the reference network.
 // A fault of the power sensor ends it with a Failure.
 void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit);
 

@@ -48,7 +48,7 @@ Trial try_out(const Subject& subject, const Method& method, const Bench& bench,
               Observations& seen) {
   const std::unique_ptr<Launch> worker = bench.launcher(method.timeout);
   const Loading loading(subject, method, seen.threads);
-  seen.runtime = worker->open({subject.point.runtime, subject.point.runtime_path});
+  seen.runtime = worker->open(choice_of(subject.point, method));
   if (subject.point.device != "cpu") seen.placement = worker->identify(loading.settings());
   loading.make_inputs(*worker);
   seen.compile_time = worker->compile(loading.settings(), method.compile_timeout);
@@ -117,8 +117,9 @@ std::vector<Observations> vet(const Job& job, const Bench& bench) {
   std::optional<Outputs> of_first;
   std::vector<Observations> all;
   for (const Subject& subject : job.subjects) {
-    Observations& seen = all.emplace_back(Observations{
-        .error = subject.error, .threads = threads_for(subject.point, bench.platform)});
+    Observations& seen = all.emplace_back(
+        Observations{.error = subject.error,
+                     .threads = threads_for(subject.point, subject.platform_or(bench.platform))});
     if (seen.error || (!subject.reference && !subject.is_twin)) continue;
     try {
       const auto [outputs, of_many_inputs] = try_out(subject, job.method, bench, seen);

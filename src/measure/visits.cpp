@@ -7,6 +7,7 @@
 
 #include "measure/diagnosis.hpp"
 #include "measure/energy_summary.hpp"
+#include "measure/far_figures.hpp"
 #include "measure/layer_passes.hpp"
 #include "measure/pacing.hpp"
 #include "measure/summary.hpp"
@@ -63,7 +64,7 @@ void pool_ratio(Record& record) {
 // A worker that has held other models loads faster, and keeps some of their memory.
 void pool_launch_costs(Record& record) {
   std::vector<Visit> fresh = record.sweep->visits;
-  std::erase_if(fresh, [](const Visit& visit) { return !visit.fresh_worker; });
+  std::erase_if(fresh, [](const Visit& visit) { return !visit.fresh_worker || !visit.has_costs; });
   for (const char* field : {"load_ms", "first_run_ms", "memory_mb"}) {
     record.missing.erase(field);
     if (fresh.empty()) record.missing[field] = "its workers had held other models: --fresh-workers";
@@ -137,12 +138,18 @@ Record with_visit(std::optional<Record> earlier, Record visit) {
   prepend(visit.paced_launches, before.paced_launches);
   if (!visit.layers && visit.status == Status::ok) inherit_layers(visit, before);
   visit.elapsed_s += before.elapsed_s;
+  if (before.remote) {
+    if (visit.remote) before.remote->add(*visit.remote);
+    visit.remote = before.remote;
+  }
   if (visit.status != Status::ok) return visit;
   if (sweep.visits.size() > 1 || before.error) inherit(visit, before);
   pool_launch_costs(visit);
+  drop_near_figures(visit);
   pool_latency(visit);
   follow_latency(visit);
   pool_ratio(visit);
+  check_one_device(visit);
   if (visit.pace) add_pacing(visit);
   if (visit.energy) add_energy(visit);
   return visit;

@@ -13,12 +13,36 @@ namespace {
 // `--timeout` is about the model. A short one must not fail the steps around it.
 constexpr Duration housekeeping_timeout = std::chrono::seconds(10);
 
+struct SharedProcess {
+  WorkerConnection worker{WorkerConnection::Role::runtime};
+  int last_slot = 0;
+  std::optional<std::string> ended_by;
+};
+
 class WorkerProcess final : public Launch {
  public:
   explicit WorkerProcess(Duration timeout) : timeout_(timeout) {}
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  ~WorkerProcess() override try {
+    if (shared_.use_count() > 1)
+      call("leave", nullptr, "freeing the model", timeout_ + housekeeping_timeout);
+  } catch (const std::exception&) {
+    return;  // The others learn of it at their next call.
+  }
 
   RuntimeBuild open(const RuntimeChoice& runtime) override {
-    return call("open", runtime, "starting the runtime", std::max(timeout_, from_seconds(1)));
+    if (!runtime.server)
+      return call("open", runtime, "starting the runtime", std::max(timeout_, from_seconds(1)));
+    join_others_of(runtime.server->target);
+    return call("open", runtime, "waiting for the server",
+                runtime.server->lease + 2 * runtime.server->patience,
+                "it is busy, or does not answer");
+  }
+
+  Platform far_platform() override {
+    return call("far_platform", nullptr, "asking the server", timeout_ + housekeeping_timeout);
   }
 
   void make_inputs(const std::vector<InputRequest>& inputs) override {
@@ -49,7 +73,10 @@ class WorkerProcess final : public Launch {
     const Duration before_last_call =
         request.duration + request.period +
         longest_call_ * (request.discarded_calls + request.min_calls - 1);
-    Block block = call("time_block", request, "an inference", timeout_ + before_last_call);
+    // A server makes one more call, whose length is not known the first time.
+    const Duration untimed = longest_call_ > Duration{} ? longest_call_ : timeout_;
+    Block block = call("time_block", request, "an inference",
+                       timeout_ + before_last_call + (is_far_ ? untimed : Duration{}));
     for (const Duration sample : block.samples) longest_call_ = std::max(longest_call_, sample);
     if (longest_call_ > timeout_) throw_timeout("an inference", timeout_, "--timeout");
     return block;
@@ -92,11 +119,17 @@ class WorkerProcess final : public Launch {
     return call("take_profile", nullptr, "reading the profile", timeout_ + housekeeping_timeout);
   }
 
-  void suspend() override { process().suspend(); }
-  void resume() override { process().resume(); }
+  // One that waits for a server uses no CPU anyway.
+  void suspend() override {
+    if (!is_far_) process().suspend();
+  }
+  void resume() override {
+    if (!is_far_) process().resume();
+  }
 
   // Field 39 of proc(5)'s stat. The fields from 3 on follow the name, which is in brackets.
   std::optional<int> last_core() override {
+    if (is_far_) return std::nullopt;
     const std::string stat = read_text(fmt::format("/proc/{}/stat", process().id()));
     const std::vector<std::string> fields = split(stat.substr(stat.rfind(')') + 1), ' ');
     return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
@@ -113,17 +146,35 @@ class WorkerProcess final : public Launch {
 
   Json call(std::string_view name, Json argument, std::string_view activity, Duration patience,
             std::string_view flag = "--timeout") {
+    if (shared_->ended_by)
+      throw Failure("it shared its server with a point that failed: {}", *shared_->ended_by);
     process().clear_log();
     try {
-      return worker_.call(name, std::move(argument), activity, patience);
+      return shared_->worker.call(name, {{"slot", slot_}, {"value", std::move(argument)}}, activity,
+                                  patience);
+    } catch (const WorkerCrashed& crash) {
+      shared_->ended_by = crash.what();
+      throw;
     } catch (const ChannelTimeout&) {
+      shared_->ended_by = "it timed out";
       throw_timeout(activity, flag == "--timeout" ? timeout_ : patience, flag);
     }
   }
 
-  ChildProcess& process() { return worker_.process(); }
+  // A server takes one connection at a time, so the sides of a comparison share a process.
+  void join_others_of(const std::string& server) {
+    thread_local std::map<std::string, std::weak_ptr<SharedProcess>> connected;
+    is_far_ = true;
+    if (const auto others = connected[server].lock(); others && !others->ended_by) shared_ = others;
+    connected[server] = shared_;
+    slot_ = ++shared_->last_slot;
+  }
 
-  WorkerConnection worker_{WorkerConnection::Role::runtime};
+  ChildProcess& process() { return shared_->worker.process(); }
+
+  std::shared_ptr<SharedProcess> shared_ = std::make_shared<SharedProcess>();
+  int slot_ = 0;
+  bool is_far_ = false;
   Duration timeout_;
   Duration longest_call_{};
 };

@@ -9,6 +9,7 @@
 #include "base/child_process.hpp"
 #include "base/digest.hpp"
 #include "base/json.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -28,13 +29,6 @@ std::string this_machine() {
     if (tells && !contains(description, line)) description += line;
   }
   return description;
-}
-
-fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& runtime) {
-  fs::path folder = library.parent_path();
-  for ([[maybe_unused]] const fs::path& part : fs::path(runtime.wheel_folder))
-    folder = folder.parent_path();
-  return folder;
 }
 
 // The names and versions of all that the compiler may import.
@@ -100,11 +94,21 @@ std::optional<Json> cached_notes(const fs::path& file, const fs::path& notes) {
 
 void compile(Subject& subject, const std::function<Loadable()>& source,
              const RuntimeDeclaration& runtime, const CompileSettings& settings) try {
-  const fs::path library = choose_install(runtime, subject.point.runtime_path);
+  const bool is_served = is_over_tvm_rpc(subject.point.target);
+  const bool path_is_the_boards = subject.board && !is_served;
+  const fs::path library =
+      choose_install(runtime, path_is_the_boards ? std::nullopt : subject.point.runtime_path);
+  const Json board = subject.board ? Json{{"cpu", subject.board->cpu},
+                                          {"architecture", subject.board->architecture},
+                                          {"triple", is_served ? subject.board->os : ""},
+                                          {"links", is_served},
+                                          {"ndk", environment_variable("TVM_NDK_CC")}}
+                                   : Json();
   const fs::path site_packages = site_packages_of(library, runtime);
-  const std::string key = digest_of(
-      {subject.cache_key, this_machine(), wheels_in(site_packages), MappedFile(library).bytes(),
-       MappedFile(runtime.compiler).bytes(), settings.saved_extension.value_or("")});
+  const std::string key =
+      digest_of({subject.cache_key, this_machine(), wheels_in(site_packages),
+                 MappedFile(library).bytes(), MappedFile(runtime.compiler).bytes(),
+                 settings.saved_extension.value_or(""), json_text(board)});
   const fs::path file =
       cache_folder() / runtime.name / (key + settings.saved_extension.value_or(".so"));
   const fs::path notes_file = fs::path(file).replace_extension(".json");
@@ -128,7 +132,8 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
                  {"options", subject.point.options},
                  {"precision", subject.precision()},
                  {"batch", subject.batch},
-                 {"runs_here", !settings.saved_extension},
+                 {"is_saved", settings.saved_extension.has_value()},
+                 {"board", board},
                  {"output", partial.path()},
                  {"site_packages", site_packages}},
                 settings.timeout);

@@ -96,12 +96,13 @@ void warn_of_assumed_batch(Subject& subject, const std::vector<Port>& declared) 
 
 Subject describe(const ModelSource& source, const Point& point, const Platform& target,
                  ResolvedModel& resolved) {
-  resolved = resolve(*source.model, point, target.memory_bytes);
+  resolved = resolve(*source.model, point, memory_to_fit(target));
   require_runnable(resolved.inputs);
   Subject subject{.point = point,
                   .model = source.identity,
                   .loadable = source.loadable,
                   .batch = resolved.batch};
+  if (point.target != "local") subject.board = target;
   const std::size_t known_values = resolved.given.size();
   plan_inputs(subject, resolved);
   const bool guessed = !subject.warnings.empty();

@@ -4,10 +4,11 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/target.hpp"
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 5;
+constexpr int job_version = 6;
 
 Json seconds_or_null(const std::optional<Duration>& duration) {
   return duration ? Json(to_seconds(*duration)) : Json();
@@ -29,9 +30,10 @@ INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
-                       holds_device, is_profiled, calibration, pieces, expected)
+                       holds_device, board, is_profiled, calibration, pieces, expected)
 
-INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers)
+INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers,
+                       fewest_visits, most_visits)
 
 Artefact Artefact::of(MemoryFile file) {
   return {file.path(), std::make_shared<MemoryFile>(std::move(file))};
@@ -98,10 +100,36 @@ void from_json(const Json& json, Method& value) {
   value.sustain = duration_in(json, "sustain_s");
 }
 
+const Platform& Subject::platform_or(const Platform& of_job) const {
+  return board && is_over_tvm_rpc(point.target) ? *board : of_job;
+}
+
 std::vector<std::string> devices_of(const Job& job) {
   std::set<std::string> devices;
   for (const Subject& subject : job.subjects) devices.insert(subject.point.device);
   return {devices.begin(), devices.end()};
+}
+
+void for_each_subject(Job& job, const std::function<void(Subject&)>& visit) {
+  if (job.tour && job.tour->reference) for_each_subject(*job.tour->reference, visit);
+  for (Subject& subject : job.subjects) for_each_subject(subject, visit);
+}
+
+void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit) {
+  visit(subject);
+  for (auto* inner : {&subject.calibration, &subject.pieces}) {
+    for (Subject& each : *inner) for_each_subject(each, visit);
+  }
+}
+
+std::vector<Artefact*> artefacts_of(Subject& subject) {
+  std::vector artefacts{&subject.loadable.file, &subject.loadable.weights};
+  if (subject.reference) {
+    artefacts.push_back(&subject.reference->loadable.file);
+    artefacts.push_back(&subject.reference->loadable.weights);
+  }
+  std::erase_if(artefacts, [](const Artefact* artefact) { return artefact->path.empty(); });
+  return artefacts;
 }
 
 std::string serialise(const Job& job) {

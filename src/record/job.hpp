@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/input_plan.hpp"
@@ -84,6 +85,7 @@ struct Subject {
   bool is_twin = false;                // Its outputs and the first subject's are to be compared.
   std::optional<std::string> error;    // Preparing it failed.
   bool holds_device = false;           // No other process can open it meanwhile.
+  std::optional<Platform> board;       // Unless it is measured where it was prepared.
 
   // For layers.
   bool is_profiled = false;
@@ -92,6 +94,8 @@ struct Subject {
   std::vector<Tensor> expected;      // Of a piece: its outputs, as the whole model computes them.
 
   std::string precision() const { return point.precision.value_or(loadable.precision); }
+  // Where the model runs, given where its job does.
+  const Platform& platform_or(const Platform& of_job) const;
 };
 INFERMETER_DECLARE_JSON(Subject);
 
@@ -117,12 +121,15 @@ struct Method {
 };
 INFERMETER_DECLARE_JSON(Method);
 
-// A sweep's way to measure: each subject gets one visit, in turns with a reference network.
+// A sweep's way to measure: each subject gets short visits, in turns with a reference network.
 struct Tour {
   std::optional<Subject> reference;
   Duration visit_length{};
   std::int64_t samples_per_visit = 0;
   bool reuse_workers = false;
+  // A subject has more visits, up to the most, while the method's budget lasts.
+  int fewest_visits = 1;
+  int most_visits = 1;
 };
 INFERMETER_DECLARE_JSON(Tour);
 
@@ -137,6 +144,12 @@ struct Job {
 
 // Those of its subjects, each once.
 std::vector<std::string> devices_of(const Job& job);
+
+// Those within others too: calibrations, pieces and the tour's reference.
+void for_each_subject(Job& job, const std::function<void(Subject&)>& visit);
+void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit);
+// Its own and its reference's, apart from any that is empty.
+std::vector<Artefact*> artefacts_of(Subject& subject);
 
 std::string serialise(const Job& job);
 // Refuses a job of another version.

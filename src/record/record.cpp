@@ -50,7 +50,25 @@ INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, toler
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
 INFERMETER_DEFINE_JSON(Similarity, cosine, outputs)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged)
-INFERMETER_DEFINE_JSON(Visit, started_at, fresh_worker, load_ms, first_run_ms, memory_mb)
+
+void to_json(Json& json, const Visit& value) {
+  const auto cost = [&](const auto& figure) { return value.has_costs ? Json(figure) : Json(); };
+  json = {{"started_at", value.started_at},
+          {"fresh_worker", value.fresh_worker},
+          {"load_ms", cost(value.load_ms)},
+          {"first_run_ms", cost(value.first_run_ms)},
+          {"memory_mb", cost(value.memory_mb)}};
+}
+
+void from_json(const Json& json, Visit& value) {
+  value = {json.at("started_at"), json.at("fresh_worker")};
+  value.has_costs = !json.at("load_ms").is_null();
+  if (!value.has_costs) return;
+  INFERMETER_READ_FIELD(load_ms)
+  INFERMETER_READ_FIELD(first_run_ms)
+  INFERMETER_READ_FIELD(memory_mb)
+}
+
 INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,
                        reference_identity, ratio, reference_ms)
 INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
@@ -60,7 +78,7 @@ INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, 
                        compiled_with, energy, pace, sustain, corrected_ms, reused, sweep, tags,
                        missing, requested, method, platform, conditions, infermeter_version,
                        started_at, elapsed_s, rounds, energy_windows, paced_launches, layers,
-                       unattributed_ms, layer_pass, usb, kernel_shares)
+                       unattributed_ms, layer_pass, usb, kernel_shares, remote)
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
   std::vector<double> ms;

@@ -10,6 +10,7 @@
 #include "base/json_fwd.hpp"
 #include "base/placement.hpp"
 #include "base/platform.hpp"
+#include "base/remote_use.hpp"
 #include "base/tensor.hpp"
 #include "base/warning.hpp"
 #include "record/comparison.hpp"
@@ -123,6 +124,7 @@ struct Visit {
   double load_ms = 0;
   double first_run_ms = 0;
   Memory memory_mb;
+  bool has_costs = true;  // Otherwise the three above are null.
 };
 INFERMETER_DECLARE_JSON(Visit);
 
@@ -195,6 +197,7 @@ struct Record {
   std::optional<LayerPass> layer_pass;
   std::optional<UsbTraffic> usb;
   std::optional<KernelShares> kernel_shares;  // Only on its way from the device to the host.
+  std::optional<RemoteUse> remote;
 };
 INFERMETER_DECLARE_JSON(Record);
 

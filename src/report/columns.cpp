@@ -115,6 +115,8 @@ constexpr auto all_columns = std::to_array<Column>({
     {"usb_send_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::send_us>},
     {"usb_compute_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::compute_us>},
     {"usb_receive_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::receive_us>},
+    {"remote_devices", [](R r) { return r.remote ? cell(join(r.remote->devices)) : Cell{}; }},
+    {"upload_ms", field<&Record::remote, &RemoteUse::upload_ms>},
 });
 
 }  // namespace

@@ -11,7 +11,7 @@ Json result_of(const Record& record, bool with_samples) {
   for (const char* field :
        {"versus_baseline", "output_check", "similarity", "placement", "compiled_with", "energy",
         "pace", "sustain", "corrected_ms", "reused", "sweep", "layers", "unattributed_ms",
-        "layer_pass", "usb", "kernel_shares"}) {
+        "layer_pass", "usb", "kernel_shares", "remote"}) {
     if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
   }
   for (const char* field : {"energy_windows", "paced_launches"}) {

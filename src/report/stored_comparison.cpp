@@ -45,7 +45,8 @@ void note_facts(Facts& facts, const Record& record) {
   note("clocks", clocks_of(record));
   note("os", platform.os);
   note("kernel", platform.kernel);
-  note("memory", format_bytes(static_cast<double>(platform.memory_bytes)));
+  if (platform.memory_bytes > 0)
+    note("memory", format_bytes(static_cast<double>(platform.memory_bytes)));
   note("infermeter", record.infermeter_version);
   note(record.runtime.name, record.runtime.version.value_or("unknown"));
   note(record.runtime.name + " build", record.runtime.build.value_or("unknown"));

@@ -42,6 +42,17 @@ std::string describe_memory(const std::optional<Memory>& memory) {
                      format_mb(memory->loaded), format_mb(memory->peak));
 }
 
+std::string describe_remote(const RemoteUse& remote) {
+  Row parts{join(remote.devices), "round trip " + format_ms(remote.round_trip_ms),
+            remote.uploaded_bytes == 0
+                ? "nothing to upload"
+                : fmt::format("{} uploaded in {}",
+                              format_bytes(static_cast<double>(remote.uploaded_bytes)),
+                              format_ms(remote.upload_ms))};
+  if (remote.waited_ms >= 1000) parts.push_back("waited " + format_ms(remote.waited_ms));
+  return join(parts, "; ");
+}
+
 std::string describe_model(const ModelIdentity& model) {
   const auto count = [](const std::optional<std::int64_t>& value) {
     return value ? format_count(static_cast<double>(*value)) : "unknown";
@@ -83,6 +94,7 @@ std::string format_detail(const Record& record) {
       parts.push_back(fmt::format("{} {}", name, version));
     rows.push_back({"device", join(parts)});
   }
+  if (record.remote) rows.push_back({"remote", describe_remote(*record.remote)});
   if (record.output_check) rows.push_back({"outputs", describe_check(*record.output_check)});
   for (const InputRecord& input : record.inputs) {
     rows.push_back({"input", fmt::format("{}: {} {}, {}", input.name, dtype_name(input.dtype),

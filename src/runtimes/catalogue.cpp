@@ -32,7 +32,10 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .compiled_format = json.value("compiled_format", ""),
           .exclusive_devices = json.value("exclusive_devices", Strings{}),
           .own_timers_on = json.value("own_timers_on", Strings{}),
-          .unsigned_activations_on = json.value("unsigned_activations_on", Strings{})};
+          .unsigned_activations_on = json.value("unsigned_activations_on", Strings{}),
+          .board_files = json.value("board_files", Strings{}),
+          .harmless_options = json.value("harmless_options", Strings{}),
+          .speaks_tvm_rpc = json.value("speaks_tvm_rpc", false)};
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }
@@ -91,6 +94,20 @@ const RuntimeDeclaration* default_runtime_for(const std::string& format) {
     if (has(runtime.default_for, format)) return &runtime;
   }
   return nullptr;
+}
+
+const RuntimeDeclaration& tvm_rpc_runtime() {
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (runtime.speaks_tvm_rpc) return runtime;
+  }
+  throw BadInput("no runtime of this build speaks TVM's RPC");
+}
+
+fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& runtime) {
+  fs::path folder = library.parent_path();
+  for ([[maybe_unused]] const fs::path& part : fs::path(runtime.wheel_folder))
+    folder = folder.parent_path();
+  return folder;
 }
 
 std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {

@@ -30,6 +30,11 @@ struct RuntimeDeclaration {
   std::vector<std::string> own_timers_on;
   // Architectures on whose CPU it turns int8 activations into uint8, but only within a model.
   std::vector<std::string> unsigned_activations_on;
+  // What a board needs of its wheel for the CPU: patterns under site-packages.
+  std::vector<std::string> board_files;
+  // Patterns of the options that name no file, library or command.
+  std::vector<std::string> harmless_options;
+  bool speaks_tvm_rpc = false;
 };
 
 // Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.
@@ -40,6 +45,13 @@ const RuntimeDeclaration& runtime_named(const std::string& name);
 
 // The one that suits a format, and is its reference. Null if this build has none.
 const RuntimeDeclaration* default_runtime_for(const std::string& format);
+
+// The one whose servers --on tvm-rpc:// reaches. Throws BadInput if this build has none.
+const RuntimeDeclaration& tvm_rpc_runtime();
+
+// The folder of wheels that holds this library.
+std::filesystem::path site_packages_of(const std::filesystem::path& library,
+                                       const RuntimeDeclaration& runtime);
 
 // The runtime's libraries on this machine, the preferred one first.
 std::vector<std::filesystem::path> find_installs(const RuntimeDeclaration& runtime);

@@ -4,9 +4,12 @@
 #include "runtimes/support.hpp"
 
 namespace infermeter {
+namespace {
 
-std::unique_ptr<Backend> open_backend(const std::string& runtime,
-                                      const std::optional<std::string>& place) {
+template <typename Entry, typename... Arguments>
+std::unique_ptr<Backend> open_through(const char* entry_point, const std::string& runtime,
+                                      const std::optional<std::string>& place,
+                                      const Arguments&... arguments) {
   const RuntimeDeclaration& declaration = runtime_named(runtime);
   const std::filesystem::path library = choose_install(declaration, place);
   if (declaration.linked_with) {
@@ -16,9 +19,22 @@ std::unique_ptr<Backend> open_backend(const std::string& runtime,
     const SharedLibrary loaded(library, true);
   }
   std::unique_ptr<Backend> backend;
-  SharedLibrary(declaration.module)
-      .function<decltype(infermeter_open_backend_v2)>(backend_entry_point)(library, backend);
+  SharedLibrary(declaration.module).function<Entry>(entry_point)(library, arguments..., backend);
   return backend;
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> open_backend(const std::string& runtime,
+                                      const std::optional<std::string>& place) {
+  return open_through<decltype(infermeter_open_backend_v2)>(backend_entry_point, runtime, place);
+}
+
+std::unique_ptr<Backend> open_far_backend(const std::string& runtime,
+                                          const std::optional<std::string>& place,
+                                          const FarServer& server) {
+  return open_through<decltype(infermeter_open_far_backend_v1)>(far_backend_entry_point, runtime,
+                                                                place, server);
 }
 
 }  // namespace infermeter

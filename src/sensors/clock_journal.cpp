@@ -20,12 +20,6 @@ namespace {
 
 constexpr const char* journal_prefix = "infermeter-clocks-";
 
-// All users see this folder, as they share the clocks.
-sysfs::Path journal_folder() {
-  const std::string chosen = environment_variable("INFERMETER_LOCKS");
-  return chosen.empty() ? "/run/lock" : chosen;
-}
-
 // A reboot resets the clocks.
 std::string boot_id() { return sysfs::text_in("/proc/sys/kernel/random/boot_id"); }
 
@@ -111,11 +105,11 @@ std::optional<std::string> recover(const sysfs::Path& path) {
 }  // namespace
 
 ClockJournal::ClockJournal(const std::string& sysfs)
-    : path_(journal_folder() /
+    : path_(lock_folder() /
             (journal_prefix + digest_of({std::filesystem::canonical(sysfs).string()}))) {
   const std::vector<std::string> recoveries = recover_clocks();
   std::error_code reported_below;
-  create_directories(journal_folder(), reported_below);
+  create_directories(lock_folder(), reported_below);
   file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (file_.get() < 0 && errno != EEXIST) {
     throw Failure("cannot write {}: {}; name a folder for it in INFERMETER_LOCKS", path_.string(),
@@ -144,7 +138,7 @@ void ClockJournal::restore() {
 
 std::vector<std::string> recover_clocks() {
   std::vector<std::string> lines;
-  for (const sysfs::Path& path : entries_of(journal_folder())) {
+  for (const sysfs::Path& path : entries_of(lock_folder())) {
     if (!path.filename().string().starts_with(journal_prefix)) continue;
     try {
       if (const auto line = recover(path)) lines.push_back(*line);

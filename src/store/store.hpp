@@ -27,6 +27,8 @@ class Store {
   Store(Store&& other) noexcept;
   ~Store();
 
+  const std::filesystem::path& path() const { return path_; }
+
   // All of them or none.
   void add(const std::vector<Record>& records);
 

@@ -98,6 +98,7 @@ void Axes::add_runtimes(const std::string& text) {
     } else if (lower_case(rest) != "all") {
       runtimes.push_back({runtime.name, std::filesystem::absolute(rest)});
     } else {
+      has_all_installs = true;
       const auto installs = find_installs(runtime);
       for (const auto& library : installs) runtimes.push_back({runtime.name, library});
       // Its points then fail, and say how to install it.
@@ -109,8 +110,8 @@ void Axes::add_runtimes(const std::string& text) {
 void Axes::add_devices(const std::string& text) {
   for (const std::string& device : items_of(lower_case(text))) {
     const std::vector<std::string> parts = split(device, ':');
-    require_one_of(parts[0],
-                   {"cpu", "cuda", "tensorrt", "webgpu", "opencl", "gpu", "npu", "edgetpu"});
+    require_one_of(parts[0], {"cpu", "cuda", "tensorrt", "webgpu", "opencl", "gpu", "npu",
+                              "edgetpu", "metal", "rocm", "vulkan"});
     if (parts.size() > 2 || (parts.size() == 2 && parse_integer(parts[1]).value_or(-1) < 0)) {
       throw BadInput("'{}' is not a device like cuda:0", device);
     }

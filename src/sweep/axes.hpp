@@ -29,6 +29,7 @@ struct Axes {
   std::vector<std::string> targets;
   std::map<std::string, std::string> inputs;  // The same at every point, like the seed.
   std::uint64_t seed = 0;
+  bool has_all_installs = false;  // Some of the runtimes were found on this machine.
 
   // Each adds the values of one flag, as a user types them, or throws BadInput.
   void add_runtimes(const std::string& text);

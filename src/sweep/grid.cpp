@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -91,6 +92,24 @@ std::vector<Point> on_each_runtime(Point point, const std::string& format, const
   return points;
 }
 
+// A TVM RPC server has one runtime.
+void suit_targets(std::vector<Point>& points, const std::string& format, const Axes& axes,
+                  Strings& notes) {
+  for (Point& point : std::exchange(points, {})) {
+    if (is_over_tvm_rpc(point.target)) {
+      const RuntimeDeclaration& served = tvm_rpc_runtime();
+      if (axes.runtimes.empty() && has(served.formats, format)) point.runtime = served.name;
+      if (point.runtime != served.name) {
+        const std::string note =
+            fmt::format("{} cannot run {} on {}", point.target, point.model, point.runtime);
+        if (!has(notes, note)) notes.push_back(note);
+        continue;
+      }
+    }
+    points.push_back(std::move(point));
+  }
+}
+
 void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names) {
   multiply(points, axes.devices, [](Point& point, const auto& value) { point.device = value; });
   multiply(points, axes.precisions,
@@ -134,6 +153,7 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Prepa
     }
     std::vector<Point> points = on_each_runtime(base, source.identity.format, axes, grid.notes);
     apply_axes(points, axes, names);
+    suit_targets(points, source.identity.format, axes, grid.notes);
     grid.points.insert(grid.points.end(), points.begin(), points.end());
   }
   require_known("--shape", axes.shapes, "input", in_any_model.inputs);

@@ -5,6 +5,7 @@
 
 #include "base/cores.hpp"
 #include "base/error.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 #include "sweep/identity.hpp"
@@ -18,6 +19,7 @@ constexpr const char* reference_network = "nb201:9";
 
 // On the CPU, one reference serves all runtimes, so that their corrected figures compare.
 std::optional<Point> reference_for(const Point& point) {
+  if (is_over_tvm_rpc(point.target)) return std::nullopt;
   const bool on_cpu = point.device == "cpu";
   const RuntimeDeclaration* runtime =
       on_cpu ? default_runtime_for("onnx") : &runtime_named(point.runtime);
@@ -35,8 +37,8 @@ std::string device_and_install(const Point& point) {
 
 class Planner {
  public:
-  Planner(const Method& method, const std::string& sysfs, Preparer& preparer)
-      : method_(method), sysfs_(sysfs), preparer_(preparer) {}
+  Planner(const Method& method, const std::string& sysfs, Preparer& preparer, const Access& access)
+      : method_(method), sysfs_(sysfs), preparer_(preparer), access_(access) {}
 
   Itinerary plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
     const auto is_excluded = [&](const Point& point) {
@@ -89,7 +91,7 @@ class Planner {
 
   const Installation& survey(const Point& point) {
     std::shared_ptr<Executor>& executor = executors_[point.target];
-    if (!executor) executor = open_executor(point.target);
+    if (!executor) executor = reach_executor(point.target, access_);
     const auto [known, is_new] = installations_.try_emplace(device_and_install(point));
     if (is_new) known->second = executor->installation(point, method_);
     return known->second;
@@ -113,6 +115,7 @@ class Planner {
   const Method& method_;
   const std::string& sysfs_;
   Preparer& preparer_;
+  const Access& access_;
   Itinerary itinerary_;
   std::map<std::string, std::size_t> lanes_;
   std::map<std::string, std::shared_ptr<Executor>> executors_;
@@ -122,8 +125,9 @@ class Planner {
 }  // namespace
 
 Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
-                         const Method& method, const std::string& sysfs, Preparer& preparer) {
-  return Planner(method, sysfs, preparer).plan(std::move(points), exclusions);
+                         const Method& method, const std::string& sysfs, Preparer& preparer,
+                         const Access& access) {
+  return Planner(method, sysfs, preparer, access).plan(std::move(points), exclusions);
 }
 
 }  // namespace infermeter

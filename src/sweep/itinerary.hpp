@@ -40,6 +40,7 @@ struct Itinerary {
 
 // Finds any bad input, and asks the targets for their runtimes' versions. Throws BadInput.
 Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
-                         const Method& method, const std::string& sysfs, Preparer& preparer);
+                         const Method& method, const std::string& sysfs, Preparer& preparer,
+                         const Access& reach = {});
 
 }  // namespace infermeter

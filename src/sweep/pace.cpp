@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/target.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -46,8 +47,9 @@ int Pace::visits_owed(const Record* stored) const {
   const int lacking =
       request_.repetitions.value_or(sweep.planned_visits) - static_cast<int>(sweep.visits.size());
   if (stored->status != Status::ok) return request_.retry_failed ? std::max(lacking, 1) : 0;
-  const bool lacks_figures = stored->latency_ms.value().samples < request_.min_samples ||
-                             (request_.fresh_workers && !stored->memory_mb);
+  const bool lacks_figures =
+      stored->latency_ms.value().samples < request_.min_samples ||
+      (request_.fresh_workers && !stored->memory_mb && !is_over_tvm_rpc(stored->target));
   return std::max(lacking, lacks_figures ? 1 : 0);
 }
 

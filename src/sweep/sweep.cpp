@@ -47,6 +47,11 @@ void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
       if (standings_[stop].owed > 0) pass.push_back(stop);
     }
     std::shuffle(pass.begin(), pass.end(), order_);
+    const auto queued = std::stable_partition(pass.begin(), pass.end(), [&](std::size_t stop) {
+      return itinerary_.lanes[itinerary_.stops[stop].lane].executor->queue() == nullptr;
+    });
+    spread({queued, pass.end()});
+    pass.erase(queued, pass.end());
     while (!pass.empty()) visit_all(take_next_tour(pass));
   }
   // Another process may have made all of a point's visits.
@@ -127,14 +132,26 @@ Subject Sweep::prepare(std::size_t stop) const {
   }
 }
 
-void Sweep::visit_all(const std::vector<std::size_t>& stops) {
-  if (stops.empty()) return;
-  const Lane& lane = itinerary_.lanes[itinerary_.stops[stops.front()].lane];
-  Job job{std::vector<Subject>(stops.size()), settings_.method, settings_.sysfs,
+Job Sweep::job_for(std::size_t lane) {
+  Job job{{},
+          settings_.method,
+          settings_.sysfs,
           Tour{.visit_length = pace_.visit_length(),
                .samples_per_visit = pace_.samples_per_visit(),
                .reuse_workers = pace_.reuses_workers()}};
-  if (lane.reference) job.tour->reference = preparer_.prepare(*lane.reference, lane.platform);
+  const Lane& planned = itinerary_.lanes[lane];
+  if (!planned.reference) return job;
+  if (!references_.contains(lane))
+    references_[lane] = preparer_.prepare(*planned.reference, planned.platform);
+  job.tour->reference = references_[lane];
+  return job;
+}
+
+void Sweep::visit_all(const std::vector<std::size_t>& stops) {
+  if (stops.empty()) return;
+  const Lane& lane = itinerary_.lanes[itinerary_.stops[stops.front()].lane];
+  Job job = job_for(itinerary_.stops[stops.front()].lane);
+  job.subjects.resize(stops.size());
   const auto is_light = [&](std::size_t stop) {
     return Preparer::is_light(itinerary_.stops[stop].point);
   };
@@ -155,30 +172,41 @@ void Sweep::visit_all(const std::vector<std::size_t>& stops) {
   lane.executor->submit_tour(std::move(job), on_visit).get();
 }
 
-void Sweep::commit(std::size_t stop, Record visit) {
+Record Sweep::with_stored(std::size_t stop, std::optional<Record> earlier, Record visit) const {
   const Stop& planned = itinerary_.stops[stop];
   const Lane& lane = itinerary_.lanes[planned.lane];
-  const Record saved = store_.update_point(planned.identity, [&](std::optional<Record> earlier) {
-    const int planned_before = earlier ? earlier->sweep.value().planned_visits : 0;
-    const bool revisited = earlier && earlier->sweep->revisited;
-    Record record = with_visit(std::move(earlier), std::move(visit));
-    record.tags = settings_.tags;
-    SweepState& sweep = record.sweep.value();
-    sweep.point = planned.identity;
-    if (lane.reference) sweep.reference = lane.reference->model + " on " + lane.reference->runtime;
-    sweep.reference_identity = lane.reference_identity;
-    sweep.planned_visits = pace_.planned_visits(record, planned_before);
-    sweep.revisited = revisited;
-    if (!revisited && sweep.planned_visits == std::ssize(sweep.visits) &&
-        deserves_revisit(record)) {
-      sweep.revisited = true;
-      ++sweep.planned_visits;
-    }
-    return record;
-  });
+  const int planned_before = earlier ? earlier->sweep.value().planned_visits : 0;
+  const bool revisited = earlier && earlier->sweep->revisited;
+  Record record = with_visit(std::move(earlier), std::move(visit));
+  record.tags = settings_.tags;
+  SweepState& sweep = record.sweep.value();
+  sweep.point = planned.identity;
+  if (lane.reference) sweep.reference = lane.reference->model + " on " + lane.reference->runtime;
+  sweep.reference_identity = lane.reference_identity;
+  sweep.planned_visits = pace_.planned_visits(record, planned_before);
+  sweep.revisited = revisited;
+  return record;
+}
+
+void Sweep::commit(std::size_t stop, Record visit) {
+  const Record saved =
+      store_.update_point(itinerary_.stops[stop].identity, [&](std::optional<Record> earlier) {
+        Record record = with_stored(stop, std::move(earlier), std::move(visit));
+        SweepState& sweep = record.sweep.value();
+        if (!sweep.revisited && sweep.planned_visits == std::ssize(sweep.visits) &&
+            deserves_revisit(record)) {
+          sweep.revisited = true;
+          ++sweep.planned_visits;
+        }
+        return record;
+      });
+  note_visits(stop, saved, 1);
+}
+
+void Sweep::note_visits(std::size_t stop, const Record& saved, std::size_t visits) {
   standings_[stop].visited = true;
   review(stop, &saved);
-  ++progress_.visits_made;
+  progress_.visits_made += static_cast<std::int64_t>(visits);
   on_progress_(progress_);
 }
 

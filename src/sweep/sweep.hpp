@@ -48,9 +48,19 @@ class Sweep {
   void refresh(std::size_t stop);
   std::vector<std::size_t> take_next_tour(std::vector<std::size_t>& pass);
   Subject prepare(std::size_t stop) const;
+  Job job_for(std::size_t lane);
   void visit_all(const std::vector<std::size_t>& stops);
+  Record with_stored(std::size_t stop, std::optional<Record> earlier, Record visit) const;
   void commit(std::size_t stop, Record visit);
+  void note_visits(std::size_t stop, const Record& saved, std::size_t visits);
   bool deserves_revisit(const Record& record);
+
+  // For fleets, in sweep_spread.cpp.
+  struct Posted;
+  void spread(std::vector<std::size_t> stops);
+  std::string ticket_for(const Posted& job) const;
+  Job all_visits_to(std::size_t stop);
+  void commit_arrival(const Posted& job, JobQueue::Arrival arrival);
 
   const Itinerary& itinerary_;
   const Pace& pace_;
@@ -59,7 +69,8 @@ class Sweep {
   Store& store_;
   Random order_;
   std::vector<Standing> standings_;
-  std::vector<double> disturbances_;  // Sorted.
+  std::map<std::size_t, Subject> references_;  // By lane.
+  std::vector<double> disturbances_;           // Sorted.
   SweepProgress progress_;
   std::function<void(const SweepProgress&)> on_progress_;
 };

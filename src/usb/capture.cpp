@@ -9,9 +9,21 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/shared_library.hpp"
 
 namespace infermeter::usb {
 namespace {
+
+// It is loaded when it is needed, so that a board need not have it.
+const SharedLibrary& pcap_library() {
+  static const SharedLibrary library = SharedLibrary::first_of(
+      {"libpcap.so.0.8", "libpcap.so.1"}, "USB captures need it: apt install libpcap0.8", true);
+  static const SharedLibrary as_if_linked("");
+  return as_if_linked;
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a function's name.
+#define PCAP(name) pcap_library().function<decltype(name)>(#name)
 
 using Handle = std::unique_ptr<pcap, void (*)(pcap*)>;
 using Reason = std::array<char, PCAP_ERRBUF_SIZE>;
@@ -40,13 +52,13 @@ std::optional<Event> event_of(std::string_view packet, std::size_t header_size) 
 
 // Until there are no more for now. False if reading failed.
 bool take_packets(pcap* handle, std::vector<Event>& events) {
-  const std::size_t header_size = pcap_datalink(handle) == DLT_USB_LINUX
+  const std::size_t header_size = PCAP(pcap_datalink)(handle) == DLT_USB_LINUX
                                       ? sizeof(pcap_usb_header)
                                       : sizeof(pcap_usb_header_mmapped);
   pcap_pkthdr* packet = nullptr;
   const u_char* bytes = nullptr;
   int status = 0;
-  while ((status = pcap_next_ex(handle, &packet, &bytes)) == 1) {
+  while ((status = PCAP(pcap_next_ex)(handle, &packet, &bytes)) == 1) {
     if (auto event = event_of({reinterpret_cast<const char*>(bytes), packet->caplen}, header_size))
       events.push_back(std::move(*event));
   }
@@ -56,13 +68,13 @@ bool take_packets(pcap* handle, std::vector<Event>& events) {
 Handle open_bus(int bus) {
   const std::string name = fmt::format("usbmon{}", bus);
   Reason reason{};
-  Handle handle(pcap_create(name.c_str(), reason.data()), pcap_close);
-  if (handle && pcap_activate(handle.get()) >= 0 &&
-      pcap_setnonblock(handle.get(), 1, reason.data()) == 0)
+  Handle handle(PCAP(pcap_create)(name.c_str(), reason.data()), PCAP(pcap_close));
+  if (handle && PCAP(pcap_activate)(handle.get()) >= 0 &&
+      PCAP(pcap_setnonblock)(handle.get(), 1, reason.data()) == 0)
     return handle;
   throw Failure(
       "cannot capture {0}: {1}; it takes `modprobe usbmon`, and the right to read /dev/{0}", name,
-      handle && reason[0] == 0 ? pcap_geterr(handle.get()) : reason.data());
+      handle && reason[0] == 0 ? PCAP(pcap_geterr)(handle.get()) : reason.data());
 }
 
 }  // namespace
@@ -70,18 +82,20 @@ Handle open_bus(int bus) {
 Capture read_capture(const std::filesystem::path& file) {
   const MappedFile readable(file);
   Reason reason{};
-  const Handle handle(pcap_open_offline(absolute(file).c_str(), reason.data()), pcap_close);
+  const Handle handle(PCAP(pcap_open_offline)(absolute(file).c_str(), reason.data()),
+                      PCAP(pcap_close));
   if (!handle) {
     throw BadInput("{} is not a pcap or pcapng capture: {}", file.string(),
                    readable.bytes().empty() ? "it is empty" : reason.data());
   }
-  if (const int link = pcap_datalink(handle.get());
+  if (const int link = PCAP(pcap_datalink)(handle.get());
       link != DLT_USB_LINUX && link != DLT_USB_LINUX_MMAPPED) {
     throw BadInput("{} is a capture of {}, not of Linux's usbmon", file.string(),
-                   pcap_datalink_val_to_description_or_dlt(link));
+                   PCAP(pcap_datalink_val_to_description_or_dlt)(link));
   }
   Capture capture;
-  if (!take_packets(handle.get(), capture.events)) capture.cut_short = pcap_geterr(handle.get());
+  if (!take_packets(handle.get(), capture.events))
+    capture.cut_short = PCAP(pcap_geterr)(handle.get());
   return capture;
 }
 
@@ -91,13 +105,13 @@ LiveCapture::LiveCapture(int bus) : handle_(open_bus(bus)) {
     Capture capture;
     for (bool last = false; !last;) {
       last = ending_;
-      pollfd ready{pcap_get_selectable_fd(handle_.get()), POLLIN, 0};
+      pollfd ready{PCAP(pcap_get_selectable_fd)(handle_.get()), POLLIN, 0};
       poll(&ready, 1, last ? 0 : 5);
       if (!take_packets(handle_.get(), capture.events))
-        throw Failure("capturing USB failed: {}", pcap_geterr(handle_.get()));
+        throw Failure("capturing USB failed: {}", PCAP(pcap_geterr)(handle_.get()));
     }
     pcap_stat counts{};
-    if (pcap_stats(handle_.get(), &counts) == 0) capture.dropped = counts.ps_drop;
+    if (PCAP(pcap_stats)(handle_.get(), &counts) == 0) capture.dropped = counts.ps_drop;
     return capture;
   });
 }

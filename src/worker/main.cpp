@@ -47,8 +47,10 @@ int main(int argc, char** argv) {
     Sampler sampler;
     serve(*channel, sampler);
   }
-  RuntimeWorker worker(
-      [](const RuntimeChoice& runtime) { return open_backend(runtime.name, runtime.path); },
-      system_clock());
-  serve(*channel, worker);
+  const auto open = [](const RuntimeChoice& runtime) {
+    return runtime.server ? open_far_backend(runtime.name, runtime.path, *runtime.server)
+                          : open_backend(runtime.name, runtime.path);
+  };
+  WorkerSlots slots{[&] { return std::make_unique<RuntimeWorker>(open, system_clock()); }};
+  serve(*channel, slots);
 }

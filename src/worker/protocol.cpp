@@ -6,14 +6,15 @@
 
 namespace infermeter {
 
-INFERMETER_DEFINE_JSON(RuntimeChoice, name, path)
+INFERMETER_DEFINE_JSON(FarServer, target, lease, patience)
+INFERMETER_DEFINE_JSON(RuntimeChoice, name, path, server)
 INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
                        options, format, weights_path, outputs, cache_key, allow_software_device)
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
                        run_moves_inputs, run_moves_outputs)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
-INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings)
+INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
                        first_due)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
@@ -33,6 +34,7 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
     worker.unload();
     return nullptr;
   }
+  if (call == "far_platform") return worker.far_platform();
   if (call == "devices") return worker.devices();
   if (call == "compile") return worker.compile(argument, {});
   if (call == "outputs") return worker.outputs();
@@ -60,9 +62,21 @@ LoadReport Worker::load_profiled(const RequestedSettings& settings, bool /*with_
 void Worker::start_profile() { throw Failure("no model is loaded for profiling"); }
 KernelProfile Worker::take_profile() { throw Failure("no model is loaded for profiling"); }
 
+Platform Worker::far_platform() { throw Failure("no server is open"); }
+
 std::string answer(Worker& worker, const std::string& message) {
   return answer_with(message, [&](const std::string& call, const Json& argument) {
     return call_worker(worker, call, argument);
+  });
+}
+
+std::string answer(WorkerSlots& slots, const std::string& message) {
+  return answer_with(message, [&](const std::string& call, const Json& addressed) -> Json {
+    const int slot = addressed.at("slot");
+    if (call == "leave") return slots.in_use.erase(slot);
+    std::unique_ptr<Worker>& worker = slots.in_use[slot];
+    if (!worker) worker = slots.make();
+    return call_worker(*worker, call, addressed.at("value"));
   });
 }
 

@@ -11,16 +11,18 @@
 #include "base/json_fwd.hpp"
 #include "base/kernel_profile.hpp"
 #include "runtimes/backend.hpp"
+#include "runtimes/far_side.hpp"
 
 // What a worker can be asked. On the wire each call is the CBOR message {version, call, argument},
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 5;
+constexpr int protocol_version = 6;
 
 struct RuntimeChoice {
   std::string name;
   std::optional<std::string> path;
+  std::optional<FarServer> server;
 };
 
 struct InputRequest {
@@ -35,6 +37,7 @@ struct LoadReport {
   std::int64_t baseline_bytes = 0;
   std::int64_t loaded_bytes = 0;
   EffectiveSettings settings;
+  std::optional<RemoteUse> remote;
 };
 
 // A block ends after both `duration` and `min_calls`. With a `period`, each call waits until its
@@ -97,8 +100,12 @@ class Worker {
   virtual LoadReport load_profiled(const RequestedSettings& settings, bool with_graph);
   virtual void start_profile();
   virtual KernelProfile take_profile();
+
+  // Of the server that `open` named.
+  virtual Platform far_platform();
 };
 
+INFERMETER_DECLARE_JSON(FarServer);
 INFERMETER_DECLARE_JSON(RuntimeChoice);
 INFERMETER_DECLARE_JSON(RuntimeBuild);
 INFERMETER_DECLARE_JSON(RequestedSettings);
@@ -111,6 +118,13 @@ INFERMETER_DECLARE_JSON(TensorReport);
 
 // The worker's side of the wire: the answer to one message.
 std::string answer(Worker& worker, const std::string& message);
+
+// The workers of one process. It has several only so that they can share a server's connection.
+struct WorkerSlots {
+  std::function<std::unique_ptr<Worker>()> make;
+  std::map<int, std::unique_ptr<Worker>> in_use;
+};
+std::string answer(WorkerSlots& slots, const std::string& message);
 using Dispatch = std::function<Json(const std::string& call, const Json& argument)>;
 std::string answer_with(const std::string& message, const Dispatch& dispatch);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include <numeric>
 #include "base/digest.hpp"
 #include "base/elements.hpp"
 #include "base/error.hpp"
@@ -63,6 +64,8 @@ LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
   session_->copy_in(inputs_);
   report.loaded_bytes = resident_bytes();
   report.settings = session_->settings();
+  far_call_.reset();
+  if (auto* far = dynamic_cast<FarBackend*>(&backend())) report.remote = far->take_use();
   return report;
 }
 
@@ -82,6 +85,7 @@ KernelProfile RuntimeWorker::take_profile() {
 
 Block RuntimeWorker::time_block(const BlockRequest& request) {
   Session& model = session();
+  if (auto* far = dynamic_cast<FarSession*>(&model)) return time_far_calls(*far, request);
   for (int i = 0; i < request.discarded_calls; ++i) model.run();
   const Duration preempted_before = clock_.time_preempted();
   const Duration cpu_before = clock_.cpu_time();
@@ -93,6 +97,19 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
   // Every n-th call would be a biased choice for a model that is slow every n-th call.
   std::sample(call_times_.begin(), call_times_.begin() + block.calls,
               std::back_inserter(block.samples), request.max_samples, thinning_);
+  return block;
+}
+
+// A server is told a number of calls, not a length of time.
+Block RuntimeWorker::time_far_calls(FarSession& model, const BlockRequest& request) {
+  const std::int64_t fitting = far_call_ ? request.duration / *far_call_ + 1 : 1;
+  const std::int64_t calls =
+      std::clamp<std::int64_t>(fitting, request.min_calls, most_calls_per_block);
+  const std::vector<Duration> times = model.time_calls(static_cast<int>(calls));
+  Block block{.calls = calls, .wall_time = std::reduce(times.begin(), times.end())};
+  far_call_ = std::max(block.wall_time / calls, 1ns);
+  std::sample(times.begin(), times.end(), std::back_inserter(block.samples), request.max_samples,
+              thinning_);
   return block;
 }
 
@@ -148,6 +165,7 @@ TensorReport RuntimeWorker::examine_tensors() {
       report.non_finite_outputs.push_back(output.spec.name);
     }
   }
+  if (dynamic_cast<FarSession*>(&model) != nullptr) return report;  // It would time the network.
   report.copy_out_ms = time_copy_ms([&] { model.copy_out(); });
   report.copy_in_ms = time_copy_ms([&] { model.copy_in(inputs_); });
   return report;

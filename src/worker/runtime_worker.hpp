@@ -35,12 +35,14 @@ class RuntimeWorker final : public Worker {
   LoadReport load_profiled(const RequestedSettings& settings, bool with_graph) override;
   void start_profile() override;
   KernelProfile take_profile() override;
+  Platform far_platform() override { return dynamic_cast<FarBackend&>(backend()).platform(); }
 
  private:
   Backend& backend();
   Session& session();
   Block time_tight_loop(Session& model, const BlockRequest& request);
   Block time_frames(Session& model, const BlockRequest& request);
+  Block time_far_calls(FarSession& model, const BlockRequest& request);
   double time_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;
@@ -50,6 +52,7 @@ class RuntimeWorker final : public Worker {
   std::unique_ptr<Backend> backend_;
   std::vector<Tensor> inputs_;
   std::unique_ptr<Session> session_;
+  std::optional<Duration> far_call_;  // Of the last block.
 };
 
 }  // namespace infermeter

@@ -13,7 +13,7 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE scripted infermeter_sweep infermeter_report GTest::gmock
                       GTest::gtest_main rapidcheck)
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
-add_dependencies(unit_tests infermeter-worker ${modules})
+add_dependencies(unit_tests infermeter-device infermeter-worker ${modules})
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
 set(expected litert=cpu litert=gpu onnxruntime=cpu onnxruntime=webgpu opencv=cpu opencv=opencl
              openvino=cpu tvm=cpu)

@@ -5,6 +5,7 @@ import models
 import pytest
 from program import ROOT, TEST_MODULES
 
+from bench import rigs
 from bench.boards import Board
 
 # Before any test imports a runtime: these switch off ONNX Runtime's and OpenVINO's telemetry.
@@ -39,3 +40,28 @@ def corpus():
     if "INFERMETER_CORPUS" not in os.environ:
         pytest.skip("INFERMETER_CORPUS is not set")
     return Path(os.environ["INFERMETER_CORPUS"])
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    for name, value in rigs.scripted_runtime(Path("scripted")).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def sshd(tmp_path):
+    # The tests of one process share the board's cache, and so the upload of the runtimes.
+    with rigs.Sshd(Path("board"), INFERMETER_CACHE=str(tmp_path.parent / "board-cache")) as server:
+        yield server
+
+
+@pytest.fixture
+def nats():
+    with rigs.Nats(Path("nats")) as server:
+        yield server
+
+
+@pytest.fixture
+def agent(nats):
+    with rigs.Agent(Path("one"), nats.url, "--allow", "libraries,options") as running:
+        yield running

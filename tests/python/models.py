@@ -61,3 +61,9 @@ def quantised_twin(output_scale=0.02):
     return save(
         graph, file="int8.onnx", opset=13, w=np.round(filters() * 127).astype(np.int8), **scales
     )
+
+
+def sleeper(ms):
+    """For `rigs.scripted_runtime`."""
+    name = f"sleep_ms_{ms}"
+    return save(f"(float[N, 4] {name}) => (float[N, 4] y) {{ y = Relu({name}) }}")

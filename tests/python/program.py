@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -64,3 +65,25 @@ def failure(*arguments):
 
 def warnings(result):
     return {warning["code"]: warning["message"] for warning in result["warnings"]}
+
+
+class Background:
+    """A command with --json that goes on while the test does something to it."""
+
+    def __init__(self, *arguments):
+        command = [COMMAND, *map(str, arguments), "--json"]
+        self.output = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(command, stdout=self.output)
+
+    def results(self, status=0):
+        assert self.process.wait(120) == status
+        self.output.seek(0)
+        return json.load(self.output)["results"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        self.output.close()

@@ -10,6 +10,9 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "runtimes/backend.hpp"
 
 namespace infermeter {
@@ -19,6 +22,19 @@ void spin() {
   static std::atomic<long> turns;
   while (++turns > 0) {
   }
+}
+
+std::string act_of(const RequestedSettings& settings) {
+  return settings.options.contains("act") ? settings.options.at("act") : "";
+}
+
+// The parent of the device's program, if that is the test's agent.
+void kill_agent() {
+  std::string field;
+  std::ifstream stat(fmt::format("/proc/{}/stat", getppid()));
+  for (int i = 0; i < 4; ++i) stat >> field;
+  if (contains(read_text("/proc/" + field + "/cmdline"), "--fleet"))
+    kill(std::stoi(field), SIGKILL);
 }
 
 // Takes a millisecond for each beat whatever else the machine does, and adds a byte to a file for
@@ -49,13 +65,17 @@ class Metronome {
 class UnrulySession final : public Session {
  public:
   UnrulySession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
-      : act_(settings.options.at("act")),
+      : act_(act_of(settings)),
         output_names_(settings.outputs),
         effective_{settings.device, "fp32", settings.threads, inputs} {
     if (act_ == "metronome")
       metronome_.emplace(
           settings.options.contains("beats") ? std::stoi(settings.options.at("beats")) : 1);
     misbehave("load");
+    if (act_ == "kill-agent") kill_agent();
+    // Without any option, a point needs no check of its outputs.
+    if (const std::string& name = inputs.at(0).name; name.starts_with("sleep_ms_"))
+      usleep(1000 * std::stoi(name.substr(9)));
     if (act_ == "hang-if-told" && access("told", F_OK) == 0) pause();
     if (act_ == "spin") std::thread(spin).detach();
     if (act_ == "wrong-shape") effective_.inputs.at(0).shape.at(0) += 1;
@@ -86,6 +106,12 @@ class UnrulySession final : public Session {
       metronome_->run();
       return;
     }
+    if (act_ == "10ms") {
+      const Duration end = system_clock().now() + std::chrono::milliseconds(10);
+      while (system_clock().now() < end) {
+      }
+      return;
+    }
     misbehave(++runs_ > 20 ? "later" : "run");
     if (act_ == "chatter") std::puts("not the protocol");
     std::fflush(stdout);
@@ -94,6 +120,7 @@ class UnrulySession final : public Session {
 
  private:
   void misbehave(const std::string& when) const {
+    if (act_ == "hang-" + when) std::ofstream("hanging").close();
     if (act_ == "hang-" + when) pause();
     if (act_ == "exit-" + when) std::_Exit(7);
     if (act_ == "crash-" + when) {
@@ -120,8 +147,8 @@ class UnrulyBackend final : public Backend {
     return std::make_unique<UnrulySession>(settings, inputs);
   }
   bool compile(const RequestedSettings& settings, const std::vector<Tensor>& /*inputs*/) override {
-    if (settings.options.at("act") == "hang-compile") pause();
-    return settings.options.at("act") == "compile" && usleep(1'200'000) == 0;
+    if (act_of(settings) == "hang-compile") pause();
+    return act_of(settings) == "compile" && usleep(1'200'000) == 0;
   }
 };
 

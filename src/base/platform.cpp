@@ -1,0 +1,34 @@
+#include "base/platform.hpp"
+
+#include <unistd.h>
+
+#include "base/json.hpp"
+
+namespace infermeter {
+
+void to_json(Json& json, const Platform& value) {
+  json = {{"host", value.host},
+          {"cpu", value.cpu},
+          {"architecture", value.architecture},
+          {"cores", value.cores},
+          {"affinity", value.affinity},
+          {"governor", value.governor},
+          {"os", value.os},
+          {"kernel", value.kernel},
+          {"memory_bytes", value.memory_bytes > 0 ? Json(value.memory_bytes) : Json()},
+          {"power_mode", value.power_mode}};
+}
+
+void from_json(const Json& json, Platform& value) {
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, host, cpu, architecture, cores,
+                                           affinity, governor, os, kernel, power_mode))
+  value.memory_bytes =
+      json.value("memory_bytes", Json()).get<std::optional<std::int64_t>>().value_or(0);
+}
+
+std::int64_t memory_to_fit(const Platform& platform) {
+  return platform.memory_bytes > 0 ? platform.memory_bytes
+                                   : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace infermeter

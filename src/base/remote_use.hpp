@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+
+// What it took to measure on another machine. None of it is in any other figure.
+struct RemoteUse {
+  std::vector<std::string> devices;  // Their names. Several only if launches or visits moved.
+  std::int64_t uploaded_bytes = 0;
+  double upload_ms = 0;
+  double round_trip_ms = 0;
+  double waited_ms = 0;  // For another measurement to end.
+
+  // Of one more launch or visit.
+  void add(const RemoteUse& other) {
+    for (const std::string& name : other.devices) {
+      if (!has(devices, name)) devices.push_back(name);
+    }
+    uploaded_bytes += other.uploaded_bytes;
+    upload_ms += other.upload_ms;
+    round_trip_ms = other.round_trip_ms;
+    waited_ms += other.waited_ms;
+  }
+};
+INFERMETER_DECLARE_JSON(RemoteUse);
+
+}  // namespace infermeter

@@ -1,0 +1,41 @@
+#include "cli/commands.hpp"
+
+#include <array>
+
+namespace infermeter::cli {
+
+std::span<const Command> commands() {
+  static constexpr auto all = std::to_array<Command>({
+      {"run", run_command, "measure models, at every combination of the settings given"},
+      {"compare", compare_command,
+       "measure them in turns, and say whether each is slower than the first"},
+      {"sweep", sweep_command,
+       "measure many points, from flags or a plan, skipping those already stored"},
+      {"layers", layers_command, "show where the time goes, layer by layer"},
+      {"usb", usb_command, "split a Coral's captured USB traffic into phases"},
+      {"inspect", inspect_command,
+       "show a model's inputs, outputs, operators, parameters and MACs"},
+      {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
+      {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
+      {"devices", devices_command, "show this machine, its runtimes, devices and power sensors"},
+      {"results", results_command, "list the stored records, or compare two sets of them"},
+      {"export", export_command, "write them to a CSV, JSON or xlsx file"},
+      {"report", report_command, "write them as an HTML page with charts"},
+      {"agent", agent_command, "offer this machine to a fleet"},
+      {"fleet", fleet_command, "show a fleet's devices and queues"},
+  });
+  return all;
+}
+
+std::string_view examples() {
+  return R"(
+  infermeter run resnet-18
+  infermeter run model.onnx --batch 1,4 --threads all
+  infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
+  infermeter compare old.onnx new.onnx --fail-if-slower 2%
+  infermeter layers model.onnx --top 10
+  infermeter sweep nb201:0-299 && infermeter report search.html
+)";
+}
+
+}  // namespace infermeter::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "base/files.hpp"
+
+namespace infermeter::device {
+
+// The right to use this machine, among all its users. It ends with its process.
+class DeviceLock {
+ public:
+  // Calls `while_waiting` many times a second until the machine is free. Throws Failure.
+  explicit DeviceLock(const std::function<void()>& while_waiting);
+
+ private:
+  FileDescriptor file_;
+};
+
+}  // namespace infermeter::device

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/files.hpp"
+
+namespace infermeter::device {
+
+// For a program that was uploaded over SSH: marks its install as in use while the result lives, and
+// removes those beside it that nobody has used for a week. executors/board_install.cpp makes them.
+FileDescriptor tidy_installs();
+
+}  // namespace infermeter::device

@@ -1,0 +1,141 @@
+#include "device/model_cache.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
+
+namespace infermeter::device {
+namespace {
+
+namespace fs = std::filesystem;
+
+FileDescriptor locked(const fs::path& folder, int how) {
+  FileDescriptor lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  return flock(lock.get(), how) == 0 ? std::move(lock) : FileDescriptor();
+}
+
+std::map<std::string, CarriedFile> distinct_files(const std::vector<Parcel>& parcels) {
+  std::map<std::string, CarriedFile> files;
+  for (const Parcel& parcel : parcels) {
+    for (const CarriedFile& file : parcel.files()) {
+      if (file.size < 0 || file.digest.size() != 32 ||
+          file.digest.find_first_not_of("0123456789abcdef") != std::string::npos)
+        throw Failure("the job names the path '{}' instead of a file's digest", file.digest);
+      files[file.digest] = file;
+    }
+  }
+  return files;
+}
+
+fs::path inside_its_folder(const std::string& location) {
+  const fs::path path = location;
+  if (location.empty() || path.is_absolute() || std::ranges::count(path, "..") > 0 ||
+      location.find_first_of(std::string_view("\\\0", 2)) != std::string::npos)
+    throw Failure("its external data '{}' is not inside the model's folder", location);
+  return path.lexically_normal();
+}
+
+}  // namespace
+
+std::int64_t parse_cache_size(const std::string& text) {
+  return static_cast<std::int64_t>(std::min(parse_bytes(text), 1e18));
+}
+
+ModelCache::ModelCache(const std::vector<Parcel>& parcels, std::int64_t limit_bytes)
+    : shared_(cache_folder() / "models") {
+  const std::map<std::string, CarriedFile> files = distinct_files(parcels);
+  std::int64_t needed = 0;
+  for (const auto& [digest, file] : files) needed = saturating_sum(needed, file.size);
+  if (needed > limit_bytes) {
+    throw Failure("the job's files have {}, and the device's cache may hold {}: raise --cache-size",
+                  format_bytes(static_cast<double>(needed)),
+                  format_bytes(static_cast<double>(limit_bytes)));
+  }
+  const fs::path jobs = cache_folder() / "jobs";
+  create_directories(jobs);
+  create_directories(shared_);
+  // Several agents may share the cache.
+  const FileDescriptor turn = locked(jobs, LOCK_EX);
+  for (const fs::path& folder : entries_of(jobs)) {
+    if (locked(folder, LOCK_EX | LOCK_NB).get() >= 0) remove_all(folder);  // Its owner was killed.
+  }
+  std::string name = jobs / "XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw Failure("cannot write to {}: {}", jobs.string(), system_error_text());
+  own_ = name;
+  in_use_ = locked(own_, LOCK_EX);
+  std::int64_t coming = 0;
+  for (const auto& [digest, file] : files) {
+    std::error_code absent;
+    if (static_cast<std::int64_t>(file_size(shared_ / digest, absent)) == file.size) {
+      create_hard_link(shared_ / digest, own_ / digest);
+      last_write_time(own_ / digest, fs::file_time_type::clock::now());
+    } else {
+      lacking_.push_back(file);
+      coming += file.size;
+    }
+  }
+  make_room(limit_bytes - coming);
+}
+
+ModelCache::~ModelCache() {
+  std::error_code ignored;
+  remove_all(own_, ignored);
+}
+
+void ModelCache::make_room(std::int64_t kept_bytes) const {
+  std::multimap<fs::file_time_type, fs::path> by_use;
+  for (const fs::path& file : entries_of(shared_)) {
+    kept_bytes -= static_cast<std::int64_t>(file_size(file));
+    if (hard_link_count(file) == 1) by_use.emplace(last_write_time(file), file);
+  }
+  for (auto oldest = by_use.begin(); kept_bytes < 0 && oldest != by_use.end(); ++oldest) {
+    kept_bytes += static_cast<std::int64_t>(file_size(oldest->second));
+    remove(oldest->second);
+  }
+}
+
+void ModelCache::receive(const CarriedFile& file, const std::function<std::string()>& next_chunk) {
+  const fs::path path = own_ / file.digest;
+  const FileDescriptor written(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  const auto require = [&](bool done) {
+    if (!done) throw Failure("cannot write {}: {}", path.string(), system_error_text());
+  };
+  require(written.get() >= 0);
+  Digester digester;
+  for (std::int64_t i = 1; i <= file.chunks(); ++i) {
+    const std::string chunk = next_chunk();
+    if (std::ssize(chunk) != std::min(chunk_bytes, file.size - (i - 1) * chunk_bytes)) break;
+    digester.add(chunk);
+    require(write_all(written, chunk));
+    // Otherwise the kernel would write it out while the model is timed.
+    if (i % 32 == 0 || i == file.chunks()) require(fdatasync(written.get()) == 0);
+  }
+  if (digester.digest() != file.digest)
+    throw Failure("a model's file was changed or damaged on its way");
+  const FileDescriptor turn = locked(own_.parent_path(), LOCK_EX);
+  remove(shared_ / file.digest);
+  create_hard_link(path, shared_ / file.digest);
+}
+
+fs::path ModelCache::lay_out(const Parcel& parcel) const {
+  const fs::path folder =
+      own_ / ("model-" + digest_of({parcel.file.digest, json_to_bytes(parcel.beside)}));
+  if (!create_directory(folder)) return folder / parcel.file.digest;
+  create_hard_link(own_ / parcel.file.digest, folder / parcel.file.digest);
+  for (const auto& [location, file] : parcel.beside) {
+    const fs::path path = folder / inside_its_folder(location);
+    create_directories(path.parent_path());
+    if (!exists(path)) create_hard_link(own_ / file.digest, path);
+  }
+  return folder / parcel.file.digest;
+}
+
+}  // namespace infermeter::device

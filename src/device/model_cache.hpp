@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "base/files.hpp"
+#include "device/shipment.hpp"
+
+namespace infermeter::device {
+
+constexpr std::int64_t default_cache_bytes = 4'000'000'000;
+// As a user types it. Throws BadInput.
+std::int64_t parse_cache_size(const std::string& text);
+
+// A device's copies of the files that jobs brought, named by their digests. One object serves one
+// job, whose files are linked into a folder of its own, so that no other can take them away.
+// Every method throws Failure.
+class ModelCache {
+ public:
+  // Makes room for the files, by removing those that were used longest ago.
+  ModelCache(const std::vector<Parcel>& parcels, std::int64_t limit_bytes);
+  ModelCache(const ModelCache&) = delete;
+  ModelCache& operator=(const ModelCache&) = delete;
+  ~ModelCache();
+
+  const std::vector<CarriedFile>& lacking() const { return lacking_; }
+  void receive(const CarriedFile& file, const std::function<std::string()>& next_chunk);
+  // Once nothing is lacking: the model's path, with its external data in place.
+  std::filesystem::path lay_out(const Parcel& parcel) const;
+
+ private:
+  void make_room(std::int64_t kept_bytes) const;
+
+  std::filesystem::path shared_;
+  std::filesystem::path own_;
+  FileDescriptor in_use_;
+  std::vector<CarriedFile> lacking_;
+};
+
+}  // namespace infermeter::device

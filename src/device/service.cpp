@@ -1,0 +1,191 @@
+#include "device/service.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+#include <mutex>
+
+#include "base/json.hpp"
+#include "device/device_lock.hpp"
+#include "device/link.hpp"
+#include "measure/local_bench.hpp"
+#include "measure/measurement.hpp"
+#include "measure/sensor_survey.hpp"
+#include "measure/survey.hpp"
+#include "measure/tour.hpp"
+#include "sensors/platform_probe.hpp"
+
+namespace infermeter::device {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration heartbeat = 1s;
+
+Duration now() { return system_clock().now(); }
+
+class Service {
+ public:
+  explicit Service(Channel& caller) : caller_(caller) {}
+
+  void answer(std::string message) {
+    try {
+      Json request = json_from_bytes(std::exchange(message, {}));
+      patience_ = request.at("patience");
+      last_beat_ = now();
+      tell({{"result", dispatch(request.at("call"), request.at("argument"))}});
+    } catch (const std::exception& error) {
+      tell({{"error", error.what()},
+            {"is_bad_input", dynamic_cast<const BadInput*>(&error) != nullptr}});
+      // The rest of a file may be on its way, and must not keep the caller from reading that.
+      if (is_receiving_)
+        while (true) hear();
+    }
+  }
+
+ private:
+  Json dispatch(const std::string& call, Json& argument) {
+    const auto text = [&](const char* field) {
+      return argument.at(field).get<std::optional<std::string>>();
+    };
+    if (call == "ping") return nullptr;
+    if (call == "platform") {
+      const std::string sysfs = argument.at("sysfs");
+      if (sysfs != "/sys" && !std::filesystem::is_directory(sysfs))
+        throw BadInput("--sysfs: {} is not a folder on the device", sysfs);
+      return probe_platform(sysfs, text("affinity"));
+    }
+    if (call == "job") return run_job(argument);
+    const DeviceLock lock([&] { beat(); });
+    return while_beating([&]() -> Json {
+      if (call == "runtimes") return survey_runtimes(launch_worker_process);
+      if (call == "sensors") return survey_sensors(argument.at("sysfs"), text("meter"));
+      if (call != "installation") throw Failure("the device has no call '{}'", call);
+      return find_installation(launch_worker_process, argument.at("point"), argument.at("method"));
+    });
+  }
+
+  Json run_job(Json& argument) {
+    const Rules rules = argument.at("rules");
+    Shipment shipment =
+        Shipment::from_bytes(std::exchange(argument.at("shipment"), {}).get<Blob>().view());
+    Job& job = shipment.job;
+    rules.impose_on(job);
+    if (job.subjects.empty()) throw Failure("the job has nothing to measure");
+    const RemoteUse each{.devices = {rules.name},
+                         .round_trip_ms = to_ms(argument.at("round_trip").get<Duration>())};
+    std::vector<RemoteUse> uses(job.subjects.size(), each);
+
+    const Duration start = now();
+    // Before the upload, which would disturb another's measurement.
+    const DeviceLock lock([&] {
+      if (now() - last_beat_ >= heartbeat) tell_progress({.pass = "waiting"});
+      beat();
+      uses[0].waited_ms = to_ms(now() - start);
+    });
+    ModelCache cache(shipment.parcels, rules.cache_bytes);
+    std::map<std::string, RemoteUse> uploads = receive_files(cache);
+    const auto place = [&](Subject& subject, RemoteUse& use) {
+      for (Artefact* artefact : artefacts_of(subject)) {
+        const Parcel& parcel = shipment.parcel_of(*artefact);
+        *artefact = {cache.lay_out(parcel)};
+        rules.check_model(artefact->path, parcel);
+        for (const CarriedFile& file : parcel.files()) {
+          const RemoteUse upload = std::exchange(uploads[file.digest], {});
+          use.uploaded_bytes += upload.uploaded_bytes;
+          use.upload_ms += upload.upload_ms;
+        }
+        beat();
+      }
+    };
+    for (std::size_t i = 0; i < uses.size(); ++i)
+      for_each_subject(job.subjects[i], [&](Subject& subject) { place(subject, uses[i]); });
+    if (job.tour && job.tour->reference)
+      for_each_subject(*job.tour->reference, [&](Subject& subject) { place(subject, uses[0]); });
+
+    const auto hand_in = [&](std::size_t subject, Record record) {
+      record.remote = std::exchange(uses[subject], each);
+      tell({{"subject", subject}, {"record", record}});
+    };
+    return while_beating([&] {
+      const LocalBench bench(job);
+      if (job.tour) {
+        take_tour(job, bench.bench(), hand_in);
+      } else {
+        std::size_t subject = 0;
+        for (Record& record : measure(job, bench.bench(),
+                                      [&](const Progress& progress) { tell_progress(progress); }))
+          hand_in(subject++, std::move(record));
+      }
+      return Json();
+    });
+  }
+
+  std::map<std::string, RemoteUse> receive_files(ModelCache& cache) {
+    std::map<std::string, RemoteUse> uploads;
+    for (const CarriedFile& file : cache.lacking()) {
+      tell_progress({.pass = "uploading"});
+      const Duration start = now();
+      tell({{"want", file}});
+      is_receiving_ = true;
+      cache.receive(file, [&] { return hear(); });
+      is_receiving_ = false;
+      uploads[file.digest] = {.uploaded_bytes = file.size, .upload_ms = to_ms(now() - start)};
+    }
+    return uploads;
+  }
+
+  Json while_beating(const std::function<Json()>& work) {
+    std::future<Json> result = std::async(std::launch::async, work);
+    while (result.wait_for(heartbeat) != std::future_status::ready) beat();
+    return result.get();
+  }
+
+  void beat() {
+    if (now() - last_beat_ < heartbeat / 2) return;
+    tell({{"alive", true}});
+    hear();
+    last_beat_ = now();
+  }
+
+  void tell_progress(const Progress& progress) {
+    tell(
+        {{"progress", progress.budget_used}, {"rounds", progress.rounds}, {"pass", progress.pass}});
+  }
+
+  void tell(const Json& message) try {
+    const std::scoped_lock turn(telling_);
+    caller_.send(json_to_bytes(message), patience_);
+  } catch (const Failure&) {
+    give_up();
+  }
+
+  std::string hear() try { return caller_.receive(patience_); } catch (const Failure&) {
+    give_up();
+  }
+
+  // Nobody would get the figures, and the next user is waiting.
+  [[noreturn]] static void give_up() {
+    std::raise(SIGTERM);
+    _exit(1);
+  }
+
+  Channel& caller_;
+  std::mutex telling_;
+  Duration patience_ = 1min;
+  Duration last_beat_{};
+  bool is_receiving_ = false;
+};
+
+}  // namespace
+
+void serve_link(Channel& caller) try {
+  caller.limit_messages_to(2 * most_message_bytes);
+  caller.send(link_version());
+  Service service(caller);
+  while (true) service.answer(caller.receive());
+} catch (const ChannelClosed&) {
+}
+
+}  // namespace infermeter::device

@@ -1,0 +1,83 @@
+#include "executors/board_files.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+namespace {
+
+namespace fs = std::filesystem;
+using Files = std::map<std::string, fs::path>;
+
+// The first place where an install looks for runtimes.
+constexpr std::string_view wheel_place = "lib/infermeter/python/lib/python3/site-packages/";
+
+void add_matches(Files& files, const fs::path& site_packages, const std::string& pattern) {
+  std::vector found{site_packages};
+  for (const std::string& part : split(pattern, '/')) {
+    for (const fs::path& folder : std::exchange(found, {})) {
+      std::ranges::copy_if(
+          entries_of(folder), std::back_inserter(found),
+          [&](const fs::path& entry) { return matches(part, entry.filename().string()); });
+    }
+  }
+  for (const fs::path& file : found)
+    files[std::string(wheel_place) + file.lexically_relative(site_packages).string()] = file;
+}
+
+void add_runtime(Files& files, const RuntimeDeclaration& runtime, const fs::path& module,
+                 const std::optional<fs::path>& site_packages) {
+  files["lib/infermeter/" + runtime.name + ".json"] =
+      fs::path(runtime.module).replace_extension(".json");
+  if (!exists(module)) return;
+  files["lib/infermeter/" + runtime.name + ".so"] = module;
+  for (const std::string& pattern : runtime.board_files) {
+    if (site_packages) add_matches(files, *site_packages, pattern);
+  }
+}
+
+std::optional<fs::path> own_site_packages(const RuntimeDeclaration& runtime) {
+  for (const fs::path& library : find_installs(runtime)) {
+    if (library.parent_path().string().ends_with(runtime.wheel_folder))
+      return site_packages_of(library, runtime);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Files files_for_board(const std::string& system) {
+  if (!system.starts_with("Linux "))
+    throw Failure("it runs {}, and infermeter needs Linux", system);
+  const std::string architecture = split(system, ' ').back();
+  utsname host{};
+  uname(&host);
+  const bool is_alike = architecture == host.machine;
+  const fs::path root = is_alike ? install_root() : install_root() / "boards" / architecture;
+  if (!exists(root / "bin" / "infermeter-device")) {
+    throw Failure(
+        "it is {}, and there are no programs for that in {}{}", architecture, root.string(),
+        architecture == "aarch64" ? ": run `make aarch64`" : "; a board needs a 64-bit system");
+  }
+  Files files;
+  for (const char* program : {"bin/infermeter-device", "bin/infermeter-worker"})
+    files[program] = root / program;
+  for (const fs::path& library : entries_of(root / "lib/infermeter/carried"))
+    files["lib/infermeter/carried/" + library.filename().string()] = library;
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (is_alike) {
+      add_runtime(files, runtime, runtime.module, own_site_packages(runtime));
+    } else {
+      add_runtime(files, runtime, root / "lib/infermeter" / runtime.module.filename(),
+                  root / wheel_place);
+    }
+  }
+  return files;
+}
+
+}  // namespace infermeter

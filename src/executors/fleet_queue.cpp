@@ -1,0 +1,142 @@
+#include "executors/fleet_queue.hpp"
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "device/link.hpp"
+#include "measure/diagnosis.hpp"
+
+namespace infermeter {
+namespace {
+
+using fleet::Announcement;
+
+std::string kind_of(const Platform& platform) {
+  return fmt::format("{} ({}, {} cores)", platform.cpu, platform.architecture, platform.cores);
+}
+
+void require_one_kind(const std::vector<Announcement>& agents) {
+  for (const Announcement& agent : agents) {
+    if (agent.version != device::link_version()) {
+      throw Failure(
+          "agent {} has infermeter {}, and this one is {}: use one release on all of a key",
+          agent.name, agent.version, device::link_version());
+    }
+    if (kind_of(agent.platform) != kind_of(agents[0].platform)) {
+      throw Failure(
+          "the devices of key {} differ: {} has {}, and {} has {}; give each kind a key of its own",
+          agent.key, agents[0].name, kind_of(agents[0].platform), agent.name,
+          kind_of(agent.platform));
+    }
+  }
+}
+
+}  // namespace
+
+FleetQueue::FleetQueue(const Target& fleet, Duration patience)
+    : farm_(fleet, patience),
+      key_(fleet.key),
+      patience_(patience),
+      agents_(agents_of_key()),
+      last_check_(system_clock().now()),
+      last_agent_seen_(last_check_) {
+  // After a restart of the server they need a moment to announce themselves.
+  for (int tries = 0; agents_.empty() && tries < 12; ++tries) {
+    system_clock().sleep_until(system_clock().now() + std::chrono::milliseconds(250));
+    agents_ = agents_of_key();
+  }
+  if (agents_.empty()) {
+    std::set<std::string> keys;
+    for (const Announcement& agent : farm_.agents()) keys.insert(agent.key);
+    throw Failure("the fleet at {} has no agent of key '{}'; its keys are: {}", farm_.address(),
+                  key_, keys.empty() ? "none" : join({keys.begin(), keys.end()}));
+  }
+  require_one_kind(agents_);
+  found_there_ = farm_.queued(key_);
+  found_there_.merge(farm_.finished(key_));
+}
+
+std::vector<Announcement> FleetQueue::agents_of_key() const {
+  std::vector<Announcement> agents = farm_.agents();
+  std::erase_if(agents, [&](const Announcement& agent) { return agent.key != key_; });
+  return agents;
+}
+
+std::int64_t FleetQueue::post(const std::string& ticket, const std::function<Job()>& make) {
+  if (found_there_.erase(ticket) > 0) {
+    awaited_[ticket] = std::nullopt;
+    return 0;
+  }
+  const Job job = make();
+  const device::PackedJob packed(job);
+  const Duration start = system_clock().now();
+  std::int64_t bytes = 0;
+  for (const auto& [digest, source] : packed.sources) {
+    if (!uploaded_.insert(digest).second) continue;
+    bytes += farm_.upload(
+        source.file, [&path = source.path](std::int64_t i) { return device::read_chunk(path, i); });
+  }
+  awaited_[ticket] = bytes > 0 ? to_ms(system_clock().now() - start) : 0;
+  farm_.post(key_, ticket, packed.shipment);
+  return bytes + std::ssize(packed.shipment);
+}
+
+void FleetQueue::collect(const std::function<void(Arrival)>& take) {
+  if (awaited_.empty()) return;
+  for (const std::string& ticket : farm_.finished(key_)) {
+    if (!awaited_.contains(ticket)) continue;
+    if (auto outcome = farm_.outcome(key_, ticket)) hand_over(ticket, std::move(*outcome), take);
+  }
+  if (system_clock().now() - last_check_ > std::chrono::seconds(2)) check_on_the_rest(take);
+}
+
+void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
+                           const std::function<void(Arrival)>& take) {
+  last_agent_seen_ = system_clock().now();
+  if (outcome.error && !outcome.is_its_own_fault) {
+    farm_.forget(key_, ticket);
+    // An earlier client's refusal may have been mended since, so that job is posted again.
+    if (!awaited_.extract(ticket).mapped()) return take({ticket});
+    for (const auto& [other, upload_ms] : std::exchange(awaited_, {})) farm_.withdraw(key_, other);
+    throw Failure("{}", one_line(*outcome.error));
+  }
+  for (auto& [subject, record] : outcome.records) {
+    if (record.remote) record.remote->upload_ms += std::exchange(awaited_[ticket], 0).value_or(0);
+    warn_of_strangers(record);
+  }
+  awaited_.erase(ticket);
+  take({ticket, std::move(outcome.records), outcome.error});
+  farm_.forget(key_, ticket);
+}
+
+void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
+  // In this order, since a job has its outcome before it leaves the queue.
+  std::set<std::string> known = farm_.queued(key_);
+  known.merge(farm_.finished(key_));
+  for (auto next = awaited_.begin(); next != awaited_.end();) {
+    const std::string ticket = (next++)->first;
+    if (known.contains(ticket)) continue;
+    awaited_.erase(ticket);
+    take({ticket});
+  }
+  last_check_ = system_clock().now();
+  if (farm_.has_agents(key_)) last_agent_seen_ = last_check_;
+  if (!awaited_.empty() && last_check_ - last_agent_seen_ > patience_) {
+    throw Failure("lost the agents: key {} has had none for {}, and its jobs stay in the queue",
+                  key_, format_duration(patience_));
+  }
+}
+
+// An agent that joined later was not checked.
+void FleetQueue::warn_of_strangers(Record& record) const {
+  const auto& runtimes = agents_[0].runtimes;
+  const auto usual = std::ranges::find(runtimes, record.runtime.name, &RuntimeStatus::name);
+  const bool has_other_runtime = !record.requested.runtime_path && record.runtime.version &&
+                                 usual != runtimes.end() &&
+                                 usual->version != record.runtime.version;
+  if (!has_other_runtime && kind_of(record.platform) == kind_of(agents_[0].platform)) return;
+  warn(record, "other_device",
+       "This device has another CPU or runtime than {}. Give it a key of its own.",
+       agents_[0].name);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/remote_use.hpp"
+#include "executors/executor.hpp"
+#include "fleet/farm.hpp"
+
+namespace infermeter {
+
+// The client's end of one key's queue.
+class FleetQueue final : public JobQueue {
+ public:
+  // `patience` is how long the server, or all of the key's agents, may be away. Throws Failure
+  // unless the key has agents, all of one kind and of this release.
+  FleetQueue(const Target& fleet, Duration patience);
+
+  // Those that were there at the start.
+  const std::vector<fleet::Announcement>& agents() const { return agents_; }
+
+  std::int64_t post(const std::string& ticket, const std::function<Job()>& make) override;
+  void collect(const std::function<void(Arrival)>& take) override;
+
+ private:
+  std::vector<fleet::Announcement> agents_of_key() const;
+  void hand_over(const std::string& ticket, fleet::Outcome outcome,
+                 const std::function<void(Arrival)>& take);
+  void check_on_the_rest(const std::function<void(Arrival)>& take);
+  void warn_of_strangers(Record& record) const;
+
+  fleet::Farm farm_;
+  std::string key_;
+  Duration patience_;
+  std::vector<fleet::Announcement> agents_;
+  std::set<std::string> found_there_;  // Tickets from before this client started.
+  std::set<std::string> uploaded_;     // Digests.
+  // With the milliseconds of their uploads to the server, unless an earlier client posted them.
+  std::map<std::string, std::optional<double>> awaited_;
+  Duration last_check_;
+  Duration last_agent_seen_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "base/platform.hpp"
+#include "device/carried_file.hpp"
+#include "fleet/stream.hpp"
+#include "measure/sensor_survey.hpp"
+#include "measure/survey.hpp"
+#include "record/record.hpp"
+
+namespace infermeter::fleet {
+
+// What an agent says of itself every few seconds. It expires unless it is repeated.
+struct Announcement {
+  std::string name;
+  std::string key;
+  std::string version;
+  std::optional<std::string> ticket;  // Of the job that it is running.
+  std::vector<std::string> allowed;
+  Platform platform;
+  std::vector<RuntimeStatus> runtimes;
+  std::vector<SensorStatus> sensors;
+};
+INFERMETER_DECLARE_JSON(Announcement);
+
+// What became of a job.
+struct Outcome {
+  std::vector<std::pair<std::size_t, Record>> records;  // With their subjects' positions.
+  std::optional<std::string> error;                     // It ended early.
+  bool is_its_own_fault = false;  // Otherwise other jobs would meet the same error.
+};
+INFERMETER_DECLARE_JSON(Outcome);
+
+struct Delivery {
+  std::string ticket;
+  std::int64_t tries = 0;  // This one included.
+  NatsMessage message;
+};
+
+// A fleet's state, which is all on its NATS server:
+//   agents    KEY.NAME       announcements
+//   jobs      KEY.TICKET     a work queue, with one consumer for each key
+//   outcomes  KEY.TICKET     until the client has stored them
+//   files     DIGEST.INDEX   chunks of models, and of jobs and outcomes too long for one message
+// An outcome is stored before its job leaves the queue. Every method throws Failure.
+class Farm {
+ public:
+  // `patience` is how long the server may be away.
+  Farm(const Target& server, Duration patience);
+
+  // Creates what is missing.
+  void set_up() const;
+  void open_queue(const std::string& key) const;
+
+  void announce(const Announcement& agent) const;
+  std::vector<Announcement> agents() const;
+  bool has_agents(const std::string& key) const { return !agents_.names(key + ".*").empty(); }
+
+  // The number of bytes that the server lacked.
+  std::int64_t upload(const device::CarriedFile& file,
+                      const std::function<std::string(std::int64_t)>& chunk_at) const;
+  std::string read_chunk(const device::CarriedFile& file, std::int64_t index) const;
+
+  // The client's side. A key may be *, and a ticket is then KEY.TICKET.
+  void post(const std::string& key, const std::string& ticket, const std::string& shipment) const;
+  std::set<std::string> queued(const std::string& key) const { return tickets_in(jobs_, key); }
+  std::set<std::string> finished(const std::string& key) const {
+    return tickets_in(outcomes_, key);
+  }
+  std::optional<Outcome> outcome(const std::string& key, const std::string& ticket) const;
+  void forget(const std::string& key, const std::string& ticket) const;
+  // Takes a job out of the queue, or all for the ticket *.
+  void withdraw(const std::string& key, const std::string& ticket) const;
+
+  // The agent's side.
+  std::optional<Delivery> take(const std::string& key, Duration wait) const;
+  bool is_finished(const std::string& key, const Delivery& job) const;
+  std::string shipment_of(const Delivery& job) const { return unwrap(job.message.data); }
+  void keep(const Delivery& job) const;
+  void hand_in(const std::string& key, const Delivery& job, const Outcome& outcome) const;
+  void release(const Delivery& job) const;
+
+  const std::string& address() const { return nats_.address(); }
+
+ private:
+  static std::set<std::string> tickets_in(const Stream& stream, const std::string& key);
+  std::string wrap(const std::string& body) const;
+  std::string unwrap(const std::string& message) const;
+
+  NatsConnection nats_;
+  Stream agents_{nats_, "agents"};
+  Stream jobs_{nats_, "jobs"};
+  Stream outcomes_{nats_, "outcomes"};
+  Stream files_{nats_, "files"};
+};
+
+}  // namespace infermeter::fleet

@@ -1,0 +1,105 @@
+#include "fleet/stream.hpp"
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace infermeter::fleet {
+namespace {
+
+// JetStream's error codes.
+constexpr int no_such_consumer = 10014;
+constexpr int no_room = 10047;
+constexpr int stream_exists = 10058;
+constexpr int no_such_stream = 10059;
+constexpr int subject_is_taken = 10071;
+
+int error_in(const Json& reply) {
+  return reply.contains("error") ? reply["error"].value("err_code", -1) : 0;
+}
+
+}  // namespace
+
+Stream::Stream(const NatsConnection& nats, const std::string& name)
+    : nats_(nats), stream_("infermeter_" + name), prefix_("infermeter." + name + ".") {}
+
+Json Stream::ask(const std::string& subject, std::string_view data,
+                 const std::set<int>& harmless_errors,
+                 const std::map<std::string, std::string>& headers) const {
+  Json reply = Json::parse(nats_.request(subject, data, headers).data, nullptr, false);
+  if (!reply.is_object())
+    throw Failure("the NATS server {} gave no answer of JetStream's", nats_.address());
+  if (error_in(reply) != 0 && !harmless_errors.contains(error_in(reply))) {
+    throw Failure("the NATS server {} says of {}: {}", nats_.address(), stream_,
+                  reply["error"].value("description", ""));
+  }
+  return reply;
+}
+
+void Stream::create(const Json& settings) const {
+  if (error_in(ask("$JS.API.STREAM.INFO." + stream_, "", {no_such_stream})) == 0) return;
+  Json all{{"name", stream_},      {"subjects", {prefix_ + ">"}},
+           {"storage", "file"},    {"max_msgs_per_subject", 1},
+           {"allow_direct", true}, {"duplicate_window", Duration(std::chrono::seconds(1))}};
+  all.update(settings);
+  // The server sets a stream's largest size aside, so that must suit its disk.
+  constexpr std::int64_t smallest_bytes = 100'000'000;
+  while (true) {
+    const std::int64_t bytes = all.value("max_bytes", std::int64_t{0});
+    const std::set harmless{stream_exists, bytes > smallest_bytes ? no_room : 0};
+    if (error_in(ask("$JS.API.STREAM.CREATE." + stream_, json_text(all), harmless)) != no_room)
+      return;
+    all["max_bytes"] = bytes / 2;
+  }
+}
+
+void Stream::create_consumer(const std::string& consumer, const std::string& pattern,
+                             Duration ack_wait) const {
+  const std::string both = stream_ + "." + consumer;
+  if (error_in(ask("$JS.API.CONSUMER.INFO." + both, "", {no_such_consumer})) == 0) return;
+  const Json settings{{"durable_name", consumer},
+                      {"filter_subject", prefix_ + pattern},
+                      {"ack_policy", "explicit"},
+                      {"ack_wait", ack_wait}};
+  try {
+    ask("$JS.API.CONSUMER.DURABLE.CREATE." + both,
+        json_text({{"stream_name", stream_}, {"config", settings}}));
+  } catch (const Failure&) {
+    // Another may have been quicker.
+    if (error_in(ask("$JS.API.CONSUMER.INFO." + both, "", {no_such_consumer})) != 0) throw;
+  }
+}
+
+void Stream::put(const std::string& name, std::string_view data) const {
+  ask(prefix_ + name, data);
+}
+
+void Stream::put_unless_present(const std::string& name, std::string_view data) const {
+  ask(prefix_ + name, data, {subject_is_taken}, {{"Nats-Expected-Last-Subject-Sequence", "0"}});
+}
+
+std::optional<std::string> Stream::get(const std::string& name) const {
+  NatsMessage reply =
+      nats_.request(fmt::format("$JS.API.DIRECT.GET.{}.{}{}", stream_, prefix_, name), "");
+  return reply.status.empty() ? std::optional(std::move(reply.data)) : std::nullopt;
+}
+
+std::set<std::string> Stream::names(const std::string& pattern) const {
+  const Json reply =
+      ask("$JS.API.STREAM.INFO." + stream_, json_text({{"subjects_filter", prefix_ + pattern}}));
+  const Json subjects = reply.at("state").value("subjects", Json::object());
+  std::set<std::string> names;
+  for (const auto& subject : subjects.items()) names.insert(subject.key().substr(prefix_.size()));
+  return names;
+}
+
+void Stream::remove(const std::string& pattern) const {
+  ask("$JS.API.STREAM.PURGE." + stream_, json_text({{"filter", prefix_ + pattern}}));
+}
+
+std::optional<NatsMessage> Stream::next(const std::string& consumer, Duration wait) const {
+  // The server gives up first, so that no message is sent to an inbox that has gone.
+  return nats_.pull(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", stream_, consumer),
+                    json_text({{"batch", 1}, {"expires", wait}}), wait + std::chrono::seconds(2));
+}
+
+}  // namespace infermeter::fleet

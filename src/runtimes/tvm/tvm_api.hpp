@@ -1,0 +1,28 @@
+#pragma once
+
+#include <tvm/ffi/container/shape.h>
+#include <tvm/ffi/container/tensor.h>
+#include <tvm/ffi/extra/module.h>
+#include <tvm/ffi/function.h>
+
+#include "runtimes/support.hpp"
+
+namespace infermeter::tvm_runtime {
+
+namespace ffi = ::tvm::ffi;
+
+inline ffi::Function global(const char* name) { return ffi::Function::GetGlobalRequired(name); }
+
+std::string explain(const ffi::Error& error);
+RuntimeBuild describe_library(const std::string& library);
+
+// The kinds of device besides the CPU.
+const std::map<std::string, DLDeviceType>& accelerator_types();
+std::optional<DLDevice> device_of(const RequestedSettings& settings);
+// `device` may be on a server.
+ffi::Any attribute(DLDevice device, int kind);
+Placement identify_device(DLDevice device, const RequestedSettings& settings);
+// Precision and options are the compiler's business.
+void require_as_compiled(const RequestedSettings& settings);
+
+}  // namespace infermeter::tvm_runtime

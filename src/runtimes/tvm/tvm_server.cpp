@@ -1,0 +1,120 @@
+#include "runtimes/tvm/tvm_server.hpp"
+
+#include <csignal>
+#include <numeric>
+
+#include "base/units.hpp"
+#include "runtimes/tvm/tvm_tracker.hpp"
+
+namespace infermeter::tvm_runtime {
+
+std::shared_ptr<Server> Server::of(const FarServer& wanted) {
+  static std::map<std::string, std::weak_ptr<Server>> open;
+  std::shared_ptr<Server> server = open[wanted.target].lock();
+  if (!server) open[wanted.target] = server = std::make_shared<Server>(wanted);
+  return server;
+}
+
+Server::Server(const FarServer& wanted) : lease_(wanted.lease) {
+  std::signal(SIGPIPE, SIG_IGN);  // TVM writes without MSG_NOSIGNAL.
+  const Target target = parse_target(wanted.target);
+  connect(target, wanted);
+  try {
+    ask_platform(target);
+  } catch (const ffi::Error& error) {
+    // The handshake has the same version in releases that cannot understand each other.
+    throw Failure(
+        "the TVM server {} does not understand this release of TVM, and needs the same one: {}",
+        name_, explain(error));
+  }
+  use_.devices = {name_};
+}
+
+void Server::connect(const Target& target, const FarServer& wanted) {
+  const Duration start = system_clock().now();
+  // Whoever has the device now may keep it for a lease.
+  const Target server = target.key.empty()
+                            ? target
+                            : Tracker(target, wanted.patience).request(lease_ + wanted.patience);
+  name_ = one_line(server.address());
+  try {
+    connection_ =
+        global("rpc.Connect")(server.host, server.port.value(),
+                              fmt::format("{} -timeout={}", server.key, to_seconds(lease_)), false)
+            .cast<ffi::Module>();
+  } catch (const ffi::Error& error) {
+    const std::string reason = explain(error);
+    if (contains(reason, "cannot find server that matches key"))
+      throw Failure(
+          "the TVM server {} has a key: reach it through its tracker, as tvm-rpc://HOST:PORT/KEY",
+          name_);
+    throw Failure("cannot connect to the TVM server {}: {}{}", name_, reason,
+                  target.key.empty() && !contains(reason, "Connect to")
+                      ? "; a tracker is tvm-rpc://HOST:PORT/KEY"
+                      : "");
+  }
+  opened_ = system_clock().now();
+  use_.waited_ms = to_ms(opened_ - start);
+}
+
+void Server::ask_platform(const Target& target) {
+  // Only a server that has TVM's compiler knows these.
+  const auto text = [&](const char* name) {
+    const auto ask = (*connection_)->GetFunction(name);
+    return ask ? one_line((*ask)().cast<std::string>()) : "";
+  };
+  platform_ = {.host = target.key.empty() ? name_ : target.key,
+               .cpu = text("target.llvm_get_system_cpu"),
+               .os = text("target.llvm_get_system_triple")};
+  platform_.architecture = split(platform_.os, '-').front();
+  const ffi::Function count_threads = function("runtime.NumThreads");
+  platform_.cores = count_threads().cast<int>();
+  platform_.affinity.resize(std::clamp(platform_.cores, 1, 4096));
+  std::iota(platform_.affinity.begin(), platform_.affinity.end(), 0);
+  const Duration start = system_clock().now();
+  count_threads();
+  use_.round_trip_ms = to_ms(system_clock().now() - start);
+}
+
+ffi::Module Server::load(const std::string& file, RemoteUse& use) {
+  const MappedFile module(file);
+  const std::string_view bytes = module.bytes();
+  // The server goes by the name's ending, and links an archive itself.
+  const std::string name =
+      fmt::format("model{}.{}", ++uploads_, bytes.starts_with("\177ELF") ? "so" : "tar");
+  const Duration start = system_clock().now();
+  TVMFFIByteArray contents{bytes.data(), bytes.size()};
+  function("tvm.rpc.server.upload")(name, &contents);
+  use.upload_ms += to_ms(system_clock().now() - start);
+  use.uploaded_bytes += std::ssize(bytes);
+  return global("rpc.LoadRemoteModule")(*connection_, name).cast<ffi::Module>();
+}
+
+DLDevice Server::device(DLDevice plain) const {
+  const int position = global("rpc.SessTableIndex")(*connection_).cast<int>();
+  return {static_cast<DLDeviceType>(plain.device_type + types_per_server * (position + 1)),
+          plain.device_id};
+}
+
+int Server::use_threads(int threads) {
+  if (threads_ == threads) return threads;
+  constexpr int fastest_cores_first = 1;
+  function("runtime.config_threadpool")(fastest_cores_first, threads);
+  return threads_.emplace(function("runtime.NumThreads")().cast<int>());
+}
+
+void Server::fail(std::string_view activity, const ffi::Error& error) const {
+  const std::string reason = explain(error);
+  if (contains(error.what(), "RPCSessionTimeoutError") || system_clock().now() - opened_ >= lease_)
+    throw Failure("timed out: the TVM server {} was held for more than {}: raise --timeout", name_,
+                  format_duration(lease_));
+  for (const char* sign : {"SockChannel", "Channel closes", "kShutdown"}) {
+    if (contains(error.what(), sign))
+      throw Failure(
+          "lost the connection to the TVM server {} during {}: it crashed, or the line dropped",
+          name_, activity);
+  }
+  throw Failure("{} failed on the TVM server {}: {}", activity, name_, reason);
+}
+
+}  // namespace infermeter::tvm_runtime

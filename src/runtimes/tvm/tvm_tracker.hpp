@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/channel.hpp"
+#include "base/json_fwd.hpp"
+#include "base/target.hpp"
+
+namespace infermeter::tvm_runtime {
+
+// A client of TVM's tracker, which its runtime lacks. Every method throws Failure.
+class Tracker {
+ public:
+  Tracker(const Target& tracker, Duration patience);
+
+  // Waits until one of the key's devices is free. The key that comes with it is good for one
+  // connection, and the device is free again when that ends.
+  Target request(Duration longest_wait);
+
+ private:
+  void require_key();
+  Json ask(const Json& message, Duration patience);
+
+  Target tracker_;
+  Duration patience_;
+  Channel channel_;
+};
+
+}  // namespace infermeter::tvm_runtime

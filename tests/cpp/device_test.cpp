@@ -1,0 +1,127 @@
+// A device's answers to jobs that no infermeter would send.
+
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/child_process.hpp"
+#include "base/digest.hpp"
+#include "base/json.hpp"
+#include "base/target.hpp"
+#include "device/link.hpp"
+#include "device/model_references.hpp"
+
+namespace infermeter::device {
+namespace {
+
+using testing::HasSubstr;
+
+std::string proto_field(int number, const std::string& bytes) {
+  return std::string{static_cast<char>(number * 8 + 2), static_cast<char>(bytes.size())} + bytes;
+}
+
+std::string external_tensor(const std::string& location) {
+  return proto_field(13, proto_field(1, "location") + proto_field(2, location));
+}
+
+std::string model_with_weights_at(const std::string& location) {
+  return proto_field(7, proto_field(5, external_tensor(location)));
+}
+
+class ForgedJob : public testing::Test {
+ protected:
+  ForgedJob() {
+    setenv("INFERMETER_LOCKS", locks_.path().c_str(), 1);
+    job_.subjects.push_back({.point = {.runtime = "onnxruntime"}, .loadable = {.file = {"0"}}});
+  }
+  ~ForgedJob() override { unsetenv("INFERMETER_LOCKS"); }
+
+  CarriedFile carry(const std::string& bytes) {
+    files_[digest_of({bytes})] = bytes;
+    return {digest_of({bytes}), std::ssize(bytes)};
+  }
+
+  std::string refusal_of(const CarriedFile& model,
+                         const std::map<std::string, CarriedFile>& beside = {}) try {
+    ChildProcess device(install_root() / "bin" / "infermeter-device");
+    const Json parcels = Json::array({{{"file", model}, {"beside", beside}}});
+    Link(device.channel(), std::chrono::seconds(60))
+        .run_job(json_to_bytes({{"job", Blob(serialise(job_))}, {"parcels", parcels}}),
+                 {.name = "one"}, {},
+                 {[&](const CarriedFile& file, std::int64_t /*index*/) {
+                    return files_.at(file.digest);
+                  },
+                  [](std::size_t /*subject*/, const Record& /*record*/) {}});
+    return "it ran";
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+
+  Job job_;
+  std::map<std::string, std::string> files_;
+  TemporaryFolder locks_;
+};
+
+TEST_F(ForgedJob, NamesNoPathOfTheDevice) {
+  EXPECT_EQ(refusal_of(carry("no model")), "it ran");
+  EXPECT_THAT(refusal_of({"../../../../etc/hostname", 1}), HasSubstr("instead of a file's digest"));
+  job_.subjects[0].loadable.weights = {"/etc/hostname"};
+  EXPECT_THAT(refusal_of(carry("no model")), HasSubstr("names the path '/etc/hostname'"));
+}
+
+TEST_F(ForgedJob, KeepsExternalDataInItsOwnFolder) {
+  for (const std::string location : {"../escaped", "/tmp/escaped", "a/../../escaped"}) {
+    const CarriedFile model = carry(model_with_weights_at(location));
+    EXPECT_THAT(refusal_of(model), HasSubstr("not among the files that the job brings"));
+    EXPECT_THAT(refusal_of(model, {{location, carry("data")}}),
+                HasSubstr("not inside the model's folder"));
+  }
+  const std::string constant =
+      proto_field(1, proto_field(5, proto_field(5, external_tensor("/etc/hostname"))));
+  const std::string in_a_branch =
+      proto_field(7, proto_field(1, proto_field(5, proto_field(6, constant))));
+  EXPECT_THAT(refusal_of(carry(in_a_branch)), HasSubstr("'/etc/hostname' is not among"));
+}
+
+TEST_F(ForgedJob, HidesNoCodeInItsParts) {
+  EXPECT_THAT(refusal_of(carry(proto_field(7, proto_field(1, proto_field(4, "EPContext"))))),
+              HasSubstr("--allow compiled-code"));
+  Subject& piece = job_.subjects[0].pieces.emplace_back(Subject{.point = {.runtime = "tvm"}});
+  EXPECT_THAT(refusal_of(carry("no model")), HasSubstr("--allow compiled-code"));
+  piece.point = {.runtime = "litert", .runtime_path = "/tmp/mine.so"};
+  EXPECT_THAT(refusal_of(carry("no model")), HasSubstr("--allow libraries"));
+  piece.point = {.runtime = "litert", .target = "tvm-rpc://127.0.0.1:1"};
+  EXPECT_THAT(refusal_of(carry("no model")), HasSubstr("cannot send a device on"));
+}
+
+TEST_F(ForgedJob, CannotPoisonTheCacheOrExceedIt) {
+  const CarriedFile honest = carry("what others will ask for");
+  files_[honest.digest] = "what others will get....";
+  EXPECT_THAT(refusal_of(honest), HasSubstr("changed or damaged"));
+  EXPECT_FALSE(exists(cache_folder() / "models" / honest.digest));
+  EXPECT_THAT(refusal_of({honest.digest, default_cache_bytes + 1}), HasSubstr("--cache-size"));
+}
+
+RC_GTEST_PROP(ModelReferences, SurviveAnyDamage,
+              (std::size_t at, char letter, const std::string& tail)) {
+  std::string model = model_with_weights_at("weights.bin");
+  RC_ASSERT(references_of(model + tail).external_data.contains("weights.bin"));
+  model[at % model.size()] = letter;
+  RC_ASSERT(references_of(model).external_data.size() <= 1U);
+}
+
+RC_GTEST_PROP(Targets, GiveSshNothingThatAShellOrItsOptionsWouldRead,
+              (const std::string& junk, std::size_t at)) {
+  std::string text = "pi@board.local:22";
+  text.insert(at % text.size(), junk.substr(0, 2));
+  try {
+    const Target target = parse_target("ssh://" + text);
+    RC_ASSERT(!target.host.starts_with('-') && !target.user.starts_with('-'));
+    RC_ASSERT((target.user + target.host).find_first_of(" \t\n'\"`$;&|<>()\\*%!#") ==
+              std::string::npos);
+  } catch (const BadInput&) {
+    RC_ASSERT(!junk.empty());
+  }
+}
+
+}  // namespace
+}  // namespace infermeter::device

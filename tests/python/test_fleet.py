@@ -1,0 +1,178 @@
+import contextlib
+import json
+import socket
+import subprocess
+from pathlib import Path
+
+import models
+import pytest
+from processes import wait_for
+from program import QUICK, ROOT, UNRULY, Background, call, document, failure, record, records
+
+from bench import rigs
+
+
+def stored():
+    return len(document("results")["results"]) if Path("results.db").exists() else 0
+
+
+def queue_of(nats):
+    [queue] = document("fleet", nats.url)["queues"]
+    return queue
+
+
+@contextlib.contextmanager
+def agents(nats, count, *flags):
+    with contextlib.ExitStack() as stack:
+        started = [rigs.Agent(Path(f"agent{i}"), nats.url, *flags) for i in range(count)]
+        for each in started:
+            stack.callback(each.kill)
+        yield [each.await_ready() for each in started]
+
+
+@pytest.mark.real_time
+def test_each_point_is_stored_once_whatever_is_killed(scripted, nats):
+    sweep = (
+        "sweep",
+        models.sleeper(100),
+        "--batch",
+        "1:200",
+        "--repetitions",
+        "2",
+        *QUICK,
+        *nats.flags(),
+    )
+    with agents(nats, 3) as three:
+        with Background(*sweep):
+            wait_for(lambda: stored() >= 10)
+            three[0].kill()
+            wait_for(lambda: stored() >= 30)
+            nats.kill()
+            nats.start()
+            wait_for(lambda: stored() >= 60)
+        wait_for(lambda: queue_of(nats)["results"] >= 20)
+        assert stored() < 200
+        results = document(*sweep)["results"]
+        jobs = [
+            line.split()[2]
+            for each in three
+            for line in each.log().splitlines()
+            if line.endswith(": done")
+        ]
+    assert [(each["batch"], len(each["sweep"]["visits"])) for each in results] == [
+        (batch, 2) for batch in range(1, 201)
+    ]
+    assert stored() == 200
+    assert {tuple(each["remote"]["devices"]) for each in results} == {
+        (f"agent{i}",) for i in range(3)
+    }
+    # What had waited on the server was not measured again.
+    assert len(jobs) < 205
+
+
+@pytest.mark.real_time
+def test_a_job_that_kills_its_agents_fails_after_three_tries(scripted, nats):
+    with agents(nats, 4) as four:
+        sweep = (models.relu(), "--option", "act=kill-agent,calm", *nats.flags())
+        deadly, calm = records(*sweep, command="sweep", status=1)
+        assert [each.process.poll() for each in four].count(None) == 1
+    assert deadly["error"].startswith("lost the agent: it died or was cut off during each of 3")
+    assert calm["status"] == "ok"
+
+
+@pytest.mark.real_time
+def test_a_client_that_loses_the_server_says_so_and_finds_its_results_later(scripted, nats, agent):
+    with rigs.Line(nats.port) as line:
+        sweep = (
+            "sweep",
+            models.sleeper(200),
+            "--batch",
+            "1:5",
+            *QUICK,
+            "--timeout",
+            "2s",
+            *nats.flags(port=line.port),
+        )
+        with Background(*sweep) as first:
+            wait_for(stored)
+            line.mute()
+            assert 0 < len(first.results(status=1)) < 5
+        assert len(document(*sweep)["results"]) == 5
+    assert agent.log().count(": done") == 5
+
+
+def test_an_agent_refuses_what_its_owner_has_not_allowed(nats, test_modules):
+    refused = {
+        "libraries": (*UNRULY, "--option", "act=calm"),
+        "commands": ("--meter", "touch hacked"),
+        "clocks": ("--pin-clocks",),
+        "compiled-code": ("--runtime", "tvm"),
+        "options": ("--option", "session.optimized_model_filepath=hacked"),
+    }
+    Path("sys").mkdir()
+    with agents(nats, 1, "--sysfs", Path("sys").absolute()):
+        for allowance, flags in refused.items():
+            assert f"--allow {allowance}" in failure("model.onnx", *flags, *nats.flags())
+        assert "--sysfs" in failure("model.onnx", "--sysfs", "/etc", *nats.flags())
+        record("model.onnx", "--option", "graph_optimization_level=basic", *nats.flags())
+    assert not list(Path().glob("**/hacked"))
+    with agents(nats, 1, "--allow", "compiled-code"):
+        assert record("model.onnx", "--runtime", "tvm", *nats.flags())["output_check"]["passed"]
+
+
+def test_the_fleet_shows_its_devices_and_an_unknown_key_lists_the_known(nats, agent):
+    shown = document("fleet", nats.url)
+    assert [(each["name"], each["key"]) for each in shown["devices"]] == [("one", "board")]
+    assert shown["queues"] == [
+        {"key": "board", "devices": 1, "waiting": 0, "running": 0, "results": 0}
+    ]
+    assert "onnxruntime" in call("fleet", nats.url).stdout
+    assert "its keys are: board" in failure(models.relu(), *nats.flags("bored"))
+
+
+def test_waiting_jobs_can_be_cleared(scripted, nats, agent):
+    with Background("sweep", models.sleeper(30_000), "--batch", "1:5", *nats.flags()):
+        wait_for(lambda: (queue_of(nats)["waiting"], queue_of(nats)["running"]) == (4, 1))
+    assert document("fleet", nats.url, "--clear", "board")["queues"][0]["waiting"] == 0
+
+
+def test_an_agent_of_another_release_is_refused_by_name(nats, agent):
+    old = json.dumps({"name": "veteran", "key": "board", "version": "0.0.1 (link 0)"})
+    with socket.create_connection((rigs.LOOPBACK, nats.port)) as line:
+        line.sendall(f"PUB infermeter.agents.board.old {len(old)}\r\n{old}\r\n".encode())
+        wait_for(lambda: queue_of(nats)["devices"] == 2)
+    assert "agent veteran has infermeter 0.0.1" in failure(models.relu(), *nats.flags())
+
+
+def test_the_shipped_configuration_needs_tls_and_the_right_credentials(monkeypatch):
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=farm -keyout farm.key -out farm.crt"
+    subprocess.run(
+        [*make.split(), "-addext", f"subjectAltName=IP:{rigs.LOOPBACK},DNS:{rigs.LOOPBACK}"],
+        check=True,
+    )
+    shipped = (ROOT / "examples/fleet/nats-server.conf").read_text()
+    Path("nats.conf").write_text(
+        shipped.replace("/etc/infermeter", str(Path.cwd())).replace("/var/lib", ".")
+    )
+    Path("passwords.conf").write_text(
+        'CLIENT_PASSWORD: "for-clients"\nAGENT_PASSWORD: "for-agents"\n'
+    )
+    monkeypatch.setenv("NATS_CA", str(Path("farm.crt").absolute()))
+    as_agent = {"NATS_USER": "agent", "NATS_PASSWORD": "for-agents"}
+    with (
+        rigs.Nats(Path("nats"), "-c", Path("nats.conf").absolute()) as nats,
+        rigs.Agent(Path("one"), nats.url, **as_agent),
+    ):
+        flags = (models.relu(), *nats.flags(), "--timeout", "5s")
+        assert "refused the credentials" in failure(*flags)
+        monkeypatch.setenv("NATS_USER", "client")
+        monkeypatch.setenv("NATS_PASSWORD", "for-agents")
+        assert "refused the credentials" in failure(*flags)
+        assert call("agent", "--fleet", nats.url, "--key", "board").returncode == 1
+        monkeypatch.setenv("NATS_USER", "agent")
+        assert "refused this user" in failure(*flags)
+        monkeypatch.setenv("NATS_USER", "client")
+        monkeypatch.setenv("NATS_PASSWORD", "for-clients")
+        assert record(*flags)["remote"]["devices"] == ["one"]
+        monkeypatch.delenv("NATS_CA")
+        assert "NATS_CA" in failure(*flags)

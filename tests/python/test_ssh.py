@@ -1,0 +1,72 @@
+import shutil
+from pathlib import Path
+
+import models
+import pytest
+from processes import wait_for
+from program import QUICK, UNRULY, Background, call, failure, record
+
+from bench import rigs
+
+HANG = ("model.onnx", *UNRULY, *QUICK, "--option", "act=hang-later,calm", "--min-samples", "100")
+
+
+def test_a_host_key_that_has_changed_is_refused(sshd):
+    (sshd.folder / "known_hosts").write_text("board " + (sshd.folder / "user.pub").read_text())
+    assert "Host key verification failed" in failure(models.relu(), *sshd.flags())
+
+
+def test_only_what_has_changed_is_uploaded_again(sshd, scripted):
+    record(models.relu(), *sshd.flags(), "--runtime", "onnxruntime")
+    with Path("scripted/a-script.so").open("ab") as module:
+        module.write(b"a newer build")
+    with rigs.Line(sshd.port) as line:
+        record("model.onnx", *sshd.flags(line.port), "--runtime", "onnxruntime")
+    assert 0 < line.bytes_sent - Path("scripted/a-script.so").stat().st_size < 100_000
+
+
+def test_the_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago():
+    files = [models.dense(f"{value}.onnx", size=500, value=value) for value in range(3)]
+    with rigs.Sshd(Path("board")) as sshd:
+        flags = (*sshd.flags(), "--cache-size", "2.5MB")
+        sent = [
+            record(files[i], *flags)["remote"]["uploaded_bytes"] > 0 for i in (0, 1, 0, 2, 0, 1)
+        ]
+        assert sent == [True, True, False, True, False, True]
+        assert len(list(Path("board/cache/models").iterdir())) == 2
+        assert "--cache-size" in failure(files[0], *sshd.flags(), "--cache-size", "100kB")
+    shutil.rmtree("board")
+
+
+@pytest.mark.real_time
+def test_a_second_user_waits_and_a_killed_client_frees_the_device(sshd, test_modules):
+    with Background("run", *HANG, *sshd.flags()) as first:
+        wait_for((sshd.folder / "hanging").exists)
+        with Background("run", "model.onnx", *QUICK, *sshd.flags()) as second:
+            with pytest.raises(TimeoutError):
+                rigs.await_true(lambda: second.process.poll() is not None, seconds=3)
+            first.process.kill()
+            assert second.results()[0]["remote"]["waited_ms"] > 0
+
+
+@pytest.mark.real_time
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_a_dropped_connection_costs_one_point(sshd, test_modules, is_silent):
+    with (
+        rigs.Line(sshd.port) as line,
+        Background("sweep", *HANG, "--timeout", "5s", *sshd.flags(line.port)) as sweep,
+    ):
+        wait_for((sshd.folder / "hanging").exists)
+        if is_silent:
+            line.mute()
+        else:
+            line.drop()
+        dropped, calm = sweep.results(status=1)
+    assert dropped["error"].startswith(f"lost the connection to board:{line.port}")
+    assert ("said nothing for 5" in dropped["error"]) == is_silent
+    assert calm["status"] == "ok"
+
+
+def test_a_folder_that_the_board_lacks_is_bad_input(sshd):
+    done = call("run", models.relu(), *sshd.flags(), "--sysfs", "/absent")
+    assert (done.returncode, "not a folder on the device" in done.stderr) == (2, True)
