@@ -17,6 +17,7 @@ from bench import (
     overhead,
     peers,
     ranking,
+    remote,
     scale,
     wall_time,
 )
@@ -40,6 +41,10 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "sampler": energy.sampler,
     "layer-sums": layers.reconciliation,
     "layer-shares": layers.known_shares,
+    "network-delay": remote.network_delay,
+    "tvm-rpc": remote.tvm_rpc,
+    "large-model": remote.large_model,
+    "fleet": remote.throughput,
     "ranking": ranking.repeatability,
     "scale": scale.measure,
     "whole-space": ranking.whole_space,

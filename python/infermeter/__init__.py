@@ -1,0 +1,19 @@
+"""What a neural network costs on a device. Each function calls the `infermeter` command."""
+
+from infermeter._command import BadInputError, InfermeterError
+from infermeter._functions import compare, layers, results, run, sweep
+from infermeter._session import Session
+from infermeter.records import Record, Results
+
+__all__ = [
+    "BadInputError",
+    "InfermeterError",
+    "Record",
+    "Results",
+    "Session",
+    "compare",
+    "layers",
+    "results",
+    "run",
+    "sweep",
+]

@@ -154,7 +154,7 @@ def test_the_shipped_configuration_needs_tls_and_the_right_credentials(monkeypat
     Path("nats.conf").write_text(
         shipped.replace("/etc/infermeter", str(Path.cwd())).replace("/var/lib", ".")
     )
-    Path("passwords.conf").write_text(
+    Path("nats-passwords.conf").write_text(
         'CLIENT_PASSWORD: "for-clients"\nAGENT_PASSWORD: "for-agents"\n'
     )
     monkeypatch.setenv("NATS_CA", str(Path("farm.crt").absolute()))

@@ -1,0 +1,42 @@
+"""A function for each command. A point that fails is a record, and not an exception."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+from infermeter._command import call
+from infermeter._models import Model, arguments_for
+from infermeter.options import CompareOptions, Filters, LayerOptions, Options, SweepOptions
+from infermeter.records import Results
+
+Models = Model | list[Model] | tuple[Model, ...]
+
+
+def _results_of(command: str, models: Sequence[Models], options: Mapping[str, Any]) -> Results:
+    listed = [each if isinstance(each, list | tuple) else [each] for each in models]
+    with arguments_for([model for each in listed for model in each], options) as arguments:
+        return Results.from_json(*call(command, arguments))
+
+
+def run(*models: Models, **options: Unpack[Options]) -> Results:
+    """Measure every combination of the models and axes, one after the other."""
+    return _results_of("run", models, options)
+
+
+def compare(*models: Models, **options: Unpack[CompareOptions]) -> Results:
+    """Measure them in turns. From the second on, each record has `versus_baseline`."""
+    return _results_of("compare", models, options)
+
+
+def sweep(*models: Models, **options: Unpack[SweepOptions]) -> Results:
+    """Measure many points, or a plan, and skip those that are stored."""
+    return _results_of("sweep", models, options)
+
+
+def layers(*models: Models, **options: Unpack[LayerOptions]) -> Results:
+    """Measure each layer too. `to_pandas(layers=True)` has a row for each."""
+    return _results_of("layers", models, options)
+
+
+def results(**filters: Unpack[Filters]) -> Results:
+    """The stored records, oldest first."""
+    return _results_of("results", (), filters)

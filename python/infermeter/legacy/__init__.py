@@ -1,0 +1,1 @@
+"""The flags and files of the scripts that infermeter replaces."""

@@ -1,0 +1,80 @@
+"""Write stored NAS-Bench-201 records in the layout of HW-NAS-Bench's pickle."""
+
+import argparse
+import math
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+from infermeter._command import BadInputError, call
+from infermeter.legacy.nas_bench import ARCHITECTURES, DATA_SETS, config_of
+from infermeter.legacy.native import Native, make_room_for, write_atomically
+from infermeter.records import Record
+
+# HW-NAS-Bench's API reads all of these for every query.
+THEIR_METRICS = (
+    *(f"{name}_latency" for name in ("edgegpu", "raspi4", "edgetpu", "pixel3", "eyeriss", "fpga")),
+    *(f"{name}_energy" for name in ("edgegpu", "eyeriss", "fpga")),
+    "eyeriss_arithmetic_intensity",
+)
+FAILED = -1.0
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="as measured.pickle; filters go after --")
+    parser.add_argument(
+        "--name", default="measured", help="the metrics are NAME_latency and NAME_energy (measured)"
+    )
+
+
+def settings_of(record: Record) -> str:
+    asked, runtime = record.raw["requested"], record.raw["runtime"]
+    parts = (runtime["name"], record.device, record.precision, record.target)
+    sizes = (f"batch {record.batch}", f"threads {record.threads}")
+    options = (f"{key}={value}" for key, value in asked["options"].items())
+    return " ".join(map(str, (*parts, record.raw["platform"]["host"], *sizes, *options)))
+
+
+def require_one_device(records: list[Record]) -> None:
+    kinds = {settings_of(record) for record in records}
+    versions = {record.raw["runtime"]["version"] for record in records if record.status == "ok"}
+    if len(kinds) > 1 or len(versions) > 1:
+        found = "; ".join(sorted(kinds if len(kinds) > 1 else versions)[:5])
+        raise BadInputError(f"the records differ ({found}): pick one set, as with -- --tag TEXT")
+
+
+def execute(flags: argparse.Namespace, native: Native) -> int:
+    if flags.file.suffix.lower() not in (".pickle", ".pkl"):
+        raise BadInputError(f"{flags.file} must end in .pickle or .pkl")
+    data_sets = {data_set.prefix: name for name, data_set in DATA_SETS.items()}
+    newest = {
+        (data_sets[record.model.name.partition(":")[0]], record.model.architecture, kind): record
+        for record in native.records("results", [], {})
+        if record.model.architecture and (kind := settings_of(record))
+    }
+    if not newest:
+        raise BadInputError("the store has no such records: run `infermeter sweep nb201:all`")
+    require_one_device(list(newest.values()))
+    make_room_for(flags.file)
+    networks = call("networks", ["nb201:all"])[0]["networks"]
+    indices = {network["architecture"]: index for index, network in enumerate(networks)}
+    is_corrected = all(record.corrected_ms for record in newest.values() if record.latency_ms)
+    latency, energy = f"{flags.name}_latency", f"{flags.name}_energy"
+    space: dict[str, dict[str, list[Any]]] = {
+        name: {metric: [math.nan] * ARCHITECTURES for metric in (*THEIR_METRICS, latency, energy)}
+        | {"config": [config_of(name, architecture) for architecture in indices]}
+        for name in DATA_SETS
+    }
+    for (name, architecture, _), record in newest.items():
+        metrics, index = space[name], indices[architecture]
+        metrics[latency][index] = FAILED
+        if record.latency_ms and record.batch:
+            figure = record.corrected_ms if is_corrected else None
+            metrics[latency][index] = (figure or record.latency_ms.median) / record.batch
+            if record.energy and record.energy.mj_per_inference:
+                metrics[energy][index] = record.energy.mj_per_inference / record.batch
+    write_atomically(flags.file, pickle.dumps({"nasbench201": space}, protocol=4))
+    source = "corrected_ms" if is_corrected else "the raw medians"
+    print(f"wrote {len(newest)} networks to {flags.file}; {latency} is {source}", file=sys.stderr)
+    return 0

@@ -1,0 +1,243 @@
+"""The commands' JSON as typed objects. docs/records.md defines the fields."""
+
+import dataclasses
+import functools
+import types
+import typing
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+if TYPE_CHECKING:
+    import pandas
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RecordWarning:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    path: str | None
+    architecture: str | None
+    format: str | None
+    digest: str | None
+    size_bytes: int | None
+    parameters: int | None
+    macs: int | None
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    version: str | None
+    library: str | None
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    dtype: str
+    shape: list[int]
+
+
+@dataclass(frozen=True)
+class Latency:
+    median: float
+    ci_low: float
+    ci_high: float
+    mean: float
+    stddev: float
+    min: float
+    max: float
+    p90: float | None
+    p99: float | None
+    samples: int
+    launches: int
+    interval_from: Literal["launches", "blocks"]
+
+
+@dataclass(frozen=True)
+class Memory:
+    baseline: float
+    loaded: float
+    peak: float
+
+
+@dataclass(frozen=True)
+class Transfer:
+    input: float | None
+    output: float | None
+    input_bytes: int
+    output_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ratio: float
+    ci_low: float
+    ci_high: float
+    verdict: Literal["same", "slower", "faster", "unsure"]
+
+
+@dataclass(frozen=True)
+class OutputCheck:
+    reference: str
+    passed: bool | None
+    max_relative_error: float | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Energy:
+    mj_per_inference: float | None
+    ci_low: float | None
+    ci_high: float | None
+    above_idle_mj: float
+    mean_watts: float
+    idle_watts: float
+    source: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    op: str
+    nodes: list[str]
+    device: str
+    kind: str
+    ms: float | None
+    ci_low: float | None
+    ci_high: float | None
+    share: float | None
+    macs: int | None
+    bytes: int | None
+    gmac_per_s: float | None
+    best: str | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Remote:
+    devices: list[str]
+    uploaded_bytes: int
+    upload_ms: float
+    round_trip_ms: float
+    waited_ms: float
+
+
+@dataclass(frozen=True, repr=False)
+class Record:
+    """A figure that is None has its reason in `missing`. `raw` is the whole of the JSON."""
+
+    status: Literal["ok", "failed", "invalid"]
+    error: str | None
+    warnings: list[RecordWarning]
+    model: Model
+    runtime: Runtime | None  # This and the next five are None only if the model cannot be read.
+    device: str | None
+    precision: str | None
+    batch: int | None
+    threads: int | None
+    target: str | None
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    latency_ms: Latency | None
+    converged: bool | None
+    corrected_ms: float | None
+    throughput_per_s: float | None
+    compile_ms: float | None
+    load_ms: float | None
+    first_run_ms: float | None
+    cpu_ms: float | None
+    memory_mb: Memory | None
+    transfer_ms: Transfer | None
+    versus_baseline: Comparison | None
+    output_check: OutputCheck | None
+    energy: Energy | None
+    layers: list[Layer] | None
+    unattributed_ms: float | None
+    remote: Remote | None
+    reused: bool | None
+    tags: list[str]
+    started_at: str | None
+    missing: dict[str, str]
+    raw: Json = field(compare=False)
+
+    @classmethod
+    def from_json(cls, fields: Json) -> Self:
+        record: Self = _typed(cls, fields | {"raw": fields})
+        return record
+
+    def to_pandas(self, *, layers: bool = False) -> "pandas.DataFrame":
+        return Results([self]).to_pandas(layers=layers)
+
+    def __repr__(self) -> str:
+        where = f" on {self.runtime.name}, {self.device}, batch {self.batch}" if self.runtime else ""
+        if self.latency_ms is None:
+            return f"<Record {self.model.name}{where}: {self.status}: {self.error}>"
+        time, versus = self.latency_ms, self.versus_baseline
+        figures = f"{time.median:.3g} ms ({time.ci_low:.3g} to {time.ci_high:.3g})"
+        figures += f", ratio {versus.ratio:.3f}, {versus.verdict}" if versus else ""
+        return f"<Record {self.model.name}{where}: {figures}>"
+
+
+class Results(list[Record]):
+    """`exit_status` is the command's: 0, 1 if a point failed, or 3 or 4 for a gate."""
+
+    def __init__(self, records: Iterable[Record] = (), exit_status: int = 0) -> None:
+        super().__init__(records)
+        self.exit_status = exit_status
+
+    @classmethod
+    def from_json(cls, document: Json, exit_status: int = 0) -> Self:
+        return cls(map(Record.from_json, document["results"]), exit_status)
+
+    def to_pandas(self, *, layers: bool = False) -> "pandas.DataFrame":
+        """A row for each record, or for each layer, with columns like `latency_ms.median`."""
+        import pandas
+
+        if not layers:
+            return pandas.json_normalize([_without_series(record.raw) for record in self])
+        return pandas.json_normalize(
+            [
+                _settings_of(record.raw) | layer
+                for record in self
+                for layer in record.raw.get("layers") or ()
+            ]
+        )
+
+
+def _without_series(record: Json) -> Json:
+    series = ("rounds", "layers", "energy_windows", "paced_launches", "missing", "method")
+    return {name: value for name, value in record.items() if name not in series}
+
+
+def _settings_of(record: Json) -> Json:
+    return {
+        "model": {"name": record["model"]["name"]},
+        "runtime": {"name": record["runtime"]["name"], "version": record["runtime"]["version"]},
+        **{name: record[name] for name in ("precision", "batch", "threads", "target")},
+        "requested": {name: record["requested"][name] for name in ("shapes", "dims", "options")},
+    }
+
+
+_fields_of = functools.cache(typing.get_type_hints)
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is list:
+        return [_typed(parts[0], each) for each in value or ()]
+    if origin is dict:
+        return value or {}
+    if value is not None and origin is types.UnionType:
+        return _typed(parts[0], value)
+    if value is not None and isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(**{name: _typed(of, value.get(name)) for name, of in _fields_of(kind).items()})
+    return value
