@@ -1,10 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
-find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
 project(infermeter VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFERMETER_TESTS "Build the tests and benchmarks" OFF)
 option(INFERMETER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(INFERMETER_WERROR "Treat warnings as errors" ON)
 set(INFERMETER_WITHOUT "" CACHE STRING "Runtimes to leave out, as in tvm;opencv")
+
+# With relative paths, the wheel's build finds the objects of the usual one.
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,13 +22,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/infermeter)
 set(CMAKE_SHARED_MODULE_PREFIX "")
 # A program loads these before any module needs them.
-add_link_options("LINKER:-rpath,$ORIGIN/../lib/infermeter/carried")
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/infermeter/carried)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 # Designated initialisers leave fields out on purpose. GCC 12 gives false restrict warnings for
 # std::string. Fused multiply-adds would make seeded weights differ between architectures.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra $<$<BOOL:${INFERMETER_WERROR}>:-Werror> -Wno-missing-field-initializers
                     -ffp-contract=off "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-restrict>")
-add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_definitions(_GLIBCXX_ASSERTIONS INFERMETER_VERSION="${PROJECT_VERSION}")
 if(INFERMETER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -37,6 +44,7 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(INFERMETER_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

@@ -1,4 +1,4 @@
-.PHONY: run build aarch64 test lint sanitize bench conformance-nvidia check-nvml clean
+.PHONY: run build aarch64 install-aarch64 wheel check-wheel test lint sanitize bench conformance-nvidia check-nvml clean
 .NOTPARALLEL:
 
 MODEL ?= squeezenet_v1.1
@@ -17,6 +17,21 @@ aarch64:
 	tools/install build aarch64
 	cmake --preset aarch64 --log-level=ERROR
 	cmake --build --preset aarch64
+
+# Where an installed infermeter looks for them.
+install-aarch64: aarch64
+	cmake --install build/boards/aarch64 --strip \
+	  --prefix "$${XDG_DATA_HOME:-$$HOME/.local/share}/infermeter/boards/aarch64"
+
+# With the compiler, flags and headers of build/, so that ccache has its objects.
+wheel:
+	tools/install build
+	CXX=c++ $(PYTHON) -m pip wheel -q --disable-pip-version-check --no-build-isolation --no-deps \
+	  --config-settings=build-dir=build-wheel --config-settings=cmake.define.INFERMETER_WERROR=ON \
+	  -w dist .
+
+check-wheel: wheel
+	tools/check_install dist/*.whl
 
 test: build-tests aarch64
 	ctest --preset test
@@ -48,7 +63,7 @@ check-nvml: build
 	VIRTUAL_ENV=$(CURDIR)/.deps/nvidia $(PYTHON) -m bench.nvml_check
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel dist
 
 .PHONY: build-tests
 build-tests:

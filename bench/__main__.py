@@ -15,9 +15,11 @@ from bench import (
     layers,
     outputs,
     overhead,
+    own_time,
     peers,
     ranking,
     remote,
+    rivals,
     scale,
     wall_time,
 )
@@ -35,6 +37,8 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "sensitivity": comparison.sensitivity,
     "coverage": coverage.measure,
     "peers": peers.measure,
+    "rivals": rivals.measure,
+    "own-time": own_time.measure,
     "outputs": outputs.measure,
     "simulated": simulated,
     "energy": energy.accuracy,
@@ -46,6 +50,7 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "large-model": remote.large_model,
     "fleet": remote.throughput,
     "ranking": ranking.repeatability,
+    "session": ranking.session,
     "scale": scale.measure,
     "whole-space": ranking.whole_space,
 }

@@ -1,4 +1,4 @@
-"""A runtime's own way of timing, in a process of its own. It prints the median in milliseconds."""
+"""A runtime's own way of timing, in a process of its own. It prints its figure in milliseconds."""
 
 import argparse
 import os
@@ -20,14 +20,30 @@ def loop(call: Callable[[], object]) -> float:
     return statistics.median(times[len(times) // 10 :])
 
 
-def onnxruntime_loop(model: str, values: np.ndarray) -> float:
+def onnxruntime_call(model: str, values: np.ndarray) -> Callable[[], object]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
     feed = {session.get_inputs()[0].name: values}
-    return loop(lambda: session.run(None, feed))
+    return lambda: session.run(None, feed)
+
+
+def onnxruntime_loop(model: str, values: np.ndarray) -> float:
+    return loop(onnxruntime_call(model, values))
+
+
+def old_script(model: str, values: np.ndarray) -> float:
+    """A warm-up of 3 s, and then the mean of 50 calls."""
+    call = onnxruntime_call(model, values)
+    end = time.perf_counter() + 3
+    while time.perf_counter() < end:
+        call()
+    start = time.perf_counter()
+    for _ in range(50):
+        call()
+    return (time.perf_counter() - start) / 50
 
 
 def litert_loop(model: str, values: np.ndarray) -> float:
@@ -50,7 +66,12 @@ def tvm_time_evaluator(model: str, values: np.ndarray) -> float:
 
 
 def main() -> None:
-    loops = {"onnxruntime": onnxruntime_loop, "litert": litert_loop, "tvm": tvm_time_evaluator}
+    loops = {
+        "onnxruntime": onnxruntime_loop,
+        "litert": litert_loop,
+        "tvm": tvm_time_evaluator,
+        "old-script": old_script,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runtime", choices=loops)
     parser.add_argument("model")

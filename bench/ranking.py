@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import infermeter
 import numpy as np
 
 from bench.harness import COMMAND, Record
@@ -88,3 +89,20 @@ def whole_space() -> bool:
         tau = kendall_tau(macs, values)
         print(f"{name}: {min(values):.2f} to {max(values):.2f} ms; tau against MACs {tau:.3f}")
     return seconds < 3600 and max(memory) < 500
+
+
+def session() -> bool:
+    """Target: 300 networks, asked for one at a time, average 0.25 s."""
+    each, figures = [], []
+    for side in range(2):
+        order = np.random.default_rng(side).permutation(300)
+        start = time.perf_counter()
+        with infermeter.Session(db=f"session-{side}.db") as search:
+            records = {index: search.measure(f"nb201:{index}").raw for index in order}
+        each.append((time.perf_counter() - start) / len(records))
+        figures.append([records[index] for index in sorted(records)])
+    print("seconds for each network:", *(f"{seconds:.3f}" for seconds in each))
+    for name, figure in FIGURES.items():
+        tau = kendall_tau(*([figure(record) for record in records] for records in figures))
+        print(f"Kendall's tau, {name}: {tau:.3f}")
+    return max(each) <= 0.25

@@ -1,9 +1,16 @@
 # What tools/install has put in place. dependencies.toml has the versions.
 set(INFERMETER_DEPS ${PROJECT_SOURCE_DIR}/.deps)
-if(NOT EXISTS ${INFERMETER_DEPS}/onnx/built)
+if(SKBUILD)
+  # pip has put the wheels in an environment for the build.
+  execute_process(COMMAND ${Python_EXECUTABLE} tools/install_dependencies.py wheel
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY
+                  OUTPUT_VARIABLE INFERMETER_SITE_PACKAGES OUTPUT_STRIP_TRAILING_WHITESPACE)
+elseif(EXISTS ${INFERMETER_DEPS}/onnx/built)
+  file(GLOB INFERMETER_SITE_PACKAGES ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages)
+else()
   message(FATAL_ERROR "The dependencies are missing: run `make build`.")
 endif()
-file(GLOB INFERMETER_SITE_PACKAGES ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages)
+set(INFERMETER_RUNTIME_WHEELS ${INFERMETER_SITE_PACKAGES})
 
 find_package(Threads REQUIRED)
 find_program(FLATC flatc REQUIRED)
@@ -27,7 +34,8 @@ if(CMAKE_CROSSCOMPILING)
   infermeter_carry(${INFERMETER_CXX_LIBRARIES})
   set(python ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/lib/python3)
   file(MAKE_DIRECTORY ${python})
-  file(RELATIVE_PATH wheels ${python} ${INFERMETER_DEPS}/aarch64-wheels)
+  set(INFERMETER_RUNTIME_WHEELS ${INFERMETER_DEPS}/aarch64-wheels)
+  file(RELATIVE_PATH wheels ${python} ${INFERMETER_RUNTIME_WHEELS})
   file(CREATE_LINK ${wheels} ${python}/site-packages SYMBOLIC)
   return()
 endif()

@@ -12,8 +12,6 @@ infermeter_library(fleet device)
 
 target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(infermeter_base PUBLIC infermeter_plumbing Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(cli/main.cpp device/link.cpp measure/summary.cpp PROPERTIES
-                            COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
 
 add_executable(infermeter-worker worker/main.cpp)
 target_link_libraries(infermeter-worker PRIVATE infermeter_worker)

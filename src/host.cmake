@@ -22,6 +22,16 @@ foreach(part IN LISTS page CHART_JS)
   configure_file(${part} ${CMAKE_BINARY_DIR}/share/infermeter/${name} COPYONLY)
 endforeach()
 
+configure_file(cli/completion.bash ${CMAKE_BINARY_DIR}/share/bash-completion/completions/infermeter
+               COPYONLY)
+configure_file(cli/infermeter-legacy.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/infermeter-legacy @ONLY)
+set(manual ${CMAKE_BINARY_DIR}/share/man/man1/infermeter.1)
+set(frame ${CMAKE_CURRENT_SOURCE_DIR}/cli/infermeter.1.in)
+add_custom_command(OUTPUT ${manual} DEPENDS infermeter ${frame}
+                   COMMAND ${CMAKE_COMMAND} -Dprogram=$<TARGET_FILE:infermeter> -Dframe=${frame}
+                           -Dpage=${manual} -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+add_custom_target(manual ALL DEPENDS ${manual})
+
 # The first place where runtimes are looked for.
 file(RELATIVE_PATH venv ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/.venv)
 file(CREATE_LINK ${venv} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python SYMBOLIC)

@@ -1,6 +1,7 @@
 """Install what is missing of dependencies.toml. With nothing missing, this touches no network."""
 
 import argparse
+import importlib.util
 import os
 import pwd
 import shutil
@@ -62,11 +63,11 @@ def install_python_packages(venv: Path, pins: dict[str, str]) -> None:
         run(*pip, "install", "-q", "--disable-pip-version-check", *requirements)
 
 
-def install_headers(name: str, pin: dict[str, str]) -> None:
+def install_headers(python: Path, name: str, pin: dict[str, str]) -> None:
     stamp = DEPS / name / "sha256"
     if not stamp.exists() or stamp.read_text() != pin["sha256"]:
         script = ROOT / "tools" / "fetch_headers.py"
-        run(PYTHON, script, name, pin["version"], pin["sha256"], stamp.parent / "include")
+        run(python, script, name, pin["version"], pin["sha256"], stamp.parent / "include")
         stamp.write_text(pin["sha256"])
 
 
@@ -110,7 +111,7 @@ def install_board_wheels(platforms: dict[str, str], versions: dict[str, str]) ->
     fill(folder, wanted, lambda: run(*pip, "--no-deps", "--target", folder, *wanted))
 
 
-def build_onnx(version: str) -> None:
+def build_onnx(version: str, site_packages: Path) -> None:
     """Built apart from the project, so that every CMake preset shares one copy."""
     recipe = ROOT / "cmake" / "onnx"
     folder = DEPS / "onnx"
@@ -119,18 +120,32 @@ def build_onnx(version: str) -> None:
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("Building ONNX's shape inference, once (about 3 minutes on 2 cores)", file=sys.stderr)
-    sources = next(VENV.glob("lib/python*/site-packages/onnx"))
-    settings = [f"-DONNX_SOURCES={sources}", f"-DONNX_VERSION={version}"]
+    settings = [f"-DONNX_SOURCES={site_packages / 'onnx'}", f"-DONNX_VERSION={version}"]
     run("cmake", "--fresh", "-S", recipe, "-B", folder, "-G", "Ninja", *settings)
     run("cmake", "--build", folder)
     stamp.write_text(wanted)
 
 
+def prepare_for_wheel(pins: dict[str, Any]) -> None:
+    """Within pip's build, which has put the wheels in place. Prints their folder."""
+    onnx = importlib.util.find_spec("onnx")
+    if not (onnx and onnx.origin):
+        sys.exit("the build needs the packages that [build-system] in pyproject.toml requires")
+    site_packages = Path(onnx.origin).parent.parent
+    for name, pin in pins["headers"].items():
+        install_headers(Path(sys.executable), name, pin)
+    build_onnx(pins["python"]["build"]["onnx"], site_packages)
+    print(site_packages)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint", "aarch64", "nvidia"])
+    known = ["build", "test", "lint", "aarch64", "nvidia", "wheel"]
+    parser.add_argument("groups", nargs="+", choices=known)
     groups: list[str] = parser.parse_args().groups
     pins: dict[str, Any] = tomllib.loads((ROOT / "dependencies.toml").read_text())
+    if groups == ["wheel"]:
+        return prepare_for_wheel(pins)
 
     def chosen(source: str) -> dict[str, Any]:
         return {name: pin for group in groups for name, pin in pins[source].get(group, {}).items()}
@@ -141,7 +156,7 @@ def main() -> None:
     if "nvidia" in groups:
         install_python_packages(DEPS / "nvidia", pins["nvidia"])
     for name, pin in pins["headers"].items():
-        install_headers(name, pin)
+        install_headers(PYTHON, name, pin)
     for name, packages in chosen("conda").items():
         install_conda_packages(DEPS / name, packages)
     for name, version in chosen("unpacked").items():
@@ -150,7 +165,9 @@ def main() -> None:
         add_sshd_user()
     if "aarch64" in groups:
         install_board_wheels(pins["aarch64"], pins["python"]["build"])
-    build_onnx(pins["python"]["build"]["onnx"])
+    site_packages = next(VENV.glob("lib/python*/site-packages"))
+    (site_packages / "infermeter-checkout.pth").write_text(f"{ROOT / 'python'}\n")
+    build_onnx(pins["python"]["build"]["onnx"], site_packages)
 
 
 if __name__ == "__main__":

@@ -120,6 +120,8 @@ def arguments_for(models: Sequence[Any], options: Mapping[str, Any]) -> Iterator
                 )
         options["input"] = {
             name: save_array(values, Path(folder, f"input{position}.npy"))
-            for position, (name, values) in enumerate({**inputs, **options.get("input", {})}.items())
+            for position, (name, values) in enumerate(
+                {**inputs, **options.get("input", {})}.items()
+            )
         }
         yield [*as_flags(options), "--", *names]

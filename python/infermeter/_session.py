@@ -53,7 +53,9 @@ class Session:
         """The store's scale moves as the store grows, so a session keeps the first that it saw."""
         if record.get("corrected_ms") is not None:
             sweep = record["sweep"]
-            scale = self._reference_ms.setdefault(sweep["reference_identity"], sweep["reference_ms"])
+            scale = self._reference_ms.setdefault(
+                sweep["reference_identity"], sweep["reference_ms"]
+            )
             sweep["reference_ms"], record["corrected_ms"] = scale, sweep["ratio"] * scale
         return record
 
@@ -63,7 +65,8 @@ class Session:
             pipe = subprocess.PIPE
             self._process = subprocess.Popen([command_path(), "session"], stdin=pipe, stdout=pipe)
         requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
+        assert requests
+        assert replies
         try:
             requests.write(json.dumps({"folder": str(Path.cwd()), "arguments": arguments}).encode())
             requests.write(b"\n")

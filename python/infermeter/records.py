@@ -178,7 +178,9 @@ class Record:
         return Results([self]).to_pandas(layers=layers)
 
     def __repr__(self) -> str:
-        where = f" on {self.runtime.name}, {self.device}, batch {self.batch}" if self.runtime else ""
+        where = (
+            f" on {self.runtime.name}, {self.device}, batch {self.batch}" if self.runtime else ""
+        )
         if self.latency_ms is None:
             return f"<Record {self.model.name}{where}: {self.status}: {self.error}>"
         time, versus = self.latency_ms, self.versus_baseline

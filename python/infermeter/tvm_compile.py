@@ -53,7 +53,8 @@ def cpu_of(board: Message | None) -> Message:
         return this_cpu()
     own_names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     own_names.append(tvm.target.codegen.llvm_get_system_cpu())
-    if board["architecture"] == platform.machine() and board["cpu"] in own_names:
+    name = re.sub(r" \(family .*", "", board["cpu"])
+    if board["architecture"] == platform.machine() and name in own_names:
         return this_cpu()
     if not board["triple"]:
         raise RefusalError(

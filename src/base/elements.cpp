@@ -75,12 +75,21 @@ std::int64_t count_magnitudes(std::string_view bytes, int mantissa_bits, Predica
   constexpr Bits no_sign = std::numeric_limits<Bits>::max() >> 1U;
   const auto smallest_normal = static_cast<Bits>(Bits{1} << mantissa_bits);
   const auto infinity = static_cast<Bits>(no_sign - smallest_normal + 1);
-  std::int64_t count = 0;
-  for (std::size_t at = 0; at + sizeof(Bits) <= bytes.size(); at += sizeof(Bits)) {
-    Bits bits = 0;
-    std::memcpy(&bits, bytes.data() + at, sizeof bits);
-    count += predicate(static_cast<Bits>(bits & no_sign), smallest_normal, infinity) ? 1 : 0;
-  }
+  const auto count_from = [&](std::size_t first, std::size_t elements) {
+    Bits count = 0;
+    for (std::size_t i = 0; i < elements; ++i) {
+      Bits bits = 0;
+      std::memcpy(&bits, bytes.data() + (first + i) * sizeof bits, sizeof bits);
+      count += predicate(static_cast<Bits>(bits & no_sign), smallest_normal, infinity) ? 1 : 0;
+    }
+    return static_cast<std::int64_t>(count);
+  };
+  // At -O2, only a loop of a known length is vectorised.
+  constexpr std::size_t run = 256;
+  const std::size_t elements = bytes.size() / sizeof(Bits);
+  std::int64_t count = count_from(elements - elements % run, elements % run);
+  for (std::size_t first = 0; first + run <= elements; first += run)
+    count += count_from(first, run);
   return count;
 }
 

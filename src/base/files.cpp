@@ -74,6 +74,11 @@ void MemoryFile::append(std::string_view bytes) {
     throw Failure("cannot write to memory: {}", system_error_text());
 }
 
+void MemoryFile::write_at(std::int64_t offset, std::string_view bytes) {
+  if (pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset) != std::ssize(bytes))
+    throw Failure("cannot write to memory: {}", system_error_text());
+}
+
 std::filesystem::path MemoryFile::path() const {
   return fmt::format("/proc/{}/fd/{}", getpid(), descriptor_.get());
 }

@@ -59,6 +59,8 @@ class MemoryFile {
   MemoryFile();
 
   void append(std::string_view bytes);
+  // Several threads may write at once. It is not to be mixed with `append`.
+  void write_at(std::int64_t offset, std::string_view bytes);
   std::filesystem::path path() const;
 
  private:

@@ -40,7 +40,8 @@ INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantis
                        patchy)
 INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
 INFERMETER_DEFINE_JSON(Warning, code, message)
-INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms, round_trip_ms, waited_ms)
+INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms, round_trip_ms, waited_ms,
+                       input_ms, output_ms)
 INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, throttled_by,
                        throttle_events)
 

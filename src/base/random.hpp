@@ -15,7 +15,8 @@ class Random {
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return ~result_type{0}; }
-  result_type operator()() { return mix(state_ += 0x9e3779b97f4a7c15U); }
+  result_type operator()() { return mix(state_ += step); }
+  void discard(std::uint64_t values) { state_ += values * step; }
 
   // In (0, 1), and never subnormal.
   float uniform() { return static_cast<float>(static_cast<int>((*this)() >> 40U) | 1) * 0x1p-24F; }
@@ -23,6 +24,8 @@ class Random {
   std::uint64_t below(std::uint64_t bound) { return (*this)() % bound; }
 
  private:
+  static constexpr std::uint64_t step = 0x9e3779b97f4a7c15U;
+
   static std::uint64_t mix(std::uint64_t z) {
     z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
     z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct RemoteUse {
   double upload_ms = 0;
   double round_trip_ms = 0;
   double waited_ms = 0;  // For another measurement to end.
+  // Only over TVM RPC: the copies between this machine and the device, with the network's time.
+  std::optional<double> input_ms;
+  std::optional<double> output_ms;
 
   // Of one more launch or visit.
   void add(const RemoteUse& other) {
@@ -26,6 +30,8 @@ struct RemoteUse {
     upload_ms += other.upload_ms;
     round_trip_ms = other.round_trip_ms;
     waited_ms += other.waited_ms;
+    if (other.input_ms) input_ms = other.input_ms;
+    if (other.output_ms) output_ms = other.output_ms;
   }
 };
 INFERMETER_DECLARE_JSON(RemoteUse);

@@ -23,6 +23,8 @@ std::span<const Command> commands() {
       {"report", report_command, "write them as an HTML page with charts"},
       {"agent", agent_command, "offer this machine to a fleet"},
       {"fleet", fleet_command, "show a fleet's devices and queues"},
+      {"session", session_command, "measure one point at a time, for a program that searches"},
+      {"completion", completion_command, "print the script that completes commands in a shell"},
   });
   return all;
 }

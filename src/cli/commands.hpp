@@ -30,5 +30,7 @@ Exit export_command(const Arguments& arguments);
 Exit report_command(const Arguments& arguments);
 Exit agent_command(const Arguments& arguments);
 Exit fleet_command(const Arguments& arguments);
+Exit session_command(const Arguments& arguments);
+Exit completion_command(const Arguments& arguments);
 
 }  // namespace infermeter::cli

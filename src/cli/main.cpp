@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/child_process.hpp"
 #include "base/error.hpp"
@@ -14,7 +15,7 @@ namespace {
 void print_help() {
   fmt::print("What a neural network costs on a device.\n\nUsage: infermeter COMMAND [OPTIONS]\n\n");
   for (const Command& command : commands())
-    fmt::print("  {:<10}{}\n", command.name, command.summary);
+    fmt::print("  {:<12}{}\n", command.name, command.summary);
   fmt::print(
       "\nExamples:{}\n`infermeter COMMAND --help` lists a command's options, and `infermeter "
       "--version` the version.\n",
@@ -72,5 +73,7 @@ int main(int argc, char** argv) {
   infermeter::cli::restore_abandoned_clocks();
   const infermeter::cli::Exit status = infermeter::cli::execute({argv + 1, argv + argc});
   infermeter::cli::restore_abandoned_clocks();
-  return static_cast<int>(status);
+  // Taking ONNX's and Protobuf's registries apart would take longer than some commands.
+  std::fflush(nullptr);
+  std::quick_exit(static_cast<int>(status));
 }

@@ -17,17 +17,29 @@ bool is_plan(Text argument) { return lower_case(argument).ends_with(".toml"); }
 
 }  // namespace
 
+void declare_visits(CommandLine& line, Method& method, PaceRequest& pace) {
+  line.flag("--layers", method.layers, "Also keep each point's layers, timed in place");
+  line.option("--repetitions", "N", "Visits that each point is to have, stored ones included",
+              [&](Text text) { pace.repetitions = static_cast<int>(parse_count(text, 1, 1000)); });
+  line.flag("--fresh-workers", pace.fresh_workers,
+            "Start a worker for every visit, for load time and memory");
+}
+
+void settle_pace(PaceRequest& pace, const MeasureOptions& measure) {
+  if (measure.method.sustain)
+    throw BadInput("--sustain is for run and compare: a sweep's visits are short");
+  if (measure.budget_given) pace.budget = measure.method.budget;
+  pace.min_samples = measure.method.min_samples;
+  pace.fresh_workers |= std::ranges::any_of(measure.records.budgets, &Budget::needs_fresh_workers);
+}
+
 void SweepOptions::declare(CommandLine& line) {
   measure.declare(line, "Wall time for each point (3s, down to 140ms as the sweep grows)");
   line.group("Sweeping");
-  line.flag("--layers", measure.method.layers, "Also keep each point's layers, timed in place");
+  declare_visits(line, measure.method, pace);
   line.option("--exclude", "AXIS=VALUE,...", "Leave out the points that match all of these",
               [&](Text text) { exclusions.emplace_back(text); });
-  line.option("--repetitions", "N", "Visits that each point is to have, stored ones included",
-              [&](Text text) { pace.repetitions = static_cast<int>(parse_count(text, 1, 1000)); });
   line.flag("--retry-failed", pace.retry_failed, "Visit failed and invalid points again");
-  line.flag("--fresh-workers", pace.fresh_workers,
-            "Start a worker for every visit, for load time and memory");
   line.option("--order-seed", "N", "Of the order of visits (random)", [&](Text text) {
     order_seed = parse_count(text, 0, std::numeric_limits<std::int64_t>::max());
   });
@@ -48,17 +60,13 @@ bool SweepOptions::parse(const Arguments& arguments) {
   exclusion_places_.assign(exclusions.size(), "--exclude");
   apply_plan(line);
   measure.validate();
-  if (measure.method.sustain)
-    throw BadInput("--sustain is for run and compare: a sweep's visits are short");
+  settle_pace(pace, measure);
   measure.models = expand_models(measure.models);
   for (std::size_t i = 0; i < exclusions.size(); ++i) {
     if (exclusion_places_[i].empty()) continue;
     naming(exclusion_places_[i],
            [&] { exclusions[i].require_known(measure.models, measure.axes); });
   }
-  if (measure.budget_given) pace.budget = measure.method.budget;
-  pace.min_samples = measure.method.min_samples;
-  pace.fresh_workers |= std::ranges::any_of(measure.records.budgets, &Budget::needs_fresh_workers);
   return true;
 }
 

@@ -12,6 +12,11 @@
 
 namespace infermeter::cli {
 
+// --layers, --repetitions and --fresh-workers.
+void declare_visits(CommandLine& line, Method& method, PaceRequest& pace);
+// After parsing. Throws BadInput.
+void settle_pace(PaceRequest& pace, const MeasureOptions& measure);
+
 // What `sweep` is asked for, by flags and by a plan.
 class SweepOptions {
  public:

@@ -6,6 +6,7 @@
 #include <future>
 #include <mutex>
 
+#include "base/cores.hpp"
 #include "base/json.hpp"
 #include "device/device_lock.hpp"
 #include "device/link.hpp"
@@ -111,7 +112,7 @@ class Service {
     return while_beating([&] {
       const LocalBench bench(job);
       if (job.tour) {
-        take_tour(job, bench.bench(), hand_in);
+        take_tour_with(kept_, job, bench.bench(), hand_in);
       } else {
         std::size_t subject = 0;
         for (Record& record : measure(job, bench.bench(),
@@ -136,10 +137,15 @@ class Service {
     return uploads;
   }
 
+  // The work stays on this thread, with which its workers end.
   Json while_beating(const std::function<Json()>& work) {
-    std::future<Json> result = std::async(std::launch::async, work);
-    while (result.wait_for(heartbeat) != std::future_status::ready) beat();
-    return result.get();
+    std::future<void> beats;
+    std::promise<void> working;  // Its end, in any way, ends the beats.
+    beats = std::async(std::launch::async, [this, ended = working.get_future()] {
+      while (ended.wait_for(heartbeat) != std::future_status::ready) beat();
+    });
+    const StayOnCore cores_restored(std::nullopt);
+    return work();
   }
 
   void beat() {
@@ -176,6 +182,7 @@ class Service {
   Duration patience_ = 1min;
   Duration last_beat_{};
   bool is_receiving_ = false;
+  KeptWorkers kept_;
 };
 
 }  // namespace

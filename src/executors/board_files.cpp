@@ -49,6 +49,16 @@ std::optional<fs::path> own_site_packages(const RuntimeDeclaration& runtime) {
   return std::nullopt;
 }
 
+fs::path build_for(const std::string& architecture) {
+  for (const fs::path& owner : {install_root(), user_folder("XDG_DATA_HOME", ".local/share")}) {
+    fs::path root = owner / "boards" / architecture;
+    if (!owner.empty() && exists(root / "bin" / "infermeter-device")) return root;
+  }
+  throw Failure("it is {}, and there are no programs for that{}", architecture,
+                architecture == "aarch64" ? ": run `make install-aarch64` in a checkout"
+                                          : "; a board needs a 64-bit Arm system");
+}
+
 }  // namespace
 
 Files files_for_board(const std::string& system) {
@@ -58,12 +68,7 @@ Files files_for_board(const std::string& system) {
   utsname host{};
   uname(&host);
   const bool is_alike = architecture == host.machine;
-  const fs::path root = is_alike ? install_root() : install_root() / "boards" / architecture;
-  if (!exists(root / "bin" / "infermeter-device")) {
-    throw Failure(
-        "it is {}, and there are no programs for that in {}{}", architecture, root.string(),
-        architecture == "aarch64" ? ": run `make aarch64`" : "; a board needs a 64-bit system");
-  }
+  const fs::path root = is_alike ? install_root() : build_for(architecture);
   Files files;
   for (const char* program : {"bin/infermeter-device", "bin/infermeter-worker"})
     files[program] = root / program;

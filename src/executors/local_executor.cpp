@@ -1,5 +1,6 @@
 #include "executors/local_executor.hpp"
 
+#include "base/cores.hpp"
 #include "measure/local_bench.hpp"
 #include "measure/summary.hpp"
 #include "sensors/platform_probe.hpp"
@@ -28,11 +29,13 @@ Installation LocalExecutor::installation(const Point& point, const Method& metho
 }
 
 std::future<void> LocalExecutor::submit_tour(Job job, VisitListener on_visit) {
-  return std::async(std::launch::async,
-                    [this, job = std::move(job), on_visit = std::move(on_visit)] {
-                      const std::scoped_lock turn(machine_);
-                      take_tour(job, LocalBench(job).bench(), on_visit);
-                    });
+  // Workers end with the thread that starts them, so the caller's starts those that are to stay.
+  const auto thread = job.tour.value().keeps_workers ? std::launch::deferred : std::launch::async;
+  return std::async(thread, [this, job = std::move(job), on_visit = std::move(on_visit)] {
+    const std::scoped_lock turn(machine_);
+    const StayOnCore cores_restored(std::nullopt);
+    take_tour_with(kept_, job, LocalBench(job).bench(), on_visit);
+  });
 }
 
 std::future<std::vector<Record>> LocalExecutor::submit(Job job, ProgressListener on_progress) {

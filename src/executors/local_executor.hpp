@@ -18,6 +18,7 @@ class LocalExecutor final : public Executor {
 
  private:
   std::mutex machine_;
+  KeptWorkers kept_;
 };
 
 }  // namespace infermeter

@@ -40,7 +40,8 @@ class TvmRpcExecutor final : public Executor {
   }
 
   std::future<void> submit_tour(Job job, VisitListener on_visit) override {
-    job.tour.value().reuse_workers = false;  // A kept one would hold the board.
+    // A kept one would hold the board.
+    job.tour.value().reuse_workers = job.tour->keeps_workers = false;
     return here_.submit_tour(std::move(job), std::move(on_visit));
   }
 

@@ -10,6 +10,10 @@ void keep_far_figures(Record& record, const Observations& seen) {
     if (!launch.load.remote) continue;
     (record.remote ? *record.remote : record.remote.emplace()).add(*launch.load.remote);
   }
+  if (record.remote && record.transfer_ms) {
+    record.remote->input_ms = record.transfer_ms->input;
+    record.remote->output_ms = record.transfer_ms->output;
+  }
   check_one_device(record);
   drop_near_figures(record);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/target.hpp"
 #include "base/text.hpp"
 #include "measure/agreement.hpp"
@@ -19,6 +20,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration piece_turn = 2ms;
 constexpr int most_piece_launches = 12;
+constexpr std::int64_t kept_samples_per_launch = 20;
 
 // One subject's pieces, which one worker holds in turn. A failure marks the piece and ends the
 // worker, and the next piece gets a new one.
@@ -65,7 +67,14 @@ class PieceSide {
   }
 
   void end_piece(std::size_t piece) {
-    if (!seen_[piece].layer.error) seen_[piece].levels_ms.push_back(level_ms(samples_));
+    Seen& seen = seen_[piece];
+    const std::int64_t owed =
+        (record_.method.min_samples + stats::fewest_rounds - 1) / stats::fewest_rounds;
+    while (!seen.layer.error && std::ssize(samples_) < owed) take_turn(piece);
+    if (seen.layer.error) return;
+    seen.levels_ms.push_back(level_ms(samples_));
+    std::sample(samples_.begin(), samples_.end(), std::back_inserter(seen.layer.samples_ns),
+                std::max(owed, kept_samples_per_launch), Random(seen.levels_ms.size()));
   }
 
   void end_launch() { worker_.reset(); }

@@ -75,6 +75,11 @@ void Side::fit_warm_up_to(Duration launch_length) {
   longest_warm_up_ = launch_length / 2;
 }
 
+void Side::warm_up_again() {
+  seen_.rounds.clear();
+  attempt([&] { note_level(worker_->time_block({})); });
+}
+
 std::optional<int> Side::stay_on_core() {
   const std::optional<int> core = worker_ ? worker_->last_core() : std::nullopt;
   if (core) worker_->pin_to_core(*core);

@@ -32,6 +32,8 @@ class Side {
   UsedWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
   // For a launch that is to take less time than a usual one.
   void fit_warm_up_to(Duration launch_length);
+  // After a pause. It forgets its rounds.
+  void warm_up_again();
   // Confines the worker to the core that it last ran on.
   std::optional<int> stay_on_core();
   void begin_round(Duration since_start);

@@ -28,29 +28,16 @@ constexpr Duration longest_turn = 8ms;
 constexpr Duration reference_turn = 1ms;
 // A worker is not used again after a model this large, whose memory it might keep.
 constexpr std::int64_t most_kept_bytes = 250'000'000;
-constexpr std::size_t most_kept_workers = 4;
-
-// Points that differ in any of these never share a worker, since runtimes keep global state.
-std::string kind_of_worker(const Point& point) {
-  std::string kind = fmt::format("{} {} {} {}", point.runtime, point.runtime_path.value_or(""),
-                                 point.device, point.threads.value_or(0));
-  for (const auto& [key, value] : point.options) kind += fmt::format(" {}={}", key, value);
-  return kind;
-}
 
 class Tourist {
  public:
-  Tourist(const Job& job, const Bench& bench) : job_(job), tour_(job.tour.value()), bench_(bench) {
+  Tourist(const Job& job, const Bench& bench, KeptWorkers& kept)
+      : job_(job), tour_(job.tour.value()), bench_(bench), kept_(kept) {
     if (job.method.energy) energy_.emplace(job, bench);
     require_usbmon(job);
-    if (!tour_.reference) return;
-    const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
-                           .no_output_check = true,
-                           .allow_software_device = job.method.allow_software_device};
-    reference_.emplace(*tour_.reference, unchecked, vet({{*tour_.reference}, unchecked}, bench)[0],
-                       true, bench.clock);
-    reference_->launch(bench.launcher, std::nullopt);
-    core_ = reference_->stay_on_core();
+    kept.prepare_for(job, bench);
+    reference_ = kept.reference();
+    core_ = kept.core();
   }
 
   void run(const VisitListener& on_visit) {
@@ -90,7 +77,7 @@ class Tourist {
     if (subject.reference) await_listener();
     const Observations vetted = vet({{subject}, job_.method}, bench_)[0];
     UsedWorker used;
-    if (!vetted.error) used = std::exchange(kept_[kind_of_worker(subject.point)], {});
+    if (!vetted.error && tour_.reuse_workers) used = kept_.take(subject.point);
     if (used.process) {
       Record record = visit_in(std::move(used), subject, vetted);
       // Otherwise an earlier model may be to blame.
@@ -125,8 +112,7 @@ class Tourist {
     if (!seen.error && (job_.method.pace || energy_)) add_later_passes(seen, *worker.process);
     if (tour_.reuse_workers && !seen.error && !subject.holds_device &&
         seen.launches[0].peak_bytes < most_kept_bytes) {
-      if (kept_.size() > most_kept_workers) kept_.clear();
-      kept_[kind_of_worker(subject.point)] = std::move(worker);
+      kept_.keep(subject.point, std::move(worker));
     }
     Record record = summarise(subject, job_.method, bench_.platform, seen, Role::visit);
     add_conditions(record, {before, bench_.read_state(), bench_.pinned_mhz});
@@ -181,7 +167,7 @@ class Tourist {
     return reference_ms;
   }
 
-  bool has_reference() const { return reference_ && !reference_->failed(); }
+  bool has_reference() const { return reference_ != nullptr && !reference_->failed(); }
 
   double time_reference() {
     if (!has_reference()) return 1;
@@ -191,24 +177,32 @@ class Tourist {
   }
 
   std::string why_uncorrected() const {
-    return reference_ ? "the reference network failed: " + reference_->observations().error.value()
-                      : "this runtime cannot run the reference network on this device";
+    return reference_ != nullptr
+               ? "the reference network failed: " + reference_->observations().error.value()
+               : "this runtime cannot run the reference network on this device";
   }
 
   const Job& job_;
   const Tour& tour_;
   const Bench& bench_;
-  std::optional<Side> reference_;
+  KeptWorkers& kept_;
+  Side* reference_ = nullptr;
   std::optional<int> core_;
   std::optional<TourEnergy> energy_;
-  std::map<std::string, UsedWorker> kept_;
   std::future<void> handing_in_;
 };
 
 }  // namespace
 
 void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit) {
-  Tourist(job, bench).run(on_visit);
+  KeptWorkers kept;
+  take_tour_with(kept, job, bench, on_visit);
+}
+
+void take_tour_with(KeptWorkers& kept, const Job& job, const Bench& bench,
+                    const VisitListener& on_visit) {
+  KeptWorkers own;
+  Tourist(job, bench, job.tour.value().keeps_workers ? kept : own).run(on_visit);
 }
 
 }  // namespace infermeter

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "measure/kept_workers.hpp"
 #include "measure/measurement.hpp"
 
 namespace infermeter {
@@ -13,5 +14,8 @@ using VisitListener = std::function<void(std::size_t subject, Record visit)>;
 // Runs a job that has a `tour`: the visits to each subject, in turns with the reference network.
 // A fault of the power sensor ends it with a Failure.
 void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit);
+// The same. A tour that `keeps_workers` finds and leaves its workers in `kept`.
+void take_tour_with(KeptWorkers& kept, const Job& job, const Bench& bench,
+                    const VisitListener& on_visit);
 
 }  // namespace infermeter

@@ -51,6 +51,7 @@ UsbTraffic watch_usb(Worker& worker, int bus) {
   std::vector<UsbInference> calls = by_call(capture.finish(), bus, watched_later_calls + 1);
   UsbTraffic traffic{.first = calls.front(), .later_calls = watched_later_calls};
   calls.erase(calls.begin());
+  traffic.samples = calls;
   for (const auto figure : usb_figures) {
     std::ranges::sort(calls, {}, figure);
     traffic.later.*figure = calls[calls.size() / 2].*figure;

@@ -5,6 +5,7 @@
 
 #include <google/protobuf/wire_format_lite.h>
 
+#include "base/cores.hpp"
 #include "base/random.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/reader.hpp"
@@ -80,14 +81,23 @@ std::string initializer_header(onnx::TensorProto tensor, std::size_t value_bytes
   return field_header(onnx::GraphProto::kInitializerFieldNumber, head.size() + value_bytes) + head;
 }
 
-void append_values(MemoryFile& file, const Weight& weight, Random random) {
-  constexpr std::int64_t chunk_elements = 1 << 15;
-  std::vector<float> chunk;
-  for (std::int64_t left = element_count(weight.shape); left > 0; left -= chunk_elements) {
-    chunk.resize(std::min(left, chunk_elements));
-    for (float& value : chunk) value = weight.centre + weight.spread * (2 * random.uniform() - 1);
-    file.append({reinterpret_cast<const char*>(chunk.data()), chunk.size() * sizeof(float)});
-  }
+constexpr std::int64_t chunk_elements = 1 << 15;
+
+struct ValueChunk {
+  std::size_t weight;
+  std::int64_t first;
+  std::int64_t offset;  // In the file.
+};
+
+void write_values(MemoryFile& file, const Weight& weight, const ValueChunk& chunk,
+                  std::uint64_t seed) {
+  // Streams count down from the top, and those of inputs up from zero.
+  Random random(seed, ~chunk.weight);
+  random.discard(chunk.first);
+  std::vector<float> values(std::min(element_count(weight.shape) - chunk.first, chunk_elements));
+  for (float& value : values) value = weight.centre + weight.spread * (2 * random.uniform() - 1);
+  file.write_at(chunk.offset,
+                {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
 }
 
 }  // namespace
@@ -110,14 +120,25 @@ MemoryFile serialise(const Blueprint& blueprint, std::uint64_t seed) {
   model.clear_graph();
 
   MemoryFile file;
-  file.append(model.SerializeAsString() +
-              field_header(onnx::ModelProto::kGraphFieldNumber, nodes.size() + weight_bytes) +
-              nodes);
+  std::int64_t end = 0;
+  const auto add = [&](const std::string& bytes) {
+    file.write_at(std::exchange(end, end + std::ssize(bytes)), bytes);
+  };
+  add(model.SerializeAsString() +
+      field_header(onnx::ModelProto::kGraphFieldNumber, nodes.size() + weight_bytes) + nodes);
+  std::vector<ValueChunk> chunks;
   for (std::size_t i = 0; i < headers.size(); ++i) {
-    file.append(headers[i]);
-    // Streams count down from the top, and those of inputs up from zero.
-    append_values(file, blueprint.weights[i], Random(seed, ~i));
+    add(headers[i]);
+    const std::int64_t elements = element_count(blueprint.weights[i].shape);
+    for (std::int64_t first = 0; first < elements; first += chunk_elements)
+      chunks.push_back({i, first, end + first * std::int64_t{sizeof(float)}});
+    end += elements * std::int64_t{sizeof(float)};
   }
+  // A search space's small networks are made side by side already.
+  constexpr std::int64_t worth_threads = 10'000'000;
+  for_each_index(chunks.size(), end > worth_threads, [&](std::size_t i) {
+    write_values(file, blueprint.weights[chunks[i].weight], chunks[i], seed);
+  });
   return file;
 }
 

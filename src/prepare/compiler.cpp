@@ -12,6 +12,7 @@
 #include "base/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/relax/reader.hpp"
 
 namespace infermeter {
 namespace {
@@ -148,7 +149,10 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
   subject.compiled_with = notes->at("compiled_with");
   // What was given as a compiled file has its warnings already.
   if (subject.model.format == "onnx" && !settings.saved_extension) {
-    for (const Warning& warning : read_model(file).warnings) subject.warnings.push_back(warning);
+    // For a server that links it, it is an archive.
+    const bool is_linked = MappedFile(file).bytes().starts_with("\177ELF");
+    const ModelFile compiled = is_linked ? read_model(file) : relax_format::read_archive(file);
+    for (const Warning& warning : compiled.warnings) subject.warnings.push_back(warning);
   }
 } catch (const fs::filesystem_error& error) {
   throw Failure("cannot write the cache {}: {}; name another folder in INFERMETER_CACHE",

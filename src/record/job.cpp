@@ -33,7 +33,7 @@ INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, 
                        holds_device, board, is_profiled, calibration, pieces, expected)
 
 INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers,
-                       fewest_visits, most_visits)
+                       fewest_visits, most_visits, keeps_workers)
 
 Artefact Artefact::of(MemoryFile file) {
   return {file.path(), std::make_shared<MemoryFile>(std::move(file))};

@@ -130,6 +130,7 @@ struct Tour {
   // A subject has more visits, up to the most, while the method's budget lasts.
   int fewest_visits = 1;
   int most_visits = 1;
+  bool keeps_workers = false;  // For the next tour, where the executor can.
 };
 INFERMETER_DECLARE_JSON(Tour);
 

@@ -4,15 +4,25 @@
 
 namespace infermeter {
 
-INFERMETER_DEFINE_JSON(UsbTraffic, first, later, later_calls)
 INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_slowdown)
 INFERMETER_DEFINE_JSON(KernelShares, kernels, shares, error_us, graph)
 
 // A store may hold millions of these, so a field that does not apply is left out.
 #define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind
-#define SOMETIMES other_ops, kernels, error, first_run_ms, best, best_is_clear, file, usb
+#define SOMETIMES \
+  other_ops, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns
 #define WRITE_IF_SET(field) \
   if (Json set = value.field; !set.empty()) json[#field] = std::move(set);
+
+void to_json(Json& json, const UsbTraffic& value) {
+  json = {{"first", value.first}, {"later", value.later}, {"later_calls", value.later_calls}};
+  WRITE_IF_SET(samples)
+}
+
+void from_json(const Json& json, UsbTraffic& value) {
+  value = {json.at("first"), json.at("later"), json.at("later_calls")};
+  INFERMETER_READ_FIELD(samples)
+}
 
 void to_json(Json& json, const Layer& value) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_FIELD, ALWAYS))

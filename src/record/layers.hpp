@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/json_fwd.hpp"
 #include "base/kernel_profile.hpp"
 #include "base/usb_inference.hpp"
@@ -16,6 +17,7 @@ struct UsbTraffic {
   UsbInference first;  // It uploads the weights.
   UsbInference later;  // The medians of the others.
   int later_calls = 0;
+  std::vector<UsbInference> samples;  // Those calls. They are not stored.
 };
 INFERMETER_DECLARE_JSON(UsbTraffic);
 
@@ -43,6 +45,7 @@ struct Layer {
   std::optional<bool> best_is_clear;
   std::optional<std::string> file;
   std::optional<UsbTraffic> usb;
+  std::vector<Duration> samples_ns;  // Some of each launch. They are not stored.
 };
 INFERMETER_DECLARE_JSON(Layer);
 

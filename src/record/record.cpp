@@ -97,6 +97,12 @@ std::vector<double> samples_ms(const Record& record) {
 
 Record without_samples(Record record) {
   for (Round& round : record.rounds) round.samples = std::vector<Duration>();
+  if (record.usb) record.usb->samples.clear();
+  if (!record.layers) return record;
+  for (Layer& layer : *record.layers) {
+    layer.samples_ns.clear();
+    if (layer.usb) layer.usb->samples.clear();
+  }
   return record;
 }
 

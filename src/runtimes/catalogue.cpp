@@ -113,8 +113,9 @@ fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& run
 std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
   std::vector<fs::path> installs;
   for (const std::string& root :
-       {(module_folder() / "python").string(), environment_variable("VIRTUAL_ENV"),
-        environment_variable("CONDA_PREFIX"), std::string("/usr/local"), std::string("/usr")}) {
+       {(module_folder() / "python").string(), install_root().string(),
+        environment_variable("VIRTUAL_ENV"), environment_variable("CONDA_PREFIX"),
+        std::string("/usr/local"), std::string("/usr")}) {
     if (root.empty()) continue;  // It would mean the working folder, which is never searched.
     for (const fs::path& library : libraries_under(root, runtime)) {
       if (std::ranges::find(installs, library) == installs.end()) installs.push_back(library);
@@ -126,7 +127,9 @@ std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
 fs::path choose_install(const RuntimeDeclaration& runtime,
                         const std::optional<std::string>& place) {
   if (!exists(runtime.module)) {
-    throw Failure("this infermeter was built without {}: run `make build`", runtime.name);
+    throw Failure(
+        "this infermeter was built without {}, whose headers were missing: build it again",
+        runtime.name);
   }
   if (place && fs::is_regular_file(*place)) return fs::canonical(*place);
   const auto installs = place ? libraries_under(*place, runtime) : find_installs(runtime);

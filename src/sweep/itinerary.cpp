@@ -37,8 +37,13 @@ std::string device_and_install(const Point& point) {
 
 class Planner {
  public:
-  Planner(const Method& method, const std::string& sysfs, Preparer& preparer, const Access& access)
-      : method_(method), sysfs_(sysfs), preparer_(preparer), access_(access) {}
+  Planner(const Method& method, const std::string& sysfs, Preparer& preparer, const Access& access,
+          Contacts* lasting)
+      : method_(method),
+        sysfs_(sysfs),
+        preparer_(preparer),
+        access_(access),
+        contacts_(lasting != nullptr ? *lasting : own_contacts_) {}
 
   Itinerary plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
     const auto is_excluded = [&](const Point& point) {
@@ -75,31 +80,38 @@ class Planner {
  private:
   std::size_t lane_of(const Point& point) {
     const std::optional<Point> reference = reference_for(point);
-    const auto [known, is_new] =
-        lanes_.try_emplace(device_and_install(reference.value_or(point)), lanes_.size());
-    if (!is_new) return known->second;
-    const std::shared_ptr<Executor>& executor = executors_.at(point.target);
-    Lane& lane = itinerary_.lanes.emplace_back(
-        Lane{executor, executor->platform(sysfs_, method_.affinity), reference});
-    if (reference) {
-      lane.reference_identity =
-          identity_of(preparer_.check(*reference, lane.platform),
-                      {.pin_clocks = method_.pin_clocks}, lane.platform, survey(*reference));
-    }
-    return known->second;
+    const std::string key = device_and_install(reference.value_or(point));
+    const auto [position, is_new] = lanes_.try_emplace(key, lanes_.size());
+    if (!is_new) return position->second;
+    if (!contacts_.lanes.contains(key)) contacts_.lanes.emplace(key, open_lane(point, reference));
+    itinerary_.lanes.push_back(contacts_.lanes.at(key));
+    return position->second;
+  }
+
+  Lane open_lane(const Point& point, const std::optional<Point>& reference) {
+    const std::shared_ptr<Executor>& executor = contacts_.executors.at(point.target);
+    Lane lane{executor, executor->platform(sysfs_, method_.affinity), reference};
+    if (!reference) return lane;
+    lane.reference_identity =
+        identity_of(preparer_.check(*reference, lane.platform), {.pin_clocks = method_.pin_clocks},
+                    lane.platform, survey(*reference));
+    if (&contacts_ != &own_contacts_)
+      lane.prepared_reference = preparer_.prepare(*reference, lane.platform);
+    return lane;
   }
 
   const Installation& survey(const Point& point) {
-    std::shared_ptr<Executor>& executor = executors_[point.target];
+    std::shared_ptr<Executor>& executor = contacts_.executors[point.target];
     if (!executor) executor = reach_executor(point.target, access_);
-    const auto [known, is_new] = installations_.try_emplace(device_and_install(point));
-    if (is_new) known->second = executor->installation(point, method_);
-    return known->second;
+    const std::string key = device_and_install(point);
+    if (!contacts_.installations.contains(key))
+      contacts_.installations.emplace(key, executor->installation(point, method_));
+    return contacts_.installations.at(key);
   }
 
   void examine(Stop& stop) const {
     const Platform& platform = itinerary_.lanes[stop.lane].platform;
-    const Installation& installation = installations_.at(device_and_install(stop.point));
+    const Installation& installation = contacts_.installations.at(device_and_install(stop.point));
     const Subject subject = preparer_.check(stop.point, platform);
     stop.identity = identity_of(subject, method_, platform, installation);
     stop.precision = subject.precision();
@@ -118,16 +130,16 @@ class Planner {
   const Access& access_;
   Itinerary itinerary_;
   std::map<std::string, std::size_t> lanes_;
-  std::map<std::string, std::shared_ptr<Executor>> executors_;
-  std::map<std::string, Installation> installations_;
+  Contacts own_contacts_;
+  Contacts& contacts_;
 };
 
 }  // namespace
 
 Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
                          const Method& method, const std::string& sysfs, Preparer& preparer,
-                         const Access& access) {
-  return Planner(method, sysfs, preparer, access).plan(std::move(points), exclusions);
+                         const Access& access, Contacts* contacts) {
+  return Planner(method, sysfs, preparer, access, contacts).plan(std::move(points), exclusions);
 }
 
 }  // namespace infermeter

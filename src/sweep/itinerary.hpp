@@ -17,6 +17,7 @@ struct Lane {
   Platform platform;
   std::optional<Point> reference;
   std::string reference_identity;
+  std::optional<Subject> prepared_reference;  // Only if it is to serve several itineraries.
 };
 
 struct Stop {
@@ -38,9 +39,16 @@ struct Itinerary {
   std::size_t repeated = 0;
 };
 
+// What itineraries of one method and access have learnt of their targets, for the next.
+struct Contacts {
+  std::map<std::string, std::shared_ptr<Executor>> executors;
+  std::map<std::string, Installation> installations;
+  std::map<std::string, Lane> lanes;
+};
+
 // Finds any bad input, and asks the targets for their runtimes' versions. Throws BadInput.
 Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
                          const Method& method, const std::string& sysfs, Preparer& preparer,
-                         const Access& reach = {});
+                         const Access& access = {}, Contacts* contacts = nullptr);
 
 }  // namespace infermeter

@@ -12,14 +12,15 @@ using namespace std::chrono_literals;
 
 constexpr Duration shared_budget = 42s;
 constexpr Duration smallest_budget = 140ms;
+constexpr Duration budget_one_by_one = 150ms;
 constexpr Duration usual_visit = 500ms;
 // Launching a worker would take much of a shorter visit.
 constexpr Duration shortest_launch = 200ms;
 constexpr int most_visits = 18;
 constexpr std::size_t few_points = 100;
 
-int visits_within(Duration budget) {
-  if (budget < stats::fewest_rounds * shortest_launch) return 2;
+int visits_within(Duration budget, const PaceRequest& request) {
+  if (budget < stats::fewest_rounds * shortest_launch) return request.one_by_one ? 1 : 2;
   return static_cast<int>(
       std::clamp<std::int64_t>(budget / usual_visit, stats::fewest_rounds, most_visits));
 }
@@ -33,13 +34,15 @@ Duration budget_for(std::size_t points) {
 
 Pace::Pace(const PaceRequest& request, std::size_t points)
     : request_(request),
-      budget_(request.budget.value_or(budget_for(points))),
-      visits_(request.repetitions.value_or(visits_within(budget_))),
-      reuses_workers_(!request.fresh_workers && points > few_points &&
-                      visit_length() < shortest_launch) {}
+      budget_(request.budget.value_or(request.one_by_one ? budget_one_by_one : budget_for(points))),
+      visits_(request.repetitions.value_or(visits_within(budget_, request_))),
+      reuses_workers_(!request.fresh_workers &&
+                      (request.one_by_one
+                           ? visit_length() == budget_
+                           : points > few_points && visit_length() < shortest_launch)) {}
 
 // More repetitions add time, instead of making each visit shorter.
-Duration Pace::visit_length() const { return budget_ / visits_within(budget_); }
+Duration Pace::visit_length() const { return budget_ / visits_within(budget_, request_); }
 
 int Pace::visits_owed(const Record* stored) const {
   if (stored == nullptr) return visits_;

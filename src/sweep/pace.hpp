@@ -15,6 +15,7 @@ struct PaceRequest {
   std::int64_t min_samples = 0;
   bool fresh_workers = false;
   bool retry_failed = false;
+  bool one_by_one = false;  // Each point is wanted at once, so a short budget is one visit.
 };
 
 // How often and for how long a sweep visits each point.

@@ -138,11 +138,14 @@ Job Sweep::job_for(std::size_t lane) {
           settings_.sysfs,
           Tour{.visit_length = pace_.visit_length(),
                .samples_per_visit = pace_.samples_per_visit(),
-               .reuse_workers = pace_.reuses_workers()}};
+               .reuse_workers = pace_.reuses_workers(),
+               .keeps_workers = settings_.keeps_workers}};
   const Lane& planned = itinerary_.lanes[lane];
   if (!planned.reference) return job;
   if (!references_.contains(lane))
-    references_[lane] = preparer_.prepare(*planned.reference, planned.platform);
+    references_[lane] = planned.prepared_reference
+                            ? *planned.prepared_reference
+                            : preparer_.prepare(*planned.reference, planned.platform);
   job.tour->reference = references_[lane];
   return job;
 }

@@ -16,6 +16,7 @@ struct SweepSettings {
   std::string sysfs;
   std::vector<std::string> tags;
   std::uint64_t order_seed = 0;
+  bool keeps_workers = false;  // For the next sweep that has the same executors.
 };
 
 struct SweepProgress {

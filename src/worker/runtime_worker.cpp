@@ -165,9 +165,10 @@ TensorReport RuntimeWorker::examine_tensors() {
       report.non_finite_outputs.push_back(output.spec.name);
     }
   }
-  if (dynamic_cast<FarSession*>(&model) != nullptr) return report;  // It would time the network.
-  report.copy_out_ms = time_copy_ms([&] { model.copy_out(); });
-  report.copy_in_ms = time_copy_ms([&] { model.copy_in(inputs_); });
+  const auto time = dynamic_cast<FarSession*>(&model) != nullptr ? &RuntimeWorker::time_far_copy_ms
+                                                                 : &RuntimeWorker::time_copy_ms;
+  report.copy_out_ms = (this->*time)([&] { model.copy_out(); });
+  report.copy_in_ms = (this->*time)([&] { model.copy_in(inputs_); });
   return report;
 }
 
@@ -179,6 +180,18 @@ Backend& RuntimeWorker::backend() {
 Session& RuntimeWorker::session() {
   if (!session_) throw Failure("no model is loaded");
   return *session_;
+}
+
+// Over a network a copy may take seconds, so this is the median of three.
+double RuntimeWorker::time_far_copy_ms(const std::function<void()>& copy) {
+  std::array<Duration, 3> copies{};
+  for (Duration& each : copies) {
+    const Duration start = clock_.now();
+    copy();
+    each = clock_.now() - start;
+  }
+  std::ranges::sort(copies);
+  return to_ms(copies[1]);
 }
 
 // The median of five batches, each long enough that reading the clock does not count.

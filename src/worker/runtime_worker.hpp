@@ -44,6 +44,7 @@ class RuntimeWorker final : public Worker {
   Block time_frames(Session& model, const BlockRequest& request);
   Block time_far_calls(FarSession& model, const BlockRequest& request);
   double time_copy_ms(const std::function<void()>& copy);
+  double time_far_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;
   Clock& clock_;

@@ -1,9 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import models
 import pytest
-from program import ROOT, TEST_MODULES
+from edge_tpu import DELEGATE
+from processes import wait_for
+from program import ROOT, TEST_MODULES, call
 
 from bench import rigs
 from bench.boards import Board
@@ -65,3 +68,34 @@ def nats():
 def agent(nats):
     with rigs.Agent(Path("one"), nats.url, "--allow", "libraries,options") as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def tracker(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tvm")
+    with rigs.Tvm(folder / "tracker", "rpc_tracker") as running:
+        flags = ("--tracker", f"{rigs.LOOPBACK}:{running.port}", "--key", "phone")
+        with rigs.Tvm(
+            folder / "server", "rpc_server", *flags, TVM_NUM_THREADS="2"
+        ) as running.server:
+            wait_for(lambda: call("devices", "--on", f"{running.url}/phone").returncode == 0)
+            yield running
+
+
+@pytest.fixture
+def coral(monkeypatch, tmp_path):
+    compiler = tmp_path / "bin" / "edgetpu_compiler"
+    compiler.parent.mkdir()
+    script = Path(__file__).with_name("stand_in_compiler.py")
+    compiler.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
+    compiler.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{compiler.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(DELEGATE.parent))
+    monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path / "cache"))
+    return compiler
+
+
+@pytest.fixture
+def usbmon(coral, monkeypatch):
+    Path("usbmon").touch()
+    monkeypatch.setenv("LD_PRELOAD", str(TEST_MODULES / "usbmon.so"))

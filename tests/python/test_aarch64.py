@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import models
-import pytest
 import program
+import pytest
 from program import BUILD, ROOT, failure, record
 
 from bench import rigs, tflite_writer
@@ -27,6 +27,7 @@ def test_it_needs_only_glibc_2_28():
     of_glibc = ("libc.", "libm.", "libdl.", "libpthread.", "librt.", "ld-linux-aarch64.")
     for file in [*BOARD.glob("bin/*"), *modules, *carried]:
         text = dynamic_section(file)
+        assert file in carried or "$ORIGIN/../lib/infermeter/carried" in text, file
         assert max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", text))) <= 28, file
         for library in re.findall(r"NEEDED.*\[(.*)\]", text):
             assert (
@@ -38,7 +39,7 @@ def test_it_needs_only_glibc_2_28():
 def test_its_runtimes_need_no_more_than_jetpack_6_has():
     for library in (ROOT / ".deps/aarch64-wheels").glob("**/lib*.so*"):
         needed = map(int, re.findall(r"Name: GLIBC_2\.(\d+)", dynamic_section(library)))
-        assert max(needed, default=0) <= (35 if "openvino" in library.parts else 28), library
+        assert max(needed, default=0) <= (28 if "onnxruntime" in library.parts else 35), library
 
 
 def script(path, text):
@@ -68,17 +69,16 @@ def board(monkeypatch):
     shutil.rmtree("board")
 
 
-def test_the_real_runtimes_measure_a_model(board):
+def test_the_real_runtimes_measure_a_model(board, monkeypatch):
     flags = (*board.flags(), "--timeout", "100s")
     writer = tflite_writer.Writer()
     x = writer.tensor("x", (1, 8))
     tflite = writer.save("model.tflite", [x], [writer.add("RELU", [x], writer.tensor("y", (1, 8)))])
 
     Path("glibc").symlink_to(ROOT / ".deps/aarch64-toolchain/aarch64-conda-linux-gnu/sysroot")
-    for model in (models.convolution(), tflite):
-        result = record(model, *flags)
-        assert result["platform"]["architecture"] == "aarch64"
-        assert result["runtime"]["library"].startswith(str(board.folder))
+    result = record(models.convolution(), *flags)
+    assert result["platform"]["architecture"] == "aarch64"
+    assert result["runtime"]["library"].startswith(str(board.folder))
     assert "GLIBC_2.3" in failure("model.onnx", *flags, "--runtime", "openvino")
     agent = ("qemu-aarch64", "-L", "glibc", BOARD / "bin/infermeter", "agent", "--help")
     assert "--fleet" in subprocess.check_output(agent, text=True)
@@ -87,5 +87,9 @@ def test_the_real_runtimes_measure_a_model(board):
     Path("glibc").symlink_to("/usr/aarch64-linux-gnu")
     assert record("model.onnx", *flags, "--runtime", "openvino")["output_check"]["passed"]
 
-    shutil.rmtree("host/boards")
-    assert "make aarch64" in failure("model.onnx", *flags)
+    monkeypatch.setenv("XDG_DATA_HOME", str(Path("data").absolute()))
+    Path("host/boards").rename("boards")
+    assert "make install-aarch64" in failure("model.onnx", *flags)
+    Path("data/infermeter").mkdir(parents=True)
+    Path("boards").rename("data/infermeter/boards")
+    assert record(tflite, *flags)["runtime"]["name"] == "litert"

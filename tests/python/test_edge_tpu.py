@@ -1,52 +1,13 @@
 """The Edge TPU's path, on stand-ins for libedgetpu, its compiler and usbmon."""
 
-import os
-import sys
 from pathlib import Path
 
-import numpy as np
-import pytest
-from program import QUICK, TEST_MODULES, call, document, failure, record, records, refusal, warnings
+from edge_tpu import DELEGATE, DENSE, int8_model
+from program import QUICK, call, document, failure, record, records, refusal, warnings
 
 from bench import tflite_writer
 
 TPU = ("--device", "edgetpu")
-DELEGATE = TEST_MODULES / "coral" / "libedgetpu.so.1"
-
-
-@pytest.fixture
-def coral(monkeypatch, tmp_path):
-    compiler = tmp_path / "bin" / "edgetpu_compiler"
-    compiler.parent.mkdir()
-    script = Path(__file__).with_name("stand_in_compiler.py")
-    compiler.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
-    compiler.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{compiler.parent}:{os.environ['PATH']}")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(DELEGATE.parent))
-    monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path / "cache"))
-    return compiler
-
-
-@pytest.fixture
-def usbmon(coral, monkeypatch):
-    Path("usbmon").touch()
-    monkeypatch.setenv("LD_PRELOAD", str(TEST_MODULES / "usbmon.so"))
-
-
-def int8_model(*ops):
-    writer = tflite_writer.Writer()
-    value = x = writer.tensor("x", (1, 16), "int8", (0.1, 0))
-    for i, op in enumerate(ops):
-        result = writer.tensor(f"y{i}", (1, 16), "int8", (0.1, 0))
-        if op == "LEAKY_RELU":
-            value = writer.add(op, [value], result, "LeakyRelu", alpha=0.5)
-        else:
-            weights = writer.constant(np.eye(16, dtype=np.int8)[::-1] * 100, (0.01, 0))
-            value = writer.add(op, [value, weights, -1], result, "FullyConnected")
-    return writer.save("model.tflite", [x], [value])
-
-
-DENSE = "FULLY_CONNECTED"
 
 
 def test_a_model_is_compiled_once_and_its_first_run_stays_apart(coral):

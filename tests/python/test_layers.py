@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import openpyxl
 import pytest
-from program import QUICK, UNRULY, call, document, records, refusal, warnings
+from program import QUICK, UNRULY, call, document, records, refusal
 
 from bench import tflite_writer
 from bench.layers import products_are_in_one_row

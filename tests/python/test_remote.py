@@ -63,21 +63,22 @@ def test_every_command_that_measures_works(remote):
     for reused in (False, True):
         for result in records(*sweep, command="sweep"):
             assert (result["reused"], len(result["sweep"]["visits"])) == (reused, 2)
-            assert result["corrected_ms"] > 0 and result["layers"]
+            assert result["corrected_ms"] > 0
+            assert result["layers"]
             assert result["remote"]["devices"] == [remote.name]
     assert document("devices", *remote.flags)["platform"]["cores"] == os.cpu_count()
 
 
 @pytest.mark.real_time
 def test_energy_is_sampled_on_the_device(test_modules, sshd, nats):
-    meter = ("--meter", "while sleep 0.01; do cat watts; done")
+    meter = ("--meter", "while sleep 0.01; do echo $(cat watts).00$(date +%N); done")
     with rigs.Agent(Path("one"), nats.url, *meter) as agent:
         (sshd.folder / "watts").write_text("3\n")
         (agent.folder / "watts").write_text("5\n")
         over_ssh = record("model.onnx", *sshd.flags(), *meter)
         on_fleet = record("model.onnx", *nats.flags(), "--energy")
-    assert over_ssh["energy"]["mean_watts"] == pytest.approx(3)
-    assert on_fleet["energy"]["mean_watts"] == pytest.approx(5)
+    assert over_ssh["energy"]["mean_watts"] == pytest.approx(3, abs=0.01)
+    assert on_fleet["energy"]["mean_watts"] == pytest.approx(5, abs=0.01)
 
 
 @pytest.mark.real_time
@@ -105,7 +106,7 @@ def test_a_hang_and_a_crash_each_cost_one_point(remote):
     )
     assert hang["error"].startswith("timed out: an inference did not finish within 2")
     assert crash["error"].startswith(
-        "crashed during an inference: the worker was killed by SIGSEGV"
+        "crashed during an inference: the worker was killed by signal 11"
     )
     assert calm["status"] == "ok"
 

@@ -12,18 +12,6 @@ from program import Background, call, document, failure, record, records
 from bench import rigs
 
 
-@pytest.fixture(scope="module")
-def tracker(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tvm")
-    with rigs.Tvm(folder / "tracker", "rpc_tracker") as running:
-        flags = ("--tracker", f"{rigs.LOOPBACK}:{running.port}", "--key", "phone")
-        with rigs.Tvm(
-            folder / "server", "rpc_server", *flags, TVM_NUM_THREADS="2"
-        ) as running.server:
-            wait_for(lambda: call("devices", "--on", f"{running.url}/phone").returncode == 0)
-            yield running
-
-
 @pytest.fixture
 def server():
     with rigs.Tvm(Path("server"), "rpc_server") as running:

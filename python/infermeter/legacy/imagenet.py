@@ -32,7 +32,9 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
     instead = native.values("--runtime") + native.values("--device")
     if all(value.startswith(("tvm", "opencl")) for value in instead):
         own["option"] = BOARDS[flags.model]
-    print(RULE, f"{'Network Name':<20} {'Mean Inference Time (std dev)'}", RULE, sep="\n", flush=True)
+    print(
+        RULE, f"{'Network Name':<20} {'Mean Inference Time (std dev)'}", RULE, sep="\n", flush=True
+    )
     statuses = []
     for network in [flags.network] if flags.network else TVM_NETWORKS:
         record, status = native.record(network, own)

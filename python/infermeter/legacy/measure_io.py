@@ -52,7 +52,10 @@ def copy_times(record: Record) -> tuple[float, float]:
 
 
 def open_workbook(file: Path) -> Any:
-    import openpyxl
+    try:
+        import openpyxl
+    except ImportError as error:
+        raise InfermeterError("--log needs openpyxl: install infermeter[legacy]") from error
 
     if file.suffix.lower() != ".xlsx":
         raise BadInputError(f"--log names a workbook, FILE.xlsx, not {file}")

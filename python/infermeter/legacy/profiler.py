@@ -45,7 +45,9 @@ def devices_at_hand(wanted: list[str], native: Native) -> list[str]:
     """The script too leaves out a GPU that it does not find."""
     flags = [f"{flag}={each}" for flag in ("--on", "--ssh-config") for each in native.values(flag)]
     runtimes = call("devices", flags)[0]["runtimes"]
-    found = {each for runtime in runtimes if runtime["name"] == "litert" for each in runtime["devices"]}
+    found = {
+        each for runtime in runtimes if runtime["name"] == "litert" for each in runtime["devices"]
+    }
     for device in wanted:
         if device != "cpu" and device not in found:
             print(f"note: LiteRT finds no {device}, so it is not measured", file=sys.stderr)

@@ -8,6 +8,7 @@
 #include <google/protobuf/wire_format_lite.h>
 #include <onnx/defs/schema.h>
 #include <onnx/inliner/inliner.h>
+#include <future>
 
 #include "base/child_process.hpp"
 #include "base/digest.hpp"
@@ -105,21 +106,23 @@ onnx::ModelProto parse(const std::string& name, std::string_view bytes) {
 }  // namespace
 
 ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
+  Digester digester;
+  std::future<void> hashing = std::async(std::launch::async, [&] { digester.add(bytes); });
   onnx::ModelProto proto = parse(path.string(), bytes);
   try {
     const WeightScan weights = scan_and_drop_weights(proto, path.parent_path());
-    std::vector<std::string_view> parts{bytes};
+    hashing.get();
+    std::int64_t size = std::ssize(bytes);
     std::vector<FileStamp> stamps;
     for (const auto& [location, file] : weights.external_files) {
-      parts.push_back(file.bytes());
+      digester.add(file.bytes());
+      size += std::ssize(file.bytes());
       stamps.push_back(file.stamp());
     }
-    std::int64_t size = 0;
-    for (const std::string_view part : parts) size += std::ssize(part);
     if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
     return {std::make_shared<OnnxModel>(std::move(proto), true),
             "onnx",
-            digest_of(parts),
+            digester.digest(),
             size,
             weights.subnormals,
             stamps};

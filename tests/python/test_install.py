@@ -1,0 +1,93 @@
+"""`cmake --install`, the wheel's metadata, completion and the manual."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import models
+import pytest
+from program import BUILD, COMMAND, QUICK, ROOT, call
+
+from bench import tflite_writer
+
+
+def test_an_install_works_without_python_wherever_it_is_moved():
+    install = ["cmake", "--install", BUILD, "--prefix", Path("first").absolute()]
+    subprocess.run(install, check=True, capture_output=True)
+    prefix = Path("first").rename("it's moved").absolute()
+    assert not [file for file in prefix.rglob("*") if prefix not in file.resolve().parents]
+    onnx, tflite = models.convolution(), tflite_writer.convolution_chain("chain.tflite", 1, 8)
+    for model, runtimes in ((onnx, "onnxruntime,openvino"), (tflite, "litert")):
+        command = [prefix / "bin/infermeter", "run", model, "--runtime", runtimes, "--json", *QUICK]
+        printed = subprocess.check_output(command, env={"HOME": str(Path.cwd())})
+        for result in json.loads(printed)["results"]:
+            assert result["runtime"]["library"].startswith(str(prefix))
+    shutil.rmtree(prefix)
+
+
+def test_the_wheel_has_the_version_and_pins_of_the_build():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    groups = tomllib.loads((ROOT / "dependencies.toml").read_text())
+    pins = {f"{name}=={pin}" for each in groups["python"].values() for name, pin in each.items()}
+    extras = project["project"]["optional-dependencies"]
+    [everything] = extras.pop("all")
+    assert everything == f"infermeter[{','.join(extras)}]"
+    assert set(project["build-system"]["requires"]).union(*extras.values()) <= pins
+    assert call("--version").stdout == f"infermeter {project['project']['version']}\n"
+    [listed] = re.findall(r"apt-get install ([^`]*)```", (ROOT / "docs/install.md").read_text())
+    assert set(groups["debian"]["build"]) == set(listed.split()) - {"\\", "git"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "offers"),
+    [
+        ("comp", ["compare", "compile", "completion"]),
+        ("compare a.onnx --fail", ["--fail-if", "--fail-if-slower"]),
+        ("run --runtime tvm,open", ["tvm,opencv", "tvm,openvino"]),
+        ("run resnet-1", ["resnet-18"]),
+        ("run mo", []),
+        ("run --db res", []),
+    ],
+)
+def test_bash_completes(typed, offers):
+    models.relu()
+    script = """source <("$0" completion); COMP_WORDS=("$0" "$@"); COMP_CWORD=$#
+                _infermeter; echo "${COMPREPLY[@]}" """
+    command = ["bash", "-c", script, COMMAND, *typed.split()]
+    assert subprocess.check_output(command, text=True).split() == offers
+
+
+def test_the_manual_has_every_command_and_flag():
+    manual = (BUILD / "share/man/man1/infermeter.1").read_text().replace("\\-", "-")
+    sections = dict(re.findall(r"^\.SS (\w+)\n(.*?)(?=^\.S[SH])", manual, re.M | re.S))
+    overview = call("--help").stdout.partition("Examples")[0]
+    assert list(sections) == re.findall(r"^  (\w+)", overview, re.M)
+    for name, text in sections.items():
+        for flag in re.findall(r"^  (--[\w-]+)", call(name, "--help").stdout, re.M):
+            assert f"\n.TP\n.B {flag}" in text, (name, flag)
+
+
+def test_the_example_gate_fails_only_a_slower_model():
+    def git(*arguments):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+    def gate():
+        path = {"PATH": f"{BUILD}/bin:{os.defpath}"}
+        command = [ROOT / "examples/ci/latency-gate.sh", "model.onnx", "HEAD", "--budget", "500ms"]
+        return subprocess.run(command, env=os.environ | path, capture_output=True, text=True)
+
+    git("init")
+    git("add", models.dense(size=512))
+    git("commit", "-m", "A model")
+    models.dense(size=1024)
+    slower = gate()
+    assert (slower.returncode, "| slower" in slower.stdout) == (3, True)
+    models.dense(size=128)
+    assert gate().returncode == 0
+    Path("model.onnx").write_text("damaged")
+    assert gate().returncode == 2
