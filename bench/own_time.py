@@ -25,7 +25,7 @@ def measure() -> bool:
         "the shortest run, of three launches": ("run", one_operator_model(), *shortest),
     }
     turns = [[milliseconds(*command) for command in commands.values()] for _ in range(TURNS)]
-    medians = [statistics.median(times) for times in zip(*turns, strict=True)]
+    medians: list[float] = [statistics.median(times) for times in zip(*turns, strict=True)]
     for name, median in zip(commands, medians, strict=True):
         print(f"{name}: {median:.1f} ms")
     return max(medians) < 1000

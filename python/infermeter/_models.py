@@ -100,7 +100,8 @@ def arguments_for(models: Sequence[Any], options: Mapping[str, Any]) -> Iterator
     """The command's arguments. The files that they name last as long as the context."""
     options = dict(options)
     example = options.pop("example_inputs", None)
-    inputs, names = {}, []
+    inputs: dict[str, Any] = {}
+    names = []
     with tempfile.TemporaryDirectory(prefix="infermeter-") as folder:
         for position, model in enumerate(models):
             if isinstance(model, str | os.PathLike):

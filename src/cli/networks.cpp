@@ -81,6 +81,17 @@ std::string as_text(const std::vector<std::string>& names) {
   return format_table(rows, "llrr");
 }
 
+std::string architectures_of(const std::vector<std::string>& names, bool as_json) {
+  Json list = Json::array();
+  std::vector<Row> rows;
+  for (const std::string& name : names) {
+    const std::optional<std::string> architecture = networks::architecture_of(name);
+    list.push_back({{"name", name}, {"architecture", architecture}});
+    rows.push_back({name, architecture.value_or("")});
+  }
+  return as_json ? json_document({{"networks", list}}) : format_table(rows, "");
+}
+
 std::string describe_search_spaces() {
   std::vector<Row> rows;
   rows.reserve(networks::nb201::data_sets.size());
@@ -102,11 +113,13 @@ Exit networks_command(const Arguments& arguments) {
   infermeter networks resnet-18 --save resnet-18.onnx)");
   Arguments given;
   bool json = false;
+  bool no_costs = false;
   std::uint64_t seed = 0;
   std::optional<std::string> file;
   line.positionals("NAME", given, "The networks to list, or the one to save");
   declare_json(line, json);
   declare_seed(line, seed);
+  line.flag("--no-costs", no_costs, "Only the names and architectures, which is quick");
   line.option("--save", "FILE", "Write the network to this file",
               [&](const std::string& text) { file = text; });
   if (!line.parse(arguments)) return Exit::done;
@@ -118,6 +131,10 @@ Exit networks_command(const Arguments& arguments) {
     if (names.size() != 1) throw BadInput("--save takes the NAME of one network");
     const MemoryFile model = networks::serialise(networks::blueprint_of(names[0]), seed);
     write_atomically(*file, MappedFile(model.path()).bytes());
+  }
+  if (no_costs) {
+    fmt::print("{}", architectures_of(names, json));
+    return Exit::done;
   }
   fmt::print("{}",
              json ? as_json(names) : as_text(names) + (overview ? describe_search_spaces() : ""));

@@ -12,6 +12,7 @@ import pytest
 from program import BUILD, ROOT, failure, record
 
 from bench import rigs, tflite_writer
+from bench.boards import put
 
 BOARD = BUILD / "boards" / "aarch64"
 
@@ -48,9 +49,22 @@ def script(path, text):
     path.chmod(0o755)
 
 
+def arm_machine(libraries):
+    """qemu shows these files in place of the host's, on some of which ONNX Runtime crashes."""
+    root = Path("machine")
+    shutil.rmtree(root, ignore_errors=True)
+    core = "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd08\n"
+    cores = range(os.cpu_count())
+    put(root / "proc/cpuinfo", "".join(f"processor\t: {i}\n{core}\n" for i in cores))
+    for i in cores:
+        put(root / f"sys/devices/system/cpu/cpu{i}/cache/index2/level", "")
+    for name in ("lib", "lib64"):
+        (root / name).symlink_to(libraries)
+
+
 @pytest.fixture
 def board(monkeypatch):
-    """It runs the programs through qemu, with the glibc that the link `glibc` leads to."""
+    """It runs the programs through qemu, in the last `arm_machine`."""
     host = Path("host").absolute()
     shutil.copytree(BUILD / "bin", host / "bin")
     (host / "lib").symlink_to(BUILD / "lib")
@@ -60,7 +74,7 @@ def board(monkeypatch):
         script(
             host / "boards/aarch64/bin" / name,
             f"""real=$(dirname "$0")/../real; mkdir -p "$real"; cp -n {BOARD}/bin/{name} "$real"
-            exec qemu-aarch64 -cpu cortex-a72 -L {Path.cwd()}/glibc "$real/{name}" "$@" """,
+            exec qemu-aarch64 -cpu cortex-a72 -L {Path.cwd()}/machine "$real/{name}" "$@" """,
         )
     (host / "boards/aarch64/lib").symlink_to(BOARD / "lib")
     script(Path("tools/uname"), "echo Linux aarch64")
@@ -75,16 +89,15 @@ def test_the_real_runtimes_measure_a_model(board, monkeypatch):
     x = writer.tensor("x", (1, 8))
     tflite = writer.save("model.tflite", [x], [writer.add("RELU", [x], writer.tensor("y", (1, 8)))])
 
-    Path("glibc").symlink_to(ROOT / ".deps/aarch64-toolchain/aarch64-conda-linux-gnu/sysroot")
+    arm_machine(ROOT / ".deps/aarch64-toolchain/aarch64-conda-linux-gnu/sysroot/lib64")
     result = record(models.convolution(), *flags)
     assert result["platform"]["architecture"] == "aarch64"
     assert result["runtime"]["library"].startswith(str(board.folder))
-    assert "GLIBC_2.3" in failure("model.onnx", *flags, "--runtime", "openvino")
-    agent = ("qemu-aarch64", "-L", "glibc", BOARD / "bin/infermeter", "agent", "--help")
+    assert "version `GLIBC_2." in failure("model.onnx", *flags, "--runtime", "openvino")
+    agent = ("qemu-aarch64", "-L", "machine", BOARD / "bin/infermeter", "agent", "--help")
     assert "--fleet" in subprocess.check_output(agent, text=True)
 
-    Path("glibc").unlink()
-    Path("glibc").symlink_to("/usr/aarch64-linux-gnu")
+    arm_machine("/usr/aarch64-linux-gnu/lib")
     assert record("model.onnx", *flags, "--runtime", "openvino")["output_check"]["passed"]
 
     monkeypatch.setenv("XDG_DATA_HOME", str(Path("data").absolute()))

@@ -57,7 +57,7 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
         raise BadInputError("the store has no such records: run `infermeter sweep nb201:all`")
     require_one_device(list(newest.values()))
     make_room_for(flags.file)
-    networks = call("networks", ["nb201:all"])[0]["networks"]
+    networks = call("networks", ["nb201:all", "--no-costs"])[0]["networks"]
     indices = {network["architecture"]: index for index, network in enumerate(networks)}
     is_corrected = all(record.corrected_ms for record in newest.values() if record.latency_ms)
     latency, energy = f"{flags.name}_latency", f"{flags.name}_energy"
