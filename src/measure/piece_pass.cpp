@@ -180,7 +180,8 @@ void time_pieces(std::vector<Record>& records, const Job& job, const Bench& benc
                    fmt::format("layers, launch {}", evidence.rounds + 1)});
       for (auto& [position, side] : sides) side.load(piece);
       for (auto& [position, side] : sides) side.take_turn(piece);
-      for (auto side = sides.rbegin(); side != sides.rend(); ++side) side->second.take_turn(piece);
+      std::for_each(sides.rbegin(), sides.rend(),
+                    [&](auto& side) { side.second.take_turn(piece); });
       for (auto& [position, side] : sides) side.end_piece(piece);
     }
     for (auto& [position, side] : sides) side.end_launch();

@@ -59,6 +59,10 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
                             output.extent()};
     }
   }
+  mark_dead_nodes();
+}
+
+void Flow::mark_dead_nodes() {
   for (std::size_t node = size(); node-- > 0;) {
     // One without results is there for its effect, as on a variable.
     links_[node].is_dead =

@@ -39,6 +39,8 @@ class Flow {
   bool is_product(std::size_t node) const { return links_[node].is_product; }
 
  private:
+  void mark_dead_nodes();
+
   struct Links {
     std::vector<Source> sources;
     std::vector<std::size_t> consumers;

@@ -174,6 +174,16 @@ std::string format_types_across(const std::vector<const Record*>& records, const
   return format_captioned("", rows, "l" + std::string(labels.size() + 1, 'r'), markup);
 }
 
+// Each layer with its longest time among the records.
+std::vector<Layer> at_worst(const std::vector<const Record*>& records) {
+  std::vector<Layer> layers = records[0]->layers.value();
+  for (const Record* record : records) {
+    for (std::size_t i = 0; i < layers.size(); ++i)
+      layers[i].ms = std::max(layers[i].ms, record->layers->at(i).ms);
+  }
+  return layers;
+}
+
 std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
                                 std::optional<std::size_t> most_rows) {
   const Row all_labels = side_labels(sides);
@@ -194,12 +204,7 @@ std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
   std::vector<Row> rows{{"layer", "type"}};
   rows[0].insert(rows[0].end(), labels.begin(), labels.end());
   rows[0].insert(rows[0].end(), {"best", ""});
-  std::vector<Layer> at_worst = layers;
-  for (const Record* record : records) {
-    for (std::size_t i = 0; i < layers.size(); ++i)
-      at_worst[i].ms = std::max(at_worst[i].ms, record->layers->at(i).ms);
-  }
-  for (const std::size_t i : slowest(at_worst, most_rows)) {
+  for (const std::size_t i : slowest(at_worst(records), most_rows)) {
     add_across(rows, name_cell(layers[i].name), records, [&](const Record& record) {
       const std::optional<double>& ms = record.layers->at(i).ms;
       return ms ? format_ms(*ms) : "not run";

@@ -51,7 +51,7 @@ std::vector<int> dynamic_outputs(const schema::Model& model) {
     constexpr int int32 = 2;
     constexpr int int64 = 4;
     if (index < 0) return false;
-    const int type = tensors.at(index)->type();
+    const auto type = tensors.at(index)->type();
     return !is_stored(index) && (type == int32 || type == int64);
   };
   const std::vector<int> outputs = items(graph.outputs());
