@@ -20,7 +20,7 @@ _infermeter() {
       *" --status") offers="ok failed invalid" ;;
       *" -"*) ;;
       "run "* | "compare "* | "sweep "* | "layers "* | "inspect "* | "compile "* | "networks "*)
-        [ -n "$word" ] && ! compgen -f -- "$word" >/dev/null && offers=$("$program" completion --networks) ;;
+        [ -n "$word" ] && ! ls -d -- "$word"* >/dev/null 2>&1 && offers=$("$program" completion --networks) ;;
     esac
   fi
   COMPREPLY=($(compgen -P "$before" -W "$offers" -- "${word##*,}"))
