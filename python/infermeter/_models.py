@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from infermeter._command import BadInputError
-from infermeter.options import File, as_flags
+from infermeter._torch import export_torch
+from infermeter.options import File, Texts, as_flags
 
 
 class OnnxModel(Protocol):
@@ -32,11 +33,26 @@ def is_a(value: object, module: str, kind: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
 
 
-def name_of(model: Any) -> str:
-    if isinstance(model, str | os.PathLike):
-        return Path(model).name
-    name = model.graph.name if is_a(model, "onnx", "ModelProto") else type(model).__name__
-    return (re.sub(r"[^A-Za-z0-9_-]", "_", name)[:100] or "model") + ".onnx"
+def is_file(model: object) -> bool:
+    return isinstance(model, str | os.PathLike)
+
+
+def names_of(models: Sequence[Any], given: Texts | None) -> list[str]:
+    """As their records will have them."""
+    objects = [model for model in models if not is_file(model)]
+    if given is None:
+        given = [
+            each.graph.name if is_a(each, "onnx", "ModelProto") else type(each).__name__
+            for each in objects
+        ]
+    stems = [given] if isinstance(given, str) else list(given)
+    if len(stems) != len(objects):
+        raise BadInputError(
+            f"name has {len(stems)} values, and needs one for each of the {len(objects)} models"
+            " that are not files or built in"
+        )
+    files = (re.sub(r"[^\w.-]", "_", stem)[:60] or "model" for stem in stems)
+    return [Path(each).name if is_file(each) else f"{next(files)}.onnx" for each in models]
 
 
 def save_onnx(model: Any, file: Path) -> None:
@@ -48,45 +64,10 @@ def save_onnx(model: Any, file: Path) -> None:
         onnx.save(copy.deepcopy(model), file, save_as_external_data=True, location="weights")
 
 
-def export_torch(module: Any, example: Any, file: Path, has_open_batch: bool) -> dict[str, Any]:
-    """Gives the examples, by the names of the inputs that the exported model has."""
-    import onnx
-    import torch
-
-    by_name = isinstance(example, Mapping)
-    tensors = example if isinstance(example, tuple | list) else (example,)
-    named = dict(example) if by_name else {f"input_{i}": each for i, each in enumerate(tensors)}
-    if not all(isinstance(each, torch.Tensor) for each in named.values()):
-        raise BadInputError(
-            "a torch.nn.Module needs example_inputs: a tensor, or a tuple or dict of tensors"
-        )
-    traced, open_sizes = list(named.values()), []
-    if has_open_batch:  # The exporter takes a size of 1 for a constant.
-        traced = [torch.cat([each, each]) if each.dim() else each for each in traced]
-        open_sizes = [{0: "batch"} if each.dim() else None for each in traced]
-    modes = {part: part.training for part in module.modules()}
-    module.eval()
-    try:
-        torch.onnx.export(
-            module,
-            () if by_name else tuple(traced),
-            file,
-            kwargs=dict(zip(named, traced, strict=True)) if by_name else None,
-            input_names=None if by_name else list(named),
-            dynamic_shapes=open_sizes or None,
-            dynamo=True,
-            verbose=False,
-        )
-    finally:
-        for part, was_training in modes.items():
-            part.training = was_training
-    kept = onnx.load(file, load_external_data=False).graph.input
-    return {} if has_open_batch else {port.name: named[port.name] for port in kept}
-
-
 def save_array(values: Any, file: Path) -> Any:
     if is_a(values, "torch", "Tensor"):
-        values = values.detach().cpu().numpy()
+        is_unknown_to_numpy = values.dtype == sys.modules["torch"].bfloat16
+        values = (values.float() if is_unknown_to_numpy else values).detach().cpu().numpy()
     if isinstance(values, str | os.PathLike | int | float):
         return values
     import numpy
@@ -100,14 +81,20 @@ def arguments_for(models: Sequence[Any], options: Mapping[str, Any]) -> Iterator
     """The command's arguments. The files that they name last as long as the context."""
     options = dict(options)
     example = options.pop("example_inputs", None)
+    if example is not None and not any(is_a(each, "torch.nn", "Module") for each in models):
+        raise BadInputError("example_inputs is for a torch.nn.Module: use input, shape or batch")
+    given = options.pop("input", None)
+    if not isinstance(given, Mapping | None):
+        raise BadInputError('input is a dict by the names of the inputs, as {"x": values}')
+    file_names = names_of(models, options.pop("name", None))
     inputs: dict[str, Any] = {}
     names = []
     with tempfile.TemporaryDirectory(prefix="infermeter-") as folder:
         for position, model in enumerate(models):
-            if isinstance(model, str | os.PathLike):
+            if is_file(model):
                 names.append(os.fspath(model))
                 continue
-            file = Path(folder, str(position), name_of(model))
+            file = Path(folder, str(position), file_names[position])
             file.parent.mkdir()
             names.append(str(file))
             if is_a(model, "onnx", "ModelProto"):
@@ -121,8 +108,6 @@ def arguments_for(models: Sequence[Any], options: Mapping[str, Any]) -> Iterator
                 )
         options["input"] = {
             name: save_array(values, Path(folder, f"input{position}.npy"))
-            for position, (name, values) in enumerate(
-                {**inputs, **options.get("input", {})}.items()
-            )
+            for position, (name, values) in enumerate({**inputs, **(given or {})}.items())
         }
         yield [*as_flags(options), "--", *names]

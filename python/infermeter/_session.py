@@ -8,8 +8,8 @@ import threading
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from infermeter._command import BadInputError, command_path
-from infermeter._models import Model, arguments_for, name_of
+from infermeter._command import BadInputError, InfermeterError, command_path
+from infermeter._models import Model, arguments_for, names_of
 from infermeter.options import SessionOptions
 from infermeter.records import Record
 
@@ -28,20 +28,22 @@ class Session:
 
     def measure(self, model: Model, **options: Unpack[SessionOptions]) -> Record:
         """A model that cannot be exported, read or run gives a failed record."""
+        options = self._options | options
         with self._turn, contextlib.ExitStack() as files:
             try:
-                arguments = files.enter_context(arguments_for([model], self._options | options))
-            except (BadInputError, ImportError, TypeError):
+                arguments = files.enter_context(arguments_for([model], options))
+            except BadInputError:
                 raise
-            except Exception as error:  # An exporter may raise anything.
-                reply: dict[str, Any] = {"error": f"cannot export it: {error}"}
+            except InfermeterError as error:
+                reply: dict[str, Any] = {"error": str(error)}
             else:
                 reply = self._ask(arguments)
         if reply.get("is_bad_usage"):
             raise BadInputError(reply["error"])
         if "error" in reply:
             message = " ".join(reply["error"].split())
-            fields = {"status": "failed", "error": message, "model": {"name": name_of(model)}}
+            [name] = names_of([model], options.get("name"))
+            fields = {"status": "failed", "error": message, "model": {"name": name}}
         else:
             fields = self._on_one_scale(reply["results"][0])
         record = Record.from_json(fields)

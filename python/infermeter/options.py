@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     option: Mapping[str, Any]
     input: Mapping[str, Any]  # A file, a number or an array.
     example_inputs: Any  # For a torch.nn.Module: a tensor, or a tuple or dict of them.
+    name: Texts  # For the records of the models that are objects.
     seed: int
     tolerance: Fraction
     budget: Time

@@ -6,7 +6,7 @@ import types
 import typing
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
 
 if TYPE_CHECKING:
     import pandas
@@ -195,6 +195,15 @@ class Results(list[Record]):
     def __init__(self, records: Iterable[Record] = (), exit_status: int = 0) -> None:
         super().__init__(records)
         self.exit_status = exit_status
+
+    @overload
+    def __getitem__(self, index: SupportsIndex, /) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice, /) -> "Results": ...
+    def __getitem__(self, index: SupportsIndex | slice, /) -> "Record | Results":
+        if isinstance(index, slice):
+            return Results(super().__getitem__(index), self.exit_status)
+        return super().__getitem__(index)
 
     @classmethod
     def from_json(cls, document: Json, exit_status: int = 0) -> Self:

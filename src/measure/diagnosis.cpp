@@ -61,9 +61,11 @@ void check_tolerance(Record& record, bool interleaved, std::string_view lever = 
   if (interleaved ? !ratio || ratio->converged : record.converged) return;
   const double reached = ratio ? half_width(ratio->ratio, ratio->ci_low, ratio->ci_high)
                                : half_width(latency.median, latency.ci_low, latency.ci_high);
+  const std::string asked = format_percent(record.method.tolerance);
   const std::string shortfall =
       reached > record.method.tolerance
-          ? fmt::format("short of the ±{} asked for", format_percent(record.method.tolerance))
+          ? fmt::format("{}short of the ±{} asked for",
+                        format_percent(reached) == asked ? "just " : "", asked)
           : fmt::format("but convergence takes {}", stats::fewest_rounds_to_converge);
   warn(record, "not_converged",
        "The {} is known to ±{} after {} launches, {}. Raise {} to narrow it.",

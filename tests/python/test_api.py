@@ -11,6 +11,7 @@ import models
 import numpy as np
 import psutil
 import pytest
+from infermeter._torch import batched_names
 from program import COMMAND, TEST_MODULES, document
 
 QUICK = {"budget": "1ms"}
@@ -32,6 +33,7 @@ def test_records_are_typed_and_equal_the_stored_ones():
     table = records.to_pandas()
     assert list(table["latency_ms.median"]) == [each.latency_ms.median for each in records]
     assert list(table["model.name"]) == ["-it's.onnx"] * 2
+    assert list(records[1:].to_pandas()["batch"]) == [2]
 
 
 def test_a_model_and_its_inputs_may_be_objects():
@@ -40,8 +42,29 @@ def test_a_model_and_its_inputs_may_be_objects():
     assert (given.model.name, given.outputs[0].shape) == ("g.onnx", [3, 5])
     shaped = infermeter.sweep(model, shape={"x": [(1, 2), (1, 4)]}, **QUICK)
     assert [each.inputs[0].shape for each in shaped] == [[1, 2], [1, 4]]
-    again = infermeter.sweep(model, shape={"x": (1, 2)}, **QUICK)
+    again = infermeter.sweep(model, shape={"x": (1, 2)}, input=None, **QUICK)
     assert [each.reused for each in (*shaped, *again)] == [False, False, True]
+
+
+def test_objects_take_names():
+    model = models.build("(float[1, 2] x) => (float[1, 2] y) { y = Relu(x) }")
+    records = infermeter.run(model, models.relu(), model, name=["a/b", "0.5x"], **QUICK)
+    assert [each.model.name for each in records] == ["a_b.onnx", "model.onnx", "0.5x.onnx"]
+
+
+@pytest.mark.parametrize(
+    "ignored", [{"example_inputs": np.ones(3)}, {"input": np.ones(3)}, {"name": "other"}]
+)
+def test_an_option_that_would_have_no_effect_is_refused(ignored):
+    with pytest.raises(infermeter.BadInputError, match=f"^{next(iter(ignored))} "):
+        infermeter.run("nb201:1", **ignored)
+
+
+def test_only_a_first_size_of_one_is_a_module_s_batch():
+    examples = {"x": np.ones((1, 256)), "memory": np.ones((500, 256)), "step": np.ones(())}
+    assert batched_names(examples) == ["x"]
+    with pytest.raises(infermeter.BadInputError, match=r"not \(20, 1, 8\)"):
+        batched_names({"time_major": np.ones((20, 1, 8))})
 
 
 def test_compare_gives_its_gate_and_layers_their_rows():

@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import models
+import onnx
 import pytest
 from program import BUILD, COMMAND, QUICK, ROOT, call
 
@@ -20,8 +21,8 @@ def test_an_install_works_without_python_wherever_it_is_moved():
     subprocess.run(install, check=True, capture_output=True)
     prefix = Path("first").rename("it's moved").absolute()
     assert not [file for file in prefix.rglob("*") if prefix not in file.resolve().parents]
-    onnx, tflite = models.convolution(), tflite_writer.convolution_chain("chain.tflite", 1, 8)
-    for model, runtimes in ((onnx, "onnxruntime,openvino"), (tflite, "litert")):
+    tflite = tflite_writer.convolution_chain("chain.tflite", 1, 8)
+    for model, runtimes in ((models.convolution(), "onnxruntime,openvino"), (tflite, "litert")):
         command = [prefix / "bin/infermeter", "run", model, "--runtime", runtimes, "--json", *QUICK]
         printed = subprocess.check_output(command, env={"HOME": str(Path.cwd())})
         for result in json.loads(printed)["results"]:
@@ -82,8 +83,16 @@ def test_the_example_gate_fails_only_a_slower_model():
         return subprocess.run(command, env=os.environ | path, capture_output=True, text=True)
 
     git("init")
-    git("add", models.dense(size=512))
+    onnx.save(
+        onnx.load(models.dense(size=512)),
+        "model.onnx",
+        save_as_external_data=True,
+        location="model.onnx.data",
+    )
+    assert "git has no model.onnx at HEAD" in gate().stderr
+    git("add", "model.onnx", "model.onnx.data")
     git("commit", "-m", "A model")
+    Path("model.onnx.data").unlink()
     models.dense(size=1024)
     slower = gate()
     assert (slower.returncode, "| slower" in slower.stdout) == (3, True)

@@ -11,6 +11,7 @@ import models
 import openpyxl
 import pytest
 from edge_tpu import DENSE, int8_model
+from infermeter.legacy.measure_io import sheet_title
 from program import BUILD, QUICK, document, records
 
 from bench import boards
@@ -66,7 +67,7 @@ def test_edgegpu_benchmark_writes_nothing_that_it_did_not_measure():
 
 def test_measure_io_updates_its_workbook():
     workbook = openpyxl.Workbook()
-    workbook.active.append(["=1+1", "notes"])
+    workbook.active.append([2, "notes"])
     sheet = workbook.create_sheet("model.onnx")
     for row in ([1, 9.0, 9.0], [2, 8.0, 8.0], [7, 7.0, 7.0]):
         sheet.append(row)
@@ -82,11 +83,25 @@ def test_measure_io_updates_its_workbook():
     ]
     workbook = openpyxl.load_workbook("io.xlsx")
     assert list(workbook["model.onnx"].values) == [rows[0], (2, 8, 8), rows[1], (7, 7, 7)]
-    assert list(workbook["Sheet"].values) == [("=1+1", "notes")]
+    assert list(workbook["Sheet"].values) == [(2, "notes")]
+
+    workbook["Sheet"]["A1"] = "=model.onnx!B4"
+    workbook.save("io.xlsx")
+    legacy("measure-io", *flags.split(), "--batch", "4")
+    workbook = openpyxl.load_workbook("io.xlsx")
+    assert [row[0] for row in workbook["model.onnx"].values] == [1, 2, 3, 7, 4]
+    assert workbook["Sheet"]["A1"].value == "=model.onnx!B4"
 
     Path("io.xlsx").write_text("no workbook")
     assert "cannot read the workbook" in legacy("measure-io", *flags.split(), status=2)
     assert Path("io.xlsx").read_text() == "no workbook"
+
+
+def test_each_network_has_a_sheet_of_its_own():
+    alike = ["a/model.onnx", "b/model.onnx", "a_model.onnx", *(f"{c}{'x' * 40}{c}" for c in "ab")]
+    titles = {sheet_title(name) for name in alike}
+    assert (len(titles), max(map(len, titles))) == (5, 31)
+    assert [sheet_title(name) for name in ("resnet-18", "nb201:7")] == ["resnet-18", "nb201_7"]
 
 
 def test_the_tvm_scripts_reach_a_tracker(tracker):
@@ -178,3 +193,12 @@ def test_a_sweep_is_written_in_the_layout_of_hw_nas_bench():
         for place, each in zip(places, swept, strict=True)
     }
     assert {len(values) for values in space["cifar10"].values()} == {15_625}
+
+    legacy("hw-nas-bench", "out.pickle", "--name", "pixel3", "--", "--last", "1")
+    both = pickle.loads(Path("out.pickle").read_bytes())["nasbench201"]["cifar10"]
+    assert both["raspi4_latency"][5:7] == space["cifar10"]["raspi4_latency"][5:7]
+    assert both["pixel3_latency"][5] == newest()["latency_ms"]["median"]
+    for other in (pickle.dumps([1]), pickle.dumps({"nasbench201": Path()})):
+        Path("out.pickle").write_bytes(other)
+        assert "out.pickle" in legacy("hw-nas-bench", "out.pickle", "--", "--last", "1", status=2)
+        assert Path("out.pickle").read_bytes() == other

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from infermeter._command import BadInputError, call
-from infermeter.legacy.nas_bench import ARCHITECTURES, DATA_SETS, config_of
+from infermeter.legacy.nas_bench import ARCHITECTURES, DATA_SETS, config_of, load_plain
 from infermeter.legacy.native import Native, make_room_for, write_atomically
 from infermeter.records import Record
 
@@ -44,6 +44,16 @@ def require_one_device(records: list[Record]) -> None:
         raise BadInputError(f"the records differ ({found}): pick one set, as with -- --tag TEXT")
 
 
+def earlier_contents(file: Path) -> dict[str, Any]:
+    if not file.exists():
+        return {"nasbench201": {}}
+    contents = load_plain(file)
+    space = contents.get("nasbench201") if isinstance(contents, dict) else None
+    if not isinstance(space, dict) or not all(isinstance(each, dict) for each in space.values()):
+        raise BadInputError(f"{file} holds something else: name another file")
+    return dict(contents)
+
+
 def execute(flags: argparse.Namespace, native: Native) -> int:
     if flags.file.suffix.lower() not in (".pickle", ".pkl"):
         raise BadInputError(f"{flags.file} must end in .pickle or .pkl")
@@ -61,11 +71,16 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
     indices = {network["architecture"]: index for index, network in enumerate(networks)}
     is_corrected = all(record.corrected_ms for record in newest.values() if record.latency_ms)
     latency, energy = f"{flags.name}_latency", f"{flags.name}_energy"
-    space: dict[str, dict[str, list[Any]]] = {
-        name: {metric: [math.nan] * ARCHITECTURES for metric in (*THEIR_METRICS, latency, energy)}
-        | {"config": [config_of(name, architecture) for architecture in indices]}
-        for name in DATA_SETS
-    }
+    contents = earlier_contents(flags.file)
+    space: dict[str, dict[str, list[Any]]] = contents["nasbench201"]
+    for name in DATA_SETS:
+        # Figures of two exports have two scales, so a metric is replaced as a whole.
+        replaced = (latency, energy) if any(key[0] == name for key in newest) else ()
+        space[name] = (
+            {metric: [math.nan] * ARCHITECTURES for metric in (*THEIR_METRICS, latency, energy)}
+            | {"config": [config_of(name, architecture) for architecture in indices]}
+            | {key: values for key, values in space.get(name, {}).items() if key not in replaced}
+        )
     for (name, architecture, _), record in newest.items():
         metrics, index = space[name], indices[architecture]
         metrics[latency][index] = FAILED
@@ -74,7 +89,7 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
             metrics[latency][index] = (figure or record.latency_ms.median) / record.batch
             if record.energy and record.energy.mj_per_inference:
                 metrics[energy][index] = record.energy.mj_per_inference / record.batch
-    write_atomically(flags.file, pickle.dumps({"nasbench201": space}, protocol=4))
+    write_atomically(flags.file, pickle.dumps(contents, protocol=4))
     source = "corrected_ms" if is_corrected else "the raw medians"
     print(f"wrote {len(newest)} networks to {flags.file}; {latency} is {source}", file=sys.stderr)
     return 0

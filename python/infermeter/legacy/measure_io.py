@@ -1,7 +1,9 @@
 """measure_io.py: the time to copy the input to a device and the output back, by batch size."""
 
 import argparse
+import hashlib
 import io
+import os
 import re
 import sys
 from pathlib import Path
@@ -77,6 +79,12 @@ def batch_in(cell: Any) -> float | None:
         return None
 
 
+def has_references(workbook: Any) -> bool:
+    """openpyxl does not adjust them when rows move."""
+    cells = (cell for sheet in workbook for row in sheet.iter_rows() for cell in row)
+    return bool(workbook.defined_names) or any(cell.data_type == "f" for cell in cells)
+
+
 def row_for(sheet: Any, batch: int) -> int:
     """Its own, or else a free one in order. Rows move only if there is no gap to take."""
     filled = [row[0] for row in sheet.iter_rows() if any(cell.value is not None for cell in row)]
@@ -87,14 +95,25 @@ def row_for(sheet: Any, batch: int) -> int:
     if sizes[row] == batch or batch in sizes.values():
         return int(next(row for row, size in sizes.items() if size == batch))
     free = max((cell.row for cell in filled if cell.row < row), default=0) + 1
+    if free == row and has_references(sheet.parent):
+        return int(filled[-1].row) + 1
     if free == row:
         sheet.insert_rows(row)
     return int(free)
 
 
+def sheet_title(network: str) -> str:
+    """Excel allows 31 characters, and some not at all. A digest keeps two networks apart."""
+    name = str(Path(network))
+    title = re.sub(r"[][:*?/\\\x00-\x1f]", "_", name)
+    if len(title) <= 31 and "/" not in name:
+        return title
+    return f"{title[-24:]}~{hashlib.sha256(os.fsencode(name)).hexdigest()[:6]}"
+
+
 def log(file: Path, network: str, batch: int, times: tuple[float, float]) -> None:
     workbook = open_workbook(file)
-    title = re.sub(r"[][:*?/\\\x00-\x1f]", "_", network)[:31]
+    title = sheet_title(network)
     known = [sheet for sheet in workbook if sheet.title.lower() == title.lower()]
     sheet = known[0] if known else workbook.create_sheet(title)
     row = row_for(sheet, batch)
@@ -122,5 +141,5 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
             print(f"{network}, batch {record.batch}, on {where}", file=sys.stderr)
             print(f"input : {times[0]:7.3f} ms\noutput: {times[1]:7.3f} ms\n", flush=True)
             if flags.log:
-                log(Path(flags.log), Path(network).name, record.batch, times)
+                log(Path(flags.log), network, record.batch, times)
     return worst_of(statuses)

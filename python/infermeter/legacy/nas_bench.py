@@ -31,12 +31,16 @@ class PlainUnpickler(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it would run {module}.{name}")
 
 
-def architecture_in(file: Path, data_set: str) -> str:
+def load_plain(file: Path) -> Any:
     try:
         with file.open("rb") as opened:
-            config = PlainUnpickler(opened).load()
+            return PlainUnpickler(opened).load()
     except Exception as error:  # A damaged pickle may raise anything.
         raise BadInputError(f"cannot read {file}: {error}") from error
+
+
+def architecture_in(file: Path, data_set: str) -> str:
+    config = load_plain(file)
     architecture = config.get("arch_str") if isinstance(config, dict) else None
     if not isinstance(architecture, str) or not architecture.strip().startswith("|"):
         raise BadInputError(f"{file} is not a dict with an architecture string in arch_str")
