@@ -5,12 +5,23 @@
 #include <random>
 #include <thread>
 
+#include "base/cores.hpp"
 #include "base/error.hpp"
 #include "executors/fleet_queue.hpp"
 #include "measure/summary.hpp"
 
 namespace infermeter {
 namespace {
+
+// Those that a job would have, and so what `--threads all` means.
+std::size_t count_cores(const fleet::Announcement& agent,
+                        const std::optional<std::string>& affinity) {
+  if (!affinity) return agent.platform.affinity.size();
+  if (affinity != "big" && affinity != "little") return parse_cores(*affinity).size();
+  if (agent.cores_by_size.empty())
+    throw BadInput("--affinity: {} has no big and little cores", agent.name);
+  return agent.cores_by_size.at(*affinity);
+}
 
 class FleetExecutor final : public Executor {
  public:
@@ -22,12 +33,15 @@ class FleetExecutor final : public Executor {
   // Only what all of the key's devices share, so that a point is the same whichever are there.
   Platform platform(const std::string& /*sysfs*/,
                     const std::optional<std::string>& affinity) override {
-    const Platform& first = queue()->agents()[0].platform;
+    const fleet::Announcement& agent = queue()->agents()[0];
+    const Platform& first = agent.platform;
     Platform shared{.host = fleet_.key + (affinity ? " on cores " + *affinity : ""),
                     .cpu = first.cpu,
                     .architecture = first.architecture,
                     .cores = first.cores,
-                    .affinity = std::vector<int>(first.cores)};
+                    .affinity = std::vector<int>(count_cores(agent, affinity)),
+                    .governor = first.governor,
+                    .power_mode = first.power_mode};
     std::iota(shared.affinity.begin(), shared.affinity.end(), 0);
     return shared;
   }

@@ -11,7 +11,15 @@ namespace {
 using fleet::Announcement;
 
 std::string kind_of(const Platform& platform) {
-  return fmt::format("{} ({}, {} cores)", platform.cpu, platform.architecture, platform.cores);
+  return fmt::format("{} ({}, {} cores{})", platform.cpu, platform.architecture, platform.cores,
+                     platform.power_mode ? ", power mode " + *platform.power_mode : "");
+}
+
+// With what a job's own --affinity and --pin-clocks may change.
+std::string setup_of(const Announcement& agent) {
+  const Platform& platform = agent.platform;
+  return fmt::format("{} with {} usable{}", kind_of(platform), platform.affinity.size(),
+                     platform.governor ? ", governor " + *platform.governor : "");
 }
 
 void require_one_kind(const std::vector<Announcement>& agents) {
@@ -21,11 +29,10 @@ void require_one_kind(const std::vector<Announcement>& agents) {
           "agent {} has infermeter {}, and this one is {}: use one release on all of a key",
           agent.name, agent.version, device::link_version());
     }
-    if (kind_of(agent.platform) != kind_of(agents[0].platform)) {
+    if (setup_of(agent) != setup_of(agents[0])) {
       throw Failure(
           "the devices of key {} differ: {} has {}, and {} has {}; give each kind a key of its own",
-          agent.key, agents[0].name, kind_of(agents[0].platform), agent.name,
-          kind_of(agent.platform));
+          agent.key, agents[0].name, setup_of(agents[0]), agent.name, setup_of(agent));
     }
   }
 }
@@ -111,6 +118,7 @@ void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
 void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
   // In this order, since a job has its outcome before it leaves the queue.
   std::set<std::string> known = farm_.queued(key_);
+  withdraw_stranded(known);
   known.merge(farm_.finished(key_));
   for (auto next = awaited_.begin(); next != awaited_.end();) {
     const std::string ticket = (next++)->first;
@@ -126,8 +134,30 @@ void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
   }
 }
 
-// An agent that joined later was not checked.
-void FleetQueue::warn_of_strangers(Record& record) const {
+// A server that crashes may keep a job's acknowledgement and lose its removal. It then never hands
+// that job out. Its counts lag a little, so only a job that looks so twice in a row is taken out.
+void FleetQueue::withdraw_stranded(std::set<std::string>& queued) {
+  const std::set<std::string> before =
+      std::exchange(undelivered_, farm_.is_drained(key_) ? queued : std::set<std::string>{});
+  for (const std::string& ticket : before) {
+    if (!awaited_.contains(ticket) || undelivered_.erase(ticket) == 0) continue;
+    farm_.withdraw(key_, ticket);
+    queued.erase(ticket);
+  }
+}
+
+// An agent that joined later was not checked, and an accelerator is known only once it has run.
+void FleetQueue::warn_of_strangers(Record& record) {
+  if (record.placement && record.placement->device_name) {
+    const std::string& name = *record.placement->device_name;
+    const std::string& first =
+        accelerators_.try_emplace({record.runtime.name, record.requested.device}, name)
+            .first->second;
+    if (name != first)
+      warn(record, "other_device",
+           "This device has {}, and another of its key has {}. Give it a key of its own.", name,
+           first);
+  }
   const auto& runtimes = agents_[0].runtimes;
   const auto usual = std::ranges::find(runtimes, record.runtime.name, &RuntimeStatus::name);
   const bool has_other_runtime = !record.requested.runtime_path && record.runtime.version &&
@@ -135,7 +165,7 @@ void FleetQueue::warn_of_strangers(Record& record) const {
                                  usual->version != record.runtime.version;
   if (!has_other_runtime && kind_of(record.platform) == kind_of(agents_[0].platform)) return;
   warn(record, "other_device",
-       "This device has another CPU or runtime than {}. Give it a key of its own.",
+       "This device has another CPU, power mode or runtime than {}. Give it a key of its own.",
        agents_[0].name);
 }
 

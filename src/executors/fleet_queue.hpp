@@ -24,7 +24,8 @@ class FleetQueue final : public JobQueue {
   void hand_over(const std::string& ticket, fleet::Outcome outcome,
                  const std::function<void(Arrival)>& take);
   void check_on_the_rest(const std::function<void(Arrival)>& take);
-  void warn_of_strangers(Record& record) const;
+  void withdraw_stranded(std::set<std::string>& queued);
+  void warn_of_strangers(Record& record);
 
   fleet::Farm farm_;
   std::string key_;
@@ -34,6 +35,9 @@ class FleetQueue final : public JobQueue {
   std::set<std::string> uploaded_;     // Digests.
   // With the milliseconds of their uploads to the server, unless an earlier client posted them.
   std::map<std::string, std::optional<double>> awaited_;
+  std::set<std::string> undelivered_;  // Tickets that were queued while the queue seemed drained.
+  std::map<std::pair<std::string, std::string>, std::string>
+      accelerators_;  // By runtime and device.
   Duration last_check_;
   Duration last_agent_seen_;
 };

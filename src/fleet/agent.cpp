@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "device/link.hpp"
 #include "fleet/farm.hpp"
+#include "sensors/affinity.hpp"
 
 namespace infermeter::fleet {
 namespace {
@@ -63,6 +64,13 @@ std::string distinct_name(const std::string& host, FileDescriptor& slot) {
   return host + "-" + digest_of({facts, read_text("/etc/machine-id")}).substr(0, 6);
 }
 
+std::map<std::string, int> count_cores_by_size(const std::string& sysfs) try {
+  return {{"big", static_cast<int>(cores_named("big", sysfs).size())},
+          {"little", static_cast<int>(cores_named("little", sysfs).size())}};
+} catch (const BadInput&) {
+  return {};  // They are all alike.
+}
+
 class Agent {
  public:
   Agent(AgentSettings settings, Log log)
@@ -76,6 +84,7 @@ class Agent {
       link.call("sensors", {{"sysfs", rules_.sysfs}, {"meter", rules_.meter}})
           .get_to(self_.sensors);
     });
+    self_.cores_by_size = count_cores_by_size(rules_.sysfs.value_or("/sys"));
     if (rules_.name.empty()) rules_.name = distinct_name(self_.platform.host, slot_);
     self_.name = rules_.name;
     self_.key = key_;
@@ -84,7 +93,7 @@ class Agent {
   }
 
   [[noreturn]] void run() {
-    farm_.announce(self_);
+    farm_.enrol(self_);
     std::thread([this] { show_life(); }).detach();
     log_(fmt::format("{} takes the jobs of key {} from {}", rules_.name, key_, farm_.address()));
     while (true) {

@@ -22,10 +22,14 @@ std::string chunk_name(const device::CarriedFile& file, std::int64_t index) {
   return fmt::format("{}.{}", file.digest, index);
 }
 
+std::string entry_of(const Announcement& agent) {
+  return fmt::format("{}.{}", agent.key, digest_of({agent.name}));
+}
+
 }  // namespace
 
-INFERMETER_DEFINE_JSON(Announcement, name, key, version, ticket, allowed, platform, runtimes,
-                       sensors)
+INFERMETER_DEFINE_JSON(Announcement, name, key, version, ticket, allowed, platform, cores_by_size,
+                       runtimes, sensors)
 INFERMETER_DEFINE_JSON(Outcome, records, error, is_its_own_fault)
 
 Farm::Farm(const Target& server, Duration patience) : nats_(server, patience) { set_up(); }
@@ -41,9 +45,12 @@ void Farm::open_queue(const std::string& key) const {
   jobs_.create_consumer(key, key + ".*", longest_silence);
 }
 
+void Farm::enrol(const Announcement& agent) const {
+  agents_.put(entry_of(agent), json_text(agent));
+}
+
 void Farm::announce(const Announcement& agent) const {
-  nats_.publish(fmt::format("infermeter.agents.{}.{}", agent.key, digest_of({agent.name})),
-                json_text(agent));
+  nats_.publish("infermeter.agents." + entry_of(agent), json_text(agent));
 }
 
 std::vector<Announcement> Farm::agents() const {

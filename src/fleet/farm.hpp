@@ -17,6 +17,7 @@ struct Announcement {
   std::optional<std::string> ticket;  // Of the job that it is running.
   std::vector<std::string> allowed;
   Platform platform;
+  std::map<std::string, int> cores_by_size;  // What --affinity big and little would give.
   std::vector<RuntimeStatus> runtimes;
   std::vector<SensorStatus> sensors;
 };
@@ -51,6 +52,8 @@ class Farm {
   void set_up() const;
   void open_queue(const std::string& key) const;
 
+  // The first waits for the server's consent, and the second is lost if the server is away.
+  void enrol(const Announcement& agent) const;
   void announce(const Announcement& agent) const;
   std::vector<Announcement> agents() const;
   bool has_agents(const std::string& key) const { return !agents_.names(key + ".*").empty(); }
@@ -66,6 +69,8 @@ class Farm {
   std::set<std::string> finished(const std::string& key) const {
     return tickets_in(outcomes_, key);
   }
+  // Whether the server holds nothing for the key's agents, to hand out or to hear back about.
+  bool is_drained(const std::string& key) const { return jobs_.is_drained(key); }
   std::optional<Outcome> outcome(const std::string& key, const std::string& ticket) const;
   void forget(const std::string& key, const std::string& ticket) const;
   // Takes a job out of the queue, or all for the ticket *.

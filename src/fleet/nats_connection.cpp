@@ -105,7 +105,13 @@ NatsConnection::NatsConnection(const Target& server, Duration patience)
       options, [](natsConnection*, natsSubscription*, natsStatus, void*) {}, nullptr);
   add_credentials(options, server);
   natsConnection* connection = nullptr;
-  const natsStatus status = NATS(natsConnection_Connect)(&connection, options);
+  natsStatus status = NATS(natsConnection_Connect)(&connection, options);
+  // The server may have been started in the same breath.
+  for (const Duration end = system_clock().now() + 2s;
+       status == NATS_NO_SERVER && system_clock().now() < end;) {
+    system_clock().sleep_until(system_clock().now() + 100ms);
+    status = NATS(natsConnection_Connect)(&connection, options);
+  }
   if (status == NATS_CONNECTION_AUTH_FAILED) {
     throw Failure(
         "the NATS server {} refused the credentials: {}; check NATS_USER and NATS_PASSWORD",

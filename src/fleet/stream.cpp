@@ -96,6 +96,12 @@ void Stream::remove(const std::string& pattern) const {
   ask("$JS.API.STREAM.PURGE." + stream_, json_text({{"filter", prefix_ + pattern}}));
 }
 
+bool Stream::is_drained(const std::string& consumer) const {
+  const Json reply =
+      ask(fmt::format("$JS.API.CONSUMER.INFO.{}.{}", stream_, consumer), "", {no_such_consumer});
+  return error_in(reply) == 0 && reply.at("num_pending") == 0 && reply.at("num_ack_pending") == 0;
+}
+
 std::optional<NatsMessage> Stream::next(const std::string& consumer, Duration wait) const {
   // The server gives up first, so that no message is sent to an inbox that has gone.
   return nats_.pull(fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", stream_, consumer),

@@ -26,6 +26,7 @@ class Stream {
   std::set<std::string> names(const std::string& pattern) const;
   void remove(const std::string& pattern) const;
 
+  bool is_drained(const std::string& consumer) const;
   // The consumer's next message, if one comes within that time.
   std::optional<NatsMessage> next(const std::string& consumer, Duration wait) const;
 

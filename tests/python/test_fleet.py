@@ -1,7 +1,11 @@
 import contextlib
 import json
+import os
+import shutil
+import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import models
@@ -101,6 +105,57 @@ def test_a_client_that_loses_the_server_says_so_and_finds_its_results_later(scri
     assert agent.log().count(": done") == 5
 
 
+@pytest.mark.real_time
+def test_a_job_that_a_crash_has_left_in_the_stream_is_posted_again(scripted, nats, agent):
+    jobs = nats.folder / "store/jetstream/$G/streams/infermeter_jobs"
+    sweep = ("sweep", models.sleeper(1000), "--repetitions", "1", *QUICK, *nats.flags())
+    with Background(*sweep) as first:
+        wait_for(lambda: queue_of(nats)["running"])
+        shutil.copytree(jobs / "msgs", "before-removal")
+        first.results()
+    nats.process.send_signal(signal.SIGINT)  # So that it stores the acknowledgement.
+    nats.process.wait()
+    shutil.rmtree(jobs / "msgs")
+    shutil.copytree("before-removal", jobs / "msgs")
+    nats.start()
+    wait_for(lambda: queue_of(nats)["waiting"] == 1)
+    for file in Path().glob("results.db*"):
+        file.unlink()
+    assert [each["status"] for each in document(*sweep)["results"]] == ["ok"]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+def test_all_threads_are_those_that_the_job_has_on_its_device(nats):
+    def threads(*flags):
+        swept = records(models.relu(), *flags, *nats.flags(), command="sweep")
+        return sorted(each["threads"] for each in swept)
+
+    cores = sorted(os.sched_getaffinity(0))
+    for core in cores:
+        capacity = Path(f"sys/devices/system/cpu/cpu{core}/cpu_capacity")
+        capacity.parent.mkdir(parents=True)
+        capacity.write_text("1024" if core == cores[0] else "400")
+    with agents(nats, 1, "--sysfs", Path("sys").absolute()):
+        for affinity in (str(cores[0]), "big"):
+            assert threads("--affinity", affinity, "--threads", "all,1,2") == [1, 2]
+        os.sched_setaffinity(0, cores[:1])
+        try:
+            confined = rigs.Agent(Path("confined"), nats.url)
+        finally:
+            os.sched_setaffinity(0, cores)
+        with confined:
+            assert "with 1 usable" in failure(models.relu(), *nats.flags())
+
+
+def test_an_agent_waits_a_moment_for_its_server(nats):
+    nats.kill()
+    early = rigs.Agent(Path("early"), nats.url)
+    time.sleep(0.3)
+    nats.start()
+    with early:
+        assert queue_of(nats)["devices"] == 1
+
+
 def test_an_agent_refuses_what_its_owner_has_not_allowed(nats, test_modules):
     refused = {
         "libraries": (*UNRULY, "--option", "act=calm"),
@@ -174,5 +229,6 @@ def test_the_shipped_configuration_needs_tls_and_the_right_credentials(monkeypat
         monkeypatch.setenv("NATS_USER", "client")
         monkeypatch.setenv("NATS_PASSWORD", "for-clients")
         assert record(*flags)["remote"]["devices"] == ["one"]
+        assert "refused this user" in call("agent", "--fleet", nats.url, "--key", "board").stderr
         monkeypatch.delenv("NATS_CA")
         assert "NATS_CA" in failure(*flags)

@@ -48,7 +48,8 @@ void Server::connect(const Target& target, const FarServer& wanted) {
       throw Failure(
           "the TVM server {} has a key: reach it through its tracker, as tvm-rpc://HOST:PORT/KEY",
           name_);
-    throw Failure("cannot connect to the TVM server {}: {}{}", name_, reason,
+    throw Failure("cannot connect to the TVM server {}: {}{}", name_,
+                  reason.empty() ? "it closed the connection" : reason,
                   target.key.empty() && !contains(reason, "Connect to")
                       ? "; a tracker is tvm-rpc://HOST:PORT/KEY"
                       : "");
