@@ -104,11 +104,12 @@ def upload(model: str, flags: tuple[str, ...], device: int) -> tuple[list[int], 
 def large_model() -> bool:
     """Targets: ten times the model takes under 20 MB more memory, and it is sent once."""
     met = True
+    small, large = table_of(50), table_of(500)
     with board_and_fleet("large") as (sshd, nats, agent):
         for flags, device in ((sshd.flags(), sshd), (nats.flags(), agent)):
             memory = []
-            for megabytes in (50, 500):
-                sent, here, there = upload(table_of(megabytes), flags, device.process.pid)
+            for megabytes, model in ((50, small), (500, large)):
+                sent, here, there = upload(model, flags, device.process.pid)
                 print(f"sent {sent}; {here:.1f} MB on the host, {there:.1f} MB on the device")
                 met = met and sent[0] >= 1e6 * megabytes and sent[1] == 0
                 memory.append(np.array([here, there]))

@@ -23,6 +23,8 @@ namespace {
 
 constexpr int channel_descriptor = 3;
 
+thread_local bool is_rehearsed = false;
+
 // What a signal handler may read. A child that finds no slot still dies of PR_SET_PDEATHSIG.
 std::array<std::atomic<pid_t>, 256> living_children;
 std::array<std::atomic<pid_t>, 256> tidying_children;
@@ -206,11 +208,13 @@ void end_process_group_with_parent() {
 }
 
 std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work) {
+  if (is_rehearsed) return std::nullopt;
   const pid_t child = fork();
   if (child < 0) throw Failure("cannot start a process: {}", system_error_text());
   if (child == 0) {
     prepare_to_be_lost();
     close(STDERR_FILENO);
+    is_rehearsed = true;
     try {
       work();
     } catch (...) {  // The real attempt will throw it again.
@@ -220,6 +224,17 @@ std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work)
   int status = 0;
   waitpid(child, &status, 0);
   return status == 0 ? std::nullopt : std::optional(describe_ending(status));
+}
+
+void rehearse_as_a_whole(const std::function<void()>& work) {
+  const bool before = std::exchange(is_rehearsed, !crash_in_rehearsal(work));
+  try {
+    work();
+  } catch (...) {
+    is_rehearsed = before;
+    throw;
+  }
+  is_rehearsed = before;
 }
 
 void end_children_on_interrupt() {

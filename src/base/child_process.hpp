@@ -67,6 +67,8 @@ void end_process_group_with_parent();
 
 // Tries `work` in a copy of this process. If that crashes, says how, as "was killed by signal 11".
 std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work);
+// Does `work` after one rehearsal of all of it. If that passes, those within it are left out.
+void rehearse_as_a_whole(const std::function<void()>& work);
 
 // On SIGINT, SIGTERM and SIGHUP, children are killed and reaped before this process ends.
 void end_children_on_interrupt();

@@ -101,10 +101,13 @@ std::string read_text(const std::filesystem::path& path) {
   return text.str();
 }
 
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,
+                                              std::string_view prefix) {
   std::error_code unreadable;
-  std::vector<std::filesystem::path> entries(
-      std::filesystem::directory_iterator(folder, unreadable), {});
+  std::vector<std::filesystem::path> entries;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    if (entry.path().filename().native().starts_with(prefix)) entries.push_back(entry.path());
+  }
   std::ranges::sort(entries);
   return entries;
 }

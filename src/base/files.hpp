@@ -84,8 +84,9 @@ class TemporaryFolder {
 // For small system files. Empty if the file cannot be read.
 std::string read_text(const std::filesystem::path& path);
 
-// Sorted; none if the folder cannot be read.
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+// Those whose names start with `prefix`, sorted; none if the folder cannot be read.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,
+                                              std::string_view prefix = "");
 
 // False, with errno set, if it could not.
 bool write_all(const FileDescriptor& file, std::string_view bytes);

@@ -54,13 +54,20 @@ std::vector<fs::path> libraries_under(const fs::path& root, const RuntimeDeclara
   }
   std::vector<fs::path> libraries;
   for (const fs::path& folder : folders) {
-    for (const fs::path& file : entries_of(folder)) {
-      if (file.filename().string().starts_with(runtime.library) && is_regular_file(file)) {
-        libraries.push_back(canonical(file));
-      }
+    for (const fs::path& file : entries_of(folder, runtime.library)) {
+      if (is_regular_file(file)) libraries.push_back(canonical(file));
     }
   }
   return libraries;
+}
+
+// In the order of preference.
+Strings search_roots() {
+  Strings roots{
+      module_folder() / "python",           install_root(), environment_variable("VIRTUAL_ENV"),
+      environment_variable("CONDA_PREFIX"), "/usr/local",   "/usr"};
+  std::erase(roots, "");  // It would mean the working folder, which is never searched.
+  return roots;
 }
 
 }  // namespace
@@ -112,11 +119,7 @@ fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& run
 
 std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
   std::vector<fs::path> installs;
-  for (const std::string& root :
-       {(module_folder() / "python").string(), install_root().string(),
-        environment_variable("VIRTUAL_ENV"), environment_variable("CONDA_PREFIX"),
-        std::string("/usr/local"), std::string("/usr")}) {
-    if (root.empty()) continue;  // It would mean the working folder, which is never searched.
+  for (const std::string& root : search_roots()) {
     for (const fs::path& library : libraries_under(root, runtime)) {
       if (std::ranges::find(installs, library) == installs.end()) installs.push_back(library);
     }
@@ -132,8 +135,11 @@ fs::path choose_install(const RuntimeDeclaration& runtime,
         runtime.name);
   }
   if (place && fs::is_regular_file(*place)) return fs::canonical(*place);
-  const auto installs = place ? libraries_under(*place, runtime) : find_installs(runtime);
-  if (!installs.empty()) return installs.front();
+  // Every launch comes here, and listing /usr/lib would be a large part of it.
+  for (const std::string& root : place ? Strings{*place} : search_roots()) {
+    const std::vector<fs::path> installs = libraries_under(root, runtime);
+    if (!installs.empty()) return installs.front();
+  }
   if (place) throw Failure("there is no {} at or under {}", runtime.library, *place);
   throw Failure("{} is not installed: {}", runtime.name, runtime.how_to_install);
 }

@@ -18,7 +18,12 @@ namespace {
 std::vector<Path> expand(const Path& root, const std::string& pattern) {
   std::vector<Path> found{root};
   for (const std::string& level : split(pattern, '/')) {
+    const bool is_literal = level.find_first_of("*?[") == std::string::npos;
     for (const Path& folder : std::exchange(found, {})) {
+      if (is_literal) {
+        found.push_back(folder / level);  // `find` drops it if it is not there.
+        continue;
+      }
       for (Path& entry : entries_of(folder)) {
         if (fnmatch(level.c_str(), entry.filename().c_str(), 0) == 0)
           found.push_back(std::move(entry));

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/child_process.hpp"
 #include "base/cores.hpp"
 #include "base/error.hpp"
 #include "base/target.hpp"
 #include "base/text.hpp"
+#include "networks/networks.hpp"
 #include "runtimes/catalogue.hpp"
 #include "sweep/identity.hpp"
 
@@ -58,7 +60,7 @@ class Planner {
       const std::size_t lane = lane_of(point);
       stops.push_back({.point = std::move(point), .lane = lane});
     }
-    for_each_index(stops.size(), at_once, [&](std::size_t i) { examine(stops[i]); });
+    examine_all(stops, at_once);
     std::set<std::string> known;
     for (Stop& stop : stops) {
       Point in_effect = stop.point;
@@ -107,6 +109,24 @@ class Planner {
     if (!contacts_.installations.contains(key))
       contacts_.installations.emplace(key, executor->installation(point, method_));
     return contacts_.installations.at(key);
+  }
+
+  // A file's analysis is rehearsed in a copy of this process, which is slow to make for each point.
+  void examine_all(std::vector<Stop>& stops, bool at_once) const {
+    if (at_once) return for_each_index(stops.size(), true, [&](auto i) { examine(stops[i]); });
+    std::set<std::string> opened;
+    std::vector<Stop*> of_open_files;
+    for (Stop& stop : stops) {
+      if (networks::expand_name(stop.point.model).empty() &&
+          !opened.insert(stop.point.model).second)
+        of_open_files.push_back(&stop);
+      else
+        examine(stop);
+    }
+    if (of_open_files.empty()) return;
+    rehearse_as_a_whole([&] {
+      for (Stop* stop : of_open_files) examine(*stop);
+    });
   }
 
   void examine(Stop& stop) const {

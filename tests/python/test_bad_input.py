@@ -57,7 +57,7 @@ def test_a_damaged_graph():
     assert "cycle" in refusal("run", models.save(cyclic))
 
 
-@pytest.mark.parametrize("command", ["run", "inspect"])
+@pytest.mark.parametrize("command", ["run", "inspect", "sweep"])
 def test_a_model_that_crashes_shape_inference(command):
     graph = "(float[2, 2] x, int64[1, 1] i) => (float[] y) { y = GatherND<batch_dims=-5>(x, i) }"
     assert "damaged" in refusal(command, models.save(graph))

@@ -52,18 +52,29 @@ class OnnxModel final : public Model {
                 const std::map<std::string, Tensor>& values) const override {
     const auto analysis = [&] { return analyse_model(proto_, inputs, values); };
     // Some of ONNX's shape rules index with a node's attributes unchecked.
-    if (may_be_damaged_) {
+    const std::string question = may_be_damaged_ ? digest_of_question(inputs, values) : "";
+    if (may_be_damaged_ && !rehearsed_.contains(question)) {
       onnx::OpSchemaRegistry::Schema("Identity");  // Fills the registry once, for both attempts.
       if (const auto crash = crash_in_rehearsal(analysis)) {
         throw BadInput("the model is damaged: ONNX's shape inference {}", *crash);
       }
+      rehearsed_.insert(question);
     }
     return analysis();
   }
 
  private:
+  static std::string digest_of_question(const std::vector<Port>& inputs,
+                                        const std::map<std::string, Tensor>& values) {
+    std::string digest;
+    for (const Port& input : inputs) digest = digest_of({digest, input.describe_shape()});
+    for (const auto& [name, value] : values) digest = digest_of({digest, name, value.bytes.view()});
+    return digest;
+  }
+
   onnx::ModelProto proto_;
   bool may_be_damaged_;
+  mutable std::set<std::string> rehearsed_;
   std::vector<Port> inputs_;
 };
 
