@@ -109,10 +109,11 @@ class Service {
       record.remote = std::exchange(uses[subject], each);
       tell({{"subject", subject}, {"record", record}});
     };
+    if (!job.tour || !job.tour->keeps_workers) kept_ = std::make_unique<KeptWorkers>();
     return while_beating([&] {
       const LocalBench bench(job);
       if (job.tour) {
-        take_tour_with(kept_, job, bench.bench(), hand_in);
+        take_tour_with(*kept_, job, bench.bench(), hand_in);
       } else {
         std::size_t subject = 0;
         for (Record& record : measure(job, bench.bench(),
@@ -182,7 +183,7 @@ class Service {
   Duration patience_ = 1min;
   Duration last_beat_{};
   bool is_receiving_ = false;
-  KeptWorkers kept_;
+  std::unique_ptr<KeptWorkers> kept_ = std::make_unique<KeptWorkers>();
 };
 
 }  // namespace

@@ -30,13 +30,21 @@ class DeviceProcess {
   // Throws Failure, DeviceError or BadInput.
   template <typename Work>
   auto use(Work work) try {
-    device::Link link(process_.channel(), device_patience);
-    return work(link);
+    process_.clear_log();
+    if (!link_) link_.emplace(process_.channel(), device_patience);
+    return work(*link_);
   } catch (const ChannelClosed&) {
     const std::string ending = process_.reap();
     throw Crashed("crashed: the device's program {} {}", ending, process_.last_log_line());
   } catch (const ChannelTimeout&) {
     throw Crashed("timed out: the device's program stopped answering");
+  }
+
+  bool answers() try {
+    use([](device::Link& link) { link.call("ping", nullptr); });
+    return true;
+  } catch (const Failure&) {
+    return false;
   }
 
   class Crashed : public Failure {
@@ -46,6 +54,7 @@ class DeviceProcess {
 
  private:
   ChildProcess process_{install_root() / "bin" / "infermeter-device"};
+  std::optional<device::Link> link_;
 };
 
 // Boards fresh from one image share their host's name, and one machine may have several agents.
@@ -98,8 +107,12 @@ class Agent {
     log_(fmt::format("{} takes the jobs of key {} from {}", rules_.name, key_, farm_.address()));
     while (true) {
       try {
-        if (std::optional<Delivery> job = farm_.take(key_, 5s)) work_on(*job);
+        if (std::optional<Delivery> job = farm_.take(key_, 5s))
+          work_on(*job);
+        else
+          device_.reset();
       } catch (const std::exception& error) {
+        device_.reset();
         hold(std::nullopt);
         log_(error.what());
         std::this_thread::sleep_for(2s);
@@ -153,9 +166,11 @@ class Agent {
             }};
     try {
       const std::string shipment = farm_.shipment_of(job);
-      DeviceProcess().use(
+      if (!device_ || !device_->answers()) device_.emplace();
+      device_->use(
           [&](device::Link& link) { link.run_job(shipment, rules_, round_trip, listener); });
     } catch (const Failure& failure) {
+      device_.reset();
       outcome.error = contains(failure.what(), rules_.name)
                           ? failure.what()
                           : fmt::format("{} (agent {})", failure.what(), rules_.name);
@@ -169,6 +184,8 @@ class Agent {
   Log log_;
   Farm farm_;
   FileDescriptor slot_;
+  // It stays while jobs follow each other, and with it a sweep's reference network.
+  std::optional<DeviceProcess> device_;
   std::mutex mutex_;  // For the two below.
   Announcement self_;
   std::optional<Delivery> held_;

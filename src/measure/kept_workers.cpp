@@ -20,9 +20,13 @@ std::string kind_of_worker(const Point& point) {
 
 // What a worker keeps from its start.
 std::string kind_of_tour(const Job& job, const Bench& bench) {
-  const std::optional<Subject>& reference = job.tour.value().reference;
-  return json_text({reference ? Json(reference->point) : Json(), job.method.timeout,
-                    job.method.allow_software_device, bench.platform.affinity});
+  std::optional<Subject> reference = job.tour.value().reference;
+  // On a device the name is the file's digest, so one client cannot leave another a false
+  // reference.
+  if (reference)
+    reference->loadable.file = {std::filesystem::path(reference->loadable.file.path).filename()};
+  return json_to_bytes(
+      {reference, job.method.timeout, job.method.allow_software_device, bench.platform.affinity});
 }
 
 }  // namespace

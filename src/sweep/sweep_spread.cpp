@@ -78,6 +78,7 @@ Job Sweep::all_visits_to(std::size_t stop) {
   const int owed = standings_[stop].owed;
   Job job = job_for(planned.lane);
   job.tour->reuse_workers = false;
+  job.tour->keeps_workers = true;
   job.tour->fewest_visits = pace_.allows_revisits() ? std::min(owed, stats::fewest_rounds) : owed;
   job.tour->most_visits = owed;
   Subject& subject = job.subjects.emplace_back(prepare(stop));
