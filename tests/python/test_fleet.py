@@ -34,6 +34,25 @@ def agents(nats, count, *flags):
         yield [each.await_ready() for each in started]
 
 
+def test_the_devices_program_stays_between_jobs_and_is_replaced_if_it_dies(scripted, nats, agent):
+    def programs():
+        return (
+            Path(f"/proc/{agent.process.pid}/task/{agent.process.pid}/children").read_text().split()
+        )
+
+    def sweep(batches):
+        flags = ("--batch", batches, *QUICK, *nats.flags())
+        points = document("sweep", models.sleeper(1), *flags)["results"]
+        assert all(point["corrected_ms"] > 0 for point in points)
+
+    sweep("1,2")
+    [kept] = programs()
+    os.kill(int(kept), signal.SIGKILL)
+    sweep("3")
+    assert programs() != [kept]
+    wait_for(lambda: not programs())
+
+
 @pytest.mark.real_time
 def test_each_point_is_stored_once_whatever_is_killed(scripted, nats):
     sweep = (
