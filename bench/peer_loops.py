@@ -13,8 +13,8 @@ SECONDS = 0.6
 
 def loop(call: Callable[[], object]) -> float:
     times: list[float] = []
-    while sum(times) < SECONDS:
-        start = time.perf_counter()
+    end = time.perf_counter() + SECONDS
+    while (start := time.perf_counter()) < end:
         call()
         times.append(time.perf_counter() - start)
     return statistics.median(times[len(times) // 10 :])
