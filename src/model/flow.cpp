@@ -45,12 +45,7 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
       if (found == known.end() && names[slot].empty()) continue;
       Source source = found == known.end() ? Source{names[slot]} : found->second;
       if (slot < self.input_extents.size()) source.extent = self.input_extents[slot];
-      links.is_constant &= !source.is_data;
-      if (source.producer) {
-        std::vector<std::size_t>& consumers = links_[*source.producer].consumers;
-        if (consumers.empty() || consumers.back() != node) consumers.push_back(node);
-      }
-      links.sources.push_back(std::move(source));
+      connect(std::move(source), node);
     }
     links.is_constant &= !gives_new_values(self.op);
     links.is_product = names_a_product(self.op) || self.macs.value > 0;
@@ -60,6 +55,15 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
     }
   }
   mark_dead_nodes();
+}
+
+void Flow::connect(Source source, std::size_t node) {
+  links_[node].is_constant &= !source.is_data;
+  if (source.producer) {
+    std::vector<std::size_t>& consumers = links_[*source.producer].consumers;
+    if (consumers.empty() || consumers.back() != node) consumers.push_back(node);
+  }
+  links_[node].sources.push_back(std::move(source));
 }
 
 void Flow::mark_dead_nodes() {

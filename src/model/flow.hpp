@@ -39,6 +39,7 @@ class Flow {
   bool is_product(std::size_t node) const { return links_[node].is_product; }
 
  private:
+  void connect(Source source, std::size_t node);
   void mark_dead_nodes();
 
   struct Links {
