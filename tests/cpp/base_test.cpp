@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cmath>
+#include <csignal>
 #include <thread>
 
 #include <rapidcheck.h>
 
 #include "base/channel.hpp"
+#include "base/child_process.hpp"
 #include "base/digest.hpp"
 #include "base/elements.hpp"
 #include "base/input_plan.hpp"
@@ -109,6 +111,22 @@ TEST(Channel, CarriesLargeMessagesAndTellsSilenceFromClosing) {
   }
   EXPECT_THROW(near.receive(), ChannelClosed);
   EXPECT_THROW(near.send("x"), ChannelClosed);
+}
+
+TEST(Rehearsal, OfAWholeStillNamesThePartThatCrashes) {
+  const auto fatal = [] { std::raise(SIGKILL); };
+  std::optional<std::string> first;
+  std::optional<std::string> second;
+  rehearse_as_a_whole([&] {
+    first = crash_in_rehearsal([] {});
+    second = crash_in_rehearsal(fatal);
+    if (!second) fatal();
+  });
+  EXPECT_FALSE(first.has_value());
+  EXPECT_TRUE(contains(second.value_or(""), "signal 9"));
+
+  rehearse_as_a_whole([] {});
+  EXPECT_TRUE(crash_in_rehearsal(fatal).has_value());
 }
 
 }  // namespace
