@@ -162,6 +162,8 @@ class Line:
         self.far_port, self.delay = port, delay
         self.muted: list[socket.socket] = []
         self.bytes_sent = 0
+        # Asked of all that goes outward, and that is then lost with the line.
+        self.drops_at: Callable[[bytes], bool] = lambda _: False
         self.listener = socket.create_server((LOOPBACK, 0))
         self.port = self.listener.getsockname()[1]
         self.ends: list[socket.socket] = []
@@ -183,6 +185,9 @@ class Line:
     def _read(self, source: socket.socket, held: queue.Queue[Any], is_outward: bool) -> None:
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 20):
+                if is_outward and self.drops_at(data):
+                    self.drop()
+                    break
                 self.bytes_sent += len(data) * is_outward
                 held.put((time.monotonic() + self.delay, data))
         held.put((time.monotonic() + self.delay, b""))

@@ -23,6 +23,12 @@ class BadInput : public Failure {
   using Failure::Failure;
 };
 
+// A runtime's server went away, which says nothing about the model.
+class ServerLost : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 // Runs `step`, and begins the message of its BadInput with what it is about.
 template <typename Step>
 auto naming(const std::string& subject, Step step) try {

@@ -89,6 +89,8 @@ Block Loading::run_first(Worker& worker) const try {
   return worker.time_block({});
 } catch (const WorkerCrashed&) {
   throw;
+} catch (const ServerLost&) {
+  throw;
 } catch (const Failure& failure) {
   std::vector<std::string> generated;
   for (const InputRequest& input : inputs_) {

@@ -24,6 +24,7 @@ Json WorkerConnection::call(std::string_view name, Json argument, std::string_vi
   try {
     process_.channel().send(message, patience);
     Json reply = json_from_bytes(process_.channel().receive(patience));
+    if (reply.contains("server_lost")) throw ServerLost("{}", reply["error"].get<std::string>());
     if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
     return std::move(reply.at("result"));
   } catch (const ChannelTimeout&) {

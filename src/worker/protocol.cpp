@@ -92,6 +92,8 @@ std::string answer_with(const std::string& message, const Dispatch& dispatch) {
     reply["result"] = std::move(result);
   } catch (const std::bad_alloc&) {
     reply["error"] = "the worker ran out of memory";
+  } catch (const ServerLost& error) {
+    reply = {{"error", error.what()}, {"server_lost", true}};
   } catch (const std::exception& error) {
     reply["error"] = error.what();
   }

@@ -1,5 +1,6 @@
 """Stock trackers and servers of TVM."""
 
+import itertools
 import os
 import tarfile
 from pathlib import Path
@@ -100,3 +101,27 @@ def test_a_hang_and_a_dropped_line_have_their_own_errors_and_free_the_server(ser
             "timed out" if fault == "hang" else "lost the connection to the TVM server"
         )
         record(*flags)
+
+
+def test_a_line_that_drops_at_any_kind_of_request_is_called_lost(server):
+    def kind(request):
+        """Its RPCCode, which follows the packet's length."""
+        return request[8:12]
+
+    with rigs.Line(server.port) as line:
+        flags = (models.relu(), "--on", f"tvm-rpc://{rigs.LOOPBACK}:{line.port}")
+        requests = []
+        line.drops_at = requests.append
+        record(*flags)
+        kinds = [kind(request) for request in requests]
+        first_inference = next(i for i, each in enumerate(requests) if b"invoke_stateful" in each)
+        places = sorted({*map(kinds.index, kinds), first_inference})
+        assert len(places) >= 10
+
+        for place in places:
+            counter = itertools.count()
+            line.drops_at = lambda _, counter=counter, place=place: next(counter) == place
+            error = failure(*flags)
+            is_greeting = place < 2
+            assert ("it closed" if is_greeting else "lost") + " the connection" in error
+            assert "--input" not in error

@@ -23,6 +23,11 @@ Server::Server(const FarServer& wanted) : lease_(wanted.lease) {
     ask_platform(target);
   } catch (const ffi::Error& error) {
     // The handshake has the same version in releases that cannot understand each other.
+    if (is_lost(error))
+      throw ServerLost(
+          "lost the connection to the TVM server {} during the first calls: the line dropped, or "
+          "it needs the same release of TVM as this machine",
+          name_);
     throw Failure(
         "the TVM server {} does not understand this release of TVM, and needs the same one: {}",
         name_, explain(error));
@@ -48,8 +53,9 @@ void Server::connect(const Target& target, const FarServer& wanted) {
       throw Failure(
           "the TVM server {} has a key: reach it through its tracker, as tvm-rpc://HOST:PORT/KEY",
           name_);
+    const bool hung_up = reason.empty() || contains(reason, "RPCCode::kReturn");
     throw Failure("cannot connect to the TVM server {}: {}{}", name_,
-                  reason.empty() ? "it closed the connection" : reason,
+                  hung_up ? "it closed the connection" : reason,
                   target.key.empty() && !contains(reason, "Connect to")
                       ? "; a tracker is tvm-rpc://HOST:PORT/KEY"
                       : "");
@@ -104,18 +110,24 @@ int Server::use_threads(int threads) {
   return threads_.emplace(function("runtime.NumThreads")().cast<int>());
 }
 
+// TVM has other words for a closed connection in each kind of request, so the server is asked.
+bool Server::is_lost(const ffi::Error& error) const try {
+  const bool is_its_answer = error.kind() == "RPCError";
+  if (!is_its_answer) (*connection_)->GetFunction("runtime.NumThreads");
+  return false;
+} catch (const ffi::Error&) {
+  return true;
+}
+
 void Server::fail(std::string_view activity, const ffi::Error& error) const {
-  const std::string reason = explain(error);
   if (contains(error.what(), "RPCSessionTimeoutError") || system_clock().now() - opened_ >= lease_)
     throw Failure("timed out: the TVM server {} was held for more than {}: raise --timeout", name_,
                   format_duration(lease_));
-  for (const char* sign : {"SockChannel", "Channel closes", "kShutdown"}) {
-    if (contains(error.what(), sign))
-      throw Failure(
-          "lost the connection to the TVM server {} during {}: it crashed, or the line dropped",
-          name_, activity);
-  }
-  throw Failure("{} failed on the TVM server {}: {}", activity, name_, reason);
+  if (is_lost(error))
+    throw ServerLost(
+        "lost the connection to the TVM server {} during {}: it crashed, or the line dropped",
+        name_, activity);
+  throw Failure("{} failed on the TVM server {}: {}", activity, name_, explain(error));
 }
 
 }  // namespace infermeter::tvm_runtime

@@ -39,6 +39,7 @@ class Server {
   ffi::Function function(const char* name) const {
     return (*connection_)->GetFunction(name).value();
   }
+  bool is_lost(const ffi::Error& error) const;
   [[noreturn]] void fail(std::string_view activity, const ffi::Error& error) const;
 
   std::optional<ffi::Module> connection_;
