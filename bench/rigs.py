@@ -174,9 +174,10 @@ class Line:
             while True:
                 near = self.listener.accept()[0]
                 far = socket.create_connection((LOOPBACK, self.far_port))
+                for end in (near, far):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self.ends += [near, far]
                 for source, sink in ((near, far), (far, near)):
-                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     held: queue.Queue[tuple[float, bytes]] = queue.Queue(256)
                     reading = (source, held, source is near)
                     threading.Thread(target=self._read, args=reading, daemon=True).start()
