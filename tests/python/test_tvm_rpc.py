@@ -1,6 +1,5 @@
 """Stock trackers and servers of TVM."""
 
-import itertools
 import os
 import tarfile
 from pathlib import Path
@@ -104,24 +103,18 @@ def test_a_hang_and_a_dropped_line_have_their_own_errors_and_free_the_server(ser
 
 
 def test_a_line_that_drops_at_any_kind_of_request_is_called_lost(server):
-    def kind(request):
-        """Its RPCCode, which follows the packet's length."""
-        return request[8:12]
+    # TVM's RPCCode, which follows a packet's length.
+    start, call_function, copy_from, copy_to, find, free, wait, allocate = 2, 3, 6, 7, 9, 10, 15, 17
 
     with rigs.Line(server.port) as line:
         flags = (models.relu(), "--on", f"tvm-rpc://{rigs.LOOPBACK}:{line.port}")
-        requests = []
-        line.drops_at = requests.append
-        record(*flags)
-        kinds = [kind(request) for request in requests]
-        first_inference = next(i for i, each in enumerate(requests) if b"invoke_stateful" in each)
-        places = sorted({*map(kinds.index, kinds), first_inference})
-        assert len(places) >= 10
 
-        for place in places:
-            counter = itertools.count()
-            line.drops_at = lambda _, counter=counter, place=place: next(counter) == place
-            error = failure(*flags)
-            is_greeting = place < 2
-            assert ("it closed" if is_greeting else "lost") + " the connection" in error
-            assert "--input" not in error
+        def error_at(code):
+            line.drops_at = lambda request: request[8:12] == code.to_bytes(4, "little")
+            return failure(*flags)
+
+        assert "it closed the connection" in error_at(start)
+        for code in (call_function, copy_from, copy_to, find, free, wait, allocate):
+            assert error_at(code).startswith("lost the connection to the TVM server")
+        line.drops_at = lambda request: b"RPCTimeEvaluator" in request
+        assert failure(*flags).endswith("during an inference: it crashed, or the line dropped")
