@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     batch: Counts
     threads: Counts
     on: Texts
+    sizes: Texts
+    signature: Texts
     shape: Mapping[str, str | Sequence[int] | Sequence[Sequence[int]]]
     dim: Mapping[str, Counts]
     option: Mapping[str, Any]

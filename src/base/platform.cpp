@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/json.hpp"
 
 namespace infermeter {
@@ -16,14 +18,24 @@ void to_json(Json& json, const Platform& value) {
           {"os", value.os},
           {"kernel", value.kernel},
           {"memory_bytes", value.memory_bytes > 0 ? Json(value.memory_bytes) : Json()},
-          {"power_mode", value.power_mode}};
+          {"power_mode", value.power_mode},
+          {"cpu_quota", value.cpu_quota},
+          {"clock_limits", value.clock_limits},
+          {"variables", value.variables}};
 }
 
 void from_json(const Json& json, Platform& value) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, host, cpu, architecture, cores,
-                                           affinity, governor, os, kernel, power_mode))
+                                           affinity, governor, os, kernel, power_mode, cpu_quota,
+                                           clock_limits, variables))
   value.memory_bytes =
       json.value("memory_bytes", Json()).get<std::optional<std::int64_t>>().value_or(0);
+}
+
+int Platform::usable_cores() const {
+  const auto allowed = static_cast<double>(affinity.size());
+  if (!cpu_quota) return static_cast<int>(allowed);
+  return static_cast<int>(std::min(std::max(*cpu_quota, 1.0), allowed));
 }
 
 std::int64_t memory_to_fit(const Platform& platform) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,12 @@ struct Platform {
   std::string kernel;
   std::int64_t memory_bytes = 0;          // Physical, or the container's limit. 0 if unknown.
   std::optional<std::string> power_mode;  // A Jetson's.
+  std::optional<double> cpu_quota;        // How many cores' worth of time a container allows.
+  std::map<std::string, std::string> clock_limits;  // Those that are not the hardware's own.
+  std::map<std::string, std::string> variables;     // Of the environment, that steer a runtime.
+
+  // How many threads can run at once without being held back.
+  int usable_cores() const;
 };
 INFERMETER_DECLARE_JSON(Platform);
 

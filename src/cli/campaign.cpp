@@ -46,7 +46,7 @@ void Campaign::require_twins() {
 
 void Campaign::require_sliceable() {
   for (const Point& point : points_) {
-    const ModelIdentity model = preparer_.source(point.model).identity;
+    const ModelIdentity model = preparer_.source(point).identity;
     naming(point.model, [&] { infermeter::require_sliceable(model.format, model.size_bytes); });
   }
 }
@@ -95,7 +95,7 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
     std::vector<Record> records;
     for (const Point& point : group) {
       const Subject subject{.point = point,
-                            .model = preparer_.source(point.model).identity,
+                            .model = preparer_.source(point).identity,
                             .batch = point.batch.value_or(1)};
       records.push_back(failed_record(subject, options_.method, target_of(point).platform,
                                       one_line(error.what())));

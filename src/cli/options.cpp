@@ -117,11 +117,16 @@ void declare_runtime(CommandLine& line, Axes& axes) {
               [&](Text text) { axes.add_devices(text); });
   line.option("--precision", "NAME", "fp32, fp16, bf16 or tf32 (the file's own)",
               [&](Text text) { axes.add_precisions(text); });
+  line.option("--sizes", "open|fixed",
+              "Whether the runtime is told a file's open sizes when it loads (open)",
+              [&](Text text) { axes.add_sizes(text); });
   line.option("--option", "KEY=VALUE", "A setting of the runtime's own",
               [&](Text text) { axes.add_options(text); });
 }
 
 void declare_inputs(CommandLine& line, Axes& axes) {
+  line.option("--signature", "NAME", "Which of a TFLite file's functions (the first)",
+              [&](Text text) { axes.add_signatures(text); });
   line.option("--batch", "N", "The batch size (the file's own, or 1 if open)",
               [&](Text text) { axes.add_batches(text); });
   line.option("--shape", "NAME=1x3x8x8", "One input's shape",

@@ -50,7 +50,9 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
                 .format = subject.loadable.format,
                 .weights_path = subject.loadable.weights.path,
                 .cache_key = subject.cache_key,
-                .allow_software_device = method.allow_software_device} {
+                .allow_software_device = method.allow_software_device,
+                .sizes = subject.sizes,
+                .signature = subject.model.signature} {
   for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
   for (const InputPlan& plan : subject.inputs) {
     InputRequest& input = inputs_.emplace_back(InputRequest{plan});

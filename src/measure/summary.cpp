@@ -36,7 +36,9 @@ Record describe_request(const Subject& subject, const Observations& seen) {
                 .compiled_with = subject.compiled_with,
                 .missing = subject.missing,
                 .requested = point,
-                .infermeter_version = INFERMETER_VERSION};
+                .infermeter_version = INFERMETER_VERSION,
+                .sizes = subject.sizes,
+                .guesses = subject.guesses};
   if (const auto& runtime = seen.runtime) {
     record.runtime = {point.runtime, runtime->version, runtime->library, runtime->build};
   }
@@ -47,6 +49,7 @@ Record describe_request(const Subject& subject, const Observations& seen) {
   // A setting that was read back equals the request, or the launch has failed.
   const EffectiveSettings actual =
       seen.launches.empty() ? EffectiveSettings{} : seen.launches.front().load.settings;
+  record.state = actual.state;
   if (!actual.device) record.unverified.emplace_back("device");
   if (!actual.precision) record.unverified.emplace_back("precision");
   if (!actual.threads) record.unverified.emplace_back("threads");
@@ -88,6 +91,7 @@ void add_tensors(Record& record, const TensorReport& tensors, const EffectiveSet
     record.inputs[i].digest = tensors.input_digests.at(i);
   }
   record.outputs = tensors.outputs;
+  record.non_finite_digest = tensors.non_finite_digest;
   Transfer transfer{tensors.copy_in_ms, tensors.copy_out_ms, tensors.input_bytes,
                     tensors.output_bytes};
   if (record.inputs.empty()) {

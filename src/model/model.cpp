@@ -85,7 +85,7 @@ std::optional<ModelFile> read_marked(const fs::path& path, std::string_view byte
 
 }  // namespace
 
-ModelFile read_model(const fs::path& given) {
+ModelFile read_model(const fs::path& given, const std::optional<std::string>& /*signature*/) {
   const Files files = naming(given, [&] { return files_of(given); });
   const MappedFile graph(files.graph);
   std::vector<std::string_view> parts{graph.bytes()};

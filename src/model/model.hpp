@@ -47,6 +47,7 @@ struct ModelFile {
 };
 
 // Throws BadInput, with the cause, for whatever is not a whole model in a known format.
-ModelFile read_model(const std::filesystem::path& given);
+ModelFile read_model(const std::filesystem::path& given,
+                     const std::optional<std::string>& signature = {});
 
 }  // namespace infermeter

@@ -38,7 +38,7 @@ std::vector<std::string> expand_models(const std::vector<std::string>& arguments
   return models;
 }
 
-ModelSource open_model(const std::string& name) {
+ModelSource open_model(const std::string& name, const std::optional<std::string>& signature) {
   if (!networks::expand_name(name).empty()) {
     const networks::Blueprint blueprint = networks::blueprint_of(name);
     return {.model = networks::structure_of(blueprint),
@@ -48,7 +48,7 @@ ModelSource open_model(const std::string& name) {
             .blueprint = blueprint,
             .loadable = {.format = "onnx"}};
   }
-  const ModelFile file = read_model(name);
+  const ModelFile file = read_model(name, signature);
   // Links stay unresolved: external data lies beside the name, as in a model hub's cache.
   const auto placed = [](const fs::path& path) {
     return (fs::canonical(fs::absolute(path).parent_path()) / path.filename()).string();

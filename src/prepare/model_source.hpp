@@ -27,6 +27,6 @@ struct ModelSource {
 std::vector<std::string> expand_models(const std::vector<std::string>& arguments);
 
 // `name` is one of those. Throws BadInput.
-ModelSource open_model(const std::string& name);
+ModelSource open_model(const std::string& name, const std::optional<std::string>& signature = {});
 
 }  // namespace infermeter

@@ -151,11 +151,12 @@ void add_weights(Subject& subject, const ModelSource& source, const ResolvedMode
 
 }  // namespace
 
-ModelSource Preparer::source(const std::string& model) {
-  if (const auto known = files_.find(model); known != files_.end()) return known->second;
-  ModelSource source = open_model(model);
+ModelSource Preparer::source(const Point& point) {
+  const std::pair key{point.model, point.signature};
+  if (const auto known = files_.find(key); known != files_.end()) return known->second;
+  ModelSource source = open_model(point.model, point.signature);
   // Built-in networks are quick to make again, and too many to keep.
-  if (!source.blueprint) files_[model] = source;
+  if (!source.blueprint) files_[key] = source;
   return source;
 }
 
@@ -167,7 +168,8 @@ bool Preparer::is_light(const Point& point) {
 
 void Preparer::require_unchanged(const Point& point) const {
   std::vector<FileStamp> stamps;
-  if (files_.contains(point.model)) stamps = files_.at(point.model).stamps;
+  if (const auto file = files_.find({point.model, point.signature}); file != files_.end())
+    stamps = file->second.stamps;
   for (const auto& [name, file] : point.inputs) {
     if (input_files_.contains(file)) stamps.push_back(input_files_.at(file));
   }
@@ -178,7 +180,7 @@ void Preparer::require_unchanged(const Point& point) const {
 }
 
 Subject Preparer::check(const Point& point, const Platform& target) {
-  const ModelSource opened = source(point.model);
+  const ModelSource opened = source(point);
   for (const auto& [name, file] : point.inputs) {
     if (std::filesystem::is_regular_file(file))
       input_files_.try_emplace(file, MappedFile(file).stamp());
@@ -189,12 +191,12 @@ Subject Preparer::check(const Point& point, const Platform& target) {
 
 ResolvedModel Preparer::outline(const Point& point, const Platform& target) {
   ResolvedModel resolved;
-  naming(point.model, [&] { describe(source(point.model), point, target, resolved); });
+  naming(point.model, [&] { describe(source(point), point, target, resolved); });
   return resolved;
 }
 
 Subject Preparer::prepare(const Point& point, const Platform& target) {
-  const ModelSource opened = source(point.model);
+  const ModelSource opened = source(point);
   return naming(point.model, [&] {
     ResolvedModel resolved;
     Subject subject = describe(opened, point, target, resolved);

@@ -18,7 +18,7 @@ class Preparer {
   explicit Preparer(CompileSettings compiling = {}) : compiling_(std::move(compiling)) {}
 
   // A file is read once, however many points use it.
-  ModelSource source(const std::string& model);
+  ModelSource source(const Point& point);
 
   // Finds whatever `prepare` would refuse. The subject has no weights, and nothing is compiled.
   Subject check(const Point& point, const Platform& target);
@@ -38,7 +38,8 @@ class Preparer {
 
  private:
   CompileSettings compiling_;
-  std::map<std::string, ModelSource> files_;
+  // The key is a file and its signature.
+  std::map<std::pair<std::string, std::optional<std::string>>, ModelSource> files_;
   std::map<std::string, FileStamp> input_files_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/json_fwd.hpp"
@@ -12,6 +13,7 @@ struct Comparison {
   double ci_high = 1;
   std::string verdict;
   bool converged = false;
+  std::optional<std::size_t> index;  // Of the baseline, among the records of a comparison.
 };
 INFERMETER_DECLARE_JSON(Comparison);
 

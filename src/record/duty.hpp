@@ -21,6 +21,10 @@ struct PacedLaunch {
   std::int64_t late = 0;
   std::int64_t dropped = 0;
   std::vector<double> samples_ms;
+  // These cover all of its calls, of which `samples_ms` may be a random choice.
+  std::optional<double> min_ms;
+  std::optional<double> max_ms;
+  std::optional<double> mean_ms;
 };
 INFERMETER_DECLARE_JSON(PacedLaunch);
 
@@ -34,6 +38,13 @@ struct PacedLatency {
   double max = 0;
   std::int64_t samples = 0;
   int launches = 0;
+  std::optional<double> p90_low;
+  std::optional<double> p90_high;
+  std::optional<double> p99_low;
+  std::optional<double> p99_high;
+  std::optional<double> mean_low;
+  std::optional<double> mean_high;
+  std::optional<double> min;
 };
 INFERMETER_DECLARE_JSON(PacedLatency);
 
@@ -46,6 +57,9 @@ struct Pacing {
   std::int64_t missed = 0;  // Late, or dropped.
   std::int64_t dropped = 0;
   std::optional<CallEnergy> energy;
+  // These bound the share of the frames that is missed.
+  std::optional<double> missed_low;
+  std::optional<double> missed_high;
 };
 INFERMETER_DECLARE_JSON(Pacing);
 
@@ -74,6 +88,11 @@ struct Sustain {
   std::int64_t calls = 0;
   std::optional<std::int64_t> missed;
   SustainSeries series;
+  std::optional<PacedLatency> latency_ms;  // Of the calls in the sustained part.
+  std::optional<std::int64_t> frames;
+  // These bound the share of the frames that is missed.
+  std::optional<double> missed_low;
+  std::optional<double> missed_high;
 };
 INFERMETER_DECLARE_JSON(Sustain);
 

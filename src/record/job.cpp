@@ -8,7 +8,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 6;
+constexpr int job_version = 7;
 
 Json seconds_or_null(const std::optional<Duration>& duration) {
   return duration ? Json(to_seconds(*duration)) : Json();
@@ -22,16 +22,17 @@ std::optional<Duration> duration_in(const Json& json, const char* field) {
 }  // namespace
 
 INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, batch, threads,
-                       shapes, dims, inputs, options, target, seed)
+                       shapes, dims, inputs, options, target, seed, sizes, signature)
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
-                       parameters, macs, float_operators)
+                       parameters, macs, float_operators, signature)
 INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
 INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
-                       holds_device, board, is_profiled, calibration, pieces, expected)
-
+                       holds_device, board, is_profiled, calibration, pieces, expected, baseline,
+                       has_open_sizes, sizes, guesses)
+INFERMETER_DEFINE_JSON(Limit, figure, value)
 INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers,
                        fewest_visits, most_visits, keeps_workers)
 
@@ -75,7 +76,8 @@ void to_json(Json& json, const Method& value) {
           {"affinity", value.affinity},
           {"layers", value.layers},
           {"isolated", value.isolated},
-          {"usbmon", value.usbmon}};
+          {"usbmon", value.usbmon},
+          {"limits", value.limits}};
 }
 
 void from_json(const Json& json, Method& value) {
@@ -96,6 +98,7 @@ void from_json(const Json& json, Method& value) {
   INFERMETER_READ_FIELD(layers)
   INFERMETER_READ_FIELD(isolated)
   INFERMETER_READ_FIELD(usbmon)
+  INFERMETER_READ_FIELD(limits)
   value.pace = duration_in(json, "pace_s");
   value.sustain = duration_in(json, "sustain_s");
 }

@@ -30,6 +30,7 @@ struct ModelIdentity {
   std::optional<std::int64_t> macs;
   // Of a quantised file: how many operators of each type still compute in floating point.
   std::optional<std::map<std::string, int>> float_operators;
+  std::optional<std::string> signature;  // The function that runs, of a file that names its own.
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 
@@ -64,7 +65,7 @@ struct OutputPlan {
   std::string name;
   std::optional<Shape> shape;
   std::optional<Quantisation> quantisation;  // Of a floating output, the grid that it lies on.
-  std::optional<std::size_t> twin_position;  // Among the first subject's outputs.
+  std::optional<std::size_t> twin_position;  // Among the baseline's outputs.
 };
 INFERMETER_DECLARE_JSON(OutputPlan);
 
@@ -82,10 +83,14 @@ struct Subject {
   std::optional<std::string> compiled_with;
   std::string cache_key;
   std::optional<Reference> reference;  // Absent if the point is its own.
-  bool is_twin = false;                // Its outputs and the first subject's are to be compared.
+  bool is_twin = false;                // Its outputs and its baseline's are to be compared.
   std::optional<std::string> error;    // Preparing it failed.
   bool holds_device = false;           // No other process can open it meanwhile.
   std::optional<Platform> board;       // Unless it is measured where it was prepared.
+  std::size_t baseline = 0;            // The earlier subject of its job that it is set against.
+  bool has_open_sizes = false;         // The file leaves a size of an input open.
+  std::optional<std::string> sizes;    // Whether the runtime keeps those "open", or "fixed".
+  std::vector<std::string> guesses;  // The flag that settles each guess which may decide the cost.
 
   // For layers.
   bool is_profiled = false;
@@ -98,6 +103,13 @@ struct Subject {
   const Platform& platform_or(const Platform& of_job) const;
 };
 INFERMETER_DECLARE_JSON(Subject);
+
+// A gate's limit on one figure. Sampling goes on while the figure's bounds hold it.
+struct Limit {
+  std::string figure;  // As --fail-if names it, or "slowdown" for the ratio to the baseline.
+  double value = 0;
+};
+INFERMETER_DECLARE_JSON(Limit);
 
 struct Method {
   double tolerance = 0.01;
@@ -118,6 +130,7 @@ struct Method {
   bool layers = false;
   bool isolated = false;
   std::optional<int> usbmon;  // A bus.
+  std::vector<Limit> limits;
 };
 INFERMETER_DECLARE_JSON(Method);
 
@@ -135,7 +148,7 @@ struct Tour {
 INFERMETER_DECLARE_JSON(Tour);
 
 // A whole measurement. Unless it is a tour, its subjects are interleaved, and each is compared with
-// the first.
+// its baseline.
 struct Job {
   std::vector<Subject> subjects;
   Method method;

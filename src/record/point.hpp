@@ -27,17 +27,19 @@ struct Point {
   std::map<std::string, std::string> options;
   std::string target = "local";
   std::uint64_t seed = 0;
+  std::optional<std::string> sizes;      // "open" or "fixed". Absent: open, if the runtime can.
+  std::optional<std::string> signature;  // Absent: the file's first.
 };
 INFERMETER_DECLARE_JSON(Point);
 
 // Whether both have the same model on the same inputs, and one machine can take them in turns.
 inline bool is_same_cut(const Point& a, const Point& b) {
-  return std::tie(a.model, a.batch, a.shapes, a.dims, a.inputs, a.seed, a.target) ==
-         std::tie(b.model, b.batch, b.shapes, b.dims, b.inputs, b.seed, b.target);
+  return std::tie(a.model, a.signature, a.batch, a.shapes, a.dims, a.inputs, a.seed, a.target) ==
+         std::tie(b.model, b.signature, b.batch, b.shapes, b.dims, b.inputs, b.seed, b.target);
 }
 
 inline int threads_for(const Point& point, const Platform& platform) {
-  return point.threads.value_or(static_cast<int>(platform.affinity.size()));
+  return point.threads.value_or(platform.usable_cores());
 }
 
 }  // namespace infermeter

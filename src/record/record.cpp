@@ -27,6 +27,9 @@ void to_json(Json& json, const Round& value) {
   json = {{"start_s", value.start_s}, {"median_ms", value.median_ms}};
   if (value.visit) json["visit"] = value.visit;
   if (value.reference_ms) json["reference_ms"] = value.reference_ms;
+  if (value.min_ms) json["min_ms"] = value.min_ms;
+  if (value.max_ms) json["max_ms"] = value.max_ms;
+  if (value.mean_ms) json["mean_ms"] = value.mean_ms;
   if (!value.samples.empty()) json["samples_ns"] = value.samples;
 }
 
@@ -35,12 +38,16 @@ void from_json(const Json& json, Round& value) {
            json.value("samples_ns", std::vector<Duration>{})};
   INFERMETER_READ_FIELD(visit)
   INFERMETER_READ_FIELD(reference_ms)
+  INFERMETER_READ_FIELD(min_ms)
+  INFERMETER_READ_FIELD(max_ms)
+  INFERMETER_READ_FIELD(mean_ms)
 }
 
 INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)
 INFERMETER_DEFINE_JSON(InputRecord, name, dtype, shape, source, digest)
 INFERMETER_DEFINE_JSON(Latency, median, ci_low, ci_high, mean, stddev, min, max, p90, p99, samples,
-                       launches, interval_from)
+                       launches, interval_from, p90_low, p90_high, p99_low, p99_high, mean_low,
+                       mean_high)
 INFERMETER_DEFINE_JSON(Memory, baseline, loaded, peak)
 INFERMETER_DEFINE_JSON(Transfer, input, output, input_bytes, output_bytes, input_gb_per_s,
                        output_gb_per_s)
@@ -48,8 +55,8 @@ INFERMETER_DEFINE_JSON(OutputError, name, passed, relative_error, steps)
 INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, tolerance, reason,
                        outputs)
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
-INFERMETER_DEFINE_JSON(Similarity, cosine, outputs)
-INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged)
+INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs)
+INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged, index)
 
 void to_json(Json& json, const Visit& value) {
   const auto cost = [&](const auto& figure) { return value.has_costs ? Json(figure) : Json(); };
@@ -72,9 +79,10 @@ void from_json(const Json& json, Visit& value) {
 INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,
                        reference_identity, ratio, reference_ms)
 INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
-                       threads, target, unverified, inputs, outputs, latency_ms, converged,
-                       throughput_per_s, compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms,
-                       memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement,
+                       threads, sizes, state, target, unverified, guesses, non_finite_digest,
+                       failed_passes, inputs, outputs, latency_ms, converged, throughput_per_s,
+                       compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms, memory_mb,
+                       transfer_ms, versus_baseline, output_check, similarity, placement,
                        compiled_with, energy, pace, sustain, corrected_ms, reused, sweep, tags,
                        missing, requested, method, platform, conditions, infermeter_version,
                        started_at, elapsed_s, rounds, energy_windows, paced_launches, layers,

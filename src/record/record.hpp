@@ -57,6 +57,12 @@ struct Latency {
   std::int64_t samples = 0;
   int launches = 0;
   std::string interval_from;  // "launches" or "blocks".
+  std::optional<double> p90_low;
+  std::optional<double> p90_high;
+  std::optional<double> p99_low;
+  std::optional<double> p99_high;
+  std::optional<double> mean_low;
+  std::optional<double> mean_high;
 };
 INFERMETER_DECLARE_JSON(Latency);
 
@@ -103,8 +109,10 @@ struct OutputSimilarity {
 INFERMETER_DECLARE_JSON(OutputSimilarity);
 
 struct Similarity {
-  double cosine = 0;  // The lowest.
+  double cosine = 0;  // The mean over the samples, of the worst output.
   std::vector<OutputSimilarity> outputs;
+  std::optional<double> worst_cosine;
+  std::optional<double> top1_agreement;
 };
 INFERMETER_DECLARE_JSON(Similarity);
 
@@ -115,6 +123,10 @@ struct Round {
   std::vector<Duration> samples;  // Raw, in order. In JSON as `samples_ns`, when not empty.
   std::optional<int> visit;
   std::optional<double> reference_ms;  // The reference network's time that goes with the median.
+  // These cover all of the round's timed calls, of which `samples` may be a random choice.
+  std::optional<double> min_ms;
+  std::optional<double> max_ms;
+  std::optional<double> mean_ms;
 };
 INFERMETER_DECLARE_JSON(Round);
 
@@ -198,6 +210,14 @@ struct Record {
   std::optional<UsbTraffic> usb;
   std::optional<KernelShares> kernel_shares;  // Only on its way from the device to the host.
   std::optional<RemoteUse> remote;
+
+  std::optional<std::string> sizes;  // "open" or "fixed", of a file with open sizes.
+  std::optional<std::string> state;  // "reset" before each call, or "kept", of a stateful model.
+  std::vector<std::string> guesses;  // The flag that settles each guess which may decide the cost.
+  // A digest of where the outputs have NaN or infinity, if they have any.
+  std::optional<std::string> non_finite_digest;
+  // The error of each pass that was asked for and failed, by the field that it would have filled.
+  std::map<std::string, std::string> failed_passes;
 };
 INFERMETER_DECLARE_JSON(Record);
 

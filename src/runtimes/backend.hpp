@@ -26,6 +26,8 @@ struct RequestedSettings {
   std::vector<std::string> outputs;  // As the file names them. Empty if it does not.
   std::string cache_key;             // Covers the model, the shapes and these settings.
   bool allow_software_device = false;
+  std::optional<std::string> sizes;  // Whether the file's open sizes stay "open", or are "fixed".
+  std::optional<std::string> signature;  // Absent: the file's first.
 
   std::string device_kind() const { return device.substr(0, device.find(':')); }
   int device_index() const {
@@ -43,6 +45,7 @@ struct EffectiveSettings {
   // Some of them stay on the host, and the runtime moves what the device needs inside `run`.
   bool run_moves_inputs = false;
   bool run_moves_outputs = false;
+  std::optional<std::string> state;  // Of a stateful model: "reset" before each call, or "kept".
 };
 
 struct RuntimeBuild {
@@ -94,8 +97,8 @@ class Backend {
 
 // A module exports this one symbol. Raise its version with every change to this header, so that
 // a stale module is refused.
-extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v2(
+extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v3(
     const std::string& library, std::unique_ptr<Backend>& backend);
-constexpr const char* backend_entry_point = "infermeter_open_backend_v2";
+constexpr const char* backend_entry_point = "infermeter_open_backend_v3";
 
 }  // namespace infermeter

@@ -35,7 +35,8 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .unsigned_activations_on = json.value("unsigned_activations_on", Strings{}),
           .board_files = json.value("board_files", Strings{}),
           .harmless_options = json.value("harmless_options", Strings{}),
-          .speaks_tvm_rpc = json.value("speaks_tvm_rpc", false)};
+          .speaks_tvm_rpc = json.value("speaks_tvm_rpc", false),
+          .variables = json.value("variables", Strings{})};
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }

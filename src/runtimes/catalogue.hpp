@@ -35,6 +35,7 @@ struct RuntimeDeclaration {
   // Patterns of the options that name no file, library or command.
   std::vector<std::string> harmless_options;
   bool speaks_tvm_rpc = false;
+  std::vector<std::string> variables;  // Patterns of the environment variables that steer it.
 };
 
 // Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.

@@ -63,7 +63,7 @@ std::vector<std::pair<std::string, std::string>> named_items(const std::string& 
 std::string singular_axis(const std::string& name) {
   if (name == "batches") return "batch";
   const bool plural = has({"models", "runtimes", "devices", "precisions", "shapes", "dims",
-                           "options", "inputs", "tags", "excludes"},
+                           "options", "inputs", "tags", "excludes", "signatures"},
                           name);
   return plural ? name.substr(0, name.size() - 1) : name;
 }
@@ -165,6 +165,15 @@ void Axes::add_options(const std::string& text) {
 }
 
 void Axes::add_targets(const std::string& text) { append(targets, items_of(text)); }
+
+void Axes::add_sizes(const std::string& text) {
+  for (const std::string& choice : items_of(lower_case(text))) {
+    require_one_of(choice, {"open", "fixed"});
+    sizes.push_back(choice);
+  }
+}
+
+void Axes::add_signatures(const std::string& text) { append(signatures, items_of(text)); }
 
 void Axes::add_input(const std::string& text) {
   const auto [name, value] = split_at(text, text.find('='));

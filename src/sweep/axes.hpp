@@ -27,6 +27,8 @@ struct Axes {
   std::map<std::string, std::vector<std::int64_t>> dims;
   std::map<std::string, std::vector<std::string>> options;
   std::vector<std::string> targets;
+  std::vector<std::string> sizes;
+  std::vector<std::string> signatures;
   std::map<std::string, std::string> inputs;  // The same at every point, like the seed.
   std::uint64_t seed = 0;
   bool has_all_installs = false;  // Some of the runtimes were found on this machine.
@@ -41,6 +43,8 @@ struct Axes {
   void add_dims(const std::string& text);
   void add_options(const std::string& text);
   void add_targets(const std::string& text);
+  void add_sizes(const std::string& text);
+  void add_signatures(const std::string& text);
   void add_input(const std::string& text);
 };
 

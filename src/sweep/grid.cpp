@@ -63,8 +63,9 @@ void multiply(std::vector<Point>& points, const std::vector<T>& values, Set set)
 
 // An upper bound, found before anything large is built.
 std::int64_t points_per_model(const Axes& axes) {
-  Shape lengths{std::ssize(axes.runtimes), std::ssize(axes.devices), std::ssize(axes.precisions),
-                std::ssize(axes.batches),  std::ssize(axes.threads), std::ssize(axes.targets)};
+  Shape lengths{std::ssize(axes.runtimes), std::ssize(axes.devices),   std::ssize(axes.precisions),
+                std::ssize(axes.batches),  std::ssize(axes.threads),   std::ssize(axes.targets),
+                std::ssize(axes.sizes),    std::ssize(axes.signatures)};
   for (const auto& [name, values] : axes.shapes) lengths.push_back(std::ssize(values));
   for (const auto& [name, values] : axes.dims) lengths.push_back(std::ssize(values));
   for (const auto& [name, values] : axes.options) lengths.push_back(std::ssize(values));
@@ -127,6 +128,7 @@ void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names
     multiply(points, axis.second,
              [&](Point& point, auto value) { point.dims[axis.first] = value; });
   }
+  multiply(points, axes.sizes, [](Point& point, const auto& value) { point.sizes = value; });
   for (const auto& axis : axes.options) {
     multiply(points, axis.second,
              [&](Point& point, const auto& value) { point.options[axis.first] = value; });
@@ -140,21 +142,26 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Prepa
   require_within_limit(saturating_product(std::ssize(models), points_per_model(axes)));
   Grid grid;
   Names in_any_model;
-  for (const std::string& model : models) {
-    const ModelSource source = preparer.source(model);
-    Names names;
-    names.add(source.model->inputs());
-    in_any_model.add(source.model->inputs());
+  for (std::size_t model = 0; model < models.size(); ++model) {
+    std::vector<Point> functions{{.model = models[model], .seed = axes.seed}};
+    multiply(functions, axes.signatures,
+             [](Point& point, const auto& value) { point.signature = value; });
+    for (Point& base : functions) {
+      const ModelSource source = preparer.source(base);
+      Names names;
+      names.add(source.model->inputs());
+      in_any_model.add(source.model->inputs());
 
-    Point base{.model = model, .seed = axes.seed};
-    for (const auto& [name, value] : axes.inputs) {
-      if (const std::string input = names.input_meant_by(name); !input.empty())
-        base.inputs[input] = value;
+      for (const auto& [name, value] : axes.inputs) {
+        if (const std::string input = names.input_meant_by(name); !input.empty())
+          base.inputs[input] = value;
+      }
+      std::vector<Point> points = on_each_runtime(base, source.identity.format, axes, grid.notes);
+      apply_axes(points, axes, names);
+      suit_targets(points, source.identity.format, axes, grid.notes);
+      grid.points.insert(grid.points.end(), points.begin(), points.end());
     }
-    std::vector<Point> points = on_each_runtime(base, source.identity.format, axes, grid.notes);
-    apply_axes(points, axes, names);
-    suit_targets(points, source.identity.format, axes, grid.notes);
-    grid.points.insert(grid.points.end(), points.begin(), points.end());
+    grid.model_of.resize(grid.points.size(), model);
   }
   require_known("--shape", axes.shapes, "input", in_any_model.inputs);
   require_known("--input", axes.inputs, "input", in_any_model.inputs);

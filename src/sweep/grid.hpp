@@ -11,7 +11,8 @@ namespace infermeter {
 
 struct Grid {
   std::vector<Point> points;
-  std::vector<std::string> notes;  // On what was skipped.
+  std::vector<std::size_t> model_of;  // For each point, the position of its model.
+  std::vector<std::string> notes;     // On what was skipped.
 };
 
 // Every combination, with the model varying slowest. An input or dimension name applies to the

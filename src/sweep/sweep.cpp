@@ -125,7 +125,7 @@ Subject Sweep::prepare(std::size_t stop) const {
     return subject;
   } catch (const std::exception& error) {
     return {.point = planned.point,
-            .model = preparer_.source(planned.point.model).identity,
+            .model = preparer_.source(planned.point).identity,
             .loadable = {.precision = planned.precision},
             .batch = planned.batch,
             .error = one_line(error.what())};

@@ -10,17 +10,18 @@ INFERMETER_DEFINE_JSON(FarServer, target, lease, patience)
 INFERMETER_DEFINE_JSON(RuntimeChoice, name, path, server)
 INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
-                       options, format, weights_path, outputs, cache_key, allow_software_device)
+                       options, format, weights_path, outputs, cache_key, allow_software_device,
+                       sizes, signature)
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
-                       run_moves_inputs, run_moves_outputs)
+                       run_moves_inputs, run_moves_outputs, state)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
                        first_due)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
-                       dropped)
+                       dropped, fastest, slowest, total)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
-                       output_bytes, copy_in_ms, copy_out_ms)
+                       output_bytes, copy_in_ms, copy_out_ms, non_finite_digest)
 
 namespace {
 

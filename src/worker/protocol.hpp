@@ -17,7 +17,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 6;
+constexpr int protocol_version = 7;
 
 struct RuntimeChoice {
   std::string name;
@@ -61,6 +61,10 @@ struct Block {
   Duration end{};            // Of a paced block, when the next frame is due.
   std::int64_t late = 0;     // Frames that were not done when the next was due.
   std::int64_t dropped = 0;  // Those that a newer one had replaced before they could start.
+  // These cover all of the timed calls, and not only the samples.
+  Duration fastest{};
+  Duration slowest{};
+  Duration total{};
 };
 
 struct TensorReport {
@@ -71,6 +75,7 @@ struct TensorReport {
   std::int64_t output_bytes = 0;
   double copy_in_ms = 0;
   double copy_out_ms = 0;
+  std::optional<std::string> non_finite_digest;
 };
 
 // One launch of a runtime. The calls come in this order, `time_block` many times, and some not at

@@ -1,9 +1,11 @@
 #include "worker/runtime_worker.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
-
 #include <numeric>
+#include <span>
+
 #include "base/digest.hpp"
 #include "base/elements.hpp"
 #include "base/error.hpp"
@@ -23,6 +25,25 @@ std::string digest_of_values(const Tensor& tensor) {
   // With each terminator, so that where one string ends counts too.
   for (const std::string& text : tensor.strings) parts.emplace_back(text.c_str(), text.size() + 1);
   return digest_of(parts);
+}
+
+void add_calls(Block& block, std::span<const Duration> calls, int max_samples, Random& thinning) {
+  block.fastest = std::ranges::min(calls);
+  block.slowest = std::ranges::max(calls);
+  block.total = std::reduce(calls.begin(), calls.end());
+  // Every n-th call would be a biased choice for a model that is slow every n-th call.
+  std::sample(calls.begin(), calls.end(), std::back_inserter(block.samples), max_samples, thinning);
+}
+
+// One byte for each element, which tells finite values, NaN and the two infinities apart.
+std::string non_finite_pattern(const Tensor& tensor) {
+  std::string pattern(element_count(tensor.spec.shape), '0');
+  for (std::int64_t i = 0; i < std::ssize(pattern); ++i) {
+    const Number value = element_at(tensor.spec.dtype, tensor.bytes.view(), i);
+    if (std::isnan(value)) pattern[i] = 'n';
+    if (std::isinf(value)) pattern[i] = value > 0 ? '+' : '-';
+  }
+  return pattern;
 }
 
 }  // namespace
@@ -94,9 +115,7 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
   block.cpu_time = clock_.cpu_time() - cpu_before;
   block.time_preempted = clock_.time_preempted() - preempted_before;
   block.wall_time = block.end - block.start;
-  // Every n-th call would be a biased choice for a model that is slow every n-th call.
-  std::sample(call_times_.begin(), call_times_.begin() + block.calls,
-              std::back_inserter(block.samples), request.max_samples, thinning_);
+  add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
   return block;
 }
 
@@ -108,8 +127,7 @@ Block RuntimeWorker::time_far_calls(FarSession& model, const BlockRequest& reque
   const std::vector<Duration> times = model.time_calls(static_cast<int>(calls));
   Block block{.calls = calls, .wall_time = std::reduce(times.begin(), times.end())};
   far_call_ = std::max(block.wall_time / calls, 1ns);
-  std::sample(times.begin(), times.end(), std::back_inserter(block.samples), request.max_samples,
-              thinning_);
+  add_calls(block, times, request.max_samples, thinning_);
   return block;
 }
 
@@ -163,6 +181,8 @@ TensorReport RuntimeWorker::examine_tensors() {
     report.output_bytes += payload_bytes(output);
     if (!all_finite(output.spec.dtype, output.bytes.view())) {
       report.non_finite_outputs.push_back(output.spec.name);
+      report.non_finite_digest =
+          digest_of({report.non_finite_digest.value_or(""), non_finite_pattern(output)});
     }
   }
   const auto time = dynamic_cast<FarSession*>(&model) != nullptr ? &RuntimeWorker::time_far_copy_ms
