@@ -33,16 +33,23 @@ void from_json(const Json& json, Blob& value) {
 void to_json(Json& json, const DType& value) { json = dtype_name(value); }
 void from_json(const Json& json, DType& value) { value = dtype_named(json.get<std::string>()); }
 
-INFERMETER_DEFINE_JSON(TensorSpec, name, dtype, shape)
+void to_json(Json& json, const TensorSpec& value) {
+  json = {{"name", value.name}, {"dtype", value.dtype}, {"shape", value.shape}};
+  if (value.sequence) INFERMETER_WRITE_FIELD(sequence)
+}
+void from_json(const Json& json,
+               TensorSpec& value){INFERMETER_READ_FIELD(name) INFERMETER_READ_FIELD(dtype)
+                                      INFERMETER_READ_FIELD(shape) INFERMETER_READ_FIELD(sequence)}
+
 INFERMETER_DEFINE_JSON(Tensor, spec, bytes, strings)
-INFERMETER_DEFINE_JSON(Quantisation, scale, zero_point)
-INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantisation, steps_of,
-                       patchy)
-INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
-INFERMETER_DEFINE_JSON(Warning, code, message)
-INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms, round_trip_ms, waited_ms,
-                       input_ms, output_ms)
-INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, throttled_by,
-                       throttle_events)
+    INFERMETER_DEFINE_JSON(Quantisation, scale, zero_point)
+        INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantisation,
+                               steps_of, patchy)
+            INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
+                INFERMETER_DEFINE_JSON(Warning, code, message)
+                    INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms,
+                                           round_trip_ms, waited_ms, input_ms, output_ms)
+                        INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c,
+                                               throttled_by, throttle_events)
 
 }  // namespace infermeter

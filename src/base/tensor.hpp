@@ -72,6 +72,9 @@ struct TensorSpec {
   std::string name;
   DType dtype = DType::unknown;
   Shape shape;
+  // Set for a sequence of tensors: the shape of each, in order. Their values lie end to end, and
+  // `shape` is that of their stack, or just the number of values if they differ in shape.
+  std::optional<std::vector<Shape>> sequence;
 
   bool operator==(const TensorSpec&) const = default;
 };

@@ -65,6 +65,11 @@ struct Operator {
   std::vector<std::string> captures;  // What its subgraphs read from around them.
   // For each input. Empty in a format whose weights are not inputs.
   std::vector<std::optional<Extent>> input_extents;
+  // The axes of its data that it works along, where the file says: those that it reduces,
+  // normalises, scans, sorts or gathers along, a transposition's order, or a recurrent layer's time
+  // axis. Of a matrix product, the summed axis of each operand. Negative ones count from the end.
+  std::optional<Shape> axes;
+  std::string equation;  // Of an Einsum.
 };
 
 // What an operator does with the values of one tensor, as far as it limits what they may be.

@@ -32,7 +32,8 @@ TensorSpec spec_from(const onnx::TensorProto& proto) {
 
 std::optional<Tensor> tensor_from(const onnx::TensorProto& proto) {
   Tensor tensor{spec_from(proto)};
-  const auto& [name, dtype, shape] = tensor.spec;
+  const DType dtype = tensor.spec.dtype;
+  const Shape& shape = tensor.spec.shape;
   if (dtype == DType::unknown || std::ranges::any_of(shape, [](auto size) { return size < 0; })) {
     return std::nullopt;
   }
