@@ -24,6 +24,7 @@ struct Kernel {
   std::size_t position = 0;
   std::vector<std::int64_t> operand_sizes;  // In elements, the results' too.
   std::optional<std::string> device;        // Absent: the requested one.
+  std::optional<std::string> precision;     // The type that it computes in, if the profiler tells.
 };
 INFERMETER_DECLARE_JSON(Kernel);
 

@@ -6,6 +6,7 @@
 #include "base/target.hpp"
 #include "base/text.hpp"
 #include "measure/launch.hpp"
+#include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
@@ -52,7 +53,11 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
                 .cache_key = subject.cache_key,
                 .allow_software_device = method.allow_software_device,
                 .sizes = subject.sizes,
-                .signature = subject.model.signature} {
+                .signature = subject.model.signature,
+                .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes &&
+                                 !runtime_named(subject.point.runtime).fixes_sizes_in_file,
+                .is_quantised = subject.quantised.has_value(),
+                .float_precision = subject.point.precision} {
   for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
   for (const InputPlan& plan : subject.inputs) {
     InputRequest& input = inputs_.emplace_back(InputRequest{plan});

@@ -49,6 +49,8 @@ struct Observations {
   std::optional<Placement> placement;
   std::optional<OutputCheck> output_check;
   std::optional<Similarity> similarity;
+  std::map<std::string, int> widened;  // The quantised operators that ran in floating point.
+  std::vector<Warning> warnings;
   std::vector<LaunchObservation> launches;
   std::vector<Round> rounds;
   std::vector<double> ratios;  // To the baseline, one for each round.

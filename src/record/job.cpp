@@ -26,12 +26,13 @@ INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, b
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
                        parameters, macs, float_operators, signature)
 INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
-INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle)
-INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position)
+INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle, is_own)
+INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, open_axes)
+INFERMETER_DEFINE_JSON(QuantisedPart, precision, operators)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
                        holds_device, board, is_profiled, calibration, pieces, expected, baseline,
-                       has_open_sizes, sizes, guesses)
+                       has_open_sizes, sizes, guesses, quantised)
 INFERMETER_DEFINE_JSON(Limit, figure, value)
 INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers,
                        fewest_visits, most_visits, keeps_workers)

@@ -58,6 +58,7 @@ struct Reference {
   std::string runtime;
   Loadable loadable;
   std::optional<std::string> obstacle;  // Why its outputs would prove nothing.
+  bool is_own = false;  // The point is this reference, but for the options that avoid overflow.
 };
 INFERMETER_DECLARE_JSON(Reference);
 
@@ -66,8 +67,18 @@ struct OutputPlan {
   std::optional<Shape> shape;
   std::optional<Quantisation> quantisation;  // Of a floating output, the grid that it lies on.
   std::optional<std::size_t> twin_position;  // Among the baseline's outputs.
+  // The axes whose sizes follow the inputs' open ones. It is absent unless a padded length is open.
+  std::optional<std::vector<std::size_t>> open_axes;
 };
 INFERMETER_DECLARE_JSON(OutputPlan);
+
+// What a file with integer arithmetic has of it.
+struct QuantisedPart {
+  std::string precision;  // The file's own, and after a plus what --precision makes of the rest.
+  // How many operators of each type take quantised activations, and are meant to run on integers.
+  std::map<std::string, int> operators;
+};
+INFERMETER_DECLARE_JSON(QuantisedPart);
 
 // A prepared point: all that a device needs to measure it.
 struct Subject {
@@ -98,7 +109,11 @@ struct Subject {
   std::vector<Subject> pieces;       // One-operator models.
   std::vector<Tensor> expected;      // Of a piece: its outputs, as the whole model computes them.
 
-  std::string precision() const { return point.precision.value_or(loadable.precision); }
+  std::optional<QuantisedPart> quantised;
+
+  std::string precision() const {
+    return quantised ? quantised->precision : point.precision.value_or(loadable.precision);
+  }
   // Where the model runs, given where its job does.
   const Platform& platform_or(const Platform& of_job) const;
 };

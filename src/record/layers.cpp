@@ -10,7 +10,7 @@ INFERMETER_DEFINE_JSON(KernelShares, kernels, shares, error_us, graph)
 // A store may hold millions of these, so a field that does not apply is left out.
 #define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind
 #define SOMETIMES \
-  other_ops, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns
+  other_ops, precision, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns
 #define WRITE_IF_SET(field) \
   if (Json set = value.field; !set.empty()) json[#field] = std::move(set);
 

@@ -35,6 +35,7 @@ struct Layer {
   std::optional<double> gmac_per_s;
   std::string kind = "nodes";  // Or "block", "conversion", "unmapped", "no_kernel".
   std::vector<std::string> other_ops;
+  std::optional<std::string> precision;  // The type that it computed in, where the runtime tells.
 
   std::vector<std::string> kernels;  // Only in place.
 

@@ -28,6 +28,12 @@ struct RequestedSettings {
   bool allow_software_device = false;
   std::optional<std::string> sizes;  // Whether the file's open sizes stay "open", or are "fixed".
   std::optional<std::string> signature;  // Absent: the file's first.
+  bool may_fix_sizes =
+      false;  // The sizes are to be fixed if the model does not load with them open.
+  bool is_quantised = false;
+  // What --precision asks of the operators that compute in floating point. For a quantised model,
+  // `precision` then names both parts, as "int8+fp16" does.
+  std::optional<std::string> float_precision;
 
   std::string device_kind() const { return device.substr(0, device.find(':')); }
   int device_index() const {
@@ -46,6 +52,7 @@ struct EffectiveSettings {
   bool run_moves_inputs = false;
   bool run_moves_outputs = false;
   std::optional<std::string> state;  // Of a stateful model: "reset" before each call, or "kept".
+  std::optional<std::string> sizes;  // Set only if it differs from the request.
 };
 
 struct RuntimeBuild {
@@ -64,6 +71,8 @@ class Session {
   virtual void copy_in(const std::vector<Tensor>& inputs) = 0;
   // One inference on what `copy_in` left. This is what is timed.
   virtual void run() = 0;
+  // Comes before each `run`, outside the clock, if the settings say that state is "reset".
+  virtual void reset_state() {}
   // The last run's outputs, in the order of the request's. One that is not a tensor has the type
   // `unknown` and no data.
   virtual std::vector<Tensor> outputs() = 0;
@@ -97,8 +106,8 @@ class Backend {
 
 // A module exports this one symbol. Raise its version with every change to this header, so that
 // a stale module is refused.
-extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v3(
+extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v4(
     const std::string& library, std::unique_ptr<Backend>& backend);
-constexpr const char* backend_entry_point = "infermeter_open_backend_v3";
+constexpr const char* backend_entry_point = "infermeter_open_backend_v4";
 
 }  // namespace infermeter

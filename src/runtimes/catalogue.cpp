@@ -15,6 +15,12 @@ using Strings = std::vector<std::string>;
 
 fs::path module_folder() { return install_root() / "lib" / "infermeter"; }
 
+std::optional<Overflow> overflow_in(const Json& declaration) {
+  if (!declaration.contains("overflow")) return std::nullopt;
+  const Json& json = declaration["overflow"];
+  return Overflow{json.at("architecture"), json.at("avoided_by"), json.at("cure")};
+}
+
 RuntimeDeclaration read_declaration(const fs::path& file) try {
   const Json json = Json::parse(read_text(file));
   return {.name = file.stem(),
@@ -36,7 +42,15 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .board_files = json.value("board_files", Strings{}),
           .harmless_options = json.value("harmless_options", Strings{}),
           .speaks_tvm_rpc = json.value("speaks_tvm_rpc", false),
-          .variables = json.value("variables", Strings{})};
+          .variables = json.value("variables", Strings{}),
+          .library_options = json.value("library_options", Strings{}),
+          .keeps_sizes_open_on = json.value("keeps_sizes_open_on", Strings{}),
+          .fixes_sizes_in_file = json.value("fixes_sizes_in_file", false),
+          .takes_sequences = json.value("takes_sequences", false),
+          .refuses_links = json.value("refuses_links", false),
+          .tells_precision_on = json.value("tells_precision_on", Strings{}),
+          .widens_quantised_on = json.value("widens_quantised_on", Strings{}),
+          .overflow = overflow_in(json)};
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }

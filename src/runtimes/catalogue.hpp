@@ -1,11 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace infermeter {
+
+// The integer kernels of a runtime can overflow on some CPUs of one architecture.
+struct Overflow {
+  std::string architecture;
+  // The reference takes the first of these sets of options with which it can run the model.
+  std::vector<std::map<std::string, std::string>> avoided_by;
+  std::string cure;  // The advice for a point that overflows.
+};
 
 // What a runtime declares in NAME.json, which lies beside its module NAME.so.
 struct RuntimeDeclaration {
@@ -36,6 +45,21 @@ struct RuntimeDeclaration {
   std::vector<std::string> harmless_options;
   bool speaks_tvm_rpc = false;
   std::vector<std::string> variables;  // Patterns of the environment variables that steer it.
+  // The options whose value is a library that belongs to the model, such as its custom operators.
+  std::vector<std::string> library_options;
+
+  // The kinds of device on which it can load a file without being told the sizes that are open.
+  std::vector<std::string> keeps_sizes_open_on;
+  bool fixes_sizes_in_file =
+      false;  // It learns an ONNX model's sizes only from a copy of the file.
+  bool takes_sequences = false;
+  bool refuses_links = false;  // An ONNX model's external data must really lie in its folder.
+
+  // The kinds of device on which its profiler tells the type that each kernel computes in.
+  std::vector<std::string> tells_precision_on;
+  // The kinds of device on which it computes whatever is dequantised in floating point.
+  std::vector<std::string> widens_quantised_on;
+  std::optional<Overflow> overflow;
 };
 
 // Those in lib/infermeter of this install, and in the folder $INFERMETER_MODULES. Sorted by name.

@@ -11,9 +11,9 @@ INFERMETER_DEFINE_JSON(RuntimeChoice, name, path, server)
 INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
                        options, format, weights_path, outputs, cache_key, allow_software_device,
-                       sizes, signature)
+                       sizes, signature, may_fix_sizes, is_quantised, float_precision)
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
-                       run_moves_inputs, run_moves_outputs, state)
+                       run_moves_inputs, run_moves_outputs, state, sizes)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,

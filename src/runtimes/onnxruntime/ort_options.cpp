@@ -31,6 +31,8 @@ Ort::SessionOptions make_session_options(const RequestedSettings& settings,
                                          std::vector<Warning>& warnings) {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(settings.threads);
+  // A board's copy of the file has no extension.
+  if (settings.format == "ort") options.AddConfigEntry("session.load_model_format", "ORT");
   for (const auto& [key, value] : settings.options) {
     if (key == "graph_optimization_level") {
       options.SetGraphOptimizationLevel(
