@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <cstring>
 #include "base/units.hpp"
@@ -14,10 +15,26 @@
 namespace infermeter {
 namespace {
 
+// A packet is this mark, which no UTF-8 text holds, a 2-byte length and the bytes. A pipe takes
+// PIPE_BUF bytes in one piece, whoever else writes to it.
+constexpr std::string_view packet_mark = "\xff\xfelink";
+constexpr std::size_t most_packet_bytes = PIPE_BUF - packet_mark.size() - sizeof(std::uint16_t);
+
+template <typename Length>
+std::string with_length(std::string_view bytes) {
+  const auto size = static_cast<Length>(bytes.size());
+  std::string frame(sizeof size, '\0');
+  std::memcpy(frame.data(), &size, sizeof size);
+  frame += bytes;
+  return frame;
+}
+
 class Deadline {
  public:
   explicit Deadline(std::optional<Duration> patience)
       : end_(patience ? system_clock().now() + *patience : Duration::max()) {}
+
+  bool has_passed() const { return system_clock().now() > end_; }
 
   // Looks at the socket before the clock: a host that was suspended finds its answer waiting.
   void wait_until_ready(int socket, short event) const {
@@ -60,22 +77,45 @@ Channel::Channel(FileDescriptor incoming, FileDescriptor outgoing)
 
 void Channel::send(std::string_view message, std::optional<Duration> patience) {
   // One write, so that the reader wakes once.
-  const std::uint64_t size = message.size();
-  std::string frame(sizeof size, '\0');
-  std::memcpy(frame.data(), &size, sizeof size);
-  frame += message;
-  send_bytes(frame, patience);
+  const std::string frame = with_length<std::uint64_t>(message);
+  if (!sends_packets_) return send_bytes(frame, patience);
+  for (std::size_t at = 0; at < frame.size(); at += most_packet_bytes) {
+    const std::string_view part = std::string_view(frame).substr(at, most_packet_bytes);
+    send_bytes(std::string(packet_mark) + with_length<std::uint16_t>(part), patience);
+  }
 }
 
 std::string Channel::receive(std::optional<Duration> patience) {
   std::uint64_t size = 0;
-  std::memcpy(&size, receive_bytes(sizeof size, patience).data(), sizeof size);
+  std::memcpy(&size, take(sizeof size, patience).data(), sizeof size);
   if (most_bytes_ && size > *most_bytes_) {
     throw Failure("a message of {} is above the limit of {}",
                   format_bytes(static_cast<double>(size)),
                   format_bytes(static_cast<double>(*most_bytes_)));
   }
-  return receive_bytes(size, patience);
+  return take(size, patience);
+}
+
+std::string Channel::take(std::size_t size, std::optional<Duration> patience) {
+  if (!receives_packets_) return receive_bytes(size, patience);
+  while (unpacked_.size() < size) {
+    skip_past(packet_mark, patience);
+    std::uint16_t length = 0;
+    std::memcpy(&length, receive_bytes(sizeof length, patience).data(), sizeof length);
+    unpacked_ += receive_bytes(length, patience);
+  }
+  std::string taken = std::exchange(unpacked_, unpacked_.substr(size));
+  taken.resize(size);
+  return taken;
+}
+
+void Channel::skip_past(std::string_view mark, std::optional<Duration> patience) {
+  const Deadline deadline(patience);
+  std::string seen = receive_bytes(mark.size(), patience);
+  while (seen != mark) {
+    if (deadline.has_passed()) throw ChannelTimeout();
+    seen = seen.substr(1) + receive_bytes(1, patience);
+  }
 }
 
 void Channel::send_bytes(std::string_view bytes, std::optional<Duration> patience) {

@@ -34,14 +34,26 @@ class Channel {
   void send(std::string_view message, std::optional<Duration> patience = std::nullopt);
   std::string receive(std::optional<Duration> patience = std::nullopt);
 
+  // For a stream that other processes may print to, such as a login's standard output. The sender
+  // then writes marked packets, and the receiver skips whatever lies between them.
+  void send_packets() { sends_packets_ = true; }
+  void receive_packets() { receives_packets_ = true; }
+
   // For a peer that does not frame its messages yet.
   void send_bytes(std::string_view bytes, std::optional<Duration> patience);
   std::string receive_bytes(std::size_t size, std::optional<Duration> patience);
+  // Reads up to the end of the next `mark`. What comes before it is no sign of life.
+  void skip_past(std::string_view mark, std::optional<Duration> patience);
 
  private:
+  std::string take(std::size_t size, std::optional<Duration> patience);
+
   FileDescriptor incoming_;
   FileDescriptor outgoing_;  // Unless the other is a socket.
   std::optional<std::uint64_t> most_bytes_;
+  bool sends_packets_ = false;
+  bool receives_packets_ = false;
+  std::string unpacked_;  // The bytes of packets that no message has taken yet.
 };
 
 }  // namespace infermeter

@@ -20,6 +20,12 @@ FileDescriptor tidy_installs() {
   const auto is_old = [&](const fs::path& path) {
     return last_write_time(path, ignored) < today - std::chrono::weeks(1);
   };
+  // An upload's folder is named after its shell, which tidies up unless the board loses power.
+  constexpr std::string_view partial = "partial-";
+  for (const fs::path& folder : entries_of(installs, partial)) {
+    if (!fs::exists("/proc/" + folder.filename().string().substr(partial.size())))
+      remove_all(folder, ignored);
+  }
   for (const fs::path& folder : entries_of(installs)) {
     if (folder.filename() != "files" && is_old(folder) &&
         flock(opened(folder).get(), LOCK_EX | LOCK_NB) == 0)

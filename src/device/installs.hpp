@@ -5,7 +5,8 @@
 namespace infermeter::device {
 
 // For a program that was uploaded over SSH: marks its install as in use while the result lives, and
-// removes those beside it that nobody has used for a week. executors/board_install.cpp makes them.
+// removes those beside it that are unfinished, or that nobody has used for a week.
+// executors/board_install.cpp makes them.
 FileDescriptor tidy_installs();
 
 }  // namespace infermeter::device

@@ -4,7 +4,7 @@
 
 namespace infermeter::device {
 
-std::string link_version() { return fmt::format("{} (link 1)", INFERMETER_VERSION); }
+std::string link_version() { return fmt::format("{} (link 2)", INFERMETER_VERSION); }
 
 Link::Link(Channel& channel, Duration patience) : channel_(channel), patience_(patience) {
   channel_.limit_messages_to(2 * most_message_bytes);

@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
   if (over_ssh) {
     const auto own = [](int stream) { return FileDescriptor(fcntl(stream, F_DUPFD_CLOEXEC, 0)); };
     caller.emplace(own(STDIN_FILENO), own(STDOUT_FILENO));
+    caller->send_packets();  // A job that the shell's rc started may still print.
     install = device::tidy_installs();
   }
   // Unlike SIG_IGN, a handler is not passed on to a meter's command.

@@ -40,6 +40,7 @@ SshConnection::SshConnection(const Target& board, const Access& access)
     // Someone may be typing a password.
     install_on_board(ssh_.channel(), isatty(STDERR_FILENO) != 0 ? patience_ + 5min : patience_ + 1s,
                      patience_);
+    ssh_.channel().receive_packets();
     link_.emplace(ssh_.channel(), patience_);
     ssh_.clear_log();
   } catch (const ChannelClosed&) {
