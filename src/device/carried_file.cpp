@@ -39,4 +39,18 @@ std::string read_chunk(const std::filesystem::path& file, std::int64_t index) {
   return chunk;
 }
 
+bool is_intact(const std::filesystem::path& path, const CarriedFile& file,
+               const std::function<void()>& on_chunk) try {
+  std::error_code absent;
+  if (static_cast<std::int64_t>(file_size(path, absent)) != file.size) return false;
+  Digester digester;
+  for (std::int64_t i = 0; i < file.chunks(); ++i) {
+    digester.add(read_chunk(path, i));
+    on_chunk();
+  }
+  return digester.digest() == file.digest;
+} catch (const Failure&) {
+  return false;
+}
+
 }  // namespace infermeter::device

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "base/json_fwd.hpp"
@@ -23,5 +24,9 @@ INFERMETER_DECLARE_JSON(CarriedFile);
 // Both throw Failure. A file that is unchanged is read only once.
 CarriedFile identify_file(const std::filesystem::path& file);
 std::string read_chunk(const std::filesystem::path& file, std::int64_t index);
+
+// Whether the path can be read, and has those contents. `on_chunk` shows life meanwhile.
+bool is_intact(const std::filesystem::path& path, const CarriedFile& file,
+               const std::function<void()>& on_chunk);
 
 }  // namespace infermeter::device

@@ -34,6 +34,15 @@ std::map<std::string, CarriedFile> distinct_files(const std::vector<Parcel>& par
   return files;
 }
 
+// A sweep's reference network is not the user's choice, so it may exceed the limit while it is
+// used.
+std::int64_t reference_bytes(const Shipment& shipment) {
+  constexpr std::int64_t most_bytes = 20'000'000;
+  const std::optional<Tour>& tour = shipment.job.tour;
+  if (!tour || !tour->reference || tour->reference->loadable.file.path.empty()) return 0;
+  return std::min(shipment.parcel_of(tour->reference->loadable.file).file.size, most_bytes);
+}
+
 fs::path inside_its_folder(const std::string& location) {
   const fs::path path = location;
   if (location.empty() || path.is_absolute() || std::ranges::count(path, "..") > 0 ||
@@ -48,15 +57,20 @@ std::int64_t parse_cache_size(const std::string& text) {
   return static_cast<std::int64_t>(std::min(parse_bytes(text), 1e18));
 }
 
-ModelCache::ModelCache(const std::vector<Parcel>& parcels, std::int64_t limit_bytes)
-    : shared_(cache_folder() / "models") {
-  const std::map<std::string, CarriedFile> files = distinct_files(parcels);
+ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
+                       const std::function<void()>& show_life)
+    : limit_bytes_(std::min(limit_bytes, shipment.cache_bytes.value_or(limit_bytes))),
+      shared_(cache_folder() / "models") {
+  const std::map<std::string, CarriedFile> files = distinct_files(shipment.parcels);
   std::int64_t needed = 0;
   for (const auto& [digest, file] : files) needed = saturating_sum(needed, file.size);
-  if (needed > limit_bytes) {
-    throw Failure("the job's files have {}, and the device's cache may hold {}: raise --cache-size",
-                  format_bytes(static_cast<double>(needed)),
-                  format_bytes(static_cast<double>(limit_bytes)));
+  needed -= reference_bytes(shipment);
+  if (needed > limit_bytes_) {
+    const bool is_the_clients = shipment.cache_bytes == limit_bytes_;
+    throw Failure(
+        "the job's files have {}, and the device's cache may hold {}: raise {}--cache-size",
+        format_bytes(static_cast<double>(needed)), format_bytes(static_cast<double>(limit_bytes_)),
+        is_the_clients ? "" : "the agent's own ");
   }
   const fs::path jobs = cache_folder() / "jobs";
   create_directories(jobs);
@@ -73,8 +87,8 @@ ModelCache::ModelCache(const std::vector<Parcel>& parcels, std::int64_t limit_by
   in_use_ = locked(own_, LOCK_EX);
   std::int64_t coming = 0;
   for (const auto& [digest, file] : files) {
-    std::error_code absent;
-    if (static_cast<std::int64_t>(file_size(shared_ / digest, absent)) == file.size) {
+    // A board that loses power may keep a file's size and lose its contents.
+    if (is_intact(shared_ / digest, file, show_life)) {
       create_hard_link(shared_ / digest, own_ / digest);
       last_write_time(own_ / digest, fs::file_time_type::clock::now());
     } else {
@@ -82,23 +96,32 @@ ModelCache::ModelCache(const std::vector<Parcel>& parcels, std::int64_t limit_by
       coming += file.size;
     }
   }
-  make_room(limit_bytes - coming);
+  make_room(limit_bytes_ - coming);
 }
 
 ModelCache::~ModelCache() {
   std::error_code ignored;
   remove_all(own_, ignored);
+  const FileDescriptor turn = locked(own_.parent_path(), LOCK_EX);
+  make_room(limit_bytes_);
 }
 
 void ModelCache::make_room(std::int64_t kept_bytes) const {
-  std::multimap<fs::file_time_type, fs::path> by_use;
+  struct Unused {
+    fs::path path;
+    std::int64_t size = 0;
+  };
+  std::multimap<fs::file_time_type, Unused> by_use;
+  std::error_code gone;  // The user may delete the cache at any time.
   for (const fs::path& file : entries_of(shared_)) {
-    kept_bytes -= static_cast<std::int64_t>(file_size(file));
-    if (hard_link_count(file) == 1) by_use.emplace(last_write_time(file), file);
+    const auto size = static_cast<std::int64_t>(file_size(file, gone));
+    kept_bytes -= size;
+    if (hard_link_count(file, gone) == 1)
+      by_use.emplace(last_write_time(file, gone), Unused{file, size});
   }
   for (auto oldest = by_use.begin(); kept_bytes < 0 && oldest != by_use.end(); ++oldest) {
-    kept_bytes += static_cast<std::int64_t>(file_size(oldest->second));
-    remove(oldest->second);
+    kept_bytes += oldest->second.size;
+    remove(oldest->second.path, gone);
   }
 }
 

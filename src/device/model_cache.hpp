@@ -16,8 +16,10 @@ std::int64_t parse_cache_size(const std::string& text);
 // Every method throws Failure.
 class ModelCache {
  public:
-  // Makes room for the files, by removing those that were used longest ago.
-  ModelCache(const std::vector<Parcel>& parcels, std::int64_t limit_bytes);
+  // Checks the files that it has, and makes room for the others by removing those that were used
+  // longest ago. `show_life` is called many times a second meanwhile.
+  ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
+             const std::function<void()>& show_life);
   ModelCache(const ModelCache&) = delete;
   ModelCache& operator=(const ModelCache&) = delete;
   ~ModelCache();
@@ -30,6 +32,7 @@ class ModelCache {
  private:
   void make_room(std::int64_t kept_bytes) const;
 
+  std::int64_t limit_bytes_;
   std::filesystem::path shared_;
   std::filesystem::path own_;
   FileDescriptor in_use_;

@@ -85,7 +85,7 @@ class Service {
       beat();
       uses[0].waited_ms = to_ms(now() - start);
     });
-    ModelCache cache(shipment.parcels, rules.cache_bytes);
+    ModelCache cache(shipment, rules.cache_bytes, [&] { beat(); });
     std::map<std::string, RemoteUse> uploads = receive_files(cache);
     const auto place = [&](Subject& subject, RemoteUse& use) {
       for (Artefact* artefact : artefacts_of(subject)) {

@@ -25,12 +25,13 @@ const Parcel& Shipment::parcel_of(const Artefact& artefact) const {
 
 Shipment Shipment::from_bytes(std::string_view bytes) try {
   const Json json = json_from_bytes(bytes);
-  return {deserialise_job(json.at("job").get<Blob>().view()), json.at("parcels")};
+  return {deserialise_job(json.at("job").get<Blob>().view()), json.at("parcels"),
+          json.value("cache_bytes", Json()).get<std::optional<std::int64_t>>()};
 } catch (const Json::exception& error) {
   throw Failure("the job is damaged: {}", error.what());
 }
 
-PackedJob::PackedJob(Job job) {
+PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
   const auto carry = [&](const std::filesystem::path& path) {
     CarriedFile file = identify_file(path);
     sources[file.digest] = {file, path};
@@ -55,7 +56,8 @@ PackedJob::PackedJob(Job job) {
     }
     for (Artefact* artefact : artefacts_of(subject)) pack(*artefact);
   });
-  shipment = json_to_bytes({{"job", Blob(serialise(job))}, {"parcels", parcels}});
+  shipment = json_to_bytes(
+      {{"job", Blob(serialise(job))}, {"parcels", parcels}, {"cache_bytes", cache_bytes}});
   if (std::ssize(shipment) > most_message_bytes) {
     throw Failure(
         "with its given inputs and activations the job has {}, above the limit of {} for another "

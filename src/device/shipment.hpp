@@ -22,6 +22,8 @@ struct Parcel {
 struct Shipment {
   Job job;
   std::vector<Parcel> parcels;
+  std::optional<std::int64_t>
+      cache_bytes;  // The sender's limit, which may only lower the device's.
 
   // These throw Failure.
   const Parcel& parcel_of(const Artefact& artefact) const;
@@ -30,7 +32,7 @@ struct Shipment {
 
 // The sender's side. Its files in memory last as long as the job that it was made of.
 struct PackedJob {
-  explicit PackedJob(Job job);  // Throws Failure.
+  PackedJob(Job job, std::optional<std::int64_t> cache_bytes);  // Throws Failure.
 
   struct Source {
     CarriedFile file;

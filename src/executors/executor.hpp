@@ -60,7 +60,7 @@ class Executor {
 // How other machines are reached.
 struct Access {
   std::optional<std::string> ssh_config;
-  std::optional<std::int64_t> cache_bytes;  // On a board.
+  std::optional<std::int64_t> cache_bytes;  // On a board or an agent.
   Duration patience = Method{}.timeout;     // With a machine that says nothing.
 };
 

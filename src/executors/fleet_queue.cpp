@@ -39,10 +39,12 @@ void require_one_kind(const std::vector<Announcement>& agents) {
 
 }  // namespace
 
-FleetQueue::FleetQueue(const Target& fleet, Duration patience)
+FleetQueue::FleetQueue(const Target& fleet, Duration patience,
+                       std::optional<std::int64_t> cache_bytes)
     : farm_(fleet, patience),
       key_(fleet.key),
       patience_(patience),
+      cache_bytes_(cache_bytes),
       agents_(agents_of_key()),
       last_check_(system_clock().now()),
       last_agent_seen_(last_check_) {
@@ -74,7 +76,7 @@ std::int64_t FleetQueue::post(const std::string& ticket, const std::function<Job
     return 0;
   }
   const Job job = make();
-  const device::PackedJob packed(job);
+  const device::PackedJob packed(job, cache_bytes_);
   const Duration start = system_clock().now();
   std::int64_t bytes = 0;
   for (const auto& [digest, source] : packed.sources) {

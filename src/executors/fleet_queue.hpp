@@ -11,7 +11,7 @@ class FleetQueue final : public JobQueue {
  public:
   // `patience` is how long the server, or all of the key's agents, may be away. Throws Failure
   // unless the key has agents, all of one kind and of this release.
-  FleetQueue(const Target& fleet, Duration patience);
+  FleetQueue(const Target& fleet, Duration patience, std::optional<std::int64_t> cache_bytes);
 
   // Those that were there at the start.
   const std::vector<fleet::Announcement>& agents() const { return agents_; }
@@ -30,6 +30,7 @@ class FleetQueue final : public JobQueue {
   fleet::Farm farm_;
   std::string key_;
   Duration patience_;
+  std::optional<std::int64_t> cache_bytes_;
   std::vector<fleet::Announcement> agents_;
   std::set<std::string> found_there_;  // Tickets from before this client started.
   std::set<std::string> uploaded_;     // Digests.

@@ -1,6 +1,8 @@
 #include "executors/ssh_executor.hpp"
 
 #include <mutex>
+#include <set>
+#include <span>
 #include <thread>
 
 #include "base/json.hpp"
@@ -57,38 +59,65 @@ class SshExecutor final : public Executor {
   }
 
  private:
-  // Losing the board costs the point that it was on.
+  std::int64_t cache_bytes() const {
+    return access_.cache_bytes.value_or(device::default_cache_bytes);
+  }
+
   void tour(Job job, const VisitListener& on_visit) {
-    for (std::size_t first = 0; !job.subjects.empty();) {
-      std::size_t visited = 0;
-      try {
-        return run(job,
-                   [&](std::size_t subject, Record visit) {
-                     on_visit(first + subject, std::move(visit));
-                     visited = subject + 1;
-                   },
-                   {});
-      } catch (const BoardLost& lost) {
-        if (visited == job.subjects.size()) return;
-        Record record =
-            failed_record(job.subjects[visited], job.method, platform_, one_line(lost.what()));
-        record.sweep.emplace();
-        on_visit(first + visited, std::move(record));
+    const std::vector<Subject> subjects = std::exchange(job.subjects, {});
+    for (std::size_t first = 0; first < subjects.size();) {
+      job.subjects = fitting_the_cache(std::span(subjects).subspan(first), job.tour);
+      first += visit(job, [&](std::size_t subject, Record record) {
+        on_visit(first + subject, std::move(record));
+      });
+    }
+  }
+
+  // The first subject, and as many of the next as the board can hold with it.
+  std::vector<Subject> fitting_the_cache(std::span<const Subject> subjects,
+                                         const std::optional<Tour>& tour) const {
+    std::vector<Subject> fitting;
+    std::set<std::string> digests;
+    std::int64_t bytes = 0;
+    for (const Subject& subject : subjects) {
+      const device::PackedJob alone({.subjects = {subject}, .tour = tour}, std::nullopt);
+      for (const auto& [digest, source] : alone.sources) {
+        if (digests.insert(digest).second) bytes += source.file.size;
       }
-      job.subjects.erase(job.subjects.begin(),
-                         job.subjects.begin() + static_cast<std::ptrdiff_t>(visited) + 1);
-      first += visited + 1;
+      if (bytes > cache_bytes() && !fitting.empty()) break;
+      fitting.push_back(subject);
+    }
+    return fitting;
+  }
+
+  // Gives the number of subjects that have a record. Losing the board costs the one that it was on.
+  std::size_t visit(const Job& job, const VisitListener& on_visit) {
+    std::size_t visited = 0;
+    try {
+      run(job,
+          [&](std::size_t subject, Record record) {
+            on_visit(subject, std::move(record));
+            visited = subject + 1;
+          },
+          {});
+      return job.subjects.size();
+    } catch (const BoardLost& lost) {
+      if (visited == job.subjects.size()) return visited;
+      Record record =
+          failed_record(job.subjects[visited], job.method, platform_, one_line(lost.what()));
+      record.sweep.emplace();
+      on_visit(visited, std::move(record));
+      return visited + 1;
     }
   }
 
   void run(const Job& job, const VisitListener& on_record, const ProgressListener& on_progress) {
-    const device::PackedJob packed(job);
+    const device::PackedJob packed(job, cache_bytes());
     const auto read_chunk = [&](const device::CarriedFile& file, std::int64_t index) {
       return device::read_chunk(packed.sources.at(file.digest).path, index);
     };
     // Its user could do all of that in a shell.
-    const device::Rules rules{board_.address(), device::known_allowances(),
-                              access_.cache_bytes.value_or(device::default_cache_bytes)};
+    const device::Rules rules{board_.address(), device::known_allowances(), cache_bytes()};
     use([&](device::Link& link) {
       link.run_job(packed.shipment, rules, round_trip_, {read_chunk, on_record, on_progress});
     });
