@@ -1,5 +1,7 @@
 #include "base/target.hpp"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -15,7 +17,8 @@ bool is_word(std::string_view text, std::string_view also) {
          });
 }
 
-// SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/KEY]. Its errors never repeat the password.
+// SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/KEY]. Its errors never repeat the password, even if it
+// was cut short at a comma and so stands where the port would.
 Target parse_address(std::string rest) {
   Target target;
   if (const std::size_t at = rest.rfind('@'); at != std::string::npos) {
@@ -33,7 +36,8 @@ Target parse_address(std::string rest) {
   if (const std::size_t colon = rest.rfind(':');
       colon != std::string::npos && !rest.ends_with(']')) {
     const std::int64_t port = parse_integer(rest.substr(colon + 1)).value_or(0);
-    if (port < 1 || port > 65535) throw BadInput("'{}' is not a port", rest.substr(colon + 1));
+    if (port < 1 || port > 65535)
+      throw BadInput("what follows the host is not a port from 1 to 65535");
     target.port = static_cast<int>(port);
     rest.resize(colon);
   }
@@ -58,22 +62,29 @@ std::string Target::address() const {
                      port ? fmt::format(":{}", *port) : "");
 }
 
+bool Target::is_loopback() const {
+  in_addr v4{};
+  if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return host.starts_with("127.");
+  return host == "::1" || lower_case(host) == "localhost";
+}
+
 Target parse_target(const std::string& text) {
   if (text == "local") return {};
   const auto [scheme, rest] = scheme_and_rest(text);
-  if (!has({"ssh", "fleet", "tvm-rpc"}, scheme)) {
+  if (!has({"ssh", "fleet", "fleet+tls", "tvm-rpc"}, scheme)) {
     throw BadInput(
         "unknown target '{}'; the forms are local, ssh://[USER@]HOST[:PORT], "
-        "fleet://HOST:PORT/KEY and tvm-rpc://HOST:PORT[/KEY]",
-        scheme.empty() ? text : scheme + "://");
+        "fleet[+tls]://HOST:PORT/KEY and tvm-rpc://HOST:PORT[/KEY]",
+        scheme.empty() ? text.substr(text.rfind('@') + 1) : scheme + "://");
   }
   Target target = parse_address(rest);
   if (scheme == "ssh") {
     target.kind = Target::Kind::ssh;
     if (!target.password.empty() || !target.key.empty())
       throw BadInput("an SSH target is ssh://[USER@]HOST[:PORT], without a password or a path");
-  } else if (scheme == "fleet") {
+  } else if (scheme.starts_with("fleet")) {
     target.kind = Target::Kind::fleet;
+    target.needs_tls = scheme != "fleet";
     if (!target.user.empty())
       throw BadInput(
           "a target is stored with its records, so give the fleet's credentials in NATS_USER and "
@@ -93,16 +104,26 @@ Target parse_target(const std::string& text) {
 Target parse_fleet_server(const std::string& text) {
   const auto [scheme, rest] = scheme_and_rest(trimmed(text));
   Target server = parse_address(rest);
-  if (!has({"", "nats", "tls", "fleet"}, scheme) || !server.key.empty())
+  if (!has({"", "nats", "tls", "fleet", "fleet+tls"}, scheme) || !server.key.empty())
     throw BadInput("a fleet's server is nats://HOST:PORT or tls://HOST:PORT, without a key");
   server.kind = Target::Kind::fleet;
-  server.needs_tls = scheme == "tls";
+  server.needs_tls = scheme.ends_with("tls");
   return server;
 }
 
 void require_fleet_key(const std::string& key) {
   if (!is_word(key, "-_") || key.size() > 32)
     throw BadInput("'{}' is not a key: it takes up to 32 letters, digits, - and _", key);
+}
+
+std::string without_passwords(std::string text) {
+  for (std::size_t start = text.find("://"); start != std::string::npos;
+       start = text.find("://", start + 1)) {
+    const std::size_t colon = text.find(':', start + 1);
+    const std::size_t at = text.rfind('@', text.find(' ', start));
+    if (at != std::string::npos && colon < at) text.replace(colon + 1, at - colon - 1, "***");
+  }
+  return text;
 }
 
 bool is_over_tvm_rpc(const std::string& target) {

@@ -17,6 +17,8 @@ struct Target {
   bool needs_tls = false;
 
   std::string address() const;  // HOST[:PORT]
+  // By its spelling alone, since a name may lead elsewhere the next time that it is looked up.
+  bool is_loopback() const;
 };
 
 // These throw BadInput.
@@ -24,6 +26,9 @@ Target parse_target(const std::string& text);
 Target parse_fleet_server(const std::string& text);
 // Letters, digits, - and _, so that it can be part of a subject on a NATS server.
 void require_fleet_key(const std::string& key);
+
+// For a message that may repeat an argument: USER:PASSWORD@ in an address becomes USER:***@.
+std::string without_passwords(std::string text);
 
 bool is_over_tvm_rpc(const std::string& target);
 

@@ -18,7 +18,6 @@ namespace infermeter::fleet {
 namespace {
 
 using namespace std::chrono_literals;
-using Log = std::function<void(const std::string&)>;
 
 constexpr std::int64_t most_tries = 3;
 constexpr Duration server_patience = 10min;
@@ -86,7 +85,7 @@ class Agent {
       : key_(std::move(settings.key)),
         rules_(std::move(settings.rules)),
         log_(std::move(log)),
-        farm_(settings.server, server_patience) {
+        farm_(settings.server, server_patience, log_) {
     DeviceProcess().use([&](device::Link& link) {
       self_.platform = link.call("platform", {{"sysfs", rules_.sysfs}, {"affinity", nullptr}});
       link.call("runtimes", nullptr).get_to(self_.runtimes);

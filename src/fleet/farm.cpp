@@ -32,7 +32,10 @@ INFERMETER_DEFINE_JSON(Announcement, name, key, version, ticket, allowed, platfo
                        runtimes, sensors)
 INFERMETER_DEFINE_JSON(Outcome, records, error, is_its_own_fault)
 
-Farm::Farm(const Target& server, Duration patience) : nats_(server, patience) { set_up(); }
+Farm::Farm(const Target& server, Duration patience, Log log)
+    : nats_(server, patience, std::move(log)) {
+  set_up();
+}
 
 void Farm::set_up() const {
   agents_.create({{"max_age", longest_silence}});

@@ -45,8 +45,8 @@ struct Delivery {
 // An outcome is stored before its job leaves the queue. Every method throws Failure.
 class Farm {
  public:
-  // `patience` is how long the server may be away.
-  Farm(const Target& server, Duration patience);
+  // `patience` is how long the server may be away. `log` hears why it is.
+  Farm(const Target& server, Duration patience, Log log = {});
 
   // Creates what is missing.
   void set_up() const;

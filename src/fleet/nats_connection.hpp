@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -9,6 +11,8 @@
 #include "base/target.hpp"
 
 namespace infermeter::fleet {
+
+using Log = std::function<void(const std::string&)>;
 
 struct NatsMessage {
   std::string subject;
@@ -18,19 +22,18 @@ struct NatsMessage {
 };
 
 // A connection through libnats, which is loaded when it is needed, so that a board can have any
-// release of it. It reconnects by itself, and several threads may use it. Credentials and
-// certificates come from the variables that NATS's own tools read. Every method throws Failure.
+// release of it. It is made again whenever it is needed and lost, and several threads may use it.
+// Credentials and certificates come from the variables that NATS's own tools read. Every method
+// throws Failure.
 class NatsConnection {
  public:
-  // `patience` is how long the server may be away.
-  NatsConnection(const Target& server, Duration patience);
-  NatsConnection(const NatsConnection&) = delete;
-  NatsConnection& operator=(const NatsConnection&) = delete;
-  ~NatsConnection();
+  // `patience` is how long the server may be away. `log` hears why it is, and when it is back.
+  NatsConnection(Target server, Duration patience, Log log = {});
 
-  // It may be sent more than once.
+  // It may be sent more than once. `on_silence` is called after each try that nobody answers.
   NatsMessage request(const std::string& subject, std::string_view data,
-                      const std::map<std::string, std::string>& headers = {}) const;
+                      const std::map<std::string, std::string>& headers = {},
+                      const std::function<void()>& on_silence = {}) const;
   // Once, for an answer that keeps a subject of its own. Nothing if none comes in time.
   std::optional<NatsMessage> pull(const std::string& subject, std::string_view data,
                                   Duration wait) const;
@@ -38,14 +41,24 @@ class NatsConnection {
   void publish(const std::string& subject, std::string_view data) const;
 
   const std::string& address() const { return address_; }
+  // It grows with each new connection, before which the server may have restarted.
+  int connections_made() const;
 
  private:
-  void require_permitted() const;
-
   struct Handle;
-  std::unique_ptr<Handle> handle_;
+  // Null while the server cannot be reached.
+  std::shared_ptr<Handle> connected() const;
+  std::string why_unanswered(bool has_no_responders) const;
+
+  Target server_;
   std::string address_;
   Duration patience_;
+  Log log_;
+  mutable std::mutex mutex_;  // For those below.
+  mutable std::shared_ptr<Handle> handle_;
+  mutable int connections_made_ = 1;
+  mutable Duration next_try_{};
+  mutable std::string obstacle_;  // Why the last try to connect failed.
 };
 
 }  // namespace infermeter::fleet
