@@ -25,15 +25,20 @@ Json Link::call(const std::string& name, Json argument, const JobListener& liste
       if (message.value("is_bad_input", false)) throw BadInput("{}", error);
       throw DeviceError("{}", error);
     }
-    if (message.contains("alive")) channel_.send("", patience_);
-    if (message.contains("record")) listener.on_record(message.at("subject"), message["record"]);
-    if (message.contains("progress") && listener.on_progress)
-      listener.on_progress({message.at("rounds"), message["progress"], message.at("pass")});
-    if (message.contains("want")) {
-      const CarriedFile file = message["want"];
-      for (std::int64_t i = 0; i < file.chunks(); ++i)
-        channel_.send(listener.read_chunk(file, i), patience_);
-    }
+    pass_on(message, listener);
+  }
+}
+
+void Link::pass_on(const Json& message, const JobListener& listener) {
+  if (message.contains("alive")) channel_.send("", patience_);
+  if (message.contains("alive") && listener.on_alive) listener.on_alive();
+  if (message.contains("note") && listener.on_note) listener.on_note(message["note"]);
+  if (message.contains("record")) listener.on_record(message.at("subject"), message["record"]);
+  if (message.contains("progress") && listener.on_progress)
+    listener.on_progress({message.at("rounds"), message["progress"], message.at("pass")});
+  if (message.contains("want")) {
+    listener.send_chunks(message["want"],
+                         [&](const std::string& chunk) { channel_.send(chunk, patience_); });
   }
 }
 

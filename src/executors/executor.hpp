@@ -28,6 +28,7 @@ class JobQueue {
     std::string ticket;
     std::vector<std::pair<std::size_t, Record>> records;  // With their subjects' positions.
     std::optional<std::string> error;                     // The job ended early, by its own fault.
+    bool was_withdrawn = false;  // It has vanished by someone's choice, and not by a fault.
   };
   // Gives `take` the posted jobs that have ended, and then forgets them. One that has vanished has
   // neither records nor an error. It does not wait.

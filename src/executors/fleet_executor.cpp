@@ -103,6 +103,16 @@ class FleetExecutor final : public Executor {
     const std::scoped_lock turn(mutex_);
     std::random_device random;
     const std::string ticket = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+    JobQueue::Arrival ended = post_and_wait(ticket, job);
+    while (!ended.error && ended.records.empty()) {
+      if (ended.was_withdrawn) throw Failure("the job was taken out of the fleet's queue");
+      ended = post_and_wait(ticket, job);
+    }
+    for (auto& [subject, record] : ended.records) on_record(subject, std::move(record));
+    if (ended.error) throw Failure("{}", *ended.error);
+  }
+
+  JobQueue::Arrival post_and_wait(const std::string& ticket, const Job& job) {
     queue()->post(ticket, [&] { return job; });
     std::optional<JobQueue::Arrival> ended;
     while (!ended) {
@@ -111,9 +121,7 @@ class FleetExecutor final : public Executor {
         if (arrival.ticket == ticket) ended = std::move(arrival);
       });
     }
-    for (auto& [subject, record] : ended->records) on_record(subject, std::move(record));
-    if (ended->error || ended->records.empty())
-      throw Failure("{}", ended->error.value_or("the job was taken out of the fleet's queue"));
+    return std::move(*ended);
   }
 
   Target fleet_;

@@ -71,22 +71,42 @@ std::vector<Announcement> FleetQueue::agents_of_key() const {
 }
 
 std::int64_t FleetQueue::post(const std::string& ticket, const std::function<Job()>& make) {
+  const std::string store_id = farm_.store_id();
   if (found_there_.erase(ticket) > 0) {
-    awaited_[ticket] = std::nullopt;
+    awaited_[ticket] = {store_id};
     return 0;
   }
   const Job job = make();
   const device::PackedJob packed(job, cache_bytes_);
   const Duration start = system_clock().now();
-  std::int64_t bytes = 0;
-  for (const auto& [digest, source] : packed.sources) {
-    if (!uploaded_.insert(digest).second) continue;
-    bytes += farm_.upload(
-        source.file, [&path = source.path](std::int64_t i) { return device::read_chunk(path, i); });
-  }
-  awaited_[ticket] = bytes > 0 ? to_ms(system_clock().now() - start) : 0;
+  const std::int64_t bytes = upload(packed);
+  awaited_[ticket] = {store_id, bytes > 0 ? to_ms(system_clock().now() - start) : 0};
   farm_.post(key_, ticket, packed.shipment);
   return bytes + std::ssize(packed.shipment);
+}
+
+// Gives the number of bytes that the server lacked.
+std::int64_t FleetQueue::upload(const device::PackedJob& packed) {
+  std::int64_t bytes = 0;
+  for (const auto& [digest, source] : packed.sources) {
+    if (!is_on_server_.contains(digest)) is_on_server_[digest] = farm_.has_file(source.file);
+    if (is_on_server_[digest]) continue;
+    farm_.upload(source.file,
+                 [&path = source.path](std::int64_t i) { return device::read_chunk(path, i); });
+    is_on_server_[digest] = true;
+    bytes += source.file.size;
+  }
+  return bytes;
+}
+
+// A server without room for a job's files would drop them every time.
+bool FleetQueue::can_send_again(const std::string& ticket, const fleet::Outcome& outcome) {
+  constexpr int most_losses = 2;
+  if (!outcome.lost_file) return false;
+  // The job's other files may be gone too.
+  std::erase_if(is_on_server_, [](const auto& known) { return known.second; });
+  is_on_server_[*outcome.lost_file] = false;
+  return ++losses_[ticket] <= most_losses;
 }
 
 void FleetQueue::collect(const std::function<void(Arrival)>& take) {
@@ -104,12 +124,15 @@ void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
   if (outcome.error && !outcome.is_its_own_fault) {
     farm_.forget(key_, ticket);
     // An earlier client's refusal may have been mended since, so that job is posted again.
-    if (!awaited_.extract(ticket).mapped()) return take({ticket});
-    for (const auto& [other, upload_ms] : std::exchange(awaited_, {})) farm_.withdraw(key_, other);
+    const bool is_inherited = !awaited_.extract(ticket).mapped().upload_ms;
+    if (can_send_again(ticket, outcome) || is_inherited) return take({ticket});
+    for (const auto& [other, awaited] : std::exchange(awaited_, {})) farm_.withdraw(key_, other);
     throw Failure("{}", one_line(*outcome.error));
   }
+  losses_.clear();
+  double upload_ms = awaited_[ticket].upload_ms.value_or(0);
   for (auto& [subject, record] : outcome.records) {
-    if (record.remote) record.remote->upload_ms += std::exchange(awaited_[ticket], 0).value_or(0);
+    if (record.remote) record.remote->upload_ms += std::exchange(upload_ms, 0);
     warn_of_strangers(record);
   }
   awaited_.erase(ticket);
@@ -120,13 +143,14 @@ void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
 void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
   // In this order, since a job has its outcome before it leaves the queue.
   std::set<std::string> known = farm_.queued(key_);
-  withdraw_stranded(known);
+  const std::set<std::string> stranded = withdraw_stranded(known);
   known.merge(farm_.finished(key_));
   for (auto next = awaited_.begin(); next != awaited_.end();) {
     const std::string ticket = (next++)->first;
     if (known.contains(ticket)) continue;
-    awaited_.erase(ticket);
-    take({ticket});
+    const bool is_lost = awaited_.extract(ticket).mapped().store_id != farm_.store_id();
+    if (is_lost) is_on_server_.clear();
+    take({.ticket = ticket, .was_withdrawn = !is_lost && !stranded.contains(ticket)});
   }
   last_check_ = system_clock().now();
   if (farm_.has_agents(key_)) last_agent_seen_ = last_check_;
@@ -138,14 +162,16 @@ void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
 
 // A server that crashes may keep a job's acknowledgement and lose its removal. It then never hands
 // that job out. Its counts lag a little, so only a job that looks so twice in a row is taken out.
-void FleetQueue::withdraw_stranded(std::set<std::string>& queued) {
+std::set<std::string> FleetQueue::withdraw_stranded(std::set<std::string>& queued) {
+  std::set<std::string> stranded;
   const std::set<std::string> before =
       std::exchange(undelivered_, farm_.is_drained(key_) ? queued : std::set<std::string>{});
   for (const std::string& ticket : before) {
     if (!awaited_.contains(ticket) || undelivered_.erase(ticket) == 0) continue;
     farm_.withdraw(key_, ticket);
-    queued.erase(ticket);
+    stranded.insert(queued.extract(ticket));
   }
+  return stranded;
 }
 
 // An agent that joined later was not checked, and an accelerator is known only once it has run.

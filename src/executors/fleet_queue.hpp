@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/remote_use.hpp"
+#include "device/shipment.hpp"
 #include "executors/executor.hpp"
 #include "fleet/farm.hpp"
 
@@ -21,10 +22,12 @@ class FleetQueue final : public JobQueue {
 
  private:
   std::vector<fleet::Announcement> agents_of_key() const;
+  std::int64_t upload(const device::PackedJob& packed);
+  bool can_send_again(const std::string& ticket, const fleet::Outcome& outcome);
   void hand_over(const std::string& ticket, fleet::Outcome outcome,
                  const std::function<void(Arrival)>& take);
   void check_on_the_rest(const std::function<void(Arrival)>& take);
-  void withdraw_stranded(std::set<std::string>& queued);
+  std::set<std::string> withdraw_stranded(std::set<std::string>& queued);
   void warn_of_strangers(Record& record);
 
   fleet::Farm farm_;
@@ -32,10 +35,14 @@ class FleetQueue final : public JobQueue {
   Duration patience_;
   std::optional<std::int64_t> cache_bytes_;
   std::vector<fleet::Announcement> agents_;
-  std::set<std::string> found_there_;  // Tickets from before this client started.
-  std::set<std::string> uploaded_;     // Digests.
-  // With the milliseconds of their uploads to the server, unless an earlier client posted them.
-  std::map<std::string, std::optional<double>> awaited_;
+  std::set<std::string> found_there_;         // Tickets from before this client started.
+  std::map<std::string, bool> is_on_server_;  // By digest, as far as it is known.
+  std::map<std::string, int> losses_;  // Of each ticket's files, since a job last ended well.
+  struct Awaited {
+    std::string store_id;
+    std::optional<double> upload_ms;  // To the server, unless an earlier client posted it.
+  };
+  std::map<std::string, Awaited> awaited_;
   std::set<std::string> undelivered_;  // Tickets that were queued while the queue seemed drained.
   std::map<std::pair<std::string, std::string>, std::string>
       accelerators_;  // By runtime and device.

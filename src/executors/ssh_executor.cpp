@@ -113,13 +113,15 @@ class SshExecutor final : public Executor {
 
   void run(const Job& job, const VisitListener& on_record, const ProgressListener& on_progress) {
     const device::PackedJob packed(job, cache_bytes());
-    const auto read_chunk = [&](const device::CarriedFile& file, std::int64_t index) {
-      return device::read_chunk(packed.sources.at(file.digest).path, index);
+    const auto send_chunks = [&](const device::CarriedFile& file,
+                                 const device::JobListener::ChunkSink& send) {
+      for (std::int64_t i = 0; i < file.chunks(); ++i)
+        send(device::read_chunk(packed.sources.at(file.digest).path, i));
     };
     // Its user could do all of that in a shell.
     const device::Rules rules{board_.address(), device::known_allowances(), cache_bytes()};
     use([&](device::Link& link) {
-      link.run_job(packed.shipment, rules, round_trip_, {read_chunk, on_record, on_progress});
+      link.run_job(packed.shipment, rules, round_trip_, {send_chunks, on_record, on_progress});
     });
   }
 

@@ -141,11 +141,18 @@ class Agent {
     // An earlier agent may have been cut off just after it handed in.
     if (!farm_.is_finished(key_, job)) {
       const Outcome outcome = outcome_of(job, system_clock().now() - start);
+      require_known(job);
       farm_.hand_in(key_, job, outcome);
       log_(fmt::format("job {}: {}", job.ticket, outcome.error.value_or("done")));
     }
     hold(std::nullopt);
     farm_.release(job);
+  }
+
+  // A client that still waits for the job posts it again.
+  void require_known(const Delivery& job) {
+    if (farm_.store_id() != job.store_id)
+      throw Failure("job {}: given up, since the server has lost its store", job.ticket);
   }
 
   Outcome outcome_of(const Delivery& job, Duration round_trip) {
@@ -157,12 +164,16 @@ class Agent {
     }
     Outcome outcome;
     const device::JobListener listener{
-        .read_chunk = [&](const device::CarriedFile& file,
-                          std::int64_t index) { return farm_.read_chunk(file, index); },
+        .send_chunks =
+            [&](const device::CarriedFile& file, const device::JobListener::ChunkSink& send) {
+              farm_.download(file, send);
+            },
         .on_record =
             [&](std::size_t subject, Record record) {
               outcome.records.emplace_back(subject, std::move(record));
-            }};
+            },
+        .on_alive = [&] { require_known(job); },
+        .on_note = log_};
     try {
       const std::string shipment = farm_.shipment_of(job);
       if (!device_ || !device_->answers()) device_.emplace();
@@ -174,6 +185,8 @@ class Agent {
                           ? failure.what()
                           : fmt::format("{} (agent {})", failure.what(), rules_.name);
       outcome.is_its_own_fault = dynamic_cast<const DeviceProcess::Crashed*>(&failure) != nullptr;
+      if (const auto* lost = dynamic_cast<const FileLost*>(&failure))
+        outcome.lost_file = lost->digest;
     }
     return outcome;
   }

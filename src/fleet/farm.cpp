@@ -30,18 +30,33 @@ std::string entry_of(const Announcement& agent) {
 
 INFERMETER_DEFINE_JSON(Announcement, name, key, version, ticket, allowed, platform, cores_by_size,
                        runtimes, sensors)
-INFERMETER_DEFINE_JSON(Outcome, records, error, is_its_own_fault)
+INFERMETER_DEFINE_JSON(Outcome, records, error, is_its_own_fault, lost_file)
+
+FileLost::FileLost(const device::CarriedFile& file, const std::string& address)
+    : Failure("the NATS server {} has dropped or damaged a file of {}; it may lack room", address,
+              format_bytes(static_cast<double>(file.size))),
+      digest(file.digest) {}
 
 Farm::Farm(const Target& server, Duration patience, Log log)
-    : nats_(server, patience, std::move(log)) {
+    : nats_(server, patience, std::move(log)),
+      agents_(nats_, "agents", {.max_age = longest_silence}),
+      jobs_(nats_, "jobs", {.max_age = kept_for, .is_work_queue = true}),
+      outcomes_(nats_, "outcomes", {.max_age = kept_for}),
+      files_(nats_, "files", {.max_age = kept_for, .max_bytes = most_file_bytes}) {
   set_up();
 }
 
 void Farm::set_up() const {
-  agents_.create({{"max_age", longest_silence}});
-  jobs_.create({{"retention", "workqueue"}, {"max_age", kept_for}});
-  outcomes_.create({{"max_age", kept_for}});
-  files_.create({{"max_age", kept_for}, {"max_bytes", most_file_bytes}});
+  for (const Stream* stream : {&agents_, &jobs_, &outcomes_, &files_}) stream->create();
+}
+
+const std::string& Farm::store_id() {
+  if (const int connection = nats_.connections_made(); connection != connection_of_store_id_) {
+    set_up();
+    store_id_ = jobs_.created_at();
+    connection_of_store_id_ = connection;
+  }
+  return store_id_;
 }
 
 void Farm::open_queue(const std::string& key) const {
@@ -72,17 +87,25 @@ std::vector<Announcement> Farm::agents() const {
   return all;
 }
 
-std::int64_t Farm::upload(const device::CarriedFile& file,
-                          const std::function<std::string(std::int64_t)>& chunk_at) const {
-  if (std::ssize(files_.names(file.digest + ".*")) == file.chunks()) return 0;
-  for (std::int64_t i = 0; i < file.chunks(); ++i) files_.put(chunk_name(file, i), chunk_at(i));
-  return file.size;
+bool Farm::has_file(const device::CarriedFile& file) const {
+  return std::ssize(files_.names(file.digest + ".*")) == file.chunks();
 }
 
-std::string Farm::read_chunk(const device::CarriedFile& file, std::int64_t index) const {
-  if (auto chunk = files_.get(chunk_name(file, index))) return std::move(*chunk);
-  throw Failure("the NATS server {} has dropped a file of {}, for its age or for room: try again",
-                address(), format_bytes(static_cast<double>(file.size)));
+void Farm::upload(const device::CarriedFile& file,
+                  const std::function<std::string(std::int64_t)>& chunk_at) const {
+  for (std::int64_t i = 0; i < file.chunks(); ++i) files_.put(chunk_name(file, i), chunk_at(i));
+}
+
+void Farm::download(const device::CarriedFile& file,
+                    const std::function<void(const std::string&)>& take_chunk) const {
+  Digester digester;
+  for (std::int64_t i = 0; i < file.chunks(); ++i) {
+    const std::optional<std::string> chunk = files_.get(chunk_name(file, i));
+    if (!chunk || std::ssize(*chunk) > device::chunk_bytes) throw FileLost(file, address());
+    digester.add(*chunk);
+    if (i + 1 == file.chunks() && digester.digest() != file.digest) throw FileLost(file, address());
+    take_chunk(*chunk);
+  }
 }
 
 // A line with the version, a line with the digest and size of a long body, and then a short body.
@@ -110,8 +133,7 @@ std::string Farm::unwrap(const std::string& message) const {
                   format_bytes(device::most_message_bytes));
   }
   std::string body;
-  for (std::int64_t i = 0; i < file.chunks() && std::ssize(body) < file.size; ++i)
-    body += read_chunk(file, i);
+  download(file, [&](const std::string& chunk) { body += chunk; });
   return body;
 }
 
@@ -132,6 +154,8 @@ std::optional<Outcome> Farm::outcome(const std::string& key, const std::string& 
   if (!message) return std::nullopt;
   try {
     return json_from_bytes(unwrap(*message)).get<Outcome>();
+  } catch (const FileLost& lost) {
+    return Outcome{.error = lost.what(), .lost_file = lost.digest};
   } catch (const std::exception& error) {
     return Outcome{.error = fmt::format("an agent's answer cannot be read: {}", error.what())};
   }
@@ -145,21 +169,23 @@ void Farm::withdraw(const std::string& key, const std::string& ticket) const {
   jobs_.remove(key + "." + ticket);
 }
 
-std::optional<Delivery> Farm::take(const std::string& key, Duration wait) const {
+std::optional<Delivery> Farm::take(const std::string& key, Duration wait) {
+  if (nats_.connections_made() != connection_of_store_id_) open_queue(key);
+  const std::string store = store_id();
   std::optional<NatsMessage> message = jobs_.next(key, wait);
   constexpr std::string_view none_came = "408";
   if (message && message->status == none_came) return std::nullopt;
   if (!message || !message->status.empty()) {
     // The server was away, and may have come back empty.
     system_clock().sleep_until(system_clock().now() + 200ms);
-    set_up();
     open_queue(key);
+    connection_of_store_id_ = 0;
     return std::nullopt;
   }
   // $JS.ACK.STREAM.CONSUMER.DELIVERIES..., with a domain and an account first in the longer form.
   const std::vector<std::string> parts = split(message->reply, '.');
   const std::int64_t tries = parse_integer(parts.at(parts.size() == 9 ? 4 : 6)).value_or(1);
-  return Delivery{split(message->subject, '.').back(), tries, std::move(*message)};
+  return Delivery{split(message->subject, '.').back(), tries, std::move(*message), store};
 }
 
 bool Farm::is_finished(const std::string& key, const Delivery& job) const {
@@ -172,6 +198,14 @@ void Farm::hand_in(const std::string& key, const Delivery& job, const Outcome& o
   outcomes_.put_unless_present(key + "." + job.ticket, wrap(json_to_bytes(outcome)));
 }
 
-void Farm::release(const Delivery& job) const { nats_.request(job.message.reply, "+ACK"); }
+// An acknowledgement names its job by number, and in a new store that is another job's. If none
+// arrives, the job is handed out again, and found finished.
+void Farm::release(const Delivery& job) {
+  for (int tries = 0; tries < 3 && store_id() == job.store_id; ++tries) {
+    const std::optional<NatsMessage> reply = nats_.pull(job.message.reply, "+ACK", 2s);
+    if (reply && reply->status.empty()) return;
+    connection_of_store_id_ = 0;
+  }
+}
 
 }  // namespace infermeter::fleet

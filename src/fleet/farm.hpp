@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.hpp"
 #include "base/platform.hpp"
 #include "device/carried_file.hpp"
 #include "fleet/stream.hpp"
@@ -27,14 +28,24 @@ INFERMETER_DECLARE_JSON(Announcement);
 struct Outcome {
   std::vector<std::pair<std::size_t, Record>> records;  // With their subjects' positions.
   std::optional<std::string> error;                     // It ended early.
-  bool is_its_own_fault = false;  // Otherwise other jobs would meet the same error.
+  bool is_its_own_fault = false;         // Otherwise other jobs would meet the same error.
+  std::optional<std::string> lost_file;  // The digest of a FileLost that is the error.
 };
 INFERMETER_DECLARE_JSON(Outcome);
+
+// The server has dropped a file, or has other contents under its digest. Sending it again helps.
+class FileLost : public Failure {
+ public:
+  FileLost(const device::CarriedFile& file, const std::string& address);
+
+  std::string digest;
+};
 
 struct Delivery {
   std::string ticket;
   std::int64_t tries = 0;  // This one included.
   NatsMessage message;
+  std::string store_id;
 };
 
 // A fleet's state, which is all on its NATS server:
@@ -48,9 +59,10 @@ class Farm {
   // `patience` is how long the server may be away. `log` hears why it is.
   Farm(const Target& server, Duration patience, Log log = {});
 
-  // Creates what is missing.
-  void set_up() const;
+  // Creates the key's consumer if it is missing.
   void open_queue(const std::string& key) const;
+  // It changes when the server comes back with an empty store. It is for one thread only.
+  const std::string& store_id();
 
   // The first waits for the server's consent, and the second is lost if the server is away.
   void enrol(const Announcement& agent) const;
@@ -58,10 +70,12 @@ class Farm {
   std::vector<Announcement> agents() const;
   bool has_agents(const std::string& key) const { return !agents_.names(key + ".*").empty(); }
 
-  // The number of bytes that the server lacked.
-  std::int64_t upload(const device::CarriedFile& file,
-                      const std::function<std::string(std::int64_t)>& chunk_at) const;
-  std::string read_chunk(const device::CarriedFile& file, std::int64_t index) const;
+  bool has_file(const device::CarriedFile& file) const;
+  void upload(const device::CarriedFile& file,
+              const std::function<std::string(std::int64_t)>& chunk_at) const;
+  // Throws FileLost, at the latest before it gives the last chunk.
+  void download(const device::CarriedFile& file,
+                const std::function<void(const std::string&)>& take_chunk) const;
 
   // The client's side. A key may be *, and a ticket is then KEY.TICKET.
   void post(const std::string& key, const std::string& ticket, const std::string& shipment) const;
@@ -77,25 +91,28 @@ class Farm {
   void withdraw(const std::string& key, const std::string& ticket) const;
 
   // The agent's side.
-  std::optional<Delivery> take(const std::string& key, Duration wait) const;
+  std::optional<Delivery> take(const std::string& key, Duration wait);
   bool is_finished(const std::string& key, const Delivery& job) const;
   std::string shipment_of(const Delivery& job) const { return unwrap(job.message.data); }
   void keep(const Delivery& job) const;
   void hand_in(const std::string& key, const Delivery& job, const Outcome& outcome) const;
-  void release(const Delivery& job) const;
+  void release(const Delivery& job);
 
   const std::string& address() const { return nats_.address(); }
 
  private:
+  void set_up() const;
   static std::set<std::string> tickets_in(const Stream& stream, const std::string& key);
   std::string wrap(const std::string& body) const;
   std::string unwrap(const std::string& message) const;
 
   NatsConnection nats_;
-  Stream agents_{nats_, "agents"};
-  Stream jobs_{nats_, "jobs"};
-  Stream outcomes_{nats_, "outcomes"};
-  Stream files_{nats_, "files"};
+  Stream agents_;
+  Stream jobs_;
+  Stream outcomes_;
+  Stream files_;
+  std::string store_id_;
+  int connection_of_store_id_ = 0;
 };
 
 }  // namespace infermeter::fleet

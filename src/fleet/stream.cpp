@@ -19,37 +19,60 @@ int error_in(const Json& reply) {
 
 }  // namespace
 
-Stream::Stream(const NatsConnection& nats, const std::string& name)
-    : nats_(nats), stream_("infermeter_" + name), prefix_("infermeter." + name + ".") {}
+Stream::Stream(const NatsConnection& nats, const std::string& name, Settings settings)
+    : nats_(nats),
+      stream_("infermeter_" + name),
+      prefix_("infermeter." + name + "."),
+      settings_(settings) {}
 
+Json Stream::answer_in(const NatsMessage& reply, const std::set<int>& harmless_errors) const {
+  Json answer = Json::parse(reply.data, nullptr, false);
+  if (!answer.is_object())
+    throw Failure("the NATS server {} gave no answer of JetStream's", nats_.address());
+  if (error_in(answer) != 0 && !harmless_errors.contains(error_in(answer))) {
+    throw Failure("the NATS server {} says of {}: {}", nats_.address(), stream_,
+                  answer["error"].value("description", ""));
+  }
+  return answer;
+}
+
+// JetStream's API says that a stream is missing, while the stream's own subjects just fall silent.
 Json Stream::ask(const std::string& subject, std::string_view data,
                  const std::set<int>& harmless_errors,
                  const std::map<std::string, std::string>& headers) const {
-  Json reply = Json::parse(nats_.request(subject, data, headers).data, nullptr, false);
-  if (!reply.is_object())
-    throw Failure("the NATS server {} gave no answer of JetStream's", nats_.address());
-  if (error_in(reply) != 0 && !harmless_errors.contains(error_in(reply))) {
-    throw Failure("the NATS server {} says of {}: {}", nats_.address(), stream_,
-                  reply["error"].value("description", ""));
-  }
-  return reply;
+  const auto request = [&] { return nats_.request(subject, data, headers, [&] { create(); }); };
+  std::set<int> expected_errors = harmless_errors;
+  expected_errors.insert(no_such_stream);
+  Json answer = answer_in(request(), expected_errors);
+  if (error_in(answer) != no_such_stream) return answer;
+  create();
+  return answer_in(request(), harmless_errors);
 }
 
-void Stream::create(const Json& settings) const {
-  if (error_in(ask("$JS.API.STREAM.INFO." + stream_, "", {no_such_stream})) == 0) return;
-  Json all{{"name", stream_},      {"subjects", {prefix_ + ">"}},
-           {"storage", "file"},    {"max_msgs_per_subject", 1},
-           {"allow_direct", true}, {"duplicate_window", Duration(std::chrono::seconds(1))}};
-  all.update(settings);
+void Stream::create() const {
+  const NatsMessage info = nats_.request("$JS.API.STREAM.INFO." + stream_, "");
+  if (error_in(answer_in(info, {no_such_stream})) == 0) return;
+  Json all{{"name", stream_},
+           {"subjects", {prefix_ + ">"}},
+           {"storage", "file"},
+           {"retention", settings_.is_work_queue ? "workqueue" : "limits"},
+           {"max_age", settings_.max_age},
+           {"max_msgs_per_subject", 1},
+           {"allow_direct", true},
+           {"duplicate_window", Duration(std::chrono::seconds(1))}};
   // The server sets a stream's largest size aside, so that must suit its disk.
   constexpr std::int64_t smallest_bytes = 100'000'000;
-  while (true) {
-    const std::int64_t bytes = all.value("max_bytes", std::int64_t{0});
-    const std::set harmless{stream_exists, bytes > smallest_bytes ? no_room : 0};
-    if (error_in(ask("$JS.API.STREAM.CREATE." + stream_, json_text(all), harmless)) != no_room)
+  for (std::int64_t bytes = settings_.max_bytes;; bytes /= 2) {
+    all["max_bytes"] = bytes;
+    const NatsMessage reply = nats_.request("$JS.API.STREAM.CREATE." + stream_, json_text(all));
+    if (error_in(answer_in(reply, {stream_exists, bytes > smallest_bytes ? no_room : 0})) !=
+        no_room)
       return;
-    all["max_bytes"] = bytes / 2;
   }
+}
+
+std::string Stream::created_at() const {
+  return ask("$JS.API.STREAM.INFO." + stream_, "").at("created");
 }
 
 void Stream::create_consumer(const std::string& consumer, const std::string& pattern,
@@ -78,8 +101,8 @@ void Stream::put_unless_present(const std::string& name, std::string_view data) 
 }
 
 std::optional<std::string> Stream::get(const std::string& name) const {
-  NatsMessage reply =
-      nats_.request(fmt::format("$JS.API.DIRECT.GET.{}.{}{}", stream_, prefix_, name), "");
+  NatsMessage reply = nats_.request(
+      fmt::format("$JS.API.DIRECT.GET.{}.{}{}", stream_, prefix_, name), "", {}, [&] { create(); });
   return reply.status.empty() ? std::optional(std::move(reply.data)) : std::nullopt;
 }
 

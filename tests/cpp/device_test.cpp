@@ -47,8 +47,8 @@ class ForgedJob : public testing::Test {
     Link(device.channel(), std::chrono::seconds(60))
         .run_job(json_to_bytes({{"job", Blob(serialise(job_))}, {"parcels", parcels}}),
                  {.name = "one"}, {},
-                 {[&](const CarriedFile& file, std::int64_t /*index*/) {
-                    return files_.at(file.digest);
+                 {[&](const CarriedFile& file, const JobListener::ChunkSink& send) {
+                    send(files_.at(file.digest));
                   },
                   [](std::size_t /*subject*/, const Record& /*record*/) {}});
     return "it ran";
