@@ -7,6 +7,7 @@
 #include "base/target.hpp"
 #include "base/text.hpp"
 #include "device/model_references.hpp"
+#include "device/owners_meter.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter::device {
@@ -54,7 +55,7 @@ void Rules::impose_on(Job& job) const {
   Method& method = job.method;
   if (method.pin_clocks) require_allowed(*this, "clocks", "--pin-clocks");
   if (method.meter) require_allowed(*this, "commands", "the command of --meter");
-  if (method.energy && !method.sensor && !method.meter) method.meter = meter;
+  if (lends_meter_to(method)) method.meter = owners_meter_name;
   if (sysfs && job.sysfs != "/sys" && job.sysfs != *sysfs)
     throw Failure("agent {} refuses the path {}: only its owner can set its --sysfs", name,
                   job.sysfs);

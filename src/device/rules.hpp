@@ -16,6 +16,9 @@ struct Rules {
   std::optional<std::string> sysfs;  // Instead of the job's.
   std::optional<std::string> meter;  // For a job that wants energy and names no source.
 
+  bool lends_meter_to(const Method& method) const {
+    return meter && method.energy && !method.sensor && !method.meter;
+  }
   // Adapts the job. Both throw Failure for what is not allowed.
   void impose_on(Job& job) const;
   void check_model(const std::filesystem::path& file, const Parcel& parcel) const;

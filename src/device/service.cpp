@@ -10,6 +10,7 @@
 #include "base/json.hpp"
 #include "device/device_lock.hpp"
 #include "device/link.hpp"
+#include "device/owners_meter.hpp"
 #include "measure/local_bench.hpp"
 #include "measure/measurement.hpp"
 #include "measure/sensor_survey.hpp"
@@ -72,6 +73,8 @@ class Service {
     Shipment shipment =
         Shipment::from_bytes(std::exchange(argument.at("shipment"), {}).get<Blob>().view());
     Job& job = shipment.job;
+    const std::optional<std::string> lent_meter =
+        rules.lends_meter_to(job.method) ? rules.meter : std::nullopt;
     rules.impose_on(job);
     if (job.subjects.empty()) throw Failure("the job has nothing to measure");
     const RemoteUse each{.devices = {rules.name},
@@ -109,19 +112,30 @@ class Service {
       record.remote = std::exchange(uses[subject], each);
       tell({{"subject", subject}, {"record", record}});
     };
-    if (!job.tour || !job.tour->keeps_workers) kept_ = std::make_unique<KeptWorkers>();
     return while_beating([&] {
-      const LocalBench bench(job);
-      if (job.tour) {
-        take_tour_with(*kept_, job, bench.bench(), hand_in);
-      } else {
-        std::size_t subject = 0;
-        for (Record& record : measure(job, bench.bench(),
-                                      [&](const Progress& progress) { tell_progress(progress); }))
-          hand_in(subject++, std::move(record));
-      }
+      measure_job(job, lent_meter, hand_in);
       return Json();
     });
+  }
+
+  void measure_job(const Job& job, const std::optional<std::string>& lent_meter,
+                   const VisitListener& hand_in) {
+    if (!job.tour || !job.tour->keeps_workers) kept_ = std::make_unique<KeptWorkers>();
+    const LocalBench local(job);
+    Bench bench = local.bench();
+    if (lent_meter) {
+      bench.start_meter = [&] {
+        return as_owners_meter(local.bench().start_meter(), *lent_meter,
+                               [this](const std::string& error) {
+                                 tell({{"note", error}});
+                               });
+      };
+    }
+    if (job.tour) return take_tour_with(*kept_, job, bench, hand_in);
+    std::size_t subject = 0;
+    for (Record& record :
+         measure(job, bench, [&](const Progress& progress) { tell_progress(progress); }))
+      hand_in(subject++, std::move(record));
   }
 
   std::map<std::string, RemoteUse> receive_files(ModelCache& cache) {

@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "device/link.hpp"
+#include "device/owners_meter.hpp"
 #include "fleet/farm.hpp"
 #include "sensors/affinity.hpp"
 
@@ -92,6 +93,10 @@ class Agent {
       link.call("sensors", {{"sysfs", rules_.sysfs}, {"meter", rules_.meter}})
           .get_to(self_.sensors);
     });
+    for (SensorStatus& sensor : self_.sensors) {
+      if (sensor.name == device::owners_meter_name && sensor.reason)
+        log_(*std::exchange(sensor.reason, device::owners_meter_failure));
+    }
     self_.cores_by_size = count_cores_by_size(rules_.sysfs.value_or("/sys"));
     if (rules_.name.empty()) rules_.name = distinct_name(self_.platform.host, slot_);
     self_.name = rules_.name;
