@@ -119,8 +119,9 @@ void require_fleet_key(const std::string& key) {
 std::string without_passwords(std::string text) {
   for (std::size_t start = text.find("://"); start != std::string::npos;
        start = text.find("://", start + 1)) {
+    const std::size_t end = std::min(text.find(' ', start), text.find("://", start + 1));
     const std::size_t colon = text.find(':', start + 1);
-    const std::size_t at = text.rfind('@', text.find(' ', start));
+    const std::size_t at = text.rfind('@', end);
     if (at != std::string::npos && colon < at) text.replace(colon + 1, at - colon - 1, "***");
   }
   return text;

@@ -5,6 +5,7 @@
 
 #include "base/child_process.hpp"
 #include "base/error.hpp"
+#include "base/target.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "sensors/clock_journal.hpp"
@@ -49,7 +50,7 @@ void restore_abandoned_clocks() {
 }
 
 Exit complain(const char* message, Exit status) {
-  std::fprintf(stderr, "error: %s\n", one_line(message).c_str());
+  std::fprintf(stderr, "error: %s\n", one_line(without_passwords(message)).c_str());
   return status;
 }
 

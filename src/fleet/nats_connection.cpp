@@ -56,8 +56,11 @@ void add_credentials(natsOptions* options, const Target& server) {
   const std::string certificate = environment_variable("NATS_CERT");
   // Otherwise whoever poses as the server could ask for the password in the clear.
   const bool guards_credentials = (!user.empty() || !file.empty()) && !server.is_loopback();
-  if (server.needs_tls || guards_credentials || !authority.empty() || !certificate.empty())
+  if (server.needs_tls || guards_credentials || !authority.empty() || !certificate.empty()) {
+    // It trusts the system's roots, so a certificate for any other host must not do.
     require_ok(NATS(natsOptions_SetSecure)(options, true), "use TLS");
+    require_ok(NATS(natsOptions_SetExpectedHostname)(options, server.host.c_str()), "use TLS");
+  }
   if (!authority.empty())
     require_ok(NATS(natsOptions_LoadCATrustedCertificates)(options, authority.c_str()),
                "use NATS_CA");
@@ -88,8 +91,8 @@ std::string why_not_connected(natsStatus status, const std::string& address) {
   }
   if (status == NATS_SECURE_CONNECTION_WANTED) {
     return fmt::format(
-        "the NATS server {} has no TLS, which credentials need unless the server is at a loopback "
-        "address, and which tls:// and NATS_CA ask for",
+        "the NATS server {} does not insist on TLS, so nothing was sent to it: credentials go only "
+        "over TLS or to a loopback address, and tls://, fleet+tls:// and NATS_CA ask for TLS",
         address);
   }
   return fmt::format("cannot connect to the NATS server {}: {}{}", address, reason_for(status),

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
+#include <sys/socket.h>
 
 #include "base/child_process.hpp"
 #include "base/digest.hpp"
@@ -107,6 +108,35 @@ RC_GTEST_PROP(ModelReferences, SurviveAnyDamage,
   RC_ASSERT(references_of(model + tail).external_data.contains("weights.bin"));
   model[at % model.size()] = letter;
   RC_ASSERT(references_of(model).external_data.size() <= 1U);
+}
+
+RC_GTEST_PROP(Packets, CarryMessagesPastWhatOthersPrint,
+              (const std::vector<std::uint16_t>& sizes, const std::string& printed)) {
+  RC_PRE(printed.find('\xff') == std::string::npos);
+  std::array<int, 2> sockets{};
+  RC_ASSERT(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()) == 0);
+  Channel board{FileDescriptor(sockets[0])};
+  Channel host{FileDescriptor(sockets[1])};
+  board.send_packets();
+  host.receive_packets();
+  for (const std::uint16_t size : sizes) {
+    const std::string message(size, '\xff');
+    board.send_bytes(printed, std::nullopt);
+    board.send(message);
+    RC_ASSERT(host.receive() == message);
+  }
+}
+
+TEST(Targets, AreLoopbackOnlyByTheirSpelling) {
+  for (const char* server : {"127.0.0.1:1", "127.8.9.10", "[::1]:1", "LocalHost"})
+    EXPECT_TRUE(parse_fleet_server(server).is_loopback()) << server;
+  for (const char* server : {"127.0.0.1.example.org", "localhost.example.org", "192.0.2.1", "farm"})
+    EXPECT_FALSE(parse_fleet_server(server).is_loopback()) << server;
+}
+
+TEST(Targets, LoseOnlyTheirPasswordsInAMessage) {
+  EXPECT_EQ(without_passwords("'nats://me:p@s:s/@farm:4222' and ssh://a:22,ssh://pi@b"),
+            "'nats://me:***@farm:4222' and ssh://a:22,ssh://pi@b");
 }
 
 RC_GTEST_PROP(Targets, GiveSshNothingThatAShellOrItsOptionsWouldRead,
