@@ -33,6 +33,12 @@ std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& 
       {"system", known({platform.os, platform.kernel})},
   };
   if (platform.power_mode) machine.push_back({"power mode", *platform.power_mode});
+  if (platform.cpu_quota)
+    machine.push_back({"quota", fmt::format("the time of {:g} cores", *platform.cpu_quota)});
+  for (const auto& [name, value] : platform.clock_limits)
+    machine.push_back({"clock limit", fmt::format("{}={}", name, value)});
+  for (const auto& [name, value] : platform.variables)
+    machine.push_back({"variable", fmt::format("{}={}", name, value)});
   std::vector<Row> rows{{"runtime", "version", "devices", "reads", "library"}};
   for (const RuntimeStatus& runtime : runtimes) {
     rows.push_back({runtime.name, runtime.version.value_or("missing"), join(runtime.devices),

@@ -42,7 +42,10 @@ class FleetExecutor final : public Executor {
                     .cores = first.cores,
                     .affinity = std::vector<int>(count_cores(agent, affinity)),
                     .governor = first.governor,
-                    .power_mode = first.power_mode};
+                    .power_mode = first.power_mode,
+                    .cpu_quota = first.cpu_quota,
+                    .clock_limits = first.clock_limits,
+                    .variables = first.variables};
     std::iota(shared.affinity.begin(), shared.affinity.end(), 0);
     return shared;
   }

@@ -10,16 +10,25 @@ namespace {
 
 using fleet::Announcement;
 
+std::string each_with_value(const std::map<std::string, std::string>& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings) text += fmt::format(", {}={}", name, value);
+  return text;
+}
+
 std::string kind_of(const Platform& platform) {
-  return fmt::format("{} ({}, {} cores{})", platform.cpu, platform.architecture, platform.cores,
-                     platform.power_mode ? ", power mode " + *platform.power_mode : "");
+  return fmt::format("{} ({}, {} cores{}{}{})", platform.cpu, platform.architecture, platform.cores,
+                     platform.cpu_quota ? fmt::format(", a quota of {}", *platform.cpu_quota) : "",
+                     platform.power_mode ? ", power mode " + *platform.power_mode : "",
+                     each_with_value(platform.variables));
 }
 
 // With what a job's own --affinity and --pin-clocks may change.
 std::string setup_of(const Announcement& agent) {
   const Platform& platform = agent.platform;
-  return fmt::format("{} with {} usable{}", kind_of(platform), platform.affinity.size(),
-                     platform.governor ? ", governor " + *platform.governor : "");
+  return fmt::format("{} with {} usable{}{}", kind_of(platform), platform.affinity.size(),
+                     platform.governor ? ", governor " + *platform.governor : "",
+                     each_with_value(platform.clock_limits));
 }
 
 void require_one_kind(const std::vector<Announcement>& agents) {
@@ -193,7 +202,8 @@ void FleetQueue::warn_of_strangers(Record& record) {
                                  usual->version != record.runtime.version;
   if (!has_other_runtime && kind_of(record.platform) == kind_of(agents_[0].platform)) return;
   warn(record, "other_device",
-       "This device has another CPU, power mode or runtime than {}. Give it a key of its own.",
+       "This device has another CPU, quota, power mode, environment or runtime than {}. Give it a "
+       "key of its own.",
        agents_[0].name);
 }
 

@@ -44,8 +44,8 @@ class FleetQueue final : public JobQueue {
   };
   std::map<std::string, Awaited> awaited_;
   std::set<std::string> undelivered_;  // Tickets that were queued while the queue seemed drained.
-  std::map<std::pair<std::string, std::string>, std::string>
-      accelerators_;  // By runtime and device.
+  // Their names, by runtime and device.
+  std::map<std::pair<std::string, std::string>, std::string> accelerators_;
   Duration last_check_;
   Duration last_agent_seen_;
 };

@@ -10,10 +10,12 @@
 #include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "device/device_lock.hpp"
 #include "device/link.hpp"
 #include "device/owners_meter.hpp"
 #include "fleet/farm.hpp"
 #include "sensors/affinity.hpp"
+#include "sensors/platform_probe.hpp"
 
 namespace infermeter::fleet {
 namespace {
@@ -130,9 +132,18 @@ class Agent {
       std::this_thread::sleep_for(500ms);
       const std::scoped_lock turn(mutex_);
       if (held_) farm_.keep(*held_);
+      if (!held_ && beat % 5 == 0) refresh_platform();
       const std::optional<std::string> ticket = held_ ? std::optional(held_->ticket) : std::nullopt;
       if (std::exchange(self_.ticket, ticket) != ticket || beat % 5 == 0) farm_.announce(self_);
     }
+  }
+
+  // A sweep must not resume across a new governor or clock limit. While the machine is measuring,
+  // its clocks may be pinned, so the last answer stands.
+  void refresh_platform() try {
+    const device::DeviceLock idle([] { throw Failure("the machine is in use"); });
+    self_.platform = probe_platform(rules_.sysfs.value_or("/sys"));
+  } catch (const std::exception&) {
   }
 
   void hold(std::optional<Delivery> job) {
