@@ -84,7 +84,10 @@ class Service:
 
 
 class Sshd(Service):
-    """`path` is the board's PATH. `config` is the client's, which calls the board `board`."""
+    """`path` is the board's PATH, and each login first runs the file `rc` in `folder`.
+
+    `config` is the client's, which calls the board `board`.
+    """
 
     def __init__(self, folder: Path, path: str | None = None, **variables: str) -> None:
         folder = folder.absolute()
@@ -97,6 +100,7 @@ class Sshd(Service):
             Path("/run/sshd").mkdir(exist_ok=True)
         variables = own_machine(folder) | variables
         first = f"PATH={path}; " if path else ""
+        (folder / "rc").touch()
         (folder / "sshd_config").write_text(f"""
             ListenAddress {LOOPBACK}:{self.port}
             HostKey {folder}/host
@@ -106,7 +110,7 @@ class Sshd(Service):
             UsePAM no
             PasswordAuthentication no
             KbdInteractiveAuthentication no
-            ForceCommand cd {folder}; {first}eval "$SSH_ORIGINAL_COMMAND"
+            ForceCommand cd {folder}; . ./rc; {first}eval "$SSH_ORIGINAL_COMMAND"
             SetEnv {" ".join(f"{name}={value}" for name, value in variables.items())}
             """)
         (folder / "known_hosts").write_text("board " + (folder / "host.pub").read_text())
@@ -136,6 +140,13 @@ class Nats(Service):
 
     def flags(self, key: str = "board", port: int | None = None) -> tuple[str, ...]:
         return "--on", f"fleet://{LOOPBACK}:{port or self.port}/{key}"
+
+    def publish(self, subject: str, data: bytes) -> None:
+        """Returns once the server has read it."""
+        with socket.create_connection((LOOPBACK, self.port)) as line, line.makefile("rb") as said:
+            line.sendall(b"PUB %s %d\r\n%s\r\nPING\r\n" % (subject.encode(), len(data), data))
+            while said.readline() not in (b"PONG\r\n", b""):
+                pass
 
 
 class Agent(Service):

@@ -73,8 +73,10 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
         is_the_clients ? "" : "the agent's own ");
   }
   const fs::path jobs = cache_folder() / "jobs";
-  create_directories(jobs);
-  create_directories(shared_);
+  for (const fs::path& folder : {jobs, shared_}) {
+    create_directories(folder);
+    permissions(folder, fs::perms::owner_all);
+  }
   // Several agents may share the cache.
   const FileDescriptor turn = locked(jobs, LOCK_EX);
   for (const fs::path& folder : entries_of(jobs)) {
@@ -127,7 +129,7 @@ void ModelCache::make_room(std::int64_t kept_bytes) const {
 
 void ModelCache::receive(const CarriedFile& file, const std::function<std::string()>& next_chunk) {
   const fs::path path = own_ / file.digest;
-  const FileDescriptor written(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  const FileDescriptor written(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   const auto require = [&](bool done) {
     if (!done) throw Failure("cannot write {}: {}", path.string(), system_error_text());
   };

@@ -33,6 +33,8 @@ void check_subject(const Rules& rules, Subject& subject) {
   if (point.runtime_path) require_allowed(rules, "libraries", "the library " + *point.runtime_path);
   check_runtime(rules, point.runtime);
   if (subject.reference) check_runtime(rules, subject.reference->runtime);
+  // A compiler's options were spent on the host.
+  if (!runtime_named(point.runtime).compiled_format.empty()) return;
   for (const auto& option : point.options) {
     const auto covers = [&](const std::string& pattern) { return matches(pattern, option.first); };
     if (std::ranges::none_of(runtime_named(point.runtime).harmless_options, covers))

@@ -22,8 +22,8 @@ struct Parcel {
 struct Shipment {
   Job job;
   std::vector<Parcel> parcels;
-  std::optional<std::int64_t>
-      cache_bytes;  // The sender's limit, which may only lower the device's.
+  // The sender's limit, which may only lower the device's.
+  std::optional<std::int64_t> cache_bytes;
 
   // These throw Failure.
   const Parcel& parcel_of(const Artefact& artefact) const;

@@ -18,10 +18,10 @@ namespace {
 constexpr std::string_view script = R"sh(set -e;
 say() { echo "infermeter-board:" "$@"; };
 checksum() { cksum < "$1" | tr " " -; };
-checksums() { (cd "$1" && find bin lib -type f -exec cksum {} + | LC_ALL=C sort); };
+checksums() { (cd "$1" && find bin lib -type f -perm -700 -exec cksum {} + | LC_ALL=C sort); };
 say $(uname -sm); read install; cksum < /dev/null > /dev/null;
 all=${INFERMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/infermeter}/installs; own=$all/$install;
-mkdir -p "$all/files"; chmod 700 "$all";
+(umask 077; mkdir -p "$all/files"); chmod 700 "$all";
 if [ -x "$own/bin/infermeter-device" ] && [ "$(checksums "$own")" = "$(cat "$own/checksums")" ];
 then say have; else
   new=$all/partial-$$; tidy() { rm -rf "$new"; }; trap tidy EXIT; trap "exit 1" HUP PIPE TERM;

@@ -1,4 +1,6 @@
+import contextlib
 import shutil
+import subprocess
 from pathlib import Path
 
 import models
@@ -65,6 +67,36 @@ def test_a_dropped_connection_costs_one_point(sshd, test_modules, is_silent):
     assert dropped["error"].startswith(f"lost the connection to board:{line.port}")
     assert ("said nothing for 5" in dropped["error"]) == is_silent
     assert calm["status"] == "ok"
+
+
+def test_what_a_login_script_prints_at_any_time_is_skipped(sshd):
+    (sshd.folder / "rc").write_text(
+        "printf 'no end of line'; while echo 'updates are available'; do sleep 0.005; done &"
+    )
+    assert record(models.dense(), *sshd.flags(), "--min-samples", "5000")["status"] == "ok"
+
+
+@pytest.mark.parametrize("is_users_first", [False, True])
+def test_the_users_own_sessions_outlive_a_run(sshd, test_modules, is_users_first):
+    with sshd.config.open("a") as config:
+        config.write("ControlMaster auto\nControlPath master\n")
+    with contextlib.ExitStack() as stack:
+
+        def open_session():
+            command = ["ssh", "-F", sshd.config, "board", "echo open; cat"]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            session = stack.enter_context(subprocess.Popen(command, text=True, **pipes))
+            assert session.stdout.readline() == "open\n"
+            return session
+
+        sessions = [open_session()] if is_users_first else []
+        run = stack.enter_context(Background("run", *HANG, *sshd.flags()))
+        wait_for((sshd.folder / "hanging").exists)
+        sessions.append(open_session())
+        run.process.terminate()
+        run.process.wait()
+        for session in reversed(sessions):
+            assert session.communicate("still here")[0] == "still here"
 
 
 def test_a_folder_that_the_board_lacks_is_bad_input(sshd):
