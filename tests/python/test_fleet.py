@@ -3,7 +3,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -143,6 +142,21 @@ def test_a_job_that_a_crash_has_left_in_the_stream_is_posted_again(scripted, nat
     assert [each["status"] for each in document(*sweep)["results"]] == ["ok"]
 
 
+@pytest.mark.real_time
+def test_a_server_that_comes_back_empty_is_served_again_by_an_agent_that_had_a_job(
+    scripted, nats, agent
+):
+    slow = ("sweep", models.sleeper(2000), "--repetitions", "1", *QUICK, *nats.flags())
+    with Background(*slow) as waiting:
+        wait_for(lambda: queue_of(nats)["running"])
+        nats.kill()
+        shutil.rmtree(nats.folder / "store")
+        nats.start()
+        next_one = record(models.relu("next.onnx"), *nats.flags())
+        assert [next_one["status"], waiting.results()[0]["status"]] == ["ok", "ok"]
+    assert "given up, since the server has lost its store" in agent.log()
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
 def test_all_threads_are_those_that_the_job_has_on_its_device(nats):
     def threads(*flags):
@@ -212,9 +226,8 @@ def test_waiting_jobs_can_be_cleared(scripted, nats, agent):
 
 def test_an_agent_of_another_release_is_refused_by_name(nats, agent):
     old = json.dumps({"name": "veteran", "key": "board", "version": "0.0.1 (link 0)"})
-    with socket.create_connection((rigs.LOOPBACK, nats.port)) as line:
-        line.sendall(f"PUB infermeter.agents.board.old {len(old)}\r\n{old}\r\n".encode())
-        wait_for(lambda: queue_of(nats)["devices"] == 2)
+    nats.publish("infermeter.agents.board.old", old.encode())
+    wait_for(lambda: queue_of(nats)["devices"] == 2)
     assert "agent veteran has infermeter 0.0.1" in failure(models.relu(), *nats.flags())
 
 

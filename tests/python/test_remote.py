@@ -78,6 +78,7 @@ def test_energy_is_sampled_on_the_device(test_modules, sshd, nats):
         over_ssh = record("model.onnx", *sshd.flags(), *meter)
         on_fleet = record("model.onnx", *nats.flags(), "--energy")
     assert over_ssh["energy"]["mean_watts"] == pytest.approx(3, abs=0.01)
+    assert on_fleet["method"]["meter"] == "meter"
     assert on_fleet["energy"]["mean_watts"] == pytest.approx(5, abs=0.01)
 
 
