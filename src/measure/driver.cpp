@@ -13,6 +13,9 @@ constexpr int samples_per_driven_block = 200;
 
 void extend(Block& whole, const Block& part) {
   if (whole.calls == 0) whole.start = part.start;
+  whole.fastest = whole.calls == 0 ? part.fastest : std::min(whole.fastest, part.fastest);
+  whole.slowest = std::max(whole.slowest, part.slowest);
+  whole.total += part.total;
   whole.end = part.end;
   whole.samples.insert(whole.samples.end(), part.samples.begin(), part.samples.end());
   whole.calls += part.calls;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "measure/spread.hpp"
 #include "record/record.hpp"
 #include "worker/protocol.hpp"
 
@@ -24,7 +25,7 @@ struct Slice {
   Duration start{};
   Duration end{};
   double median_ms = 0;
-  std::int64_t calls = 0;
+  TimedCalls timed;
   std::int64_t late = 0;
   std::int64_t dropped = 0;
   std::optional<MachineState> state;  // At its end.

@@ -4,10 +4,12 @@
 
 #include "base/units.hpp"
 #include "measure/diagnosis.hpp"
+#include "measure/spread.hpp"
 #include "measure/summary.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
+#include "stats/tail.hpp"
 
 namespace infermeter {
 namespace {
@@ -44,12 +46,16 @@ PacedLaunch time_paced_launch(Driver& model, Duration pace) {
   // The wait for the first frame is a lead-in too.
   if (pace < lead_in) model.keep(Load::paced, lead_in - pace);
   const Block paced = model.keep(Load::paced, std::max(paced_stretch, fewest_frames * pace));
+  TimedCalls timed = calls_of(paced);
   return {.median_ms = level_ms(paced.samples),
           .tight_ms = level_ms(tight.samples),
           .calls = paced.calls,
           .late = paced.late,
           .dropped = paced.dropped,
-          .samples_ms = to_ms(paced.samples)};
+          .samples_ms = std::move(timed.samples_ms),
+          .min_ms = timed.min_ms,
+          .max_ms = timed.max_ms,
+          .mean_ms = timed.mean_ms};
 }
 
 void measure_pacing(const Job& job, const Bench& bench, std::vector<Observations>& all,
@@ -78,25 +84,26 @@ void add_pacing(Record& record) {
   std::vector<double> medians;
   std::vector<double> tight;
   std::vector<double> ratios;
-  std::vector<double> samples;
+  std::vector<TimedCalls> units;
+  std::vector<stats::Tally> tallies;
   Pacing pace{.period_ms = to_ms(record.method.pace.value())};
   for (const PacedLaunch& launch : record.paced_launches) {
     medians.push_back(launch.median_ms);
     tight.push_back(launch.tight_ms);
     ratios.push_back(launch.median_ms / launch.tight_ms);
-    samples.insert(samples.end(), launch.samples_ms.begin(), launch.samples_ms.end());
+    units.push_back(calls_of(launch));
+    tallies.push_back({launch.calls + launch.dropped, launch.late + launch.dropped});
     pace.frames += launch.calls + launch.dropped;
     pace.missed += launch.late + launch.dropped;
     pace.dropped += launch.dropped;
   }
   pace.tight_ms = stats::median(tight);
   pace.latency_ms = {.median = stats::median(medians),
-                     .mean = stats::mean(samples),
-                     .p90 = stats::upper_quantile(samples, 0.9),
-                     .p99 = stats::upper_quantile(samples, 0.99),
-                     .max = std::ranges::max(samples),
-                     .samples = std::ssize(samples),
                      .launches = static_cast<int>(medians.size())};
+  set_spread(pace.latency_ms, units);
+  const stats::Interval missed = stats::share_interval(tallies);
+  pace.missed_low = missed.low;
+  pace.missed_high = missed.high;
   const auto explain = [&](const char* field, bool is_missing, const char* reason) {
     record.missing.erase(field);
     if (is_missing) record.missing[field] = reason;

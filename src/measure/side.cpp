@@ -115,6 +115,7 @@ Block Side::note_level(Block block) {
 
 void Side::begin_round(Duration since_start) {
   block_levels_.clear();
+  round_calls_ = {};
   if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
 }
 
@@ -129,6 +130,7 @@ void Side::time_block(Duration duration) {
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
     block_levels_.push_back(level_ms(block.samples));
+    round_calls_.add(calls_of(block));
     seen_.samples += std::ssize(block.samples);
     seen_.calls += block.calls;
     seen_.wall_time += block.wall_time;
@@ -148,7 +150,12 @@ std::int64_t Side::samples_owed() const {
 
 void Side::end_round(const Side* baseline) {
   if (failed()) return;
-  seen_.rounds.back().median_ms = level_ms(seen_.rounds.back().samples);
+  Round& round = seen_.rounds.back();
+  round.median_ms = level_ms(round.samples);
+  round.min_ms = round_calls_.min_ms;
+  round.max_ms = round_calls_.max_ms;
+  round.mean_ms = round_calls_.mean_ms;
+  round.calls = round_calls_.calls;
   if (baseline == nullptr || baseline->failed()) return;
   // Neighbouring blocks met the same machine, so its disturbances cancel in their ratio.
   std::vector<double> ratios = block_levels_;

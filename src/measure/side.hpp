@@ -7,6 +7,7 @@
 #include "measure/launch.hpp"
 #include "measure/loading.hpp"
 #include "measure/observations.hpp"
+#include "measure/spread.hpp"
 #include "record/job.hpp"
 
 namespace infermeter {
@@ -69,6 +70,7 @@ class Side {
   std::unique_ptr<Launch> worker_;
   Duration typical_call_{};
   std::vector<double> block_levels_;  // Of this round.
+  TimedCalls round_calls_;
   Observations seen_;
 };
 

@@ -10,10 +10,12 @@
 #include "measure/energy_summary.hpp"
 #include "measure/far_figures.hpp"
 #include "measure/pacing.hpp"
+#include "measure/spread.hpp"
 #include "measure/sustain_summary.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
+#include "stats/tail.hpp"
 #include "stats/verdict.hpp"
 
 namespace infermeter {
@@ -153,30 +155,27 @@ Comparison comparison_of(const std::vector<double>& ratios, int launches, double
 }
 
 void add_latency(Record& record, const std::vector<double>& levels, int launches) {
-  const std::vector<double> samples = samples_ms(record);
-  const auto percentile = [&](std::string_view name, double probability) {
-    const auto value = stats::upper_quantile(samples, probability);
-    const std::string field = fmt::format("latency_ms.{}", name);
-    record.missing.erase(field);
-    if (!value) {
-      record.missing[field] =
-          fmt::format("it needs --min-samples {}", stats::samples_needed_for(probability));
-    }
-    return value;
-  };
   const stats::Interval interval = stats::median_interval(levels);
-  record.latency_ms = {.median = interval.estimate,
-                       .ci_low = interval.low,
-                       .ci_high = interval.high,
-                       .mean = stats::mean(samples),
-                       .stddev = stats::standard_deviation(samples),
-                       .min = std::ranges::min(samples),
-                       .max = std::ranges::max(samples),
-                       .p90 = percentile("p90", 0.9),
-                       .p99 = percentile("p99", 0.99),
-                       .samples = std::ssize(samples),
-                       .launches = launches,
-                       .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
+  Latency latency{.median = interval.estimate,
+                  .ci_low = interval.low,
+                  .ci_high = interval.high,
+                  .launches = launches,
+                  .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
+  // The levels are those of a sweep's visits, unless each round has its own.
+  const bool by_visit = levels.size() < record.rounds.size();
+  std::vector<TimedCalls> units(levels.size());
+  for (std::size_t i = 0; i < record.rounds.size(); ++i)
+    units.at(by_visit ? record.rounds[i].visit.value() : i).add(calls_of(record.rounds[i]));
+  set_spread(latency, units);
+  const auto explain = [&](const char* field, bool is_known, auto samples_needed) {
+    record.missing.erase(field);
+    if (!is_known) record.missing[field] = fmt::format("it needs --min-samples {}", samples_needed);
+  };
+  explain("latency_ms.p90", latency.p90.has_value(), stats::samples_needed_for(0.9));
+  explain("latency_ms.p99", latency.p99.has_value(), stats::samples_needed_for(0.99));
+  explain("latency_ms.p90_high", latency.p90_high || !latency.p90, stats::calls_to_bound(0.1));
+  explain("latency_ms.p99_high", latency.p99_high || !latency.p99, stats::calls_to_bound(0.01));
+  record.latency_ms = latency;
   record.converged =
       stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
   record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;

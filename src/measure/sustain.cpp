@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "measure/summary.hpp"
 #include "measure/wattmeter.hpp"
@@ -16,6 +17,7 @@ constexpr Duration longest_first_slice = 1s;
 constexpr int time_run_per_time_stopped = 50;
 constexpr std::int64_t fewest_slices = 8;
 constexpr std::int64_t most_slices = 300;
+constexpr int samples_per_slice = 1000;
 constexpr Duration longest_cooling = 2min;
 constexpr double cool_enough_c = 2;
 
@@ -53,7 +55,7 @@ class SustainedRun {
       // A burst may be over within a long run's first slice.
       const Block block =
           model_.keep(load_, std::min(end - done, std::max(longest_first_slice, done / 8)));
-      seen_.slices.push_back({block.start, block.end, level_ms(block.samples), block.calls,
+      seen_.slices.push_back({block.start, block.end, level_ms(block.samples), thinned(block),
                               block.late, block.dropped});
       done = block.end - seen_.slices.front().start;
       add_state(seen_.slices.back(), done);
@@ -81,6 +83,14 @@ class SustainedRun {
     }
   }
 
+  TimedCalls thinned(const Block& block) {
+    TimedCalls timed = calls_of(block);
+    const std::vector<double> all = std::exchange(timed.samples_ms, {});
+    std::sample(all.begin(), all.end(), std::back_inserter(timed.samples_ms), samples_per_slice,
+                thinning_);
+    return timed;
+  }
+
   // The model rests meanwhile, and some kernels take 10 ms for each core's clock.
   void add_state(Slice& slice, Duration done) {
     if (time_run_per_time_stopped * stopped_ > done) return;
@@ -106,6 +116,7 @@ class SustainedRun {
   Load load_;
   std::optional<Wattmeter> meter_;
   SustainObservation seen_;
+  Random thinning_{0};
   Duration stopped_{};
   std::size_t powered_ = 0;  // Slices whose power is known.
 };

@@ -1,6 +1,7 @@
 #include "measure/sustain_summary.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "base/text.hpp"
@@ -8,7 +9,9 @@
 #include "measure/conditions.hpp"
 #include "measure/diagnosis.hpp"
 #include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
 #include "stats/slowdown.hpp"
+#include "stats/tail.hpp"
 
 namespace infermeter {
 namespace {
@@ -61,6 +64,40 @@ std::vector<std::string> lasting_signs(Slices early, Slices late, bool has_slowe
   return signs;
 }
 
+// One launch may be this many times slower or faster than the usual one.
+double doubt_of_one_launch(const Record& record) {
+  std::vector<double> levels;
+  levels.reserve(record.rounds.size());
+  for (const Round& round : record.rounds) levels.push_back(std::log(round.median_ms));
+  return std::exp(stats::margin_of_mean(levels) * std::sqrt(levels.size()));
+}
+
+PacedLatency latency_over(Slices lasting, Slices late, double doubt) {
+  std::vector<double> levels;
+  for (const Slice& slice : late) levels.push_back(slice.median_ms);
+  const stats::Interval median = stats::median_interval(levels);
+  PacedLatency latency{
+      .median = median.estimate, .ci_low = median.low, .ci_high = median.high, .launches = 1};
+  std::vector<TimedCalls> units;
+  for (const Slice& slice : lasting) units.push_back(slice.timed);
+  set_spread(latency, units);
+  for (auto* low : {&latency.ci_low, &latency.mean_low, &latency.p90_low, &latency.p99_low})
+    if (*low) **low /= doubt;
+  for (auto* high : {&latency.ci_high, &latency.mean_high, &latency.p90_high, &latency.p99_high})
+    if (*high) **high *= doubt;
+  return latency;
+}
+
+void add_missed_share(Sustain& sustain, Slices lasting) {
+  std::vector<stats::Tally> tallies;
+  for (const Slice& slice : lasting)
+    tallies.push_back({slice.timed.calls + slice.dropped, slice.late + slice.dropped});
+  const stats::Interval share = stats::share_interval(tallies);
+  sustain.missed_share = share.estimate;
+  sustain.missed_low = share.low;
+  sustain.missed_high = share.high;
+}
+
 void diagnose_sustain(Record& record, const SustainObservation& seen) {
   const Sustain& sustain = record.sustain.value();
   if (sustain.onset_s) {
@@ -109,8 +146,13 @@ void add_sustain(Record& record, const SustainObservation& seen) {
   } else {
     record.missing["sustain.onset_s"] = "there was no lasting slowdown";
   }
+  const Slices lasting = slowdown.onset ? late : slices;
+  if (record.method.pace) add_missed_share(sustain, lasting);
+  PacedLatency& latency =
+      sustain.latency_ms.emplace(latency_over(lasting, late, doubt_of_one_launch(record)));
   for (const Slice& slice : slices) {
-    sustain.calls += slice.calls;
+    sustain.calls += slice.timed.calls;
+    latency.max = std::max(latency.max, slice.timed.max_ms);
     if (record.method.pace)
       sustain.missed = sustain.missed.value_or(0) + slice.late + slice.dropped;
   }

@@ -60,6 +60,7 @@ struct Pacing {
   // These bound the share of the frames that is missed.
   std::optional<double> missed_low;
   std::optional<double> missed_high;
+  std::optional<Comparison> versus_baseline;
 };
 INFERMETER_DECLARE_JSON(Pacing);
 
@@ -88,9 +89,9 @@ struct Sustain {
   std::int64_t calls = 0;
   std::optional<std::int64_t> missed;
   SustainSeries series;
-  std::optional<PacedLatency> latency_ms;  // Of the calls in the sustained part.
-  std::optional<std::int64_t> frames;
-  // These bound the share of the frames that is missed.
+  // The next four describe the last quarter of a run that slowed down, and all of any other run.
+  std::optional<PacedLatency> latency_ms;
+  std::optional<double> missed_share;
   std::optional<double> missed_low;
   std::optional<double> missed_high;
 };

@@ -30,6 +30,7 @@ void to_json(Json& json, const Round& value) {
   if (value.min_ms) json["min_ms"] = value.min_ms;
   if (value.max_ms) json["max_ms"] = value.max_ms;
   if (value.mean_ms) json["mean_ms"] = value.mean_ms;
+  if (value.calls) json["calls"] = value.calls;
   if (!value.samples.empty()) json["samples_ns"] = value.samples;
 }
 
@@ -41,6 +42,7 @@ void from_json(const Json& json, Round& value) {
   INFERMETER_READ_FIELD(min_ms)
   INFERMETER_READ_FIELD(max_ms)
   INFERMETER_READ_FIELD(mean_ms)
+  INFERMETER_READ_FIELD(calls)
 }
 
 INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)

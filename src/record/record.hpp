@@ -127,6 +127,7 @@ struct Round {
   std::optional<double> min_ms;
   std::optional<double> max_ms;
   std::optional<double> mean_ms;
+  std::optional<std::int64_t> calls;
 };
 INFERMETER_DECLARE_JSON(Round);
 

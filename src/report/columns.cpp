@@ -117,6 +117,10 @@ constexpr auto all_columns = std::to_array<Column>({
     {"usb_receive_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::receive_us>},
     {"remote_devices", [](R r) { return r.remote ? cell(join(r.remote->devices)) : Cell{}; }},
     {"upload_ms", field<&Record::remote, &RemoteUse::upload_ms>},
+    {"p90_low_ms", field<&Record::latency_ms, &Latency::p90_low>},
+    {"p90_high_ms", field<&Record::latency_ms, &Latency::p90_high>},
+    {"p99_low_ms", field<&Record::latency_ms, &Latency::p99_low>},
+    {"p99_high_ms", field<&Record::latency_ms, &Latency::p99_high>},
 });
 
 }  // namespace
