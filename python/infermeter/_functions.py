@@ -23,7 +23,7 @@ def run(*models: Models, **options: Unpack[Options]) -> Results:
 
 
 def compare(*models: Models, **options: Unpack[CompareOptions]) -> Results:
-    """Measure them in turns. From the second on, each record has `versus_baseline`."""
+    """Measure them in turns. Each record but the first has `versus_baseline`, with its `index`."""
     return _results_of("compare", models, options)
 
 

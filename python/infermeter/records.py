@@ -57,6 +57,10 @@ class Latency:
     max: float
     p90: float | None
     p99: float | None
+    p90_low: float | None
+    p90_high: float | None
+    p99_low: float | None
+    p99_high: float | None
     samples: int
     launches: int
     interval_from: Literal["launches", "blocks"]
@@ -83,6 +87,7 @@ class Comparison:
     ci_low: float
     ci_high: float
     verdict: Literal["same", "slower", "faster", "unsure"]
+    index: int | None
 
 
 @dataclass(frozen=True)
@@ -166,6 +171,8 @@ class Record:
     reused: bool | None
     tags: list[str]
     started_at: str | None
+    guesses: list[str]
+    failed_passes: dict[str, str]
     missing: dict[str, str]
     raw: Json = field(compare=False)
 

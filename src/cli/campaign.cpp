@@ -11,13 +11,14 @@
 #include "prepare/twins.hpp"
 #include "report/layer_tables.hpp"
 #include "report/terminal.hpp"
+#include "sweep/baselines.hpp"
 
 namespace infermeter::cli {
 
 Campaign::Campaign(const MeasureOptions& options)
     : options_(options),
       preparer_({options.method.compile_timeout}),
-      points_(expand_points(options, preparer_)) {}
+      grid_(grid_of(options, preparer_)) {}
 
 Campaign::Target& Campaign::target_of(const Point& point) {
   Target& target = targets_[point.target];
@@ -33,26 +34,34 @@ Campaign::Target& Campaign::target_of(const Point& point) {
   return target;
 }
 
-void Campaign::require_twins() {
-  const Subject first = preparer_.check(points_.front(), target_of(points_.front()).platform);
-  for (const Point& point : points_) {
-    if (const auto reason = why_no_twin(preparer_.check(point, target_of(point).platform), first)) {
-      throw BadInput("the outputs of {} and {} cannot be compared: {}", first.point.model,
-                     point.model, *reason);
+std::size_t Campaign::set_against_first_model() {
+  baselines_ = baselines_of(grid_);
+  return points_of_first_model(grid_) % points().size();
+}
+
+void Campaign::require_twins(std::size_t first) {
+  const auto checked = [&](const Point& point) {
+    return preparer_.check(point, target_of(point).platform);
+  };
+  for (std::size_t i = first; i < points().size(); ++i) {
+    const Point& baseline = points()[baselines_.at(i)];
+    if (const auto reason = why_no_twin(checked(points()[i]), checked(baseline))) {
+      throw BadInput("the outputs of {} and {} cannot be compared: {}", baseline.model,
+                     points()[i].model, *reason);
     }
   }
   all_are_twins_ = true;
 }
 
 void Campaign::require_sliceable() {
-  for (const Point& point : points_) {
+  for (const Point& point : points()) {
     const ModelIdentity model = preparer_.source(point).identity;
     naming(point.model, [&] { infermeter::require_sliceable(model.format, model.size_bytes); });
   }
 }
 
 void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
-  for (const Point& point : points_) preparer_.check(point, target_of(point).platform);
+  for (const Point& point : points()) preparer_.check(point, target_of(point).platform);
   Store store = Store::open_for_writing(options_.records.store_path());
   try {
     for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -87,6 +96,7 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
       if (const auto& error = target_of(point).error) throw Failure("{}", *error);
       job.subjects.push_back(preparer_.prepare(point, target_of(point).platform));
     }
+    for (std::size_t i = 0; i < baselines_.size(); ++i) job.subjects.at(i).baseline = baselines_[i];
     pair_twins(job.subjects, all_are_twins_);
     std::vector<Record> records = run_job(std::move(job), target, show);
     for (const Point& point : group) preparer_.require_unchanged(point);

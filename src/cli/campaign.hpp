@@ -19,11 +19,14 @@ class Campaign {
   // Expands the grid.
   explicit Campaign(const MeasureOptions& options);
 
-  const std::vector<Point>& points() const { return points_; }
+  const std::vector<Point>& points() const { return grid_.points; }
 
-  // Throws BadInput unless every point's outputs can be compared with the first's, as they then
-  // are.
-  void require_twins();
+  // Chooses each point's baseline, for when all are measured as one group. Returns how many points
+  // are the first model's, or 0 if it is the only one.
+  std::size_t set_against_first_model();
+  // Throws BadInput unless the outputs of each point from `first` on can be compared with its
+  // baseline's, as they then are.
+  void require_twins(std::size_t first);
   // Throws BadInput unless --isolated can cut every model.
   void require_sliceable();
 
@@ -32,7 +35,7 @@ class Campaign {
   void measure(const std::vector<std::vector<Point>>& groups);
 
   const std::vector<Record>& records() const { return records_; }
-  // Prints the results and their problems, and applies the budgets.
+  // Prints the results and their problems, and applies the gates.
   Exit report() const;
   Exit report(const std::function<std::string(const std::vector<Record>&, Markup)>& format) const;
 
@@ -50,7 +53,8 @@ class Campaign {
 
   const MeasureOptions& options_;
   Preparer preparer_;
-  std::vector<Point> points_;
+  Grid grid_;
+  std::vector<std::size_t> baselines_;
   std::map<std::string, Target> targets_;
   std::vector<Record> records_;
   std::optional<std::string> stopped_by_;

@@ -1,73 +1,17 @@
 #include <algorithm>
 
-#include <cmath>
 #include "base/error.hpp"
 #include "base/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/campaign.hpp"
 #include "cli/commands.hpp"
-#include "cli/output.hpp"
-#include "report/settings.hpp"
-#include "stats/verdict.hpp"
 
 namespace infermeter::cli {
 namespace {
 
 // All of them are loaded at once.
 constexpr std::size_t most_compared = 64;
-
-Exit apply_gate(const std::vector<Record>& records, double allowance) {
-  const VaryingSettings settings(records);
-  stats::Gate worst = stats::Gate::passed;
-  for (std::size_t i = 1; i < records.size(); ++i) {
-    const Comparison& versus = records[i].versus_baseline.value();
-    const stats::Gate gate =
-        stats::slowdown_gate({versus.ratio, versus.ci_low, versus.ci_high}, allowance);
-    worst = std::max(worst, gate);
-    if (gate == stats::Gate::failed) {
-      fmt::print(stderr, "gate failed: {} is more than {} slower than the baseline\n",
-                 settings.label(i), format_percent(allowance));
-    } else if (gate == stats::Gate::undecided) {
-      fmt::print(stderr,
-                 "gate undecided: {} may or may not be more than {} slower. Raise --budget and "
-                 "lower --tolerance.\n",
-                 settings.label(i), format_percent(allowance));
-    }
-  }
-  if (worst == stats::Gate::passed) return Exit::done;
-  return worst == stats::Gate::failed ? Exit::gate_failed : Exit::gate_undecided;
-}
-
-Exit apply_similarity_gate(const std::vector<Record>& records, double lowest) {
-  // Half of the signal's amplitude, or what a cosine at the limit allows if that is more.
-  const double lowest_sqnr_db = std::min(6.1, -10 * std::log10(2 - 2 * lowest));
-  const VaryingSettings settings(records);
-  Exit status = Exit::done;
-  for (std::size_t i = 1; i < records.size(); ++i) {
-    if (!records[i].similarity) {
-      fmt::print(stderr, "gate failed: the outputs of {} cannot be compared with the baseline's\n",
-                 settings.label(i));
-      status = Exit::gate_failed;
-      continue;
-    }
-    for (const OutputSimilarity& output : records[i].similarity->outputs) {
-      // A wrong scale leaves the cosine at 1.
-      if (output.cosine >= lowest && output.sqnr_db.value_or(lowest_sqnr_db) < lowest_sqnr_db) {
-        fmt::print(stderr,
-                   "gate failed: output '{}' of {} has another scale: its SQNR is {:.1f} dB\n",
-                   one_line(output.name), settings.label(i), *output.sqnr_db);
-        status = Exit::gate_failed;
-      }
-      if (output.cosine >= lowest) continue;
-      fmt::print(stderr,
-                 "gate failed: output '{}' of {} has a cosine similarity of {:.5f}, below {}\n",
-                 one_line(output.name), settings.label(i), output.cosine, lowest);
-      status = Exit::gate_failed;
-    }
-  }
-  return status;
-}
 
 // A job runs on one machine. That of a TVM RPC server runs here.
 void require_one_bench(const std::vector<Point>& points) {
@@ -94,8 +38,11 @@ double parse_similarity(const std::string& text) {
 }  // namespace
 
 Exit compare_command(const Arguments& arguments) {
-  CommandLine line("compare", "Measure every combination in turns, and set each against the first.",
-                   R"(  infermeter compare old.onnx new.onnx
+  CommandLine line(
+      "compare",
+      "Measure every combination in turns, and set each later model against the first, at "
+      "the\nsame settings. With one model, set each point against the first.",
+      R"(  infermeter compare old.onnx new.onnx
   infermeter compare old.onnx new.onnx --fail-if-slower 2% --json
   infermeter compare resnet-18 --runtime onnxruntime,openvino,tvm
   infermeter compare float.tflite int8.tflite --min-similarity 0.95
@@ -103,13 +50,13 @@ Exit compare_command(const Arguments& arguments) {
   infermeter compare model.onnx --option graph_optimization_level=all,basic)");
   MeasureOptions options;
   options.declare(line);
-  std::optional<double> allowance;
-  std::optional<double> lowest_cosine;
+  Gates& gates = options.records.gates;
+  gates.is_comparison = true;
   line.group("Gates");
   line.option("--fail-if-slower", "X%", "Exit 3 if one is slower by more than this, 4 if unsure",
-              [&](const std::string& text) { allowance = parse_fraction(text); });
+              [&](const std::string& text) { gates.allowed_slowdown = parse_fraction(text); });
   line.option("--min-similarity", "X", "Exit 3 if an output's cosine to the first's is below this",
-              [&](const std::string& text) { lowest_cosine = parse_similarity(text); });
+              [&](const std::string& text) { gates.lowest_cosine = parse_similarity(text); });
   if (!line.parse(arguments)) return Exit::done;
 
   options.validate();
@@ -120,14 +67,10 @@ Exit compare_command(const Arguments& arguments) {
   if (count > most_compared)
     throw BadInput("compare takes at most {} points, not {}", most_compared, count);
   require_one_bench(campaign.points());
-  if (lowest_cosine) campaign.require_twins();
+  gates.old_points = campaign.set_against_first_model();
+  if (gates.lowest_cosine) campaign.require_twins(std::max<std::size_t>(gates.old_points, 1));
   campaign.measure({campaign.points()});
-  const Exit status = campaign.report();
-  if (status == Exit::failed) return status;
-  const Exit on_speed = allowance ? apply_gate(campaign.records(), *allowance) : Exit::done;
-  const bool ruined =
-      lowest_cosine && apply_similarity_gate(campaign.records(), *lowest_cosine) != Exit::done;
-  return ruined ? Exit::gate_failed : worse_of(status, on_speed);
+  return campaign.report();
 }
 
 }  // namespace infermeter::cli

@@ -12,7 +12,6 @@
 #include "cli/selection.hpp"
 #include "device/model_cache.hpp"
 #include "store/store.hpp"
-#include "sweep/grid.hpp"
 
 namespace infermeter::cli {
 namespace {
@@ -62,14 +61,14 @@ std::int64_t parse_count(Text text, std::int64_t smallest, std::int64_t largest)
   return count;
 }
 
-std::vector<Point> expand_points(const MeasureOptions& options, Preparer& preparer) {
+Grid grid_of(const MeasureOptions& options, Preparer& preparer) {
   Grid grid = expand_grid(expand_models(options.models), options.axes, preparer);
   constexpr std::size_t most_notes = 10;
   for (std::size_t i = 0; i < std::min(grid.notes.size(), most_notes); ++i)
     fmt::print(stderr, "note: skipped, as {}\n", one_line(grid.notes[i]));
   if (grid.notes.size() > most_notes)
     fmt::print(stderr, "note: skipped {} more\n", grid.notes.size() - most_notes);
-  return std::move(grid.points);
+  return grid;
 }
 
 void declare_json(CommandLine& line, bool& json) {
@@ -142,8 +141,8 @@ void RecordOptions::declare(CommandLine& line) {
   line.flag("--samples", samples, "Include the raw samples in the JSON");
   line.flag("--markdown", markdown, "Print tables in Markdown");
   line.option("--fail-if", "'p99>33ms'",
-              "Exit 3 if a time, size, rate or energy is past this, 4 if unsure",
-              [&](Text text) { budgets.emplace_back(text); });
+              "Exit 3 if a time, size, rate, share or energy is past this, 4 if unsure",
+              [&](Text text) { gates.budgets.emplace_back(text); });
   declare_store(line);
 }
 
@@ -165,15 +164,13 @@ void MeasureOptions::validate() {
   records.validate();
   if (models.empty())
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
-  for (const Budget& budget : records.budgets)
-    method.min_samples = std::max(method.min_samples, budget.samples_needed());
+  records.gates.ask_of(method);
   const auto is_edge_tpu = [](Text device) { return device.starts_with("edgetpu"); };
   if (method.usbmon && std::ranges::none_of(axes.devices, is_edge_tpu))
     throw BadInput("--usbmon needs --device edgetpu");
   if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
   if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
-  method.energy = method.energy || method.sensor || method.meter ||
-                  std::ranges::any_of(records.budgets, &Budget::needs_energy);
+  method.energy = method.energy || method.sensor || method.meter;
   access.patience = method.timeout;
   if (axes.targets.empty() || has(axes.targets, "local")) require_sysfs(sysfs);
   for (Text target : axes.targets) {

@@ -9,9 +9,9 @@
 #include "executors/executor.hpp"
 #include "prepare/preparer.hpp"
 #include "record/job.hpp"
-#include "report/budget.hpp"
+#include "report/gates.hpp"
 #include "report/table.hpp"
-#include "sweep/axes.hpp"
+#include "sweep/grid.hpp"
 
 // Options that several commands share.
 namespace infermeter::cli {
@@ -21,7 +21,7 @@ struct RecordOptions {
   bool samples = false;
   bool markdown = false;
   std::optional<std::filesystem::path> db;
-  std::vector<Budget> budgets;
+  Gates gates;
 
   void declare(CommandLine& line);
   void declare_store(CommandLine& line);
@@ -43,12 +43,12 @@ struct MeasureOptions {
 
   void declare(CommandLine& line, const std::string& budget_help =
                                       "Wall time for each point; a slow model stretches it (3s)");
-  // After parsing. It also asks for the samples or the energy that a budget needs.
+  // After parsing. It also asks for the samples and the energy that the gates need.
   void validate();
 };
 
 // The grid of the models and axes. What it skips gets a note on standard error.
-std::vector<Point> expand_points(const MeasureOptions& options, Preparer& preparer);
+Grid grid_of(const MeasureOptions& options, Preparer& preparer);
 
 std::int64_t parse_count(const std::string& text, std::int64_t smallest, std::int64_t largest);
 

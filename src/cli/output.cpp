@@ -26,14 +26,13 @@ Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
   if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
   std::string complaints = format_problems(records);
   if (stopped_by) complaints += fmt::format("error: {}\n", one_line(*stopped_by));
-  stats::Gate worst = stats::Gate::passed;
-  for (const Budget& budget : options.budgets)
-    worst = std::max(worst, budget.judge(records, complaints));
+  const stats::Gate worst = options.gates.judge(records, complaints);
   fmt::print(stderr, "{}", complaints);
   const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
   if (stopped_by || !std::ranges::all_of(records, is_ok)) return Exit::failed;
-  if (worst == stats::Gate::passed) return Exit::done;
-  return worst == stats::Gate::failed ? Exit::gate_failed : Exit::gate_undecided;
+  if (worst == stats::Gate::failed) return Exit::gate_failed;
+  if (worst == stats::Gate::undecided) return Exit::gate_undecided;
+  return std::ranges::any_of(records, has_error) ? Exit::failed : Exit::done;
 }
 
 void ask_or_print_error(bool json, const std::function<void()>& ask) try {
@@ -45,10 +44,6 @@ void ask_or_print_error(bool json, const std::function<void()>& ask) try {
     fmt::print("{}",
                json_document({{"results", Json::array()}, {"error", one_line(failure.what())}}));
   throw;
-}
-
-Exit worse_of(Exit a, Exit b) {
-  return a == Exit::done || b == Exit::done ? std::max(a, b) : std::min(a, b);
 }
 
 }  // namespace infermeter::cli

@@ -14,14 +14,11 @@ void print_json_results(const std::vector<Record>& records, const RecordOptions&
 void print_json_results(const std::vector<Record>& records, const RecordOptions& options,
                         const Json& more);
 
-// After the results: prints their problems and `stopped_by`, and applies the budgets.
+// After the results: prints their problems and `stopped_by`, and applies the gates.
 Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
               const std::optional<std::string>& stopped_by = {});
 
 // Asks another machine. If that fails, --json still prints a document.
 void ask_or_print_error(bool json, const std::function<void()>& ask);
-
-// The one that takes precedence.
-Exit worse_of(Exit a, Exit b);
 
 }  // namespace infermeter::cli

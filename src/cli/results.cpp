@@ -1,9 +1,12 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
+#include "measure/spread.hpp"
 #include "report/stored_comparison.hpp"
 #include "report/terminal.hpp"
 
@@ -23,6 +26,21 @@ struct Baseline {
     return Store::open_for_reading(path).records(Store::Samples::omit, own);
   }
 };
+
+bool lacks_bounds(const Record& record) {
+  return record.latency_ms && !record.latency_ms->mean_low;
+}
+
+// A record that was stored without the bounds that gates judge still has the samples to give them.
+std::vector<Record> with_bounds(std::vector<Record> records) {
+  for (Record& record : records) {
+    const auto has_samples = [](const Round& round) { return !round.samples.empty(); };
+    if (!lacks_bounds(record) || !std::ranges::all_of(record.rounds, has_samples)) continue;
+    add_spread(record);
+    if (record.pace) add_paced_spread(record);
+  }
+  return records;
+}
 
 void print_comparison(const StoredComparison& comparison, const RecordOptions& options) {
   if (options.json) {
@@ -64,8 +82,11 @@ Exit results_command(const Arguments& arguments) {
   const std::filesystem::path path = options.store_path();
   std::vector<Record> records;
   if (std::filesystem::exists(path)) {
-    records = Store::open_for_reading(path).records(
-        options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+    const Store store = Store::open_for_reading(path);
+    records =
+        store.records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+    if (!options.gates.empty() && std::ranges::any_of(records, lacks_bounds))
+      records = with_bounds(store.records(Store::Samples::include, filter));
   }
   std::optional<StoredComparison> comparison;
   if (baseline.db || !baseline.tags.empty())
@@ -78,7 +99,7 @@ Exit results_command(const Arguments& arguments) {
   } else if (!records.empty()) {
     fmt::print("{}", format_history(records, options.markup()));
   }
-  return options.budgets.empty() ? Exit::done : conclude(records, options);
+  return options.gates.empty() ? Exit::done : conclude(records, options);
 }
 
 }  // namespace infermeter::cli

@@ -29,7 +29,7 @@ struct SessionRequest {
     line.parse(arguments);
     measure.validate();
     settle_pace(pace, measure);
-    if (!measure.records.budgets.empty())
+    if (!measure.records.gates.empty())
       throw BadInput("--fail-if is for a command's exit status: test the record instead");
   } catch (const Json::exception& error) {
     throw BadInput(R"(a request is a line like {{"arguments": ["resnet-18"]}}: {})", error.what());
@@ -75,7 +75,7 @@ class SessionServer {
     const MeasureOptions& options = request.measure;
     // A new one, since a search may write each candidate to the same file.
     Preparer preparer({options.method.compile_timeout});
-    std::vector<Point> points = expand_points(options, preparer);
+    std::vector<Point> points = grid_of(options, preparer).points;
     if (points.size() != 1) {
       return refusal_of(fmt::format(
           "a session measures one point at a time, and these are {}: use sweep", points.size()));

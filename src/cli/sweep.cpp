@@ -17,7 +17,7 @@ namespace {
 
 Itinerary plan_itinerary(const SweepOptions& options, Preparer& preparer) try {
   const MeasureOptions& measure = options.measure;
-  std::vector<Point> points = expand_points(measure, preparer);
+  std::vector<Point> points = grid_of(measure, preparer).points;
   std::optional<ProgressLine> line(std::in_place);
   line->show(0, fmt::format("checking {} points", points.size()));
   Itinerary itinerary = make_itinerary(std::move(points), options.exclusions, measure.method,

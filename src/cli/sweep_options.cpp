@@ -29,8 +29,9 @@ void settle_pace(PaceRequest& pace, const MeasureOptions& measure) {
   if (measure.method.sustain)
     throw BadInput("--sustain is for run and compare: a sweep's visits are short");
   if (measure.budget_given) pace.budget = measure.method.budget;
-  pace.min_samples = measure.method.min_samples;
-  pace.fresh_workers |= std::ranges::any_of(measure.records.budgets, &Budget::needs_fresh_workers);
+  pace.method = measure.method;
+  pace.fresh_workers |=
+      std::ranges::any_of(measure.records.gates.budgets, &Budget::needs_fresh_workers);
 }
 
 void SweepOptions::declare(CommandLine& line) {

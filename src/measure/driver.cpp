@@ -65,14 +65,14 @@ std::unique_ptr<Launch> launch_warm(const Subject& subject, const Method& method
   return side.hand_over().process;
 }
 
-void attempt_pass(Observations& seen, const std::function<void()>& step) {
-  if (seen.error) return;
+void attempt_pass(Observations& seen, const std::string& pass, const std::function<void()>& step) {
+  if (seen.has_failed(pass)) return;
   try {
     step();
   } catch (const SensorFailure&) {
     throw;
   } catch (const Failure& failure) {
-    seen.error = one_line(failure.what());
+    seen.failed_passes[pass] = one_line(failure.what());
   }
 }
 

@@ -38,7 +38,8 @@ class SensorFailure : public Failure {
   using Failure::Failure;
 };
 
-// Unless the subject has failed. Any Failure but a sensor's becomes its error.
-void attempt_pass(Observations& seen, const std::function<void()>& step);
+// Takes a step of a later pass, unless the subject or that pass has failed. Any Failure but a
+// sensor's fails the pass, which then costs only its own figures.
+void attempt_pass(Observations& seen, const std::string& pass, const std::function<void()>& step);
 
 }  // namespace infermeter

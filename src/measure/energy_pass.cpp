@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
 
@@ -99,7 +100,7 @@ class EnergyPass {
   Duration elapsed() const { return bench_.clock.now() - start_; }
 
   void with_model(std::size_t side, bool fresh, const std::function<void(Driver&)>& step) {
-    attempt_pass(all_[side], [&] {
+    attempt_pass(all_[side], "energy", [&] {
       if (fresh || !worker_ || loaded_side_ != side) {
         worker_.reset();
         worker_ = launch_warm(job_.subjects[side], job_.method, bench_);
@@ -131,14 +132,15 @@ class EnergyPass {
         add_windows(all_[side], marks_[side], origin_, meter_, model, job_.method);
       });
     }
-    for (std::size_t side = 1; side < all_.size() && !all_[0].error; ++side) {
-      if (all_[side].error) continue;
-      all_[side].energy_ratios.push_back(tight_mj(all_[side]).back() / tight_mj(all_[0]).back());
+    for (std::size_t side = 1; side < all_.size(); ++side) {
+      const Observations& baseline = all_[job_.subjects[side].baseline];
+      if (all_[side].has_failed("energy") || baseline.has_failed("energy")) continue;
+      all_[side].energy_ratios.push_back(tight_mj(all_[side]).back() / tight_mj(baseline).back());
     }
   }
 
   bool is_finished(int rounds, Duration first_round) const {
-    const auto failed = [](const Observations& seen) { return seen.error.has_value(); };
+    const auto failed = [](const Observations& seen) { return seen.has_failed("energy"); };
     if (std::ranges::all_of(all_, failed)) return true;
     if (rounds < stats::fewest_rounds) return false;
     const auto is_known = [&](const Observations& seen) {
@@ -172,37 +174,47 @@ class EnergyPass {
 void require_sensor(const Job& job, const Bench& bench) { const Wattmeter opened(job, bench); }
 
 void measure_energy(const Job& job, const Bench& bench, std::vector<Observations>& all,
-                    const ProgressListener& on_progress) {
+                    const ProgressListener& on_progress) try {
   EnergyPass(job, bench, all).run(on_progress);
+} catch (const SensorFailure& failure) {
+  for (Observations& seen : all) seen.failed_passes.try_emplace("energy", one_line(failure.what()));
 }
 
 TourEnergy::TourEnergy(const Job& job, const Bench& bench)
-    : method_(job.method), clock_(bench.clock), meter_(job, bench) {}
+    : method_(job.method), clock_(bench.clock), meter_(std::in_place, job, bench) {}
 
 void TourEnergy::add_to(Observations& visit, Driver& model) {
-  // The sampler must not run during the next visit's latency, even if this one fails.
-  attempt_pass(visit, [&] {
-    meter_.start(model);
-    const Duration origin = clock_.now();
-    std::vector<TraceMark> marks;
-    if (!idle_ || origin - idle_->window.end > oldest_idle_level) {
-      const PowerLevel idle = meter_.steady_level(model, Load::idle);
-      if (idle_) idle_doubt_watts_ = std::fabs(idle.watts - idle_->watts) / 2;
-      idle_ = idle;
-      marks.push_back(mark_of("idle", idle, origin));
-    }
-    add_windows(visit, marks, origin, meter_, model, method_);
-    if (meter_.was_too_soon(*idle_)) {
-      idle_ = meter_.steady_level(model, Load::idle);
-      marks.push_back(mark_of("idle", *idle_, origin));
-    }
-    add_idle(visit, *idle_, idle_doubt_watts_);
-    visit.energy = meter_.describe();
-    visit.energy->trace = meter_.trace(origin, origin + from_seconds(marks.back().to_s));
-    visit.energy->trace.marks = marks;
-    meter_.log().forget_before(clock_.now());
-  });
-  meter_.pause();
+  try {
+    if (fault_) throw SensorFailure("{}", *fault_);
+    attempt_pass(visit, "energy", [&] { add_window(visit, model); });
+    // The sampler must not run during the next visit's latency, even if this one has failed.
+    meter_->pause();
+  } catch (const SensorFailure& failure) {
+    fault_ = visit.failed_passes["energy"] = one_line(failure.what());
+    meter_.reset();
+  }
+}
+
+void TourEnergy::add_window(Observations& visit, Driver& model) {
+  meter_->start(model);
+  const Duration origin = clock_.now();
+  std::vector<TraceMark> marks;
+  if (!idle_ || origin - idle_->window.end > oldest_idle_level) {
+    const PowerLevel idle = meter_->steady_level(model, Load::idle);
+    if (idle_) idle_doubt_watts_ = std::fabs(idle.watts - idle_->watts) / 2;
+    idle_ = idle;
+    marks.push_back(mark_of("idle", idle, origin));
+  }
+  add_windows(visit, marks, origin, *meter_, model, method_);
+  if (meter_->was_too_soon(*idle_)) {
+    idle_ = meter_->steady_level(model, Load::idle);
+    marks.push_back(mark_of("idle", *idle_, origin));
+  }
+  add_idle(visit, *idle_, idle_doubt_watts_);
+  visit.energy = meter_->describe();
+  visit.energy->trace = meter_->trace(origin, origin + from_seconds(marks.back().to_s));
+  visit.energy->trace.marks = marks;
+  meter_->log().forget_before(clock_.now());
 }
 
 }  // namespace infermeter

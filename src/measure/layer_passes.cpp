@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "measure/profile_pass.hpp"
+#include "measure/summary.hpp"
 #include "measure/usb_pass.hpp"
 #include "usb/capture.hpp"
 
@@ -21,12 +22,7 @@ void add_layer_passes(Record& record, const Subject& subject, const Bench& bench
     if (subject.is_profiled)
       profile_kernels(record, subject, bench, record.method.budget, on_progress);
   } catch (const Failure& failure) {
-    record.status = Status::failed;
-    record.error = one_line(failure.what());
-    record.latency_ms.reset();
-    record.throughput_per_s.reset();
-    record.rounds.clear();
-    record.missing["latency_ms"] = record.missing["layers"] = "the point failed";
+    fail_pass(record, "layers", one_line(failure.what()));
   }
   record.elapsed_s += to_seconds(bench.clock.now() - start);
 }

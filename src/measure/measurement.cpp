@@ -7,6 +7,7 @@
 #include "measure/conditions.hpp"
 #include "measure/energy_pass.hpp"
 #include "measure/layer_passes.hpp"
+#include "measure/open_gates.hpp"
 #include "measure/pacing.hpp"
 #include "measure/piece_pass.hpp"
 #include "measure/side.hpp"
@@ -52,6 +53,10 @@ class Measurement {
 
  private:
   bool interleaved() const { return job_.subjects.size() > 1; }
+  const Side* baseline_of(const Side& side) const {
+    const auto position = &side - sides_.data();
+    return position == 0 ? nullptr : &sides_[job_.subjects[position].baseline];
+  }
   Duration elapsed() const { return bench_.clock.now() - start_; }
   Duration spent() const { return elapsed() - not_charged_; }
 
@@ -83,7 +88,9 @@ class Measurement {
     const Duration overhead = elapsed() - before;
     const int still_needed = stats::fewest_rounds - rounds_ - 1;
     const Duration limit = std::max(3 * budget_, longest_stretch * std::ssize(sides_));
-    if (still_needed <= 0 || spent() + overhead * still_needed <= limit) return overhead;
+    // A gate takes the time for launches, since blocks would give it false verdicts.
+    if (still_needed <= 0 || job_.method.is_gated || spent() + overhead * still_needed <= limit)
+      return overhead;
     // Too dear. These workers stay, and blocks spread over a whole budget stand in for launches.
     relaunching_ = false;
     not_charged_ = elapsed();
@@ -101,7 +108,7 @@ class Measurement {
         elapsed() + stats::sampling_time(budget_ / sides, overhead / sides) * sides;
     for (Side& side : sides_) side.begin_round(elapsed());
     interleaved() ? sample_in_turns(end) : sample_alone(sides_.front(), end);
-    for (Side& side : sides_) side.end_round(&side == sides_.data() ? nullptr : sides_.data());
+    for (Side& side : sides_) side.end_round(baseline_of(side));
     if (relaunching_) retire_all();
     ++rounds_;
   }
@@ -128,8 +135,9 @@ class Measurement {
 
   // A comparison is after its ratios. Without a baseline only the latencies are left.
   bool within_tolerance(const Side& side) const {
-    const bool comparing = interleaved() && !sides_.front().failed();
-    if (side.failed() || (comparing && &side == sides_.data())) return true;
+    const Side* baseline = baseline_of(side);
+    if (side.failed() || (interleaved() && baseline == nullptr)) return true;
+    const bool comparing = baseline != nullptr && !baseline->failed();
     const Observations& seen = side.observations();
     // A narrow interval is no reason to stop while the level is still moving.
     if (!comparing && stats::detect_drift(seen.levels_ms())) return false;
@@ -143,16 +151,33 @@ class Measurement {
     const auto every_side = [&](auto holds) { return std::ranges::all_of(sides_, holds); };
     // Blocks of one launch agree too easily, so they use the whole budget.
     const bool may_converge = relaunching_ && rounds_ >= stats::fewest_rounds_to_converge;
-    return stats::should_stop(
-        {.rounds = rounds_,
-         .within_tolerance =
-             may_converge && every_side([&](const Side& side) { return within_tolerance(side); }),
-         .enough_samples = every_side([&](const Side& side) {
-           return side.failed() || side.observations().samples >= job_.method.min_samples;
-         }),
-         .elapsed = spent(),
-         .next_round = spent() / rounds_},
-        budget_);
+    stats::Evidence evidence{
+        .rounds = rounds_,
+        .within_tolerance =
+            may_converge && every_side([&](const Side& side) { return within_tolerance(side); }),
+        .enough_samples = every_side([&](const Side& side) {
+          return side.failed() || side.observations().samples >= job_.method.min_samples;
+        }),
+        .elapsed = spent(),
+        .next_round = spent() / rounds_};
+    if (!stats::should_stop(evidence, budget_)) return false;
+    evidence.within_tolerance = false;
+    if (stats::should_stop(evidence, budget_ * most_budgets_for_gates)) return true;
+    const std::vector<Limit> limits = stats::should_stop(evidence, budget_)
+                                          ? limits_to_stretch_for(job_.method, Regime::tight)
+                                          : job_.method.limits;
+    return limits.empty() || every_side([&](const Side& side) {
+             return side.failed() || !has_open_gate(so_far(side), limits, Regime::tight);
+           });
+  }
+
+  Record so_far(const Side& side) const {
+    const Observations& seen = side.observations();
+    Record record{.batch = job_.subjects[&side - sides_.data()].batch, .rounds = seen.rounds};
+    add_latency(record, seen.levels_ms(), rounds_);
+    if (std::ssize(seen.ratios) == rounds_)
+      record.versus_baseline = comparison_of(seen.ratios, rounds_, job_.method.tolerance);
+    return record;
   }
 
   const Job& job_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -62,7 +63,9 @@ struct Observations {
   std::vector<EnergyWindow> energy_windows;
   std::vector<double> energy_ratios;
   std::vector<PacedLaunch> paced_launches;
+  std::vector<double> paced_ratios;
   std::optional<SustainObservation> sustained;
+  std::map<std::string, std::string> failed_passes;
 
   // Over the timed blocks.
   std::int64_t samples = 0;
@@ -70,6 +73,8 @@ struct Observations {
   Duration wall_time{};
   Duration cpu_time{};
   Duration time_preempted{};
+
+  bool has_failed(const std::string& pass) const { return error || failed_passes.contains(pass); }
 
   std::vector<double> levels_ms() const {
     std::vector<double> levels;

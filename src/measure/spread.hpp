@@ -25,7 +25,8 @@ TimedCalls calls_of(const Round& round);
 TimedCalls calls_of(const PacedLaunch& launch);
 
 // These set every figure but the median, its interval and the number of launches.
-void set_spread(Latency& latency, const std::vector<TimedCalls>& units);
 void set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units);
+void add_spread(Record& record);
+void add_paced_spread(Record& record);
 
 }  // namespace infermeter

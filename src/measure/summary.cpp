@@ -15,7 +15,6 @@
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
-#include "stats/tail.hpp"
 #include "stats/verdict.hpp"
 
 namespace infermeter {
@@ -122,22 +121,29 @@ void add_tensors(Record& record, const TensorReport& tensors, const EffectiveSet
   record.transfer_ms = transfer;
 }
 
-void add_comparison(Record& record, const Observations& seen) {
+void add_comparison(Record& record, const Subject& subject, const Observations& seen) {
   if (seen.ratios.size() < seen.rounds.size()) {
     record.missing["versus_baseline"] = "the baseline failed";
     return;
   }
   record.versus_baseline =
       comparison_of(seen.ratios, static_cast<int>(seen.launches.size()), record.method.tolerance);
+  record.versus_baseline->index = subject.baseline;
 }
 
 void add_later_passes(Record& record, const Observations& seen, Role role) {
-  record.paced_launches = seen.paced_launches;
-  if (!seen.paced_launches.empty()) add_pacing(record);
-  record.energy = seen.energy;
-  record.energy_windows = seen.energy_windows;
-  if (record.energy) add_energy(record);
-  if (record.energy && role == Role::rival) add_energy_comparison(record, seen.energy_ratios);
+  for (const auto& [pass, error] : seen.failed_passes) fail_pass(record, pass, error);
+  if (!seen.paced_launches.empty() && !seen.has_failed("pace")) {
+    record.paced_launches = seen.paced_launches;
+    add_pacing(record);
+    if (role == Role::rival) add_paced_comparison(record, seen.paced_ratios);
+  }
+  if (seen.energy && !seen.has_failed("energy")) {
+    record.energy = seen.energy;
+    record.energy_windows = seen.energy_windows;
+    add_energy(record);
+    if (role == Role::rival) add_energy_comparison(record, seen.energy_ratios);
+  }
   if (seen.sustained) add_sustain(record, *seen.sustained);
 }
 
@@ -150,32 +156,19 @@ double level_ms(const std::vector<Duration>& samples) {
 
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance) {
   const stats::Interval ratio = stats::ratio_interval(ratios);
-  return {ratio.estimate, ratio.low, ratio.high, std::string(stats::verdict(ratio, tolerance)),
+  return {ratio.estimate, ratio.low, ratio.high,
+          std::string(stats::verdict(ratio, tolerance, launches)),
           stats::has_converged(launches, ratio.relative_half_width(), tolerance)};
 }
 
 void add_latency(Record& record, const std::vector<double>& levels, int launches) {
   const stats::Interval interval = stats::median_interval(levels);
-  Latency latency{.median = interval.estimate,
-                  .ci_low = interval.low,
-                  .ci_high = interval.high,
-                  .launches = launches,
-                  .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
-  // The levels are those of a sweep's visits, unless each round has its own.
-  const bool by_visit = levels.size() < record.rounds.size();
-  std::vector<TimedCalls> units(levels.size());
-  for (std::size_t i = 0; i < record.rounds.size(); ++i)
-    units.at(by_visit ? record.rounds[i].visit.value() : i).add(calls_of(record.rounds[i]));
-  set_spread(latency, units);
-  const auto explain = [&](const char* field, bool is_known, auto samples_needed) {
-    record.missing.erase(field);
-    if (!is_known) record.missing[field] = fmt::format("it needs --min-samples {}", samples_needed);
-  };
-  explain("latency_ms.p90", latency.p90.has_value(), stats::samples_needed_for(0.9));
-  explain("latency_ms.p99", latency.p99.has_value(), stats::samples_needed_for(0.99));
-  explain("latency_ms.p90_high", latency.p90_high || !latency.p90, stats::calls_to_bound(0.1));
-  explain("latency_ms.p99_high", latency.p99_high || !latency.p99, stats::calls_to_bound(0.01));
-  record.latency_ms = latency;
+  record.latency_ms = {.median = interval.estimate,
+                       .ci_low = interval.low,
+                       .ci_high = interval.high,
+                       .launches = launches,
+                       .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
+  add_spread(record);
   record.converged =
       stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
   record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
@@ -204,12 +197,16 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
     record.missing["similarity"] =
         "the baseline failed, or its outputs are all zero or have other sizes";
   }
-  if (role == Role::rival) add_comparison(record, seen);
+  if (role == Role::rival) add_comparison(record, subject, seen);
   diagnose_conditions(record, seen);
   if (role != Role::visit) diagnose_evidence(record, seen, role != Role::alone);
   add_later_passes(record, seen, role);
   keep_far_figures(record, seen);
   return record;
+}
+
+void fail_pass(Record& record, const std::string& field, const std::string& error) {
+  record.failed_passes[field] = record.missing[field] = error;
 }
 
 Record failed_record(const Subject& subject, const Method& method, const Platform& platform,

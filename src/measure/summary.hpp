@@ -22,6 +22,9 @@ double level_ms(const std::vector<Duration>& samples);
 // Of paired ratios, from so many launches.
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance);
 
+// `field` is the one that the pass would have filled.
+void fail_pass(Record& record, const std::string& field, const std::string& error);
+
 // For a subject that never reached a worker, or whose figures cannot stand.
 Record failed_record(const Subject& subject, const Method& method, const Platform& platform,
                      const std::string& error);

@@ -24,8 +24,7 @@ constexpr double cool_enough_c = 2;
 class SustainedRun {
  public:
   SustainedRun(const Job& job, const Bench& bench, Driver& model)
-      : job_(job),
-        bench_(bench),
+      : bench_(bench),
         model_(model),
         length_(job.method.sustain.value()),
         load_(job.method.pace ? Load::paced : Load::tight) {
@@ -77,7 +76,6 @@ class SustainedRun {
     try {
       step();
     } catch (const SensorFailure& failure) {
-      if (job_.method.energy) throw;
       meter_.reset();
       seen_.why_no_power = one_line(failure.what());
     }
@@ -109,7 +107,6 @@ class SustainedRun {
     }
   }
 
-  const Job& job_;
   const Bench& bench_;
   Driver& model_;
   Duration length_;
@@ -126,13 +123,15 @@ class SustainedRun {
 void measure_sustained(const Job& job, std::size_t side, const Bench& bench,
                        const MachineState& cold, Duration heated_for, Observations& seen,
                        const ProgressListener& on_progress) {
-  attempt_pass(seen, [&] {
+  attempt_pass(seen, "sustain", [&] {
     on_progress({0, 0, "cool down"});
     const std::unique_ptr<Launch> worker = launch_warm(job.subjects[side], job.method, bench);
     Driver model(*worker, bench.clock, job.method.pace);
     SustainedRun run(job, bench, model);
     run.cool_down(cold, heated_for);
     seen.sustained = run.run(on_progress);
+    if (job.method.energy && !seen.has_failed("energy") && seen.sustained->why_no_power)
+      seen.failed_passes["sustain.sustained_watts"] = *seen.sustained->why_no_power;
   });
 }
 

@@ -55,6 +55,9 @@ class Tourist {
       Record record = visit(subject);
       add_layer_passes(record, subject, bench_, [](const Progress& /*unheard*/) {});
       const bool has_failed = record.status != Status::ok;
+      // Only the first visit has the output check, and the first that can has the layers.
+      subject.reference.reset();
+      subject.is_profiled = record.failed_passes.contains("layers");
       spent += from_seconds(record.elapsed_s);
       handing_in_ =
           std::async(std::launch::async, std::cref(on_visit), position, std::move(record));
@@ -62,9 +65,6 @@ class Tourist {
       if (has_failed || made >= tour_.most_visits ||
           (made >= tour_.fewest_visits && !is_affordable))
         return;
-      // Only the first has the output check and the layers.
-      subject.reference.reset();
-      subject.is_profiled = false;
     }
   }
 
@@ -110,7 +110,7 @@ class Tourist {
     }
     UsedWorker worker = seen.error ? UsedWorker{} : side.hand_over();
     if (!seen.error && (job_.method.pace || energy_)) add_later_passes(seen, *worker.process);
-    if (tour_.reuse_workers && !seen.error && !subject.holds_device &&
+    if (tour_.reuse_workers && !seen.error && seen.failed_passes.empty() && !subject.holds_device &&
         seen.launches[0].peak_bytes < most_kept_bytes) {
       kept_.keep(subject.point, std::move(worker));
     }
@@ -129,8 +129,10 @@ class Tourist {
 
   void add_later_passes(Observations& seen, Launch& worker) {
     Driver model(worker, bench_.clock, job_.method.pace);
-    if (const auto& pace = job_.method.pace)
-      attempt_pass(seen, [&] { seen.paced_launches.push_back(time_paced_launch(model, *pace)); });
+    if (job_.method.pace) {
+      attempt_pass(seen, "pace",
+                   [&] { seen.paced_launches.push_back(time_paced_launch(model, job_.method)); });
+    }
     if (energy_) energy_->add_to(seen, model);
     worker.suspend();
   }

@@ -99,6 +99,15 @@ void inherit_layers(Record& visit, Record& earlier) {
   }
 }
 
+// A pass that failed in this visit leaves the figures of the earlier visits.
+void pool_later_passes(Record& visit, const Record& earlier) {
+  if (!visit.energy && !visit.energy_windows.empty()) visit.energy = earlier.energy;
+  if (!visit.paced_launches.empty()) add_pacing(visit);
+  if (visit.energy) add_energy(visit);
+  if (visit.pace) visit.missing.erase("pace");
+  if (visit.energy) visit.missing.erase("energy");
+}
+
 // Only a point's first visit compiles it and checks its outputs.
 void inherit(Record& visit, const Record& earlier) {
   if (!visit.output_check && !earlier.error) visit.output_check = earlier.output_check;
@@ -121,12 +130,19 @@ void inherit(Record& visit, const Record& earlier) {
   }
 }
 
+// A store may hold visits whose rounds were lost with a failed profile. They come last.
+void forget_visits_without_rounds(Record& record) {
+  record.sweep.value().visits.resize(
+      record.rounds.empty() ? 0 : record.rounds.back().visit.value() + 1);
+}
+
 }  // namespace
 
 Record with_visit(std::optional<Record> earlier, Record visit) {
   Record before = earlier ? std::move(*earlier) : Record{.sweep = SweepState{}};
   SweepState& sweep = visit.sweep.value();
   std::vector<Visit>& visits = before.sweep.value().visits;
+  forget_visits_without_rounds(before);
   for (Round& round : visit.rounds) {
     round.visit = static_cast<int>(visits.size());
     before.rounds.push_back(std::move(round));
@@ -150,8 +166,7 @@ Record with_visit(std::optional<Record> earlier, Record visit) {
   follow_latency(visit);
   pool_ratio(visit);
   check_one_device(visit);
-  if (visit.pace) add_pacing(visit);
-  if (visit.energy) add_energy(visit);
+  pool_later_passes(visit, before);
   return visit;
 }
 

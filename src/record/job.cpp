@@ -78,6 +78,7 @@ void to_json(Json& json, const Method& value) {
           {"layers", value.layers},
           {"isolated", value.isolated},
           {"usbmon", value.usbmon},
+          {"is_gated", value.is_gated},
           {"limits", value.limits}};
 }
 
@@ -99,6 +100,7 @@ void from_json(const Json& json, Method& value) {
   INFERMETER_READ_FIELD(layers)
   INFERMETER_READ_FIELD(isolated)
   INFERMETER_READ_FIELD(usbmon)
+  INFERMETER_READ_FIELD(is_gated)
   INFERMETER_READ_FIELD(limits)
   value.pace = duration_in(json, "pace_s");
   value.sustain = duration_in(json, "sustain_s");

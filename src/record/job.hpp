@@ -145,7 +145,8 @@ struct Method {
   bool layers = false;
   bool isolated = false;
   std::optional<int> usbmon;  // A bus.
-  std::vector<Limit> limits;
+  bool is_gated = false;
+  std::vector<Limit> limits;  // These are the gates on the times of calls.
 };
 INFERMETER_DECLARE_JSON(Method);
 

@@ -90,6 +90,14 @@ INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, 
                        started_at, elapsed_s, rounds, energy_windows, paced_launches, layers,
                        unattributed_ms, layer_pass, usb, kernel_shares, remote)
 
+bool has_error(const Record& record) {
+  return record.status != Status::ok || !record.failed_passes.empty();
+}
+
+bool has_warning(const Record& record, std::string_view code) {
+  return std::ranges::count(record.warnings, code, &Warning::code) > 0;
+}
+
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
   std::vector<double> ms;
   ms.reserve(samples.size());

@@ -222,6 +222,10 @@ struct Record {
 };
 INFERMETER_DECLARE_JSON(Record);
 
+// Whether the point failed or is invalid, or a pass of it failed.
+bool has_error(const Record& record);
+bool has_warning(const Record& record, std::string_view code);
+
 std::vector<double> to_ms(const std::vector<Duration>& samples);
 // Every round's samples, end to end.
 std::vector<double> samples_ms(const Record& record);

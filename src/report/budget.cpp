@@ -8,37 +8,40 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/columns.hpp"
-#include "report/settings.hpp"
-#include "stats/descriptive.hpp"
+#include "stats/stopping.hpp"
 
 namespace infermeter {
 namespace {
-enum class Unit { ms, mb, per_second, mj };
+enum class Unit { ms, mb, per_second, mj, share };
 }
 
 struct Budget::Figure {
   std::string_view name;
-  std::string_view column;
-  std::string_view field;  // Its key in a record's `missing`.
   Unit unit = Unit::ms;
+  std::string_view field;   // Its key in a record's `missing`.
+  std::string_view column;  // It is empty for a figure of the calls' times, which has estimates.
 };
 
 namespace {
 
+// Launches are taken to differ by less than this factor, where too few were made to tell.
+constexpr double widest_launch_factor = 2;
+
 constexpr auto figures = std::to_array<Budget::Figure>({
-    {"median", "median_ms", "latency_ms"},
-    {"mean", "mean_ms", "latency_ms"},
-    {"min", "min_ms", "latency_ms"},
-    {"max", "max_ms", "latency_ms"},
-    {"p90", "p90_ms", "latency_ms.p90"},
-    {"p99", "p99_ms", "latency_ms.p99"},
-    {"corrected", "corrected_ms", "corrected_ms"},
-    {"throughput", "throughput_per_s", "latency_ms", Unit::per_second},
-    {"load", "load_ms", "load_ms"},
-    {"first_run", "first_run_ms", "first_run_ms"},
-    {"memory", "peak_memory_mb", "memory_mb", Unit::mb},
-    {"loaded", "loaded_memory_mb", "memory_mb", Unit::mb},
-    {"energy", "energy_mj", "energy", Unit::mj},
+    {"median", Unit::ms, "latency_ms"},
+    {"mean", Unit::ms, "latency_ms"},
+    {"min", Unit::ms, "latency_ms"},
+    {"max", Unit::ms, "latency_ms"},
+    {"p90", Unit::ms, "latency_ms"},
+    {"p99", Unit::ms, "latency_ms"},
+    {"corrected", Unit::ms, "corrected_ms", "corrected_ms"},
+    {"throughput", Unit::per_second, "latency_ms"},
+    {"missed", Unit::share, "pace"},
+    {"load", Unit::ms, "load_ms", "load_ms"},
+    {"first_run", Unit::ms, "first_run_ms", "first_run_ms"},
+    {"memory", Unit::mb, "memory_mb", "peak_memory_mb"},
+    {"loaded", Unit::mb, "memory_mb", "loaded_memory_mb"},
+    {"energy", Unit::mj, "energy", "energy_mj"},
 });
 
 const Budget::Figure* figure_named(std::string name) {
@@ -55,6 +58,10 @@ const Budget::Figure* figure_named(std::string name) {
 }
 
 double parse_limit(const std::string& text, Unit unit) {
+  if (unit == Unit::share) {
+    if (const double share = parse_fraction(text); share < 1) return share;
+    throw BadInput("'{}' is not a share of the frames, like 1%", text);
+  }
   if (unit == Unit::per_second) {
     const auto rate = parse_number(trimmed(text.substr(0, text.rfind("/s"))));
     if (rate && *rate > 0 && std::isfinite(*rate)) return *rate;
@@ -72,21 +79,14 @@ double parse_limit(const std::string& text, Unit unit) {
 }
 
 std::string format_in(Unit unit, double value) {
+  if (unit == Unit::share) return format_percent(value);
   if (unit == Unit::per_second) return format_count(value) + "/s";
   if (unit == Unit::mj) return format_mj(value);
   return unit == Unit::ms ? format_ms(value) : format_bytes(value * 1e6);
 }
 
-// Those figures that have an interval are judged by it.
-std::pair<double, double> range_of(const Budget::Figure& figure, double value,
-                                   const Record& record) {
-  const Latency& latency = record.latency_ms.value();
-  if (figure.name == "median") return {latency.ci_low, latency.ci_high};
-  if (figure.name == "energy") {
-    return {record.energy->ci_low.value_or(0), record.energy->ci_high.value_or(HUGE_VAL)};
-  }
-  if (figure.name != "throughput") return {value, value};
-  return {value * latency.median / latency.ci_high, value * latency.median / latency.ci_low};
+bool has_own_memory(const std::string& device) {
+  return device != "cpu" && !device.starts_with("edgetpu");
 }
 
 }  // namespace
@@ -102,9 +102,9 @@ Budget::Budget(const std::string& text) : text_(trimmed(text)) {
   limit_ = parse_limit(trimmed(text_.substr(sign + (fails_at_limit_ ? 2 : 1))), figure_->unit);
 }
 
-std::int64_t Budget::samples_needed() const {
-  if (figure_->name != "p90" && figure_->name != "p99") return 0;
-  return static_cast<std::int64_t>(stats::samples_needed_for(figure_->name == "p90" ? 0.9 : 0.99));
+std::optional<Limit> Budget::limit() const {
+  if (!figure_->column.empty()) return std::nullopt;
+  return Limit{std::string(figure_->name), limit_};
 }
 
 bool Budget::needs_fresh_workers() const {
@@ -117,41 +117,82 @@ bool Budget::exceeds(double value) const {
   return value == limit_ ? fails_at_limit_ : (value > limit_) == fails_above_;
 }
 
-stats::Gate Budget::judge(const std::vector<Record>& records, std::string& complaints) const {
-  using stats::Gate;
-  if (records.empty()) {
-    complaints += fmt::format("gate undecided: {}: there is no record to judge\n", text_);
-    return Gate::undecided;
+std::vector<Estimate> Budget::read(const Record& record) const {
+  if (figure_->column.empty()) return estimates_of(record, figure_->name);
+  const Cell cell = column_named(figure_->column).value(record);
+  const double* value = std::get_if<double>(&cell);
+  if (value == nullptr || !record.latency_ms) return {};
+  const Latency& latency = *record.latency_ms;
+  Estimate estimate{.value = *value, .low = *value, .high = *value, .launches = latency.launches};
+  if (figure_->name == "corrected") {
+    estimate.low *= latency.ci_low / latency.median;
+    estimate.high *= latency.ci_high / latency.median;
+  } else if (needs_energy()) {
+    estimate.low = record.energy.value().ci_low.value_or(0);
+    estimate.high = record.energy.value().ci_high.value_or(HUGE_VAL);
   }
-  const VaryingSettings settings(records);
-  Gate worst = Gate::passed;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    const auto complain = [&](Gate gate, const std::string& finding) {
-      worst = std::max(worst, gate);
-      complaints +=
-          fmt::format("gate {}: {}: {}: {}\n", gate == Gate::failed ? "failed" : "undecided", text_,
-                      settings.label(i), finding);
-    };
-    const Cell cell = column_named(figure_->column).value(records[i]);
-    const double* value = std::get_if<double>(&cell);
-    if (value == nullptr) {
-      const auto reason = records[i].missing.find(std::string(figure_->field));
-      complain(Gate::undecided, reason == records[i].missing.end()
-                                    ? "the record has no such figure"
-                                    : "the figure is missing, as " + reason->second);
-      continue;
-    }
-    const auto [low, high] = range_of(*figure_, *value, records[i]);
-    if (exceeds(low) && exceeds(high)) {
-      complain(Gate::failed, "it is " + format_in(figure_->unit, *value));
-    } else if (exceeds(low) || exceeds(high)) {
-      complain(Gate::undecided,
-               fmt::format("its interval, {} to {}, holds the limit. Raise {}",
-                           format_in(figure_->unit, low), format_in(figure_->unit, high),
-                           records[i].sweep ? "--repetitions" : "--budget"));
-    }
+  return {estimate};
+}
+
+std::optional<Finding> Budget::judge(const Record& record, Estimate estimate) const {
+  const auto show = [&](double value) { return format_in(figure_->unit, value); };
+  const auto finding = [&](stats::Gate outcome, const std::string& text) {
+    return Finding{outcome, fmt::format("{}{}", words_for(estimate.regime), text)};
+  };
+  const bool is_observed =
+      needs_fresh_workers() || figure_->name == "min" || figure_->name == "max";
+  const bool lacks_launches = !is_observed && estimate.regime != Regime::sustained &&
+                              estimate.launches < stats::fewest_rounds;
+  if (lacks_launches) {
+    estimate.low /= widest_launch_factor;
+    estimate.high *= widest_launch_factor;
   }
-  return worst;
+  // No number of frames bounds a share by zero, so that limit is on the frames that were run.
+  if (limit_ == 0 && estimate.value == 0) estimate.high = 0;
+  if (exceeds(estimate.low) && exceeds(estimate.high)) {
+    return finding(stats::Gate::failed, estimate.value ? "it is " + show(*estimate.value)
+                                                       : "it is at least " + show(estimate.low));
+  }
+  if (!exceeds(estimate.low) && !exceeds(estimate.high)) return std::nullopt;
+  const std::string_view lever = lever_for(record, estimate.regime);
+  if (std::isinf(estimate.high)) {
+    return finding(stats::Gate::undecided, fmt::format("{} calls are too few to bound it. Raise {}",
+                                                       estimate.samples, lever));
+  }
+  return finding(stats::Gate::undecided,
+                 fmt::format("{} {} to {}, holds the limit. Raise {}",
+                             lacks_launches ? "what so few launches allow," : "its interval,",
+                             show(estimate.low), show(estimate.high), lever));
+}
+
+std::vector<Finding> Budget::judge(const Record& record) const {
+  const std::vector<Estimate> estimates = read(record);
+  if (estimates.empty()) {
+    const auto reason =
+        record.missing.find(record.latency_ms ? std::string(figure_->field) : "latency_ms");
+    return {{.text = reason == record.missing.end()
+                         ? "the record has no such figure"
+                         : "the figure is missing, as " + reason->second}};
+  }
+  std::vector<Finding> findings;
+  for (const Estimate& estimate : estimates) {
+    if (auto finding = judge(record, estimate)) findings.push_back(std::move(*finding));
+  }
+  if (findings.empty() && figure_->unit == Unit::mb && has_own_memory(record.device)) {
+    findings.push_back({.text = fmt::format("the host's {} leaves out the memory of {}",
+                                            format_in(Unit::mb, estimates[0].low), record.device)});
+  }
+  return findings;
+}
+
+std::string_view words_for(Regime regime) {
+  if (regime == Regime::tight) return "";
+  return regime == Regime::paced ? "at its pace, " : "sustained, ";
+}
+
+std::string_view lever_for(const Record& record, Regime regime) {
+  if (regime == Regime::sustained) return "--sustain";
+  return record.sweep ? "--repetitions" : "--budget";
 }
 
 }  // namespace infermeter

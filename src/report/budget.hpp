@@ -3,28 +3,37 @@
 #include <string>
 #include <vector>
 
-#include "record/record.hpp"
+#include "record/estimates.hpp"
 #include "stats/verdict.hpp"
 
 namespace infermeter {
 
-// A limit on one figure of every record: the value of --fail-if.
+// Why a record does not pass a gate.
+struct Finding {
+  stats::Gate outcome = stats::Gate::undecided;
+  std::string text;
+};
+
+// A limit on one figure of a record: the value of --fail-if.
 class Budget {
  public:
   // As "p99>33ms". Throws BadInput.
   explicit Budget(const std::string& text);
 
-  std::int64_t samples_needed() const;
+  const std::string& text() const { return text_; }
+  // It is absent unless the figure is one of the calls' times.
+  std::optional<Limit> limit() const;
   bool needs_fresh_workers() const;
   bool needs_energy() const;
 
-  // The worst outcome. `complaints` gets a line for each record that does not pass.
-  stats::Gate judge(const std::vector<Record>& records, std::string& complaints) const;
+  std::vector<Finding> judge(const Record& record) const;
 
   struct Figure;
 
  private:
   bool exceeds(double value) const;
+  std::vector<Estimate> read(const Record& record) const;
+  std::optional<Finding> judge(const Record& record, Estimate estimate) const;
 
   std::string text_;
   const Figure* figure_;
@@ -32,5 +41,10 @@ class Budget {
   bool fails_at_limit_;
   double limit_;
 };
+
+// As "at its pace ", to start a finding. A tight loop needs no words.
+std::string_view words_for(Regime regime);
+// The flag that buys more calls in that regime.
+std::string_view lever_for(const Record& record, Regime regime);
 
 }  // namespace infermeter

@@ -158,12 +158,18 @@ std::string energy_table(const std::vector<Record>& records, Markup markup, bool
 Row pace_cells(const Record& record) {
   if (!record.pace) return {};
   const Pacing& pace = *record.pace;
-  return {format_ms(pace.period_ms),
-          format_ms(pace.latency_ms.median),
-          span_of(pace.latency_ms.ci_low, pace.latency_ms.ci_high, format_ms),
-          pace.versus_tight ? format_ratio(pace.versus_tight->ratio) : "-",
-          pace.energy ? or_dash(pace.energy->mj_per_inference, format_mj) : "-",
-          fmt::format("{} of {}", pace.missed, pace.frames)};
+  Row cells{format_ms(pace.period_ms),
+            format_ms(pace.latency_ms.median),
+            span_of(pace.latency_ms.ci_low, pace.latency_ms.ci_high, format_ms),
+            pace.versus_tight ? format_ratio(pace.versus_tight->ratio) : "-",
+            pace.energy ? or_dash(pace.energy->mj_per_inference, format_mj) : "-",
+            fmt::format("{} of {}", pace.missed, pace.frames)};
+  if (const auto& versus = pace.versus_baseline) {
+    cells.insert(cells.end(),
+                 {format_ratio(versus->ratio),
+                  span_of(versus->ci_low, versus->ci_high, format_ratio), versus->verdict});
+  }
+  return cells;
 }
 
 Row sustain_cells(const Record& record) {
@@ -188,10 +194,15 @@ std::vector<Row> describe_passes(const Record& record) {
 }
 
 std::string format_passes(const std::vector<Record>& records, Markup markup, bool compared) {
+  Row pace_titles{"every", "median", "95% interval", "to tight loop", "per frame", "missed"};
+  if (compared) pace_titles.insert(pace_titles.end(), {"ratio", "95% interval", "verdict"});
   return energy_table(records, markup, compared) +
-         pass_table(records, markup, "At a pace",
-                    {"every", "median", "95% interval", "to tight loop", "per frame", "missed"},
-                    pace_cells) +
+         pass_table(records, markup, "At a pace", pace_titles,
+                    [&](const Record& record) {
+                      Row cells = pace_cells(record);
+                      if (!cells.empty()) cells.resize(pace_titles.size(), "-");
+                      return cells;
+                    }) +
          pass_table(records, markup, "Sustained",
                     {"burst", "sustained", "ratio", "power", "slowdown"}, sustain_cells);
 }

@@ -61,7 +61,8 @@ Comparison compare(const Record& record, const Latency& baseline) {
   const stats::Interval ratio{here.median / baseline.median, here.ci_low / baseline.ci_high,
                               here.ci_high / baseline.ci_low};
   const double tolerance = record.method.tolerance;
-  return {ratio.estimate, ratio.low, ratio.high, std::string(stats::verdict(ratio, tolerance)),
+  return {ratio.estimate, ratio.low, ratio.high,
+          std::string(stats::verdict(ratio, tolerance, here.launches)),
           ratio.relative_half_width() <= tolerance};
 }
 

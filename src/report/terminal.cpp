@@ -106,11 +106,16 @@ std::string format_detail(const Record& record) {
 
 void append(Row& row, const Row& cells) { row.insert(row.end(), cells.begin(), cells.end()); }
 
-Row comparison_cells(const Record& record, bool is_first) {
+Row comparison_cells(const Record& record, bool is_first, bool names_baseline) {
   const auto& versus = record.versus_baseline;
-  if (!versus) return {"-", "-", is_first ? "baseline" : "-"};
-  return {fmt::format("{:.3f}", versus->ratio),
-          fmt::format("{:.3f} to {:.3f}", versus->ci_low, versus->ci_high), versus->verdict};
+  Row cells{"-", "-", is_first ? "baseline" : "-"};
+  if (versus) {
+    cells = {fmt::format("{:.3f}", versus->ratio),
+             fmt::format("{:.3f} to {:.3f}", versus->ci_low, versus->ci_high), versus->verdict};
+  }
+  if (names_baseline)
+    cells.push_back(versus ? fmt::format("row {}", versus->index.value_or(0) + 1) : "");
+  return cells;
 }
 
 // `extra` gives the cells after the latency.
@@ -139,13 +144,17 @@ std::string tabulate(const std::vector<Record>& records, Markup markup, const Ro
 }
 
 std::string format_comparison(const std::vector<Record>& records, Markup markup) {
-  return tabulate(records, markup, {"ratio", "95% interval", "verdict", "histogram"}, "rr",
-                  [](const Record& record, std::size_t index) {
-                    if (!record.latency_ms) return Row{};
-                    Row cells = comparison_cells(record, index == 0);
-                    cells.push_back(format_sparkline(samples_ms(record)));
-                    return cells;
-                  });
+  const bool several_baselines = std::ranges::any_of(records, [](const Record& record) {
+    return record.versus_baseline && record.versus_baseline->index > 0U;
+  });
+  Row titles{"ratio", "95% interval", "verdict", "histogram"};
+  if (several_baselines) titles.insert(titles.end() - 1, "against");
+  return tabulate(records, markup, titles, "rr", [&](const Record& record, std::size_t index) {
+    if (!record.latency_ms) return Row{};
+    Row cells = comparison_cells(record, index == 0, several_baselines);
+    cells.push_back(format_sparkline(samples_ms(record)));
+    return cells;
+  });
 }
 
 std::string format_grid(const std::vector<Record>& records, Markup markup) {

@@ -24,6 +24,16 @@ double calls_worth(const std::vector<Tally>& launches, double calls, double shar
   return share * (1 - share) / (variance * doubt * doubt);
 }
 
+// A slow launch fits fewer calls into its time, but an application would make as many as ever.
+std::vector<Tally> of_equal_length(std::vector<Tally> launches) {
+  std::int64_t calls = 0;
+  for (const Tally& launch : launches) calls += launch.calls;
+  const std::int64_t each = (calls + std::ssize(launches) - 1) / std::ssize(launches);
+  for (Tally& launch : launches)
+    launch = {each, (launch.slow * each + launch.calls / 2) / launch.calls};
+  return launches;
+}
+
 template <typename Test>
 Interval share_that(const std::vector<std::vector<double>>& launches, Test is_slow) {
   std::vector<Tally> tallies;
@@ -40,7 +50,10 @@ Interval share_that(const std::vector<std::vector<double>>& launches, Test is_sl
     }
     slow += static_cast<double>(tally.slow);
   }
-  return share_interval(tallies, slow > 0 ? squared_bursts / slow : 1);
+  const double burst = slow > 0 ? squared_bursts / slow : 1;
+  Interval share = share_interval(tallies, burst);
+  share.high = std::max(share.high, share_interval(of_equal_length(tallies), burst).high);
+  return share;
 }
 
 }  // namespace

@@ -1,16 +1,14 @@
 #include "stats/verdict.hpp"
 
+#include "stats/stopping.hpp"
+
 namespace infermeter::stats {
 
-std::string_view verdict(const Interval& ratio, double tolerance) {
+std::string_view verdict(const Interval& ratio, double tolerance, int launches) {
+  if (launches < fewest_rounds) return "unsure";
   if (ratio.low >= 1 - tolerance && ratio.high <= 1 + tolerance) return "same";
   if (ratio.low > 1) return "slower";
   return ratio.high < 1 ? "faster" : "unsure";
-}
-
-Gate slowdown_gate(const Interval& ratio, double allowance) {
-  if (ratio.low > 1 + allowance) return Gate::failed;
-  return ratio.high <= 1 + allowance ? Gate::passed : Gate::undecided;
 }
 
 }  // namespace infermeter::stats

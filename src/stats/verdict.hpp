@@ -6,13 +6,10 @@
 
 namespace infermeter::stats {
 
-// "same", "slower", "faster" or "unsure".
-std::string_view verdict(const Interval& ratio, double tolerance);
+// "same", "slower", "faster" or "unsure". Too few launches cannot show how launches differ.
+std::string_view verdict(const Interval& ratio, double tolerance, int launches);
 
 // In rising order of precedence.
 enum class Gate { passed, undecided, failed };
-
-// Whether the ratio is above 1 + `allowance`.
-Gate slowdown_gate(const Interval& ratio, double allowance);
 
 }  // namespace infermeter::stats

@@ -1,8 +1,10 @@
 #include "sweep/pace.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/target.hpp"
+#include "measure/open_gates.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -35,7 +37,8 @@ Duration budget_for(std::size_t points) {
 Pace::Pace(const PaceRequest& request, std::size_t points)
     : request_(request),
       budget_(request.budget.value_or(request.one_by_one ? budget_one_by_one : budget_for(points))),
-      visits_(request.repetitions.value_or(visits_within(budget_, request_))),
+      visits_(request.repetitions.value_or(std::max(
+          visits_within(budget_, request_), request.method.is_gated ? stats::fewest_rounds : 1))),
       reuses_workers_(!request.fresh_workers &&
                       (request.one_by_one
                            ? visit_length() == budget_
@@ -44,16 +47,42 @@ Pace::Pace(const PaceRequest& request, std::size_t points)
 // More repetitions add time, instead of making each visit shorter.
 Duration Pace::visit_length() const { return budget_ / visits_within(budget_, request_); }
 
-int Pace::visits_owed(const Record* stored) const {
+int Pace::visits_owed(const Record* stored, bool is_visited) const {
   if (stored == nullptr) return visits_;
   const SweepState& sweep = stored->sweep.value();
+  const int planned =
+      std::max(sweep.planned_visits, request_.method.is_gated ? stats::fewest_rounds : 0);
   const int lacking =
-      request_.repetitions.value_or(sweep.planned_visits) - static_cast<int>(sweep.visits.size());
-  if (stored->status != Status::ok) return request_.retry_failed ? std::max(lacking, 1) : 0;
+      request_.repetitions.value_or(planned) - static_cast<int>(sweep.visits.size());
+  const bool is_retried = !is_visited && has_error(*stored) && deserves_retry(*stored);
+  if (stored->status != Status::ok) return is_retried ? std::max(lacking, 1) : 0;
   const bool lacks_figures =
-      stored->latency_ms.value().samples < request_.min_samples ||
+      stored->latency_ms.value().samples < request_.method.min_samples ||
       (request_.fresh_workers && !stored->memory_mb && !is_over_tvm_rpc(stored->target));
-  return std::max(lacking, lacks_figures ? 1 : 0);
+  return std::max(lacking, is_retried || lacks_figures || gates_want_more(*stored) ? 1 : 0);
+}
+
+// A failure under a shorter timeout says nothing of this one.
+bool Pace::deserves_retry(const Record& stored) const {
+  return request_.retry_failed || stored.method.timeout < request_.method.timeout ||
+         stored.method.compile_timeout < request_.method.compile_timeout;
+}
+
+bool Pace::gates_want_more(const Record& stored) const {
+  const auto is_on_spread = [](const Limit& limit) {
+    return allowed_share(limit) || limit.figure == "mean";
+  };
+  if (!stored.latency_ms.value().mean_low &&
+      std::ranges::any_of(request_.method.limits, is_on_spread))
+    return true;
+  if (request_.repetitions || has_error(stored) ||
+      stored.elapsed_s >= most_budgets_for_gates * to_seconds(budget_))
+    return false;
+  Method method = request_.method;
+  method.budget = budget_;
+  return std::ranges::any_of(std::array{Regime::tight, Regime::paced}, [&](Regime regime) {
+    return has_open_gate(stored, limits_to_stretch_for(method, regime), regime);
+  });
 }
 
 int Pace::planned_visits(const Record& record, int planned_before) const {

@@ -12,7 +12,7 @@ namespace infermeter {
 struct PaceRequest {
   std::optional<Duration> budget;
   std::optional<int> repetitions;
-  std::int64_t min_samples = 0;
+  Method method;  // Its samples, gates and timeouts count here.
   bool fresh_workers = false;
   bool retry_failed = false;
   bool one_by_one = false;  // Each point is wanted at once, so a short budget is one visit.
@@ -26,17 +26,22 @@ class Pace {
   Duration budget() const { return budget_; }
   int visits() const { return visits_; }
   Duration visit_length() const;
-  std::int64_t samples_per_visit() const { return (request_.min_samples + visits_ - 1) / visits_; }
+  std::int64_t samples_per_visit() const {
+    return (request_.method.min_samples + visits_ - 1) / visits_;
+  }
   bool reuses_workers() const { return reuses_workers_; }
 
   // The visits that a point lacks. `stored` is null for a new one.
-  int visits_owed(const Record* stored) const;
+  int visits_owed(const Record* stored, bool is_visited = false) const;
   // After a visit, the number that the point is to have. It is stored with the point, so that a
   // sweep of another size finds it complete.
   int planned_visits(const Record& record, int planned_before) const;
   bool allows_revisits() const { return !request_.repetitions; }
 
  private:
+  bool deserves_retry(const Record& stored) const;
+  bool gates_want_more(const Record& stored) const;
+
   PaceRequest request_;
   Duration budget_;
   int visits_;

@@ -61,9 +61,10 @@ void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
 void Sweep::review(std::size_t stop, const Record* stored) {
   Standing& standing = standings_[stop];
   const bool ok = stored != nullptr && stored->status == Status::ok;
-  const int owed = standing.visited && !ok ? 0 : pace_.visits_owed(stored);
+  const int owed = standing.visited && !ok ? 0 : pace_.visits_owed(stored, standing.visited);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
   standing.vetted = ok;
+  standing.lacks_layers = !ok || stored->failed_passes.contains("layers");
 }
 
 // A stored point may have been asked for in other words, or from a file that has moved since. This
@@ -160,10 +161,10 @@ void Sweep::visit_all(const std::vector<std::size_t>& stops) {
   };
   for_each_index(stops.size(), std::ranges::all_of(stops, is_light),
                  [&](std::size_t i) { job.subjects[i] = prepare(stops[i]); });
-  // A point's first good visit has the pass for its layers.
+  // A point's first visit that can has the pass for its layers.
   std::map<std::size_t, InPlace> layers;
   for (std::size_t i = 0; i < stops.size() && settings_.method.layers; ++i) {
-    if (!standings_[stops[i]].vetted && !job.subjects[i].error)
+    if (standings_[stops[i]].lacks_layers && !job.subjects[i].error)
       layers.try_emplace(i, job.subjects[i], preparer_, lane.platform);
   }
   const auto on_visit = [&](std::size_t subject, Record visit) {

@@ -41,6 +41,7 @@ class Sweep {
   struct Standing {
     int owed = 0;
     bool vetted = false;
+    bool lacks_layers = true;
     bool visited = false;  // By this sweep.
   };
 

@@ -82,7 +82,7 @@ Job Sweep::all_visits_to(std::size_t stop) {
   job.tour->fewest_visits = pace_.allows_revisits() ? std::min(owed, stats::fewest_rounds) : owed;
   job.tour->most_visits = owed;
   Subject& subject = job.subjects.emplace_back(prepare(stop));
-  if (settings_.method.layers && !standings_[stop].vetted)
+  if (settings_.method.layers && standings_[stop].lacks_layers)
     InPlace(subject, preparer_, itinerary_.lanes[planned.lane].platform);
   return job;
 }
@@ -98,10 +98,11 @@ void Sweep::commit_arrival(const Posted& job, JobQueue::Arrival arrival) {
                                    platform, one_line(*arrival.error)));
     visits.back().sweep.emplace();
   }
-  if (visits[0].kernel_shares) {
+  for (Record& visit : visits) {
+    if (!visit.kernel_shares) continue;
     // An earlier client may have posted it.
     Subject subject = prepare(job.stop);
-    InPlace(subject, preparer_, platform).finish(visits[0]);
+    InPlace(subject, preparer_, platform).finish(visit);
   }
   const Record saved = store_.update_point(planned.identity, [&](std::optional<Record> record) {
     // Otherwise another process has stored these visits, or others in their stead.

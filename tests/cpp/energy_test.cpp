@@ -96,8 +96,8 @@ TEST(Energy, ASensorThatSticksAtAnyMomentGivesAnErrorOrTheRightFigure) {
         continue;
       }
       ++errors;
-      EXPECT_EQ(record.status, Status::failed);
-      EXPECT_THAT(record.error.value(), HasSubstr("stuck: the script did not change"));
+      EXPECT_EQ(record.latency_ms.value().median, 5);
+      EXPECT_THAT(record.failed_passes.at("energy"), HasSubstr("stuck: the script did not change"));
     }
     EXPECT_GE(errors, 15);
     EXPECT_LT(errors, 30);
@@ -143,12 +143,23 @@ TEST(Energy, HasAVerdictOfItsOwn) {
   EXPECT_EQ(versus(3).value().verdict, "same");
 }
 
+TEST(Energy, AStuckSensorLeavesASweepItsLatencies) {
+  const Outcome outcome = tour_scripts(drawing(10), {drawing(10, 5), drawing(10, 3)},
+                                       {.visit_length = std::chrono::milliseconds(100)},
+                                       with_energy, {.sensor = Sensor{.stuck_from_s = 0}});
+  for (const Record& visit : outcome.records) {
+    EXPECT_THAT(visit.failed_passes.at("energy"), HasSubstr("stuck"));
+    EXPECT_FALSE(visit.energy);
+  }
+  EXPECT_EQ(outcome.records.at(1).latency_ms.value().median, 3);
+}
+
 TEST(Energy, ABaselineThatFailsLateCostsOnlyTheRatio) {
   const Script fails_late{
       [](const Call& call) { return call.index > 900 ? throw Failure("no") : 1.0; }};
   const auto records =
       measure_scripts({fails_late, drawing(10)}, with_energy, {.sensor = Sensor{}}).records;
-  EXPECT_EQ(records[0].error, "no");
+  EXPECT_EQ(records[0].failed_passes.at("energy"), "no");
   EXPECT_NEAR(records[1].energy.value().mj_per_inference.value(), 10, 0.1);
   EXPECT_FALSE(records[1].energy.value().versus_baseline);
 }

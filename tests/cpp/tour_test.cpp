@@ -1,3 +1,4 @@
+#include "measure/summary.hpp"
 #include "measure/visits.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"
@@ -67,7 +68,26 @@ TEST(Visits, AFailureKeepsEarlierVisitsAndIsRemembered) {
   EXPECT_FALSE(failed.latency_ms.has_value());
   const Record retried = with_visit(failed, visit(1, 1));
   EXPECT_EQ(retried.latency_ms->launches, 2);
-  EXPECT_TRUE(scripted::has_warning(retried, "failed_before"));
+  EXPECT_TRUE(has_warning(retried, "failed_before"));
+}
+
+TEST(Visits, FailedProfilesCostOnlyTheLayersAndCanBeRetried) {
+  Record unprofiled = visit(1, 1);
+  fail_pass(unprofiled, "layers", "crashed");
+  const Record twice = with_visit(with_visit({}, unprofiled), unprofiled);
+  EXPECT_EQ(twice.latency_ms.value().launches, 2);
+  EXPECT_EQ(Pace({.repetitions = 2}, 1).visits_owed(&twice), 0);
+  EXPECT_EQ(Pace({.repetitions = 2, .retry_failed = true}, 1).visits_owed(&twice), 1);
+  EXPECT_FALSE(has_error(with_visit(twice, visit(1, 1))));
+}
+
+TEST(Visits, AStoredPointWhoseRoundsWereLostStartsAgain) {
+  const Record lost{.error = "crashed", .sweep = SweepState{.visits = {{}, {}}}};
+  EXPECT_EQ(with_visit(lost, visit(1, 1)).latency_ms.value().launches, 1);
+}
+
+TEST(Pace, AGateTakesThreeVisits) {
+  EXPECT_EQ(Pace({.method = {.is_gated = true}}, 15'625).visits(), 3);
 }
 
 TEST(Pace, SuitsTheSizeOfTheSweep) {

@@ -108,13 +108,19 @@ def test_a_jetson_without_its_total_is_not_summed():
     assert "needs the rail VDD_IN" in failure(*ON_BOARD)
 
 
+def why_no_energy(*arguments):
+    result = record(*arguments, status=1)
+    assert (result["status"], result["energy"]) == ("ok", None)
+    assert result["latency_ms"]["median"] > 0
+    return result["failed_passes"]["energy"]
+
+
 @pytest.mark.parametrize(("board", "file"), [("nano", "in_power1_input"), ("two_sockets", PACKAGE)])
-def test_a_stuck_sensor_is_an_error(board, file):
+def test_a_stuck_sensor_costs_only_the_energy(board, file):
     boards.BOARDS[board]()
-    stuck = record(*ON_BOARD, status=1)
-    assert "is stuck" in stuck["error"]
-    assert str(file) in stuck["error"]
-    assert stuck["energy"] is None
+    error = why_no_energy(*ON_BOARD)
+    assert "is stuck" in error
+    assert str(file) in error
 
 
 def test_a_flickering_voltage_does_not_hide_a_stuck_current():
@@ -124,7 +130,7 @@ def test_a_flickering_voltage_does_not_hide_a_stuck_current():
         for file in board.sensors
     }
     with updating(board):
-        assert "curr1_input" in failure(*ON_BOARD)
+        assert "curr1_input" in why_no_energy(*ON_BOARD)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +207,7 @@ def test_an_external_meter_is_read_and_then_stopped():
     ],
 )
 def test_a_faulty_meter_is_an_error(command, cause):
-    assert cause in failure(*METRONOME, "--meter", command)
+    assert cause in why_no_energy(*METRONOME, "--meter", command)
 
 
 def test_a_plan_cannot_start_a_command():

@@ -160,13 +160,18 @@ def test_a_gpus_kernels_count_once_and_a_queue_is_not_timed():
     assert "block" not in {row["kind"] for row in result["layers"]}
     assert result["layer_pass"]["event_cost_us"] is None
     refused = layers_of(models.relu(), "--device", "webgpu", "--allow-software-device", status=1)
-    assert "use `layers --isolated`" in refused["error"]
+    assert "use `layers --isolated`" in refused["failed_passes"]["layers"]
     assert refused["layers"] is None
 
 
 def test_a_runtime_without_a_profiler_says_so(test_modules):
     result = layers_of("model.onnx", *UNRULY, "--option", "act=none", status=1)
-    assert "it has no profiler" in result["error"]
+    assert "it has no profiler" in result["failed_passes"]["layers"]
+    assert result["latency_ms"]["median"] > 0
+    gated = call(
+        "layers", "model.onnx", *UNRULY, *QUICK, "--option", "act=none", "--fail-if", "load>9s"
+    )
+    assert (gated.returncode, "pass for layers failed" in gated.stderr) == (4, True)
 
 
 def test_the_table_the_trace_and_the_exports_agree():

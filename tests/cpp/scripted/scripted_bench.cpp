@@ -187,10 +187,6 @@ Record profile_script(const Script& model, const Script& calibration) {
   return measure(job, bench_in(world))[0];
 }
 
-bool has_warning(const Record& record, const std::string& code) {
-  return std::ranges::count(record.warnings, code, &Warning::code) > 0;
-}
-
 Script noisy_script(double median_ms, const Noise& noise, std::uint64_t seed) {
   return {[=, of_calls = Random(seed)](const Call& call) mutable {
     Random of_launch(seed, call.launch + 1);

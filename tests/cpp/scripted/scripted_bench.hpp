@@ -64,8 +64,6 @@ Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour 
 
 Record profile_script(const Script& model, const Script& calibration);
 
-bool has_warning(const Record& record, const std::string& code);
-
 struct Noise {
   double between_launches = 0;  // Standard deviations of logarithms.
   double between_calls = 0.03;
