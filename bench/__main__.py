@@ -26,8 +26,8 @@ from bench import (
 from bench.harness import BUILD
 
 
-def simulated() -> bool:
-    return subprocess.run([BUILD / "bench" / "simulate"], check=False).returncode == 0
+def program(name: str) -> Callable[[], bool]:
+    return lambda: subprocess.run([BUILD / "bench" / name], check=False).returncode == 0
 
 
 BENCHMARKS: dict[str, Callable[[], bool]] = {
@@ -40,7 +40,8 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "rivals": rivals.measure,
     "own-time": own_time.measure,
     "outputs": outputs.measure,
-    "simulated": simulated,
+    "simulated": program("simulate"),
+    "gates": program("gates"),
     "energy": energy.accuracy,
     "sampler": energy.sampler,
     "layer-sums": layers.reconciliation,

@@ -2,9 +2,10 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # A backend and a clock that follow a script. The benchmarks' simulation uses them too.
-add_library(scripted STATIC scripted/scripted_bench.cpp scripted/scripted_meter.cpp)
+add_library(scripted STATIC scripted/gate_trials.cpp scripted/scripted_bench.cpp
+                            scripted/scripted_meter.cpp)
 target_include_directories(scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(scripted PUBLIC infermeter_measure)
+target_link_libraries(scripted PUBLIC infermeter_measure infermeter_report)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
