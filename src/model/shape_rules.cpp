@@ -67,4 +67,63 @@ Shape reshaped(const Shape& shape, Shape target) {
   return target;
 }
 
+Shape with_axis(Shape shape, std::int64_t axis, std::int64_t size) {
+  shape.insert(shape.begin() + axis_of(axis, shape.size() + 1), size);
+  return shape;
+}
+
+Shape without_axes(const Shape& input, const Shape& axes, bool keep) {
+  Shape shape = input;
+  for (const std::int64_t axis : axes) shape[axis_of(axis, input.size())] = keep ? 1 : -1;
+  std::erase(shape, -1);
+  return shape;
+}
+
+Shape gathered(const Shape& table, const Shape& indices, std::int64_t axis,
+               std::int64_t batch_axes) {
+  if (batch_axes < 0) batch_axes += std::ssize(indices);
+  Shape shape = table;
+  const auto at = shape.erase(shape.begin() + axis_of(axis, table.size()));
+  shape.insert(at, indices.begin() + axis_of(batch_axes, indices.size() + 1), indices.end());
+  return shape;
+}
+
+Shape gathered_by_coordinates(const Shape& table, const Shape& indices, std::int64_t batch_axes) {
+  const std::int64_t used = saturating_sum(batch_axes, indices.at(indices.size() - 1));
+  Shape shape(indices.begin(), indices.end() - 1);
+  shape.insert(shape.end(), table.begin() + axis_of(used, table.size() + 1), table.end());
+  return shape;
+}
+
+std::vector<Shape> split_into(const Shape& shape, std::int64_t axis, const Shape& sizes) {
+  const std::int64_t along = axis_of(axis, shape.size());
+  std::int64_t rest = shape[along];
+  for (const std::int64_t size : sizes) {
+    if (size > rest) throw BadInput("{} is too small for its parts", format_shape(shape));
+    rest -= std::max<std::int64_t>(size, 0);
+  }
+  std::vector<Shape> parts;
+  for (const std::int64_t size : sizes) parts.emplace_back(shape)[along] = size < 0 ? rest : size;
+  return parts;
+}
+
+Shape tiled(Shape shape, Shape repeats) {
+  if (shape.size() < repeats.size()) std::swap(shape, repeats);
+  repeats.insert(repeats.begin(), shape.size() - repeats.size(), 1);
+  std::ranges::transform(shape, repeats, shape.begin(), saturating_product);
+  return shape;
+}
+
+Shape matrix_product(Shape left, Shape right, bool transpose_left, bool transpose_right) {
+  // A vector has no rows or columns of its own to give to the result.
+  Shape matrix;
+  if (left.size() > 1) matrix.push_back(left[left.size() - (transpose_left ? 1 : 2)]);
+  if (right.size() > 1) matrix.push_back(right[right.size() - (transpose_right ? 2 : 1)]);
+  for (Shape* operand : {&left, &right})
+    operand->resize(std::max<std::size_t>(operand->size(), 2) - 2);
+  Shape shape = broadcast(left, right);
+  shape.insert(shape.end(), matrix.begin(), matrix.end());
+  return shape;
+}
+
 }  // namespace infermeter
