@@ -68,7 +68,7 @@ def test_every_unread_blob_is_an_output():
 
 
 def test_a_forks_own_layer_has_no_guessed_cost():
-    text = PROTOTXT.replace('"Convolution"', '"ConvolutionDepthwise"')
+    text = PROTOTXT.replace('"Convolution"', '"ConvolutionSparse"')
     assert document("inspect", prototxt(text))["macs"] is None
 
 
@@ -147,31 +147,31 @@ def test_an_ir_costs_what_its_source_does_at_any_batch(shape, half):
         assert result["outputs"][0]["shape"] == [result["batch"], 10]
 
 
-def test_an_ir_at_another_size_runs_without_a_guess_at_its_cost():
+def test_an_ir_at_another_size_has_its_cost():
     result = record(ir_of(models.convolution()), "--shape", "1x3x16x16")
-    assert (result["outputs"][0]["shape"], result["model"]["macs"]) == ([1, 4, 16, 16], None)
+    assert (result["outputs"][0]["shape"], result["model"]["macs"]) == ([1, 4, 16, 16], 256 * 108)
 
 
 @pytest.mark.parametrize("shape", [None, [1, 64]])
 @pytest.mark.parametrize(
-    ("step", "followed"),
+    "step",
     [
-        ("Concat<axis=-2>(x, x)", True),
-        ("Tile(x, five)", False),
-        ("Slice(x, zero, many, zero, four)", False),
-        ("ReduceMean(x, zero)", False),
-        ("Relu(x)", True),
+        "Concat<axis=-2>(x, x)",
+        "Tile(x, five)",
+        "Slice(x, zero, many, zero, four)",
+        "ReduceMean(x, zero)",
+        "Relu(x)",
     ],
 )
-def test_an_irs_cost_is_right_or_unknown_where_a_layer_changes_the_batch(step, followed, shape):
+def test_an_irs_cost_is_its_sources_where_a_layer_changes_the_first_size(step, shape):
     constants = {"five": [5, 1], "zero": [0], "many": [999], "four": [4]}
     graph = f"(float[N, 64] x) => (float[M, 64] y) {{ s = {step} y = MatMul(s, w) }}"
     source = models.save(
         graph, w=models.ones(64, 64), **{key: np.int64(each) for key, each in constants.items()}
     )
-    truth = document("inspect", source, "--batch", "8")["macs"]
-    macs = document("inspect", ir_of(source, shape), "--batch", "8")["macs"]
-    assert macs == truth or (macs is None and not followed)
+    truth = document("inspect", source, "--shape", "8x64")
+    seen = document("inspect", ir_of(source, shape), "--shape", "8x64")
+    assert seen["macs"] * seen["batch"] == truth["macs"] * truth["batch"]
 
 
 def test_an_irs_indices_stay_inside_their_table():

@@ -8,6 +8,8 @@
 #include "base/elements.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/known_tensor.hpp"
 
 namespace infermeter::ir_format {
 namespace {
@@ -33,6 +35,12 @@ Port port_of(const pugi::xml_node& port, const std::string& fallback_name) {
     result.dimensions->push_back(size < 0 ? Dimension{} : Dimension{size});
   }
   return result;
+}
+
+bool is_uniform(DType dtype, std::string_view bytes) {
+  const std::size_t width =
+      std::min<std::size_t>(std::max(bits_per_element(dtype) / 8, 1), bytes.size());
+  return bytes.starts_with(bytes.substr(width));
 }
 
 class Parser {
@@ -101,6 +109,8 @@ class Parser {
     for (const pugi::xml_attribute attribute : node.xml.child("data").attributes())
       layer.attributes[attribute.name()] = attribute.value();
     layer.has_body = !node.xml.child("body").empty() || !node.xml.child("then_body").empty();
+    layer.is_standard =
+        std::string_view(node.xml.attribute("version").value()).starts_with("opset");
     for (const pugi::xml_node port : node.xml.child("input").children("port")) {
       const auto edge = node.edges.find(port.attribute("id").value());
       if (edge == node.edges.end())
@@ -109,6 +119,8 @@ class Parser {
       const auto output = std::ranges::find(source.output_ids, edge->second.second);
       if (output == source.output_ids.end())
         throw BadInput("it is damaged: layer '{}' reads a port that does not exist", layer.name);
+      if (layer.type == "MatMul" && layer.inputs.empty())
+        layers_.in_order[source.position].feeds_matrix_product = true;
       layer.inputs.push_back(
           {source.position, static_cast<std::size_t>(output - source.output_ids.begin())});
     }
@@ -143,14 +155,31 @@ class Parser {
     }
     const DType dtype = layer.outputs[0].dtype;
     const std::string_view bytes = constants_->substr(offset, size);
-    layers_.subnormal_weights += count_subnormals(dtype, bytes);
-    if ((dtype != DType::int32 && dtype != DType::int64) || size > byte_size(dtype, {16})) return;
-    layer.integers.emplace();
-    for (std::int64_t i = 0; i < size / byte_size(dtype, {}); ++i) {
-      layer.integers->push_back(static_cast<std::int64_t>(element_at(dtype, bytes, i)));
+    const auto [known, is_new] = scans_.try_emplace({offset, size}, Scan{layers_.in_order.size()});
+    if (is_new) {
+      scanned_bytes_ += size;
+      if (scanned_bytes_ > 4 * std::ssize(*constants_))
+        throw BadInput("it is damaged: its constants overlap");
+      layers_.subnormal_weights += count_subnormals(dtype, bytes);
+      known->second.is_uniform = is_uniform(dtype, bytes);
     }
+    // OpenVINO stores equal bytes once. Zeros or ones are equal by chance, and others by sharing.
+    layer.place = known->second.is_uniform ? layers_.in_order.size() : known->second.first_layer;
+    layer.integers = integers_in(dtype, bytes);
+    constexpr std::int64_t most_scales = 8;
+    if (element_kind(dtype) != ElementKind::floating || size > byte_size(dtype, {most_scales}))
+      return;
+    for (std::int64_t i = 0; i < size / byte_size(dtype, {}); ++i)
+      layer.reals.push_back(static_cast<double>(element_at(dtype, bytes, i)));
   }
 
+  struct Scan {
+    std::size_t first_layer = 0;
+    bool is_uniform = false;
+  };
+
+  std::map<std::pair<std::int64_t, std::int64_t>, Scan> scans_;  // By offset and size.
+  std::int64_t scanned_bytes_ = 0;
   std::optional<std::string_view> constants_;
   std::vector<Node> nodes_;
   std::map<std::string, std::size_t> ids_;
@@ -159,7 +188,24 @@ class Parser {
 
 }  // namespace
 
+std::string Layer::text(const std::string& key) const {
+  const auto found = attributes.find(key);
+  return found == attributes.end() ? "" : lower_case(found->second);
+}
+
+Shape Layer::numbers(const std::string& key) const {
+  Shape values;
+  for (const std::string& part : split(text(key), ','))
+    values.push_back(std::clamp<std::int64_t>(parse_integer(part).value(), INT32_MIN, INT32_MAX));
+  return values;
+}
+
 Layers parse_layers(std::string_view xml, std::optional<std::string_view> constants) {
+  constexpr std::size_t largest = 256'000'000;
+  if (xml.size() > largest) {
+    throw BadInput("it has {}, and the limit for an IR's XML is 256 MB",
+                   format_bytes(static_cast<double>(xml.size())));
+  }
   pugi::xml_document document;
   const pugi::xml_parse_result parsed = document.load_buffer(xml.data(), xml.size());
   const pugi::xml_node net = document.child("net");

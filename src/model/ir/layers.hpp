@@ -22,7 +22,19 @@ struct Layer {
   std::vector<Source> inputs;  // Of earlier layers.
   std::vector<Port> outputs;   // At the file's own input shapes.
   bool has_body = false;
-  std::optional<Shape> integers;  // Of a small constant.
+  bool is_standard = true;  // It is of one of OpenVINO's own operator sets.
+  bool feeds_matrix_product = false;
+  // The next three are of a constant. Those that share their data have one `place`.
+  std::size_t place = 0;
+  std::optional<Shape> integers;
+  std::vector<double> reals;
+
+  std::string text(const std::string& key) const;  // In lower case, and empty if it is absent.
+  bool is_set(const std::string& key) const { return text(key) == "true"; }
+  // These two throw a std::exception if the attribute is no list of integers, or is empty.
+  Shape numbers(const std::string& key) const;
+  std::int64_t number(const std::string& key) const { return numbers(key).at(0); }
+  std::string describe() const { return type + " '" + name + "'"; }
 };
 
 struct Layers {
