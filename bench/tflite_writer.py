@@ -13,7 +13,7 @@ Grid = tuple[float, int]  # A scale and a zero point.
 
 
 class Writer:
-    """One graph. A tensor is its index, and a size of -1 is open."""
+    """A graph at a time. A tensor is its index, and a size of -1 is open."""
 
     def __init__(self) -> None:
         self.graph = schema.SubGraphT()
@@ -43,13 +43,17 @@ class Writer:
         return index
 
     def add(self, op: str, inputs: list[int], output: int, kind: str = "", **options: Any) -> int:
-        """`kind` names the table of `options`. An op that is not built in is a custom one."""
+        """`kind` names the table of `options`. An op that is not built in is a custom one.
+
+        An `output` of -1 stands for none.
+        """
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, op, schema.BuiltinOperator.CUSTOM)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         code.customCode = None if hasattr(schema.BuiltinOperator, op) else op
         node = schema.OperatorT()
-        node.opcodeIndex, node.inputs, node.outputs = len(self.graph.operators), inputs, [output]
+        node.opcodeIndex, node.inputs = len(self.model.operatorCodes), inputs
+        node.outputs = [output] if output >= 0 else []
         if kind:
             node.builtinOptionsType = getattr(schema.BuiltinOptions, f"{kind}Options")
             node.builtinOptions = getattr(schema, f"{kind}OptionsT")()
@@ -57,6 +61,13 @@ class Writer:
         self.model.operatorCodes.append(code)
         self.graph.operators.append(node)
         return output
+
+    def next_graph(self, inputs: list[int], outputs: list[int]) -> None:
+        """Ends the graph with these edges, and begins another."""
+        self.graph.inputs, self.graph.outputs = inputs, outputs
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators = [], []
+        self.model.subgraphs.append(self.graph)
 
     def save(self, file: str, inputs: list[int], outputs: list[int]) -> str:
         self.graph.inputs, self.graph.outputs = inputs, outputs

@@ -97,7 +97,8 @@ Isolation::Isolation(const Subject& first, const Method& method, const ResolvedM
         "compiled from");
   require_room(flow_, target);
   const Loadable& given = first.reference ? first.reference->loadable : first.loadable;
-  const std::unique_ptr<Slicer> slicer = open_slicer(given.file.path, format_);
+  const std::unique_ptr<Slicer> slicer =
+      open_slicer(given.file.path, format_, first.model.signature);
   std::vector<std::string> tensors;
   for (Piece& piece : plan_pieces(flow_)) {
     tensors.insert(tensors.end(), piece.outputs.begin(), piece.outputs.end());

@@ -132,8 +132,10 @@ void require_sliceable(const std::string& format, std::int64_t size_bytes) {
   }
 }
 
-std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file, const std::string& format) {
-  return format == "onnx" ? onnx_format::open_slicer(file) : tflite_format::open_slicer(file);
+std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file, const std::string& format,
+                                    const std::optional<std::string>& signature) {
+  return format == "onnx" ? onnx_format::open_slicer(file)
+                          : tflite_format::open_slicer(file, signature);
 }
 
 }  // namespace infermeter

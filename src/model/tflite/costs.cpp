@@ -38,7 +38,7 @@ std::int64_t recurrent(View view) {
   std::int64_t weights = 0;
   for (std::size_t slot = 1; slot < view.node.inputs.size(); ++slot) {
     const bool is_matrix =
-        view.has_input(slot) && view.input(slot).constant && view.shape(slot).size() == 2;
+        view.has_input(slot) && view.input(slot).stored && view.shape(slot).size() == 2;
     if (is_matrix) weights = saturating_sum(weights, element_count(view.shape(slot)));
   }
   return saturating_product(element_count(steps), weights);
@@ -80,34 +80,56 @@ bool is_opaque(const Node& node) {
   static const std::set<std::string> hiding{"CALL",
                                             "DELEGATE",
                                             "STABLEHLO_CASE",
-                                            "STABLEHLO_COMPOSITE",
                                             "STABLEHLO_CONVOLUTION",
                                             "STABLEHLO_CUSTOM_CALL",
                                             "STABLEHLO_DOT_GENERAL",
                                             "STABLEHLO_WHILE"};
   if (find_product(node) != nullptr) return false;
+  if (node.op == "STABLEHLO_COMPOSITE") return !node.decomposition;
   return node.custom ? !harmless.contains(node.op)
                      : hiding.contains(node.op) || node.op.starts_with("BUILTIN_");
 }
 
-Value& as_stored(View view, std::size_t slot) {
-  Value& value = view.input(slot);
-  return value.stored_as < 0 ? value : view.values[value.stored_as];
+// Its results hold the values of this operand, or some of them.
+std::optional<std::size_t> expanded_operand(const Node& node) {
+  static const std::vector<std::string> of_first = split(
+      "BROADCAST_TO CAST DENSIFY DEQUANTIZE EXPAND_DIMS PAD QUANTIZE RESHAPE RESIZE_BILINEAR "
+      "RESIZE_NEAREST_NEIGHBOR REVERSE_V2 SLICE SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE "
+      "UNPACK",
+      ' ');
+  if (node.op == "SPLIT") return 1;
+  return has(of_first, node.op) ? std::optional<std::size_t>(0) : std::nullopt;
 }
 
-bool could_be_learnt(View view, std::size_t slot) {
+enum class Learnt { no, yes, unknown };
+
+Learnt role_of_stored(View view, std::size_t slot) {
+  static const std::vector<std::string> combining = split(
+      "ADD ADD_N CONCATENATION DIV EMBEDDING_LOOKUP EMBEDDING_LOOKUP_SPARSE GATHER GATHER_ND "
+      "HASHTABLE_LOOKUP MUL PACK SQUARED_DIFFERENCE STABLEHLO_ADD STABLEHLO_CONCATENATE "
+      "STABLEHLO_DIVIDE STABLEHLO_GATHER STABLEHLO_MULTIPLY STABLEHLO_SUBTRACT SUB",
+      ' ');
+  // Their constants are bounds, fillers, first states and anchors.
+  static const std::vector<std::string> weightless = split(
+      "ASSIGN_VARIABLE DYNAMIC_UPDATE_SLICE EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL MAXIMUM "
+      "MINIMUM NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 NOT_EQUAL POW SCATTER_ND SELECT "
+      "SELECT_V2 SHAPE TFLite_Detection_PostProcess ZEROS_LIKE",
+      ' ');
   const std::string& op = view.node.op;
   const Value& value = view.input(slot);
-  const bool is_real = element_kind(value.declared.dtype) == ElementKind::floating ||
-                       bits_per_element(value.declared.dtype) <= 16;
   // A transposed convolution's first operand is a shape. Its bias, as any other's, may be int32.
-  if (find_product(view.node) != nullptr) return slot > 0 || !contains(op, "TRANSPOSE");
-  if (op == "GATHER" || op == "EMBEDDING_LOOKUP")
-    return is_real && slot == (op == "GATHER" ? 0 : 1);
-  const bool combines =
-      op == "ADD" || op == "SUB" || op == "MUL" || op == "DIV" || op == "CONCATENATION";
-  // A lone number is a formula's constant.
-  return op == "PRELU" || (combines && is_real && element_count(value.stored_shape) > 1);
+  if (find_product(view.node) != nullptr)
+    return slot > 0 || !contains(op, "TRANSPOSE") ? Learnt::yes : Learnt::no;
+  if (op == "PRELU") return Learnt::yes;
+  const DType dtype = value.declared.dtype;
+  const bool is_real =
+      element_kind(dtype) == ElementKind::floating ||
+      (bits_per_element(dtype) <= 16 && !has({"bool", "string"}, dtype_name(dtype)));
+  // A lone number is a formula's constant. What a called graph gets is counted there.
+  if (!is_real || value.stored.value().elements <= 1 || has(weightless, op) ||
+      expanded_operand(view.node) || has({"IF", "WHILE", "STABLEHLO_COMPOSITE"}, op))
+    return Learnt::no;
+  return has(combining, op) ? Learnt::yes : Learnt::unknown;
 }
 
 }  // namespace
@@ -123,18 +145,36 @@ Count count_macs(View view) {
   }
 }
 
-Count claim_parameters(View view) {
-  if (is_opaque(view.node))
-    return Count::unknown("there is no rule for the weights of " + view.describe());
-  std::int64_t total = 0;
-  for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot) {
-    if (!view.has_input(slot) || !view.input(slot).constant || !could_be_learnt(view, slot))
-      continue;
-    Value& stored = as_stored(view, slot);
-    if (!std::exchange(stored.counted, true))
-      total = saturating_sum(total, element_count(stored.stored_shape));
+void trace_stored(View view) {
+  const std::optional<std::size_t> slot = expanded_operand(view.node);
+  const bool expands = slot && view.has_input(*slot);
+  for (const int index : view.node.outputs) {
+    if (expands) view.values[index].stored = view.input(*slot).stored;
+    view.values[index].is_state =
+        view.node.op == "READ_VARIABLE" || (expands && view.input(*slot).is_state);
   }
-  return {total};
+}
+
+Count claim_parameters(View view, std::set<std::size_t>& claimed) {
+  const auto unknown = [&] {
+    return Count::unknown("there is no rule for the weights of " + view.describe());
+  };
+  if (is_opaque(view.node)) return unknown();
+  // A model that can be trained keeps its weights in variables.
+  const Product* product = find_product(view.node);
+  if (product != nullptr && view.node.op != "BATCH_MATMUL" && view.has_input(product->weights) &&
+      view.input(product->weights).is_state)
+    return unknown();
+  Count total;
+  for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot) {
+    if (!view.has_input(slot)) continue;
+    const std::optional<Stored>& stored = view.input(slot).stored;
+    if (!stored) continue;
+    const Learnt learnt = role_of_stored(view, slot);
+    if (learnt == Learnt::unknown) return unknown();
+    if (learnt == Learnt::yes && claimed.insert(stored->place).second) total += {stored->elements};
+  }
+  return total;
 }
 
 std::optional<std::string> product_precision(View view) {
@@ -143,10 +183,12 @@ std::optional<std::string> product_precision(View view) {
       !view.has_input(product->weights))
     return std::nullopt;
   const DType activations = view.input(product->activations).declared.dtype;
-  const DType weights = as_stored(view, product->weights).declared.dtype;
+  const Value& operand = view.input(product->weights);
+  const DType weights = operand.stored ? operand.stored->dtype : operand.declared.dtype;
   const auto is_float = [](DType dtype) { return element_kind(dtype) == ElementKind::floating; };
   // Weights that are only stored as fp16 are multiplied as fp32.
-  return is_float(activations) && !is_float(weights) ? "mixed" : precision_name(activations);
+  if (is_float(activations)) return is_float(weights) ? precision_name(activations) : "mixed";
+  return precision_name(bits_per_element(weights) < 8 ? weights : activations);
 }
 
 }  // namespace infermeter::tflite_format

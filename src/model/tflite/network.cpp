@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "model/tflite/flat_buffer.hpp"
 
 namespace infermeter::tflite_format {
 namespace {
-
-constexpr std::int64_t most_integers = 64;
 
 DType dtype_of(int type) {
   using enum DType;
@@ -29,6 +29,34 @@ Shape sizes_of(const flatbuffers::Vector<int>* stored) {
 
 void require(bool holds, std::string_view what) {
   if (!holds) throw BadInput("it is damaged: {}", what);
+}
+
+// The parts of a flat buffer can be shared, so a small file can stand for a vast model.
+void require_within_limits(const schema::Model& model) {
+  using flatbuffers::VectorLength;
+  std::int64_t parts = 0;
+  std::int64_t bytes = 0;
+  const auto add = [&](std::int64_t numbers, const flatbuffers::String* name) {
+    bytes += numbers * std::int64_t{sizeof(std::int64_t)} + VectorLength(name);
+    if (++parts > most_tflite_parts || bytes > 100'000'000) {
+      throw BadInput(
+          "it is past the limit of {} operators and tensors, with 100 MB of names and lists",
+          most_tflite_parts);
+    }
+  };
+  const auto codes = items(model.codes());
+  for (const schema::Signature* signature : items(model.signatures())) add(0, signature->key());
+  for (const schema::Graph* graph : items(model.graphs())) {
+    add(VectorLength(graph->inputs()) + VectorLength(graph->outputs()), nullptr);
+    for (const schema::Tensor* tensor : items(graph->tensors()))
+      add(VectorLength(tensor->shape()) + VectorLength(tensor->shape_signature()), tensor->name());
+    for (const schema::Operator* node : items(graph->operators())) {
+      require(node->code_index() < codes.size(), "it refers to an operator that it lacks");
+      add(VectorLength(node->inputs()) + VectorLength(node->outputs()) +
+              VectorLength(node->intermediates()) + VectorLength(node->mutating_inputs()),
+          codes[node->code_index()]->custom_name());
+    }
+  }
 }
 
 // The format needs no names, and some files have none. A runtime finds the edges by theirs.
@@ -51,20 +79,42 @@ class Parser {
         buffers_(items(model_.buffers())),
         codes_(items(model_.codes())) {}
 
-  Network parse() {
+  Network parse(const std::optional<std::string>& signature) {
+    require_within_limits(model_);
+    const std::vector<std::string>& names = network_.signatures = signatures_of(model_);
+    if (signature && !has(names, *signature)) {
+      throw BadInput("it has no signature '{}'{}; its signatures are: {}", *signature,
+                     suggestion(*signature, names), names.empty() ? "none" : join(names));
+    }
     for (const auto* graph : items(model_.graphs())) {
       network_.graphs.push_back(read_graph(*graph));
     }
-    for (const auto* signature : items(model_.signatures())) {
-      network_.signatures.push_back(flatbuffers::GetString(signature->key()));
-    }
-    network_.main = main_graph_of(model_);
+    network_.main = graph_of_signature(model_, position_of_signature(model_, signature));
     require(network_.main < network_.graphs.size(), "it has no graph");
     require(!network_.graphs[network_.main].outputs.empty(), "it has no outputs");
+    expanded_size(static_cast<int>(network_.main), 0);
     return std::move(network_);
   }
 
  private:
+  std::int64_t expanded_size(int index, int depth) {
+    constexpr int deepest = 64;
+    require(index >= 0 && index < std::ssize(network_.graphs) && depth < deepest,
+            "a composite operator refers to itself, or to a graph that the file lacks");
+    if (const auto known = expanded_sizes_.find(index); known != expanded_sizes_.end())
+      return known->second;
+    const Subgraph& graph = network_.graphs[index];
+    std::int64_t size = std::ssize(graph.nodes) + std::ssize(graph.values);
+    for (const Node& node : graph.nodes) {
+      if (node.decomposition) size += expanded_size(*node.decomposition, depth + 1);
+      if (size > most_tflite_parts) {
+        throw BadInput("its composite operators expand past the limit of {} operators and tensors",
+                       most_tflite_parts);
+      }
+    }
+    return expanded_sizes_[index] = size;
+  }
+
   Subgraph read_graph(const schema::Graph& stored) {
     Subgraph graph{.inputs = items(stored.inputs()), .outputs = items(stored.outputs())};
     for (const auto* tensor : items(stored.tensors())) {
@@ -88,13 +138,14 @@ class Parser {
   }
 
   Node read_node(const schema::Operator& stored) const {
-    require(stored.code_index() < codes_.size(), "it refers to an operator that it lacks");
     const schema::OperatorCode& code = *codes_[stored.code_index()];
     schema::OperatorT unpacked;
     stored.UnPackTo(&unpacked);
     Node node{
         .op = builtin_name(code_of(code)), .inputs = unpacked.inputs, .outputs = unpacked.outputs};
     if (unpacked.options.value != nullptr) node.options = std::move(unpacked.options);
+    if (const auto* composite = unpacked.later_options.AsComposite())
+      node.decomposition = composite->graph;
     node.custom = node.op == "CUSTOM";
     if (node.custom) node.op = flatbuffers::GetString(code.custom_name());
     return node;
@@ -128,21 +179,20 @@ class Parser {
     value.declared.quantisation = quantisation_of(tensor, dtype);
 
     const std::string_view data = data_of(tensor);
-    value.constant = !data.empty();
-    if (value.constant || tensor.is_variable()) value.shape = value.stored_shape;
-    if (!value.constant || tensor.sparsity() != nullptr || !is_numeric(dtype)) return value;
+    if (!data.empty() || tensor.is_variable()) value.shape = value.stored_shape;
+    if (data.empty()) return value;
+    const auto place = static_cast<std::size_t>(data.data() - bytes_.data());
+    const std::int64_t count = element_count(value.stored_shape);
+    value.stored = {place, count, dtype};
+    if (tensor.sparsity() != nullptr || !is_numeric(dtype)) return value;
     require(std::ssize(data) >= byte_size(dtype, value.stored_shape),
             fmt::format("the data of tensor '{}' does not fit its shape", value.declared.name));
-    network_.subnormal_weights += count_subnormals(dtype, data);
-    const std::int64_t count = element_count(value.stored_shape);
-    if ((dtype == DType::int32 || dtype == DType::int64) && count <= most_integers) {
-      value.integers.emplace();
-      for (std::int64_t i = 0; i < count; ++i) {
-        // Sizes are 32-bit, and sums of these must not overflow.
-        value.integers->push_back(static_cast<std::int64_t>(
-            std::clamp<Number>(element_at(dtype, data, i), INT32_MIN, INT32_MAX)));
-      }
+    if (scanned_.insert(place).second) {
+      scanned_bytes_ += data.size();
+      require(scanned_bytes_ <= bytes_.size(), "its buffers overlap");
+      network_.subnormal_weights += count_subnormals(dtype, data);
     }
+    value.integers = integers_in(dtype, data.substr(0, byte_size(dtype, value.stored_shape)));
     return value;
   }
 
@@ -165,16 +215,22 @@ class Parser {
   const schema::Model& model_;
   std::vector<const schema::Buffer*> buffers_;
   std::vector<const schema::OperatorCode*> codes_;
+  std::set<std::size_t> scanned_;
+  std::size_t scanned_bytes_ = 0;
+  std::map<int, std::int64_t> expanded_sizes_;
   Network network_;
 };
 
 }  // namespace
 
-Network parse_network(std::string_view bytes) {
+Network parse_network(std::string_view bytes, const std::optional<std::string>& signature) {
   if (!is_whole(bytes)) {
-    throw BadInput("it is a truncated or damaged TensorFlow Lite model, of {} bytes", bytes.size());
+    throw BadInput(
+        "it is a truncated or damaged TensorFlow Lite model, of {} bytes, or past the limit of {} "
+        "operators and tensors",
+        bytes.size(), most_tflite_parts);
   }
-  return Parser(bytes).parse();
+  return Parser(bytes).parse(signature);
 }
 
 }  // namespace infermeter::tflite_format

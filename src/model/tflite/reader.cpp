@@ -1,5 +1,6 @@
 #include "model/tflite/reader.hpp"
 
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -11,10 +12,6 @@ namespace {
 
 using View = const NodeView&;
 
-bool is_one_of(const std::string& op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::find(ops, op) != ops.end();
-}
-
 // At the analysis' shapes.
 Port port_of(const Value& value) {
   Port port = value.declared;
@@ -23,47 +20,18 @@ Port port_of(const Value& value) {
   return port;
 }
 
-void add_uses(View view, std::vector<Use>& uses) {
-  const std::string& op = view.node.op;
-  const auto use = [&](std::size_t slot, Use::Role role, std::int64_t high = 0) {
-    if (!view.has_input(slot) || view.node.outputs.empty()) return;
-    uses.push_back({view.input(slot).declared.name, role, 0, high, {view.name()}, view.describe()});
-  };
-  const auto index = [&](std::size_t slot, std::size_t table, std::int64_t axis) {
-    if (!view.has_input(table)) return;
-    const Shape& sizes = view.input(table).stored_shape;
-    if (axis < 0) axis += std::ssize(sizes);
-    if (axis >= 0 && axis < std::ssize(sizes)) use(slot, Use::Role::index, sizes[axis] - 1);
-  };
-  const auto* gather = view.node.options.AsGather();
-  if (op == "GATHER") index(1, 0, gather == nullptr ? 0 : gather->axis);
-  if (op == "GATHER_ND") index(1, 0, 0);
-  if (op == "EMBEDDING_LOOKUP") index(0, 1, 0);
-  if (op == "ONE_HOT" && view.has_input(1) && view.input(1).integers && !view.integers(1).empty()) {
-    use(0, Use::Role::index, view.integers(1)[0] - 1);
-  }
-  if (is_one_of(op, {"DIV", "FLOOR_DIV", "FLOOR_MOD"})) use(1, Use::Role::divisor);
-  if (is_one_of(op, {"RESHAPE", "TILE", "RANGE", "BROADCAST_TO"})) use(1, Use::Role::extent);
-  if (is_one_of(op, {"CAST", "EXPAND_DIMS", "GATHER", "PAD", "RESHAPE", "SLICE", "SQUEEZE",
-                     "STRIDED_SLICE", "TILE", "TRANSPOSE"})) {
-    use(0, Use::Role::passes);
-  }
-  const bool joins = is_one_of(op, {"CONCATENATION", "PACK"});
-  const bool computes =
-      is_one_of(op, {"ADD", "SUB", "MUL", "SELECT", "SELECT_V2", "MINIMUM", "MAXIMUM"});
-  for (std::size_t slot = 0; (joins || computes) && slot < view.node.inputs.size(); ++slot) {
-    use(slot, joins ? Use::Role::passes : Use::Role::transforms);
-  }
-}
-
 class Walk {
  public:
-  explicit Walk(const Network& network) : network_(network), visited_{network.main} {}
+  explicit Walk(const Network& network) : network_(network) {}
 
-  Graph of_main(const std::vector<Port>& inputs) {
+  Graph of_main(const std::vector<Port>& inputs, const std::map<std::string, Tensor>& given) {
     Subgraph main = network_.graphs[network_.main];
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      main.values[main.inputs[i]].shape = inputs[i].shape();
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      Value& value = main.values[main.inputs[i]];
+      value.shape = inputs[i].shape();
+      if (const auto found = given.find(inputs[i].name); found != given.end())
+        value.integers = integers_in(found->second.spec.dtype, found->second.bytes.view());
+    }
     graph_.operators = visit(main, 0);
     for (const int index : main.outputs) graph_.outputs.push_back(port_of(main.values[index]));
     graph_.precision = overall_precision(precisions_, inputs, graph_.outputs);
@@ -76,38 +44,68 @@ class Walk {
     for (const Node& node : subgraph.nodes) {
       const NodeView view{node, subgraph.values};
       infer_shapes(view);
-      trace_constants(view);
+      trace_stored(view);
       Operator visited{.name = view.name(),
                        .op = node.op,
                        .macs = count_macs(view),
-                       .parameters = claim_parameters(view)};
+                       .parameters = claim_parameters(view, claimed_),
+                       .axes = working_axes(view)};
       for (const int index : node.inputs) {
         visited.inputs.push_back(index < 0 ? "" : subgraph.values[index].declared.name);
         visited.input_extents.push_back(index < 0 ? std::nullopt
                                                   : port_of(subgraph.values[index]).extent());
       }
+      if (node.decomposition) decompose(visited, view, depth);
       for (const int index : node.outputs)
         visited.outputs.push_back(port_of(subgraph.values[index]));
       if (node.op == "QUANTIZE") visited.conversion = Operator::Conversion::quantises;
       if (node.op == "DEQUANTIZE") visited.conversion = Operator::Conversion::dequantises;
       if (const auto* branch = node.options.AsIf())
-        add_bodies(visited, {branch->then_graph, branch->else_graph}, depth);
+        add_bodies(visited, view, {branch->then_graph, branch->else_graph}, depth);
       if (const auto* loop = node.options.AsWhile())
-        add_bodies(visited, {loop->condition_graph, loop->body_graph}, depth);
+        add_bodies(visited, view, {loop->condition_graph, loop->body_graph}, depth);
       note(view);
       operators.push_back(std::move(visited));
     }
     return operators;
   }
 
-  static void trace_constants(View view) {
-    const bool expands =
-        is_one_of(view.node.op, {"DEQUANTIZE", "DENSIFY", "CAST", "RESHAPE", "TRANSPOSE"});
-    if (!expands || !view.has_input(0) || !view.input(0).constant || view.node.outputs.empty())
-      return;
-    view.output().constant = true;
-    view.output().stored_as =
-        view.input(0).stored_as < 0 ? view.node.inputs[0] : view.input(0).stored_as;
+  // A composite operator costs what its graph does, at its own operands.
+  void decompose(Operator& caller, View view, int depth) {
+    Subgraph body = graph_at(view.node.decomposition.value(), caller, depth);
+    pass_stored(body, view, 0);
+    for (std::size_t slot = 0; slot < body.inputs.size() && view.has_input(slot); ++slot) {
+      body.values[body.inputs[slot]].shape = view.input(slot).shape;
+      body.values[body.inputs[slot]].integers = view.input(slot).integers;
+    }
+    const Graph inside{.operators = visit(body, depth + 1)};
+    caller.macs = inside.macs();
+    caller.parameters = inside.parameters();
+    for (std::size_t slot = 0; slot < std::min(body.outputs.size(), view.node.outputs.size());
+         ++slot) {
+      view.output(slot).shape = body.values[body.outputs[slot]].shape;
+    }
+  }
+
+  // A called graph may get its weights as operands, from `first` on.
+  static void pass_stored(Subgraph& body, View view, std::size_t first) {
+    for (std::size_t slot = 0; slot < body.inputs.size(); ++slot) {
+      if (view.has_input(first + slot))
+        body.values[body.inputs[slot]].stored = view.input(first + slot).stored;
+    }
+  }
+
+  const Subgraph& graph_at(int index, const Operator& caller, int depth) {
+    constexpr int deepest = 64;
+    if (index < 0 || index >= std::ssize(network_.graphs) || depth > deepest) {
+      throw BadInput("the model is damaged: {} '{}' refers to a graph that it lacks", caller.op,
+                     caller.name);
+    }
+    const Subgraph& graph = network_.graphs[index];
+    parts_ += std::ssize(graph.nodes) + std::ssize(graph.values);
+    if (parts_ > most_tflite_parts)
+      throw BadInput("it expands past the limit of {} operators and tensors", most_tflite_parts);
+    return graph;
   }
 
   void note(View view) {
@@ -118,7 +116,7 @@ class Walk {
         !view.shape(0).empty()) {
       graph_.layer_batch = view.shape(0)[0];
     }
-    if (is_one_of(op, {"IF", "WHILE", "WHERE", "UNIQUE", "TFLite_Detection_PostProcess"}) ||
+    if (has({"IF", "WHILE", "WHERE", "UNIQUE", "TFLite_Detection_PostProcess"}, op) ||
         op.starts_with("NON_MAX")) {
       graph_.data_dependent_operators.push_back(view.describe());
     }
@@ -126,28 +124,39 @@ class Walk {
   }
 
   // Which branch is taken, and how many trips a loop makes, is not followed.
-  void add_bodies(Operator& caller, const std::vector<int>& bodies, int depth) {
-    constexpr int deepest = 64;
+  void add_bodies(Operator& caller, View view, const std::vector<int>& bodies, int depth) {
     for (const int index : bodies) {
-      if (index < 0 || index >= std::ssize(network_.graphs) || depth > deepest) {
-        throw BadInput("the model is damaged: {} '{}' refers to a graph that it lacks", caller.op,
-                       caller.name);
-      }
-      if (!visited_.insert(index).second) continue;
-      Subgraph body = network_.graphs[index];
-      for (const int input : body.inputs)
-        body.values[input].shape = body.values[input].declared.shape();
-      const Graph inside{.operators = visit(body, depth + 1)};
-      caller.parameters += inside.parameters();
-      if (inside.macs().value != 0) {
+      const auto [known, is_new] = has_products_.try_emplace(index, true);
+      if (is_new) known->second = count_body(caller, view, index, depth);
+      if (known->second) {
         caller.macs = Count::unknown(
             fmt::format("the work of {} '{}' depends on the data", caller.op, caller.name));
       }
     }
   }
 
+  // Adds its parameters to the caller's, and tells whether it has any MACs.
+  bool count_body(Operator& caller, View view, int index, int depth) {
+    Subgraph body = graph_at(index, caller, depth);
+    // A loop's other operands are its first state.
+    if (view.node.op == "IF") pass_stored(body, view, 1);
+    for (std::size_t slot = 0;
+         view.node.op == "WHILE" && slot < std::min(body.inputs.size(), body.outputs.size());
+         ++slot) {
+      if (body.inputs[slot] == body.outputs[slot] && view.has_input(slot))
+        body.values[body.inputs[slot]].stored = view.input(slot).stored;
+    }
+    for (const int input : body.inputs)
+      body.values[input].shape = body.values[input].declared.shape();
+    const Graph inside{.operators = visit(body, depth + 1)};
+    caller.parameters += inside.parameters();
+    return inside.macs().value != 0;
+  }
+
   const Network& network_;
-  std::set<std::size_t> visited_;
+  std::map<int, bool> has_products_;  // Of the branches and loop bodies that were visited.
+  std::set<std::size_t> claimed_;
+  std::int64_t parts_ = 0;
   std::set<std::string> precisions_;
   Graph graph_;
 };
@@ -162,8 +171,8 @@ class TfliteModel final : public Model {
   const std::vector<Port>& inputs() const override { return inputs_; }
   bool resizable() const override { return true; }
   Graph analyse(const std::vector<Port>& inputs,
-                const std::map<std::string, Tensor>& /*values*/) const override {
-    return Walk(network_).of_main(inputs);
+                const std::map<std::string, Tensor>& values) const override {
+    return Walk(network_).of_main(inputs, values);
   }
 
  private:
@@ -173,14 +182,17 @@ class TfliteModel final : public Model {
 
 }  // namespace
 
-ModelFile read(std::string_view bytes) {
-  Network network = parse_network(bytes);
-  ModelFile file{.format = "tflite", .subnormal_weights = network.subnormal_weights};
-  if (network.signatures.size() > 1) {
+ModelFile read(std::string_view bytes, const std::optional<std::string>& signature) {
+  Network network = parse_network(bytes, signature);
+  const std::vector<std::string>& names = network.signatures;
+  ModelFile file{
+      .format = "tflite", .subnormal_weights = network.subnormal_weights, .signatures = names};
+  if (!names.empty()) file.signature = signature.value_or(names.front());
+  if (names.size() > 1 && !signature) {
     file.warnings.push_back(
-        {"several_signatures", fmt::format("The file has the signatures {}, and only the first is "
-                                           "measured. Export another alone to measure it.",
-                                           join(network.signatures))});
+        {"several_signatures", fmt::format("The file has the signatures {}, and the first is "
+                                           "measured. Choose with --signature NAME.",
+                                           join(names))});
   }
   file.model = std::make_shared<TfliteModel>(std::move(network));
   return file;

@@ -6,6 +6,7 @@
 
 namespace infermeter::tflite_format {
 
-ModelFile read(std::string_view bytes);
+// Without a `signature`, the model is the file's first.
+ModelFile read(std::string_view bytes, const std::optional<std::string>& signature);
 
 }  // namespace infermeter::tflite_format

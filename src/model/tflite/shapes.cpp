@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
-#include <set>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "model/shape_rules.hpp"
 #include "model/tflite/network.hpp"
 
@@ -14,310 +13,230 @@ namespace {
 
 using View = const NodeView&;
 
-template <typename Options>
-const Options& require(const Options* options) {
-  if (options == nullptr) throw std::out_of_range("the node has no options");
-  return *options;
-}
-
-template <typename Options>
-Options or_default(const Options* options) {
-  return options == nullptr ? Options{} : *options;
-}
-
-// NHWC. `height` and `width` are what the window spans.
-template <typename Options>
-Shape slide(Shape input, const Options& options, std::int64_t height, std::int64_t width,
-            std::int64_t channels) {
-  const bool valid = options.padding == 1;
-  const auto steps = [&](std::int64_t size, std::int64_t span, std::int64_t stride) {
-    return window_positions(size, valid ? span : 1, stride);
-  };
-  return {input.at(0), steps(input.at(1), height, options.stride_h),
-          steps(input.at(2), width, options.stride_w), channels};
-}
-
-template <typename Options>
-Shape convolve(View view, const Options& options, std::size_t channel_axis) {
-  const Shape& filter = view.shape(1);
-  return slide(view.shape(0), options, (filter.at(1) - 1) * options.dilation_h + 1,
-               (filter.at(2) - 1) * options.dilation_w + 1, filter.at(channel_axis));
-}
-
-Shape pool(View view) {
-  const auto& options = require(view.node.options.AsPool());
-  return slide(view.shape(0), options, options.height, options.width, view.shape(0).at(3));
-}
-
-Shape dense(View view) {
-  const Shape& weights = view.shape(1);
-  if (!or_default(view.node.options.AsDense()).keep_dims) {
-    return {reshaped(view.shape(0), {-1, weights.at(1)}).at(0), weights.at(0)};
-  }
-  Shape shape = view.shape(0);
-  shape.at(shape.size() - 1) = weights.at(0);
-  return shape;
-}
-
-Shape matrix_product(View view) {
-  const auto options = or_default(view.node.options.AsMatMul());
-  const Shape& left = view.shape(0);
-  const Shape& right = view.shape(1);
-  const std::int64_t rows = left.at(left.size() - (options.adjoint_x ? 1 : 2));
-  const std::int64_t columns = right.at(right.size() - (options.adjoint_y ? 2 : 1));
-  if (std::min(left.size(), right.size()) < 2) throw std::out_of_range("not matrices");
-  Shape shape = broadcast({left.begin(), left.end() - 2}, {right.begin(), right.end() - 2});
-  shape.insert(shape.end(), {rows, columns});
-  return shape;
-}
-
-Shape reshape(View view) {
-  view.output().integers = view.input(0).integers;
-  if (view.has_input(1) && view.input(1).integers) return reshaped(view.shape(0), view.integers(1));
-  if (!view.has_input(1)) {
-    const std::vector<int>& target = require(view.node.options.AsReshape()).shape;
-    return reshaped(view.shape(0), {target.begin(), target.end()});
-  }
+KnownTensor reshape(View view) {
   Shape target;
-  for (const Dimension& dimension : view.output().declared.dimensions.value())
-    target.push_back(dimension.size.value_or(-1));
-  return reshaped(view.shape(0), target);
-}
-
-// The outputs of these two hold their inputs' integers, end to end.
-void join_integers(View view, const Shape& shape) {
-  Shape joined;
-  for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot) {
-    if (shape.size() != 1 || !view.input(slot).integers) return;
-    joined.insert(joined.end(), view.integers(slot).begin(), view.integers(slot).end());
+  if (view.has_input(1) && view.input(1).integers) {
+    target = view.integers(1);
+  } else if (const auto* options = view.node.options.AsReshape();
+             options != nullptr && !view.has_input(1)) {
+    target.assign(options->shape.begin(), options->shape.end());
+  } else {
+    for (const Dimension& dimension : view.output().declared.dimensions.value())
+      target.push_back(dimension.size.value_or(-1));
   }
-  if (joined.size() <= 64) view.output().integers = joined;
+  return {reshaped(view.shape(0), target), view.input(0).integers};
 }
 
-Shape concatenate(View view) {
-  std::vector<Shape> parts;
-  for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot)
-    parts.push_back(view.shape(slot));
-  Shape shape = concatenated(parts, or_default(view.node.options.AsConcatenation()).axis);
-  join_integers(view, shape);
-  return shape;
+KnownTensor concatenate(View view) {
+  const bool stacks = view.node.op == "PACK";
+  const int axis = stacks ? or_default(view.node.options.AsStack()).axis
+                          : or_default(view.node.options.AsConcatenation()).axis;
+  std::vector<KnownTensor> parts;
+  for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot) {
+    parts.push_back(view.known(slot));
+    if (stacks) parts.back().shape = with_axis(parts.back().shape, axis, 1);
+  }
+  return joined(parts, axis);
 }
 
-Shape with_axis(Shape shape, std::int64_t axis, std::int64_t size) {
-  shape.insert(shape.begin() + axis_of(axis, shape.size() + 1), size);
-  return shape;
+KnownTensor reduce(View view) {
+  KnownTensor result{without_axes(view.shape(0), view.integers(1),
+                                  or_default(view.node.options.AsReducer()).keep_dims)};
+  if (view.node.op == "REDUCE_PROD" && view.input(0).integers && element_count(result.shape) == 1)
+    result.integers = Shape{element_count(view.integers(0))};
+  return result;
 }
 
-Shape pack(View view) {
-  Shape shape = with_axis(view.shape(0), or_default(view.node.options.AsStack()).axis,
-                          std::ssize(view.node.inputs));
-  join_integers(view, shape);
-  return shape;
-}
-
-Shape without_axes(const Shape& input, const Shape& axes, bool keep) {
-  Shape shape = input;
-  for (const std::int64_t axis : axes) shape[axis_of(axis, input.size())] = keep ? 1 : -1;
-  std::erase(shape, -1);
-  return shape;
-}
-
-Shape reduce(View view) {
-  return without_axes(view.shape(0), view.integers(1),
-                      or_default(view.node.options.AsReducer()).keep_dims);
-}
-
-Shape squeeze(View view) {
+KnownTensor squeeze(View view) {
   const std::vector<int> axes = or_default(view.node.options.AsSqueeze()).axes;
   Shape shape = without_axes(view.shape(0), {axes.begin(), axes.end()}, false);
   if (axes.empty()) std::erase(shape, 1);
-  return shape;
+  return {shape, view.input(0).integers};
 }
 
-Shape pad(View view) {
+// The sum of the two entries that the operand has for an axis.
+std::int64_t margins(View view, std::size_t slot, std::size_t axis) {
+  return saturating_sum(view.integers(slot).at(2 * axis), view.integers(slot).at(2 * axis + 1));
+}
+
+KnownTensor pad(View view) {
   Shape shape = view.shape(0);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    shape[axis] = saturating_sum(shape[axis],
-                                 view.integers(1).at(2 * axis) + view.integers(1).at(2 * axis + 1));
-  }
-  return shape;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    shape[axis] = saturating_sum(shape[axis], margins(view, 1, axis));
+  return {shape};
 }
 
-Shape resize(View view) {
-  return {view.shape(0).at(0), view.integers(1).at(0), view.integers(1).at(1), view.shape(0).at(3)};
+std::int64_t exact_quotient(std::int64_t size, std::int64_t block) {
+  if (block < 1 || size % block != 0) throw BadInput("{} is no multiple of {}", size, block);
+  return size / block;
 }
 
-Shape gather(View view, std::size_t table, std::size_t indices) {
-  const auto options = or_default(view.node.options.AsGather());
-  if (options.batch_dims != 0) throw std::out_of_range("no rule");
-  Shape shape = view.shape(table);
-  const auto at = shape.erase(shape.begin() + axis_of(options.axis, shape.size()));
-  shape.insert(at, view.shape(indices).begin(), view.shape(indices).end());
-  if (view.input(table).integers && view.input(indices).integers && view.shape(table).size() == 1) {
-    Shape picked;
-    for (const std::int64_t index : view.integers(indices))
-      picked.push_back(view.integers(table).at(index));
-    view.output().integers = picked;
-  }
-  return shape;
-}
-
-Shape strided_slice(View view) {
-  const auto options = or_default(view.node.options.AsStridedSlice());
-  if (options.ellipsis_mask != 0 || options.new_axis_mask != 0 || options.end_is_offset ||
-      view.integers(1).size() > 30) {
-    throw std::out_of_range("no rule");
-  }
+// A converter writes a dilated convolution as a plain one between these two.
+KnownTensor move_blocks_by_batch(View view) {
+  const bool to_batch = view.node.op == "SPACE_TO_BATCH_ND";
   Shape shape = view.shape(0);
   for (std::size_t axis = 0; axis < view.integers(1).size(); ++axis) {
-    const auto is_set = [&](int mask) { return ((mask >> axis) & 1) != 0; };
-    const std::int64_t size = shape.at(axis);
-    const std::int64_t step = view.integers(3).at(axis);
-    if (step <= 0) throw std::out_of_range("no rule");
-    const auto bound = [&](std::int64_t index) {
-      return std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
-    };
-    const std::int64_t begin = is_set(options.begin_mask) ? 0 : bound(view.integers(1)[axis]);
-    std::int64_t end = is_set(options.end_mask) ? size : bound(view.integers(2).at(axis));
-    if (is_set(options.shrink_mask)) end = begin + 1;
-    shape[axis] =
-        is_set(options.shrink_mask) ? -1 : std::max<std::int64_t>(end - begin + step - 1, 0) / step;
-    if (shape.size() != 1 || !view.input(0).integers) continue;
-    view.output().integers.emplace();
-    for (std::int64_t i = begin; i < end; i += step)
-      view.output().integers->push_back(view.integers(0).at(i));
+    const std::int64_t block = view.integers(1)[axis];
+    std::int64_t& size = shape.at(axis + 1);
+    size = to_batch ? exact_quotient(saturating_sum(size, margins(view, 2, axis)), block)
+                    : saturating_sum(saturating_product(size, block), -margins(view, 2, axis));
+    shape[0] = to_batch ? saturating_product(shape[0], block) : exact_quotient(shape[0], block);
   }
-  std::erase(shape, -1);
-  return shape;
+  return {shape};
 }
 
-Shape slice(View view) {
-  Shape shape = view.shape(0);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+KnownTensor move_blocks_by_depth(View view) {
+  const bool to_depth = view.node.op == "SPACE_TO_DEPTH";
+  const std::int64_t block = to_depth ? or_default(view.node.options.AsBlocks()).size
+                                      : or_default(view.node.options.AsBlocksToSpace()).size;
+  const auto shrunk = to_depth ? exact_quotient : saturating_product;
+  const auto grown = to_depth ? saturating_product : exact_quotient;
+  const Shape& input = view.shape(0);
+  return {{input.at(0), shrunk(input.at(1), block), shrunk(input.at(2), block),
+           grown(input.at(3), block * block)}};
+}
+
+KnownTensor resize(View view) {
+  return {
+      {view.shape(0).at(0), view.integers(1).at(0), view.integers(1).at(1), view.shape(0).at(3)}};
+}
+
+KnownTensor gather(View view) {
+  const auto options = or_default(view.node.options.AsGather());
+  return picked(view.known(0), view.known(1), options.axis, options.batch_dims);
+}
+
+KnownTensor strided_slice(View view) {
+  const auto options = or_default(view.node.options.AsStrides());
+  const auto bits = [](int mask) { return static_cast<std::uint32_t>(mask); };
+  Shape end = view.integers(2);
+  for (std::size_t axis = 0; options.end_is_offset && axis < end.size(); ++axis)
+    end[axis] = saturating_sum(end[axis], view.integers(1).at(axis));
+  return sliced(view.known(0), {view.integers(1), end, view.integers(3), bits(options.begin_mask),
+                                bits(options.end_mask), bits(options.ellipsis_mask),
+                                bits(options.new_axis_mask), bits(options.shrink_mask)});
+}
+
+KnownTensor slice(View view) {
+  StridedSlice range{view.integers(1), {}, Shape(view.integers(1).size(), 1)};
+  for (std::size_t axis = 0; axis < range.begin.size(); ++axis) {
     const std::int64_t size = view.integers(2).at(axis);
-    shape[axis] = size < 0 ? shape[axis] - view.integers(1).at(axis) : size;
+    range.end.push_back(size < 0 ? view.shape(0).at(axis)
+                                 : saturating_sum(range.begin[axis], size));
   }
-  return shape;
+  return sliced(view.known(0), range);
 }
 
-// Each of the outputs has this shape.
-Shape split_evenly(View view) {
-  Shape shape = view.shape(1);
-  shape[axis_of(view.integers(0).at(0), shape.size())] /=
-      std::max<std::int64_t>(std::ssize(view.node.outputs), 1);
-  return shape;
+KnownTensor one_hot(View view) {
+  return {with_axis(view.shape(0), or_default(view.node.options.AsOneHot()).axis,
+                    view.integers(1).at(0))};
 }
 
-Shape recur(View view) {
+KnownTensor real_fourier_transform(View view) {
   Shape shape = view.shape(0);
-  shape.at(shape.size() - 1) = view.output().stored_shape.at(shape.size() - 1);
-  return shape;
+  shape.at(shape.size() - 2) = view.integers(1).at(0);
+  shape.back() = view.integers(1).at(1) / 2 + 1;
+  return {shape};
 }
 
-using Rule = Shape (*)(View);
+KnownTensor elementwise(View view) {
+  Shape shape;
+  for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot)
+    shape = broadcast(shape, view.shape(slot));
+  return {shape};
+}
+
+using Rule = KnownTensor (*)(View);
+
+KnownTensor list_of(const Shape& values) { return {{std::ssize(values)}, values}; }
 
 const std::map<std::string, Rule>& rules() {
+  static const std::vector<std::pair<Rule, std::string_view>> by_rule{
+      {concatenate, "CONCATENATION PACK"},
+      {gather, "GATHER"},
+      {move_blocks_by_batch, "BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND"},
+      {move_blocks_by_depth, "DEPTH_TO_SPACE SPACE_TO_DEPTH"},
+      {one_hot, "ONE_HOT"},
+      {pad, "MIRROR_PAD PAD PADV2"},
+      {real_fourier_transform, "RFFT2D"},
+      {reduce, "ARG_MAX ARG_MIN MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM"},
+      {reshape, "RESHAPE"},
+      {resize, "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR"},
+      {slice, "SLICE"},
+      {squeeze, "SQUEEZE"},
+      {strided_slice, "STRIDED_SLICE"},
+      {[](View v) { return list_of(broadcast(v.integers(0), v.integers(1))); }, "BROADCAST_ARGS"},
+      {[](View v) { return spread(v.known(0), v.integers(1)); }, "BROADCAST_TO"},
+      {[](View v) { return v.known(0); }, "CAST"},
+      {[](View v) { return picked(v.known(1), v.known(0), 0, 0); }, "EMBEDDING_LOOKUP"},
+      {[](View v) {
+         return KnownTensor{with_axis(v.shape(0), v.integers(1).at(0), 1), v.input(0).integers};
+       },
+       "EXPAND_DIMS"},
+      {[](View v) { return spread(v.known(1), v.integers(0)); }, "FILL"},
+      {[](View v) { return KnownTensor{gathered_by_coordinates(v.shape(0), v.shape(1), 0)}; },
+       "GATHER_ND"},
+      {[](View v) { return KnownTensor{v.integers(0)}; }, "RANDOM_STANDARD_NORMAL RANDOM_UNIFORM"},
+      {[](View v) {
+         return counted(v.integers(0).at(0), v.integers(1).at(0), v.integers(2).at(0));
+       },
+       "RANGE"},
+      {[](View v) {
+         return KnownTensor{{}, Shape{std::ssize(v.shape(0))}};
+       },
+       "RANK"},
+      {[](View v) { return KnownTensor{v.integers(2)}; }, "SCATTER_ND"},
+      {[](View v) { return KnownTensor{v.shape(1)}; }, "SELECT"},
+      {[](View v) { return list_of(v.shape(0)); }, "SHAPE"},
+      {[](View v) { return KnownTensor{tiled(v.shape(0), v.integers(1))}; }, "TILE"},
+      {[](View v) { return KnownTensor{permuted(v.shape(0), v.integers(1))}; }, "TRANSPOSE"},
+      {[](View v) { return KnownTensor{v.shape(0)}; },
+       "CUMSUM DYNAMIC_UPDATE_SLICE FAKE_QUANT MATRIX_SET_DIAG REVERSE_SEQUENCE REVERSE_V2"},
+      {elementwise,
+       "ABS ADD_N ATAN2 BITWISE_XOR CEIL COMPLEX_ABS COS DENSIFY DEQUANTIZE DIV ELU EQUAL EXP "
+       "FLOOR GELU GREATER GREATER_EQUAL HARD_SWISH IMAG L2_NORMALIZATION LEAKY_RELU LESS "
+       "LESS_EQUAL LOCAL_RESPONSE_NORMALIZATION LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR LOGISTIC "
+       "LOG_SOFTMAX NEG NOT_EQUAL POW PRELU QUANTIZE REAL RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+       "RIGHT_SHIFT ROUND RSQRT SELECT_V2 SIGN SIN SOFTMAX SQRT SQUARE SQUARED_DIFFERENCE TANH "
+       "ZEROS_LIKE"}};
   static const std::map<std::string, Rule> all = [] {
-    std::map<std::string, Rule> table{
-        {"BATCH_MATMUL", matrix_product},
-        {"CONCATENATION", concatenate},
-        {"CONV_2D",
-         [](View view) { return convolve(view, require(view.node.options.AsConvolution()), 0); }},
-        {"DEPTHWISE_CONV_2D",
-         [](View view) { return convolve(view, require(view.node.options.AsDepthwise()), 3); }},
-        {"EMBEDDING_LOOKUP", [](View view) { return gather(view, 1, 0); }},
-        {"EXPAND_DIMS",
-         [](View view) { return with_axis(view.shape(0), view.integers(1).at(0), 1); }},
-        {"FULLY_CONNECTED", dense},
-        {"GATHER", [](View view) { return gather(view, 0, 1); }},
-        {"PACK", pack},
-        {"RESHAPE", reshape},
-        {"SHAPE",
-         [](View view) {
-           return Shape{std::ssize(view.output().integers.emplace(view.shape(0)))};
-         }},
-        {"SLICE", slice},
-        {"SPLIT", split_evenly},
-        {"SQUEEZE", squeeze},
-        {"STRIDED_SLICE", strided_slice},
-        {"TRANSPOSE", [](View view) { return permuted(view.shape(0), view.integers(1)); }},
-        {"UNIDIRECTIONAL_SEQUENCE_LSTM", recur},
-    };
-    const auto add = [&](Rule rule, std::initializer_list<const char*> ops) {
-      for (const char* op : ops) table[op] = rule;
-    };
-    add(pool, {"AVERAGE_POOL_2D", "L2_POOL_2D", "MAX_POOL_2D"});
-    add(pad, {"MIRROR_PAD", "PAD", "PADV2"});
-    add(resize, {"RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"});
-    add(reduce,
-        {"MEAN", "REDUCE_ALL", "REDUCE_ANY", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD", "SUM"});
-    add([](View view) { return view.integers(0); }, {"FILL", "TRANSPOSE_CONV"});
-    add([](View view) { return without_axes(view.shape(0), view.integers(1), false); },
-        {"ARG_MAX", "ARG_MIN"});
-    add(
-        [](View view) {
-          Shape shape;
-          for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot)
-            shape = broadcast(shape, view.shape(slot));
-          return shape;
-        },
-        {"ABS",
-         "ADD",
-         "ADD_N",
-         "CAST",
-         "CEIL",
-         "COS",
-         "DENSIFY",
-         "DEQUANTIZE",
-         "DIV",
-         "ELU",
-         "EQUAL",
-         "EXP",
-         "FLOOR",
-         "FLOOR_DIV",
-         "FLOOR_MOD",
-         "GELU",
-         "GREATER",
-         "GREATER_EQUAL",
-         "HARD_SWISH",
-         "L2_NORMALIZATION",
-         "LEAKY_RELU",
-         "LESS",
-         "LESS_EQUAL",
-         "LOCAL_RESPONSE_NORMALIZATION",
-         "LOG",
-         "LOGICAL_AND",
-         "LOGICAL_NOT",
-         "LOGICAL_OR",
-         "LOGISTIC",
-         "LOG_SOFTMAX",
-         "MAXIMUM",
-         "MINIMUM",
-         "MUL",
-         "NEG",
-         "NOT_EQUAL",
-         "POW",
-         "PRELU",
-         "QUANTIZE",
-         "RELU",
-         "RELU6",
-         "RELU_0_TO_1",
-         "RELU_N1_TO_1",
-         "ROUND",
-         "RSQRT",
-         "SELECT_V2",
-         "SIGN",
-         "SIN",
-         "SOFTMAX",
-         "SQRT",
-         "SQUARE",
-         "SQUARED_DIFFERENCE",
-         "SUB",
-         "TANH",
-         "ZEROS_LIKE"});
+    std::map<std::string, Rule> table;
+    for (const auto& [rule, ops] : by_rule) {
+      for (const std::string& op : split(ops, ' ')) table[op] = rule;
+    }
     return table;
   }();
   return all;
+}
+
+std::vector<KnownTensor> split_results(View view) {
+  const std::string& op = view.node.op;
+  const std::size_t count = view.node.outputs.size();
+  if (op == "SPLIT_V") return parted(view.known(0), view.integers(2).at(0), view.integers(1));
+  if (op == "SPLIT") {
+    const std::int64_t axis = axis_of(view.integers(0).at(0), view.shape(1).size());
+    return parted(view.known(1), axis,
+                  Shape(count, exact_quotient(view.shape(1)[axis], std::ssize(view.node.outputs))));
+  }
+  const int axis = or_default(view.node.options.AsUnstack()).axis;
+  std::vector<KnownTensor> parts = parted(view.known(0), axis, Shape(count, 1));
+  for (KnownTensor& part : parts) part.shape = without_axes(part.shape, {axis}, false);
+  return parts;
+}
+
+// Empty where there is no rule.
+std::vector<KnownTensor> results_of(View view) {
+  static const std::map<std::string, char> arithmetic{
+      {"ADD", '+'},       {"SUB", '-'},     {"MUL", '*'},    {"FLOOR_DIV", '/'},
+      {"FLOOR_MOD", '%'}, {"MINIMUM", '<'}, {"MAXIMUM", '>'}};
+  const std::string& op = view.node.op;
+  if (const auto rule = rules().find(op); rule != rules().end()) return {rule->second(view)};
+  if (arithmetic.contains(op)) return {combined(view.known(0), view.known(1), arithmetic.at(op))};
+  if (op == "SPLIT" || op == "SPLIT_V" || op == "UNPACK") return split_results(view);
+  if (op != "TOPK_V2") return layer_results(view);
+  Shape shape = view.shape(0);
+  shape.at(shape.size() - 1) = view.integers(1).at(0);
+  return {{shape}, {shape}};
 }
 
 bool inputs_are_as_stored(View view) {
@@ -330,19 +249,24 @@ bool inputs_are_as_stored(View view) {
 
 void infer_shapes(View view) {
   const bool as_stored = inputs_are_as_stored(view);
-  std::optional<Shape> by_rule;
+  std::vector<KnownTensor> results;
   try {
-    if (!view.node.custom) by_rule = rules().at(view.node.op)(view);
+    if (!view.node.custom) results = results_of(view);
   } catch (const BadInput& error) {
     if (!as_stored)
       throw BadInput("the input shapes do not fit {}: {}", view.describe(), error.what());
-  } catch (const std::exception&) {  // There is no rule, or an operand is unknown.
+  } catch (const std::exception&) {  // An operand is unknown.
   }
-  if (by_rule && std::ranges::any_of(*by_rule, [](std::int64_t size) { return size < 0; }))
-    by_rule.reset();
-  for (const int index : view.node.outputs) {
-    Value& output = view.values[index];
-    output.shape = by_rule ? by_rule : as_stored ? output.declared.shape() : std::nullopt;
+  for (std::size_t slot = 0; slot < view.node.outputs.size(); ++slot) {
+    Value& output = view.output(slot);
+    const bool follows =
+        slot < results.size() &&
+        std::ranges::all_of(results[slot].shape, [](auto size) { return size >= 0; });
+    output.shape = as_stored ? output.declared.shape() : std::nullopt;
+    if (!follows) continue;
+    output.shape = results[slot].shape;
+    const DType dtype = output.declared.dtype;
+    if (dtype == DType::int32 || dtype == DType::int64) output.integers = results[slot].integers;
   }
 }
 
