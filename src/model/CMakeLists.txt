@@ -1,5 +1,7 @@
 infermeter_generate(${Protobuf_PROTOC_EXECUTABLE} --cpp_out=<FOLDER> -Icaffe caffe/caffe.proto
                     FROM caffe/caffe.proto GIVES caffe.pb.cc caffe.pb.h)
+infermeter_generate(${FLATC} --cpp --scoped-enums -o <FOLDER> ort/ort.fbs
+                    FROM ort/ort.fbs GIVES ort_generated.h)
 
 set(generated ${CMAKE_BINARY_DIR}/generated)
 file(GLOB format_sources CONFIGURE_DEPENDS */*.cpp)

@@ -8,6 +8,7 @@
 #include "model/caffe/reader.hpp"
 #include "model/ir/reader.hpp"
 #include "model/onnx/reader.hpp"
+#include "model/ort/reader.hpp"
 #include "model/relax/reader.hpp"
 #include "model/tflite/reader.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Signature {
+struct Magic {
   std::size_t offset;
   std::string_view magic;
   std::string_view complaint;
@@ -27,10 +28,9 @@ struct Signature {
 };
 
 // Files that people mistake for a model that can be read.
-constexpr auto mistakes = std::to_array<Signature>({
+constexpr auto mistakes = std::to_array<Magic>({
     {0, "version https://git-lfs", "a Git LFS pointer, not the model: run `git lfs pull`"},
     {0, "/annex/objects/", "a git-annex pointer, not the model: run `git annex get`"},
-    {4, "ORTM", "in ONNX Runtime's .ort format: give the .onnx file that it was made from"},
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch or Keras file: export the model to ONNX"},
     {0, "\x89HDF", "an HDF5 file, such as a Keras model: export the model to ONNX"},
     {0, "GGUF", "a GGUF file: export the model to ONNX"},
@@ -43,7 +43,7 @@ constexpr auto mistakes = std::to_array<Signature>({
 
 void refuse_mistakes(const fs::path& path, std::string_view bytes) {
   if (bytes.empty()) throw BadInput("{} is empty", path.string());
-  for (const Signature& mistake : mistakes) {
+  for (const Magic& mistake : mistakes) {
     if (mistake.matches(bytes)) throw BadInput("{} is {}", path.string(), mistake.complaint);
   }
 }
@@ -67,17 +67,20 @@ Files files_of(const fs::path& path) {
   return {path};
 }
 
-// Nothing for ONNX, which has no signature.
+// Nothing for ONNX, which has no magic number.
 std::optional<ModelFile> read_marked(const fs::path& path, std::string_view bytes,
-                                     std::optional<std::string_view> weights) {
+                                     std::optional<std::string_view> weights,
+                                     const std::optional<std::string>& signature) {
   const std::string extension = lower_case(path.extension().string());
-  if (Signature{4, "TFL3"}.matches(bytes)) return tflite_format::read(bytes);
+  if (Magic{4, "TFL3"}.matches(bytes)) return tflite_format::read(bytes, signature);
+  if (Magic{4, "ORTM"}.matches(bytes)) return ort_format::read(path, bytes);
   if (bytes.starts_with("\177ELF")) return relax_format::read_library(bytes);
   if (extension == ".tar") return relax_format::read_archive(path);
   if (extension == ".xml" || without_byte_order_mark(bytes).starts_with("<"))
     return ir_format::read(bytes, weights);
   if (extension == ".prototxt") return caffe_format::read(bytes, weights);
   if (extension == ".tflite") throw BadInput("it is not a TensorFlow Lite model");
+  if (extension == ".ort") throw BadInput("it is not a model in ONNX Runtime's format");
   if (extension == ".engine" || extension == ".plan")
     throw BadInput("it is {}", mistakes.back().complaint);
   return std::nullopt;
@@ -85,7 +88,7 @@ std::optional<ModelFile> read_marked(const fs::path& path, std::string_view byte
 
 }  // namespace
 
-ModelFile read_model(const fs::path& given, const std::optional<std::string>& /*signature*/) {
+ModelFile read_model(const fs::path& given, const std::optional<std::string>& signature) {
   const Files files = naming(given, [&] { return files_of(given); });
   const MappedFile graph(files.graph);
   std::vector<std::string_view> parts{graph.bytes()};
@@ -98,14 +101,18 @@ ModelFile read_model(const fs::path& given, const std::optional<std::string>& /*
   }
 
   std::optional<ModelFile> model = naming(files.graph, [&] {
-    return read_marked(files.graph, parts[0], weights ? std::optional(parts[1]) : std::nullopt);
+    return read_marked(files.graph, parts[0], weights ? std::optional(parts[1]) : std::nullopt,
+                       signature);
   });
   if (model) {
     model->digest = digest_of(parts);
+    model->size_bytes = 0;
     for (const std::string_view part : parts) model->size_bytes += std::ssize(part);
   } else {
     model = onnx_format::read(files.graph, parts[0]);
   }
+  if (signature && !model->signature)
+    throw BadInput("--signature: {} has no signatures, as only TFLite files do", given.string());
   model->path = files.graph;
   model->weights_path = files.weights;
   model->stamps.push_back(graph.stamp());

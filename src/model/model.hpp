@@ -44,9 +44,12 @@ struct ModelFile {
   std::vector<Warning> warnings;
   std::filesystem::path path;  // Of the graph, if the weights were named instead.
   std::optional<std::filesystem::path> weights_path;
+  std::vector<std::string> signatures;   // The functions that the file names.
+  std::optional<std::string> signature;  // The one of them that `model` is.
 };
 
-// Throws BadInput, with the cause, for whatever is not a whole model in a known format.
+// Throws BadInput, with the cause, for whatever is not a whole model in a known format, and for
+// a `signature` that the file lacks.
 ModelFile read_model(const std::filesystem::path& given,
                      const std::optional<std::string>& signature = {});
 
