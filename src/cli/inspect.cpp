@@ -59,6 +59,8 @@ std::string as_json(const ModelSource& source, const ResolvedModel& resolved) {
   return json_document({{"name", source.identity.name},
                         {"architecture", source.identity.architecture},
                         {"format", source.identity.format},
+                        {"signature", source.identity.signature},
+                        {"signatures", source.signatures},
                         {"precision", graph.precision},
                         {"batch", resolved.batch},
                         {"parameters", graph.parameters().value},
@@ -101,6 +103,10 @@ std::string as_text(const ModelSource& source, const ResolvedModel& resolved) {
                         {"MACs", in_full(resolved.per_sample(graph.macs()))},
                         {"precision", graph.precision}};
   if (const auto& cell = source.identity.architecture) rows.push_back({"cell", *cell});
+  for (const std::string& name : source.signatures) {
+    const bool needs_mark = name == source.identity.signature && source.signatures.size() > 1;
+    rows.push_back({"signature", needs_mark ? name + " (shown here)" : name});
+  }
   if (source.subnormal_weights > 0) {
     rows.push_back({"subnormal", fmt::format("{} weights", source.subnormal_weights)});
   }
@@ -143,7 +149,7 @@ Exit inspect_command(const Arguments& arguments) {
   if (models.size() != 1) throw BadInput("inspect takes one MODEL, not {}", models.size());
   Preparer preparer;
   const std::vector<Point> points = expand_grid(models, axes, preparer).points;
-  if (points.size() != 1) throw BadInput("inspect takes one value for each size, not a list");
+  if (points.size() != 1) throw BadInput("inspect takes one value for each option, not a list");
   const ModelSource source = preparer.source(points[0]);
   // Nothing runs, so the machine's memory sets no limit; a petabyte keeps the counts in range.
   const ResolvedModel resolved = resolve(*source.model, points[0], 1'000'000'000'000'000);

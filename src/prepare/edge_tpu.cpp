@@ -65,8 +65,9 @@ void compile_for_edge_tpu(Subject& subject, const Graph& graph, const CompileSet
   if (std::ranges::count(graph.operators, edge_tpu_operator, &Operator::op) > 0) return;
   static const std::string version =
       run_edge_tpu_compiler({"--version"}, settings.timeout).last_line;
-  const std::filesystem::path folder =
-      cache_folder() / "edgetpu" / digest_of({subject.model.digest, version});
+  // The file may be a copy with one of the model's signatures.
+  const std::string digest = digest_of({MappedFile(subject.loadable.file.path).bytes()});
+  const std::filesystem::path folder = cache_folder() / "edgetpu" / digest_of({digest, version});
   const std::filesystem::path compiled = folder / "model_edgetpu.tflite";
   const Duration start = system_clock().now();
   const bool is_new = fill_device_cache(folder, [&] {

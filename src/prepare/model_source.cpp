@@ -40,6 +40,8 @@ std::vector<std::string> expand_models(const std::vector<std::string>& arguments
 
 ModelSource open_model(const std::string& name, const std::optional<std::string>& signature) {
   if (!networks::expand_name(name).empty()) {
+    if (signature)
+      throw BadInput("--signature: {} has no signatures, as only TFLite files do", name);
     const networks::Blueprint blueprint = networks::blueprint_of(name);
     return {.model = networks::structure_of(blueprint),
             .identity = {.name = name,
@@ -58,13 +60,15 @@ ModelSource open_model(const std::string& name, const std::optional<std::string>
                        .path = placed(name),
                        .format = file.format,
                        .digest = file.digest,
-                       .size_bytes = file.size_bytes},
+                       .size_bytes = file.size_bytes,
+                       .signature = file.signature},
           .subnormal_weights = file.subnormal_weights,
           .stamps = file.stamps,
           .loadable = {{placed(file.path)},
                        {file.weights_path ? placed(*file.weights_path) : ""},
                        file.format},
-          .warnings = file.warnings};
+          .warnings = file.warnings,
+          .signatures = file.signatures};
 }
 
 }  // namespace infermeter

@@ -21,6 +21,7 @@ struct ModelSource {
   std::optional<networks::Blueprint> blueprint;
   Loadable loadable;  // Of a file, without its precision.
   std::vector<Warning> warnings;
+  std::vector<std::string> signatures;  // All that the file has.
 };
 
 // The models that MODEL arguments stand for. A built-in name comes before a file of that name.

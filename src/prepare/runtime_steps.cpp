@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "model/onnx/conversion.hpp"
 #include "prepare/edge_tpu.hpp"
+#include "prepare/signature.hpp"
 
 namespace infermeter {
 namespace {
@@ -29,6 +30,7 @@ void name_reference(Subject& subject, const Graph& graph) {
 std::string cache_key_of(const Subject& subject) {
   Json key{subject.model.digest, subject.precision(), subject.point.device, subject.point.options};
   for (const InputPlan& input : subject.inputs) key.push_back(input.tensor.spec);
+  if (subject.model.signature) key.push_back(*subject.model.signature);
   return digest_of({json_to_bytes(key)});
 }
 
@@ -68,6 +70,7 @@ void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings) try {
   const RuntimeDeclaration& runtime = runtime_named(subject.point.runtime);
   name_reference(subject, resolved.graph);
+  isolate_signature(subject);
   subject.cache_key = cache_key_of(subject);
   const std::string device_kind = split(subject.point.device, ':').front();
   subject.holds_device = has(runtime.exclusive_devices, device_kind);
