@@ -106,6 +106,20 @@ ModelFile module_of(std::string_view bytes, const char* format) {
   return file;
 }
 
+// A member's header states its size, so one that is too large is refused before it is unpacked.
+std::size_t after_whole_headers(std::string_view tar, std::size_t header) {
+  constexpr std::size_t block = 512;
+  while (header + block <= tar.size() && tar[header] != '\0') {
+    const std::string octal(tar.substr(header + 124, 12));
+    // From 8 GiB on, the size is binary, and its first bit is set.
+    const bool is_binary = (static_cast<unsigned char>(octal[0]) & 0x80U) != 0;
+    const std::size_t size = is_binary ? std::size_t{8} << 30U
+                                       : std::strtoull(octal.c_str(), nullptr, 8) & 0777777777777U;
+    header += block + (size + block - 1) / block * block;
+  }
+  return header;
+}
+
 }  // namespace
 
 ModelFile read_library(std::string_view bytes) { return module_of(bytes, "tvm-so"); }
@@ -114,10 +128,14 @@ ModelFile read_archive(const std::filesystem::path& path) {
   constexpr std::size_t largest = std::size_t{4} << 30U;
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> archive(gzopen(path.c_str(), "rb"), gzclose);
   std::string bytes;
+  std::size_t next_header = 0;
   std::array<char, 1 << 16> chunk{};
   for (int size = 0; (size = gzread(archive.get(), chunk.data(), chunk.size())) > 0;) {
     bytes.append(chunk.data(), size);
-    if (bytes.size() > largest) throw BadInput("it unpacks to more than the limit of 4 GiB");
+    next_header = after_whole_headers(bytes, next_header);
+    if (next_header > largest) throw BadInput("it unpacks to more than the limit of 4 GiB");
+    // Only padding follows the last member.
+    if (bytes.size() > next_header + (1U << 20U)) throw BadInput("it is not a tar archive");
   }
   int status = Z_ERRNO;
   gzerror(archive.get(), &status);
