@@ -57,6 +57,7 @@ class LiteRtBackend final : public ProfilingBackend {
   std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
                                         const std::vector<TensorSpec>& inputs, Profiler profiler) {
     if (!uses_delegate(settings)) require_known_device(settings);
+    require_ynnpack(settings);
     const CapturedLog log;
     std::unique_ptr<ProfiledSession> session;
     try {
@@ -72,6 +73,16 @@ class LiteRtBackend final : public ProfilingBackend {
     // It passes over a GPU that lacks a feature, and says so only here.
     if (contains(log.text(), "adapterType=CPU")) require_hardware({.software = true}, settings);
     return session;
+  }
+
+  // A build that lacks it runs without it.
+  void require_ynnpack(const RequestedSettings& settings) const {
+    const auto option = settings.options.find("enable_ynnpack");
+    if (option == settings.options.end() || !is_on(option->first, option->second)) return;
+    // The symbol is a pointer, which is null in such a build.
+    auto* accelerator = api_.library.function<void()>("LiteRtStaticLinkedAcceleratorYnnpackDef");
+    if (*reinterpret_cast<void* const*>(accelerator) == nullptr)
+      throw Refusal("option enable_ynnpack has no effect: this build of LiteRT lacks YNNPACK");
   }
 
   // Its accelerator is built on WebGPU.

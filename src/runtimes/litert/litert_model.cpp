@@ -9,189 +9,185 @@ namespace infermeter::litert {
 namespace {
 
 namespace schema = tflite_format::schema;
-using flatbuffers::Offset;
 using tflite_format::items;
-using tflite_format::main_graph_of;
-using Bytes = std::vector<std::uint8_t>;
 
-std::vector<const schema::Tensor*> variables_of(const schema::Model& model) {
-  std::vector<const schema::Tensor*> variables;
-  for (const schema::Graph* graph : items(model.graphs())) {
-    std::ranges::copy_if(items(graph->tensors()), std::back_inserter(variables),
-                         &schema::Tensor::is_variable);
-  }
-  return variables;
+constexpr int read_variable = 143;
+
+bool holds_sizes(const schema::Tensor& tensor) {
+  constexpr int int32 = 2;
+  constexpr int int64 = 4;
+  return tensor.type() == int32 || tensor.type() == int64;
 }
 
-// The main graph's outputs that LiteRT does not write into the caller's buffers: those that may be
-// sized while running, and those that it computes once, beforehand, from shapes and weights.
-std::vector<int> dynamic_outputs(const schema::Model& model) {
-  // UNIQUE, WHERE, IF, WHILE and the two NON_MAX_SUPPRESSIONs.
-  static const std::set<int> always{103, 109, 118, 119, 120, 121};
-  // Those that take sizes or axes as operands: reshapes, pads, slices, reductions, resizes...
-  static const std::set<int> by_operands{22, 23, 34, 37, 38, 39,  40,  45,  48,  49,  56,
-                                         60, 65, 67, 68, 69, 70,  74,  79,  81,  82,  85,
-                                         89, 91, 94, 96, 97, 100, 102, 122, 125, 130, 140};
-  const schema::Graph& graph = *items(model.graphs()).at(main_graph_of(model));
-  const auto tensors = items(graph.tensors());
-  const auto buffers = items(model.buffers());
-  const auto codes = items(model.codes());
-  // Weights that follow the flat buffer would move.
-  if (std::ranges::any_of(buffers, [](const auto* buffer) { return buffer->offset() > 1; }))
-    return {};
-  std::set<int> fixed;
-  const auto is_stored = [&](int index) {
-    const std::size_t buffer = tensors.at(index)->buffer();
-    return buffer > 0 && flatbuffers::VectorLength(buffers.at(buffer)->data()) > 0;
-  };
-  const auto is_fixed = [&](int index) {
-    return index < 0 || fixed.contains(index) || is_stored(index);
-  };
-  const auto is_computed_size = [&](int index) {
-    constexpr int int32 = 2;
-    constexpr int int64 = 4;
-    if (index < 0) return false;
-    const auto type = tensors.at(index)->type();
-    return !is_stored(index) && (type == int32 || type == int64);
-  };
-  const std::vector<int> outputs = items(graph.outputs());
-  std::vector<int> found;
-  for (const schema::Operator* node : items(graph.operators())) {
-    constexpr int shape = 77;
-    constexpr int rank = 110;
-    const int code = tflite_format::code_of(*codes.at(node->code_index()));
-    const std::vector<int> operands = items(node->inputs());
-    const std::vector<int> results = items(node->outputs());
-    if (code == shape || code == rank ||
-        (!operands.empty() && std::ranges::all_of(operands, is_fixed))) {
-      fixed.insert(results.begin(), results.end());
-    } else if (!always.contains(code) &&
-               !(by_operands.contains(code) && std::ranges::any_of(operands, is_computed_size))) {
-      continue;
-    }
-    std::ranges::copy_if(results, std::back_inserter(found),
-                         [&](int index) { return std::ranges::count(outputs, index) > 0; });
-  }
-  return found;
+const schema::Tensor& result_of(const schema::Operator& node, const schema::Graph& graph) {
+  const int index = items(node.outputs()).at(0);
+  if (index < 0 || index >= static_cast<int>(flatbuffers::VectorLength(graph.tensors())))
+    throw Failure("it is damaged");
+  return *graph.tensors()->Get(index);
 }
 
-// A new root in front of the old bytes, from which it takes all that stays the same.
-class Extension {
+// Only where the file gives it no shape does a variable come with the size that it has now.
+bool reads_unranked(const schema::Operator& node, int code, const schema::Graph& graph) {
+  return code == read_variable && flatbuffers::VectorLength(result_of(node, graph).shape()) == 0;
+}
+
+// Which of a graph's tensors LiteRT treats apart.
+class Sizing {
  public:
-  explicit Extension(const Bytes& old) : start_(old.data()) {
-    builder.ForceVectorAlignment(old.size(), 1, 16);
-    builder.TrackMinAlign(16);
-    builder.PushBytes(old.data(), old.size());
-    size_ = builder.GetSize();
+  Sizing(const schema::Model& model, const schema::Graph& graph)
+      : graph_(graph), tensors_(items(graph.tensors())), buffers_(items(model.buffers())) {
+    const auto codes = items(model.codes());
+    for (const schema::Operator* node : items(graph.operators()))
+      add(*node, tflite_format::code_of(*codes.at(node->code_index())));
   }
 
-  Offset<void> kept(const void* object) const {
-    return size_ -
-           static_cast<flatbuffers::uoffset_t>(static_cast<const std::uint8_t*>(object) - start_);
+  // LiteRT does not write these into the caller's buffers: those that an operator may size while it
+  // runs, and those that are computed once, beforehand, from shapes and weights.
+  bool needs_copy(int tensor) const {
+    constexpr int text = 5;  // LiteRT copies an output of this type itself.
+    return (fixed_.contains(tensor) || dynamic_.contains(tensor)) &&
+           tensors_.at(tensor)->type() != text;
   }
-
-  template <typename T>
-  std::vector<Offset<void>> kept_items(const flatbuffers::Vector<T>* list) const {
-    std::vector<Offset<void>> offsets;
-    for (const auto* item : items(list)) offsets.push_back(kept(item));
-    return offsets;
-  }
-
-  // Adds to the open table the old one's fields from `first` to `last`, all of them offsets.
-  void keep_fields(const void* table, int first, int last,
-                   const std::map<int, Offset<void>>& replaced) {
-    for (int field = first; field <= last; ++field) {
-      const auto place = flatbuffers::FieldIndexToOffset(field);
-      const auto* old =
-          static_cast<const flatbuffers::Table*>(table)->GetPointer<const std::uint8_t*>(place);
-      if (old != nullptr)
-        builder.AddOffset(place, replaced.contains(field) ? replaced.at(field) : kept(old));
-    }
-  }
-
-  flatbuffers::FlatBufferBuilder builder;
+  bool depends_on_data(int tensor) const { return by_data_.contains(tensor); }
 
  private:
-  const std::uint8_t* start_;
-  flatbuffers::uoffset_t size_ = 0;
-};
-
-// Each such output's operators get a tensor of their own, and a CAST to its own type copies that.
-Bytes with_copies(Bytes bytes, const std::vector<int>& outputs) {
-  const schema::Model& model = *schema::GetModel(bytes.data());
-  const schema::Graph& graph = *model.graphs()->Get(main_graph_of(model));
-  const auto first_new = static_cast<int>(graph.tensors()->size());
-  for (const schema::Operator* node : *graph.operators()) {
-    for (const auto* operands : {node->inputs(), node->outputs()}) {
-      for (flatbuffers::uoffset_t i = 0; i < flatbuffers::VectorLength(operands); ++i) {
-        const auto position = std::ranges::find(outputs, operands->Get(i));
-        if (position == outputs.end()) continue;
-        const_cast<flatbuffers::Vector<int>*>(operands)->Mutate(
-            i, first_new + static_cast<int>(position - outputs.begin()));
-      }
+  void add(const schema::Operator& node, int code) {
+    constexpr int shape = 77;
+    constexpr int rank = 110;
+    // UNIQUE, WHERE, IF, WHILE and the two NON_MAX_SUPPRESSIONs.
+    static const std::set<int> always{103, 109, 118, 119, 120, 121};
+    // Those that take sizes or axes as operands: reshapes, pads, slices, reductions, resizes...
+    static const std::set<int> by_operands{22, 23, 34, 37, 38, 39,  40,  45,  48,  49,  56,
+                                           60, 65, 67, 68, 69, 70,  74,  79,  81,  82,  85,
+                                           89, 91, 94, 96, 97, 100, 102, 122, 125, 130, 140};
+    std::vector<int> operands = items(node.inputs());
+    std::erase(operands, -1);
+    const std::vector<int> results = items(node.outputs());
+    const auto any = [&](auto holds) { return std::ranges::any_of(operands, holds); };
+    const auto varies = [&](int tensor) { return !fixed_.contains(tensor) && !is_stored(tensor); };
+    const auto is_computed_size = [&](int tensor) {
+      return by_operands.contains(code) && !is_stored(tensor) && holds_sizes(*tensors_.at(tensor));
+    };
+    const bool sizes_itself = always.contains(code) || reads_unranked(node, code, graph_);
+    if (sizes_itself || any([&](int tensor) {
+          return by_data_.contains(tensor) || (is_computed_size(tensor) && varies(tensor));
+        }))
+      by_data_.insert(results.begin(), results.end());
+    if (code == shape || code == rank || (!operands.empty() && !any(varies))) {
+      fixed_.insert(results.begin(), results.end());
+    } else if (sizes_itself || any(is_computed_size)) {
+      dynamic_.insert(results.begin(), results.end());
     }
   }
-  Extension extension(bytes);
-  flatbuffers::FlatBufferBuilder& builder = extension.builder;
-  auto tensors = extension.kept_items(graph.tensors());
-  auto operators = extension.kept_items(graph.operators());
-  auto codes = extension.kept_items(model.codes());
-  for (const int output : outputs) {
-    const std::vector from{static_cast<int>(tensors.size())};
-    const std::vector to{output};
-    const Offset<void> twin = tensors[output];
-    tensors.push_back(twin);
-    operators.push_back(schema::CreateOperatorDirect(builder, codes.size(), &from, &to).Union());
-  }
-  constexpr int cast = 53;
-  codes.push_back(schema::CreateOperatorCode(builder, cast, 0, cast).Union());
 
-  const auto list = [&](const std::vector<Offset<void>>& offsets) {
-    return builder.CreateVector(offsets).Union();
-  };
-  const std::map<int, Offset<void>> of_graph{{0, list(tensors)}, {3, list(operators)}};
-  auto graphs = extension.kept_items(model.graphs());
-  auto start = builder.StartTable();
-  extension.keep_fields(&graph, 0, 4, of_graph);
-  graphs[main_graph_of(model)] = builder.EndTable(start);
-  const std::map<int, Offset<void>> of_model{{1, list(codes)}, {2, list(graphs)}};
-  start = builder.StartTable();
-  builder.AddElement<std::uint32_t>(schema::Model::VT_VERSION, model.version(), 0);
-  extension.keep_fields(&model, 1, 9, of_model);
-  schema::FinishModelBuffer(builder, builder.EndTable(start));
-  return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
+  bool is_stored(int tensor) const {
+    const std::size_t index = tensors_.at(tensor)->buffer();
+    return index > 0 && (flatbuffers::VectorLength(buffers_.at(index)->data()) > 0 ||
+                         buffers_[index]->offset() > 1);
+  }
+
+  const schema::Graph& graph_;
+  std::vector<const schema::Tensor*> tensors_;
+  std::vector<const schema::Buffer*> buffers_;
+  std::set<int> fixed_;
+  std::set<int> dynamic_;
+  std::set<int> by_data_;  // Their sizes may follow from the values of an input, or of the state.
+};
+
+struct State {
+  bool exists = false;
+  bool may_set_sizes = false;  // It can grow, or is a number such as a position in a cache.
+  std::optional<std::size_t> initialiser;  // The graph that gives the variables their first values.
+};
+
+// Adds what the graph shows, with those that it calls.
+void find_state(const schema::Model& model, std::size_t index, std::set<std::size_t>& seen,
+                State& state) {
+  if (index >= flatbuffers::VectorLength(model.graphs()) || !seen.insert(index).second) return;
+  const schema::Graph& graph = *model.graphs()->Get(index);
+  const auto codes = items(model.codes());
+  state.exists |= std::ranges::any_of(items(graph.tensors()), &schema::Tensor::is_variable);
+  for (const schema::Operator* node : items(graph.operators())) {
+    const int code = tflite_format::code_of(*codes.at(node->code_index()));
+    constexpr int assign_variable = 144;
+    state.exists |= code == assign_variable;
+    if (code == read_variable)
+      state.may_set_sizes |=
+          reads_unranked(*node, code, graph) || holds_sizes(result_of(*node, graph));
+    if (const auto* once = node->options_as_CallOnce()) state.initialiser = once->graph();
+    if (const auto* loop = node->options_as_While())
+      find_state(model, loop->body_graph(), seen, state);
+    if (const auto* branch = node->options_as_If()) {
+      find_state(model, branch->then_graph(), seen, state);
+      find_state(model, branch->else_graph(), seen, state);
+    }
+  }
 }
 
-void mark_variable(const schema::Tensor* tensor, bool is_variable) {
-  auto* table = reinterpret_cast<flatbuffers::Table*>(const_cast<schema::Tensor*>(tensor));
-  table->SetField<std::uint8_t>(schema::Tensor::VT_IS_VARIABLE, is_variable ? 1 : 0);
+// The bytes that mark what the C API refuses when it reads a file. With zeros there, it sees none.
+std::vector<const std::uint8_t*> refused_marks(const schema::Model& model) {
+  std::vector<const std::uint8_t*> marks;
+  const auto add_length = [&](const auto* list) {
+    for (std::size_t i = 0; flatbuffers::VectorLength(list) > 0 && i < sizeof(list->size()); ++i)
+      marks.push_back(reinterpret_cast<const std::uint8_t*>(list) + i);
+  };
+  for (const schema::Graph* graph : items(model.graphs())) {
+    for (const schema::Tensor* tensor : items(graph->tensors())) {
+      add_length(tensor->variants());
+      if (!tensor->is_variable()) continue;
+      marks.push_back(reinterpret_cast<const flatbuffers::Table*>(tensor)->GetAddressOf(
+          schema::Tensor::VT_IS_VARIABLE));
+    }
+    for (const schema::Operator* node : items(graph->operators())) {
+      add_length(node->intermediates());
+      add_length(node->mutating_inputs());
+    }
+  }
+  return marks;
 }
 
 }  // namespace
 
-LoadedModel::LoadedModel(const Api& api, Handle environment, const std::string& path) {
-  const MappedFile file(path);
+LoadedModel::LoadedModel(const Api& api, Handle environment, const RequestedSettings& settings) {
+  const MappedFile file(settings.model_path);
   const auto* stored = reinterpret_cast<const std::uint8_t*>(file.bytes().data());
   if (!tflite_format::is_whole(file.bytes())) throw Failure("it is damaged");
   const schema::Model& original = *schema::GetModel(stored);
-  main_graph_ = main_graph_of(original);
-  const std::vector<int> outputs = dynamic_outputs(original);
-  if (outputs.empty() && variables_of(original).empty()) {
-    model_ = api.own("Model", api.create_model.get(environment, path.c_str()));
+  signature_ = tflite_format::position_of_signature(original, settings.signature);
+  main_graph_ = tflite_format::graph_of_signature(original, signature_);
+  const schema::Graph& graph = *items(original.graphs()).at(main_graph_);
+  const Sizing sizing(original, graph);
+  std::vector<int> outputs;
+  for (const int output : items(graph.outputs())) {
+    const std::string name = flatbuffers::GetString(items(graph.tensors()).at(output)->name());
+    if (sizing.needs_copy(output) || sizing.depends_on_data(output)) late_outputs_.push_back(name);
+    if (!sizing.needs_copy(output)) continue;
+    outputs.push_back(output);
+    copied_outputs_.push_back(name);
+  }
+  State state;
+  std::set<std::size_t> seen;
+  find_state(original, main_graph_, seen, state);
+  has_state_ = state.exists;
+  if (!state.exists || !state.may_set_sizes) state.initialiser.reset();
+  if (outputs.empty() && !state.initialiser && refused_marks(original).empty()) {
+    model_ = api.own("Model", api.create_model.get(environment, settings.model_path.c_str()));
     return;
   }
-  const auto tensors = items(original.graphs()->Get(main_graph_)->tensors());
-  for (const int output : outputs)
-    copied_outputs_.push_back(flatbuffers::GetString(tensors.at(output)->name()));
   bytes_.assign(stored, stored + file.bytes().size());
-  if (!outputs.empty()) bytes_ = with_copies(std::move(bytes_), outputs);
-  // The interpreter is built later, from the same bytes.
-  const std::vector<const schema::Tensor*> variables =
-      variables_of(*schema::GetModel(bytes_.data()));
-  for (const schema::Tensor* tensor : variables) mark_variable(tensor, false);
+  if (!outputs.empty()) bytes_ = with_copies(std::move(bytes_), main_graph_, outputs);
+  if (state.initialiser) {
+    bytes_ = with_signature(bytes_, *state.initialiser);
+    resetting_signature_ = schema::GetModel(bytes_.data())->signatures()->size() - 1;
+  }
+  // The interpreter is built later, from the same bytes, and needs them as they were.
+  std::map<std::size_t, std::uint8_t> hidden;
+  for (const std::uint8_t* mark : refused_marks(*schema::GetModel(bytes_.data())))
+    hidden.emplace(mark - bytes_.data(), *mark);
+  for (const auto& [place, value] : hidden) bytes_[place] = 0;
   model_ =
       api.own("Model", api.create_model_from_bytes.get(environment, bytes_.data(), bytes_.size()));
-  for (const schema::Tensor* tensor : variables) mark_variable(tensor, true);
+  for (const auto& [place, value] : hidden) bytes_[place] = value;
 }
 
 }  // namespace infermeter::litert

@@ -14,13 +14,16 @@ KernelProfile profile_of(const std::vector<ProfilerEvent>& events, std::size_t m
                          std::size_t operators) {
   ProfileWriter writer;
   bool is_on_gpu = false;
+  bool awaits_call = false;  // A run has begun, which may only be one that resets the state.
   for (const ProfilerEvent& event : events) {
     const std::string tag = event.tag;
     const auto us = static_cast<double>(event.elapsed_us());
-    if (tag == "LiteRT::Run[buffer registration]") writer.begin_call();
+    if (tag == "LiteRT::Run[buffer registration]") awaits_call = true;
     if (event.type != ProfilerEvent::operator_type && event.type != ProfilerEvent::inner_type &&
         event.type != ProfilerEvent::delegated_type)
       continue;
+    if (awaits_call && event.subgraph != main_graph) continue;
+    if (std::exchange(awaits_call, false)) writer.begin_call();
     if (event.subgraph != main_graph || event.type == ProfilerEvent::inner_type) {
       writer.add_nested(1);
     } else if (event.type == ProfilerEvent::delegated_type) {
