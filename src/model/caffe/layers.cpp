@@ -70,9 +70,11 @@ LayerFacts convolve(Layer layer, Inputs inputs, bool transposed) {
     weights.push_back(kernel);
   }
   const std::int64_t per_filter = element_count(part_of(weights, 1, std::ssize(weights)));
-  return {{output},
+  // One layer may apply its filters to several inputs of one shape.
+  return {std::vector(inputs.size(), output),
           product_weights(weights, per_filter, settings.bias_term(), filters),
-          saturating_product(element_count(transposed ? inputs[0] : output), per_filter)};
+          element_count(
+              {element_count(transposed ? inputs[0] : output), per_filter, std::ssize(inputs)})};
 }
 
 LayerFacts inner_product(Layer layer, Inputs inputs) {
@@ -137,12 +139,41 @@ Shape crop(Layer layer, Inputs inputs) {
   return with_part(inputs[0], axis, rank, part_of(inputs.at(1), axis, rank));
 }
 
-Shape permute(Layer layer, Inputs inputs) {
+LayerFacts permute(Layer layer, Inputs inputs) {
   Shape order(layer.permute_param().order().begin(), layer.permute_param().order().end());
   for (std::int64_t axis = 0; axis < std::ssize(inputs.at(0)); ++axis) {
     if (std::ranges::count(order, axis) == 0) order.push_back(axis);
   }
-  return permuted(inputs[0], order);
+  return {.outputs = {permuted(inputs[0], order)}, .weights = Weights{}, .axes = order};
+}
+
+LayerFacts reduce(Layer layer, Inputs inputs) {
+  const Shape& input = inputs.at(0);
+  LayerFacts facts{.weights = Weights{}, .axes = Shape{}};
+  const std::int64_t first = axis_of(layer.reduction_param().axis(), input.size());
+  facts.outputs = {part_of(input, 0, first)};
+  for (std::int64_t axis = first; axis < std::ssize(input); ++axis) facts.axes->push_back(axis);
+  return facts;
+}
+
+// Interp keeps the corners in place, and Resample does not.
+Shape resize(Layer layer, Inputs inputs) {
+  const schema::Resize& settings =
+      layer.has_interp_param() ? layer.interp_param() : layer.resample_param();
+  Shape output = inputs.at(0);
+  for (const std::size_t axis : {2, 3}) {
+    std::int64_t& size = output.at(axis);
+    if (inputs.size() > 1) {
+      size = inputs[1].at(axis);
+    } else if (settings.has_height()) {
+      size = axis == 2 ? settings.height() : settings.width();
+    } else if (settings.has_zoom_factor()) {
+      size = saturating_sum(saturating_product(size - 1, settings.zoom_factor()), 1);
+    } else {
+      size = saturating_product(size, settings.factor());
+    }
+  }
+  return output;
 }
 
 LayerFacts slice(Layer layer, Inputs inputs) {
@@ -190,47 +221,79 @@ Weights channel_weights(const std::string& type, Layer layer, Inputs inputs) {
   return weights;
 }
 
-}  // namespace
+// Old files write INNER_PRODUCT for InnerProduct.
+std::string plain_type(Layer layer) {
+  std::string type = lower_case(layer.type());
+  std::erase(type, '_');
+  return type;
+}
 
-LayerFacts facts_of(Layer layer, const std::optional<std::vector<Shape>>& known_inputs) {
-  static const std::map<std::string, Shape (*)(Layer, Inputs)> rearranging{
+bool is_elementwise(const std::string& type) {
+  static const auto types = split(
+      "absval bnll clip dropout eltwise elu exp log lrn mish mvn power relu relu6 shufflechannel "
+      "sigmoid softmax split swish tanh threshold",
+      ' ');
+  return has(types, type);
+}
+
+bool is_per_channel(const std::string& type) {
+  return has({"batchnorm", "bias", "normalize", "prelu", "scale"}, type);
+}
+
+bool states_its_size(Layer layer) {
+  const schema::Resize& settings =
+      layer.has_interp_param() ? layer.interp_param() : layer.resample_param();
+  return settings.has_height() || settings.has_zoom_factor() || settings.has_factor();
+}
+
+// Nothing where there is no rule.
+std::optional<LayerFacts> by_rule(const std::string& type, Layer layer, Inputs inputs) {
+  static const std::map<std::string, Shape (*)(Layer, Inputs)> of_one_output{
+      {"axpy", [](Layer /*each*/, Inputs operands) { return operands.at(1); }},
       {"concat",
-       [](Layer each, Inputs inputs) {
+       [](Layer each, Inputs operands) {
          const schema::Concat& settings = each.concat_param();
          return concatenated(
-             inputs, settings.has_axis() ? settings.axis() : std::int64_t{settings.concat_dim()});
+             operands, settings.has_axis() ? settings.axis() : std::int64_t{settings.concat_dim()});
        }},
       {"crop", crop},
       {"flatten", flatten},
-      {"permute", permute},
       {"pooling", pool},
       {"reshape", reshape}};
-  static const auto elementwise = split(
-      "absval bnll dropout eltwise elu exp log lrn mvn power relu relu6 shufflechannel sigmoid "
-      "softmax split tanh threshold",
-      ' ');
-  static const auto per_channel = split("batchnorm bias normalize prelu scale", ' ');
-  static const auto weightless = split(
-      "argmax detectionoutput interp priorbox proposal psroipooling reduction roipooling silence "
-      "slice",
-      ' ');
+  if (has({"convolution", "convolutiondepthwise", "deconvolution"}, type))
+    return convolve(layer, inputs, type == "deconvolution");
+  if (type == "innerproduct") return inner_product(layer, inputs);
+  if (type == "slice") return slice(layer, inputs);
+  if (type == "permute") return permute(layer, inputs);
+  if (type == "reduction") return reduce(layer, inputs);
+  if ((type == "interp" || type == "resample") && (inputs.size() > 1 || states_its_size(layer)))
+    return LayerFacts{{resize(layer, inputs)}, Weights{}};
+  if (of_one_output.contains(type))
+    return LayerFacts{{of_one_output.at(type)(layer, inputs)}, Weights{}};
+  if (!is_elementwise(type) && !is_per_channel(type)) return std::nullopt;
+  LayerFacts facts{std::vector(layer.top_size(), inputs.at(0)),
+                   channel_weights(type, layer, inputs)};
+  if (type == "softmax") facts.axes = Shape{layer.softmax_param().axis()};
+  return facts;
+}
 
-  // Old files write INNER_PRODUCT for InnerProduct.
-  std::string type = lower_case(layer.type());
-  std::erase(type, '_');
-  if (known_inputs) {
-    Inputs inputs = *known_inputs;
-    if (type == "convolution" || type == "deconvolution")
-      return convolve(layer, inputs, type == "deconvolution");
-    if (type == "innerproduct") return inner_product(layer, inputs);
-    if (type == "slice") return slice(layer, inputs);
-    if (rearranging.contains(type)) return {{rearranging.at(type)(layer, inputs)}, Weights{}};
-    if (has(elementwise, type) || has(per_channel, type)) {
-      return {std::vector(layer.top_size(), inputs.at(0)), channel_weights(type, layer, inputs)};
-    }
-  }
-  if (has(elementwise, type) || has(weightless, type) || rearranging.contains(type))
-    return {.weights = Weights{}};
+}  // namespace
+
+bool needs_weights(Layer layer) {
+  const std::string type = plain_type(layer);
+  return is_per_channel(type) || contains(type, "convolution") ||
+         has({"embed", "innerproduct", "lstm", "rnn"}, type);
+}
+
+LayerFacts facts_of(Layer layer, const std::optional<std::vector<Shape>>& known_inputs) {
+  static const auto weightless = split(
+      "argmax axpy concat crop detectionoutput flatten interp permute pooling priorbox proposal "
+      "psroipooling reduction resample reshape roipooling silence slice",
+      ' ');
+  const std::string type = plain_type(layer);
+  if (const auto facts = known_inputs ? by_rule(type, layer, *known_inputs) : std::nullopt)
+    return *facts;
+  if (is_elementwise(type) || has(weightless, type)) return {.weights = Weights{}};
   return {};
 }
 

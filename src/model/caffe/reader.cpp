@@ -1,122 +1,38 @@
 #include "model/caffe/reader.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <set>
 
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
-
-#include "base/elements.hpp"
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "model/caffe/layers.hpp"
+#include "model/caffe/net.hpp"
 
 namespace infermeter::caffe_format {
 namespace {
 
 namespace fs = std::filesystem;
-namespace protobuf = google::protobuf;
 
-constexpr std::int64_t largest_message = std::numeric_limits<int>::max();
-
-struct FirstError final : protobuf::io::ErrorCollector {
-  void AddError(int line, int /*column*/, const std::string& message) override {
-    if (text.empty()) text = fmt::format("line {}: {}", line + 1, message);
+// Layers share a tensor by giving it one name. `shared` has the names that are counted already.
+Count claim_parameters(const schema::Layer& layer, const std::vector<Stored>& weights,
+                       std::set<std::string>& shared) {
+  Count total;
+  for (int i = 0; i < std::ssize(weights); ++i) {
+    const std::string name = i < layer.param_size() ? layer.param(i).name() : "";
+    if (weights[i].learnt && (name.empty() || shared.insert(name).second))
+      total += {element_count(weights[i].shape)};
   }
-  std::string text;
-};
-
-void upgrade_old_layers(schema::Net& net) {
-  for (schema::OldLayer& old : *net.mutable_layers()) {
-    schema::Layer& layer = *net.add_layer();
-    layer.set_name(old.name());
-    layer.set_type(schema::OldLayer::Type_Name(old.type()));
-    *layer.mutable_bottom() = old.bottom();
-    *layer.mutable_top() = old.top();
-    layer.mutable_blobs()->Swap(old.mutable_blobs());
-    *layer.mutable_concat_param() = old.concat_param();
-    *layer.mutable_convolution_param() = old.convolution_param();
-    *layer.mutable_inner_product_param() = old.inner_product_param();
-    *layer.mutable_pooling_param() = old.pooling_param();
-    *layer.mutable_slice_param() = old.slice_param();
-  }
-}
-
-schema::Net parse_prototxt(std::string_view text) {
-  protobuf::TextFormat::Parser parser;
-  FirstError error;
-  parser.RecordErrorsTo(&error);
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(64);
-  schema::Net net;
-  if (!parser.ParseFromString(std::string(without_byte_order_mark(text)), &net)) {
-    throw BadInput("it is not a whole Caffe prototxt: {}", error.text);
-  }
-  upgrade_old_layers(net);
-  if (net.layer().empty()) throw BadInput("it has no layers: give the network's deploy prototxt");
-  return net;
-}
-
-std::vector<Port> inputs_of(const schema::Net& net) {
-  std::vector<Port> inputs;
-  const auto add = [&](const std::string& name, auto begin, auto end) {
-    Port& port = inputs.emplace_back(Port{name, DType::float32});
-    if (begin == end) return;
-    port.dimensions.emplace();
-    for (auto size = begin; size != end; ++size)
-      port.dimensions->push_back(*size > 0 ? Dimension{*size} : Dimension{});
-  };
-  const auto add_shaped = [&](const std::string& name, const auto& shapes, int i) {
-    const schema::Sizes& sizes =
-        shapes.empty() ? schema::Sizes::default_instance() : shapes[std::min(i, shapes.size() - 1)];
-    add(name, sizes.dim().begin(), sizes.dim().end());
-  };
-  for (int i = 0; i < net.input_size(); ++i) {
-    if (net.input_dim_size() < 4 * (i + 1)) {
-      add_shaped(net.input(i), net.input_shape(), i);
-    } else {
-      add(net.input(i), net.input_dim().begin() + 4 * i, net.input_dim().begin() + 4 * (i + 1));
-    }
-  }
-  for (const schema::Layer& layer : net.layer()) {
-    for (int i = 0; layer.type() == "Input" && i < layer.top_size(); ++i)
-      add_shaped(layer.top(i), layer.input_param().shape(), i);
-  }
-  if (inputs.empty())
-    throw BadInput(
-        "it declares no input, as a file for training does not: give the deploy prototxt");
-  return inputs;
-}
-
-// For each layer, the number of values in each of its tensors.
-using StoredSizes = std::map<std::string, Shape>;
-
-StoredSizes scan_caffemodel(std::string_view bytes, std::int64_t& subnormals) {
-  schema::Net net;
-  if (std::ssize(bytes) > largest_message ||
-      !net.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw BadInput("its caffemodel is truncated or damaged");
-  }
-  upgrade_old_layers(net);
-  StoredSizes sizes;
-  for (const schema::Layer& layer : net.layer()) {
-    for (const schema::Weights& blob : layer.blobs()) {
-      // Only OpenCV's own tool writes raw data, and then as fp16.
-      sizes[layer.name()].push_back(blob.data_size() + blob.double_data_size() +
-                                    std::ssize(blob.raw_data()) / 2);
-      subnormals += count_subnormals(
-          DType::float32,
-          {reinterpret_cast<const char*>(blob.data().data()), blob.data_size() * sizeof(float)});
-    }
-  }
-  return sizes;
+  return total;
 }
 
 class CaffeModel final : public Model {
  public:
-  CaffeModel(schema::Net net, std::optional<StoredSizes> stored)
-      : net_(std::move(net)), inputs_(inputs_of(net_)), stored_(std::move(stored)) {}
+  CaffeModel(Prototxt prototxt, std::optional<StoredSizes> stored)
+      : net_(std::move(prototxt.net)),
+        descriptions_(std::move(prototxt.descriptions)),
+        inputs_(inputs_of(net_)),
+        stored_(std::move(stored)) {}
 
   const std::vector<Port>& inputs() const override { return inputs_; }
   bool resizable() const override { return true; }
@@ -126,7 +42,7 @@ class CaffeModel final : public Model {
     Graph graph{.precision = "fp32"};
     if (const auto shape = inputs[0].shape(); shape && shape->size() > 1)
       graph.layer_batch = shape->front();
-    std::vector<std::string> output_blobs;
+    std::set<std::string> shared;
     walk(inputs,
          [&](const schema::Layer& layer, const LayerFacts& facts, const std::vector<Port>& tops) {
            const Count unknown = Count::unknown(fmt::format(
@@ -137,9 +53,8 @@ class CaffeModel final : public Model {
                          tops,
                          facts.weights ? Count{facts.macs} : unknown,
                          facts.weights ? Count{} : unknown};
-           for (const Stored& stored : facts.weights.value_or(std::vector<Stored>{})) {
-             if (stored.learnt) node.parameters += {element_count(stored.shape)};
-           }
+           node.axes = facts.axes;
+           if (facts.weights) node.parameters = claim_parameters(layer, *facts.weights, shared);
            if (facts.weights) require_stored(layer, *facts.weights);
            if (layer.type() == "DetectionOutput" || layer.type() == "Proposal") {
              graph.data_dependent_operators.push_back(
@@ -157,12 +72,19 @@ class CaffeModel final : public Model {
     MemoryFile file;
     std::uint64_t stream = 0;
     std::int64_t bytes = 0;
+    const schema::Layer* first_unknown = nullptr;
     walk(inputs, [&](const schema::Layer& layer, const LayerFacts& facts,
                      const std::vector<Port>& /*tops*/) {
+      if (first_unknown == nullptr && facts.outputs.empty() && layer.top_size() > 0)
+        first_unknown = &layer;
+      // A fork's layer may need none, and the runtime says so if it does.
+      if (!facts.weights && !needs_weights(layer)) return;
       if (!facts.weights) {
         throw BadInput(
-            "weights cannot be generated for {} '{}': put the caffemodel beside the prototxt",
-            layer.type(), layer.name());
+            "weights cannot be generated for {} '{}', since there is no rule for {}: put the "
+            "caffemodel beside the prototxt",
+            layer.type(), layer.name(),
+            describe(first_unknown == nullptr ? layer : *first_unknown));
       }
       // Messages end to end read as one, so a layer at a time is held in memory.
       schema::Net part;
@@ -181,6 +103,12 @@ class CaffeModel final : public Model {
   }
 
  private:
+  const std::string& describe(const schema::Layer& layer) const {
+    const auto found = std::find_if(net_.layer().begin(), net_.layer().end(),
+                                    [&](const schema::Layer& each) { return &each == &layer; });
+    return descriptions_.at(found - net_.layer().begin());
+  }
+
   template <typename Visit>
   void walk(const std::vector<Port>& inputs, Visit visit) const {
     std::map<std::string, std::optional<Shape>> blobs;
@@ -223,17 +151,17 @@ class CaffeModel final : public Model {
 
   // Blobs are overwritten in place, so an output goes by the name of the layer that wrote it last.
   static std::vector<Port> unread_results(const std::vector<Operator>& operators) {
-    std::vector<std::pair<std::string, Port>> open;
-    for (const Operator& node : operators) {
-      std::erase_if(open, [&](const auto& result) { return has(node.inputs, result.first); });
-      for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-        open.emplace_back(node.outputs[i].name, node.outputs[i]).second.name =
-            i == 0 ? node.name : fmt::format("{}.{}", node.name, i);
-      }
-    }
+    std::set<std::string> taken;  // By a later layer, which reads or overwrites it.
     std::vector<Port> outputs;
-    outputs.reserve(open.size());
-    for (const auto& [blob, port] : open) outputs.push_back(port);
+    for (auto node = operators.rbegin(); node != operators.rend(); ++node) {
+      for (std::size_t i = node->outputs.size(); i-- > 0;) {
+        if (!taken.insert(node->outputs[i].name).second) continue;
+        outputs.emplace_back(node->outputs[i]).name =
+            i == 0 ? node->name : fmt::format("{}.{}", node->name, i);
+      }
+      taken.insert(node->inputs.begin(), node->inputs.end());
+    }
+    std::ranges::reverse(outputs);
     return outputs;
   }
 
@@ -256,6 +184,7 @@ class CaffeModel final : public Model {
   }
 
   schema::Net net_;
+  std::vector<std::string> descriptions_;
   std::vector<Port> inputs_;
   std::optional<StoredSizes> stored_;
 };
@@ -264,7 +193,7 @@ class CaffeModel final : public Model {
 
 ModelFile read(std::string_view prototxt, std::optional<std::string_view> weights) {
   ModelFile file{.format = "caffe"};
-  schema::Net net = parse_prototxt(prototxt);
+  Prototxt net = parse_prototxt(prototxt);
   std::optional<StoredSizes> stored;
   if (weights) {
     stored = scan_caffemodel(*weights, file.subnormal_weights);
