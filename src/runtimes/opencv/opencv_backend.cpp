@@ -6,6 +6,7 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/dnn.hpp>
 
+#include "runtimes/opencv/opencv_prototxt.hpp"
 #include "runtimes/profiling.hpp"
 #include "runtimes/support.hpp"
 
@@ -21,14 +22,16 @@ std::string explain(const cv::Exception& error) {
       .substr(0, 500);
 }
 
-cv::dnn::Net read_net(const RequestedSettings& settings) {
-  const MappedFile file(settings.model_path);
-  if (settings.format == "onnx")
-    return cv::dnn::readNetFromONNX(file.bytes().data(), file.bytes().size());
-  const std::string_view text = without_byte_order_mark(file.bytes());
-  const MappedFile weights(settings.weights_path);
-  return cv::dnn::readNetFromCaffe(text.data(), text.size(), weights.bytes().data(),
-                                   weights.bytes().size());
+// It makes fp32 of every other floating type as it reads it, and only OpenCL can narrow that.
+bool computes_in_half(const RequestedSettings& settings) {
+  const std::string wanted =
+      settings.float_precision.value_or(settings.is_quantised ? "fp32" : settings.precision);
+  const bool can_narrow = settings.device != "cpu" && !settings.is_quantised;
+  if (wanted == "fp16" && can_narrow) return true;
+  if (has({"fp16", "bf16", "tf32", "fp64", "mixed"}, wanted) ||
+      (wanted != "fp32" && wanted != settings.model_precision))
+    throw_no_precision("opencv", settings);
+  return false;
 }
 
 class OpenCvSession final : public ProfiledSession {
@@ -37,7 +40,7 @@ class OpenCvSession final : public ProfiledSession {
                 int target)
       : target_(target) {
     cv::setNumThreads(settings.threads);
-    net_ = read_net(settings);
+    const std::map<std::string, std::string> layer_names = read_net(settings);
     net_.setPreferableBackend(cv::dnn::DNN_BACKEND_OPENCV);
     net_.setPreferableTarget(target);
     for (const auto& [key, value] : settings.options) {
@@ -55,10 +58,12 @@ class OpenCvSession final : public ProfiledSession {
     for (const std::string& name : settings.outputs) {
       // A Caffe layer's later outputs are named LAYER.1 and so on.
       const std::size_t dot = name.rfind('.');
-      const auto later = dot != std::string::npos && net_.getLayerId(name) < 0
-                             ? parse_integer(name.substr(dot + 1))
-                             : std::nullopt;
-      layers_.push_back(later ? name.substr(0, dot) : name);
+      const auto later =
+          dot != std::string::npos && !layer_names.contains(name) && net_.getLayerId(name) < 0
+              ? parse_integer(name.substr(dot + 1))
+              : std::nullopt;
+      const std::string layer = later ? name.substr(0, dot) : name;
+      layers_.push_back(layer_names.contains(layer) ? layer_names.at(layer) : layer);
       pins_.push_back(later.value_or(0));
       copies_.push_back({{name}});
     }
@@ -68,7 +73,7 @@ class OpenCvSession final : public ProfiledSession {
                   .inputs = inputs,
                   .run_moves_inputs = target != cv::dnn::DNN_TARGET_CPU,
                   .run_moves_outputs = target != cv::dnn::DNN_TARGET_CPU};
-    if (settings.model_precision == "fp32") effective_.precision = settings.precision;
+    if (settings.precision.starts_with("fp")) effective_.precision = settings.precision;
   }
 
   EffectiveSettings settings() const override { return effective_; }
@@ -125,6 +130,20 @@ class OpenCvSession final : public ProfiledSession {
   }
 
  private:
+  // The result has OpenCV's names for a prototxt's layers.
+  std::map<std::string, std::string> read_net(const RequestedSettings& settings) {
+    const MappedFile file(settings.model_path);
+    if (settings.format == "onnx") {
+      net_ = cv::dnn::readNetFromONNX(file.bytes().data(), file.bytes().size());
+      return {};
+    }
+    const auto [text, layer_names] = adapt_prototxt(file.bytes());
+    const MappedFile weights(settings.weights_path);
+    net_ = cv::dnn::readNetFromCaffe(text.data(), text.size(), weights.bytes().data(),
+                                     weights.bytes().size());
+    return layer_names;
+  }
+
   // It settles on a target only in its first call, and changes to another with a line in its log.
   void require_target() const {
     for (const std::string& name : layers_) {
@@ -221,12 +240,7 @@ class OpenCvBackend final : public ProfilingBackend {
     const bool on_cpu = settings.device == "cpu";
     if (on_cpu) cv::ocl::setUseOpenCL(false);
     if (!on_cpu) identify(settings);
-    // It makes fp32 of every other floating type as it reads it.
-    const bool half = settings.precision == "fp16";
-    const bool is_own = settings.precision == settings.model_precision &&
-                        !has({"fp16", "bf16", "fp64"}, settings.precision);
-    if (!is_own && !(half && !on_cpu && settings.model_precision == "fp32"))
-      throw_no_precision("opencv", settings);
+    const bool half = computes_in_half(settings);
     return std::make_unique<OpenCvSession>(settings, inputs,
                                            on_cpu ? cv::dnn::DNN_TARGET_CPU
                                            : half ? cv::dnn::DNN_TARGET_OPENCL_FP16

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace infermeter::opencv {
+
+// A prototxt as OpenCV can take it. Two things would stop it otherwise:
+// - It names a convolution after its blob, and every other layer after itself.
+// - Built on the system's protobuf, it parses no field of a fork, even for a layer that it has.
+struct Prototxt {
+  std::string text;
+  // OpenCV's name for the last layer of each name in the file, since it tells such layers apart.
+  std::map<std::string, std::string> layer_names;
+};
+
+// Throws Refusal, with the layer, the field and the line, for what OpenCV lacks or would ignore.
+Prototxt adapt_prototxt(std::string_view text);
+
+}  // namespace infermeter::opencv
