@@ -23,19 +23,26 @@ std::optional<Extent> Extent::of(DType dtype, const std::optional<Shape>& shape)
 
 std::optional<Extent> Port::extent() const { return Extent::of(dtype, shape()); }
 
+TensorSpec Port::spec() const {
+  TensorSpec spec{name, dtype, shape().value()};
+  if (kind == "sequence" && !spec.shape.empty())
+    spec.sequence.emplace(spec.shape[0], Shape(spec.shape.begin() + 1, spec.shape.end()));
+  return spec;
+}
+
 void Port::set_shape(const Shape& shape) {
   dimensions.emplace();
   for (const std::int64_t size : shape) dimensions->push_back({size});
 }
 
 std::string Port::describe_shape() const {
-  if (kind != "tensor") return kind;
-  if (!dimensions) return "unknown";
+  if (!dimensions) return kind == "tensor" ? "unknown" : kind;
   std::vector<std::string> parts;
   for (const auto& [size, symbol] : *dimensions) {
     parts.push_back(size ? std::to_string(*size)
                          : fmt::format("[{}]", symbol.empty() ? "?" : symbol));
   }
+  if (kind != "tensor") return fmt::format("{} of {}", kind, join(parts, "x"));
   return parts.empty() ? "scalar" : join(parts, "x");
 }
 

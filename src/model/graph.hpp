@@ -29,7 +29,9 @@ struct Port {
   std::string name;
   DType dtype = DType::unknown;
   std::optional<std::vector<Dimension>> dimensions;  // Absent: even the rank is open.
-  std::string kind = "tensor";                       // Or "sequence", "map", "sparse tensor".
+  // Or "sequence", "map", "sparse tensor". A model's input that is a sequence has the type and the
+  // dimensions of the stack of its tensors.
+  std::string kind = "tensor";
 
   std::optional<std::size_t> batch_axis;  // Of an input, where the operator that reads it says.
   // Of an integer input or output; of a floating output, the grid that its values lie on.
@@ -38,6 +40,7 @@ struct Port {
   // Nothing while a dimension is open.
   std::optional<Shape> shape() const;
   std::optional<Extent> extent() const;  // Nor of text.
+  TensorSpec spec() const;               // The shape must be known.
   void set_shape(const Shape& shape);
   // As "batchx3x?x?" would be hard to read, open dimensions are bracketed: "[batch]x3x[?]x[?]".
   std::string describe_shape() const;
@@ -69,7 +72,8 @@ struct Operator {
   // normalises, scans, sorts or gathers along, a transposition's order, or a recurrent layer's time
   // axis. Of a matrix product, the summed axis of each operand. Negative ones count from the end.
   std::optional<Shape> axes;
-  std::string equation;  // Of an Einsum.
+  std::string equation;        // Of an Einsum.
+  std::vector<Operator> body;  // The operators of its subgraphs, where the reader shows them.
 };
 
 // What an operator does with the values of one tensor, as far as it limits what they may be.

@@ -1,0 +1,86 @@
+#include "model/axis_trace.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "model/axis_rules.hpp"
+
+namespace infermeter {
+namespace {
+
+using axis_rules::Trail;
+using Trails = std::unordered_map<std::string, axis_rules::Operand>;
+
+Trails trails_of_inputs(const std::vector<Port>& inputs, const std::vector<InputAxis>& axes) {
+  const auto dimension = [&](const InputAxis& at) {
+    return inputs[at.input].dimensions.value()[at.axis];
+  };
+  const Dimension first = dimension(axes.front());
+  Trails trails;
+  for (const Port& input : inputs)
+    trails[input.name] = {{Trail::Kind::foreign}, input.shape(), input.dtype};
+  for (const InputAxis& at : axes) {
+    axis_rules::Operand& operand = trails[inputs[at.input].name];
+    if (operand.trail.kind == Trail::Kind::placed) continue;
+    const bool is_tied =
+        &at == &axes.front() || (!first.name.empty() && dimension(at).name == first.name &&
+                                 dimension(at).size == first.size);
+    operand.trail = is_tied && operand.shape && inputs[at.input].kind == "tensor"
+                        ? Trail{Trail::Kind::placed, static_cast<std::int64_t>(at.axis)}
+                        : Trail{Trail::Kind::lost};
+  }
+  return trails;
+}
+
+AxisFate fate_at(const Port& output, const axis_rules::Operand& end, std::int64_t entries,
+                 bool sizes_follow_data) {
+  using enum AxisFate::Kind;
+  const Trail& trail = end.trail;
+  if (trail.kind == Trail::Kind::mixed) {
+    return {trail.was_folded ? folded : mixed,
+            fmt::format("{} '{}' mixes them", trail.mixer->op, trail.mixer->name)};
+  }
+  AxisFate joined{folded, fmt::format("output '{}' ({}) does not keep them apart", output.name,
+                                      output.describe_shape())};
+  if (trail.kind == Trail::Kind::placed) {
+    // The samples' rows may lie end to end, as a detector's boxes do.
+    const Shape& shape = end.shape.value();
+    const bool are_rows = trail.axis == 0 && shape.size() > 1;
+    return are_rows || shape[trail.axis] == entries ? AxisFate{kept} : joined;
+  }
+  const bool has_room = !end.shape || sizes_follow_data || element_count(*end.shape) % entries == 0;
+  return trail.kind == Trail::Kind::lost && has_room ? AxisFate{unknown} : joined;
+}
+
+}  // namespace
+
+AxisFate trace_axis(const Graph& graph, const std::vector<Port>& inputs,
+                    const std::vector<InputAxis>& axes) {
+  const std::int64_t entries = inputs[axes[0].input].dimensions.value()[axes[0].axis].size.value();
+  Trails trails = trails_of_inputs(inputs, axes);
+  for (const Operator& node : graph.operators) {
+    std::vector<axis_rules::Operand> operands;
+    for (const auto* names : {&node.inputs, &node.captures}) {
+      for (const std::string& name : *names) operands.push_back(trails[name]);
+    }
+    for (const Port& output : node.outputs) {
+      trails[output.name] = {axis_rules::trail_of(output, node, operands, entries), output.shape(),
+                             output.dtype};
+    }
+  }
+  // One output that keeps the entries is enough, unless another mixes them. A loss does not count.
+  std::optional<AxisFate> best;
+  for (const Port& output : graph.outputs) {
+    const axis_rules::Operand& end = trails[output.name];
+    if (end.trail.kind == Trail::Kind::none) continue;
+    AxisFate fate = fate_at(output, end, entries, !graph.data_dependent_operators.empty());
+    const bool is_one_number = end.shape && element_count(*end.shape) == 1;
+    if (end.trail.kind == Trail::Kind::mixed && !is_one_number) return fate;
+    if (!best || fate.kind < best->kind) best = std::move(fate);
+  }
+  return best.value_or(AxisFate{});
+}
+
+}  // namespace infermeter

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/graph.hpp"
+
+namespace infermeter {
+
+struct InputAxis {
+  std::size_t input = 0;
+  std::size_t axis = 0;
+};
+
+// What a graph does with the entries along an axis of its inputs.
+struct AxisFate {
+  enum class Kind {
+    kept,     // They stay apart all the way to the outputs, as the samples of a batch do.
+    unknown,  // The graph does not show what becomes of them.
+    folded,   // They are joined into one sample, or do not reach the outputs.
+    mixed,    // One entry's result depends on another entry.
+  };
+  Kind kind = Kind::unknown;
+  std::string cause;  // As "Softmax 'scores' mixes them", if they are folded or mixed.
+
+  bool rules_out_a_batch() const { return kind == Kind::folded || kind == Kind::mixed; }
+};
+
+// Follows the first of `axes`, whose size must be above 1, together with those of the others that
+// have its name in `inputs`. The rest are only taken to belong to the same samples.
+AxisFate trace_axis(const Graph& graph, const std::vector<Port>& inputs,
+                    const std::vector<InputAxis>& axes);
+
+}  // namespace infermeter
