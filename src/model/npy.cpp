@@ -51,6 +51,10 @@ DType dtype_of(const Header& header) {
       {'f', "float"}, {'i', "int"}, {'u', "uint"}, {'c', "complex"}};
   if (header.kind == 'U' || header.kind == 'S') return DType::string;
   if (header.kind == 'b' && header.item_bytes == 1) return DType::boolean;
+  // These are how NumPy describes the types of ml_dtypes.
+  if (header.kind == 'V' && header.item_bytes <= 2)
+    return header.item_bytes == 2 ? DType::bfloat16 : DType::unknown;
+  if (header.kind == 'f' && header.item_bytes == 1) return DType::float8_e5m2;
   const auto family = families.find(header.kind);
   const DType dtype = family == families.end()
                           ? DType::unknown

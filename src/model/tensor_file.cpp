@@ -1,6 +1,11 @@
 #include "model/tensor_file.hpp"
 
+#include <algorithm>
 #include <limits>
+
+#include <onnx/onnx_pb.h>
+
+#include <onnx/onnx-data.pb.h>
 
 #include "base/elements.hpp"
 #include "base/error.hpp"
@@ -25,7 +30,54 @@ Tensor parse_tensor_proto(std::string_view bytes) {
   return *tensor;
 }
 
+std::optional<Tensor> parse_sequence_proto(std::string_view bytes) {
+  onnx::SequenceProto proto;
+  if (bytes.size() > std::numeric_limits<int>::max() ||
+      !proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      proto.elem_type() != onnx::SequenceProto::TENSOR || proto.tensor_values_size() == 0)
+    return std::nullopt;
+  Tensor whole{{"", dtype_numbered(proto.tensor_values(0).data_type())}};
+  std::vector<Shape>& shapes = whole.spec.sequence.emplace();
+  std::string values;
+  std::int64_t count = 0;
+  for (const onnx::TensorProto& each : proto.tensor_values()) {
+    const std::optional<Tensor> tensor = onnx_format::tensor_from(each);
+    if (!tensor || tensor->spec.dtype != whole.spec.dtype) return std::nullopt;
+    shapes.push_back(tensor->spec.shape);
+    count += element_count(tensor->spec.shape);
+    values += tensor->bytes.view();
+    whole.strings.insert(whole.strings.end(), tensor->strings.begin(), tensor->strings.end());
+  }
+  const bool stacks = std::ranges::count(shapes, shapes[0]) == std::ssize(shapes);
+  whole.spec.shape = {stacks ? std::ssize(shapes) : count};
+  if (stacks) whole.spec.shape.insert(whole.spec.shape.end(), shapes[0].begin(), shapes[0].end());
+  whole.bytes = Blob(std::move(values));
+  return whole;
+}
+
+// Each byte holds one element in its low bits, and a model's tensor packs them.
+Tensor from_unnamed_bytes(const Tensor& tensor, DType dtype) {
+  const int bits = bits_per_element(dtype);
+  if (element_kind(dtype) != ElementKind::opaque || bits == 0 || 8 % bits != 0) {
+    throw BadInput("the file does not say what type its bytes have, so they cannot become {}",
+                   dtype_name(dtype));
+  }
+  const std::string_view elements = tensor.bytes.view();
+  std::string bytes(byte_size(dtype, tensor.spec.shape), '\0');
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const unsigned element = static_cast<unsigned char>(elements[i]) & ((1U << bits) - 1);
+    char& byte = bytes[i * bits / 8];
+    byte = static_cast<char>(static_cast<unsigned char>(byte) | element << (i * bits % 8));
+  }
+  return {{tensor.spec.name, dtype, tensor.spec.shape}, Blob(std::move(bytes))};
+}
+
 }  // namespace
+
+Tensor read_sequence_file(const std::filesystem::path& path) {
+  const std::optional<Tensor> sequence = parse_sequence_proto(MappedFile(path).bytes());
+  return sequence ? *sequence : read_tensor_file(path);
+}
 
 Tensor read_tensor_file(const std::filesystem::path& path) {
   const MappedFile file(path);
@@ -39,6 +91,7 @@ Tensor read_tensor_file(const std::filesystem::path& path) {
 
 Tensor convert_elements(const Tensor& tensor, DType dtype) {
   const TensorSpec& from = tensor.spec;
+  if (from.dtype == DType::unknown) return from_unnamed_bytes(tensor, dtype);
   if (from.dtype == dtype) return tensor;
   // NumPy has no bfloat16, so such values are saved as their bits.
   if (from.dtype == DType::uint16 && dtype == DType::bfloat16)

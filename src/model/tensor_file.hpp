@@ -10,6 +10,10 @@ namespace infermeter {
 // A NumPy .npy file, or a serialised ONNX TensorProto. All of these throw BadInput.
 Tensor read_tensor_file(const std::filesystem::path& path);
 
+// Either of those, or a serialised SequenceProto, which alone sets the tensor's `sequence`.
+Tensor read_sequence_file(const std::filesystem::path& path);
+
+// NumPy saves the one-byte types of ml_dtypes without their names, so their type is `unknown`.
 Tensor parse_npy(std::string_view bytes);
 
 // Floats may lose digits, as from NumPy's default float64. No other value may change.
