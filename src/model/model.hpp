@@ -27,6 +27,8 @@ class Model {
                         const std::map<std::string, Tensor>& values) const = 0;
   // Whether its runtimes can replace the input sizes that the file fixes.
   virtual bool resizable() const { return false; }
+  // Those that have a default in the file, and that a caller may feed too.
+  virtual std::vector<Port> optional_inputs() const { return {}; }
   // For a file that comes without its weights.
   virtual std::optional<MemoryFile> generate_weights(const std::vector<Port>& /*inputs*/,
                                                      std::uint64_t /*seed*/) const {

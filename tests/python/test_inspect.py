@@ -148,10 +148,10 @@ def test_dynamic_quantisation_keeps_the_costs():
 
 
 def test_an_unknown_operator_with_quantised_weights_is_not_fp32():
-    graph = "(float[1, 16] x) => (float[] y) { y = com.microsoft.MatMulNBits(x, w) }"
+    graph = "(float[1, 16] x) => (float[] y) { y = com.microsoft.MatMulFpQ4(x, w) }"
     report = document("inspect", models.save(graph, w=ones(4, 1, 8, dtype=np.uint8)))
     assert report["precision"] == "mixed"
-    assert "com.microsoft:MatMulNBits" in report["missing"]["macs"]
+    assert "com.microsoft:MatMulFpQ4" in report["missing"]["macs"]
 
 
 def test_an_absent_attribute_has_its_schemas_default():

@@ -5,6 +5,20 @@
 #include "model/onnx/walker.hpp"
 
 namespace infermeter::onnx_format {
+namespace {
+
+Value sequence_value(const Port& stack, const TensorSpec* given) {
+  Port element{.dtype = stack.dtype};
+  const bool is_ragged = given != nullptr && given->shape.size() == 1;
+  if (stack.dimensions && !stack.dimensions->empty() && !is_ragged)
+    element.dimensions.emplace(stack.dimensions->begin() + 1, stack.dimensions->end());
+  Value value;
+  *value.type.mutable_sequence_type()->mutable_elem_type() = type_from(element);
+  if (element.dimensions) value.length = stack.dimensions->front().size;
+  return value;
+}
+
+}  // namespace
 
 Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inputs,
                     const std::map<std::string, Tensor>& values) {
@@ -12,7 +26,11 @@ Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inpu
   for (const Port& input : inputs) {
     Value value = input.kind == "tensor" ? Value::of_type(type_from(input)) : Value{};
     const auto given = values.find(input.name);
-    if (given != values.end() && element_count(given->second.spec.shape) <= small_tensor_elements) {
+    value.from_given = given != values.end();
+    if (input.kind == "sequence") {
+      value = sequence_value(input, value.from_given ? &given->second.spec : nullptr);
+    } else if (value.from_given &&
+               element_count(given->second.spec.shape) <= small_tensor_elements) {
       value.contents = given->second;
     }
     scope.values[input.name] = std::move(value);

@@ -44,6 +44,9 @@ class ControlFlow {
     const Walk then = walk_branch("then_branch", condition == 0 ? ignored : findings_);
     const Walk otherwise = walk_branch("else_branch", condition == 1 ? ignored : findings_);
     Walk result = condition == 0 ? otherwise : then;
+    if (!condition)
+      result.operators.insert(result.operators.end(), otherwise.operators.begin(),
+                              otherwise.operators.end());
     result.parameters = then.parameters;
     result.parameters += otherwise.parameters;
     if (!condition) {
@@ -107,6 +110,7 @@ class ControlFlow {
     for (const onnx::AttributeProto& attribute : view_.node.attribute()) {
       if (!attribute.has_g()) continue;
       const Walk body = walker_.walk(attribute.g(), {.outer = &scope_}, findings_);
+      result.operators.insert(result.operators.end(), body.operators.begin(), body.operators.end());
       result.parameters += body.parameters;
       if (body.macs.value != 0) result.macs = unknown("the number of runs");
     }

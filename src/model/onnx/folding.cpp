@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "model/onnx/axes.hpp"
 #include "model/onnx/protos.hpp"
 
 // Operands are read with checked access. Whatever is unknown or out of range throws, and `fold`
@@ -149,16 +150,37 @@ Numbers fold_size(const NodeView& view) {
   return {static_cast<Number>(element_count(view.input(0).shape.value()))};
 }
 
-// Only to a single value: any other result has the wrong length, and is dropped.
+// Only along the last axes: any other result is dropped.
 Numbers fold_reduction(const NodeView& view) {
-  const Numbers values = view.numbers(0).value();
+  const Operand data(view, 0);
+  const Shape axes = working_axes(view, 0).value();
+  const std::int64_t kept = std::ssize(data.shape) - std::ssize(axes);
+  const bool is_single = element_count(view.output().shape.value()) == 1;
+  const auto is_last = [&](std::int64_t axis) {
+    return from_the_end(axis, std::ssize(data.shape)) >= kept;
+  };
+  if (data.values.empty() || (!is_single && !std::ranges::all_of(axes, is_last))) return {};
+  const std::int64_t run =
+      std::ssize(data.values) / std::max<std::int64_t>(element_count(*view.output().shape), 1);
   const auto reduce = [&](auto combine) {
-    const Number first = values.at(0);
-    return Numbers{std::accumulate(values.begin() + 1, values.end(), first, combine)};
+    Numbers results;
+    for (auto first = data.values.begin(); run > 0 && data.values.end() - first >= run;
+         first += run)
+      results.push_back(std::accumulate(first + 1, first + run, *first, combine));
+    return results;
   };
   if (view.op() == "ReduceProd") return reduce(std::multiplies<>());
   if (view.op() == "ReduceSum") return reduce(std::plus<>());
   return view.op() == "ReduceMax" ? reduce(std::ranges::max) : reduce(std::ranges::min);
+}
+
+// PyTorch sorts the lengths of a packed sequence so.
+Numbers fold_top_values(const NodeView& view) {
+  Operand data(view, 0);
+  if (data.shape.size() != 1 || !is_integer(view.input(0).dtype())) return {};
+  std::ranges::sort(data.values);
+  if (int_attribute(view.node, "largest", 1) != 0) std::ranges::reverse(data.values);
+  return tabulate(view, [&](const Position& at) { return data.at(at); });
 }
 
 using Arithmetic = Number (*)(const Numbers& operands);
@@ -186,6 +208,8 @@ const std::map<std::string, Arithmetic>& arithmetic() {
       {"Not", [](X x) -> Number { return x.at(0) == 0 ? 1 : 0; }},
       {"Or", [](X x) -> Number { return x.at(0) != 0 || x.at(1) != 0 ? 1 : 0; }},
       {"Pow", [](X x) { return std::pow(x.at(0), x.at(1)); }},
+      {"Reciprocal", [](X x) { return 1 / x.at(0); }},
+      {"Round", [](X x) { return std::nearbyint(x.at(0)); }},
       {"Sqrt", [](X x) { return std::sqrt(x.at(0)); }},
       {"Sub", [](X x) { return x.at(0) - x.at(1); }},
       {"Where", [](X x) { return x.at(0) != 0 ? x.at(1) : x.at(2); }},
@@ -231,6 +255,7 @@ Folder folder_for(const std::string& op) {
       {"Size", fold_size},
       {"Slice", fold_slice},
       {"Squeeze", fold_unchanged},
+      {"TopK", fold_top_values},
       {"Transpose", fold_transpose},
       {"Unsqueeze", fold_unchanged},
   };

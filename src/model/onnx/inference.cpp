@@ -5,6 +5,7 @@
 #include <onnx/defs/schema.h>
 #include <onnx/shape_inference/implementation.h>
 
+#include "model/onnx/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
@@ -14,23 +15,27 @@ namespace {
 struct StandIn {
   std::string op;
   std::vector<int> inputs;
+  int typed_as = 0;  // The input whose element type the output has.
 };
 
 // ONNX Runtime's own operators, which its optimiser and quantiser write into models.
 const StandIn* find_stand_in(const onnx::NodeProto& node) {
   static const StandIn same_shape{"Identity", {0}};
   static const std::map<std::string, StandIn> stand_ins{
+      {"BiasAdd", same_shape},
       {"BiasGelu", same_shape},
       {"BiasSoftmax", same_shape},
-      {"DequantizeLinear", {"DequantizeLinear", {0, 1}}},
+      {"DequantizeLinear", {"DequantizeLinear", {0, 1}, 1}},
       {"DynamicQuantizeMatMul", {"MatMul", {0, 1}}},
       {"FastGelu", same_shape},
       {"FusedConv", {"Conv", {0, 1}}},
       {"FusedGemm", {"Gemm", {0, 1}}},
       {"Gelu", same_shape},
+      {"GemmFastGelu", {"MatMul", {0, 1}}},
+      {"GroupNorm", same_shape},
       {"LayerNormalization", same_shape},
-      {"MatMulIntegerToFloat", {"MatMul", {0, 1}}},
-      {"QGemm", {"Gemm", {0, 3}}},
+      {"MatMulIntegerToFloat", {"MatMul", {0, 1}, 2}},
+      {"QGemm", {"Gemm", {0, 3}, 8}},
       {"QLinearAdd", {"Add", {0, 3}}},
       {"QLinearAveragePool", {"AveragePool", {0}}},
       {"QLinearGlobalAveragePool", {"GlobalAveragePool", {0}}},
@@ -38,16 +43,17 @@ const StandIn* find_stand_in(const onnx::NodeProto& node) {
       {"QLinearMul", {"Mul", {0, 3}}},
       {"QLinearSigmoid", same_shape},
       {"QLinearSoftmax", same_shape},
-      {"QuantizeLinear", same_shape},
+      {"QLinearWhere", {"Where", {0, 1, 4}, 1}},
+      {"QuantizeLinear", {"Identity", {0}, 2}},
       {"QuickGelu", same_shape},
+      {"RotaryEmbedding", same_shape},
       {"SimplifiedLayerNormalization", same_shape},
-      {"SkipLayerNormalization", same_shape},
-      {"SkipSimplifiedLayerNormalization", same_shape},
       {"Tokenizer", {}},
   };
   const auto found = stand_ins.find(node.op_type());
-  const bool applies = (node.domain().empty() || node.domain() == "com.microsoft") &&
-                       int_attribute(node, "channels_last", 0) == 0;
+  const bool applies =
+      (node.domain().empty() || node.domain() == "com.microsoft") &&
+      (int_attribute(node, "channels_last", 0) == 0 || node.op_type() == "GroupNorm");
   return applies && found != stand_ins.end() ? &found->second : nullptr;
 }
 
@@ -100,9 +106,27 @@ void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& 
   }
 }
 
+// ONNX's types do not hold a sequence's length.
+void size_joined_axis(NodeView& view) {
+  const Value& sequence = view.input(0);
+  std::optional<Shape> shape = port_from("", sequence.type.sequence_type().elem_type()).shape();
+  if (!shape || !sequence.length || view.outputs.empty()) return;
+  const bool stacks = int_attribute(view.node, "new_axis", 0) != 0;
+  const std::int64_t rank = std::ssize(*shape) + (stacks ? 1 : 0);
+  const std::int64_t axis = int_attribute(view.node, "axis", 0);
+  if (axis < -rank || axis >= rank) return;
+  auto size = shape->begin() + (axis < 0 ? axis + rank : axis);
+  if (stacks) size = shape->insert(size, 1);
+  *size = saturating_product(*size, *sequence.length);
+  Port joined{.dtype = view.output().dtype()};
+  joined.set_shape(*shape);
+  view.outputs[0] = Value::of_type(type_from(joined));
+}
+
 }  // namespace
 
 bool infer_outputs(NodeView& view, const Opsets& opsets) {
+  if (infer_contrib_outputs(view)) return true;
   const std::string domain = view.node.domain() == "ai.onnx" ? "" : view.node.domain();
   const auto opset = opsets.find(domain);
   const onnx::OpSchema* schema =
@@ -117,6 +141,13 @@ bool infer_outputs(NodeView& view, const Opsets& opsets) {
   } catch (const std::exception&) {
     // The outputs stay unknown. Whether the node is really wrong is for the runtime to say.
   }
+  if (stand_in != nullptr && !view.outputs.empty()) {
+    // QGemm without an output's zero point gives what its scales are.
+    const int slot = view.has_input(stand_in->typed_as) ? stand_in->typed_as : 1;
+    view.outputs[0].type.mutable_tensor_type()->set_elem_type(
+        static_cast<int>(view.input(slot).dtype()));
+  }
+  if (view.op() == "ConcatFromSequence") size_joined_axis(view);
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "model/onnx/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 // A shape that is not known throws here, and `count_macs` answers that the count is unknown.
@@ -35,18 +36,42 @@ std::int64_t transposed_convolution(const NodeView& view, int weight_slot) {
 }
 
 std::int64_t matrix_product(const NodeView& view, int /*weight_slot*/) {
-  const std::int64_t inner_axis = int_attribute(view.node, "transA", 0) != 0 ? -2 : -1;
+  const std::int64_t rows_axis = int_attribute(view.node, "transBatchA", 0) != 0 ? 0 : -2;
+  const std::int64_t inner_axis = int_attribute(view.node, "transA", 0) != 0 ? rows_axis : -1;
   return saturating_product(elements(view.output()), view.input_size(0, inner_axis).value());
 }
 
-// Every step of every sequence multiplies by the input and the recurrent weights.
-std::int64_t recurrence(const NodeView& view, int /*weight_slot*/) {
-  return element_count({view.input_size(0, 0).value(), view.input_size(0, 1).value(),
-                        saturating_sum(elements(view.input(1)), elements(view.input(2)))});
+// Of all sequences together. Lengths that are generated are the full ones.
+std::int64_t recurrent_steps(const NodeView& view) {
+  const bool batch_first = int_attribute(view.node, "layout", 0) != 0;
+  const std::int64_t full = view.input_size(0, batch_first ? 1 : 0).value();
+  if (!view.input(4).from_given && !view.input(4).contents)
+    return saturating_product(full, view.input_size(0, batch_first ? 0 : 1).value());
+  const std::vector<Number> lengths = view.numbers(4).value();
+  std::int64_t steps = 0;
+  for (const Number length : lengths)
+    steps = saturating_sum(steps, static_cast<std::int64_t>(std::clamp<Number>(length, 0, full)));
+  return steps;
 }
 
-// Queries by keys, then scores by values.
-std::int64_t attention(const NodeView& view, int /*weight_slot*/) {
+// Every step multiplies by the input and the recurrent weights.
+std::int64_t recurrence(const NodeView& view, int /*weight_slot*/) {
+  return saturating_product(recurrent_steps(view),
+                            saturating_sum(elements(view.input(1)), elements(view.input(2))));
+}
+
+// Queries by keys, then scores by values. Two of ONNX Runtime's operators also project their input.
+std::int64_t contrib_attention(const NodeView& view, int /*weight_slot*/) {
+  const auto [batch, queries, keys, query_width, value_width] = attention_sizes(view);
+  const bool projects = view.op() == "Attention" || view.op() == "QAttention";
+  return element_count(
+      {batch, queries,
+       saturating_sum(saturating_product(keys, saturating_sum(query_width, value_width)),
+                      projects ? elements(view.input(1)) : 0)});
+}
+
+std::int64_t attention(const NodeView& view, int weight_slot) {
+  if (is_contrib(view.node)) return contrib_attention(view, weight_slot);
   const std::int64_t past = view.has_input(4) ? view.input_size(4, -2).value() : 0;
   return saturating_product(saturating_sum(elements(view.input(0)), elements(view.output())),
                             saturating_sum(view.input_size(1, -2).value(), past));
@@ -72,7 +97,10 @@ std::int64_t einsum(const NodeView& view, int /*weight_slot*/) {
     summed.push_back(
         view.input_size(0, after_ellipsis ? axis - std::ssize(terms[0]) : axis).value());
   }
-  return summed.empty() ? 0 : saturating_product(elements(view.output()), element_count(summed));
+  // Without a sum it is an outer product, unless one operand only scales the other.
+  const std::int64_t larger = std::max(elements(view.input(0)), elements(view.input(1)));
+  if (summed.empty() && elements(view.output()) <= larger) return 0;
+  return saturating_product(elements(view.output()), element_count(summed));
 }
 
 const Product* find_product(const std::string& op) {
@@ -82,16 +110,24 @@ const Product* find_product(const std::string& op) {
       {"ConvInteger", {convolution}},
       {"ConvTranspose", {transposed_convolution}},
       {"DeformConv", {convolution}},
+      {"DynamicQuantizeLSTM", {recurrence}},
       {"DynamicQuantizeMatMul", {matrix_product}},
       {"Einsum", {einsum}},
       {"FusedConv", {convolution}},
       {"FusedGemm", {matrix_product}},
+      {"FusedMatMul", {matrix_product}},
       {"GRU", {recurrence}},
       {"Gemm", {matrix_product}},
+      {"GemmFastGelu", {matrix_product}},
+      {"GroupQueryAttention", {contrib_attention, 0}},
       {"LSTM", {recurrence}},
       {"MatMul", {matrix_product}},
+      {"MatMulBnb4", {matrix_product}},
       {"MatMulInteger", {matrix_product}},
       {"MatMulIntegerToFloat", {matrix_product}},
+      {"MatMulNBits", {matrix_product}},
+      {"MultiHeadAttention", {contrib_attention, 0}},
+      {"QAttention", {contrib_attention}},
       {"QGemm", {matrix_product, 3}},
       {"QLinearConv", {convolution, 3}},
       {"QLinearMatMul", {matrix_product, 3}},
@@ -133,6 +169,7 @@ std::optional<std::string> product_precision(const NodeView& view, bool known_op
     });
     return quantised ? std::optional("mixed") : std::nullopt;
   }
+  if (has({"GatherBlockQuantized", "MatMulBnb4", "MatMulNBits"}, view.op())) return "mixed";
   const Product* product = find_product(view.op());
   if (product == nullptr) return std::nullopt;
   const Value& activations = view.input(0);
@@ -141,6 +178,14 @@ std::optional<std::string> product_precision(const NodeView& view, bool known_op
   const bool dequantised = weights.dequantised_from != DType::unknown;
   if (dequantised != (activations.dequantised_from != DType::unknown)) return "mixed";
   return precision_name(dequantised ? weights.dequantised_from : weights.dtype());
+}
+
+bool reads_integer_weights(const NodeView& view) {
+  const std::string& op = view.op();
+  return op.starts_with("DynamicQuantize") ||
+         has({"GatherBlockQuantized", "MatMulBnb4", "MatMulIntegerToFloat", "MatMulNBits",
+              "QAttention", "QEmbedLayerNormalization", "QGemm"},
+             op);
 }
 
 std::optional<int> batch_axis_of(const onnx::NodeProto& node) {

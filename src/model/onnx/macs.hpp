@@ -15,6 +15,9 @@ Count count_macs(const NodeView& view);
 // weights with floating activations. Nothing for other operators.
 std::optional<std::string> product_precision(const NodeView& view, bool known_operator);
 
+// Whether it is a quantised operator, although its result may be floating.
+bool reads_integer_weights(const NodeView& view);
+
 // Which axis of the first input is the batch, for an operator whose definition says.
 std::optional<int> batch_axis_of(const onnx::NodeProto& node);
 

@@ -28,6 +28,8 @@ struct Value {
   bool constant = false;                               // The same whatever the inputs hold.
   std::vector<std::shared_ptr<StoredTensor>> sources;  // The stored tensors that it rearranges.
   DType dequantised_from = DType::unknown;
+  bool from_given = false;             // It is computed from an input whose values were given.
+  std::optional<std::int64_t> length;  // Of a sequence that is an input.
 
   static Value of_type(onnx::TypeProto type);
   DType dtype() const { return dtype_numbered(type.tensor_type().elem_type()); }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "model/onnx/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
@@ -14,28 +15,43 @@ namespace {
 
 const std::vector<int>* weight_slots(const std::string& op) {
   static const std::map<std::string, std::vector<int>> slots{
+      {"Attention", {1, 2}},
       {"BatchNormalization", {1, 2}},
+      {"BiasAdd", {1}},
+      {"BiasSplitGelu", {1}},
       {"BiasGelu", {1}},
       {"Conv", {1, 2}},
       {"ConvInteger", {1}},
       {"ConvTranspose", {1, 2}},
       {"DeformConv", {1, 3}},
       {"DynamicQuantizeMatMul", {1, 4}},
+      {"DynamicQuantizeLSTM", {1, 2, 3, 7}},
       {"Einsum", {0, 1, 2}},
+      {"EmbedLayerNormalization", {2, 3, 4, 5, 6}},
       {"FastGelu", {1}},
       {"FusedConv", {1, 2}},
       {"FusedGemm", {0, 1, 2}},
+      {"FusedMatMul", {0, 1}},
       {"GRU", {1, 2, 3}},
       {"Gather", {0}},
+      {"GatherBlockQuantized", {0}},
       {"Gemm", {0, 1, 2}},
+      {"GemmFastGelu", {1, 2}},
+      {"GroupNorm", {1, 2}},
+      {"GroupQueryAttention", {11, 14, 15}},
       {"GroupNormalization", {1, 2}},
       {"InstanceNormalization", {1, 2}},
       {"LSTM", {1, 2, 3, 7}},
       {"LayerNormalization", {1, 2}},
       {"MatMul", {0, 1}},
+      {"MatMulBnb4", {1}},
       {"MatMulInteger", {0, 1}},
       {"MatMulIntegerToFloat", {1, 6}},
+      {"MatMulNBits", {1, 5}},
+      {"MultiHeadAttention", {3}},
       {"PRelu", {1}},
+      {"QAttention", {1, 2}},
+      {"QEmbedLayerNormalization", {2, 3, 4, 5, 6}},
       {"QGemm", {3, 6}},
       {"QLinearAdd", {0, 3}},
       {"QLinearConv", {3, 8}},
@@ -43,6 +59,7 @@ const std::vector<int>* weight_slots(const std::string& op) {
       {"RMSNormalization", {1}},
       {"RNN", {1, 2, 3}},
       {"SimplifiedLayerNormalization", {1}},
+      {"SkipGroupNorm", {1, 2, 4}},
       {"SkipLayerNormalization", {1, 2, 3, 4}},
       {"SkipSimplifiedLayerNormalization", {2, 3}},
   };
@@ -81,6 +98,15 @@ bool holds_a_table(const NodeView& view, const Value& input, bool stored_as_weig
   return !stored_as_weights || (is_integer(input.dtype()) && bits_per_element(input.dtype()) > 8);
 }
 
+// Weights of a few bits are packed into bytes, and their rows are padded to whole blocks.
+std::int64_t weights_in(const NodeView& view, int slot, const StoredTensor& stored) {
+  if (slot == 1 && (view.op() == "MatMulNBits" || view.op() == "MatMulBnb4")) {
+    return element_count({std::max<std::int64_t>(int_attribute(view.node, "K", 0), 0),
+                          std::max<std::int64_t>(int_attribute(view.node, "N", 0), 0)});
+  }
+  return saturating_product(stored.elements, weights_per_element(view, slot));
+}
+
 void add_sources(const Value& from, Value& to) {
   for (const auto& source : from.sources) {
     if (std::ranges::find(to.sources, source) == to.sources.end()) to.sources.push_back(source);
@@ -100,7 +126,9 @@ void trace_stored_tensors(NodeView& view) {
   }
   const bool reads_only_shape = view.op() == "Shape" || view.op() == "Size";
   const Value& first = view.input(0);
+  const auto is_given = [](const Value* input) { return input != nullptr && input->from_given; };
   for (Value& output : view.outputs) {
+    output.from_given = !reads_only_shape && std::ranges::any_of(view.inputs, is_given);
     output.constant = constant || (reads_only_shape && first.constant) || output.contents;
     if (rearranges(view.op())) {
       output.sources = first.sources;
@@ -142,7 +170,7 @@ Count claim_parameters(const NodeView& view, bool known_operator, bool model_has
       const bool combined = combines(view.op()) && !view.output().constant && stored_as_weights &&
                             could_be_learnt(view, slot, *stored);
       if ((in_weight_slot || combined) && !std::exchange(stored->counted, true)) {
-        total = saturating_sum(total, stored->elements);
+        total = saturating_sum(total, weights_in(view, slot, *stored));
       }
     }
   }

@@ -7,7 +7,8 @@ namespace infermeter::onnx_format {
 
 bool is_random(const std::string& op);
 
-// Carries `sources`, `constant` and `dequantised_from` from the view's inputs to its outputs.
+// Carries `sources`, `constant`, `from_given` and `dequantised_from` from the view's inputs to its
+// outputs.
 void trace_stored_tensors(NodeView& view);
 
 // The elements of the stored tensors that this node is the first to use as weights, biases,

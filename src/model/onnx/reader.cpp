@@ -7,7 +7,6 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 #include <onnx/defs/schema.h>
-#include <onnx/inliner/inliner.h>
 #include <future>
 
 #include "base/child_process.hpp"
@@ -15,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "model/onnx/analysis.hpp"
+#include "model/onnx/functions.hpp"
 #include "model/onnx/macs.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
@@ -23,6 +23,22 @@
 
 namespace infermeter::onnx_format {
 namespace {
+
+// Earlier versions had to list every weight as an input, and runtimes take those for constants.
+constexpr int first_version_with_defaults = 4;
+
+Port input_port(const onnx::ValueInfoProto& input) {
+  Port port = port_from(input.name(), input.type());
+  if (port.kind != "sequence") return port;
+  const onnx::TypeProto& type = input.type();
+  port =
+      port_from(input.name(), (type.has_optional_type() ? type.optional_type().elem_type() : type)
+                                  .sequence_type()
+                                  .elem_type());
+  if (port.dimensions) port.dimensions->emplace(port.dimensions->begin());
+  port.kind = port.kind == "tensor" ? "sequence" : "sequence of " + port.kind + "s";
+  return port;
+}
 
 class OnnxModel final : public Model {
  public:
@@ -33,7 +49,11 @@ class OnnxModel final : public Model {
     std::set<std::string> weights;
     for (const auto& tensor : proto_.graph().initializer()) weights.insert(tensor.name());
     for (const auto& input : proto_.graph().input()) {
-      if (!weights.contains(input.name())) inputs_.push_back(port_from(input.name(), input.type()));
+      if (!weights.contains(input.name())) {
+        inputs_.push_back(input_port(input));
+      } else if (proto_.ir_version() >= first_version_with_defaults) {
+        optional_inputs_.push_back(input_port(input));
+      }
     }
     for (Port& input : inputs_) {
       if (is_integer(input.dtype)) input.quantisation = quantisation_of(proto_.graph(), input.name);
@@ -47,6 +67,7 @@ class OnnxModel final : public Model {
   }
 
   const std::vector<Port>& inputs() const override { return inputs_; }
+  std::vector<Port> optional_inputs() const override { return optional_inputs_; }
 
   Graph analyse(const std::vector<Port>& inputs,
                 const std::map<std::string, Tensor>& values) const override {
@@ -76,6 +97,7 @@ class OnnxModel final : public Model {
   bool may_be_damaged_;
   mutable std::set<std::string> rehearsed_;
   std::vector<Port> inputs_;
+  std::vector<Port> optional_inputs_;
 };
 
 // Every exporter writes `ir_version` first: field 1, a small number.
@@ -94,11 +116,6 @@ bool ends_inside_a_field(std::string_view bytes) {
 }
 
 onnx::ModelProto parse(const std::string& name, std::string_view bytes) {
-  if (bytes.size() > std::numeric_limits<int>::max()) {
-    throw BadInput(
-        "{} has {}, and an ONNX file holds at most 2 GiB: save the weights as external data", name,
-        format_bytes(static_cast<double>(bytes.size())));
-  }
   onnx::ModelProto proto;
   const bool parsed = proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
   if (parsed && proto.graph().output_size() > 0 && proto.opset_import_size() > 0) return proto;
@@ -117,6 +134,11 @@ onnx::ModelProto parse(const std::string& name, std::string_view bytes) {
 }  // namespace
 
 ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
+  if (bytes.size() > std::numeric_limits<int>::max()) {
+    throw BadInput(
+        "{} has {}, and an ONNX file holds at most 2 GiB: save the weights as external data",
+        path.string(), format_bytes(static_cast<double>(bytes.size())));
+  }
   Digester digester;
   std::future<void> hashing = std::async(std::launch::async, [&] { digester.add(bytes); });
   onnx::ModelProto proto = parse(path.string(), bytes);
@@ -130,7 +152,7 @@ ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
       size += std::ssize(file.bytes());
       stamps.push_back(file.stamp());
     }
-    if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
+    inline_functions(proto);
     return {std::make_shared<OnnxModel>(std::move(proto), true),
             "onnx",
             digester.digest(),

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "model/onnx/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
@@ -51,6 +52,7 @@ std::optional<Role> plain_role(const std::string& op, int slot) {
       {"ReduceMean", {{0, passes}, {1, offset}}},
       {"ReduceMin", {{0, passes}, {1, offset}}},
       {"ReduceSum", {{0, transforms}, {1, offset}}},
+      {"Reciprocal", {{0, divisor}}},
       {"Relu", {{0, passes}}},
       {"Reshape", {{0, passes}, {1, extent}}},
       {"Resize", {{2, extent}, {3, extent}}},
@@ -58,6 +60,7 @@ std::optional<Role> plain_role(const std::string& op, int slot) {
       {"STFT", {{1, extent}, {3, extent}}},
       {"Slice", {{0, passes}, {1, offset}, {2, extent}, {3, offset}, {4, extent}}},
       {"Split", {{0, passes}, {1, extent}}},
+      {"SplitToSequence", {{1, extent}}},
       {"Squeeze", {{0, passes}, {1, offset}}},
       {"Tile", {{0, passes}, {1, extent}}},
       {"TopK", {{0, passes}, {1, extent}}},
@@ -108,14 +111,17 @@ std::optional<Use> index_use(const NodeView& view, int slot) {
     const auto depth = constant_range(view, 1);
     return index_below(depth ? depth->first : 1);
   }
-  if (op == "EmbedLayerNormalization" && (slot == 0 || slot == 1 || slot == 8)) {
+  if (op.ends_with("EmbedLayerNormalization") && (slot == 0 || slot == 1 || slot == 8)) {
     return index_below(view.input_size(slot == 0 ? 2 : slot == 1 ? 4 : 3, 0));
   }
   if (op == "RoiAlign" && slot == 2) return index_below(view.input_size(0, 0));
-  if (op == "RotaryEmbedding" && slot == 3) return index_below(view.input_size(1, 0));
+  if (op == "RotaryEmbedding" && slot == (is_contrib(view.node) ? 1 : 3))
+    return index_below(view.input_size(is_contrib(view.node) ? 2 : 1, 0));
+  if (op == "GroupQueryAttention" && slot == 9) return index_below(view.input_size(7, 0));
   if (slot != 1) return std::nullopt;
   if (along_axis.contains(op)) {
-    return index_below(view.input_size(0, int_attribute(view.node, "axis", 0)));
+    return index_below(view.input_size(
+        0, int_attribute(view.node, is_contrib(view.node) ? "gather_axis" : "axis", 0)));
   }
   if (op == "GatherND" || op == "ScatterND") return tuple_index(view);
   if (op == "ArrayFeatureExtractor") return index_below(view.input_size(0, -1));
@@ -125,10 +131,31 @@ std::optional<Use> index_use(const NodeView& view, int slot) {
 
 std::optional<Use> length_use(const NodeView& view, int slot) {
   const std::string& op = view.op();
+  // The first of the two is each sample's last position, and the second the longest length.
+  if (op == "GroupQueryAttention" && (slot == 5 || slot == 6)) {
+    const std::int64_t total =
+        view.input_size(3, 2).value_or(0) + view.input_size(0, 1).value_or(1);
+    return Use{.role = Role::length, .high = slot == 5 ? total - 1 : total};
+  }
   const bool recurrent = (op.ends_with("LSTM") || op == "GRU" || op == "RNN") && slot == 4;
   if (!recurrent && !(op == "ReverseSequence" && slot == 1)) return std::nullopt;
   const std::int64_t time_axis = int_attribute(view.node, recurrent ? "layout" : "time_axis", 0);
   return Use{.role = Role::length, .high = view.input_size(0, time_axis).value_or(1)};
+}
+
+// A mask is made from lengths by comparing them with the positions 0, 1, 2...
+std::optional<Use> masking_use(const NodeView& view, int slot) {
+  const std::string& op = view.op();
+  const bool is_bound =
+      slot == 1 ? op == "Less" || op == "GreaterOrEqual" : op == "Greater" || op == "LessOrEqual";
+  if (!is_bound || !is_integer(view.input(slot).dtype())) return std::nullopt;
+  const auto positions = constant_range(view, 1 - slot);
+  const auto is_gap = [](Number a, Number b) { return b != a + 1 && b != 0; };
+  const std::vector<Number> values = view.numbers(1 - slot).value_or(std::vector<Number>{});
+  if (!positions || positions->first != 0 || positions->second == 0 ||
+      std::ranges::adjacent_find(values, is_gap) != values.end())
+    return std::nullopt;
+  return Use{.role = Role::length, .high = positions->second + 1};
 }
 
 std::optional<Use> arithmetic_use(const NodeView& view, int slot) {
@@ -150,6 +177,7 @@ std::optional<Use> use_of(const NodeView& view, int slot) {
   if (const auto role = plain_role(view.op(), slot)) return Use{.role = *role};
   if (auto use = index_use(view, slot)) return use;
   if (auto use = length_use(view, slot)) return use;
+  if (auto use = masking_use(view, slot)) return use;
   return arithmetic_use(view, slot);
 }
 
@@ -160,9 +188,6 @@ void add_uses(const NodeView& view, std::vector<Use>& uses) {
     if (!view.has_input(slot) || view.input(slot).constant) continue;
     std::optional<Use> use = use_of(view, slot);
     if (!use) continue;
-    // A fraction divides as well as any other number.
-    if (use->role == Role::divisor && !is_integer(view.input(slot).dtype()))
-      use->role = Role::transforms;
     use->tensor = view.node.input(slot);
     use->results.assign(view.node.output().begin(), view.node.output().end());
     if (view.op() == "TopK") use->results.resize(1);  // The second output is positions.

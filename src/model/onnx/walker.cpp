@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "model/onnx/axes.hpp"
 #include "model/onnx/folding.hpp"
 #include "model/onnx/macs.hpp"
 #include "model/onnx/node_order.hpp"
@@ -73,9 +74,15 @@ Walker::Walker(const onnx::ModelProto& model)
   }
 }
 
+Value Walker::shared(Value value, const onnx::TensorProto& proto) const {
+  if (!proto.doc_string().empty())
+    value.sources[0] = shared_.try_emplace(proto.doc_string(), value.sources[0]).first->second;
+  return value;
+}
+
 Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings) const {
   for (const auto& tensor : graph.initializer()) {
-    scope.values.try_emplace(tensor.name(), stored_value(tensor, true));
+    scope.values.try_emplace(tensor.name(), shared(stored_value(tensor, true), tensor));
   }
   for (const auto& sparse : graph.sparse_initializer()) {
     scope.values.try_emplace(sparse.values().name(), stored_value(sparse, true));
@@ -91,6 +98,12 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
       visited.conversion = Operator::Conversion::quantises;
     if (visited.op == "DequantizeLinear") visited.conversion = Operator::Conversion::dequantises;
     if (is_random(visited.op)) findings.random_operator = describe_node(node);
+    visited.in_integers = reads_integer_weights(view);
+    visited.axes = working_axes(view, opsets_.contains("") ? opsets_.at("") : 0);
+    if (const auto* equation = find_attribute(node, "equation")) {
+      visited.equation = equation->s();
+      std::erase(visited.equation, ' ');
+    }
     visited.inputs.assign(node.input().begin(), node.input().end());
     for (const Value* input : view.inputs) {
       visited.input_extents.push_back(input == nullptr ? std::nullopt
@@ -116,13 +129,14 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
 Operator Walker::visit(NodeView& view, const Scope& scope, Findings& findings) const {
   const onnx::NodeProto& node = view.node;
   if (view.op() == "Constant" && node.attribute_size() == 1 && node.output_size() == 1) {
-    view.outputs[0] = constant_value(node.attribute(0));
+    view.outputs[0] = shared(constant_value(node.attribute(0)), node.attribute(0).t());
     return {};
   }
   add_uses(view, findings.uses);
   if (std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)) {
-    const Walk inside = walk_control_flow(*this, view, scope, findings);
-    return {.macs = inside.macs, .parameters = inside.parameters};
+    Walk inside = walk_control_flow(*this, view, scope, findings);
+    return {
+        .macs = inside.macs, .parameters = inside.parameters, .body = std::move(inside.operators)};
   }
   const bool known = infer_outputs(view, opsets_);
   if (auto contents = fold(view)) view.outputs[0].contents = std::move(contents);

@@ -45,8 +45,11 @@ class Walker {
 
  private:
   Operator visit(NodeView& view, const Scope& scope, Findings& findings) const;
+  // Tensors with the same mark from scan_and_drop_weights become one stored tensor.
+  Value shared(Value value, const onnx::TensorProto& proto) const;
 
   Opsets opsets_;
+  mutable std::map<std::string, std::shared_ptr<StoredTensor>> shared_;
   bool has_initializers_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include <fmt/format.h>
+
 #include "base/elements.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -58,11 +60,16 @@ class Scanner {
       bytes = unpacked->bytes.view();
     }
     result_.subnormals += count_subnormals(spec.dtype, bytes);
+    // Inlining copies a function's tensors, and several tensors may be the same external bytes.
+    const std::string mark =
+        external ? fmt::format("{} bytes at {}", bytes.size(), fmt::ptr(bytes.data()))
+                 : fmt::format("tensor {}", ++tensors_);
     if (element_count(spec.shape) > largest_kept_) {
       proto = proto_from({spec});
     } else if (external) {
       proto = proto_from({spec, Blob(std::string(bytes))});
     }
+    if (largest_kept_ == small_tensor_elements) proto.set_doc_string(mark);
   }
 
   std::string_view external_bytes(const onnx::TensorProto& proto, const TensorSpec& spec) {
@@ -109,6 +116,7 @@ class Scanner {
   WeightScan& result_;
   fs::path folder_;
   std::int64_t largest_kept_;
+  std::int64_t tensors_ = 0;
 };
 
 WeightScan scan(onnx::ModelProto& model, const fs::path& folder, std::int64_t largest_kept) {

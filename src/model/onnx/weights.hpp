@@ -19,7 +19,8 @@ struct WeightScan {
 };
 
 // Checks that every stored tensor is whole, wherever it lies. Afterwards the small ones are
-// inline in `model`, and the large ones have only their shapes. Throws BadInput.
+// inline in `model`, and the large ones have only their shapes. Each one's `doc_string` is a mark
+// that only its own copies share. Throws BadInput.
 WeightScan scan_and_drop_weights(onnx::ModelProto& model, const std::filesystem::path& folder);
 
 void inline_external_data(onnx::ModelProto& model, const std::filesystem::path& folder);

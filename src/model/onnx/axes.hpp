@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/onnx/node_view.hpp"
+
+namespace infermeter::onnx_format {
+
+// Operator::axes of the node.
+std::optional<Shape> working_axes(const NodeView& view, int opset);
+
+}  // namespace infermeter::onnx_format
