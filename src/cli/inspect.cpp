@@ -42,7 +42,7 @@ std::string as_json(const ModelSource& source, const ResolvedModel& resolved) {
   const Graph& graph = resolved.graph;
   Json inputs = ports_json(resolved.inputs);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    inputs[i]["declared_shape"] = shape_json(source.model->inputs()[i]);
+    inputs[i]["declared_shape"] = shape_json(resolved.declared[i]);
   }
   Json operators = Json::array();
   for (const Operator& node : graph.operators) {
@@ -118,7 +118,7 @@ std::string as_text(const ModelSource& source, const ResolvedModel& resolved) {
         grid ? fmt::format(" (scale {:.4g}, zero point {})", grid->scale, grid->zero_point) : "");
   };
   for (std::size_t i = 0; i < resolved.inputs.size(); ++i) {
-    const Port& declared = source.model->inputs()[i];
+    const Port& declared = resolved.declared[i];
     const std::string taken = resolved.inputs[i].describe_shape();
     rows.push_back(
         {"input",

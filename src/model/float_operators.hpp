@@ -7,8 +7,14 @@
 
 namespace infermeter {
 
-// How many operators of each type compute in floating point, in the main graph. One that reads
+// A whole list, or else why there is none.
+struct FloatOperators {
+  std::optional<std::map<std::string, int>> counts;
+  std::string why_unknown;
+};
+
+// How many operators of each type compute in floating point, in subgraphs too. One that reads
 // dequantised values and whose result is quantised again is taken to run on integers.
-std::map<std::string, int> float_operators(const Graph& graph);
+FloatOperators float_operators(const Graph& graph);
 
 }  // namespace infermeter

@@ -59,6 +59,7 @@ struct Choice {
   std::int64_t high = 0;
   std::string reason;
   bool decides_cost = false;
+  bool is_typical = false;
 };
 
 const Demand* first_demand(const std::vector<Demand>& demands, Role role) {
@@ -86,13 +87,28 @@ std::optional<Choice> choose_indices(const std::vector<Demand>& demands) {
   return computed ? computed : direct;
 }
 
-std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& input) {
-  const bool floating = element_kind(input.dtype) == ElementKind::floating;
-  const bool single = element_count(input.shape) == 1;
+// A speed or a scale. Noise in (0, 1) would multiply the size that it sets by any amount.
+std::optional<Choice> choose_factor(const std::vector<Demand>& demands, const TensorSpec& input) {
+  constexpr std::int64_t most_factors = 4;
+  if (element_count(input.shape) > most_factors && first_demand(demands, Role::divisor) == nullptr)
+    return std::nullopt;
+  return Choice{1, 1, "a size is computed from it", true};
+}
+
+std::optional<Choice> choose_by_name(const TensorSpec& input) {
   const std::string name = lower_case(input.name);
   // PyTorch's padding masks mark what to leave out.
-  if (contains(name, "key_padding_mask")) return Choice{0, 0, "it is a padding mask"};
-  if (contains(name, "mask") && !contains(name, "masked")) return Choice{1, 1, "it is a mask"};
+  if (contains(name, "key_padding_mask")) return Choice{0, 0, "it is a padding mask", false, true};
+  if (contains(name, "mask") && !contains(name, "masked"))
+    return Choice{1, 1, "it is a mask", false, true};
+  return std::nullopt;
+}
+
+std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& input,
+                                      bool sets_sizes) {
+  const bool floating = element_kind(input.dtype) == ElementKind::floating;
+  const bool single = element_count(input.shape) == 1;
+  if (auto named = choose_by_name(input)) return named;
   if (input.dtype == DType::boolean) return Choice{1, 1, "true"};
 
   std::vector<Demand> demands = demands_on(graph, input.name);
@@ -107,8 +123,8 @@ std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& inpu
   std::optional<Choice> indices = choose_indices(demands);
   if (const Demand* demand = first_demand(demands, Role::length)) {
     // A length may also pick the last step, and must then be an index too.
-    const Choice full =
-        fixed_at(*demand, demand->use->high, "is the full sequence length of", false);
+    Choice full = fixed_at(*demand, demand->use->high, "is the full sequence length of", false);
+    full.is_typical = true;
     if (!indices || full.high <= indices->high) return full;
     return Choice{indices->high, indices->high, indices->reason, true};
   }
@@ -119,13 +135,13 @@ std::optional<Choice> choose_integers(const Graph& graph, const TensorSpec& inpu
   if (const Demand* demand = first_demand(demands, Role::offset)) {
     return fixed_at(*demand, 0, "is an axis or offset of", true);
   }
-  if (floating) return std::nullopt;
+  if (floating) return sets_sizes ? choose_factor(demands, input) : std::nullopt;
   if (const Demand* demand = single ? first_demand(demands, Role::compared) : nullptr) {
     return fixed_at(*demand, demand->use->high, "is tested for this by", true);
   }
   if (const Demand* demand = first_demand(demands, Role::divisor)) {
     const std::int64_t one = 1 - demand->route.least_added;
-    return Choice{one, one + 7, "it is the divisor of " + demand->use->consumer};
+    return Choice{one, sets_sizes ? one : one + 7, "it is the divisor of " + demand->use->consumer};
   }
   // Eight bits are pixels or quantised values. Of wider integers nothing is known.
   if (bits_per_element(input.dtype) == 8 && !single) return Choice{-128, 255};
@@ -140,7 +156,7 @@ std::int64_t nearest_held(DType dtype, std::int64_t value) {
 }  // namespace
 
 LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::uint64_t seed,
-                              const std::optional<Quantisation>& quantisation) {
+                              const std::optional<Quantisation>& quantisation, bool sets_sizes) {
   InputPlan plan{.tensor = {input}, .seed = seed, .quantisation = quantisation};
   const auto filled = [&](Fill fill, std::string source) {
     plan.fill = fill;
@@ -151,7 +167,7 @@ LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::
   if (!is_numeric(input.dtype)) return filled(Fill::patterns, "random small values");
   const std::optional<Choice> choice = quantisation && bits_per_element(input.dtype) <= 16
                                            ? Choice{-0x8000, 0xffff, "it is quantised"}
-                                           : choose_integers(graph, input);
+                                           : choose_integers(graph, input, sets_sizes);
   if (!choice) return filled(Fill::unit, "uniform in (0, 1)");
 
   plan.low = nearest_held(input.dtype, choice->low);
@@ -161,7 +177,8 @@ LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::
                            : fmt::format("integers in [{}, {}]", plan.low, plan.high);
   if (!choice->reason.empty()) source += ": " + choice->reason;
   LegalInput legal = filled(Fill::integers, source);
-  if (choice->decides_cost) legal.guess = source;
+  legal.is_guess = choice->decides_cost;
+  legal.is_typical = choice->is_typical;
   return legal;
 }
 

@@ -1,82 +1,62 @@
 #include "prepare/input_shapes.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/size_formula.hpp"
 
 namespace infermeter {
 namespace {
 
-bool is_named_batch(const Dimension& dimension) {
-  const std::string name = lower_case(dimension.name);
-  const bool is_formula = name.find_first_of("*+") != std::string::npos;
-  return (contains(name, "batch") && !is_formula) || name == "bs" || name == "bsz";
+std::vector<std::string> dimension_names(const std::vector<Port>& ports) {
+  std::vector<std::string> names;
+  for (const Port& port : ports) {
+    for (const Dimension& dimension : port.dimensions.value_or(std::vector<Dimension>{})) {
+      if (!dimension.name.empty() && !has(names, dimension.name)) names.push_back(dimension.name);
+    }
+  }
+  return names;
 }
 
-bool mentions(const std::string& name, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
-}
-
-bool has_several_dimensions(const Port& port) {
-  return port.dimensions && port.dimensions->size() > 1;
-}
-
-bool is_batch_letter(const Dimension& dimension) {
-  const std::string name = lower_case(dimension.name);
-  return name == "n" || name == "b";
-}
-
-// Whether an open first dimension is the batch, in a model that names none "batch".
-bool passes_for_batch(const Dimension& first, std::size_t rank) {
-  const std::string name = lower_case(first.name);
-  if (name.empty() || is_batch_letter(first) || mentions(name, {"unk", "dynamic"})) return true;
-  static const std::set<std::string> letters{"h", "w", "t", "l", "s"};
-  return rank > 1 && !letters.contains(name) &&
-         !mentions(name, {"*", "+", "seq", "len", "time", "step", "frame", "token", "height",
-                          "width", "node", "edge", "point", "box"});
-}
-
-// The input's open batch dimension, if it has one.
-std::optional<std::size_t> open_batch_axis(const Port& port, bool some_input_names_batch) {
-  if (!port.dimensions || port.dimensions->empty()) return std::nullopt;
-  const std::vector<Dimension>& dimensions = *port.dimensions;
-  const auto if_open = [&](std::size_t axis) {
-    return axis < dimensions.size() && !dimensions[axis].size ? std::optional(axis) : std::nullopt;
-  };
-  const auto named = std::ranges::find_if(dimensions, is_named_batch);
-  if (named != dimensions.end()) return named - dimensions.begin();
-  if (port.batch_axis == 1) return if_open(1);
-  const Dimension& first = dimensions[0];
-  if (!first.name.empty() && std::ranges::count(dimensions, first.name, &Dimension::name) > 1)
-    return std::nullopt;
-  if (some_input_names_batch) return first.name.empty() ? if_open(0) : std::nullopt;
-  if (passes_for_batch(first, dimensions.size())) return if_open(0);
-  return dimensions.size() > 2 && is_batch_letter(dimensions[1]) ? if_open(1) : std::nullopt;
+// By the name of the dimension that each defines.
+std::map<std::string, SizeFormula> formulas_of(const std::vector<Port>& ports) {
+  const std::vector<std::string> names = dimension_names(ports);
+  const auto is_dimension = [&](const std::string& name) { return has(names, name); };
+  std::map<std::string, SizeFormula> formulas;
+  for (const std::string& name : names) {
+    // Optimum gives a decoder's mask this name, however many new tokens the mask covers.
+    const bool is_mask = name == "past_sequence_length + 1" && is_dimension("sequence_length");
+    const auto formula =
+        SizeFormula::parse(is_mask ? "past_sequence_length + sequence_length" : name);
+    // "batch-size" and "height/width" are plain names, unless their words are dimensions.
+    if (formula && (name.find_first_of("+*( ") != std::string::npos || contains(name, "//") ||
+                    std::ranges::all_of(formula->variables(), is_dimension)))
+      formulas.emplace(name, *formula);
+  }
+  return formulas;
 }
 
 class Sizer {
  public:
-  Sizer(const std::vector<Port>& declared, const Point& point) : sized_{declared} {
-    find_batch_dimensions();
-    if (point.batch) batch_ = {*point.batch, "--batch"};
-    for (const std::string& name : batch_names_) {
-      if (point.batch) bind(name, *point.batch, "--batch");
-    }
-    for (const auto& [name, size] : point.dims) bind(name, size, "--dim " + name);
+  Sizer(const std::vector<Port>& declared, const Point& point)
+      : ports_(declared), formulas_(formulas_of(declared)) {
+    for (const auto& [name, size] : point.dims) bind(name, size, {"--dim " + name});
   }
 
-  // Real data may give one name two sizes, as exporters reuse names. Flags may not.
   void set_shape(const std::string& input, const Shape& shape, const std::string& flag,
                  bool is_data) {
-    Port& port = *std::ranges::find(sized_.ports, input, &Port::name);
+    Port& port = *std::ranges::find(ports_, input, &Port::name);
     const std::string origin = fmt::format("{} {}", flag, input);
     // Some exporters declare a scalar where they mean a single value of any rank.
     if (!port.dimensions || (port.dimensions->empty() && is_data && element_count(shape) == 1)) {
       port.set_shape(shape);
     }
+    constexpr std::int64_t longest_sequence = 100'000;
+    if (port.kind == "sequence" && !is_data && (shape.empty() || shape[0] > longest_sequence))
+      throw BadInput("{} must begin with the sequence's length, up to {}", origin,
+                     longest_sequence);
     std::vector<Dimension>& dimensions = port.dimensions.value();
     const auto fits = [](const Dimension& dimension, std::int64_t size) {
       return dimension.size.value_or(size) == size;
@@ -90,113 +70,137 @@ class Sizer {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       Dimension& dimension = dimensions[axis];
       if (dimension.size) continue;
-
-      if (!dimension.name.empty()) bind(dimension.name, shape[axis], origin, is_data);
-      if (batch_axes_.contains({input, axis})) note_batch(shape[axis], origin);
+      if (!dimension.name.empty()) bind(dimension.name, shape[axis], {origin, is_data});
       dimension.size = shape[axis];
     }
   }
 
-  SizedInputs finish() {
-    for (const std::string& name : batch_names_) {
-      if (sizes_.contains(name)) note_batch(sizes_[name].size, sizes_[name].origin);
+  std::vector<Port> finish() {
+    for (std::size_t known = 0; known != sizes_.size();) {
+      known = sizes_.size();
+      for (const auto& [name, formula] : formulas_) apply(name, formula);
     }
-    const std::int64_t batch = batch_ ? batch_->size : 1;
-    for (Port& port : sized_.ports) {
+    for (Port& port : ports_) {
       for (std::size_t axis = 0; port.dimensions && axis < port.dimensions->size(); ++axis) {
         auto& [size, name] = (*port.dimensions)[axis];
-        if (!size) size = size_named(name);
-        if (!size && batch_axes_.contains({port.name, axis})) size = batch;
-        if (!size && batch_names_.contains(name)) size = batch;
+        if (!size && sizes_.contains(name)) size = sizes_.at(name);
+        if (!size && axis == 0 && port.kind == "sequence") size = 1;
       }
     }
-    if (!batch_axes_.empty()) sized_.batch = std::max<std::int64_t>(batch, 1);
-    return std::move(sized_);
+    return std::move(ports_);
   }
 
  private:
-  struct Setting {
-    std::int64_t size = 0;
-    std::string origin;
+  struct Origin {
+    std::string text;
     bool is_data = false;
   };
 
-  void find_batch_dimensions() {
-    const bool batch_is_named = std::ranges::any_of(sized_.ports, [](const Port& port) {
-      return port.dimensions && std::ranges::any_of(*port.dimensions, is_named_batch);
-    });
-    // If the main input's batch is not open, another's first size is a count of boxes or the like.
-    const auto main = std::ranges::find_if(sized_.ports, has_several_dimensions);
-    const bool main_is_fixed =
-        !batch_is_named && main != sized_.ports.end() && !open_batch_axis(*main, false);
-    for (const Port& port : sized_.ports) {
-      const auto axis = open_batch_axis(port, batch_is_named);
-      if (!axis) continue;
-      const Dimension& dimension = port.dimensions.value()[*axis];
-      if (main_is_fixed && !is_batch_letter(dimension)) continue;
-      batch_axes_.emplace(port.name, *axis);
-      if (!dimension.name.empty()) batch_names_.insert(dimension.name);
+  // Real data may give one name two sizes, as exporters reuse names. Flags may not.
+  void bind(const std::string& name, std::int64_t size, const Origin& origin) {
+    const std::int64_t held = sizes_.try_emplace(name, size).first->second;
+    const Origin& earlier = origins_.try_emplace(name, origin).first->second;
+    if (held != size && !(earlier.is_data && origin.is_data)) {
+      throw BadInput("dimension '{}' is {} by {}, but {} by {}", name, held, earlier.text, size,
+                     origin.text);
     }
   }
 
-  // Exporters name a dimension after the sum that it is: "past_sequence_length + 1".
-  std::optional<std::int64_t> size_named(const std::string& name) const {
-    if (const auto known = sizes_.find(name); known != sizes_.end()) return known->second.size;
-    if (!contains(name, "+")) return std::nullopt;
-    std::int64_t sum = 0;
-    for (const std::string& term : split(name, '+')) {
-      const auto size = sizes_.contains(term) ? sizes_.at(term).size : parse_integer(term);
-      if (!size || *size < 0) return std::nullopt;
-      sum = saturating_sum(sum, *size);
+  Origin origin_in(const std::vector<std::string>& names) const {
+    std::vector<std::string> terms;
+    bool is_data = true;
+    for (const std::string& name : names) {
+      terms.push_back(fmt::format("{}={}", name, sizes_.at(name)));
+      is_data = is_data && origins_.at(name).is_data;
     }
-    return sum;
+    return {join(terms, " and "), is_data};
   }
 
-  void bind(const std::string& name, std::int64_t size, const std::string& origin,
-            bool is_data = false) {
-    const Setting& held = sizes_.try_emplace(name, Setting{size, origin, is_data}).first->second;
-    if (held.size != size && !(held.is_data && is_data)) {
-      throw BadInput("dimension '{}' is {} by {}, but {} by {}", name, held.size, held.origin, size,
-                     origin);
-    }
-  }
-
-  // Leading sizes that were each given on purpose may differ. The first is the batch.
-  void note_batch(std::int64_t size, const std::string& origin) {
-    if (!batch_) batch_ = {size, origin};
-    if (batch_->size != size && batch_->origin == "--batch") {
-      throw BadInput("the batch is {} by --batch, but {} by {}", batch_->size, size, origin);
+  // A formula gives its own size, or that of its one unknown variable.
+  void apply(const std::string& name, const SizeFormula& formula) {
+    std::vector<std::string> unknown = formula.variables();
+    std::erase_if(unknown, [&](const std::string& each) { return sizes_.contains(each); });
+    if (unknown.empty()) {
+      const std::int64_t size = formula.value(sizes_).value_or(-1);
+      const Origin origin = origin_in(formula.variables());
+      if (size < 0) throw BadInput("dimension '{}' has no size at {}", name, origin.text);
+      bind(name, size, origin);
+    } else if (unknown.size() == 1 && sizes_.contains(name)) {
+      if (const auto size = formula.solve(unknown[0], sizes_.at(name), sizes_))
+        bind(unknown[0], *size, origin_in({name}));
     }
   }
 
-  SizedInputs sized_;
-  std::set<std::pair<std::string, std::size_t>> batch_axes_;
-  std::set<std::string> batch_names_;
-  std::optional<Setting> batch_;
-  std::map<std::string, Setting> sizes_;
+  std::vector<Port> ports_;
+  std::map<std::string, SizeFormula> formulas_;
+  SizeFormula::Sizes sizes_;
+  std::map<std::string, Origin> origins_;
 };
 
-// The flags that would close the port's dimensions.
-std::vector<std::string> flags_for(const Port& port) {
-  if (!port.dimensions) return {fmt::format("--shape {}=SHAPE", port.name)};
-  std::vector<std::string> flags;
-  std::vector<std::string> sizes;
-  bool all_named = true;
-  for (const auto& [size, name] : *port.dimensions) {
-    sizes.push_back(size ? std::to_string(*size) : "N");
-    if (!size)
-      flags.push_back(
-          fmt::format(fmt::runtime(contains(name, " ") ? "--dim '{}=N'" : "--dim {}=N"), name));
-    all_named = all_named && (size || !name.empty());
+std::string dim_flag(const std::string& name) {
+  const bool needs_quotes = name.find_first_of(" *()") != std::string::npos;
+  return needs_quotes ? fmt::format("--dim '{}=N'", name) : fmt::format("--dim {}=N", name);
+}
+
+// The open dimensions that follow from no others. A formula's variables stand in for it.
+std::vector<std::string> free_sizes(const Port& port, const std::vector<Port>& all) {
+  const auto formulas = formulas_of(all);
+  std::set<std::string> known;
+  for (const Port& other : all) {
+    for (const auto& [size, name] : other.dimensions.value_or(std::vector<Dimension>{})) {
+      if (size) known.insert(name);
+    }
   }
-  if (all_named) return flags;
-  return {fmt::format("--shape {}={}", port.name, join(sizes, "x"))};
+  std::vector<std::string> names;
+  for (const auto& [size, name] : port.dimensions.value()) {
+    if (size) continue;
+    const auto formula = formulas.find(name);
+    for (const std::string& each :
+         formula == formulas.end() ? std::vector{name} : formula->second.variables()) {
+      if (each.empty() || !known.contains(each)) names.push_back(each);
+    }
+  }
+  return names;
+}
+
+// The flags that would close inputs of one shape.
+std::vector<std::string> flags_for(const std::vector<const Port*>& alike,
+                                   const std::vector<Port>& all) {
+  const Port& port = *alike.front();
+  std::vector<std::string> flags;
+  std::vector<std::string> sizes{"SHAPE"};
+  if (port.dimensions) {
+    const std::vector<std::string> names = free_sizes(port, all);
+    for (const std::string& name : names) flags.push_back(dim_flag(name));
+    if (!has(names, "")) return flags;
+    sizes.clear();
+    for (const auto& [size, name] : *port.dimensions)
+      sizes.push_back(size ? std::to_string(*size) : "N");
+  }
+  constexpr std::size_t most_listed = 3;
+  flags.clear();
+  for (const Port* each : alike) {
+    flags.push_back(fmt::format("--shape {}={}", each->name, join(sizes, "x")));
+    if (alike.size() > most_listed)
+      return {fmt::format("{} (and so for the {} like it)", flags[0], alike.size() - 1)};
+  }
+  return flags;
 }
 
 }  // namespace
 
-SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
-                        const std::map<std::string, Shape>& file_shapes) {
+std::vector<std::string> size_names(const std::vector<Port>& declared) {
+  std::vector<std::string> names = dimension_names(declared);
+  for (const auto& [name, formula] : formulas_of(declared)) {
+    for (const std::string& variable : formula.variables()) {
+      if (!has(names, variable)) names.push_back(variable);
+    }
+  }
+  return names;
+}
+
+std::vector<Port> size_inputs(const std::vector<Port>& declared, const Point& point,
+                              const std::map<std::string, Shape>& file_shapes) {
   Sizer sizer(declared, point);
   for (const Port& port : declared) {
     if (const auto given = point.shapes.find(port.name); given != point.shapes.end()) {
@@ -206,31 +210,17 @@ SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
       sizer.set_shape(port.name, given->second, "--input", true);
     }
   }
-  SizedInputs sized = sizer.finish();
-  // A later input may be empty, as a decoder's cache is at first. An empty first one times nothing.
-  if (!declared.empty() && !file_shapes.contains(declared[0].name) && !declared[0].shape()) {
-    const std::optional<Shape> shape = sized.ports[0].shape();
-    if (shape && element_count(*shape) == 0) {
-      throw BadInput("input '{}' would be empty, with the shape {}", declared[0].name,
-                     format_shape(*shape));
-    }
-  }
-  return sized;
+  return sizer.finish();
 }
 
 std::vector<Port> opened_for(std::vector<Port> declared, const Point& point,
                              const std::map<std::string, Shape>& file_shapes) {
-  const auto main = std::ranges::find_if(declared, has_several_dimensions);
-  const std::int64_t own_batch =
-      main == declared.end() ? -1 : main->dimensions->front().size.value_or(-1);
   for (Port& port : declared) {
     if (!port.dimensions) continue;
     std::vector<Dimension>& dimensions = *port.dimensions;
-    if (point.batch && has_several_dimensions(port) && dimensions[0].size == own_batch)
-      dimensions[0].size.reset();
     // An input file may set the batch. Any other difference in it is more likely a mistake.
     if (const auto file = file_shapes.find(port.name);
-        file != file_shapes.end() && has_several_dimensions(port) &&
+        file != file_shapes.end() && dimensions.size() > 1 &&
         file->second.size() == dimensions.size() && file->second[0] != dimensions[0].size) {
       dimensions[0].size.reset();
     }
@@ -244,47 +234,34 @@ std::vector<Port> opened_for(std::vector<Port> declared, const Point& point,
 }
 
 void require_runnable(const std::vector<Port>& inputs) {
-  std::vector<std::string> open;
-  std::vector<std::string> flags;
+  std::vector<std::vector<const Port*>> open;
   for (const Port& port : inputs) {
-    if (port.kind != "tensor") {
-      throw BadInput("input '{}' is a {}, and only tensors can be fed", port.name, port.kind);
+    if (port.kind != "tensor" && port.kind != "sequence") {
+      throw BadInput("input '{}' is a {}, and only tensors and sequences of them can be fed",
+                     port.name, port.kind);
     }
     if (port.dtype == DType::unknown)
       throw BadInput("input '{}' has no known element type", port.name);
     if (port.shape()) continue;
-    open.push_back(fmt::format("'{}' ({})", port.name, port.describe_shape()));
-    for (const std::string& flag : flags_for(port)) {
-      if (std::ranges::find(flags, flag) == flags.end()) flags.push_back(flag);
+    const auto alike = std::ranges::find(open, port.describe_shape(), [](const auto& ports) {
+      return ports.front()->describe_shape();
+    });
+    (alike == open.end() ? open.emplace_back() : *alike).push_back(&port);
+  }
+  if (open.empty()) return;
+  std::vector<std::string> described;
+  std::vector<std::string> flags;
+  for (const std::vector<const Port*>& alike : open) {
+    described.push_back(
+        fmt::format("'{}'{} ({})", alike[0]->name,
+                    alike.size() > 1 ? fmt::format(" and {} more", alike.size() - 1) : "",
+                    alike[0]->describe_shape()));
+    for (const std::string& flag : flags_for(alike, inputs)) {
+      if (!has(flags, flag)) flags.push_back(flag);
     }
   }
-  if (!open.empty()) {
-    throw BadInput("the file leaves open the size of input {}: add {}", join(open),
-                   join(flags, " "));
-  }
-}
-
-std::int64_t fixed_batch(const std::vector<Port>& declared, const Graph& graph) {
-  const auto size_at = [](const Port& port, std::size_t axis) {
-    return port.dimensions && axis < port.dimensions->size() ? (*port.dimensions)[axis].size
-                                                             : std::nullopt;
-  };
-  // A layer's batch may be frames or patches, so an input must have it too.
-  if (const auto batch = graph.layer_batch; batch && *batch > 0) {
-    const auto has_it = [&](const Port& port) {
-      return size_at(port, port.batch_axis.value_or(0)) == batch;
-    };
-    if (*batch == 1 || std::ranges::any_of(declared, has_it)) return *batch;
-  }
-  std::set<std::int64_t> leading;
-  for (const Port& port : declared) {
-    if (const auto size = size_at(port, 0); size && has_several_dimensions(port))
-      leading.insert(*size);
-  }
-  // Inputs must agree on it, and it must come out again, unlike an image's channels.
-  const std::int64_t size = leading.size() == 1 ? *leading.begin() : 1;
-  const auto starts_with_it = [&](const Port& port) { return size_at(port, 0) == size; };
-  return size > 1 && std::ranges::any_of(graph.outputs, starts_with_it) ? size : 1;
+  throw BadInput("the file leaves open the size of input {}: add {}", join(described),
+                 join(flags, " "));
 }
 
 }  // namespace infermeter

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,26 +10,21 @@
 
 namespace infermeter {
 
-struct SizedInputs {
-  std::vector<Port> ports;            // What nothing decides stays open.
-  std::optional<std::int64_t> batch;  // Absent if the model has no open batch dimension.
-};
+// What --dim can set: the inputs' named dimensions, and the variables in their formulas.
+std::vector<std::string> size_names(const std::vector<Port>& declared);
 
-// Applies the point's --shape, --dim and --batch, and the shapes of its input files. An open batch
-// dimension that none of them sets is 1. Throws BadInput where they contradict the model or each
-// other.
-SizedInputs size_inputs(const std::vector<Port>& declared, const Point& point,
-                        const std::map<std::string, Shape>& file_shapes);
+// Applies the point's --shape and --dim, the shapes of its input files, and the sizes that follow
+// from those. What nothing decides stays open. Throws BadInput where they contradict the model or
+// each other.
+std::vector<Port> size_inputs(const std::vector<Port>& declared, const Point& point,
+                              const std::map<std::string, Shape>& file_shapes);
 
-// For a format whose runtimes resize: the inputs, with those sizes open that the point would
-// change.
+// For a format whose runtimes resize: the inputs, with those sizes open that the point's shapes
+// and files would change.
 std::vector<Port> opened_for(std::vector<Port> declared, const Point& point,
                              const std::map<std::string, Shape>& file_shapes);
 
-// Throws BadInput, with the flags to add, unless every input is a tensor of known shape.
+// Throws BadInput, with the flags to add, unless every input can be fed and has a known shape.
 void require_runnable(const std::vector<Port>& inputs);
-
-// Of a model without an open batch dimension. It is 1 unless the graph shows otherwise.
-std::int64_t fixed_batch(const std::vector<Port>& declared, const Graph& graph);
 
 }  // namespace infermeter

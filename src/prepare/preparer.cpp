@@ -5,64 +5,18 @@
 #include "base/digest.hpp"
 #include "base/elements.hpp"
 #include "base/error.hpp"
-#include "base/random.hpp"
 #include "base/text.hpp"
 #include "model/float_operators.hpp"
-#include "model/legal_inputs.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
+#include "prepare/input_plans.hpp"
 #include "prepare/input_shapes.hpp"
 #include "prepare/resolved_model.hpp"
 #include "prepare/runtime_steps.hpp"
+#include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
-
-// Inputs up to this size can be a shape, or a switch between branches.
-constexpr std::int64_t setting_elements = 16;
-
-// Also adds to `resolved.given` the small constants that were chosen.
-void plan_inputs(Subject& subject, ResolvedModel& resolved) {
-  for (const Port& port : resolved.inputs) {
-    if (resolved.given.contains(port.name)) {
-      subject.inputs.push_back(
-          {.tensor = resolved.given.at(port.name),
-           .source = "given: " + subject.point.inputs.at(port.name),
-           .quantisation = port.quantisation,
-           .steps_of = has(resolved.given_as_steps, port.name) ? port.quantisation : std::nullopt});
-      continue;
-    }
-    // Seeded by position, so that two models with different input names get the same bytes.
-    const TensorSpec spec{port.name, port.dtype, port.shape().value()};
-    const auto [plan, guess] =
-        choose_legal_input(resolved.graph, spec,
-                           Random(subject.point.seed, subject.inputs.size())(), port.quantisation);
-    subject.inputs.push_back(plan);
-    if (plan.fill == Fill::integers && plan.low == plan.high &&
-        element_count(spec.shape) <= setting_elements) {
-      resolved.given[port.name] = make_input(plan);
-    }
-    if (!guess.empty()) {
-      subject.warnings.push_back(
-          {"guessed_input",
-           fmt::format("Input '{0}' may decide the cost, and had to be guessed ({1}). "
-                       "Give its real value with --input {0}=VALUE or a file.",
-                       port.name, guess)});
-    }
-  }
-}
-
-void warn_of_data_dependence(Subject& subject, const Graph& graph) {
-  const std::vector<std::string>& nodes = graph.data_dependent_operators;
-  const auto is_given = [](const InputPlan& input) { return input.fill == Fill::given; };
-  if (nodes.empty() || std::ranges::all_of(subject.inputs, is_given)) return;
-  subject.warnings.push_back(
-      {"data_dependent",
-       fmt::format("The cost of {}{} depends on the data, so generated inputs may misstate it. "
-                   "Give typical data with --input NAME=FILE.npy.",
-                   nodes.front(),
-                   nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "")});
-}
 
 void warn_of_subnormals(Subject& subject, std::int64_t in_weights) {
   std::int64_t in_inputs = 0;
@@ -79,42 +33,38 @@ void warn_of_subnormals(Subject& subject, std::int64_t in_weights) {
   }
 }
 
-// As with a waveform whose length has no name.
-void warn_of_assumed_batch(Subject& subject, const std::vector<Port>& declared) {
-  const Point& point = subject.point;
-  if (declared.empty() || declared[0].shape() || point.batch || !point.shapes.empty() ||
-      !point.dims.empty())
-    return;
-  const InputPlan& first = subject.inputs[0];
-  if (first.fill != Fill::unit || element_count(first.tensor.spec.shape) > 1) return;
+// Old exporters list every weight as an input, which makes it a default that a caller may replace.
+void warn_of_listed_weights(Subject& subject, const Model& model) {
+  const auto is_weight = [&](const Port& port) {
+    return !subject.point.inputs.contains(port.name) &&
+           element_count(port.shape().value_or(Shape{2})) > 1;
+  };
+  const auto weights = std::ranges::count_if(model.optional_inputs(), is_weight);
+  const RuntimeDeclaration* feeding = default_runtime_for(subject.model.format);
+  if (weights == 0 || feeding == nullptr || feeding->name != subject.point.runtime) return;
   subject.warnings.push_back(
-      {"assumed_batch",
-       fmt::format("The open size of input '{0}' was taken for the batch, which leaves one number. "
-                   "If it is a length, give it with --shape {0}=...",
-                   declared[0].name)});
+      {"weights_as_inputs",
+       fmt::format("The file lists {} of its weights as inputs too, which stops the runtime from "
+                   "folding and packing them. Remove them from the graph's inputs, or export with "
+                   "keep_initializers_as_inputs=False.",
+                   weights)});
 }
 
 Subject describe(const ModelSource& source, const Point& point, const Platform& target,
                  ResolvedModel& resolved) {
   resolved = resolve(*source.model, point, memory_to_fit(target));
   require_runnable(resolved.inputs);
+  resolved.require_work();
   Subject subject{.point = point,
                   .model = source.identity,
                   .loadable = source.loadable,
                   .batch = resolved.batch};
   if (point.target != "local") subject.board = target;
-  const std::size_t known_values = resolved.given.size();
-  plan_inputs(subject, resolved);
-  const bool guessed = !subject.warnings.empty();
-  if (!guessed) warn_of_data_dependence(subject, resolved.graph);
-  // The costs are those of the branches that the chosen values take.
-  if (resolved.given.size() > known_values) {
-    resolved.graph = source.model->analyse(resolved.inputs, resolved.given);
-  }
-  // A guess has its own warning, which need not be repeated for the branches that it decides.
-  if (guessed) warn_of_data_dependence(subject, resolved.graph);
+  subject.has_open_sizes = std::ranges::any_of(
+      resolved.declared, [](const Port& port) { return port.kind == "tensor" && !port.shape(); });
+  plan_inputs(subject, resolved, *source.model);
   warn_of_subnormals(subject, source.subnormal_weights);
-  warn_of_assumed_batch(subject, source.model->inputs());
+  warn_of_listed_weights(subject, *source.model);
 
   const auto figure = [&](const std::string& field, const Count& count) {
     if (!count.value) subject.missing[field] = count.why_unknown;
@@ -124,8 +74,11 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   for (const Port& output : resolved.graph.outputs)
     subject.outputs.push_back({output.name, output.shape(), output.quantisation});
   const std::string& precision = subject.loadable.precision = resolved.graph.precision;
-  if (contains(precision, "int") || precision == "mixed")
-    subject.model.float_operators = float_operators(resolved.graph);
+  if (contains(precision, "int") || precision == "mixed") {
+    const auto [counts, why_unknown] = float_operators(resolved.graph);
+    subject.model.float_operators = counts;
+    if (!counts) subject.missing["model.float_operators"] = why_unknown;
+  }
   subject.model.parameters = figure("model.parameters", resolved.graph.parameters());
   subject.model.macs = figure("model.macs", resolved.per_sample(resolved.graph.macs()));
   return subject;

@@ -1,50 +1,20 @@
 #include "prepare/resolved_model.hpp"
 
 #include <algorithm>
+#include <limits>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "base/units.hpp"
-#include "model/tensor_file.hpp"
+#include "model/flow.hpp"
+#include "prepare/batch.hpp"
+#include "prepare/given_inputs.hpp"
 #include "prepare/input_shapes.hpp"
 
 namespace infermeter {
 namespace {
 
-std::optional<Number> parse_literal(const std::string& text) {
-  if (lower_case(text) == "true") return 1;
-  if (lower_case(text) == "false") return 0;
-  if (const auto integer = parse_integer(text)) return static_cast<Number>(*integer);
-  return parse_number(text);
-}
-
-Tensor filled_with(const Port& port, const Shape& shape, Number value) {
-  if (port.quantisation) value = port.quantisation->stored(value, port.dtype);
-  if (!is_numeric(port.dtype) || !can_hold(port.dtype, value)) {
-    throw BadInput("--input {}: {} does not fit {}", port.name, static_cast<double>(value),
-                   dtype_name(port.dtype));
-  }
-  std::string bytes(byte_size(port.dtype, shape), '\0');
-  const std::int64_t count = element_count(shape);
-  for (std::int64_t i = 0; i < count; ++i) set_element(port.dtype, bytes, i, value);
-  return {{port.name, port.dtype, shape}, Blob(std::move(bytes))};
-}
-
-// Values are real ones, unless they have a quantised input's own type.
-void read_input(const Port& port, const std::string& file, ResolvedModel& resolved) try {
-  if (port.kind != "tensor") throw BadInput("it is a {}, and only tensors can be fed", port.kind);
-  Tensor tensor = read_tensor_file(file);
-  if (port.quantisation && tensor.spec.dtype == port.dtype) {
-    resolved.given_as_steps.push_back(port.name);
-  } else if (port.quantisation && is_numeric(tensor.spec.dtype)) {
-    tensor = quantised(tensor, port.dtype, *port.quantisation);
-  }
-  tensor.spec.name = port.name;
-  resolved.given[port.name] = convert_elements(tensor, port.dtype);
-} catch (const BadInput& error) {
-  throw BadInput("--input {}: {}", port.name, error.what());
-}
+// A larger input's values cannot be sizes, so they are not made for each analysis.
+constexpr std::int64_t analysed_elements = 1024;
 
 std::int64_t bytes_of(const Port& port) {
   const std::optional<Shape> shape = port.shape();
@@ -72,6 +42,48 @@ std::int64_t require_inputs_fit(const std::vector<Port>& inputs, std::int64_t me
   return total;
 }
 
+std::vector<Port> inputs_to_feed(const Model& model, const Point& point) {
+  std::vector<Port> ports = model.inputs();
+  for (const Port& port : model.optional_inputs()) {
+    if (point.inputs.contains(port.name) || point.shapes.contains(port.name)) ports.push_back(port);
+  }
+  return ports;
+}
+
+void add_literals(ResolvedModel& resolved, const std::vector<Port>& ports, const Point& point,
+                  std::int64_t most_elements) {
+  for (const Port& port : ports) {
+    const auto text = point.inputs.find(port.name);
+    const auto literal = text == point.inputs.end() ? std::nullopt : parse_literal(text->second);
+    if (!literal) continue;
+    resolved.given.erase(port.name);
+    if (const auto shape = port.shape(); shape && element_count(*shape) <= most_elements)
+      resolved.given[port.name] = filled_with(port, *literal);
+  }
+}
+
+// Reads the point's input files into `resolved`.
+BatchQuestion question_for(const Model& model, const Point& point, ResolvedModel& resolved) {
+  BatchQuestion question{resolved.declared, model.resizable(), point};
+  for (Port& port : question.declared) {
+    const auto text = point.inputs.find(port.name);
+    if (text == point.inputs.end() || parse_literal(text->second)) continue;
+    const auto [tensor, as_steps] = read_input(port, text->second);
+    resolved.given[port.name] = tensor;
+    if (as_steps) resolved.given_as_steps.push_back(port.name);
+    question.file_shapes[port.name] = tensor.spec.shape;
+    // Tensors of different shapes have no stack that could be held to the declared one.
+    if (port.kind == "sequence" && tensor.spec.shape.size() == 1) port.dimensions.reset();
+  }
+  if (model.resizable())
+    question.declared = opened_for(question.declared, point, question.file_shapes);
+  return question;
+}
+
+bool is_empty(const Port& port) {
+  return port.kind == "tensor" && port.shape() && element_count(*port.shape()) == 0;
+}
+
 }  // namespace
 
 Count ResolvedModel::per_sample(Count macs) const {
@@ -79,44 +91,43 @@ Count ResolvedModel::per_sample(Count macs) const {
   return macs;
 }
 
-ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes) {
-  ResolvedModel resolved;
-  std::map<std::string, Shape> file_shapes;
-  for (const Port& port : model.inputs()) {
-    const auto text = point.inputs.find(port.name);
-    if (text == point.inputs.end() || parse_literal(text->second)) continue;
-    read_input(port, text->second, resolved);
-    file_shapes[port.name] = resolved.given[port.name].spec.shape;
+void ResolvedModel::require_work() const {
+  const auto empty = std::ranges::find_if(inputs, is_empty);
+  if (empty == inputs.end()) return;
+  // An operator's test declares an empty input on purpose, and comes with a file for it.
+  if (given.contains(empty->name) && is_empty(declared[empty - inputs.begin()])) return;
+  // A decoder's cache is empty at first, but the new tokens are not.
+  const auto is_product = [](const Operator& node) { return names_a_product(node.op); };
+  const bool idles = std::ranges::all_of(inputs, is_empty) ||
+                     (!graph.outputs.empty() && std::ranges::all_of(graph.outputs, is_empty)) ||
+                     (graph.macs().value == 0 && std::ranges::any_of(graph.operators, is_product));
+  if (idles) {
+    throw BadInput("input '{}' would be empty, with the shape {}, which leaves nothing to time",
+                   empty->name, empty->describe_shape());
   }
-  const SizedInputs sized = size_inputs(
-      model.resizable() ? opened_for(model.inputs(), point, file_shapes) : model.inputs(), point,
-      file_shapes);
-  resolved.inputs = sized.ports;
-  const std::int64_t input_bytes = require_inputs_fit(resolved.inputs, memory_bytes);
-  for (const Port& port : resolved.inputs) {
-    const auto text = point.inputs.find(port.name);
-    const auto literal = text == point.inputs.end() ? std::nullopt : parse_literal(text->second);
-    const std::optional<Shape> shape = port.shape();
-    if (literal && shape) resolved.given[port.name] = filled_with(port, *shape, *literal);
-  }
+}
 
-  resolved.graph = model.analyse(resolved.inputs, resolved.given);
-  for (const Operator& node : resolved.graph.operators) {
-    for (const Port& output : node.outputs) {
-      require_fit(output, saturating_sum(input_bytes, bytes_of(output)), memory_bytes);
+ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes) {
+  ResolvedModel resolved{.declared = inputs_to_feed(model, point)};
+  BatchQuestion question = question_for(model, point, resolved);
+  question.analyse = [&](const std::vector<Port>& inputs) {
+    const std::int64_t input_bytes = require_inputs_fit(inputs, memory_bytes);
+    add_literals(resolved, inputs, point, analysed_elements);
+    Graph graph = model.analyse(inputs, resolved.given);
+    for (const Operator& node : graph.operators) {
+      for (const Port& output : node.outputs) {
+        require_fit(output, saturating_sum(input_bytes, bytes_of(output)), memory_bytes);
+      }
     }
-  }
-  std::vector<Port> declared = model.inputs();
-  for (std::size_t i = 0; i < declared.size(); ++i) {
-    if (!declared[i].dimensions || model.resizable()) declared[i] = resolved.inputs[i];
-  }
-  resolved.batch = sized.batch.value_or(fixed_batch(declared, resolved.graph));
-  if (point.batch && *point.batch != resolved.batch) {
-    throw BadInput(
-        "--batch {} is not possible: the file fixes the batch at {}. Export it with an open batch "
-        "dimension",
-        *point.batch, resolved.batch);
-  }
+    return graph;
+  };
+  BatchedModel found = find_batch(question);
+  resolved.inputs = std::move(found.inputs);
+  resolved.graph = std::move(found.graph);
+  resolved.batch = found.batch;
+  resolved.batch_warning = found.warning;
+  resolved.size_guess = found.guess;
+  add_literals(resolved, resolved.inputs, point, std::numeric_limits<std::int64_t>::max());
   return resolved;
 }
 

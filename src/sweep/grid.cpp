@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/target.hpp"
 #include "base/text.hpp"
+#include "prepare/input_shapes.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -14,15 +15,16 @@ using Strings = std::vector<std::string>;
 
 struct Names {
   Strings inputs;
+  Strings optional_inputs;
   Strings dims;
 
-  void add(const std::vector<Port>& ports) {
-    for (const Port& port : ports) {
-      if (!has(inputs, port.name)) inputs.push_back(port.name);
-      for (const Dimension& dimension : port.dimensions.value_or(std::vector<Dimension>{})) {
-        if (!dimension.name.empty() && !has(dims, dimension.name)) dims.push_back(dimension.name);
-      }
-    }
+  void add(const Model& model) {
+    const auto note = [](Strings& names, const std::string& name) {
+      if (!has(names, name)) names.push_back(name);
+    };
+    for (const Port& port : model.inputs()) note(inputs, port.name);
+    for (const Port& port : model.optional_inputs()) optional_inputs.push_back(port.name);
+    for (const std::string& name : size_names(model.inputs())) note(dims, name);
   }
 
   // The input that a flag's name means in this model, or "".
@@ -31,15 +33,15 @@ struct Names {
       throw BadInput("the model has several inputs, so name the one you mean: {}", join(inputs));
     }
     if (name.empty() && !inputs.empty()) return inputs.front();
-    return has(inputs, name) ? name : "";
+    return has(inputs, name) || has(optional_inputs, name) ? name : "";
   }
 };
 
 template <typename Given>
 void require_known(std::string_view flag, const Given& given, std::string_view noun,
-                   const Strings& known) {
+                   const Strings& known, const Strings& unlisted = {}) {
   for (const auto& [name, values] : given) {
-    if (has(known, name) || (name.empty() && !known.empty())) continue;
+    if (has(known, name) || has(unlisted, name) || (name.empty() && !known.empty())) continue;
     throw BadInput("{}: there is no {} '{}'{}; the {}s are: {}", flag, noun, name,
                    suggestion(name, known), noun, known.empty() ? "none" : join(known));
   }
@@ -149,8 +151,8 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Prepa
     for (Point& base : functions) {
       const ModelSource source = preparer.source(base);
       Names names;
-      names.add(source.model->inputs());
-      in_any_model.add(source.model->inputs());
+      names.add(*source.model);
+      in_any_model.add(*source.model);
 
       for (const auto& [name, value] : axes.inputs) {
         if (const std::string input = names.input_meant_by(name); !input.empty())
@@ -163,8 +165,8 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Prepa
     }
     grid.model_of.resize(grid.points.size(), model);
   }
-  require_known("--shape", axes.shapes, "input", in_any_model.inputs);
-  require_known("--input", axes.inputs, "input", in_any_model.inputs);
+  require_known("--shape", axes.shapes, "input", in_any_model.inputs, in_any_model.optional_inputs);
+  require_known("--input", axes.inputs, "input", in_any_model.inputs, in_any_model.optional_inputs);
   require_known("--dim", axes.dims, "named dimension", in_any_model.dims);
   if (grid.points.empty()) throw BadInput("nothing is left to measure: {}", join(grid.notes, "; "));
   return grid;

@@ -3,11 +3,16 @@
 #include <rapidcheck.h>
 
 #include "base/text.hpp"
+#include "model/size_formula.hpp"
+#include "prepare/batch.hpp"
+#include "prepare/batch_axes.hpp"
 #include "support.hpp"
 #include "sweep/axes.hpp"
 
 namespace infermeter {
 namespace {
+
+using testing::EndsWith;
 
 // From "batch,3,?": names, sizes, and open dimensions without a name.
 Port port(const std::string& name, const std::string& dimensions) {
@@ -21,11 +26,12 @@ Port port(const std::string& name, const std::string& dimensions) {
 
 std::string sized(const std::vector<Port>& ports, const Point& point,
                   const std::map<std::string, Shape>& files = {}) {
-  const SizedInputs inputs = size_inputs(ports, point, files);
-  require_runnable(inputs.ports);
+  const BatchedModel found =
+      find_batch({ports, false, point, files, [](auto&) { return Graph{}; }});
+  require_runnable(found.inputs);
   std::string text;
-  for (const Port& input : inputs.ports) text += input.describe_shape() + " ";
-  return fmt::format("{}batch {}", text, inputs.batch.value_or(0));
+  for (const Port& input : found.inputs) text += input.describe_shape() + " ";
+  return fmt::format("{}batch {}", text, found.batch);
 }
 
 TEST(InputShapes, AnOpenBatchIsOneOrAsAsked) {
@@ -73,7 +79,6 @@ TEST(InputShapes, ContradictionsAreRefused) {
   const auto refusal = [&](const Point& point) { return error_of([&] { sized(ports, point); }); };
   EXPECT_THAT(refusal({.shapes = {{"a", {1, 2, 4}}}}), HasSubstr("that input is [?]x[n2]x3"));
   EXPECT_THAT(refusal({.shapes = {{"a", {1, 2}}}}), HasSubstr("that input is"));
-  EXPECT_THAT(refusal({.shapes = {{"a", {1, 0, 3}}}}), HasSubstr("would be empty"));
   EXPECT_THAT(refusal({.shapes = {{"a", {1, 2, 3}}, {"b", {1, 5}}}}),
               HasSubstr("'n2' is 2 by --shape a"));
   EXPECT_THAT(refusal({.batch = 2, .shapes = {{"b", {1, 5}}}}), HasSubstr("2 by --batch"));
@@ -99,7 +104,61 @@ TEST(InputShapes, ADecodersCacheMayBeEmptyAndItsMaskIsASum) {
                           port("keys", "batch,past,4")};
   EXPECT_EQ(sized(ports, {.dims = {{"new", 3}, {"past", 0}}}), "1x3 1x3 1x0x4 batch 1");
   EXPECT_EQ(sized(ports, {.dims = {{"new", 1}, {"past", 7}}}), "1x1 1x8 1x7x4 batch 1");
-  EXPECT_THAT(error_of([&] { sized(ports, {}); }), HasSubstr("--dim 'past + new=N'"));
+  EXPECT_THAT(error_of([&] { sized(ports, {}); }), EndsWith("add --dim new=N --dim past=N"));
+  EXPECT_EQ(sized(ports, {.dims = {{"new", 1}, {"past + new", 8}}}), "1x1 1x8 1x7x4 batch 1");
+  const Point wrong{.dims = {{"new", 1}, {"past", 0}, {"past + new", 129}}};
+  EXPECT_THAT(error_of([&] { sized(ports, wrong); }), HasSubstr("but 1 by past=0 and new=1"));
+  const Point wrong_shape{.shapes = {{"mask", {1, 9}}}, .dims = {{"new", 1}, {"past", 0}}};
+  EXPECT_THAT(error_of([&] { sized(ports, wrong_shape); }), HasSubstr("9 by --shape mask"));
+}
+
+TEST(InputShapes, OptimumsMaskCoversEveryNewToken) {
+  const std::vector ports{port("ids", "1,sequence_length"), port("keys", "1,past_sequence_length"),
+                          port("mask", "1,past_sequence_length + 1")};
+  EXPECT_EQ(sized(ports, {.dims = {{"sequence_length", 8}, {"past_sequence_length", 2}}}),
+            "1x8 1x2 1x10 batch 1");
+}
+
+TEST(InputShapes, ASizeFollowsFromAFormulaInEitherDirection) {
+  const std::vector ports{port("x", "1,frames"), port("y", "1,2*frames"), port("z", "1,frames//4")};
+  EXPECT_EQ(sized(ports, {.dims = {{"frames", 10}}}), "1x10 1x20 1x2 batch 1");
+  EXPECT_EQ(sized(ports, {.shapes = {{"y", {1, 20}}}}), "1x10 1x20 1x2 batch 1");
+  EXPECT_THAT(error_of([&] {
+                sized(ports, {.shapes = {{"z", {1, 2}}}});
+              }),
+              EndsWith("add --dim frames=N"));
+  EXPECT_EQ(sized({port("x", "batch,3"), port("y", "4*batch,3")}, {.batch = 2}), "2x3 8x3 batch 2");
+  EXPECT_EQ(sized({port("x", "1,8*s0"), port("y", "1,2*s0")}, {.dims = {{"s0", 3}}}),
+            "1x24 1x6 batch 1");
+  EXPECT_EQ(sized({port("x", "1,dim-0,dim-1")}, {.dims = {{"dim-0", 3}, {"dim-1", 9}}}),
+            "1x3x9 batch 1");
+  EXPECT_THAT(error_of([] {
+                sized({port("x", "1,t,t - 4")}, {.dims = {{"t", 3}}});
+              }),
+              HasSubstr("has no size at t=3"));
+}
+
+TEST(InputShapes, FormulasAreReadAsExportersWriteThem) {
+  for (const auto& [text, size] : std::map<std::string, int>{{"((n - 1)//2) + 1", 5},
+                                                             {"floor(n/3 - 1/3) + 1", 4},
+                                                             {"ceiling(n/4)", 3},
+                                                             {"n / 2", 5},
+                                                             {"-2 + n**2", 98},
+                                                             {"Max(1, Min(n, 4))", 4},
+                                                             {"n - Mod(n, 4) + n % 3", 9},
+                                                             {"CeilToInt(IntTrueDiv(n, 4))", 3}}) {
+    EXPECT_EQ(SizeFormula::parse(text).value().value({{"n", 10}}), size) << text;
+  }
+  for (const char* text : {"n", "n +", "(n", "size (px)", "2*3", "Max()"})
+    EXPECT_FALSE(SizeFormula::parse(text)) << text;
+}
+
+TEST(InputShapes, LikeInputsAreAskedForOnce) {
+  std::vector ports{port("ids", "batch,new")};
+  for (int i = 0; i < 60; ++i) ports.push_back(port(fmt::format("past.{}", i), "batch,past,4"));
+  EXPECT_EQ(error_of([&] { sized(ports, {}); }),
+            "the file leaves open the size of input 'ids' (1x[new]), 'past.0' and 59 more "
+            "(1x[past]x4): add --dim new=N --dim past=N");
 }
 
 TEST(Axes, RangesIncludeBothEnds) {

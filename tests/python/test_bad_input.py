@@ -134,8 +134,8 @@ def test_activations_too_large_for_memory():
 
 
 def test_inputs_that_are_not_tensors():
-    model = models.save("(seq(float) x) => (int64 y) { y = SequenceLength(x) }")
-    assert "'x' is a sequence" in refusal("run", model)
+    model = models.save("(map(int64, float) x) => (map(int64, float) y) { y = Identity(x) }")
+    assert "'x' is a map" in refusal("run", model)
 
 
 @pytest.mark.parametrize(

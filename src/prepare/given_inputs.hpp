@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/elements.hpp"
+#include "model/graph.hpp"
+
+// The values of --input, in each input's own element type. What does not fit throws BadInput.
+namespace infermeter {
+
+// Nothing if the text is no number, `true` or `false`, and so names a file.
+std::optional<Number> parse_literal(const std::string& text);
+
+// The port's shape must be known.
+Tensor filled_with(const Port& port, Number value);
+
+struct GivenInput {
+  Tensor tensor;
+  bool as_steps = false;  // The input is quantised, and the file has its own type.
+};
+
+GivenInput read_input(const Port& port, const std::string& file);
+
+}  // namespace infermeter
