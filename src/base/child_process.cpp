@@ -75,12 +75,14 @@ void on_interrupt(int signal_number) {
       if (const pid_t child = slot.exchange(0); child > 0) kill_and_reap(child, tidies_up);
     }
   }
+  remove_temporary_paths();
   std::signal(signal_number, SIG_DFL);
   std::raise(signal_number);
 }
 
 int spawn(pid_t& child, std::vector<std::string> command, int socket,
-          const std::filesystem::path& log, bool on_standard_streams) {
+          const std::filesystem::path& log, const std::filesystem::path& scratch,
+          bool on_standard_streams) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
   posix_spawnattr_t attributes{};
@@ -98,8 +100,15 @@ int spawn(pid_t& child, std::vector<std::string> command, int socket,
   }
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+  const std::string prefix = fmt::format("{}=", scratch_variable);
+  std::string own_scratch = prefix + scratch.string();
+  std::vector<char*> variables{own_scratch.data()};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with(prefix)) variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
   const int error =
-      posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;
@@ -126,8 +135,8 @@ void ChildProcess::start(std::vector<std::string> command, bool on_standard_stre
   }
   channel_.emplace(FileDescriptor(sockets[0]));
   const FileDescriptor far_end(sockets[1]);
-  if (const int error =
-          spawn(id_, std::move(command), far_end.get(), log_.path(), on_standard_streams);
+  if (const int error = spawn(id_, std::move(command), far_end.get(), log_.path(), scratch_.path(),
+                              on_standard_streams);
       error != 0) {
     throw Failure("cannot start {}: {}", program, std::generic_category().message(error));
   }
@@ -240,7 +249,12 @@ void rehearse_as_a_whole(const std::function<void()>& work) {
 void end_children_on_interrupt() {
   std::signal(SIGINT, on_interrupt);
   std::signal(SIGTERM, on_interrupt);
-  if (std::signal(SIGHUP, on_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // nohup
+  // These stay ignored if they were, as under nohup.
+  for (const int number : {SIGHUP, SIGPIPE}) {
+    if (std::signal(number, on_interrupt) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+  // Unlike ignoring it, a handler is not passed on to a runtime, which may not check its writes.
+  std::signal(SIGXFSZ, [](int /*signal_number*/) {});
   // An ignored SIGCHLD, if inherited, would discard the status of a child that crashed.
   std::signal(SIGCHLD, SIG_DFL);
 }

@@ -48,6 +48,7 @@ class ChildProcess {
   void start(std::vector<std::string> command, bool on_standard_streams);
 
   MemoryFile log_;
+  TemporaryPath scratch_;  // The child's temporary folders lie here.
   std::optional<Channel> channel_;
   pid_t id_ = 0;
   bool tidies_up_ = false;
@@ -70,7 +71,8 @@ std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work)
 // Does `work` after one rehearsal of all of it. If that passes, those within it are left out.
 void rehearse_as_a_whole(const std::function<void()>& work);
 
-// On SIGINT, SIGTERM and SIGHUP, children are killed and reaped before this process ends.
+// On SIGINT, SIGTERM, SIGHUP and SIGPIPE, children are killed and reaped, and temporary paths
+// removed, before this process ends. A write past `ulimit -f` fails instead of ending it.
 void end_children_on_interrupt();
 
 }  // namespace infermeter

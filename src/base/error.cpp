@@ -5,6 +5,9 @@
 
 namespace infermeter {
 
-std::string system_error_text() { return std::generic_category().message(errno); }
+std::string system_error_text() {
+  const int error = errno;
+  return std::generic_category().message(error) + (error == EFBIG ? " (see `ulimit -f`)" : "");
+}
 
 }  // namespace infermeter

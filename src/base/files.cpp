@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 #include <algorithm>
 
@@ -18,6 +19,19 @@ namespace {
 std::array<std::int64_t, 4> state_of(const struct stat& status) {
   return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
           status.st_mtim.tv_nsec};
+}
+
+// Only root can give a file away, and some file systems have no permissions, so a step may fail.
+// The new file is then no more open than the old one.
+void copy_permissions(const std::filesystem::path& old, const struct stat& status,
+                      const FileDescriptor& file) {
+  const bool keeps_group = fchown(file.get(), status.st_uid, status.st_gid) == 0 ||
+                           fchown(file.get(), static_cast<uid_t>(-1), status.st_gid) == 0;
+  const char* const access_list = "system.posix_acl_access";
+  std::string list(std::size_t{1} << 16U, '\0');
+  if (const ssize_t size = getxattr(old.c_str(), access_list, list.data(), list.size()); size > 0)
+    fsetxattr(file.get(), access_list, list.data(), size, 0);
+  fchmod(file.get(), status.st_mode & (S_IRWXU | S_IRWXO | (keeps_group ? S_IRWXG : 0)));
 }
 
 }  // namespace
@@ -75,24 +89,16 @@ void MemoryFile::append(std::string_view bytes) {
 }
 
 void MemoryFile::write_at(std::int64_t offset, std::string_view bytes) {
-  if (pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset) != std::ssize(bytes))
-    throw Failure("cannot write to memory: {}", system_error_text());
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
+    if (written < 0) throw Failure("cannot write to memory: {}", system_error_text());
+    bytes.remove_prefix(written);
+    offset += written;
+  }
 }
 
 std::filesystem::path MemoryFile::path() const {
   return fmt::format("/proc/{}/fd/{}", getpid(), descriptor_.get());
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::string name = std::filesystem::temp_directory_path() / "infermeter-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    throw Failure("cannot make the folder {}: {}", name, system_error_text());
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  remove_all(path_, ignored);
 }
 
 std::string read_text(const std::filesystem::path& path) {
@@ -112,21 +118,46 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
   return entries;
 }
 
+bool is_write_protected(const std::filesystem::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 &&
+         ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || access(path.c_str(), W_OK) != 0);
+}
+
+void require_writable_file(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path target = weakly_canonical(absolute(path), error);
+  const auto refuse = [&](const std::string& cause) {
+    throw BadInput("cannot write {}: {}", path.string(), cause);
+  };
+  if (error) refuse(error.message());
+  if (is_directory(target)) refuse("it is a folder");
+  // Renaming would replace a device, or a link to nothing, instead of writing to it.
+  if (exists(symlink_status(target)) && !is_regular_file(target))
+    refuse("it is not a regular file");
+  if (is_write_protected(target)) refuse("it is read-only");
+  if (access((target.parent_path() / ".").c_str(), W_OK) != 0) refuse(system_error_text());
+}
+
 void write_atomically(const std::filesystem::path& path, std::string_view bytes) {
-  // Renaming would replace a link or a device instead of writing to it.
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
-  if (exists(target) && !is_regular_file(target)) {
-    throw BadInput("cannot write {}: it is not a regular file", path.string());
+  require_writable_file(path);
+  const std::filesystem::path target = weakly_canonical(absolute(path));
+  struct stat old {};
+  const bool replaces = stat(target.c_str(), &old) == 0;
+  const TemporaryPath partial(target.parent_path());
+  const FileDescriptor file(open(partial.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                 replaces ? 0600 : 0666));
+  if (file.get() >= 0 && replaces) copy_permissions(target, old, file);
+  if (file.get() < 0 || !write_all(file, bytes) || fsync(file.get()) != 0 ||
+      rename(partial.path().c_str(), target.c_str()) != 0) {
+    throw Failure("cannot write {}: {}", path.string(), system_error_text());
   }
-  const std::string partial = fmt::format("{}.{}.partial", target.string(), getpid());
-  const FileDescriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.get() < 0) throw BadInput("cannot write {}: {}", path.string(), system_error_text());
-  if (!write_all(file, bytes) || fsync(file.get()) != 0 ||
-      rename(partial.c_str(), target.c_str()) != 0) {
-    const std::string cause = system_error_text();
-    unlink(partial.c_str());
-    throw Failure("cannot write {}: {}", path.string(), cause);
-  }
+}
+
+void make_private_folder(const std::filesystem::path& folder) {
+  create_directories(folder);
+  // A file system without permissions, such as a memory card's, refuses.
+  chmod(folder.c_str(), S_IRWXU);
 }
 
 std::filesystem::path install_root() {

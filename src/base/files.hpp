@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/temporary.hpp"
+
 namespace infermeter {
 
 class FileDescriptor {
@@ -67,20 +69,6 @@ class MemoryFile {
   FileDescriptor descriptor_;
 };
 
-// A new folder, which is removed with all that is in it.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
-
 // For small system files. Empty if the file cannot be read.
 std::string read_text(const std::filesystem::path& path);
 
@@ -91,8 +79,15 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 // False, with errno set, if it could not.
 bool write_all(const FileDescriptor& file, std::string_view bytes);
 
-// A reader sees the old file or the whole new one.
+// Whether the file exists and may not be written. One that nobody may write is so for root too.
+bool is_write_protected(const std::filesystem::path& path);
+// Throws BadInput where `write_atomically` would, so that a command can stop before its work.
+void require_writable_file(const std::filesystem::path& path);
+// A reader sees the old file or the whole new one, which keeps the old one's owner and permissions.
 void write_atomically(const std::filesystem::path& path, std::string_view bytes);
+
+// Makes the folder if need be, and closes it to other users. Throws filesystem_error.
+void make_private_folder(const std::filesystem::path& folder);
 
 // The folder that holds bin/ and lib/ of this program.
 std::filesystem::path install_root();
