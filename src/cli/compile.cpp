@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
@@ -33,6 +34,7 @@ Exit compile_command(const Arguments& arguments) {
   if (file.empty()) throw BadInput("name the file to write with --save FILE");
   if (!is_directory(absolute(file).parent_path()))
     throw BadInput("cannot write {}: there is no such folder", file.string());
+  require_writable_file(file);
   models = expand_models(models);
   if (models.size() != 1) throw BadInput("compile takes one MODEL, not {}", models.size());
   if (exists(file) && std::filesystem::exists(models[0]) && equivalent(file, models[0]))
@@ -58,7 +60,8 @@ Exit compile_command(const Arguments& arguments) {
         stderr,
         "note: a converted model keeps its open sizes, so give them again when you run it\n");
   }
-  write_atomically(file, MappedFile(subject.loadable.file.path).bytes());
+  const MappedFile result(subject.loadable.file.path);
+  write_output(file, kind_of_file(result.bytes()).value_or(FileKind::onnx), result.bytes());
   const std::string how = subject.compiled_with.value_or("converted to " + subject.precision());
   fmt::print("{}", json ? json_document({{"file", file},
                                          {"precision", subject.precision()},

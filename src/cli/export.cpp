@@ -40,6 +40,7 @@ Exit export_command(const Arguments& arguments) {
   const std::vector<Record> records =
       Store::open_for_reading(options.store_path())
           .records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+  require_any(records);
   const auto with_layers = std::ranges::count_if(
       records, [](const Record& record) { return record.layers.has_value(); });
   if (layers && with_layers == 0)

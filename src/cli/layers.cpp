@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/output_file.hpp"
 #include "cli/campaign.hpp"
 #include "cli/commands.hpp"
 #include "report/layer_tables.hpp"
@@ -30,9 +31,7 @@ void require_trace_file(const fs::path& file, const MeasureOptions& options) {
   };
   if (is_it(options.records.store_path()) || std::ranges::any_of(options.models, is_it))
     throw BadInput("--trace would overwrite {}", file.string());
-  if (is_directory(place)) throw BadInput("cannot write {}: it is a folder", file.string());
-  if (access(place.parent_path().c_str(), W_OK) != 0)
-    throw BadInput("cannot write {}: {}", file.string(), system_error_text());
+  require_output(file, FileKind::trace);
 }
 
 void make_layer_folder(const fs::path& folder) {
@@ -102,7 +101,7 @@ Exit layers_command(const Arguments& arguments) {
   });
   const auto has_layers = [](const Record& record) { return record.layers.has_value(); };
   if (trace && std::ranges::any_of(campaign.records(), has_layers))
-    write_atomically(*trace, layer_trace(campaign.records()));
+    write_output(*trace, FileKind::trace, layer_trace(campaign.records()));
   return status;
 }
 

@@ -56,7 +56,8 @@ Exit complain(const char* message, Exit status) {
 
 Exit execute(const Arguments& arguments) try {
   const Exit status = dispatch(arguments);
-  if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw Failure("cannot write the output: {}", system_error_text());
   return status;
 } catch (const BadInput& error) {
   return complain(error.what(), Exit::bad_input);

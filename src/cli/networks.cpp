@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
@@ -130,7 +131,7 @@ Exit networks_command(const Arguments& arguments) {
   if (file) {
     if (names.size() != 1) throw BadInput("--save takes the NAME of one network");
     const MemoryFile model = networks::serialise(networks::blueprint_of(names[0]), seed);
-    write_atomically(*file, MappedFile(model.path()).bytes());
+    write_output(*file, FileKind::onnx, MappedFile(model.path()).bytes());
   }
   if (no_costs) {
     fmt::print("{}", architectures_of(names, json));

@@ -1,12 +1,10 @@
 #include "cli/selection.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/timestamps.hpp"
 #include "cli/options.hpp"
@@ -29,9 +27,16 @@ void add_models(Filter& filter, Text text) {
     const auto built_in =
         contains(name, "*") ? std::vector<std::string>() : networks::expand_name(name);
     filter.networks.insert(filter.networks.end(), built_in.begin(), built_in.end());
-    if (built_in.empty()) filter.model_patterns.push_back(fs::path(name).filename());
+    if (built_in.empty()) filter.model_patterns.push_back(name);
   }
   std::ranges::sort(filter.networks);
+}
+
+FileKind kind_of_export(Text file) {
+  const std::string ending = lower_case(fs::path(file).extension().string());
+  if (ending == ".csv") return FileKind::csv;
+  if (ending == ".json") return FileKind::results;
+  return ending == ".xlsx" ? FileKind::workbook : FileKind::page;
 }
 
 }  // namespace
@@ -87,16 +92,18 @@ std::int64_t require_exportable(const Arguments& files, const std::vector<std::s
   const fs::path file = fs::weakly_canonical(fs::absolute(files[0]));
   if (file == fs::weakly_canonical(fs::absolute(store)))
     throw BadInput("{} is the store itself", files[0]);
-  if (access(file.parent_path().c_str(), W_OK) != 0) {
-    throw BadInput("cannot write {}: {}", files[0], system_error_text());
-  }
+  require_output(files[0], kind_of_export(files[0]));
   const std::int64_t count = count_stored(store, filter);
   if (count == 0) throw BadInput("there is nothing to write: {}", why_none_pass(store));
   return count;
 }
 
+void require_any(const std::vector<Record>& records) {
+  if (records.empty()) throw BadInput("there is nothing to write: the records are damaged");
+}
+
 void deliver(Text file, std::string_view bytes, std::size_t records, bool json) {
-  write_atomically(file, bytes);
+  write_output(file, kind_of_export(file), bytes);
   fmt::print("{}", json ? json_document({{"file", file}, {"records", records}})
                         : fmt::format("wrote {} record{} to {}\n", records, records == 1 ? "" : "s",
                                       one_line(file)));

@@ -22,6 +22,8 @@ std::string why_none_pass(const std::filesystem::path& store);
 // records pass. Returns how many do.
 std::int64_t require_exportable(const Arguments& files, const std::vector<std::string>& extensions,
                                 const std::filesystem::path& store, const Filter& filter);
+// Throws BadInput if all the records that passed were damaged.
+void require_any(const std::vector<Record>& records);
 // Writes it atomically, and says so.
 void deliver(const std::string& file, std::string_view bytes, std::size_t records, bool json);
 
