@@ -183,6 +183,8 @@ def explain(error: Exception) -> str:
 
 def answer(request: Message) -> Message:
     sys.path.insert(0, request["site_packages"])
+    # infermeter removes the output's folder even if it kills this process, or a linker under it.
+    os.environ["TMPDIR"] = tempfile.tempdir = str(Path(request["output"]).parent)
     try:
         return compile_onnx(request) if request["format"] == "onnx" else link_archive(request)
     except RefusalError as refusal:

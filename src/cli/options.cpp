@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <unistd.h>
+#include "base/compile_cache.hpp"
 #include "base/cores.hpp"
 #include "base/error.hpp"
 #include "base/target.hpp"
@@ -219,8 +220,12 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
 
   line.group("Boards");
   declare_ssh_config(line, access);
-  line.option("--cache-size", "SIZE", "How much an SSH board may keep of models (4GB)",
-              [&](Text text) { access.cache_bytes = device::parse_cache_size(text); });
+  line.option("--cache-size", "SIZE",
+              "How much to keep of compiled models, and on a board of models (4GB)",
+              [&](Text text) {
+                access.cache_bytes = device::parse_cache_size(text);
+                limit_compile_cache(device::parse_cache_size(text));
+              });
 
   line.group("Checks");
   line.option("--output-tolerance", "X%",

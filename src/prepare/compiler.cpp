@@ -2,16 +2,15 @@
 // file that is named there, and answers {compiled_with} or {error}.
 
 #include "prepare/compiler.hpp"
-#include "model/model.hpp"
-
-#include <unistd.h>
 
 #include "base/child_process.hpp"
+#include "base/compile_cache.hpp"
 #include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/model.hpp"
 #include "model/relax/reader.hpp"
 
 namespace infermeter {
@@ -66,22 +65,6 @@ Json ask(const RuntimeDeclaration& runtime, const Json& request, Duration timeou
   }
 }
 
-// Another process may be compiling the same, so each writes under a name of its own.
-class PartialFile {
- public:
-  explicit PartialFile(const fs::path& whole)
-      : path_(whole.parent_path() /
-              fmt::format("partial-{}-{}", getpid(), whole.filename().string())) {}
-  PartialFile(const PartialFile&) = delete;
-  PartialFile& operator=(const PartialFile&) = delete;
-  ~PartialFile() { unlink(path_.c_str()); }
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 // Nothing unless the file is the one that its notes describe.
 std::optional<Json> cached_notes(const fs::path& file, const fs::path& notes) {
   Json json = Json::parse(read_text(notes), nullptr, false);
@@ -114,13 +97,18 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
       cache_folder() / runtime.name / (key + settings.saved_extension.value_or(".so"));
   const fs::path notes_file = fs::path(file).replace_extension(".json");
 
+  make_private_folder(file.parent_path());
+  auto lock = hold_cache_entry(file);
+  auto notes_lock = hold_cache_entry(notes_file);
   std::optional<Json> notes = cached_notes(file, notes_file);
   if (notes) {
     subject.missing["compile_ms"] = fmt::format("it came from the cache; compiling had taken {}",
                                                 format_ms(notes->at("compile_ms")));
   } else {
-    create_directories(file.parent_path());
-    const PartialFile partial(file);
+    // Another process may be compiling the same, so each works in a folder of its own.
+    const TemporaryFolder work(file.parent_path());
+    const auto work_lock = hold_cache_entry(work.path());
+    const fs::path partial = work.path() / file.filename();
     const Loadable model = source();
     Json inputs = Json::array();
     for (const InputPlan& input : subject.inputs) inputs.push_back(input.tensor.spec);
@@ -135,17 +123,22 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
                  {"batch", subject.batch},
                  {"is_saved", settings.saved_extension.has_value()},
                  {"board", board},
-                 {"output", partial.path()},
+                 {"output", partial},
                  {"site_packages", site_packages}},
                 settings.timeout);
     subject.compile_ms = to_ms(system_clock().now() - start);
     (*notes)["compile_ms"] = subject.compile_ms;
-    (*notes)["digest"] = digest_of({MappedFile(partial.path()).bytes()});
-    rename(partial.path(), file);
-    write_atomically(notes_file, json_text(*notes));
+    (*notes)["digest"] = digest_of({MappedFile(partial).bytes()});
+    write_atomically(work.path() / "notes", json_text(*notes));
+    lock = hold_cache_entry(partial);
+    notes_lock = hold_cache_entry(work.path() / "notes");
+    move_into_cache(partial, file);
+    move_into_cache(work.path() / "notes", notes_file);
   }
-  subject.loadable = {
-      .file = {file}, .format = runtime.compiled_format, .precision = subject.precision()};
+  if (subject.compile_ms) trim_compile_cache();
+  subject.loadable = {.file = {.path = file, .cache_lock = lock},
+                      .format = runtime.compiled_format,
+                      .precision = subject.precision()};
   subject.compiled_with = notes->at("compiled_with");
   // What was given as a compiled file has its warnings already.
   if (subject.model.format == "onnx" && !settings.saved_extension) {

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "base/child_process.hpp"
+#include "base/compile_cache.hpp"
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -71,15 +72,19 @@ void compile_for_edge_tpu(Subject& subject, const Graph& graph, const CompileSet
   const std::filesystem::path compiled = folder / "model_edgetpu.tflite";
   const Duration start = system_clock().now();
   const bool is_new = fill_device_cache(folder, [&] {
+    const TemporaryFolder work(folder);
     // The compiler names its files after the model's.
-    const std::filesystem::path source = folder / "model.tflite";
+    const std::filesystem::path source = work.path() / "model.tflite";
     write_atomically(source, MappedFile(subject.loadable.file.path).bytes());
-    const Ending ending = run_edge_tpu_compiler({"-s", "-o", folder, source}, settings.timeout);
-    remove(source);
-    if (ending.how != "exited with status 0" || !exists(compiled))
+    const Ending ending =
+        run_edge_tpu_compiler({"-s", "-o", work.path(), source}, settings.timeout);
+    if (ending.how != "exited with status 0" || !exists(work.path() / compiled.filename()))
       throw Failure("edgetpu_compiler {} without a model, after printing: {}", ending.how,
                     ending.last_line);
+    for (const std::filesystem::path& made : entries_of(work.path(), "model_edgetpu."))
+      move_into_cache(made, folder / made.filename());
   });
+  const auto lock = hold_cache_entry(folder);
   if (is_new) subject.compile_ms = to_ms(system_clock().now() - start);
 
   const EdgeTpuLog log = read_edge_tpu_log(read_text(folder / "model_edgetpu.log"));
@@ -91,7 +96,7 @@ void compile_for_edge_tpu(Subject& subject, const Graph& graph, const CompileSet
                      "the first one, since the compiler stops there.",
                      join(log.unmapped))});
   }
-  subject.loadable.file = {compiled};
+  subject.loadable.file = {.path = compiled, .cache_lock = lock};
   subject.compiled_with = "edgetpu_compiler " + log.version;
 }
 

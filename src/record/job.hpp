@@ -39,6 +39,7 @@ INFERMETER_DECLARE_JSON(ModelIdentity);
 struct Artefact {
   std::string path;
   std::shared_ptr<const MemoryFile> in_memory;
+  std::shared_ptr<const FileDescriptor> cache_lock;  // Keeps a compiled file in the cache.
 
   static Artefact of(MemoryFile file);
 };

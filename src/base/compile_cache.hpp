@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+
+#include "base/files.hpp"
+
+// What compilers and runtimes make of models. An entry is a file or a folder whose name starts
+// with its key, and lies in the folder of its compiler. Several processes may share the cache.
+namespace infermeter {
+
+// The limit is $INFERMETER_CACHE_SIZE, else 4 GB. This sets it, for workers too.
+void limit_compile_cache(std::int64_t bytes);
+
+// Renames a finished file into its place, where only this user can read it.
+void move_into_cache(const std::filesystem::path& file, const std::filesystem::path& place);
+
+// Marks the entry as just used, and keeps it in the cache for as long as the lock lives.
+std::shared_ptr<const FileDescriptor> hold_cache_entry(const std::filesystem::path& entry);
+// Keeps the entry for an hour. That is for one which workers load after this process has ended.
+void lease_cache_entry(const std::filesystem::path& entry);
+
+// Removes the entries that were used longest ago and are not kept, until the rest is within the
+// limit.
+void trim_compile_cache();
+
+}  // namespace infermeter
