@@ -12,7 +12,7 @@ infermeter_library(cli sweep report)
 add_subdirectory(model)
 target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
 target_link_libraries(infermeter_sweep PRIVATE tomlplusplus::tomlplusplus)
-target_link_libraries(infermeter_report PRIVATE ${CSV_LIBRARY} ${XLSXWRITER_LIBRARY})
+target_link_libraries(infermeter_report PRIVATE ${CSV_LIBRARY} ${MINIZIP_LIBRARY} ${XLSXWRITER_LIBRARY})
 target_link_libraries(infermeter PRIVATE infermeter_cli)
 
 # The parts of the HTML report.

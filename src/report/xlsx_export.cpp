@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <xlsxwriter.h>
 
@@ -12,23 +11,13 @@
 #include "report/columns.hpp"
 #include "report/layer_columns.hpp"
 #include "report/settings.hpp"
+#include "report/xlsx_check.hpp"
+#include "report/xlsx_text.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr std::size_t most_series = 24;
-constexpr std::size_t longest_cell = 32767;
-
-// At most so many bytes, without cutting a character. Excel counts characters, which are fewer.
-std::string shortened(const std::string& text, std::size_t bytes) {
-  while (bytes < text.size() && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80) --bytes;
-  return text.substr(0, bytes);
-}
-
-// libxlsxwriter copies text like <r>...</r> into the file as markup.
-std::string as_cell_text(const std::string& text) {
-  return shortened(text, longest_cell - 1) + (text.starts_with("<r>") ? " " : "");
-}
 
 lxw_col_t position_of(std::string_view column) {
   return static_cast<lxw_col_t>(&column_named(column) - columns().data());
@@ -48,7 +37,7 @@ class Workbook {
   }
 
   void add_sheet(const std::string& title, const Series& all_series, bool with_chart) {
-    const std::string name = sheet_name(title);
+    const std::string name = names_.add(title);
     std::vector<std::string> headings;
     for (const Column& column : columns()) headings.emplace_back(column.name);
     lxw_worksheet* sheet = start_sheet(name, headings);
@@ -62,7 +51,8 @@ class Workbook {
       if (chart == nullptr) chart = add_chart(all_series.size());
       lxw_chart_series* series = chart_add_series(chart, nullptr, nullptr);
       // A name that starts with = would be read as a formula.
-      chart_series_set_name(series, (label.starts_with('=') ? " " + label : label).c_str());
+      chart_series_set_name(series,
+                            xlsx_text(label.starts_with('=') ? " " + label : label).c_str());
       const lxw_col_t x = position_of("batch");
       const lxw_col_t y = position_of("median_ms");
       chart_series_set_categories(series, name.c_str(), first, x, row, x);
@@ -78,14 +68,23 @@ class Workbook {
     lxw_row_t row = 0;
     for (const Record& record : records) {
       for (const std::vector<Cell>& cells : layer_rows(record)) {
-        if (row % most_xlsx_rows == 0) sheet = start_sheet(sheet_name("layers"), layer_headings());
+        if (row % most_xlsx_rows == 0) sheet = start_sheet(names_.add("layers"), layer_headings());
         write_row(sheet, row++ % most_xlsx_rows + 1, cells);
       }
     }
   }
 
+  // libxlsxwriter builds each part in a temporary file, and does not check its writes to those.
   std::string finish() {
+    const bool has_all_rows = std::ranges::none_of(sheets_, [](const lxw_worksheet* sheet) {
+      FILE* rows = sheet->optimize_tmpfile;
+      return rows != nullptr && (std::fflush(rows) != 0 || std::ferror(rows) != 0);
+    });
     require(workbook_close(book_));
+    if (!has_all_rows || !is_whole_workbook(file_.path())) {
+      throw Failure(
+          "cannot write the workbook: the temporary folder is full, or `ulimit -f` is too low");
+    }
     return std::string(MappedFile(file_.path()).bytes());
   }
 
@@ -94,26 +93,10 @@ class Workbook {
     if (error != LXW_NO_ERROR) throw Failure("cannot write the workbook: {}", lxw_strerror(error));
   }
 
-  // Excel's rules: 31 characters, none of []:*?/\, unique in any letter case, and not "History".
-  std::string sheet_name(const std::string& title) {
-    std::string base = one_line(title);
-    std::ranges::replace_if(
-        base,
-        [](char c) {
-          return contains("[]:*?/\\'!", {&c, 1});
-        },
-        '_');
-    std::string name = shortened(base, LXW_SHEETNAME_MAX);
-    for (int number = 2; !names_.insert(lower_case(name)).second; ++number) {
-      const std::string suffix = fmt::format(" ({})", number);
-      name = shortened(base, LXW_SHEETNAME_MAX - suffix.size()) + suffix;
-    }
-    return name;
-  }
-
   lxw_worksheet* start_sheet(const std::string& name, const std::vector<std::string>& headings) {
     lxw_worksheet* sheet = workbook_add_worksheet(book_, name.c_str());
     if (sheet == nullptr) throw Failure("cannot make a sheet named '{}'", name);
+    sheets_.push_back(sheet);
     lxw_col_t at = 0;
     for (const std::string& heading : headings) {
       const double width =
@@ -131,7 +114,7 @@ class Workbook {
       if (const auto* number = std::get_if<double>(&cell)) {
         require(worksheet_write_number(sheet, row, at, *number, nullptr));
       } else if (const auto* text = std::get_if<std::string>(&cell)) {
-        require(worksheet_write_string(sheet, row, at, as_cell_text(*text).c_str(), nullptr));
+        require(worksheet_write_string(sheet, row, at, xlsx_text(*text).c_str(), nullptr));
       }
       ++at;
     }
@@ -151,7 +134,8 @@ class Workbook {
   MemoryFile file_;
   lxw_workbook* book_;
   lxw_format* heading_;
-  std::set<std::string> names_{"history", ""};
+  SheetNames names_;
+  std::vector<lxw_worksheet*> sheets_;
 };
 
 }  // namespace
