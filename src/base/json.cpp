@@ -1,6 +1,7 @@
 #include "base/json.hpp"
 
 #include "base/blob.hpp"
+#include "base/error.hpp"
 #include "base/input_plan.hpp"
 #include "base/machine_state.hpp"
 #include "base/placement.hpp"
@@ -13,6 +14,22 @@ namespace infermeter {
 
 std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json parse_json(std::string_view text) {
+  constexpr int deepest = 100;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (c == '\\') ++i;
+    if (in_string) continue;
+    if (c == ']' || c == '}') --depth;
+    if ((c == '[' || c == '{') && ++depth > deepest)
+      throw BadInput("the JSON is nested above the limit of {} levels", deepest);
+  }
+  return Json::parse(text);
 }
 
 std::string json_to_bytes(const Json& json) {

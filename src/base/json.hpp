@@ -36,6 +36,10 @@ namespace infermeter {
 // Bytes that are not UTF-8, as in an odd file name, become U+FFFD.
 std::string json_text(const Json& json, int indent = -1);
 
+// For text that anyone may have written. Throws BadInput if it is nested more than 100 deep, since
+// copying a value recurses, and Json::exception if it is not JSON.
+Json parse_json(std::string_view text);
+
 // CBOR, which carries tensors and file names unchanged.
 std::string json_to_bytes(const Json& json);
 Json json_from_bytes(std::string_view bytes);

@@ -9,8 +9,9 @@ namespace infermeter {
 
 // Which records to read. An empty list or an absent bound passes all.
 struct Filter {
-  std::vector<std::string> model_patterns;  // A record passes with any of these,
-  std::vector<std::string> networks;        // or of these exact names, which are sorted.
+  // A record passes with any of these. One with a folder is matched against the model's path.
+  std::vector<std::string> model_patterns;
+  std::vector<std::string> networks;  // It also passes with any of these names, which are sorted.
   std::vector<std::string> runtimes;
   std::vector<std::string> statuses;
   std::vector<std::string> tags;     // It needs all of them.

@@ -1,7 +1,11 @@
 #include "store/rows.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <unordered_map>
+#include <unordered_set>
+
+#include <sqlite3.h>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -24,11 +28,79 @@ std::unordered_map<std::int64_t, std::size_t> count_tags(SQLite::Database& datab
   return counts;
 }
 
-bool passes_model(const Filter& filter, const std::string& name) {
-  return (filter.model_patterns.empty() && filter.networks.empty()) ||
-         std::ranges::binary_search(filter.networks, name) ||
-         std::ranges::any_of(filter.model_patterns,
-                             [&](const std::string& pattern) { return matches(pattern, name); });
+// The paths of the stored models whose file has this name, or one like it.
+std::unordered_map<std::int64_t, std::string> paths_named(SQLite::Database& database,
+                                                          const std::string& pattern) {
+  SQLite::Statement names(database, "SELECT id, model FROM records INDEXED BY by_time");
+  SQLite::Statement path(
+      database,
+      "SELECT document ->> '$.model.path' FROM records WHERE id = ? AND json_valid(document)");
+  std::unordered_map<std::int64_t, std::string> paths;
+  while (names.executeStep()) {
+    if (!matches(pattern, names.getColumn(1).getText())) continue;
+    const std::int64_t id = names.getColumn(0).getInt64();
+    path.reset();
+    path.bind(1, id);
+    if (path.executeStep()) paths[id] = path.getColumn(0).getString();
+  }
+  return paths;
+}
+
+// A path means the file that it leads to from here. If the store has none there, as when it comes
+// from another machine, it means each file whose path ends so.
+std::vector<std::int64_t> ids_at(SQLite::Database& database, const std::filesystem::path& given) {
+  const auto paths = paths_named(database, given.filename());
+  std::error_code unreadable;
+  const std::filesystem::path folder = weakly_canonical(absolute(given).parent_path(), unreadable);
+  std::vector<std::int64_t> ids;
+  for (const std::string& pattern : {(folder / given.filename()).string(), "*/" + given.string()}) {
+    for (const auto& [id, path] : paths) {
+      if (matches(pattern, path)) ids.push_back(id);
+    }
+    if (!ids.empty()) break;
+  }
+  return ids;
+}
+
+class ModelFilter {
+ public:
+  ModelFilter(SQLite::Database& database, const Filter& filter) : filter_(filter) {
+    for (const std::string& pattern : filter.model_patterns) {
+      if (!contains(pattern, "/")) continue;
+      for (const std::int64_t id : ids_at(database, pattern)) by_path_.insert(id);
+    }
+  }
+
+  bool passes(std::int64_t id, const std::string& name) const {
+    return (filter_.model_patterns.empty() && filter_.networks.empty()) || by_path_.contains(id) ||
+           std::ranges::binary_search(filter_.networks, name) ||
+           std::ranges::any_of(filter_.model_patterns,
+                               [&](const std::string& pattern) { return matches(pattern, name); });
+  }
+
+ private:
+  const Filter& filter_;
+  std::unordered_set<std::int64_t> by_path_;
+};
+
+// An absent field reads as its default, so a damaged document could pass for a record of zeros.
+Record record_from(std::string_view text) {
+  const Json document = parse_json(text);
+  std::vector<std::string> needed{"/status", "/model/name", "/runtime/name", "/started_at"};
+  if (document.contains("status") && document["status"] == "ok")
+    needed.insert(needed.end(),
+                  {"/latency_ms/median", "/latency_ms/ci_low", "/latency_ms/ci_high"});
+  for (const std::string& field : needed) {
+    if (!document.contains(Json::json_pointer(field))) throw Failure("it has no {}", field);
+  }
+  Record record = document;
+  if (record.layers && !record.layer_pass) throw Failure("it has no /layer_pass");
+  return record;
+}
+
+// A record that was deleted by hand, or a damaged one, may have left rows under this id.
+void delete_rows(SQLite::Database& database, const char* table, std::int64_t id) {
+  database.exec(fmt::format("DELETE FROM {} WHERE record_id = {}", table, id));
 }
 
 void write_round(SQLite::Database& database, std::int64_t id, const Record& record, int index) {
@@ -42,7 +114,7 @@ void write_round(SQLite::Database& database, std::int64_t id, const Record& reco
     insert.exec();
   }
   if (round.reference_ms) {
-    SQLite::Statement insert(database, "INSERT INTO reference_times VALUES (?, ?, ?, ?)");
+    SQLite::Statement insert(database, "REPLACE INTO reference_times VALUES (?, ?, ?, ?)");
     insert.bind(1, record.sweep.value().reference_identity);
     insert.bind(2, *round.reference_ms);
     insert.bind(3, id);
@@ -56,9 +128,11 @@ void write_round(SQLite::Database& database, std::int64_t id, const Record& reco
 // One index has all these columns, so no document is touched.
 std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& filter) {
   auto tag_counts = count_tags(database, filter.tags);
+  const ModelFilter models(database, filter);
   SQLite::Statement query(database,
                           "SELECT id, model, runtime, status FROM records INDEXED BY by_time "
-                          "WHERE started_at BETWEEN ? AND ? ORDER BY started_at, id");
+                          "WHERE started_at IS NULL OR started_at BETWEEN ? AND ? "
+                          "ORDER BY started_at, id");
   query.bind(1, filter.since.value_or(""));
   query.bind(2, filter.until.value_or("~"));
   std::vector<std::int64_t> ids;
@@ -68,8 +142,8 @@ std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& f
       return wanted.empty() || has(wanted, query.getColumn(column).getText());
     };
     if ((filter.tags.empty() || tag_counts[id] == filter.tags.size()) &&
-        passes(filter.runtimes, 2) && passes(filter.statuses, 3) &&
-        passes_model(filter, query.getColumn(1).getText())) {
+        (query.isColumnNull(1) || (passes(filter.runtimes, 2) && passes(filter.statuses, 3) &&
+                                   models.passes(id, query.getColumn(1).getText())))) {
       ids.push_back(id);
     }
   }
@@ -88,21 +162,47 @@ RowReader::RowReader(SQLite::Database& database, bool with_samples)
     : with_samples_(with_samples),
       document_(database, "SELECT document FROM records WHERE id = ?"),
       tags_(database, "SELECT tag FROM tags WHERE record_id = ? ORDER BY tag"),
-      samples_(database, "SELECT round, nanoseconds FROM samples WHERE record_id = ?") {}
+      samples_(database,
+               fmt::format("SELECT round, length(nanoseconds){} FROM samples WHERE record_id = ?",
+                           with_samples ? ", nanoseconds" : "")) {}
 
 // The first statement holds the read lock until it is reset, so all three see one state.
 Record RowReader::read(std::int64_t id) {
   for (SQLite::Statement* query : {&document_, &tags_, &samples_}) query->bind(1, id);
-  document_.executeStep();
-  Record record = Json::parse(document_.getColumn(0).getText());
+  std::optional<Record> record;
+  std::string damage;
+  try {
+    record = read_rows();
+  } catch (const SQLite::Exception& error) {
+    if (error.getErrorCode() != SQLITE_CORRUPT) throw;
+    damage = error.what();
+  } catch (const Json::parse_error& error) {
+    damage = fmt::format("its JSON breaks off at byte {}", error.byte);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    damage = message.substr(message.find(' ') + 1);  // It begins with the exception's code.
+  } catch (const Failure& failure) {
+    damage = failure.what();
+  }
+  for (SQLite::Statement* query : {&document_, &tags_, &samples_}) query->tryReset();
+  if (!record) throw DamagedRecord("{}", damage);
+  return std::move(*record);
+}
+
+Record RowReader::read_rows() {
+  if (!document_.executeStep()) throw Failure("its row is gone");
+  Record record = record_from(document_.getColumn(0).getString());
   while (tags_.executeStep()) record.tags.push_back(tags_.getColumn(0).getString());
-  while (with_samples_ && samples_.executeStep()) {
-    std::vector<Duration>& samples = record.rounds.at(samples_.getColumn(0).getUInt()).samples;
-    const std::string bytes = samples_.getColumn(1).getString();
+  while (samples_.executeStep()) {
+    const std::size_t round = samples_.getColumn(0).getUInt();
+    if (round >= record.rounds.size() || samples_.getColumn(1).getUInt() % sizeof(Duration) != 0)
+      throw Failure("its samples do not fit its rounds");
+    if (!with_samples_) continue;
+    std::vector<Duration>& samples = record.rounds[round].samples;
+    const std::string bytes = samples_.getColumn(2).getString();
     samples.resize(bytes.size() / sizeof(Duration));
     bytes.copy(reinterpret_cast<char*>(samples.data()), samples.size() * sizeof(Duration));
   }
-  for (SQLite::Statement* query : {&document_, &tags_, &samples_}) query->reset();
   return record;
 }
 
@@ -118,7 +218,11 @@ void write_rows(SQLite::Database& database, const Record& record, std::optional<
   if (record.sweep) write.bind(2, record.sweep->point);
   write.bind(3, json_text(document));
   write.exec();
-  id = database.getLastInsertRowid();
+  if (!id) {
+    id = database.getLastInsertRowid();
+    delete_rows(database, "tags", *id);
+  }
+  if (stored_rounds == 0) delete_rows(database, "samples", *id);
   for (std::size_t round = stored_rounds; round < record.rounds.size(); ++round) {
     write_round(database, *id, record, static_cast<int>(round));
   }

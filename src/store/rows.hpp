@@ -7,22 +7,33 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include "base/error.hpp"
 #include "record/record.hpp"
 #include "store/filter.hpp"
 
 // A record's rows in the store's tables. The caller holds any transaction.
 namespace infermeter {
 
-// In the order of their times.
+// One record cannot be read, which says nothing about the others.
+class DamagedRecord : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// In the order of their times. A record too damaged to be listed comes first, and passes any filter
+// but tags.
 std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& filter);
 std::optional<std::int64_t> id_of_point(SQLite::Database& database, const std::string& identity);
 
 class RowReader {
  public:
   RowReader(SQLite::Database& database, bool with_samples);
+  // Throws DamagedRecord, whether or not the damage is in samples that are left out.
   Record read(std::int64_t id);
 
  private:
+  Record read_rows();
+
   bool with_samples_;
   SQLite::Statement document_;
   SQLite::Statement tags_;

@@ -32,7 +32,8 @@ ALTER TABLE records ADD COLUMN model TEXT;
 ALTER TABLE records ADD COLUMN runtime TEXT;
 ALTER TABLE records ADD COLUMN status TEXT;
 UPDATE records SET started_at = document ->> '$.started_at', model = document ->> '$.model.name',
-                   runtime = document ->> '$.runtime.name', status = document ->> '$.status';
+                   runtime = document ->> '$.runtime.name', status = document ->> '$.status'
+WHERE json_valid(document);
 CREATE UNIQUE INDEX by_point ON records (point);
 CREATE INDEX by_time ON records (started_at, id, model, runtime, status);
 CREATE TABLE tags (
@@ -90,6 +91,8 @@ void WriteTransaction::commit() {
   database_.exec("COMMIT");
   committed_ = true;
 }
+
+void require_store(SQLite::Database& database) { version_of(database); }
 
 void migrate(SQLite::Database& database) {
   if (version_of(database) == current_version) return;

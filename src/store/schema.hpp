@@ -21,6 +21,9 @@ class WriteTransaction {
   bool committed_ = false;
 };
 
+// Throws BadInput unless the database is empty, or a store that this release can read.
+void require_store(SQLite::Database& database);
+
 // Brings an empty database or an older store to the current version. Refuses anything else.
 void migrate(SQLite::Database& database);
 

@@ -1,48 +1,22 @@
 #include "store/store.hpp"
 
-#include <SQLiteCpp/Backup.h>
-#include <sqlite3.h>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
+#include "store/connection.hpp"
 #include "store/rows.hpp"
 #include "store/schema.hpp"
 
 namespace infermeter {
-namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int busy_timeout_ms = 120'000;
-
-// A write-protected store of an older format is migrated in a temporary copy.
-std::unique_ptr<SQLite::Database> temporary_copy(SQLite::Database& database) {
-  auto copy = std::make_unique<SQLite::Database>("", SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
-  SQLite::Backup(*copy, database).executeStep();
-  return copy;
-}
-
-}  // namespace
 
 Store::Store(fs::path path, bool writing) : path_(std::move(path)) {
   try {
     if (fs::is_directory(path_)) throw BadInput("it is a folder");
     // As an absolute path it cannot be taken for a URI or for ":memory:".
     const fs::path file = fs::absolute(path_);
-    if (writing) fs::create_directories(file.parent_path());
-    // A reader too may have to roll back a write that was cut off, or to migrate. SQLite opens a
-    // write-protected file read-only.
-    database_ = std::make_unique<SQLite::Database>(
-        file.string(), SQLite::OPEN_READWRITE | (writing ? SQLite::OPEN_CREATE : 0),
-        busy_timeout_ms);
-    try {
-      migrate(*database_);
-    } catch (const SQLite::Exception& error) {
-      if (writing || error.getErrorCode() != SQLITE_READONLY) throw;
-      database_ = temporary_copy(*database_);
-      migrate(*database_);
-    }
-    if (writing) require_writable(*database_);
+    database_ = writing ? connect_for_writing(file) : connect_for_reading(file);
   } catch (const fs::filesystem_error& error) {
     throw BadInput("cannot use {} as the store: {}", path_.string(), error.code().message());
   } catch (const std::runtime_error& error) {
@@ -70,10 +44,28 @@ std::vector<Record> Store::records(Samples samples, const Filter& filter) const 
   RowReader reader(*database_, samples == Samples::include);
   std::vector<Record> records;
   records.reserve(ids.size());
-  for (const std::int64_t id : ids) records.push_back(corrected(reader.read(id)));
+  for (const std::int64_t id : ids) {
+    if (auto record = read_or_skip(reader, id)) records.push_back(corrected(std::move(*record)));
+  }
   return records;
 } catch (const std::exception& error) {
   throw BadInput("cannot read the store {}: {}", path_.string(), error.what());
+}
+
+std::optional<Record> Store::read_or_skip(RowReader& reader, std::int64_t id) const try {
+  return reader.read(id);
+} catch (const DamagedRecord& damage) {
+  if (skipped_.insert(id).second) {
+    SQLite::Statement listed(*database_,
+                             "SELECT ' (' || model || ', ' || started_at || ')' FROM records "
+                             "INDEXED BY by_time WHERE id = ?");
+    listed.bind(1, id);
+    const std::string line = fmt::format(
+        "record {}{} of {} is damaged, and is skipped: {}", id,
+        listed.executeStep() ? listed.getColumn(0).getString() : "", path_.string(), damage.what());
+    fmt::print(stderr, "warning: {}\n", one_line(line));
+  }
+  return std::nullopt;
 }
 
 std::int64_t Store::count(const Filter& filter) const try {
@@ -94,7 +86,9 @@ std::optional<Record> Store::standing(const std::string& identity) const {
 std::optional<Record> Store::read_point(const std::string& identity, Samples samples) const try {
   const std::optional<std::int64_t> id = id_of_point(*database_, identity);
   if (!id) return std::nullopt;
-  return RowReader(*database_, samples == Samples::include).read(*id);
+  RowReader reader(*database_, samples == Samples::include);
+  std::optional<Record> record = read_or_skip(reader, *id);
+  return record && record->sweep ? std::move(record) : std::nullopt;
 } catch (const std::exception& error) {
   throw Failure("cannot read the store {}: {}", path_.string(), error.what());
 }
@@ -103,8 +97,7 @@ Record Store::update_point(const std::string& identity,
                            const std::function<Record(std::optional<Record>)>& update) try {
   WriteTransaction transaction(*database_);
   const std::optional<std::int64_t> id = id_of_point(*database_, identity);
-  std::optional<Record> earlier;
-  if (id) earlier = RowReader(*database_, true).read(*id);
+  std::optional<Record> earlier = read_point(identity, Samples::include);
   const std::size_t stored_rounds = earlier ? earlier->rounds.size() : 0;
   Record record = update(std::move(earlier));
   write_rows(*database_, record, id, stored_rounds);
@@ -128,13 +121,13 @@ void Store::tag_points(const std::vector<std::string>& identities,
 }
 
 // The median of all its timings in this store, so that points of different sweeps share one scale.
-double Store::typical_reference_ms(const std::string& reference) const {
+std::optional<double> Store::typical_reference_ms(const std::string& reference) const {
   if (!typical_reference_ms_.contains(reference)) {
     SQLite::Statement query(*database_, R"(
         SELECT ms FROM reference_times WHERE reference = ?1 ORDER BY ms
         LIMIT 1 OFFSET (SELECT count(*) / 2 FROM reference_times WHERE reference = ?1))");
     query.bind(1, reference);
-    query.executeStep();
+    if (!query.executeStep()) return std::nullopt;
     typical_reference_ms_[reference] = query.getColumn(0).getDouble();
   }
   return typical_reference_ms_.at(reference);
@@ -143,7 +136,8 @@ double Store::typical_reference_ms(const std::string& reference) const {
 Record Store::corrected(Record record) const {
   if (!record.sweep || !record.sweep->ratio) return record;
   record.sweep->reference_ms = typical_reference_ms(record.sweep->reference_identity);
-  record.corrected_ms = *record.sweep->ratio * *record.sweep->reference_ms;
+  if (record.sweep->reference_ms)
+    record.corrected_ms = *record.sweep->ratio * *record.sweep->reference_ms;
   return record;
 }
 

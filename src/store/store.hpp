@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "record/record.hpp"
@@ -16,8 +17,11 @@ class Database;
 
 namespace infermeter {
 
+class RowReader;
+
 // Records in an SQLite file, which several processes may use at once. store/schema.cpp has the
-// format. Opening throws BadInput, and leaves a file that is not a store untouched.
+// format. Opening throws BadInput, and leaves a file that is not a store untouched. A damaged
+// record counts as absent, and is named once on standard error.
 class Store {
  public:
   // Creates the file and its folder, or brings an older store up to date.
@@ -36,6 +40,8 @@ class Store {
   // Oldest first.
   std::vector<Record> records(Samples samples, const Filter& filter = {}) const;
   std::int64_t count(const Filter& filter) const;
+  // Whether any read has met a damaged record.
+  bool has_skipped() const { return !skipped_.empty(); }
 
   // A sweep keeps one record for each point, under its identity.
   std::optional<Record> point(const std::string& identity, Samples samples) const;
@@ -50,12 +56,14 @@ class Store {
 
  private:
   Store(std::filesystem::path path, bool writing);
+  std::optional<Record> read_or_skip(RowReader& reader, std::int64_t id) const;
   std::optional<Record> read_point(const std::string& identity, Samples samples) const;
-  double typical_reference_ms(const std::string& reference) const;
+  std::optional<double> typical_reference_ms(const std::string& reference) const;
   Record corrected(Record record) const;
 
   std::filesystem::path path_;
   std::unique_ptr<SQLite::Database> database_;
+  mutable std::set<std::int64_t> skipped_;
   mutable std::map<std::string, double> typical_reference_ms_;
 };
 
