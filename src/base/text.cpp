@@ -104,6 +104,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   std::string best;
   std::size_t best_distance = 2 + name.size() / 4;
   for (const std::string& candidate : candidates) {
+    if (name.size() > candidate.size() + best_distance) continue;
     const std::size_t distance = edit_distance(lower_case(name), lower_case(candidate));
     if (distance < best_distance) {
       best = candidate;

@@ -12,12 +12,14 @@
 namespace infermeter::cli {
 namespace {
 
+constexpr std::size_t longest_request = 1'000'000;
+
 struct SessionRequest {
   MeasureOptions measure;
   PaceRequest pace{.retry_failed = true, .one_by_one = true};
 
   explicit SessionRequest(const std::string& text) try {
-    const Json request = Json::parse(text);
+    const Json request = parse_json(text);
     if (request.contains("folder"))
       std::filesystem::current_path(request["folder"].get<std::string>());
     const Arguments arguments = request.at("arguments");
@@ -111,8 +113,11 @@ Exit session_command(const Arguments& arguments) {
       R"(  echo '{"arguments": ["nb201:1", "--threads", "2"]}' | infermeter session)");
   if (!line.parse(arguments)) return Exit::done;
   SessionServer server;
-  for (std::string request; std::getline(std::cin, request);) {
-    if (trimmed(request).empty()) continue;
+  std::string buffer(longest_request + 1, '\0');
+  while (std::cin.getline(buffer.data(), std::ssize(buffer)) || std::cin.gcount() > 0) {
+    if (std::cin.fail()) throw BadInput("a request is above the limit of 1 MB");
+    const std::string request = trimmed(buffer.data());
+    if (request.empty()) continue;
     fmt::print("{}\n", json_text(server.answer(request)));
     if (std::fflush(stdout) != 0) return Exit::failed;
   }

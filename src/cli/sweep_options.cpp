@@ -4,9 +4,8 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "executors/executor.hpp"
 #include "prepare/model_source.hpp"
-#include "sweep/plan.hpp"
+#include "sweep/plan_rules.hpp"
 
 namespace infermeter::cli {
 namespace {
@@ -82,26 +81,21 @@ void SweepOptions::apply_plan(CommandLine& line) {
   const bool models_given = !models.empty();
   const bool is_narrowed = models_given || line.was_given("--dim") || line.was_given("--shape") ||
                            line.was_given("--option");
-  std::vector<std::string> keys{"model"};
-  for (Text name : line.names()) {
-    // A plan may come from anyone, so it starts no command.
-    if (!has(
-            {"--help", "--json", "--samples", "--markdown", "--dry-run", "--meter", "--ssh-config"},
-            name))
-      keys.push_back(name.substr(2));
-  }
-  for (const PlanEntry& entry : read_plan(file, keys)) {
+  for (const PlanEntry& entry : read_plan(file, line.names())) {
     const std::string flag = "--" + entry.key;
     if (entry.key == "model" && !models_given) {
-      naming(entry.place, [&] { expand_models({entry.value}); });
+      naming(entry.place, [&] {
+        expand_models({entry.value});
+        require_harmless(entry, file);
+      });
       models.push_back(entry.value);
       places_.try_emplace(entry.value, entry.place);
     }
     if (entry.key == "model") continue;
     if (line.was_given(flag) && !has({"tag", "exclude", "fail-if"}, entry.key)) continue;
     naming(fmt::format("{}: {}", entry.place, entry.key), [&] {
+      require_harmless(entry, file);
       line.set(flag, entry.value);
-      if (entry.key == "on") std::ranges::for_each(measure.axes.targets, open_executor);
     });
     places_.try_emplace(flag, entry.place);
     // It may be about what the command line has replaced.

@@ -140,9 +140,7 @@ void Axes::add_threads(const std::string& text) {
       threads.emplace_back();
       continue;
     }
-    for (const std::int64_t count : parse_range(item, most_threads)) {
-      threads.emplace_back(static_cast<int>(count));
-    }
+    append(threads, parse_range(item, most_threads));
   }
 }
 
@@ -154,6 +152,10 @@ void Axes::add_dims(const std::string& text) {
   for (const auto& [name, value] : named_items(text)) {
     if (name.empty()) throw BadInput("'{}' is not like sequence=128", text);
     append(dims[name], value == "0" ? Shape{0} : parse_range(value, largest_size));
+    std::int64_t values = 0;
+    for (const auto& dim : dims) values += std::ssize(dim.second);
+    if (values > most_points)
+      throw BadInput("it has more than the limit of {} values", most_points);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "sweep/plan.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <toml++/toml.h>
 
@@ -10,6 +9,8 @@
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "sweep/axes.hpp"
+#include "sweep/plan_limits.hpp"
+#include "sweep/plan_rules.hpp"
 
 namespace infermeter {
 namespace {
@@ -17,11 +18,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t most_bytes = 10'000'000;
+constexpr std::size_t most_settings = 5'000;
 
 class PlanReader {
  public:
-  PlanReader(const fs::path& file, const std::vector<std::string>& keys)
-      : file_(file), keys_(keys) {}
+  PlanReader(const fs::path& file, const std::vector<std::string>& flags)
+      : file_(file), flags_(flags) {}
 
   std::vector<PlanEntry> read() {
     const MappedFile mapped(file_);
@@ -29,7 +31,10 @@ class PlanReader {
       throw BadInput("{} is above the limit of 10 MB for a plan", file_.string());
     toml::table plan;
     try {
+      require_plan_within_limits(mapped.bytes());
       plan = toml::parse(mapped.bytes());
+    } catch (const BadInput& error) {
+      throw BadInput("{}, {}", file_.string(), error.what());
     } catch (const toml::parse_error& error) {
       throw BadInput("{}: {}; a plan is TOML in UTF-8, with text in quotes",
                      place_of(error.source()), error.description());
@@ -65,6 +70,8 @@ class PlanReader {
     std::string key = singular_axis(lower_case(trimmed(name)));
     std::ranges::replace(key, '_', '-');
     if (has(keys_, key)) return key;
+    if (has(flags_, "--" + key))
+      throw BadInput("a plan cannot give '{0}': put --{0} on the command line", key);
     throw BadInput("unknown key '{}'{}; the keys are {}", name, suggestion(key, keys_),
                    join(keys_));
   }
@@ -135,33 +142,45 @@ class PlanReader {
             const toml::node& node) {
     const std::string place = place_of(node.source());
     const std::string text = name.empty() ? value : name + "=" + value;
-    entries_.push_back({key, naming(place, [&] { return with_paths(key, text); }), place});
+    naming(place, [&] {
+      count(key, text);
+      entries_.push_back({key, with_paths(key, text), place});
+    });
+  }
+
+  // One name may stand for a whole search space.
+  void count(const std::string& key, const std::string& text) {
+    if (key != "model" && ++settings_ > most_settings)
+      throw BadInput("this is above a plan's limit of {} values besides models", most_settings);
+    if (key == "model") models_ += std::ssize(networks::expand_name(text));
+    if (models_ > most_points)
+      throw BadInput("this is above a plan's limit of {} networks", most_points);
   }
 
   std::string with_paths(const std::string& key, const std::string& text) const {
     const auto placed = [&](const std::string& path) {
       return (file_.parent_path() / path).string();
     };
-    if (key == "db" || key == "sysfs" || (key == "model" && networks::expand_name(text).empty())) {
-      return placed(text);
-    }
+    if (key == "db" || (key == "model" && networks::expand_name(text).empty())) return placed(text);
     const std::size_t start = text.find('=') + 1;
     const std::string value = trimmed(text.substr(start));
     const bool is_path =
-        (key == "input" && !parse_number(value) && !has({"true", "false"}, lower_case(value))) ||
-        (key == "runtime" && start > 0 && lower_case(value) != "all");
+        key == "input" && !parse_number(value) && !has({"true", "false"}, lower_case(value));
     return is_path ? text.substr(0, start) + placed(value) : text;
   }
 
   const fs::path& file_;
-  const std::vector<std::string>& keys_;
+  const std::vector<std::string>& flags_;
+  const std::vector<std::string>& keys_ = plan_keys();
+  std::int64_t models_ = 0;
+  std::size_t settings_ = 0;
   std::vector<PlanEntry> entries_;
 };
 
 }  // namespace
 
-std::vector<PlanEntry> read_plan(const fs::path& file, const std::vector<std::string>& keys) {
-  return PlanReader(file, keys).read();
+std::vector<PlanEntry> read_plan(const fs::path& file, const std::vector<std::string>& flags) {
+  return PlanReader(file, flags).read();
 }
 
 }  // namespace infermeter
