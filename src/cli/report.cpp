@@ -14,6 +14,7 @@ constexpr std::int64_t most_histograms = 2'000;
 
 void check_join(const std::vector<Record>& records, const AccuracyTable& accuracy,
                 const std::string& file) {
+  naming(file, [&] { accuracy.require_unambiguous(records); });
   const auto lacks_it = [&](const Record& record) { return !accuracy.of(record); };
   const auto lacking = std::ranges::count_if(records, lacks_it);
   if (lacking == 0) return;
@@ -46,7 +47,7 @@ Exit report_command(const Arguments& arguments) {
   line.option("--accuracy", "FILE", "A CSV file of models and their accuracy, for the Pareto front",
               [&](const std::string& text) { accuracy_file = text; });
   line.option("--accuracy-column", "NAME",
-              "Its column to use, in which higher is better (accuracy)",
+              "Its column to use; NAME:lower if lower is better (accuracy)",
               [&](const std::string& text) { accuracy_column = text; });
   Filter filter;
   declare_filter(line, filter);
@@ -61,6 +62,7 @@ Exit report_command(const Arguments& arguments) {
       Store::open_for_reading(options.store_path())
           .records(count <= most_histograms ? Store::Samples::include : Store::Samples::omit,
                    filter);
+  require_any(records);
   if (accuracy) check_join(records, *accuracy, *accuracy_file);
   deliver(files[0], html_report(records, title, accuracy), records.size(), options.json);
   return Exit::done;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "report/accuracy_names.hpp"
 #include "report/csv_file.hpp"
 
 namespace infermeter {
@@ -19,7 +19,7 @@ const Strings key_titles{"model", "model name", "network", "architecture", "arch
 // Without case, a spreadsheet's no-break spaces, or the mark of a cell that is kept as text.
 std::string plain(std::string text) {
   for (const std::string_view space : {"\u00a0", "\u202f"}) {
-    for (auto at = text.find(space); at != std::string::npos; at = text.find(space)) {
+    for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at)) {
       text.replace(at, space.size(), " ");
     }
   }
@@ -58,14 +58,42 @@ std::size_t value_column(const Strings& heading, const std::optional<std::string
   if (found.empty()) {
     std::ranges::copy_if(heading, std::back_inserter(found), [](const std::string& title) {
       const Strings words = split(plain_title(title), ' ');
-      return has(words, "acc") || contains(lower_case(title), "accuracy") ||
-             (!contains(lower_case(title), "err") && (has(words, "top") || has(words, "top1")));
+      return !names_an_error(title) &&
+             (has(words, "acc") || has(words, "top") || has(words, "top1") ||
+              contains(lower_case(title), "accuracy"));
     });
   }
   if (found.size() != 1) {
     throw BadInput("choose the column of accuracy with --accuracy-column: {}", join(heading));
   }
   return position_of(heading, found[0]);
+}
+
+// Removes the column's ":lower" or ":higher", and says whether it was the first.
+std::optional<bool> take_direction(std::optional<std::string>& column) {
+  const std::size_t colon = column.value_or("").rfind(':');
+  if (colon == std::string::npos) return std::nullopt;
+  const std::string word = lower_case(column->substr(colon + 1));
+  if (word != "lower" && word != "higher") return std::nullopt;
+  column->resize(colon);
+  return word == "lower";
+}
+
+// A path may have been copied from a Windows machine or a shell.
+std::string model_in(std::string field) {
+  std::ranges::replace(field, '\\', '/');
+  return field.substr(field.starts_with("./") ? 2 : 0);
+}
+
+// One network in two formats has one accuracy, and so have two copies of a file.
+bool may_differ_in_accuracy(const Record& a, const Record& b) {
+  if (a.model.architecture || b.model.architecture) return data_set_of(a) != data_set_of(b);
+  if (!a.model.path || !b.model.path) return a.model.path.has_value() != b.model.path.has_value();
+  const auto folder = [](const Record& record) {
+    return std::filesystem::path(record.model.path.value_or("")).parent_path();
+  };
+  return a.model.digest != b.model.digest &&
+         (a.model.format == b.model.format || folder(a) != folder(b));
 }
 
 // No accuracy is in the thousands, so a comma is a decimal one.
@@ -96,8 +124,8 @@ class Scale {
 
 }  // namespace
 
-AccuracyTable::AccuracyTable(const std::filesystem::path& file,
-                             const std::optional<std::string>& column) {
+AccuracyTable::AccuracyTable(const std::filesystem::path& file, std::optional<std::string> column) {
+  const std::optional<bool> said_lower = take_direction(column);
   const std::vector<CsvRow> rows = read_csv(file, is_key);
   if (rows.empty()) {
     throw BadInput(
@@ -113,7 +141,12 @@ AccuracyTable::AccuracyTable(const std::filesystem::path& file,
   const std::size_t value_at =
       naming(place(rows[0]), [&] { return value_column(heading, column); });
   const std::size_t precision_at = position_of(heading, "precision");
+  const std::size_t data_set_at =
+      std::min(position_of(heading, "dataset"), position_of(heading, "data set"));
   title_ = heading[value_at];
+  lower_is_better_ = said_lower.value_or(names_an_error(title_));
+  data_set_ = data_set_in(title_);
+  if (data_set_.empty()) data_set_ = data_set_in(file.filename());
   Scale scale;
   for (const CsvRow& row : rows) {
     if (row.fields == heading) continue;
@@ -133,8 +166,9 @@ AccuracyTable::AccuracyTable(const std::filesystem::path& file,
       const std::string precision = field(precision_at);
       const bool names_type =
           !precision.empty() && std::isalpha(static_cast<unsigned char>(precision[0])) != 0;
-      const auto known =
-          values_.try_emplace({field(key_at), names_type ? precision : ""}, value).first;
+      const Key key{model_in(field(key_at)), names_type ? precision : "",
+                    data_set_in(field(data_set_at))};
+      const auto known = values_.try_emplace(key, value).first;
       if (known->second != value) {
         throw BadInput("'{}' has {} here and {} above", row.fields[key_at], value, known->second);
       }
@@ -142,20 +176,59 @@ AccuracyTable::AccuracyTable(const std::filesystem::path& file,
   }
 }
 
-std::optional<double> AccuracyTable::of(const Record& record) const {
-  const std::string& name = record.model.name;
-  Strings keys{record.requested.model, name};
-  if (record.model.path) keys.push_back(std::filesystem::path(name).stem());
-  if (record.model.architecture) {
-    keys.insert(keys.end(), {*record.model.architecture, name.substr(name.find(':') + 1)});
-  }
-  for (const std::string& key : keys) {
+std::optional<AccuracyTable::Key> AccuracyTable::row_for(const Record& record) const {
+  // Only a NAS-Bench-201 network tells its data set. Any other model takes the row of any.
+  const std::string data_set = data_set_of(record);
+  for (const std::string& name : names_for_model(record)) {
     for (const std::string& precision : {record.precision, std::string()}) {
-      const auto found = values_.find({lower_case(key), precision});
-      if (found != values_.end()) return found->second;
+      if (const Key exact{name, precision, data_set}; values_.contains(exact)) return exact;
+      const auto any = values_.lower_bound({name, precision, ""});
+      if (any != values_.end() && any->first.model == name && any->first.precision == precision &&
+          (data_set.empty() || any->first.data_set.empty()))
+        return any->first;
     }
   }
   return std::nullopt;
+}
+
+std::optional<double> AccuracyTable::of(const Record& record) const {
+  const std::optional<Key> key = row_for(record);
+  return key ? std::optional(values_.at(*key)) : std::nullopt;
+}
+
+void AccuracyTable::require_unambiguous(const std::vector<Record>& records) const {
+  std::map<Key, const Record*> first_of_row;
+  std::string data_set = data_set_;
+  for (const Record& record : records) {
+    const std::optional<Key> key = row_for(record);
+    if (!key) continue;
+    const std::string own = data_set_of(record);
+    // An index or an architecture names a network of each data set.
+    if (!own.empty() && key->data_set.empty() && key->model != lower_case(record.model.name)) {
+      if (data_set.empty()) data_set = own;
+      if (data_set != own) {
+        throw BadInput(
+            "its join is ambiguous: '{}' would go to {}, a network for {}, in a table for {}. Pick "
+            "one data set, as with --model nb201:all, or add a column named dataset",
+            key->model, record.model.name, own, data_set);
+      }
+    }
+    const auto next = values_.upper_bound(*key);
+    if (own.empty() && next != values_.end() && next->first.model == key->model &&
+        next->first.precision == key->precision)
+      throw BadInput("its join is ambiguous: '{}' has rows for several data sets", key->model);
+    const Record& first = *first_of_row.try_emplace(*key, &record).first->second;
+    if (may_differ_in_accuracy(first, record)) {
+      const auto label = [](const Record& each) {
+        return fmt::format("{} (digest {:.8})", each.model.path.value_or(each.model.name),
+                           each.model.digest);
+      };
+      throw BadInput(
+          "its join is ambiguous: '{}' is both {} and {}. Give the row a folder or a precision, or "
+          "pick one with --model, --tag or --since",
+          key->model, label(first), label(record));
+    }
+  }
 }
 
 }  // namespace infermeter

@@ -1,6 +1,7 @@
 #include "report/csv_file.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include <csv.h>
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::size_t most_bytes = 100'000'000;
 constexpr std::size_t heading_within_bytes = 65'536;
+constexpr std::size_t most_csv_rows = 1'048'576;
+constexpr std::size_t longest_csv_line = heading_within_bytes;
 
 struct Parse {
   std::vector<CsvRow> rows;
@@ -37,17 +40,20 @@ Parse parse_with(char delimiter, std::string_view text) {
   Parse parse;
   csv_parser parser{};
   csv_init(&parser, 0);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> freed(&parser, csv_free);
   csv_set_delim(&parser, delimiter);
   while (!text.empty()) {
     std::size_t size = std::min(text.find_first_of("\r\n"), text.size() - 1) + 1;
     if (text.substr(size - 1).starts_with("\r\n")) ++size;
-    ++parse.line;
+    if (++parse.line > most_csv_rows || size > longest_csv_line) {
+      throw BadInput("line {} is above the limit of {} lines, of up to {} bytes each", parse.line,
+                     most_csv_rows, longest_csv_line);
+    }
     csv_parse(&parser, text.data(), size, end_field, end_row, &parse);
     text.remove_prefix(size);
   }
   csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
   parse.is_whole = csv_fini(&parser, end_field, end_row, &parse) == 0;
-  csv_free(&parser);
   return parse;
 }
 
@@ -68,7 +74,7 @@ std::vector<CsvRow> read_csv(const std::filesystem::path& file,
   for (const char delimiter : {'\t', ';', ','}) {
     const Parse start = parse_with(delimiter, text.substr(0, heading_within_bytes));
     if (std::ranges::none_of(start.rows, is_heading)) continue;
-    Parse parse = parse_with(delimiter, text);
+    Parse parse = naming(file.string(), [&] { return parse_with(delimiter, text); });
     if (!parse.is_whole) {
       throw BadInput("{}: a quote is left open after line {}", file.string(),
                      parse.rows.back().line);
