@@ -6,8 +6,9 @@ import time
 from pathlib import Path
 
 from infermeter._command import BadInputError, InfermeterError
+from infermeter.legacy.files import make_room_for, write_atomically
 from infermeter.legacy.nas_bench import DATA_SETS, architecture_in
-from infermeter.legacy.native import Native, at_least, make_room_for, write_atomically
+from infermeter.legacy.native import Native, at_least
 
 USUAL_BUDGET_S = 3
 

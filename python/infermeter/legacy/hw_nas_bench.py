@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from infermeter._command import BadInputError, call
+from infermeter.legacy.files import make_room_for, updating, write_atomically
 from infermeter.legacy.nas_bench import ARCHITECTURES, DATA_SETS, config_of, load_plain
-from infermeter.legacy.native import Native, make_room_for, write_atomically
+from infermeter.legacy.native import Native
 from infermeter.records import Record
 
 # HW-NAS-Bench's API reads all of these for every query.
@@ -54,6 +55,24 @@ def earlier_contents(file: Path) -> dict[str, Any]:
     return dict(contents)
 
 
+def figures_in(values: Any, place: str) -> list[float]:
+    """Returns a copy, since a pickle may give two metrics the same list."""
+    is_whole = isinstance(values, list) and len(values) == ARCHITECTURES
+    if not is_whole or not all(isinstance(each, int | float) for each in values):
+        raise BadInputError(f"{place} is not a list of {ARCHITECTURES} numbers")
+    return list(values)
+
+
+def enter(record: Record, index: int, latencies: list[float], energies: list[float]) -> None:
+    """A record replaces only the figures that it has."""
+    if record.latency_ms and record.batch:
+        latencies[index] = (record.corrected_ms or record.latency_ms.median) / record.batch
+        if record.energy and record.energy.mj_per_inference:
+            energies[index] = record.energy.mj_per_inference / record.batch
+    elif math.isnan(latencies[index]):
+        latencies[index] = FAILED
+
+
 def execute(flags: argparse.Namespace, native: Native) -> int:
     if flags.file.suffix.lower() not in (".pickle", ".pkl"):
         raise BadInputError(f"{flags.file} must end in .pickle or .pkl")
@@ -69,27 +88,21 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
     make_room_for(flags.file)
     networks = call("networks", ["nb201:all", "--no-costs"])[0]["networks"]
     indices = {network["architecture"]: index for index, network in enumerate(networks)}
-    is_corrected = all(record.corrected_ms for record in newest.values() if record.latency_ms)
-    latency, energy = f"{flags.name}_latency", f"{flags.name}_energy"
-    contents = earlier_contents(flags.file)
-    space: dict[str, dict[str, list[Any]]] = contents["nasbench201"]
-    for name in DATA_SETS:
-        # Figures of two exports have two scales, so a metric is replaced as a whole.
-        replaced = (latency, energy) if any(key[0] == name for key in newest) else ()
-        space[name] = (
-            {metric: [math.nan] * ARCHITECTURES for metric in (*THEIR_METRICS, latency, energy)}
-            | {"config": [config_of(name, architecture) for architecture in indices]}
-            | {key: values for key, values in space.get(name, {}).items() if key not in replaced}
-        )
-    for (name, architecture, _), record in newest.items():
-        metrics, index = space[name], indices[architecture]
-        metrics[latency][index] = FAILED
-        if record.latency_ms and record.batch:
-            figure = record.corrected_ms if is_corrected else None
-            metrics[latency][index] = (figure or record.latency_ms.median) / record.batch
-            if record.energy and record.energy.mj_per_inference:
-                metrics[energy][index] = record.energy.mj_per_inference / record.batch
-    write_atomically(flags.file, pickle.dumps(contents, protocol=4))
-    source = "corrected_ms" if is_corrected else "the raw medians"
-    print(f"wrote {len(newest)} networks to {flags.file}; {latency} is {source}", file=sys.stderr)
+    own = (f"{flags.name}_latency", f"{flags.name}_energy")
+    with updating(flags.file):
+        contents = earlier_contents(flags.file)
+        space: dict[str, dict[str, list[Any]]] = contents["nasbench201"]
+        for name in DATA_SETS:
+            space[name] = (
+                {metric: [math.nan] * ARCHITECTURES for metric in (*THEIR_METRICS, *own)}
+                | {"config": [config_of(name, architecture) for architecture in indices]}
+                | space.get(name, {})
+            )
+            for metric in own:
+                space[name][metric] = figures_in(space[name][metric], f"{flags.file}: {metric}")
+        for (name, architecture, _), record in newest.items():
+            enter(record, indices[architecture], space[name][own[0]], space[name][own[1]])
+        write_atomically(flags.file, pickle.dumps(contents, protocol=4))
+    held = sum(not math.isnan(ms) for name in DATA_SETS for ms in space[name][own[0]])
+    print(f"wrote {len(newest)} networks to {flags.file}; {own[0]} now has {held}", file=sys.stderr)
     return 0

@@ -1,10 +1,12 @@
 """HW-NAS-Bench's names and configurations for NAS-Bench-201."""
 
+import io
 import pickle
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from infermeter._command import BadInputError
+from infermeter.legacy.files import read_within
 
 ARCHITECTURES = 15_625
 
@@ -33,8 +35,7 @@ class PlainUnpickler(pickle.Unpickler):
 
 def load_plain(file: Path) -> Any:
     try:
-        with file.open("rb") as opened:
-            return PlainUnpickler(opened).load()
+        return PlainUnpickler(io.BytesIO(read_within(file, 100))).load()
     except Exception as error:  # A damaged pickle may raise anything.
         raise BadInputError(f"cannot read {file}: {error}") from error
 

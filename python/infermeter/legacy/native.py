@@ -1,10 +1,8 @@
-"""What the legacy commands share: calling infermeter, and writing files."""
+"""What the legacy commands share: calling infermeter."""
 
 import argparse
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from infermeter._command import BadInputError, call
@@ -63,22 +61,3 @@ def at_least(smallest: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
-
-
-def make_room_for(file: Path) -> None:
-    """So that a file that cannot be written is found before measuring."""
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file.is_dir() or not os.access(file.resolve().parent, os.W_OK):
-            raise BadInputError(f"cannot write {file}: it is a folder, or its folder is read-only")
-    except OSError as error:
-        raise BadInputError(f"cannot write {file}: {error.strerror}") from error
-
-
-def write_atomically(file: Path, contents: bytes) -> None:
-    partial = file.resolve().with_name(f".infermeter-{os.getpid()}.partial")
-    try:
-        partial.write_bytes(contents)
-        partial.replace(file.resolve())
-    finally:
-        partial.unlink(missing_ok=True)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from infermeter._command import BadInputError, call
+from infermeter.legacy.files import make_room_for, read_within, write_atomically
 from infermeter.legacy.layer_statistics import describe, likeliest_distribution, usb_phases
-from infermeter.legacy.native import Native, at_least, make_room_for, worst_of, write_atomically
+from infermeter.legacy.native import Native, at_least, worst_of
 from infermeter.legacy.tflite_summary import Json, summarise
 from infermeter.records import Record
 
@@ -32,9 +33,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def device_counts(file: Path) -> dict[str, str]:
     try:
-        summary = json.loads(file.read_bytes())
+        summary = json.loads(read_within(file, 1))
         counts = {name: int(summary[f"{name.upper()}_count"]) for name in DEVICES}
-    except (OSError, TypeError, ValueError) as error:
+    except (OSError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise BadInputError(f"cannot read the hardware summary {file} (-hs): {error}") from error
     except KeyError as error:
         raise BadInputError(f"the hardware summary {file} has no {error}") from error
@@ -117,6 +118,16 @@ def layer_results(
     return sorted(results, key=lambda result: result["name"])
 
 
+def require_replaceable(file: Path) -> None:
+    """The name comes from the model's, so a file of that name may be anything."""
+    make_room_for(file)
+    if file.exists():
+        with file.open("rb") as opened:
+            start = b"".join(opened.read(100).split())
+        if start and not start.startswith(b'{"models":'):
+            raise BadInputError(f"{file} holds something else: move it, or name another folder")
+
+
 def write_json(file: Path, model: Json) -> None:
     write_atomically(file, json.dumps({"models": [model]}, indent=4).encode())
 
@@ -133,7 +144,7 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
         if facts[file]["format"] != "tflite":
             raise BadInputError(f"{file} is not a TFLite model: use `infermeter layers --isolated`")
         for folder in (flags.summaryoutputdir, RESULTS):
-            make_room_for(folder / f"{file.stem}.json")
+            require_replaceable(folder / f"{file.stem}.json")
 
     devices = native.values("--device") or devices_at_hand([DEVICES[n] for n in counts], native)
     if not devices:
