@@ -11,6 +11,7 @@ import openvino
 import openvino.opset13 as ops
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
 from program import document, record, refusal
 
 from bench.tflite_writer import Writer
@@ -48,6 +49,44 @@ def test_a_dilated_convolution_with_an_open_batch_has_its_macs():
     w.add("BATCH_TO_SPACE_ND", [maps, two, w.constant(np.zeros((2, 2), np.int32))], y)
     assert costs(w.save("model.tflite", [x], [y])) == (296, 73_728)
     assert costs("model.tflite", "--batch", "3") == (296, 73_728)
+
+
+def test_tflite_shapes_at_another_size_are_those_of_the_interpreter():
+    w = Writer()
+    x = w.tensor("x", (-1, 4, 4, 8))
+
+    def add(op, operands, rank, kind="", dtype="float32", **options):
+        operands = [each if np.isscalar(each) else w.constant(each) for each in operands]
+        result = w.tensor(f"t{len(w.graph.tensors)}", (-1,) * rank, dtype)
+        return w.add(op, operands, result, kind, **options)
+
+    def ints(*values):
+        return np.int32(values)
+
+    wide = add("DEPTH_TO_SPACE", [x], 4, "DepthToSpace", blockSize=2)
+    tiled = add("TILE", [wide, ints(1, 2, 1, 3)], 4)
+    deep = add("SPACE_TO_DEPTH", [tiled], 4, "SpaceToDepth", blockSize=2)
+    masks = {"ellipsisMask": 1, "newAxisMask": 4, "endMask": 2}
+    bounds = [ints(0, -2, 0), ints(0, 0, 0), ints(1, -5, 1)]
+    cut = add("STRIDED_SLICE", [deep, *bounds], 5, "StridedSlice", **masks)
+    strides = {"strideD": 2, "strideW": 1, "strideH": 1, "padding": 1}
+    volume = add("CONV_3D", [cut, noise(3, 2, 2, 1, 4), -1], 5, "Conv3D", **strides)
+    sizes = add("SHAPE", [volume], 1, "Shape", "int32", outType=schema.TensorType.INT32)
+    batch = add("SLICE", [sizes, ints(0), ints(1)], 1, dtype="int32")
+    rows = add("MUL", [batch, ints(3)], 1, "Mul", "int32")
+    target = add("CONCATENATION", [rows, ints(-1)], 1, "Concatenation", "int32")
+    flat = add("RESHAPE", [volume, target], 2)
+    y = add("GATHER_ND", [flat, ints([0], [1])], 2)
+    interpreter = Interpreter(
+        w.save("model.tflite", [x], [y]), experimental_preserve_all_tensors=True
+    )
+    interpreter.resize_tensor_input(x, [2, 4, 4, 8])
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    actual = {each["name"]: each["shape"].tolist() for each in interpreter.get_tensor_details()}
+    operators = document("inspect", "model.tflite", "--shape", "2x4x4x8")["operators"]
+    inferred = {port["name"]: port["shape"] for each in operators for port in each["outputs"]}
+    assert inferred == {name: actual[name] for name in inferred}
 
 
 def composite(writer, inputs, output, graph):
@@ -118,6 +157,22 @@ SOURCES = {
         ("--shape", "1x6x8"),
         (64, 6 * 64 + 6 * 6 * 4),
     ),
+    "loop": (
+        """(float[1, 8] x, int64 trips) => (float[1, 8] y) {
+            y = Loop(trips, , x) <body = step (int64 i, bool on, float[1, 8] v) =>
+                (bool still, float[1, 8] next) { still = Identity(on) next = MatMul(v, w) }> }""",
+        {"w": noise(8, 8)},
+        ("--input", "trips=3"),
+        (64, 3 * 64),
+    ),
+    "scan": (
+        """(float[1, 8] h, float[5, 1, 8] x) => (float[1, 8] y) {
+            y = Scan(h, x) <num_scan_inputs = 1, body = step (float[1, 8] v, float[1, 8] e) =>
+                (float[1, 8] next) { s = Add(v, e) next = MatMul(s, w) }> }""",
+        {"w": noise(8, 8)},
+        (),
+        (64, 5 * 64),
+    ),
     "image": (
         """(float[1, 3, H, W] x) => (float[1, 2, A, B] y) {
             c = Conv<strides=[2, 2], pads=[1, 1, 1, 1]>(x, w)
@@ -147,6 +202,13 @@ def test_an_irs_shared_weights_count_once_and_unknown_ones_leave_no_count():
         xml.read_text().replace('"MatMul" version="opset1"', '"Mix" version="extension"')
     )
     assert costs(xml) == (None, None)
+
+
+def test_a_resized_ir_has_the_shapes_that_openvino_gives_it():
+    graph = """(float[1, 2, 4] x) => (float[1, 3] y) { f = Reshape(x, flat) y = MatMul(f, w) }"""
+    result = record(ir_of(models.save(graph, flat=[1, 8], w=noise(8, 3))), "--shape", "5x2x4")
+    seen = document("inspect", "model.xml", "--shape", "5x2x4")
+    assert seen["outputs"][0]["shape"] == result["outputs"][0]["shape"] == [5, 3]
 
 
 def ort_of(source):

@@ -44,8 +44,6 @@ void fold_constants(View view, Value& output) {
   }
 }
 
-bool is_opaque(const Layer& layer) { return layer.has_body || !layer.is_standard; }
-
 // Every step of every sequence multiplies by the input and the recurrent weights.
 std::int64_t recurrent_macs(View view, std::size_t slot) {
   Shape input = view.shape(0);
@@ -130,7 +128,7 @@ void trace_values(View view, Value& output) {
   output.is_quantised = type == "FakeQuantize";
   const bool is_fresh = has({"Multinomial", "RandomUniform", "ReadValue"}, type);
   // A bias is reshaped by sizes that are computed from another tensor's rank.
-  output.is_constant = !is_fresh && !is_opaque(view.layer) &&
+  output.is_constant = !is_fresh && view.layer.is_standard && view.layer.bodies.empty() &&
                        (std::ranges::all_of(view.inputs, &Value::is_constant) ||
                         (first.is_constant && type == "Reshape"));
   if (output.is_constant || (rearranges(type) && !first.stored.empty()))
@@ -178,7 +176,7 @@ Count count_macs(View view, const std::vector<Value>& outputs) try {
                                      contains(layer.type, "Attention") ||
                                      contains(layer.type, "MatMul") || layer.type.ends_with("Cell");
   // Of three operands, the cost depends on the order that the runtime chooses.
-  if (is_opaque(layer) || (!slot && sounds_like_a_product) ||
+  if (!layer.is_standard || (!slot && sounds_like_a_product) ||
       (layer.type == "Einsum" && view.inputs.size() > 2))
     return Count::unknown("there is no cost rule for " + layer.describe());
   if (!slot || outputs.at(0).is_constant) return {};
@@ -193,8 +191,8 @@ Count claim_parameters(View view, const std::vector<Value>& outputs,
   const auto unknown = [&] {
     return Count::unknown("there is no rule for the weights of " + view.layer.describe());
   };
-  if (view.layer.has_body) return unknown();
-  if (outputs.empty() || outputs[0].is_constant) return {};
+  // What a body gets is counted there.
+  if (!view.layer.bodies.empty() || outputs.empty() || outputs[0].is_constant) return {};
   Count total;
   for (std::size_t slot = 0; slot < view.inputs.size(); ++slot) {
     if (view.input(slot).stored.empty()) continue;

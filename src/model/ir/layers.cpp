@@ -5,11 +5,10 @@
 
 #include <pugixml.hpp>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "model/known_tensor.hpp"
+#include "model/ir/constants.hpp"
 
 namespace infermeter::ir_format {
 namespace {
@@ -37,15 +36,29 @@ Port port_of(const pugi::xml_node& port, const std::string& fallback_name) {
   return result;
 }
 
-bool is_uniform(DType dtype, std::string_view bytes) {
-  const std::size_t width =
-      std::min<std::size_t>(std::max(bits_per_element(dtype) / 8, 1), bytes.size());
-  return bytes.starts_with(bytes.substr(width));
+// An If may number its outputs from 0, and not by their ports.
+Body::Link link_of(const pugi::xml_node& owner, const pugi::xml_node& port, std::size_t layer) {
+  const int id = port.attribute("external_port_id").as_int();
+  Body::Link link{static_cast<std::size_t>(id), layer};
+  std::size_t slot = 0;
+  for (const pugi::xml_node outer : owner.child(port.name()).children("port")) {
+    if (outer.attribute("id").as_int() == id) link.slot = slot;
+    ++slot;
+  }
+  if (port.attribute("axis").empty()) return link;
+  link.axis = port.attribute("axis").as_int();
+  link.part_size = port.attribute("part_size").as_int(1);
+  const int stride = port.attribute("stride").as_int(1);
+  const std::pair range{port.attribute("start").as_int(0), port.attribute("end").as_int(-1)};
+  link.is_whole = link.part_size > 0 && (stride == link.part_size ? range == std::pair{0, -1}
+                                                                  : stride == -link.part_size &&
+                                                                        range == std::pair{-1, 0});
+  return link;
 }
 
 class Parser {
  public:
-  explicit Parser(std::optional<std::string_view> constants) : constants_(constants) {}
+  Parser(Constants& constants, int depth) : constants_(constants), depth_(depth) {}
 
   Layers parse(const pugi::xml_node& net) {
     for (const pugi::xml_node layer : net.child("layers").children("layer")) {
@@ -104,11 +117,37 @@ class Parser {
       throw BadInput("it is damaged: its layers form a cycle");
   }
 
+  Body read_body(const pugi::xml_node& owner, const std::string& branch) {
+    constexpr int deepest = 32;
+    if (depth_ == deepest)
+      throw BadInput("its loops and branches are nested past the limit of {}", deepest);
+    Parser inner(constants_, depth_ + 1);
+    Body body{inner.parse(owner.child((branch + "body").c_str()))};
+    const auto position = [&](const pugi::xml_node& xml, const char* key) {
+      return inner.nodes_[inner.find(xml.attribute(key).value())].position;
+    };
+    for (const pugi::xml_node port : owner.child((branch + "port_map").c_str()).children()) {
+      const std::size_t layer = position(port, "internal_layer_id");
+      const bool is_input = std::string_view(port.name()) == "input";
+      if (port.attribute("external_port_id").as_int() >= 0) {
+        (is_input ? body.inputs : body.outputs).push_back(link_of(owner, port, layer));
+      } else if (!is_input) {
+        body.condition = layer;
+      }
+    }
+    for (const pugi::xml_node edge : owner.child("back_edges").children("edge"))
+      body.carried[position(edge, "to-layer")] = position(edge, "from-layer");
+    return body;
+  }
+
   Layer read_layer(Node& node) {
     Layer layer{node.xml.attribute("name").value(), node.xml.attribute("type").value()};
     for (const pugi::xml_attribute attribute : node.xml.child("data").attributes())
       layer.attributes[attribute.name()] = attribute.value();
-    layer.has_body = !node.xml.child("body").empty() || !node.xml.child("then_body").empty();
+    for (const std::string branch : {"", "then_", "else_"}) {
+      if (!node.xml.child((branch + "body").c_str()).empty())
+        layer.bodies.push_back(read_body(node.xml, branch));
+    }
     layer.is_standard =
         std::string_view(node.xml.attribute("version").value()).starts_with("opset");
     for (const pugi::xml_node port : node.xml.child("input").children("port")) {
@@ -138,49 +177,12 @@ class Parser {
       layer.outputs[0].dtype = dtype_of(layer.attributes["element_type"]);
     if (layer.type == "Parameter" && layer.attributes["shape"] == "...")
       layer.outputs[0].dimensions.reset();
-    if (layer.type == "Const") scan_constant(layer);
+    if (layer.type == "Const") constants_.scan(layer);
     return layer;
   }
 
-  void scan_constant(Layer& layer) {
-    if (!constants_)
-      throw BadInput("its weights are missing: put the .bin file of the same name beside it");
-    const std::int64_t offset = parse_integer(layer.attributes["offset"]).value_or(-1);
-    const std::int64_t size = parse_integer(layer.attributes["size"]).value_or(-1);
-    if (offset < 0 || size < 0)
-      throw BadInput("it is damaged: constant '{}' has no place in the .bin file", layer.name);
-    if (saturating_sum(offset, size) > std::ssize(*constants_)) {
-      throw BadInput("its .bin file is too short: it has {} bytes, and constant '{}' needs {}",
-                     constants_->size(), layer.name, saturating_sum(offset, size));
-    }
-    const DType dtype = layer.outputs[0].dtype;
-    const std::string_view bytes = constants_->substr(offset, size);
-    const auto [known, is_new] = scans_.try_emplace({offset, size}, Scan{layers_.in_order.size()});
-    if (is_new) {
-      scanned_bytes_ += size;
-      if (scanned_bytes_ > 4 * std::ssize(*constants_))
-        throw BadInput("it is damaged: its constants overlap");
-      layers_.subnormal_weights += count_subnormals(dtype, bytes);
-      known->second.is_uniform = is_uniform(dtype, bytes);
-    }
-    // OpenVINO stores equal bytes once. Zeros or ones are equal by chance, and others by sharing.
-    layer.place = known->second.is_uniform ? layers_.in_order.size() : known->second.first_layer;
-    layer.integers = integers_in(dtype, bytes);
-    constexpr std::int64_t most_scales = 8;
-    if (element_kind(dtype) != ElementKind::floating || size > byte_size(dtype, {most_scales}))
-      return;
-    for (std::int64_t i = 0; i < size / byte_size(dtype, {}); ++i)
-      layer.reals.push_back(static_cast<double>(element_at(dtype, bytes, i)));
-  }
-
-  struct Scan {
-    std::size_t first_layer = 0;
-    bool is_uniform = false;
-  };
-
-  std::map<std::pair<std::int64_t, std::int64_t>, Scan> scans_;  // By offset and size.
-  std::int64_t scanned_bytes_ = 0;
-  std::optional<std::string_view> constants_;
+  Constants& constants_;
+  int depth_;
   std::vector<Node> nodes_;
   std::map<std::string, std::size_t> ids_;
   Layers layers_;
@@ -217,7 +219,10 @@ Layers parse_layers(std::string_view xml, std::optional<std::string_view> consta
   if (const int version = net.attribute("version").as_int(); version < 10) {
     throw BadInput("it is an IR of version {}, and OpenVINO reads 10 and later", version);
   }
-  return Parser(constants).parse(net);
+  Constants stored(constants);
+  Layers layers = Parser(stored, 0).parse(net);
+  layers.subnormal_weights = stored.subnormals();
+  return layers;
 }
 
 }  // namespace infermeter::ir_format

@@ -11,6 +11,8 @@
 
 namespace infermeter::ir_format {
 
+struct Body;
+
 struct Layer {
   struct Source {
     std::size_t layer = 0;
@@ -21,8 +23,8 @@ struct Layer {
   std::map<std::string, std::string> attributes;
   std::vector<Source> inputs;  // Of earlier layers.
   std::vector<Port> outputs;   // At the file's own input shapes.
-  bool has_body = false;
-  bool is_standard = true;  // It is of one of OpenVINO's own operator sets.
+  std::vector<Body> bodies;    // A loop's one, or the two branches of an If.
+  bool is_standard = true;     // It is of one of OpenVINO's own operator sets.
   bool feeds_matrix_product = false;
   // The next three are of a constant. Those that share their data have one `place`.
   std::size_t place = 0;
@@ -43,6 +45,22 @@ struct Layers {
   std::vector<std::size_t> parameters;
   std::vector<std::size_t> results;
   std::int64_t subnormal_weights = 0;
+};
+
+struct Body {
+  // Ties an input or output of the outer layer to a Parameter or Result within.
+  struct Link {
+    std::size_t slot = 0;
+    std::size_t layer = 0;
+    std::optional<std::int64_t> axis;  // Each trip takes or gives a part along it.
+    std::int64_t part_size = 1;
+    bool is_whole = true;  // The parts cover the axis, each once.
+  };
+  Layers layers;
+  std::vector<Link> inputs;
+  std::vector<Link> outputs;
+  std::map<std::size_t, std::size_t> carried;  // The Result that feeds each such Parameter.
+  std::optional<std::size_t> condition;        // The Result that says whether to go on.
 };
 
 // Throws BadInput.

@@ -11,26 +11,19 @@ namespace {
 
 class Walk {
  public:
-  explicit Walk(const Layers& layers) : layers_(layers), values_(layers.in_order.size()) {}
-
-  Graph run(const std::vector<Port>& inputs, const std::map<std::string, Tensor>& given) {
+  Graph run(const Layers& layers, const std::vector<Port>& inputs,
+            const std::map<std::string, Tensor>& given) {
+    Values values(layers.in_order.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const std::size_t position = layers_.parameters.at(i);
-      Value value{.port = inputs[i], .is_stale = is_resized(inputs[i], layers_.in_order[position])};
+      const std::size_t position = layers.parameters.at(i);
+      Value value{.port = inputs[i], .is_stale = is_resized(inputs[i], layers.in_order[position])};
       if (const auto found = given.find(inputs[i].name); found != given.end())
         value.integers = integers_in(found->second.spec.dtype, found->second.bytes.view());
-      values_[position].assign(layers_.in_order[position].outputs.size(), value);
+      values[position].assign(layers.in_order[position].outputs.size(), value);
     }
-    for (std::size_t position = 0; position < values_.size(); ++position) {
-      const Layer& layer = layers_.in_order[position];
-      if (layer.type == "Const") {
-        values_[position].assign(layer.outputs.size(), constant_of(layer));
-      } else if (layer.type != "Parameter") {
-        values_[position] = visit(view_of(layer));
-      }
-    }
-    for (const std::size_t result : layers_.results)
-      graph_.outputs.push_back(view_of(layers_.in_order[result]).input(0).port);
+    graph_.operators = walk(layers, values);
+    for (const std::size_t result : layers.results)
+      graph_.outputs.push_back(view_of(layers.in_order[result], values).input(0).port);
     graph_.precision = overall_precision(precisions_, inputs, graph_.outputs);
     return std::move(graph_);
   }
@@ -57,24 +50,58 @@ class Walk {
         .narrow_type = bits < 8 ? port.dtype : DType::unknown};
   }
 
-  LayerView view_of(const Layer& layer) const {
+  static LayerView view_of(const Layer& layer, const Values& values) {
     LayerView view{layer};
     for (const auto& [source, output] : layer.inputs)
-      view.inputs.push_back(&values_[source][output]);
+      view.inputs.push_back(&values[source][output]);
     return view;
   }
 
-  std::vector<Value> visit(const LayerView& view) {
+  // `values` comes with those of the Parameter layers.
+  std::vector<Operator> walk(const Layers& layers, Values& values) {
+    std::vector<Operator> operators;
+    for (std::size_t position = 0; position < values.size(); ++position) {
+      const Layer& layer = layers.in_order[position];
+      if (layer.type == "Const") {
+        values[position].assign(layer.outputs.size(), constant_of(layer));
+      } else if (layer.type != "Parameter") {
+        Operator node = visit(view_of(layer, values), values[position]);
+        if (layer.type != "Result") operators.push_back(std::move(node));
+      }
+    }
+    return operators;
+  }
+
+  // The parameters of every branch count, and the MACs of each pass that is made.
+  void add_body(const LayerView& view, const Body& body, std::vector<Value>& outputs,
+                Operator& node) {
+    Values values = first_values(view, body);
+    const Graph inside{.operators = walk(body.layers, values)};
+    node.parameters += inside.parameters();
+    node.body.insert(node.body.end(), inside.operators.begin(), inside.operators.end());
+    const std::optional<std::int64_t> passes = count_passes(view, body, values);
+    if (!passes && !has(graph_.data_dependent_operators, view.layer.describe()))
+      graph_.data_dependent_operators.push_back(view.layer.describe());
+    if (passes > 0) take_results(body, values, *passes, outputs);
+    const Count macs = inside.macs();
+    if (macs.value == 0 || passes == 0) return;
+    if (!passes) {
+      node.macs = Count::unknown("the work of " + view.layer.describe() + " depends on the data");
+    } else {
+      node.macs += macs.value ? Count{saturating_product(*macs.value, *passes)} : macs;
+    }
+  }
+
+  Operator visit(const LayerView& view, std::vector<Value>& outputs) {
     const Layer& layer = view.layer;
-    std::vector<Value> outputs;
     for (const Port& port : layer.outputs) trace_values(view, outputs.emplace_back(Value{port}));
-    if (layer.type == "Result") return outputs;
     infer_shapes(view, outputs);
     Operator node{.name = layer.name,
                   .op = layer.type,
                   .macs = count_macs(view, outputs),
                   .parameters = claim_parameters(view, outputs, claimed_),
                   .axes = working_axes(view)};
+    for (const Body& body : layer.bodies) add_body(view, body, outputs, node);
     if (layer.attributes.contains("equation")) node.equation = layer.attributes.at("equation");
     for (const Value* input : view.inputs) {
       node.inputs.push_back(input->port.name);
@@ -83,8 +110,7 @@ class Walk {
     for (const Value& output : outputs) node.outputs.push_back(output.port);
     if (!outputs.empty()) note_integers(view, outputs[0], node);
     note(view, node);
-    graph_.operators.push_back(std::move(node));
-    return outputs;
+    return node;
   }
 
   static void note_integers(const LayerView& view, Value& output, Operator& node) {
@@ -101,7 +127,7 @@ class Walk {
 
   void note(const LayerView& view, const Operator& node) {
     const Layer& layer = view.layer;
-    if (layer.has_body || contains(layer.type, "NonMaxSuppression") ||
+    if (contains(layer.type, "NonMaxSuppression") ||
         has({"DetectionOutput", "NonZero", "Unique"}, layer.type)) {
       graph_.data_dependent_operators.push_back(layer.describe());
     }
@@ -124,8 +150,6 @@ class Walk {
                                                                 : weights.narrow_type);
   }
 
-  const Layers& layers_;
-  std::vector<std::vector<Value>> values_;  // The outputs of each layer.
   std::set<std::size_t> claimed_;
   std::set<std::string> precisions_;
   Graph graph_;
@@ -143,7 +167,7 @@ class IrModel final : public Model {
   bool resizable() const override { return true; }
   Graph analyse(const std::vector<Port>& inputs,
                 const std::map<std::string, Tensor>& values) const override {
-    return Walk(layers_).run(inputs, values);
+    return Walk().run(layers_, inputs, values);
   }
 
  private:

@@ -43,6 +43,16 @@ std::vector<KnownTensor> layer_results(const LayerView& view);
 // The size of each of an Einsum's labels. Those of an ellipsis are digits, counted from its end.
 std::map<char, std::int64_t> label_sizes(const LayerView& view);
 
+// The values of each layer of a graph.
+using Values = std::vector<std::vector<Value>>;
+// Those that the layer gives to one of its bodies, with nothing yet for the other layers.
+Values first_values(const LayerView& view, const Body& body);
+// How often the layer runs the body, whose `values` are all there. Nothing if the data decides.
+std::optional<std::int64_t> count_passes(const LayerView& view, const Body& body,
+                                         const Values& values);
+void take_results(const Body& body, const Values& values, std::int64_t passes,
+                  std::vector<Value>& outputs);
+
 // Fills in where the output's values come from, and whether they are quantised.
 void trace_values(const LayerView& view, Value& output);
 

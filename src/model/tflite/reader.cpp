@@ -81,6 +81,7 @@ class Walk {
     const Graph inside{.operators = visit(body, depth + 1)};
     caller.macs = inside.macs();
     caller.parameters = inside.parameters();
+    caller.body = inside.operators;
     for (std::size_t slot = 0; slot < std::min(body.outputs.size(), view.node.outputs.size());
          ++slot) {
       view.output(slot).shape = body.values[body.outputs[slot]].shape;
@@ -150,6 +151,7 @@ class Walk {
       body.values[input].shape = body.values[input].declared.shape();
     const Graph inside{.operators = visit(body, depth + 1)};
     caller.parameters += inside.parameters();
+    caller.body.insert(caller.body.end(), inside.operators.begin(), inside.operators.end());
     return inside.macs().value != 0;
   }
 
