@@ -11,7 +11,7 @@ import openvino
 import openvino.opset13 as ops
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from program import document, record, refusal
 
 from bench.tflite_writer import Writer
@@ -77,9 +77,8 @@ def test_tflite_shapes_at_another_size_are_those_of_the_interpreter():
     target = add("CONCATENATION", [rows, ints(-1)], 1, "Concatenation", "int32")
     flat = add("RESHAPE", [volume, target], 2)
     y = add("GATHER_ND", [flat, ints([0], [1])], 2)
-    interpreter = Interpreter(
-        w.save("model.tflite", [x], [y]), experimental_preserve_all_tensors=True
-    )
+    plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(w.save("model.tflite", [x], [y]), experimental_op_resolver_type=plain)
     interpreter.resize_tensor_input(x, [2, 4, 4, 8])
     interpreter.allocate_tensors()
     interpreter.invoke()
@@ -211,9 +210,11 @@ def test_a_resized_ir_has_the_shapes_that_openvino_gives_it():
     assert seen["outputs"][0]["shape"] == result["outputs"][0]["shape"] == [5, 3]
 
 
-def ort_of(source):
+def ort_of(source, level="EXTENDED"):
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.graph_optimization_level = getattr(
+        onnxruntime.GraphOptimizationLevel, f"ORT_ENABLE_{level}"
+    )
     options.optimized_model_filepath = "model.ort"
     onnxruntime.InferenceSession(source, options)
     return "model.ort"
@@ -229,6 +230,16 @@ def test_an_ort_file_costs_what_its_source_does():
     assert "truncated" in refusal("run", "cut.ort")
     result = record("model.ort", "--batch", "2")
     assert (result["model"]["format"], result["outputs"][0]["shape"]) == ("ort", [2, 5])
+
+
+def test_a_quantised_ort_file_has_its_costs_with_the_channels_last():
+    graph = """(uint8[1, 3, 8, 6] x) => (uint8[1, 4, 3, 2] y) {
+        c = QLinearConv(x, scale, zero, w, scale, signed, scale, zero)
+        y = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(c) }"""
+    grid = {"scale": np.float32(0.1), "zero": np.uint8(0), "signed": np.int8(0)}
+    source = models.save(graph, w=models.ones(4, 3, 3, 3, dtype=np.int8), **grid)
+    seen = document("inspect", ort_of(source, "ALL"))
+    assert (seen["parameters"], seen["macs"], seen["precision"]) == (108, 24 * 108, "int8")
 
 
 def test_files_past_a_readers_limit_are_refused_before_they_are_read():

@@ -116,6 +116,10 @@ Learnt role_of_stored(View view, std::size_t slot) {
   }
   // A lone number is a formula's constant.
   if (stored_elements(value) <= 1) return Learnt::no;
+  // Dynamic quantisation multiplies the weights' scales by the one that it has just computed.
+  if (type == "Multiply" && slot < 2 && view.inputs.size() == 2 &&
+      view.input(1 - slot).port.shape() == Shape{})
+    return Learnt::no;
   return has(combining, type) ? Learnt::yes : Learnt::unknown;
 }
 

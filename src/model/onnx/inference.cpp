@@ -1,5 +1,6 @@
 #include "model/onnx/inference.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include <onnx/defs/schema.h>
@@ -35,9 +36,12 @@ const StandIn* find_stand_in(const onnx::NodeProto& node) {
       {"GroupNorm", same_shape},
       {"LayerNormalization", same_shape},
       {"MatMulIntegerToFloat", {"MatMul", {0, 1}, 2}},
+      {"NhwcFusedConv", {"Conv", {0, 1}}},
+      {"NhwcMaxPool", {"MaxPool", {0}}},
       {"QGemm", {"Gemm", {0, 3}, 8}},
       {"QLinearAdd", {"Add", {0, 3}}},
       {"QLinearAveragePool", {"AveragePool", {0}}},
+      {"QLinearConv", {"Conv", {0, 3}}},
       {"QLinearGlobalAveragePool", {"GlobalAveragePool", {0}}},
       {"QLinearLeakyRelu", same_shape},
       {"QLinearMul", {"Mul", {0, 3}}},
@@ -51,10 +55,23 @@ const StandIn* find_stand_in(const onnx::NodeProto& node) {
       {"Tokenizer", {}},
   };
   const auto found = stand_ins.find(node.op_type());
-  const bool applies =
-      (node.domain().empty() || node.domain() == "com.microsoft") &&
-      (int_attribute(node, "channels_last", 0) == 0 || node.op_type() == "GroupNorm");
+  const bool applies = node.domain().empty() || is_contrib(node);
   return applies && found != stand_ins.end() ? &found->second : nullptr;
+}
+
+bool has_channels_last(const onnx::NodeProto& node) {
+  return node.op_type().starts_with("Nhwc") ||
+         (int_attribute(node, "channels_last", 0) != 0 && node.op_type() != "GroupNorm");
+}
+
+// The value with its channels moved from the second axis to the last, or back.
+Value with_channels_moved(const Value& value, bool to_last) {
+  Port port = port_from("", value.type);
+  if (port.dimensions && port.dimensions->size() > 2) {
+    std::vector<Dimension>& sizes = *port.dimensions;
+    std::rotate(sizes.begin() + 1, to_last ? sizes.begin() + 2 : sizes.end() - 1, sizes.end());
+  }
+  return Value::of_type(type_from(port));
 }
 
 onnx::NodeProto restate(const onnx::NodeProto& node, const StandIn& stand_in,
@@ -106,6 +123,17 @@ void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& 
   }
 }
 
+// ONNX's own operators take the channels first.
+void apply_stand_in(const onnx::OpSchema& schema, const StandIn& stand_in, NodeView& view) {
+  const onnx::NodeProto standard = restate(view.node, stand_in, schema);
+  if (!has_channels_last(view.node)) return apply_schema(schema, standard, view);
+  const Value image = with_channels_moved(view.input(0), false);
+  NodeView moved = view;
+  moved.inputs.at(0) = &image;
+  apply_schema(schema, standard, moved);
+  view.outputs.at(0) = with_channels_moved(moved.output(), true);
+}
+
 // ONNX's types do not hold a sequence's length.
 void size_joined_axis(NodeView& view) {
   const Value& sequence = view.input(0);
@@ -136,8 +164,8 @@ bool infer_outputs(NodeView& view, const Opsets& opsets) {
   if (stand_in != nullptr) schema = onnx::OpSchemaRegistry::Schema(stand_in->op);
   if (schema == nullptr) return stand_in != nullptr;
   try {
-    apply_schema(*schema, stand_in != nullptr ? restate(view.node, *stand_in, *schema) : view.node,
-                 view);
+    if (stand_in != nullptr) apply_stand_in(*schema, *stand_in, view);
+    if (stand_in == nullptr) apply_schema(*schema, view.node, view);
   } catch (const std::exception&) {
     // The outputs stay unknown. Whether the node is really wrong is for the runtime to say.
   }

@@ -128,6 +128,7 @@ const Product* find_product(const std::string& op) {
       {"MatMulNBits", {matrix_product}},
       {"MultiHeadAttention", {contrib_attention, 0}},
       {"QAttention", {contrib_attention}},
+      {"NhwcFusedConv", {convolution}},
       {"QGemm", {matrix_product, 3}},
       {"QLinearConv", {convolution, 3}},
       {"QLinearMatMul", {matrix_product, 3}},

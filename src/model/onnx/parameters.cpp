@@ -52,6 +52,7 @@ const std::vector<int>* weight_slots(const std::string& op) {
       {"PRelu", {1}},
       {"QAttention", {1, 2}},
       {"QEmbedLayerNormalization", {2, 3, 4, 5, 6}},
+      {"NhwcFusedConv", {1, 2}},
       {"QGemm", {3, 6}},
       {"QLinearAdd", {0, 3}},
       {"QLinearConv", {3, 8}},
