@@ -30,6 +30,16 @@ def test_layers_need_not_be_named_as_their_blobs():
     assert shapes(record(prototxt(HEAD + crossed))) == {"last": [1, 2, 6, 6]}
 
 
+def test_one_convolution_may_serve_two_inputs_of_one_shape():
+    text = """layer { name: "in" type: "Input" top: "a" top: "b"
+                      input_param { shape { dim: [1, 3, 4, 4] } } }
+    layer { name: "both" type: "Convolution" bottom: "a" bottom: "b" top: "c" top: "d"
+            convolution_param { num_output: 2 kernel_size: 1 } }"""
+    result = record(prototxt(text))
+    assert shapes(result) == {"both": [1, 2, 4, 4], "both.1": [1, 2, 4, 4]}
+    assert (result["model"]["parameters"], result["model"]["macs"]) == (8, 2 * 16 * 6)
+
+
 def test_weights_that_layers_share_by_name_count_once():
     layer = """layer {{ name: "{0}" type: "InnerProduct" bottom: "maps" top: "{0}"
                         param {{ name: "w" }} inner_product_param {{ num_output: 2 }} }}"""

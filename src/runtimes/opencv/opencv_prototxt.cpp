@@ -125,6 +125,14 @@ void adapt_settings(TextField& layer, const Descriptor& schema) {
     throw Refusal("OpenCV has no operator {}: see {}", type, describe(layer));
 }
 
+// Caffe lets one shape serve all the blobs of an Input layer, and OpenCV does not.
+void repeat_input_shape(TextField& layer) {
+  const auto settings = std::ranges::find(layer.fields, "input_param", &TextField::name);
+  if (settings == layer.fields.end() || settings->fields.size() != 1) return;
+  const TextField shape = settings->fields.front();
+  settings->fields.assign(std::ranges::count(layer.fields, "top", &TextField::name), shape);
+}
+
 // Gives every blob a name of its own, which for a convolution is the layer's.
 class BlobNamer {
  public:
@@ -183,6 +191,7 @@ Prototxt adapt_prototxt(std::string_view text) {
   Prototxt adapted;
   for (TextField& layer : net) {
     if (layer.name != "layer" && layer.name != "layers") continue;
+    repeat_input_shape(layer);
     adapted.layer_names[layer.value_of("name")] = namer.rename(layer);
     if (schema != nullptr)
       adapt_settings(layer, *schema->FindFieldByName(layer.name)->message_type());
