@@ -99,7 +99,7 @@ class Step {
       case Family::block:
         return axis_ == 0 ? within(0, run_) : mixes();
       case Family::spatial:
-        return axis_ == 0 ? at(0) : mixes();
+        return through_spatial();
       case Family::attention:
         return slot_ == 0 && axis_ >= rank() - 2 ? mixes() : leading();
       case Family::product:
@@ -159,7 +159,8 @@ class Step {
     const std::int64_t axis = axis_ + rank_added();
     if (fits(axis)) return at(axis);
     if (!to_ || rank_added() > 0) return by_size();
-    if (to_->at(axis) % entries_ != 0) return mixes();
+    const bool resamples = op_.starts_with("resize") || has({"interpolate", "upsample"}, op_);
+    if (resamples || to_->at(axis) % entries_ != 0) return mixes();
     // What was folded into one sample stays so when it is joined with more of its kind.
     const bool is_folded = axis_ > 0 && from_[0] == 1 && from_[axis_] > entries_;
     return is_folded ? within(axis, to_->at(axis) / entries_) : Trail{lost};
@@ -180,6 +181,14 @@ class Step {
         element_count(from_) == 0)
       return {lost};
     return at_stride(run_ * elements_after(from_, axis_));
+  }
+
+  // Filters that differ by sample, and norms by group, move the batch into the channels.
+  Trail through_spatial() const {
+    if (op_ == "instancenormalization" && axis_ == 1) return at(1);
+    const bool has_own_filters = operands_.size() > 1 && operands_[1].trail.kind == placed;
+    if (contains(op_, "conv") && has_own_filters) return {lost};
+    return axis_ == 0 ? at(0) : mixes();
   }
 
   Trail through_transposition() const {

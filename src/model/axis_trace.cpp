@@ -24,9 +24,10 @@ Trails trails_of_inputs(const std::vector<Port>& inputs, const std::vector<Input
   for (const InputAxis& at : axes) {
     axis_rules::Operand& operand = trails[inputs[at.input].name];
     if (operand.trail.kind == Trail::Kind::placed) continue;
+    const bool shares_name = !first.name.empty() && dimension(at).name == first.name;
+    const bool is_table = operand.shape && operand.shape->size() == 2;
     const bool is_tied =
-        &at == &axes.front() || (!first.name.empty() && dimension(at).name == first.name &&
-                                 dimension(at).size == first.size);
+        &at == &axes.front() || ((shares_name || is_table) && dimension(at).size == first.size);
     operand.trail = is_tied && operand.shape && inputs[at.input].kind == "tensor"
                         ? Trail{Trail::Kind::placed, static_cast<std::int64_t>(at.axis)}
                         : Trail{Trail::Kind::lost};
@@ -71,11 +72,17 @@ AxisFate trace_axis(const Graph& graph, const std::vector<Port>& inputs,
     }
   }
   // One output that keeps the entries is enough, unless another mixes them. A loss does not count.
+  const Port& first = inputs[axes[0].input];
+  const bool is_signal =
+      first.dimensions.value().size() == 1 && element_kind(first.dtype) == ElementKind::floating;
   std::optional<AxisFate> best;
   for (const Port& output : graph.outputs) {
     const axis_rules::Operand& end = trails[output.name];
     if (end.trail.kind == Trail::Kind::none) continue;
     AxisFate fate = fate_at(output, end, entries, !graph.data_dependent_operators.empty());
+    // Bare numbers that the graph gives a batch axis of their own are one signal.
+    if (is_signal && end.trail.axis > 0 && end.shape && end.shape->front() == 1)
+      fate = {AxisFate::Kind::folded, fmt::format("output '{}' has them in one row", output.name)};
     const bool is_one_number = end.shape && element_count(*end.shape) == 1;
     if (end.trail.kind == Trail::Kind::mixed && !is_one_number) return fate;
     if (!best || fate.kind < best->kind) best = std::move(fate);

@@ -26,8 +26,8 @@ struct AxisFate {
   bool rules_out_a_batch() const { return kind == Kind::folded || kind == Kind::mixed; }
 };
 
-// Follows the first of `axes`, whose size must be above 1, together with those of the others that
-// have its name in `inputs`. The rest are only taken to belong to the same samples.
+// Follows the first of `axes`, whose size must be above 1, with those others of its size that have
+// its name or are the rows of a matrix. The rest may be stacks of states, and are not followed.
 AxisFate trace_axis(const Graph& graph, const std::vector<Port>& inputs,
                     const std::vector<InputAxis>& axes);
 

@@ -123,7 +123,10 @@ class BatchFinder {
       if (!declared[i].dimensions || question_.resizable) declared[i] = given_[i];
     }
     const std::optional<std::size_t> main = main_input(given_);
-    if (!main) return {};
+    if (!main) {
+      const std::int64_t batch = fixed_batch(declared, graph_at(given_));
+      return batch > 1 && given_[0].shape() == Shape{batch} ? InputAxes{{0, 0}} : InputAxes{};
+    }
     const std::size_t first_axis = given_[*main].batch_axis.value_or(0);
     const std::optional<std::int64_t> first = dimension_at(given_, {*main, first_axis}).size;
     const bool may_resize =

@@ -2,6 +2,7 @@
 
 import models
 import numpy as np
+import openvino
 import pytest
 from models import ones
 from program import document, record, refusal, warnings
@@ -73,6 +74,7 @@ def test_a_waveform_is_one_sample_and_its_length_is_asked_for():
     assert seen(model, "--shape", "16000") == (1, 313_600)
     assert seen(model, "--shape", "16000", "--batch", "1") == (1, 313_600)
     assert "--dim unk__7=N" in refusal("run", model)
+    assert seen(model_of("?", "r = Unsqueeze(x, zero) y = Tanh(r)"), "--shape", "100")[0] == 1
 
 
 def test_a_sequence_that_comes_first_leaves_the_batch_second():
@@ -91,6 +93,8 @@ def test_the_nodes_of_a_graph_are_no_batch():
         y = ScatterND<reduction="add">(h, to, m) }"""
     model = models.save(graph, w=ones(4, 4), last=[1])
     assert seen(model, "--shape", "x=100x4", "--dim", "edges=400") == (1, 1600)
+    dense = "(float[9, 9] links, float[9, 4] x) => (float[9, 4] y) { y = MatMul(links, x) }"
+    assert seen(models.save(dense)) == (1, 324)
 
 
 def test_the_user_has_the_last_word_on_a_guess():
@@ -102,6 +106,14 @@ def test_the_user_has_the_last_word_on_a_guess():
     assert (
         seen(model_of("?, 4", "y = Softmax<axis=0>(x)"), "--shape", "8x4", "--batch", "8")[0] == 8
     )
+
+
+def test_an_ir_has_the_batch_of_its_source():
+    source = openvino.Core().read_model(model_of("6, 3, 4", ATTEND))
+    openvino.save_model(source, "model.xml")
+    assert seen("model.xml") == (3, 288)
+    resized = document("inspect", "model.xml", "--batch", "5")
+    assert (resized["inputs"][0]["shape"], resized["macs"]) == ([6, 5, 4], 288)
 
 
 def test_a_resized_file_must_keep_its_samples_apart():
