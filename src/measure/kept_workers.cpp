@@ -11,9 +11,11 @@ namespace {
 constexpr std::size_t most_kept_workers = 4;
 
 // Points that differ in any of these never share a worker, since runtimes keep global state.
+// cuBLAS, for one, reads only once whether it may compute in TF32.
 std::string kind_of_worker(const Point& point) {
-  std::string kind = fmt::format("{} {} {} {}", point.runtime, point.runtime_path.value_or(""),
-                                 point.device, point.threads.value_or(0));
+  std::string kind =
+      fmt::format("{} {} {} {} {} {}", point.target, point.runtime, point.runtime_path.value_or(""),
+                  point.device, point.threads.value_or(0), point.precision.value_or(""));
   for (const auto& [key, value] : point.options) kind += fmt::format(" {}={}", key, value);
   return kind;
 }

@@ -52,7 +52,7 @@ struct EffectiveSettings {
   bool run_moves_inputs = false;
   bool run_moves_outputs = false;
   std::optional<std::string> state;  // Of a stateful model: "reset" before each call, or "kept".
-  std::optional<std::string> sizes;  // Set only if it differs from the request.
+  std::optional<std::string> sizes;  // The worker sets it, as the model was loaded.
 };
 
 struct RuntimeBuild {

@@ -76,15 +76,33 @@ std::optional<Duration> RuntimeWorker::compile(const RequestedSettings& settings
   return clock_.now() - start;
 }
 
-LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
+LoadReport RuntimeWorker::open_session(RequestedSettings settings, const OpenSession& open) {
   const std::vector<TensorSpec> specs = specs_of(inputs_);
   LoadReport report{.baseline_bytes = resident_bytes()};
-  const Duration start = clock_.now();
-  session_ = backend().load(settings, specs);
-  report.load_time = clock_.now() - start;
+  const auto timed_open = [&] {
+    const Duration start = clock_.now();
+    session_ = open(settings, specs);
+    report.load_time = clock_.now() - start;
+  };
+  try {
+    timed_open();
+  } catch (const Failure&) {
+    if (!settings.may_fix_sizes) throw;
+    settings.sizes = "fixed";
+    timed_open();
+  }
   session_->copy_in(inputs_);
   report.loaded_bytes = resident_bytes();
   report.settings = session_->settings();
+  report.settings.sizes = settings.sizes;
+  resets_state_ = report.settings.state == "reset";
+  return report;
+}
+
+LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
+  LoadReport report = open_session(settings, [&](const auto& chosen, const auto& specs) {
+    return backend().load(chosen, specs);
+  });
   far_call_.reset();
   if (auto* far = dynamic_cast<FarBackend*>(&backend())) report.remote = far->take_use();
   return report;
@@ -93,9 +111,9 @@ LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
 LoadReport RuntimeWorker::load_profiled(const RequestedSettings& settings, bool with_graph) {
   auto* profiling = dynamic_cast<ProfilingBackend*>(&backend());
   if (profiling == nullptr) return Worker::load_profiled(settings, with_graph);
-  session_ = profiling->load_profiled(settings, specs_of(inputs_), with_graph);
-  session_->copy_in(inputs_);
-  return {.settings = session_->settings()};
+  return open_session(settings, [&](const auto& chosen, const auto& specs) {
+    return profiling->load_profiled(chosen, specs, with_graph);
+  });
 }
 
 void RuntimeWorker::start_profile() { dynamic_cast<ProfiledSession&>(session()).start_profile(); }
@@ -107,7 +125,10 @@ KernelProfile RuntimeWorker::take_profile() {
 Block RuntimeWorker::time_block(const BlockRequest& request) {
   Session& model = session();
   if (auto* far = dynamic_cast<FarSession*>(&model)) return time_far_calls(*far, request);
-  for (int i = 0; i < request.discarded_calls; ++i) model.run();
+  for (int i = 0; i < request.discarded_calls; ++i) {
+    if (resets_state_) model.reset_state();
+    model.run();
+  }
   const Duration preempted_before = clock_.time_preempted();
   const Duration cpu_before = clock_.cpu_time();
   Block block =
@@ -131,14 +152,19 @@ Block RuntimeWorker::time_far_calls(FarSession& model, const BlockRequest& reque
   return block;
 }
 
-// One reading of the clock ends a call and starts the next.
+// One reading of the clock ends a call and starts the next, unless state is reset between them.
 Block RuntimeWorker::time_tight_loop(Session& model, const BlockRequest& request) {
   const auto min_calls = static_cast<std::size_t>(request.min_calls);
   std::size_t calls = 0;
+  if (resets_state_) model.reset_state();
   const Duration start = clock_.now();
   const Duration end = start + request.duration;
   Duration last = start;
   while (calls < most_calls_per_block && (calls < min_calls || last < end)) {
+    if (resets_state_ && calls > 0) {
+      model.reset_state();
+      last = clock_.now();
+    }
     model.run();
     const Duration now = clock_.now();
     call_times_[calls++] = now - last;
@@ -153,6 +179,7 @@ Block RuntimeWorker::time_frames(Session& model, const BlockRequest& request) {
   Block block{.start = std::max(request.first_due, clock_.now())};
   Duration due = block.start;
   do {
+    if (resets_state_) model.reset_state();
     clock_.sleep_until(due);
     const Duration start = clock_.now();
     model.run();

@@ -38,6 +38,10 @@ class RuntimeWorker final : public Worker {
   Platform far_platform() override { return dynamic_cast<FarBackend&>(backend()).platform(); }
 
  private:
+  using OpenSession = std::function<std::unique_ptr<Session>(const RequestedSettings&,
+                                                             const std::vector<TensorSpec>&)>;
+
+  LoadReport open_session(RequestedSettings settings, const OpenSession& open);
   Backend& backend();
   Session& session();
   Block time_tight_loop(Session& model, const BlockRequest& request);
@@ -53,6 +57,7 @@ class RuntimeWorker final : public Worker {
   std::unique_ptr<Backend> backend_;
   std::vector<Tensor> inputs_;
   std::unique_ptr<Session> session_;
+  bool resets_state_ = false;
   std::optional<Duration> far_call_;  // Of the last block.
 };
 

@@ -1,0 +1,82 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "measure/kept_workers.hpp"
+#include "worker/runtime_worker.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct SteppedClock final : Clock {
+  Duration time{};
+
+  Duration now() override { return time; }
+  Duration cpu_time() override { return time; }
+  Duration time_preempted() override { return {}; }
+  void sleep_until(Duration then) override { time = std::max(time, then); }
+};
+
+// Each call takes a millisecond longer than the last, and a reset takes a second.
+class GrowingSession final : public Session {
+ public:
+  explicit GrowingSession(SteppedClock& clock) : clock_(clock) {}
+
+  EffectiveSettings settings() const override { return {.state = "reset"}; }
+  void copy_in(const std::vector<Tensor>& /*inputs*/) override {}
+  void run() override { clock_.time += ++calls_ * 1ms; }
+  void reset_state() override {
+    calls_ = 0;
+    clock_.time += 1s;
+  }
+  std::vector<Tensor> outputs() override { return {}; }
+  void copy_out() override {}
+
+ private:
+  SteppedClock& clock_;
+  int calls_ = 0;
+};
+
+class GrowingBackend final : public Backend {
+ public:
+  explicit GrowingBackend(SteppedClock& clock) : clock_(clock) {}
+
+  RuntimeBuild describe() const override { return {}; }
+  std::vector<std::string> devices() override { return {"cpu"}; }
+  Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
+  std::unique_ptr<Session> load(const RequestedSettings& /*settings*/,
+                                const std::vector<TensorSpec>& /*inputs*/) override {
+    return std::make_unique<GrowingSession>(clock_);
+  }
+
+ private:
+  SteppedClock& clock_;
+};
+
+TEST(Worker, ResetsStateOutsideTheClock) {
+  SteppedClock clock;
+  RuntimeWorker worker(
+      [&](const RuntimeChoice& /*runtime*/) { return std::make_unique<GrowingBackend>(clock); },
+      clock);
+  worker.open({});
+  worker.load({});
+  EXPECT_EQ(worker.time_block({}).wall_time, 1ms);
+  EXPECT_THAT(worker.time_block({.min_calls = 3, .discarded_calls = 1, .max_samples = 3}).samples,
+              testing::ElementsAre(1ms, 1ms, 1ms));
+  EXPECT_THAT(worker.time_block({.duration = 4s, .max_samples = 3, .period = 2s}).samples,
+              testing::ElementsAre(1ms, 1ms));
+}
+
+TEST(KeptWorkers, ServeOnlyOnePrecision) {
+  const Point fp32{.runtime = "onnxruntime", .device = "cuda", .precision = "fp32"};
+  Point tf32 = fp32;
+  tf32.precision = "tf32";
+  KeptWorkers kept;
+  kept.keep(fp32, {.runtime = {.version = "kept"}});
+  EXPECT_EQ(kept.take(tf32).runtime.version, "");
+  EXPECT_EQ(kept.take(fp32).runtime.version, "kept");
+}
+
+}  // namespace
+}  // namespace infermeter
