@@ -16,7 +16,7 @@ DType Api::dtype_of(const ov_tensor_t* tensor) const {
       {F32, DType::float32},     {F64, DType::float64},   {I8, DType::int8},
       {I16, DType::int16},       {I32, DType::int32},     {I64, DType::int64},
       {U8, DType::uint8},        {U16, DType::uint16},    {U32, DType::uint32},
-      {U64, DType::uint64}};
+      {U64, DType::uint64},      {STRING, DType::string}};
   // Older releases number the types from one higher, so that our F64 is their F32.
   static const int shift = [&] {
     std::int64_t one = 1;

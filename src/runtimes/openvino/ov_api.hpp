@@ -30,7 +30,12 @@ struct Api {
   OPENVINO_FUNCTION(core_set_property);
   OPENVINO_FUNCTION(core_read_model);
   OPENVINO_FUNCTION(core_compile_model);
+  OPENVINO_FUNCTION(core_read_model_from_memory_buffer);
   OPENVINO_FUNCTION(model_free);
+  OPENVINO_FUNCTION(model_const_input_by_index);
+  OPENVINO_FUNCTION(output_const_port_free);
+  OPENVINO_FUNCTION(port_get_partial_shape);
+  OPENVINO_FUNCTION(partial_shape_free);
   OPENVINO_FUNCTION(model_reshape_by_port_indexes);
   OPENVINO_FUNCTION(model_inputs_size);
   OPENVINO_FUNCTION(compiled_model_free);
@@ -48,6 +53,7 @@ struct Api {
   OPENVINO_FUNCTION(tensor_free);
   OPENVINO_FUNCTION(tensor_data);
   OPENVINO_FUNCTION(tensor_get_shape);
+  OPENVINO_FUNCTION(tensor_set_shape);
   OPENVINO_FUNCTION(tensor_get_byte_size);
   OPENVINO_FUNCTION(tensor_get_element_type);
   OPENVINO_FUNCTION(shape_free);

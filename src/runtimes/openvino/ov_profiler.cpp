@@ -19,6 +19,15 @@ void serialise(const Api& api, const char* path_symbols, const ov_model_t* model
   function(*reinterpret_cast<const std::shared_ptr<const void>*>(model), xml, Path(), 0);
 }
 
+// The name of an implementation ends in its type, as "jit_avx2_I8" and "brgemm_avx2_f32" do.
+std::optional<std::string> precision_of(std::string_view implementation) {
+  static const std::map<std::string, std::string> types{
+      {"f32", "fp32"},  {"fp32", "fp32"}, {"f16", "fp16"}, {"fp16", "fp16"},
+      {"bf16", "bf16"}, {"i8", "int8"},   {"u8", "int8"}};
+  const auto type = types.find(lower_case(implementation.substr(implementation.rfind('_') + 1)));
+  return type == types.end() ? std::nullopt : std::optional(type->second);
+}
+
 }  // namespace
 
 Counters read_counters(const Api& api, const ov_infer_request_t* request, std::int64_t calls) {
@@ -26,7 +35,8 @@ Counters read_counters(const Api& api, const ov_infer_request_t* request, std::i
   api.check(api.infer_request_get_profiling_info(request, &list));
   Counters counters{.calls = calls};
   for (const ov_profiling_info_t& node : std::span(list.profiling_infos, list.size)) {
-    counters.kernels.push_back({node.node_name, node.node_type});
+    counters.kernels.push_back(
+        {.name = node.node_name, .op = node.node_type, .precision = precision_of(node.exec_type)});
     counters.mean_us.push_back(static_cast<double>(node.real_time));
   }
   api.profiling_info_list_free(&list);

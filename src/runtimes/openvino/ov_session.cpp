@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+
+#include "runtimes/openvino/ov_model.hpp"
 #include "runtimes/openvino/ov_profiler.hpp"
+#include "runtimes/openvino/ov_state.hpp"
 
 namespace infermeter::openvino {
 namespace {
@@ -18,24 +21,24 @@ std::string upper_case(std::string text) {
   return text;
 }
 
-// A quantised model's remaining operators are held to fp32 too, except on an NPU, which has none.
+const Properties precision_hints{{"fp32", "f32"}, {"fp16", "f16"}, {"bf16", "bf16"}};
+
+// Unless asked otherwise, what is not quantised in a quantised or mixed model is held to fp32.
+std::string float_precision_of(const RequestedSettings& settings) {
+  return settings.float_precision.value_or(
+      precision_hints.contains(settings.precision) ? settings.precision : "fp32");
+}
+
 Properties properties_for(const RequestedSettings& settings) {
-  static const Properties hints{{"fp32", "f32"}, {"fp16", "f16"}, {"bf16", "bf16"}};
-  const bool is_float =
-      hints.contains(settings.model_precision) || settings.model_precision == "fp64";
+  const std::string precision = float_precision_of(settings);
   if (settings.precision == "fp64")
     throw Refusal("openvino does not compute in fp64: add --precision fp32");
-  if (settings.precision != settings.model_precision &&
-      !(is_float && hints.contains(settings.precision))) {
-    throw_no_precision("openvino", settings);
-  }
-  if (settings.device_kind() == "npu" && is_float && settings.precision != "fp16") {
-    throw Refusal("an NPU computes in fp16, and not in {}: add --precision fp16",
-                  settings.precision);
-  }
+  if (!precision_hints.contains(precision)) throw_no_precision("openvino", settings);
+  const bool is_chosen = settings.float_precision || precision_hints.contains(settings.precision);
+  if (settings.device_kind() == "npu" && is_chosen && precision != "fp16")
+    throw Refusal("an NPU computes in fp16, and not in {}: add --precision fp16", precision);
   Properties properties{{"PERFORMANCE_HINT", "LATENCY"}};
-  if (settings.device_kind() != "npu")
-    properties[precision_key] = is_float ? hints.at(settings.precision) : "f32";
+  if (settings.device_kind() != "npu") properties[precision_key] = precision_hints.at(precision);
   if (settings.device == "cpu") {
     properties.insert({{"INFERENCE_NUM_THREADS", std::to_string(settings.threads)},
                        {"NUM_STREAMS", "1"},
@@ -65,17 +68,7 @@ class OpenVinoSession final : public ProfiledSession {
       if (settings.options.contains(key)) require_property(device, key);
       api.check(api.core_set_property(core_.get(), device.c_str(), key.c_str(), value.c_str()));
     }
-    const Owned<ov_model_t> model = api.make(api.model_free, [&](ov_model_t** read) {
-      // It knows a TFLite file only by its name.
-      std::filesystem::path file = settings.model_path;
-      std::optional<TemporaryFolder> folder;
-      if (settings.format == "tflite" && file.extension() != ".tflite") {
-        file = folder.emplace().path() / "model.tflite";
-        create_symlink(std::filesystem::absolute(settings.model_path), file);
-      }
-      return api.core_read_model(core_.get(), file.c_str(), settings.weights_path.c_str(), read);
-    });
-    reshape(model.get(), inputs);
+    const Owned<ov_model_t> model = read_model(api, core_.get(), settings, inputs);
     compiled_ = api.make(api.compiled_model_free, [&](ov_compiled_model_t** compiled) {
       return api.core_compile_model(core_.get(), model.get(), device.c_str(), 0, compiled);
     });
@@ -84,11 +77,15 @@ class OpenVinoSession final : public ProfiledSession {
     });
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       inputs_.push_back(tensor_at(api.infer_request_get_input_tensor_by_index, i));
+      if (Shape shape = inputs[i].shape; settings.sizes == "open" && !shape.empty())
+        api.check(api.tensor_set_shape(inputs_.back().get(), {std::ssize(shape), shape.data()}));
       effective_.inputs.push_back(spec_of(inputs[i].name, inputs_.back().get()));
       if (effective_.inputs.back() != inputs[i]) held_as_asked_ = false;
     }
     name_outputs(settings.outputs);
     read_back(settings);
+    // Even a variable of fixed size may count the calls, and so decide how much the next one does.
+    if (state_.emplace(api, request_.get()).exists()) effective_.state = "reset";
   }
 
   EffectiveSettings settings() const override { return effective_; }
@@ -102,8 +99,12 @@ class OpenVinoSession final : public ProfiledSession {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::string_view bytes = inputs[i].bytes.view();
       if (!bytes.empty()) bytes.copy(data_of(inputs_[i].get()), bytes.size());
+      const std::vector<std::string>& strings = inputs[i].strings;
+      if (!strings.empty()) std::ranges::copy(strings, data_of<std::string>(inputs_[i].get()));
     }
   }
+
+  void reset_state() override { state_.value().reset(); }
 
   void run() override {
     ++calls_;
@@ -125,8 +126,13 @@ class OpenVinoSession final : public ProfiledSession {
       }
     }
     for (std::size_t i = 0; i < copies_.size(); ++i) {
-      std::string& bytes = copies_[i].bytes;
-      if (!bytes.empty()) bytes.assign(data_of(results_[i].get()), bytes.size());
+      auto& [spec, bytes, strings] = copies_[i];
+      if (spec.dtype == DType::string) {
+        const auto* first = data_of<std::string>(results_[i].get());
+        strings.assign(first, first + element_count(spec.shape));
+      } else if (!bytes.empty()) {
+        bytes.assign(data_of(results_[i].get()), bytes.size());
+      }
     }
   }
 
@@ -150,29 +156,9 @@ class OpenVinoSession final : public ProfiledSession {
       return api_.core_get_property(core_.get(), device.c_str(), "SUPPORTED_PROPERTIES", value);
     }),
                                                  ' ');
-    if (!has(known, key) && key != "CACHE_DIR") throw_no_option("openvino", key, known);
-  }
-
-  // Its front ends keep the file's order of inputs and outputs, and not always their names.
-  void reshape(ov_model_t* model, const std::vector<TensorSpec>& inputs) const {
-    std::size_t count = 0;
-    api_.check(api_.model_inputs_size(model, &count));
-    if (count != inputs.size())
-      throw Failure("it finds {} inputs, and the file has {}", count, inputs.size());
-    std::vector<std::vector<ov_dimension_t>> dimensions(count);
-    std::vector<ov_partial_shape_t> shapes;
-    std::vector<std::size_t> positions;
-    for (std::size_t i = 0; i < count; ++i) {
-      // Its C API cannot express a scalar.
-      if (inputs[i].shape.empty()) continue;
-      for (const std::int64_t size : inputs[i].shape) dimensions[i].push_back({size, size});
-      const auto rank = std::ssize(dimensions[i]);
-      shapes.push_back({{rank, rank}, dimensions[i].data()});
-      positions.push_back(i);
-    }
-    if (shapes.empty()) return;
-    api_.check(
-        api_.model_reshape_by_port_indexes(model, positions.data(), shapes.data(), shapes.size()));
+    // Every device takes these two, and lists neither.
+    if (!has(known, key) && !has({"CACHE_DIR", "LP_TRANSFORMS_MODE"}, key))
+      throw_no_option("openvino", key, known);
   }
 
   void name_outputs(const std::vector<std::string>& names) {
@@ -183,27 +169,40 @@ class OpenVinoSession final : public ProfiledSession {
     for (const std::string& name : names) copies_.push_back({{name}});
   }
 
+  std::string property(const std::string& key) const {
+    return api_.text([&](char** value) {
+      return api_.compiled_model_get_property(compiled_.get(), key.c_str(), value);
+    });
+  }
+
+  // OpenVINO lowers a count that it cannot meet, such as more streams than threads, in silence.
+  void require_counts_in_effect(const RequestedSettings& settings) const {
+    for (const auto& [key, value] : settings.options) {
+      if (parse_integer(value) <= 0 || !has(split(property("SUPPORTED_PROPERTIES"), ' '), key))
+        continue;
+      const std::optional<std::int64_t> actual = parse_integer(property(key));
+      if (actual && actual != parse_integer(value))
+        throw Refusal("openvino uses {}={}, although {} was requested", key, *actual, value);
+    }
+  }
+
   void read_back(const RequestedSettings& settings) {
-    const auto property = [&](const char* key) {
-      return api_.text([&](char** value) {
-        return api_.compiled_model_get_property(compiled_.get(), key, value);
-      });
-    };
+    require_counts_in_effect(settings);
     const std::string used = lower_case(property("EXECUTION_DEVICES"));
     effective_.device = used.starts_with(settings.device_kind()) ? settings.device : used;
     effective_.run_moves_inputs = effective_.run_moves_outputs = settings.device != "cpu";
     if (settings.device == "cpu") effective_.threads = std::stoi(property("INFERENCE_NUM_THREADS"));
-    if (!has({"fp32", "fp16", "bf16"}, settings.precision) || settings.device_kind() == "npu")
-      return;
+    const bool is_float = precision_hints.contains(settings.precision);
+    if ((!is_float && !settings.float_precision) || settings.device_kind() == "npu") return;
     const std::string type = property(precision_key);
     const std::string precision = type.starts_with("f") ? "fp" + type.substr(1) : type;
-    if (precision != settings.precision) {
+    if (precision != float_precision_of(settings)) {
       throw Refusal(
           "openvino computes in {0} on this {1}, and not in {2}: add --precision {0} to measure "
           "that",
-          precision, settings.device, settings.precision);
+          precision, settings.device, float_precision_of(settings));
     }
-    effective_.precision = precision;
+    if (is_float) effective_.precision = precision;
   }
 
   template <typename Get>
@@ -225,10 +224,12 @@ class OpenVinoSession final : public ProfiledSession {
     return spec;
   }
 
-  char* data_of(const ov_tensor_t* tensor) const {
+  // A tensor of text holds an array of std::string.
+  template <typename Element = char>
+  Element* data_of(const ov_tensor_t* tensor) const {
     void* data = nullptr;
     api_.check(api_.tensor_data(tensor, &data));
-    return static_cast<char*>(data);
+    return static_cast<Element*>(data);
   }
 
   const Api& api_;
@@ -236,6 +237,7 @@ class OpenVinoSession final : public ProfiledSession {
   bool with_graph_;
   Owned<ov_compiled_model_t> compiled_{nullptr, nullptr};
   Owned<ov_infer_request_t> request_{nullptr, nullptr};
+  std::optional<State> state_;
   std::vector<Owned<ov_tensor_t>> inputs_;
   std::vector<Owned<ov_tensor_t>> results_;
   std::vector<HostOutput> copies_;
