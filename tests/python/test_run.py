@@ -96,7 +96,7 @@ def test_options_reach_the_runtime_and_are_recorded():
     )
     assert result["requested"]["options"] == {option: "0", "graph_optimization_level": "basic"}
     assert "unknown_option" not in warnings(result)
-    assert option in warnings(record("model.onnx", "--option", f"{option}g=0"))["unknown_option"]
+    assert option in failure("model.onnx", "--option", f"{option}g=0")
     assert "basic, disable" in failure("model.onnx", "--option", "graph_optimization_level=best")
     assert "fallback" in failure("model.onnx", "--option", "session.disable_cpu_ep_fallback=1")
 

@@ -69,9 +69,7 @@ class OrtBackend final : public ProfilingBackend {
 
   std::unique_ptr<Session> load(const RequestedSettings& settings,
                                 const std::vector<TensorSpec>& inputs) override {
-    return loaded(settings, [&](std::unique_ptr<Accelerator> accelerator) {
-      return open_session(env_, std::move(accelerator), settings, inputs);
-    });
+    return open(settings, inputs, Profiling::off);
   }
 
   std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
@@ -83,11 +81,9 @@ class OrtBackend final : public ProfilingBackend {
                         "its profiler times only the queueing of a plugin's work");
     // The profiler is on the host, and would see only how long it takes to launch a kernel.
     if (kind != "cpu") setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
-    return loaded(settings, [&](std::unique_ptr<Accelerator> accelerator) {
-      // A graph with an engine in it cannot be saved.
-      return open_profiled_session(env_, std::move(accelerator), settings, inputs,
-                                   with_graph && kind != "tensorrt");
-    });
+    // A graph with an engine in it cannot be saved, and an .ort file is not optimised again.
+    const bool saves_graph = with_graph && kind != "tensorrt" && settings.format != "ort";
+    return open(settings, inputs, saves_graph ? Profiling::with_graph : Profiling::on);
   }
 
   bool compile(const RequestedSettings& settings, const std::vector<Tensor>& inputs) override {
@@ -124,9 +120,9 @@ class OrtBackend final : public ProfilingBackend {
     throw Failure("it has no provider of that kind");
   }
 
-  template <typename Open>
-  std::invoke_result_t<Open, std::unique_ptr<Accelerator>> loaded(const RequestedSettings& settings,
-                                                                  Open open) {
+  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
+                                        const std::vector<TensorSpec>& inputs,
+                                        Profiling profiling) {
     std::unique_ptr<Accelerator> accelerator;
     if (settings.device != "cpu") {
       accelerator = explained(settings, [&] { return open_accelerator(settings); });
@@ -134,7 +130,7 @@ class OrtBackend final : public ProfilingBackend {
       throw_no_precision("onnxruntime", settings);
     }
     try {
-      return open(std::move(accelerator));
+      return open_session(env_, library_, std::move(accelerator), settings, inputs, profiling);
     } catch (const Ort::Exception& error) {
       throw Failure("ONNX Runtime {} cannot load the model: {}", base_.GetVersionString(),
                     explain(error.what()));

@@ -13,7 +13,7 @@ const std::vector<Rewrite> rewrites{
     {R"((/\S+|\w+)\.(cc|h|cpp):\d+ ([^(.]*::[^(]*\(([^()]|\([^()]*\))*\)( const)?( \[with .*?\])?|\w+) )",
      ""},
     {R"(^.*Fatal error: (\S+?)\(-?\d+\) is not a registered function/op.*)",
-     "it has no operator $1"},
+     "it has no operator $1; name the library that has it with --option custom_ops=LIBRARY"},
     {R"(^.*No Op registered for (\S+) with domain_version of (\d+).*)",
      "it has no operator $1 in opset $2"},
     {R"(^.*Could not find an implementation for (\S+?)\((\d+)\) node with name '(.*?)'.*)",

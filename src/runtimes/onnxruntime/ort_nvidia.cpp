@@ -50,12 +50,11 @@ class Nvidia final : public Accelerator {
       : settings_(std::move(settings)), tensorrt_(settings_.device_kind() == "tensorrt") {
     check(driver_.function<int(unsigned)>("cuInit")(0));
     check(driver_.function<int(int*, int)>("cuDeviceGet")(&device_, settings_.device_index()));
-    const std::string& precision = settings_.precision;
+    const std::string precision = float_precision();
     const bool switched = precision == "tf32" || (tensorrt_ && precision != "fp32");
-    if (precision != settings_.model_precision &&
-        !(switched && settings_.model_precision == "fp32")) {
+    const bool is_switchable = !has({"fp16", "bf16", "fp64"}, settings_.model_precision);
+    if (settings_.precision != settings_.model_precision && !(switched && is_switchable))
       throw_no_precision("onnxruntime", settings_);
-    }
     constexpr int major_capability = 75;
     constexpr int ampere = 8;
     int generation = 0;
@@ -66,7 +65,8 @@ class Nvidia final : public Accelerator {
                     ampere);
     }
     unsetenv("NVIDIA_TF32_OVERRIDE");
-    // TensorRT's provider has no option for it, and would compute fp32 as TF32.
+    // TensorRT's provider has no option for it, and would compute fp32 as TF32. cuBLAS reads the
+    // variable once, so a worker that is used again keeps to one precision.
     if (precision != "tf32") setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
     load_wheel_libraries(library.parent_path().parent_path().parent_path());
   }
@@ -102,7 +102,7 @@ class Nvidia final : public Accelerator {
       if (given.contains(key)) throw Failure("option {} is set by --device and --precision", key);
     }
     ProviderOptions of_cuda{{"device_id", std::to_string(settings_.device_index())},
-                            {"use_tf32", settings_.precision == "tf32" ? "1" : "0"}};
+                            {"use_tf32", float_precision() == "tf32" ? "1" : "0"}};
     ProviderOptions of_tensorrt{{"device_id", of_cuda["device_id"]}};
     const bool profiles =
         !given.contains("shape_profiles") || is_on("shape_profiles", given["shape_profiles"]);
@@ -144,13 +144,17 @@ class Nvidia final : public Accelerator {
   void wait(OrtAllocator* /*allocator*/) override { check(synchronise_()); }
 
  private:
+  std::string float_precision() const {
+    return settings_.float_precision.value_or(settings_.precision);
+  }
+
   void append_tensorrt(Ort::SessionOptions& options, ProviderOptions chosen,
                        const std::string& profile) const {
-    const std::string& precision = settings_.precision;
-    const bool quantised =
-        !precision.starts_with("fp") && precision != "bf16" && precision != "tf32";
-    chosen.emplace("trt_fp16_enable", precision == "fp16" ? "1" : "0");
-    chosen.emplace("trt_int8_enable", quantised ? "1" : "0");
+    const std::string precision = float_precision();
+    // Without the switch, TensorRT would widen the half of a file that is in fp16.
+    const bool has_fp16 = precision == "fp16" || (precision == "mixed" && !settings_.is_quantised);
+    chosen.emplace("trt_fp16_enable", has_fp16 ? "1" : "0");
+    chosen.emplace("trt_int8_enable", settings_.is_quantised ? "1" : "0");
     if (precision == "bf16") chosen.emplace("trt_bf16_enable", "1");
     chosen.emplace("trt_engine_cache_enable", "1");
     chosen.emplace("trt_engine_cache_path", engine_folder(settings_, identify()));

@@ -1,33 +1,60 @@
 #include "runtimes/onnxruntime/ort_options.hpp"
 
+#include <algorithm>
+
+#include "runtimes/onnxruntime/ort_custom_ops.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {
 namespace {
 
-void add_config_entry(Ort::SessionOptions& options, const std::string& key,
-                      const std::string& value, std::vector<Warning>& warnings) {
-  static const std::vector<std::string> known{
-      "graph_optimization_level",
-      "enable_cpu_mem_arena",
-      "enable_mem_pattern",
+const std::vector<std::string> known_keys{
+    "graph_optimization_level",
+    "enable_cpu_mem_arena",
+    "enable_mem_pattern",
+    "custom_ops",
 #include "known_config_keys.inc"
-  };
-  if (!contains(key, ".")) throw_no_option("onnxruntime", key, known);
-  if (!has(known, key)) {
-    warnings.push_back(
-        {"unknown_option",
-         fmt::format("Option '{}' is not one that ONNX Runtime 1.{} documents{}, and "
-                     "it ignores keys that it does not know. Check the spelling.",
-                     key, ORT_API_VERSION, suggestion(key, known))});
+};
+
+// Every other documented entry is a switch.
+bool takes_text(const std::string& key) {
+  static const std::vector<std::string> patterns{
+      "*_file",   "*_file_name", "*_path",          "*_prefix",     "*_config",
+      "*_level",  "*_base",      "*_in_bytes",      "*_settings",   "*_affinities",
+      "*_format", "*_stop_ops",  "*_optimizations", "*_optimizers", "ep.dynamic.*"};
+  return std::ranges::any_of(patterns,
+                             [&](const std::string& pattern) { return matches(pattern, key); });
+}
+
+// ONNX Runtime compares a switch with "1" or with "0", and takes any other text for the opposite.
+std::string as_it_reads(const std::string& key, const std::string& value) {
+  if (key.ends_with("_model_format"))
+    return choose<std::string>(key, value, {{"ort", "ORT"}, {"onnx", "ONNX"}});
+  const bool is_switch =
+      has(known_keys, key) ? !takes_text(key) : has({"true", "false"}, lower_case(value));
+  if (!is_switch) return value;
+  return is_on(key, value) ? "1" : "0";
+}
+
+// ONNX Runtime ignores a key that it does not know. One that is newer than our header is spelt out
+// in its library, but a provider's own keys are put together while it runs.
+void require_known_key(const std::string& key, const std::string& library, bool has_provider,
+                       std::vector<Warning>& warnings) {
+  if (has(known_keys, key)) return;
+  if (has_provider && key.starts_with("ep.")) {
+    warnings.push_back({"unknown_option",
+                        fmt::format("Option '{}' went to the provider, which does not tell if it "
+                                    "knows it. Check the spelling.",
+                                    key)});
+  } else if (!contains(key, ".") || !contains(MappedFile(library).bytes(), key + '\0')) {
+    throw_no_option("onnxruntime", key, known_keys);
   }
-  options.AddConfigEntry(key.c_str(), value.c_str());
 }
 
 }  // namespace
 
 Ort::SessionOptions make_session_options(const RequestedSettings& settings,
-                                         ProviderOptions* of_provider,
+                                         const std::string& library, ProviderOptions* of_provider,
                                          std::vector<Warning>& warnings) {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(settings.threads);
@@ -45,10 +72,13 @@ Ort::SessionOptions make_session_options(const RequestedSettings& settings,
       is_on(key, value) ? options.EnableCpuMemArena() : options.DisableCpuMemArena();
     } else if (key == "enable_mem_pattern") {
       is_on(key, value) ? options.EnableMemPattern() : options.DisableMemPattern();
+    } else if (key == "custom_ops") {
+      register_custom_ops(options, value);
     } else if (of_provider != nullptr && !contains(key, ".")) {
       (*of_provider)[key] = value;
     } else {
-      add_config_entry(options, key, value, warnings);
+      require_known_key(key, library, of_provider != nullptr, warnings);
+      options.AddConfigEntry(key.c_str(), as_it_reads(key, value).c_str());
     }
   }
   return options;

@@ -11,9 +11,10 @@
 namespace infermeter::ort {
 
 // The thread count and each `--option`, as session options. Those that the session does not know go
-// to `of_provider`, if there is one. Doubts are added to `warnings`.
+// to `of_provider`, if there is one. `library` is ONNX Runtime's own. Doubts are added to
+// `warnings`.
 Ort::SessionOptions make_session_options(const RequestedSettings& settings,
-                                         ProviderOptions* of_provider,
+                                         const std::string& library, ProviderOptions* of_provider,
                                          std::vector<Warning>& warnings);
 
 }  // namespace infermeter::ort

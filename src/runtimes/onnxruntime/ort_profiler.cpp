@@ -15,11 +15,28 @@ struct NodeEvent {
   int nested = 0;
 };
 
+// Some kernels compute on integers between inputs and outputs in floating point, and those with
+// packed weights of a few bits choose by the CPU.
+std::optional<std::string> precision_of(const std::string& op, const Json& details) {
+  static const std::map<std::string, std::string> types{{"float", "fp32"},  {"float16", "fp16"},
+                                                        {"double", "fp64"}, {"bfloat16", "bf16"},
+                                                        {"int8", "int8"},   {"uint8", "int8"}};
+  if (contains(op, "NBits")) return std::nullopt;
+  if (contains(op, "Integer") || op.starts_with("DynamicQuantize") ||
+      has({"QGemm", "QAttention"}, op))
+    return "int8";
+  const auto outputs = details.find("output_type_shape");
+  if (outputs == details.end() || outputs->empty() || outputs->front().empty()) return std::nullopt;
+  const auto type = types.find(outputs->front().begin().key());
+  return type == types.end() ? std::nullopt : std::optional(type->second);
+}
+
 NodeEvent node_event(const Json& event) {
   const std::string name = event.at("name");
   const Json& details = event.at("args");
   const std::string provider = details.at("provider");
   Kernel kernel{name.substr(0, name.rfind("_kernel_time")), details.at("op_name")};
+  kernel.precision = precision_of(kernel.op, details);
   if (provider == "CPUExecutionProvider") kernel.device = "cpu";
   if (kernel.op.starts_with("TRTKernel")) kernel.clue = Kernel::Clue::block;
   return {kernel, event.at("ts"), event.at("dur")};

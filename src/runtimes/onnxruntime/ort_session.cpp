@@ -36,18 +36,49 @@ void copy_strings(const TensorSpec& spec, const Ort::Value& value, std::vector<s
   }
 }
 
-enum class Profiling { off, on, with_graph };
+Ort::Value make_tensor(OrtAllocator* allocator, DType dtype, const Shape& shape) {
+  return Ort::Value::CreateTensor(allocator, shape.data(), shape.size(),
+                                  static_cast<ONNXTensorElementDataType>(dtype));
+}
+
+// Fills a tensor on the host with the values of `source` from the element `first` on.
+void fill_from(Ort::Value& value, const Tensor& source, std::size_t first, std::size_t count) {
+  const DType dtype = source.spec.dtype;
+  if (count == 0) return;
+  if (dtype != DType::string) {
+    const auto bytes_of = [&](std::size_t elements) {
+      return byte_size(dtype, {static_cast<std::int64_t>(elements)});
+    };
+    source.bytes.view().copy(value.GetTensorMutableData<char>(), bytes_of(count), bytes_of(first));
+    return;
+  }
+  for (std::size_t at = 0; at < count; ++at) {
+    const std::string& text = source.strings.at(first + at);
+    text.copy(value.GetResizedStringTensorElementBuffer(at, text.size()), text.size());
+  }
+}
+
+Ort::Value make_sequence(const Tensor& source) {
+  std::vector<Ort::Value> tensors;
+  std::size_t first = 0;
+  for (const Shape& shape : source.spec.sequence.value()) {
+    tensors.push_back(make_tensor(Ort::AllocatorWithDefaultOptions(), source.spec.dtype, shape));
+    fill_from(tensors.back(), source, first, element_count(shape));
+    first += element_count(shape);
+  }
+  return Ort::Value::CreateSequence(tensors);
+}
 
 class OrtSession final : public ProfiledSession {
  public:
-  OrtSession(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
-             const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
-             Profiling profiling)
+  OrtSession(const Ort::Env& env, const std::string& library,
+             std::unique_ptr<Accelerator> accelerator, const RequestedSettings& settings,
+             const std::vector<TensorSpec>& inputs, Profiling profiling)
       : accelerator_(std::move(accelerator)) {
     const int threads_before = threads_in_process();
     ProviderOptions of_provider;
-    Ort::SessionOptions options =
-        make_session_options(settings, accelerator_ ? &of_provider : nullptr, effective_.warnings);
+    Ort::SessionOptions options = make_session_options(
+        settings, library, accelerator_ ? &of_provider : nullptr, effective_.warnings);
     if (accelerator_) {
       options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
       accelerator_->append_to(options, of_provider, inputs, effective_.warnings);
@@ -62,7 +93,7 @@ class OrtSession final : public ProfiledSession {
     } else {
       // There is no call that tells the pool's size. The calling thread works too.
       effective_.threads = threads_in_process() - threads_before + 1;
-      note_cpu_precision(settings.model_precision);
+      note_cpu_precision(settings);
     }
     effective_.device = settings.device;
     bind(inputs);
@@ -78,14 +109,13 @@ class OrtSession final : public ProfiledSession {
   void copy_in(const std::vector<Tensor>& inputs) override {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::string_view bytes = inputs[i].bytes.view();
-      if (!bytes.empty() && accelerator_ && is_on_device(inputs_[i])) {
+      if (inputs[i].spec.sequence) {
+        inputs_[i] = make_sequence(inputs[i]);
+        binding_.BindInput(inputs[i].spec.name.c_str(), inputs_[i]);
+      } else if (!bytes.empty() && accelerator_ && is_on_device(inputs_[i])) {
         accelerator_->upload(bytes, inputs_[i]);
-      } else if (!bytes.empty()) {
-        bytes.copy(inputs_[i].GetTensorMutableData<char>(), bytes.size());
-      }
-      for (std::size_t at = 0; at < inputs[i].strings.size(); ++at) {
-        const std::string& text = inputs[i].strings[at];
-        text.copy(inputs_[i].GetResizedStringTensorElementBuffer(at, text.size()), text.size());
+      } else {
+        fill_from(inputs_[i], inputs[i], 0, element_count(inputs[i].spec.shape));
       }
     }
     if (accelerator_) accelerator_->wait(device_allocator_);
@@ -176,11 +206,15 @@ class OrtSession final : public ProfiledSession {
     binding_ = Ort::IoBinding(session_);
     const Ort::AllocatorWithDefaultOptions host;
     for (const TensorSpec& spec : inputs) {
+      // A sequence has no buffer to write into, so `copy_in` makes it anew.
+      if (spec.sequence) {
+        inputs_.emplace_back(nullptr);
+        effective_.inputs.push_back(spec);
+        continue;
+      }
       OrtAllocator* allocator = host;
       if (has(on_device_, spec.name)) allocator = device_allocator_;
-      inputs_.push_back(
-          Ort::Value::CreateTensor(allocator, spec.shape.data(), spec.shape.size(),
-                                   static_cast<ONNXTensorElementDataType>(spec.dtype)));
+      inputs_.push_back(make_tensor(allocator, spec.dtype, spec.shape));
       binding_.BindInput(spec.name.c_str(), inputs_.back());
       effective_.inputs.push_back(spec_of(spec.name, inputs_.back()));
     }
@@ -214,15 +248,18 @@ class OrtSession final : public ProfiledSession {
   }
 
   // The CPU provider computes fp32 as fp32. Of any other type it promises nothing.
-  void note_cpu_precision(const std::string& precision) {
-    if (precision == "fp32") effective_.precision = precision;
+  void note_cpu_precision(const RequestedSettings& settings) {
+    std::string precision = settings.float_precision.value_or(settings.model_precision);
+    if (precision == "mixed" && !settings.is_quantised) precision = "fp16";
+    if (settings.model_precision == "fp32") effective_.precision = precision;
     if (precision == "fp16" || precision == "bf16") {
       effective_.warnings.push_back(
           {"precision_widened",
-           fmt::format("The model is {0}, but ONNX Runtime's CPU provider widens to fp32 every "
-                       "operator that lacks a {0} kernel, which on x86 is nearly all. Compare "
-                       "with the fp32 model before choosing this one for a CPU.",
-                       precision)});
+           fmt::format(
+               "The model has {0} operators, but ONNX Runtime's CPU provider widens to fp32 every "
+               "operator that lacks a {0} kernel, which on x86 is nearly all. Compare "
+               "with the fp32 model before choosing this one for a CPU.",
+               precision)});
     }
   }
 
@@ -249,20 +286,13 @@ class OrtSession final : public ProfiledSession {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
-                                      const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs) {
-  return std::make_unique<OrtSession>(env, std::move(accelerator), settings, inputs,
-                                      Profiling::off);
-}
-
-std::unique_ptr<ProfiledSession> open_profiled_session(const Ort::Env& env,
-                                                       std::unique_ptr<Accelerator> accelerator,
-                                                       const RequestedSettings& settings,
-                                                       const std::vector<TensorSpec>& inputs,
-                                                       bool with_graph) {
-  return std::make_unique<OrtSession>(env, std::move(accelerator), settings, inputs,
-                                      with_graph ? Profiling::with_graph : Profiling::on);
+std::unique_ptr<ProfiledSession> open_session(const Ort::Env& env, const std::string& library,
+                                              std::unique_ptr<Accelerator> accelerator,
+                                              const RequestedSettings& settings,
+                                              const std::vector<TensorSpec>& inputs,
+                                              Profiling profiling) {
+  return std::make_unique<OrtSession>(env, library, std::move(accelerator), settings, inputs,
+                                      profiling);
 }
 
 }  // namespace infermeter::ort

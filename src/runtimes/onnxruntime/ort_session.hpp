@@ -10,15 +10,13 @@
 
 namespace infermeter::ort {
 
-// Without an accelerator, the session runs on the CPU.
-std::unique_ptr<Session> open_session(const Ort::Env& env, std::unique_ptr<Accelerator> accelerator,
-                                      const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs);
+enum class Profiling { off, on, with_graph };
 
-std::unique_ptr<ProfiledSession> open_profiled_session(const Ort::Env& env,
-                                                       std::unique_ptr<Accelerator> accelerator,
-                                                       const RequestedSettings& settings,
-                                                       const std::vector<TensorSpec>& inputs,
-                                                       bool with_graph);
+// `library` is ONNX Runtime's own. Without an accelerator, the session runs on the CPU.
+std::unique_ptr<ProfiledSession> open_session(const Ort::Env& env, const std::string& library,
+                                              std::unique_ptr<Accelerator> accelerator,
+                                              const RequestedSettings& settings,
+                                              const std::vector<TensorSpec>& inputs,
+                                              Profiling profiling);
 
 }  // namespace infermeter::ort
