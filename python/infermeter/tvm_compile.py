@@ -68,6 +68,8 @@ def cpu_target(request: Message, given: str | None) -> Message:
     options, board = request["options"], request["board"]
     chosen: Message = {key: options[key] for key in ("mcpu", "mtriple") if key in options}
     if "mattr" in options:
+        if not options["mattr"].startswith(("+", "-")):
+            raise RefusalError("option mattr needs a sign before each attribute, as in +avx2+fma")
         chosen["mattr"] = re.findall(r"[+-][^+\s]+", options["mattr"])
     if given not in (None, "llvm"):
         return described(str(given)) | chosen
@@ -92,6 +94,8 @@ def choose_target(request: Message) -> Any:
     if kind not in ("cpu", "cuda", "metal", "opencl", "rocm", "vulkan"):
         raise RefusalError(f"device '{request['device']}' is not available on tvm")
     if kind == "cpu":
+        if "host" in options:
+            raise RefusalError("option host is for a GPU's target: name the CPU in option target")
         target = tvm.target.Target(cpu_target(request, options.get("target")))
     else:
         device = tvm.device(kind, int(index or 0))
@@ -129,6 +133,25 @@ def export(executable: Any, target: Any, request: Message) -> None:
         executable.export_library(output)
 
 
+def load_external_data(message: Any, folder: Path) -> None:
+    """ONNX's own loader refuses links, which is what a model hub's cache holds."""
+    from onnx import TensorProto, external_data_helper
+
+    if isinstance(message, TensorProto):
+        for entry in message.external_data:
+            if entry.key == "location" and message.data_location == TensorProto.EXTERNAL:
+                real = (folder / entry.value).resolve()
+                entry.value = real.name
+                external_data_helper.load_external_data_for_tensor(message, str(real.parent))
+                message.data_location = TensorProto.DEFAULT
+        message.ClearField("external_data")
+        return
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for part in value if field.is_repeated else [value]:
+                load_external_data(part, folder)
+
+
 def compile_onnx(request: Message) -> Message:
     import onnx
     import tvm
@@ -136,7 +159,8 @@ def compile_onnx(request: Message) -> Message:
     from tvm.relax.frontend.onnx import from_onnx
 
     target = choose_target(request)
-    model = onnx.load(request["model"], format="protobuf")
+    model = onnx.load(request["model"], format="protobuf", load_external_data=False)
+    load_external_data(model, Path(request["model"]).parent)
     shapes = {each["name"]: each["shape"] for each in request["inputs"]}
     module = relax.transform.DecomposeOpsForInference()(from_onnx(model, shape_dict=shapes))
     # A function's name survives in the module, and tells src/model/relax what a saved one is.

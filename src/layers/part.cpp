@@ -1,6 +1,7 @@
 #include "layers/part.hpp"
 
 #include "base/digest.hpp"
+#include "base/text.hpp"
 #include "prepare/runtime_steps.hpp"
 
 namespace infermeter {
@@ -21,8 +22,14 @@ Subject part_of(const Subject& whole, const std::string& own_precision, const Mo
       .loadable = {.file = file, .format = model.format, .precision = resolved.graph.precision},
       .inputs = std::move(inputs),
       .board = whole.board};
-  // --precision is not about the operators that compute shapes, or in another type.
-  if (resolved.graph.precision != own_precision) part.point.precision.reset();
+  // --precision is not about the operators that compute shapes, or in another type than a floating
+  // model's. TF32 is set for a whole process, so every piece keeps it.
+  const auto is_floating = [](const std::string& precision) {
+    return has({"fp64", "fp32", "fp16", "bf16"}, precision);
+  };
+  const bool applies = is_floating(own_precision) ? resolved.graph.precision == own_precision
+                                                  : is_floating(resolved.graph.precision);
+  if (!applies && part.point.precision != "tf32") part.point.precision.reset();
   for (const Port& output : resolved.graph.outputs)
     part.outputs.push_back({output.name, output.shape(), output.quantisation});
   apply_runtime_steps(part, resolved, settings);

@@ -9,6 +9,7 @@
 #include "model/float_operators.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
+#include "prepare/file_steps.hpp"
 #include "prepare/input_plans.hpp"
 #include "prepare/input_shapes.hpp"
 #include "prepare/resolved_model.hpp"
@@ -154,7 +155,10 @@ Subject Preparer::prepare(const Point& point, const Platform& target) {
     ResolvedModel resolved;
     Subject subject = describe(opened, point, target, resolved);
     add_weights(subject, opened, resolved);
+    find_open_axes(subject, *opened.model);
+    drop_replaced_defaults(subject, *opened.model, resolved);
     apply_runtime_steps(subject, resolved, compiling_);
+    follow_data_links(subject, opened);
     return subject;
   });
 }

@@ -1,15 +1,27 @@
 #include "prepare/runtime_steps.hpp"
 
+#include <algorithm>
+
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "model/onnx/conversion.hpp"
+#include "model/onnx/rewriting.hpp"
 #include "prepare/edge_tpu.hpp"
+#include "prepare/precision.hpp"
 #include "prepare/signature.hpp"
 
 namespace infermeter {
 namespace {
+
+// With only its weights quantised, a model multiplies in floating point.
+bool multiplies_integers(const Subject& subject, const Graph& graph) {
+  const auto quantises_inside = [](const Operator& node) {
+    return node.op.starts_with("DynamicQuantize") || node.op == "QAttention";
+  };
+  return subject.quantised && (!subject.quantised->operators.empty() ||
+                               std::ranges::any_of(graph.operators, quantises_inside));
+}
 
 void name_reference(Subject& subject, const Graph& graph) {
   const RuntimeDeclaration* runtime = default_runtime_for(subject.loadable.format);
@@ -19,10 +31,15 @@ void name_reference(Subject& subject, const Graph& graph) {
   const Point& point = subject.point;
   const bool is_compiled = has(runtime->compiles, subject.loadable.format) ||
                            runtime->compiled_format == subject.loadable.format;
-  if (point.runtime == runtime->name && point.device == "cpu" && point.options.empty() &&
-      !is_compiled && subject.precision() == subject.loadable.precision)
-    return;
-  Reference& reference = subject.reference.emplace(Reference{runtime->name, subject.loadable});
+  const auto is_the_models = [&](const auto& option) {
+    return has(runtime->library_options, option.first);
+  };
+  const bool is_own = point.runtime == runtime->name && point.device == "cpu" && !is_compiled &&
+                      std::ranges::all_of(point.options, is_the_models) &&
+                      subject.precision() == subject.loadable.precision;
+  if (is_own && !(runtime->overflow && multiplies_integers(subject, graph))) return;
+  Reference& reference = subject.reference.emplace(
+      Reference{.runtime = runtime->name, .loadable = subject.loadable, .is_own = is_own});
   if (graph.random_operator) reference.obstacle = *graph.random_operator + " draws random numbers";
   if (is_compiled) reference.obstacle = "no other runtime can run a compiled module";
 }
@@ -31,37 +48,38 @@ std::string cache_key_of(const Subject& subject) {
   Json key{subject.model.digest, subject.precision(), subject.point.device, subject.point.options};
   for (const InputPlan& input : subject.inputs) key.push_back(input.tensor.spec);
   if (subject.model.signature) key.push_back(*subject.model.signature);
+  if (subject.sizes == "open") key.push_back(*subject.sizes);
   return digest_of({json_to_bytes(key)});
 }
 
-Loadable at_precision(const Subject& subject, const ResolvedModel& resolved,
-                      const RuntimeDeclaration& runtime) {
-  static const std::map<std::string, DType> types{
-      {"fp32", DType::float32}, {"fp16", DType::float16}, {"bf16", DType::bfloat16}};
-  const Loadable& given = subject.loadable;
-  const std::string wanted = subject.precision();
-  if (wanted == given.precision) return given;
-  const bool can_convert =
-      given.format == "onnx" && types.contains(given.precision) && types.contains(wanted);
-  const bool compiles = has(runtime.compiles, given.format);
-  if (!can_convert || !has(runtime.converts_on, split(subject.point.device, ':').front())) {
-    if (!compiles) return given;  // The backend has a switch for it, or refuses.
-    throw Failure("{} cannot run this {} model at {}", runtime.name, given.precision, wanted);
+void choose_sizes(Subject& subject, const RuntimeDeclaration& runtime,
+                  const std::string& device_kind) {
+  if (!subject.has_open_sizes) return;
+  const bool can_keep_open = has(runtime.keeps_sizes_open_on, device_kind);
+  subject.sizes = subject.point.sizes.value_or(can_keep_open ? "open" : "fixed");
+  if (subject.sizes == "open" && !can_keep_open) {
+    throw Failure("{} must be told a model's sizes on {}: use --sizes fixed", runtime.name,
+                  subject.point.device);
   }
-  Loadable converted{.file = Artefact::of(onnx_format::convert_precision(
-                         given.file.path, types.at(given.precision), types.at(wanted))),
-                     .format = given.format};
-  converted.precision =
-      read_model(converted.file.path).model->analyse(resolved.inputs, resolved.given).precision;
-  // Without any product, a model's precision is that of its inputs, which conversion leaves alone.
-  if (resolved.graph.macs().value == 0) converted.precision = wanted;
-  if (converted.precision != wanted) {
-    throw Failure(
-        "the model cannot be converted to {}: some of its convolutions or matrix products stay in "
-        "{}",
-        wanted, given.precision);
+}
+
+// On a device that cannot keep sizes open, the backend itself tells the runtime.
+bool needs_sizes_in_file(const Subject& subject, const RuntimeDeclaration& runtime,
+                         const std::string& device_kind) {
+  if (subject.sizes != "fixed" || !runtime.fixes_sizes_in_file ||
+      !has(runtime.keeps_sizes_open_on, device_kind))
+    return false;
+  if (subject.loadable.format == "onnx") return true;
+  throw Failure("{} cannot fix the sizes of an .{} file: use --sizes open, or the ONNX file",
+                runtime.name, subject.loadable.format);
+}
+
+void require_tensors(const Subject& subject, const RuntimeDeclaration& runtime) {
+  for (const InputPlan& input : subject.inputs) {
+    if (!input.tensor.spec.sequence || runtime.takes_sequences) continue;
+    throw Failure("input '{}' is a sequence, and {} takes only tensors", input.tensor.spec.name,
+                  runtime.name);
   }
-  return converted;
 }
 
 }  // namespace
@@ -69,17 +87,21 @@ Loadable at_precision(const Subject& subject, const ResolvedModel& resolved,
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings) try {
   const RuntimeDeclaration& runtime = runtime_named(subject.point.runtime);
+  const std::string device_kind = split(subject.point.device, ':').front();
+  subject.quantised = quantised_part(subject, resolved.graph);
   name_reference(subject, resolved.graph);
   isolate_signature(subject);
+  choose_sizes(subject, runtime, device_kind);
+  require_tensors(subject, runtime);
   subject.cache_key = cache_key_of(subject);
-  const std::string device_kind = split(subject.point.device, ':').front();
   subject.holds_device = has(runtime.exclusive_devices, device_kind);
   const auto source = [&] { return at_precision(subject, resolved, runtime); };
   if (has(runtime.compiles, subject.loadable.format)) {
     compile(subject, source, runtime, settings);
   } else {
     Loadable& loadable = subject.loadable = source();
-    if (runtime.needs_plain_onnx && loadable.format == "onnx") {
+    if ((runtime.needs_plain_onnx && loadable.format == "onnx") ||
+        needs_sizes_in_file(subject, runtime, device_kind)) {
       loadable.file = Artefact::of(onnx_format::spelt_out(loadable.file.path, resolved.inputs));
     }
     if (subject.holds_device && device_kind == "edgetpu")

@@ -7,8 +7,8 @@
 namespace infermeter {
 
 // Takes a subject that holds the model as it was given, names its reference, and applies the steps
-// that its runtime declares: a change of precision, and compiling. A step's failure becomes the
-// subject's error.
+// that its runtime declares: its sizes, a change of precision, and compiling. A step's failure
+// becomes the subject's error.
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings);
 

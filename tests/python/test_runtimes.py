@@ -144,7 +144,3 @@ def test_scalars_and_computed_shapes_reach_the_runtimes():
     for result in records(model, "--runtime", "openvino,tvm", "--batch", "3"):
         assert [each["shape"] for each in result["outputs"]] == [[3, 8], []]
         assert result["output_check"]["passed"] is True
-
-
-def test_a_quantised_file_has_no_other_precision():
-    assert "int8 model at fp16" in failure(models.quantised_twin(), "--precision", "fp16")

@@ -10,9 +10,11 @@
 
 #include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/whole_model.hpp"
+#include "model/onnx/widening.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
@@ -31,7 +33,9 @@ using FormsByName = std::map<std::string, Forms>;
 
 class Converter {
  public:
-  Converter(const onnx::ModelProto& model, DType from, DType to) : from_(from), to_(to) {
+  // The nodes that compute the tensors in `kept` stay as they are.
+  Converter(const onnx::ModelProto& model, DType to, std::set<std::string> kept)
+      : to_(to), kept_(std::move(kept)) {
     for (const auto& opset : model.opset_import())
       opsets_[opset.domain()] = static_cast<int>(opset.version());
   }
@@ -44,8 +48,10 @@ class Converter {
     *graph.mutable_output() = old.output();
     *graph.mutable_sparse_initializer() = old.sparse_initializer();
     for (const auto* values : {&old.input(), &old.value_info(), &old.output()}) {
-      for (const auto& value : *values)
-        scope[value.name()].dtype = dtype_numbered(value.type().tensor_type().elem_type());
+      for (const auto& value : *values) {
+        if (const int type = value.type().tensor_type().elem_type(); type != 0)
+          scope[value.name()].dtype = dtype_numbered(type);
+      }
     }
     // Stored tensors are written when they are first read, in the type that is wanted.
     for (const auto& tensor : old.initializer()) note_stored(scope[tensor.name()], tensor);
@@ -83,6 +89,7 @@ class Converter {
       schema = nullptr;
       is_data = true;
     }
+    if (node.output_size() > 0 && kept_.contains(node.output(0))) schema = nullptr;
     const std::set<std::string> changed = schema != nullptr && is_data
                                               ? changed_constraints(*schema, node, scope)
                                               : std::set<std::string>{};
@@ -163,62 +170,78 @@ class Converter {
 
   static void add_cast(onnx::GraphProto& graph, const std::string& input, const std::string& output,
                        DType dtype) {
-    onnx::NodeProto& node = *graph.add_node();
-    node.set_op_type("Cast");
-    node.set_name(output + "/cast");
-    node.add_input(input);
-    node.add_output(output);
-    onnx::AttributeProto& to = *node.add_attribute();
-    to.set_name("to");
-    to.set_type(onnx::AttributeProto::INT);
-    to.set_i(static_cast<int>(dtype));
+    *graph.add_node() = cast_node(input, output, dtype);
   }
 
-  DType from_;
+  DType from_ = DType::float32;
   DType to_;
+  std::set<std::string> kept_;
   std::map<std::string, int> opsets_;
 };
 
-}  // namespace
-
-MemoryFile spelt_out(const std::filesystem::path& model, const std::vector<Port>& inputs) {
-  onnx::ModelProto proto = load_whole(model);
-  onnx::GraphProto& graph = *proto.mutable_graph();
-  for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
-    const auto port = std::ranges::find(inputs, input.name(), &Port::name);
-    if (port != inputs.end()) *input.mutable_type() = type_from(*port);
+// A cast among these would keep a runtime from fusing them into an integer kernel, and the sums of
+// an integer product do not fit a narrow type until they are scaled.
+std::set<std::string> results_of_quantised_part(const Graph& graph) {
+  using enum Operator::Conversion;
+  std::set<std::string> quantised_next;
+  std::for_each(graph.operators.rbegin(), graph.operators.rend(), [&](const Operator& node) {
+    if (node.inputs.empty() || node.outputs.empty()) return;
+    const bool clips = has({"Relu", "Clip"}, node.op);
+    if (node.op == "QuantizeLinear" || (clips && quantised_next.contains(node.outputs[0].name)))
+      quantised_next.insert(node.inputs[0]);
+  });
+  std::set<std::string> kept;
+  std::set<std::string> dequantised;
+  std::set<std::string> unscaled;
+  for (const Operator& node : graph.operators) {
+    if (node.outputs.empty()) continue;
+    const auto reads = [&](const std::set<std::string>& tensors) {
+      return std::ranges::any_of(node.inputs,
+                                 [&](const std::string& input) { return tensors.contains(input); });
+    };
+    const std::string& result = node.outputs[0].name;
+    if (node.conversion != none || (node.op == "Mul" && reads(unscaled)) ||
+        (reads(dequantised) && node.macs.value != 0) ||
+        (reads(kept) && quantised_next.contains(result)))
+      kept.insert(result);
+    if (node.conversion == dequantises) dequantised.insert(result);
+    if (contains(node.op, "Integer") || node.op == "DynamicQuantizeLinear" ||
+        (node.op == "Cast" && reads(unscaled))) {
+      for (const Port& output : node.outputs) unscaled.insert(output.name);
+    }
   }
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
-    if (!node.op_type().starts_with("Conv") || node.input_size() < 2 ||
-        find_attribute(node, "kernel_shape") != nullptr)
-      continue;
-    const auto filter =
-        std::ranges::find(graph.initializer(), node.input(1), &onnx::TensorProto::name);
-    if (filter == graph.initializer().end() || filter->dims_size() < 3) continue;
-    onnx::AttributeProto& kernel = *node.add_attribute();
-    kernel.set_name("kernel_shape");
-    kernel.set_type(onnx::AttributeProto::INTS);
-    kernel.mutable_ints()->Add(filter->dims().begin() + 2, filter->dims().end());
-  }
-  return saved(proto);
+  return kept;
 }
 
-MemoryFile convert_precision(const std::filesystem::path& model, DType from, DType to) try {
-  onnx::ModelProto proto = load_whole(model);
-  if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
-  sort_nodes(*proto.mutable_graph());
+void narrow(onnx::ModelProto& model, const Graph& graph, DType to) {
   // Convolutions take bfloat16 from this opset on.
   constexpr int with_bfloat16 = 22;
   const auto is_older = [](const auto& opset) {
     return opset.domain().empty() && opset.version() < with_bfloat16;
   };
-  if (to == DType::bfloat16 && std::ranges::any_of(proto.opset_import(), is_older)) {
-    proto = onnx::version_conversion::ConvertVersion(proto, with_bfloat16);
+  if (to == DType::bfloat16 && std::ranges::any_of(model.opset_import(), is_older)) {
+    model = onnx::version_conversion::ConvertVersion(model, with_bfloat16);
   }
-  onnx::shape_inference::InferShapes(proto);
-  Converter(proto, from, to).convert(*proto.mutable_graph(), {});
+  onnx::shape_inference::InferShapes(model);
+  // ONNX's inference knows no types behind an operator of another domain.
+  FormsByName known;
+  for (const Operator& node : graph.operators) {
+    for (const Port& output : node.outputs)
+      known[output.name].dtype = is_half(output.dtype) ? DType::float32 : output.dtype;
+  }
+  Converter(model, to, results_of_quantised_part(graph)).convert(*model.mutable_graph(), known);
   // From this version on, initializers need not be inputs.
-  proto.set_ir_version(std::max<std::int64_t>(proto.ir_version(), 4));
+  model.set_ir_version(std::max<std::int64_t>(model.ir_version(), 4));
+}
+
+}  // namespace
+
+MemoryFile convert_precision(const std::filesystem::path& model, const Graph& graph, DType to) try {
+  onnx::ModelProto proto = load_whole(model);
+  if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto);
+  widen_halves(proto);
+  sort_nodes(*proto.mutable_graph());
+  if (to != DType::float32) narrow(proto, graph, to);
   return saved(proto);
 } catch (const std::exception& error) {
   throw Failure("the model cannot be converted to {}: {}", precision_name(to), error.what());

@@ -9,11 +9,8 @@
 namespace infermeter::onnx_format {
 
 // The model with its arithmetic in another floating type. Its inputs and outputs keep theirs, and
-// so do computed shapes and operators that lack the type. Throws Failure.
-MemoryFile convert_precision(const std::filesystem::path& model, DType from, DType to);
-
-// For a simple importer: one file, with the inputs' sizes and the kernels' shapes written out.
-// Throws Failure.
-MemoryFile spelt_out(const std::filesystem::path& model, const std::vector<Port>& inputs);
+// so do computed shapes, the quantised part and operators that lack the type. `graph` is the
+// model's analysis. Throws Failure.
+MemoryFile convert_precision(const std::filesystem::path& model, const Graph& graph, DType to);
 
 }  // namespace infermeter::onnx_format

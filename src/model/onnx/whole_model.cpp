@@ -9,11 +9,16 @@
 
 namespace infermeter::onnx_format {
 
-onnx::ModelProto load_whole(const std::filesystem::path& model) {
+onnx::ModelProto load_graph(const std::filesystem::path& model) {
   onnx::ModelProto proto;
   const MappedFile file(model);
   if (!proto.ParseFromArray(file.bytes().data(), static_cast<int>(file.bytes().size())))
     throw Failure("it has changed");
+  return proto;
+}
+
+onnx::ModelProto load_whole(const std::filesystem::path& model) {
+  onnx::ModelProto proto = load_graph(model);
   inline_external_data(proto, model.parent_path());
   return proto;
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "prepare/model_source.hpp"
+#include "prepare/resolved_model.hpp"
+#include "record/job.hpp"
+
+// The steps of preparing that depend on how the model's file is written, and where it lies.
+namespace infermeter {
+
+// Tells each output which of its axes may be positions of a padded sequence.
+void find_open_axes(Subject& subject, const Model& model);
+
+// An ONNX input that has a stored value is a constant to most runtimes. If the point gives such an
+// input, every runtime gets the model without that value.
+void drop_replaced_defaults(Subject& subject, const Model& model, const ResolvedModel& resolved);
+
+// A model hub's cache holds external data as links out of the model's folder. A runtime that
+// refuses those gets a graph that names the real files, under the folder in `loadable.weights`.
+void follow_data_links(Subject& subject, const ModelSource& source);
+
+}  // namespace infermeter
