@@ -1,7 +1,7 @@
 #include "prepare/twins.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "base/error.hpp"
 #include "model/tensor_file.hpp"
@@ -112,34 +112,31 @@ std::optional<std::string> why_no_twin(const Subject& subject, const Subject& fi
 }
 
 void pair_twins(std::vector<Subject>& subjects, bool always) {
-  Subject& first = subjects.front();
-  std::vector<Subject*> twins{&first};
-  for (Subject& subject : subjects) {
-    const bool other_file =
-        subject.model.digest != first.model.digest && (subject.model.path || first.model.path);
-    const bool other_precision =
-        subject.model.digest == first.model.digest && subject.precision() != first.precision();
-    if (&subject == &first || !(always || other_file || other_precision) ||
-        why_no_twin(subject, first))
-      continue;
-    twins.push_back(&subject);
-    const auto positions = pair_outputs(subject, first);
-    for (std::size_t i = 0; positions && i < positions->size(); ++i)
-      subject.outputs[i].twin_position = (*positions)[i];
+  // Subjects that are linked by their baselines get the same values. The key is the first of them.
+  std::map<std::size_t, std::vector<Subject*>> families;
+  std::vector<std::size_t> family_of(subjects.size());
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    Subject& subject = subjects[i];
+    const Subject& baseline = subjects.at(subject.baseline);
+    const bool matches = subject.baseline < i && !why_no_twin(subject, baseline);
+    const bool same_file = subject.model.digest == baseline.model.digest;
+    const bool is_other_form = same_file ? subject.precision() != baseline.precision()
+                                         : subject.model.path || baseline.model.path;
+    subject.is_twin = matches && (always || is_other_form);
+    family_of[i] = subject.is_twin || (matches && same_file) ? family_of[subject.baseline] : i;
+    families[family_of[i]].push_back(&subject);
+    const auto positions = subject.is_twin ? pair_outputs(subject, baseline) : std::nullopt;
+    for (std::size_t own = 0; positions && own < positions->size(); ++own)
+      subject.outputs[own].twin_position = (*positions)[own];
   }
-  if (twins.size() == 1) return;
-  for (Subject* twin : twins) twin->is_twin = true;
-  // A subject that is the first one again, at other settings, must get the same values too.
-  for (Subject& subject : subjects) {
-    if (!subject.is_twin && subject.model.digest == first.model.digest &&
-        !why_no_twin(subject, first))
-      twins.push_back(&subject);
-  }
-  for (std::size_t i = 0; i < first.inputs.size(); ++i) {
-    std::vector<InputPlan*> inputs;
-    inputs.reserve(twins.size());
-    for (Subject* twin : twins) inputs.push_back(&input_for(*twin, first, i));
-    share_values(inputs);
+  for (const auto& [first, family] : families) {
+    if (std::ranges::none_of(family, &Subject::is_twin)) continue;
+    for (std::size_t i = 0; i < subjects[first].inputs.size(); ++i) {
+      std::vector<InputPlan*> inputs;
+      inputs.reserve(family.size());
+      for (Subject* member : family) inputs.push_back(&input_for(*member, subjects[first], i));
+      share_values(inputs);
+    }
   }
 }
 

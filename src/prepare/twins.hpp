@@ -12,9 +12,9 @@ namespace infermeter {
 // Why the subject is no twin of the first, or nothing.
 std::optional<std::string> why_no_twin(const Subject& subject, const Subject& first);
 
-// Gives the first subject and its twins the same real input values, and marks them to have their
-// outputs compared. Unless `always`, not if they differ only in settings that keep the arithmetic,
-// or are two built-in networks.
+// Gives each subject that is a twin of its baseline the same real input values as that, and marks
+// it to have their outputs compared. Unless `always`, not if they differ only in settings that keep
+// the arithmetic, or are two built-in networks.
 void pair_twins(std::vector<Subject>& subjects, bool always);
 
 }  // namespace infermeter
