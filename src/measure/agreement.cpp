@@ -14,25 +14,6 @@ std::optional<Quantisation> quantisation_at(const std::vector<OutputPlan>& plans
   return i < plans.size() ? plans[i].quantisation : std::nullopt;
 }
 
-template <typename Visit>
-void for_each_real_pair(const Tensor& a, const std::optional<Quantisation>& of_a, const Tensor& b,
-                        const std::optional<Quantisation>& of_b, Visit visit) {
-  const Tensor left = real_values(a, of_a);
-  const Tensor right = real_values(b, of_b);
-  const std::int64_t count = element_count(left.spec.shape);
-  for (std::int64_t i = 0; i < count; ++i) {
-    visit(static_cast<double>(element_at(DType::float64, left.bytes.view(), i)),
-          static_cast<double>(element_at(DType::float64, right.bytes.view(), i)));
-  }
-}
-
-// Runtimes add and drop dimensions of size one.
-bool same_extent(Shape a, Shape b) {
-  std::erase(a, 1);
-  std::erase(b, 1);
-  return a == b;
-}
-
 struct Differences {
   double largest = 0;
   double largest_reference = 0;
@@ -97,6 +78,26 @@ std::optional<std::string> compare(const Tensor& output, const Tensor& reference
   return std::nullopt;
 }
 
+}  // namespace
+
+void for_each_real_pair(const Tensor& a, const std::optional<Quantisation>& of_a, const Tensor& b,
+                        const std::optional<Quantisation>& of_b,
+                        const std::function<void(double, double)>& visit) {
+  const Tensor left = real_values(a, of_a);
+  const Tensor right = real_values(b, of_b);
+  const std::int64_t count = element_count(left.spec.shape);
+  for (std::int64_t i = 0; i < count; ++i) {
+    visit(static_cast<double>(element_at(DType::float64, left.bytes.view(), i)),
+          static_cast<double>(element_at(DType::float64, right.bytes.view(), i)));
+  }
+}
+
+bool same_extent(Shape a, Shape b) {
+  std::erase(a, 1);
+  std::erase(b, 1);
+  return a == b;
+}
+
 bool all_zero(const std::vector<Tensor>& outputs, const std::vector<OutputPlan>& plans) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!is_numeric(outputs[i].spec.dtype)) return false;
@@ -108,35 +109,6 @@ bool all_zero(const std::vector<Tensor>& outputs, const std::vector<OutputPlan>&
   }
   return true;
 }
-
-OutputSimilarity similarity_of(const Tensor& output, const std::optional<Quantisation>& grid,
-                               const Tensor& original,
-                               const std::optional<Quantisation>& original_grid) {
-  Number product = 0;
-  Number power = 0;
-  Number signal = 0;
-  Number noise = 0;
-  Number equal = 0;
-  for_each_real_pair(output, grid, original, original_grid, [&](Number a, Number b) {
-    if (std::isinf(a) && a == b) return;
-    equal += a == b ? 1 : 0;
-    product += a * b;
-    power += a * a;
-    signal += b * b;
-    noise += (a - b) * (a - b);
-  });
-  // An output of zeros or NaN resembles nothing but its exact copy.
-  Number cosine = noise == 0 ? 1 : product / std::sqrt(power * signal);
-  // Labels are equal or not, whatever their numbers.
-  if (noise != 0 && is_integer(original.spec.dtype) && !original_grid) {
-    cosine = equal / static_cast<Number>(element_count(original.spec.shape));
-  }
-  const auto sqnr = static_cast<double>(10 * std::log10(signal / noise));
-  return {output.spec.name, std::isfinite(cosine) ? std::clamp<double>(cosine, -1, 1) : 0,
-          std::isfinite(sqnr) ? std::optional(sqnr) : std::nullopt};
-}
-
-}  // namespace
 
 // Each is some times the largest error of correct runtimes, which docs/benchmarks.md gives.
 Tolerance tolerance_for(const std::string& precision, std::optional<double> chosen) {
@@ -188,26 +160,6 @@ OutputCheck check_alone(const std::vector<Tensor>& outputs, const std::string& w
             .reason = fmt::format("output '{}' has NaN or infinity", output.spec.name)};
   }
   return {.reason = why_alone};
-}
-
-std::optional<Similarity> similarity(const std::vector<Tensor>& outputs,
-                                     const std::vector<OutputPlan>& plans,
-                                     const std::vector<Tensor>& first,
-                                     const std::vector<OutputPlan>& first_plans) {
-  if (outputs.size() != first.size()) return std::nullopt;
-  if (all_zero(first, first_plans)) return std::nullopt;
-  Similarity all{.cosine = 1};
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    const std::size_t own = i < plans.size() ? plans[i].twin_position.value_or(i) : i;
-    const Tensor& output = outputs[i];
-    const Tensor& original = first.at(own);
-    if (!same_extent(output.spec.shape, original.spec.shape)) return std::nullopt;
-    if (!is_numeric(output.spec.dtype) || !is_numeric(original.spec.dtype)) continue;
-    all.outputs.push_back(similarity_of(output, quantisation_at(plans, i), original,
-                                        quantisation_at(first_plans, own)));
-    all.cosine = std::min(all.cosine, all.outputs.back().cosine);
-  }
-  return all.outputs.empty() ? std::nullopt : std::optional(all);
 }
 
 }  // namespace infermeter

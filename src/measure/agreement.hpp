@@ -1,13 +1,22 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "record/record.hpp"
 
-// Whether two sets of outputs agree, and how closely. Outputs are paired by position.
+// Whether two sets of outputs agree. Outputs are paired by position.
 namespace infermeter {
+
+// Visits the real values of two numeric tensors of one size, in step.
+void for_each_real_pair(const Tensor& a, const std::optional<Quantisation>& of_a, const Tensor& b,
+                        const std::optional<Quantisation>& of_b,
+                        const std::function<void(double, double)>& visit);
+// Runtimes add and drop dimensions of size one, so those do not count.
+bool same_extent(Shape a, Shape b);
+bool all_zero(const std::vector<Tensor>& outputs, const std::vector<OutputPlan>& plans);
 
 struct Tolerance {
   double relative = 0;  // Of max|a-b| / max|b|. For labels, the share that may differ.
@@ -21,11 +30,5 @@ OutputCheck check_against(const std::vector<Tensor>& outputs, const std::vector<
                           const std::vector<OutputPlan>& plans, Tolerance tolerance);
 // Without a reference, only an output that is not finite can be found wrong.
 OutputCheck check_alone(const std::vector<Tensor>& outputs, const std::string& why_alone);
-
-// Of real values. Nothing if the outputs differ in number or size, or none is numeric.
-std::optional<Similarity> similarity(const std::vector<Tensor>& outputs,
-                                     const std::vector<OutputPlan>& plans,
-                                     const std::vector<Tensor>& first,
-                                     const std::vector<OutputPlan>& first_plans);
 
 }  // namespace infermeter

@@ -51,6 +51,11 @@ Record describe_request(const Subject& subject, const Observations& seen) {
   const EffectiveSettings actual =
       seen.launches.empty() ? EffectiveSettings{} : seen.launches.front().load.settings;
   record.state = actual.state;
+  if (actual.sizes) record.sizes = actual.sizes;
+  if (auto& in_float = record.model.float_operators) {
+    for (const auto& [op, count] : seen.widened) (*in_float)[op] += count;
+  }
+  record.warnings.insert(record.warnings.end(), seen.warnings.begin(), seen.warnings.end());
   if (!actual.device) record.unverified.emplace_back("device");
   if (!actual.precision) record.unverified.emplace_back("precision");
   if (!actual.threads) record.unverified.emplace_back("threads");

@@ -1,51 +1,40 @@
 #include "measure/vetting.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "measure/agreement.hpp"
 #include "measure/loading.hpp"
+#include "measure/padding.hpp"
+#include "measure/reference.hpp"
+#include "measure/similarity.hpp"
+#include "measure/widening.hpp"
 
 namespace infermeter {
 namespace {
 
 using Outputs = std::vector<Tensor>;
 
-struct Trial {
-  Outputs outputs;
-  Outputs of_many_inputs;  // Of a twin: each output's values for all of them, end to end.
-};
-
 // On noise alone, a classifier gives the same answer whatever is wrong inside it.
-Outputs with_more_inputs(Outputs outputs, const Loading& loading, Worker& worker) {
+void add_more_inputs(OutputsByCall& calls, const Loading& loading, Worker& worker) {
   constexpr std::int64_t most_inputs = 16;
   constexpr std::int64_t most_elements = 50'000'000;
   std::int64_t elements = 1;
-  std::vector<std::string> values;
-  for (const Tensor& output : outputs) {
-    elements += element_count(output.spec.shape);
-    values.emplace_back(output.bytes.view());
-  }
+  for (const Tensor& output : calls.front()) elements += element_count(output.spec.shape);
   const std::int64_t count = std::min(most_inputs, most_elements / elements);
   for (int variant = 1; variant < count && loading.vary_inputs(worker, variant); ++variant) {
     worker.time_block({});
-    const Outputs more = worker.outputs();
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] += more.at(i).bytes.view();
+    calls.push_back(worker.outputs());
   }
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    TensorSpec& spec = outputs[i].spec;
-    if (!is_numeric(spec.dtype)) continue;
-    spec.shape = {std::ssize(values[i]) / byte_size(spec.dtype, {})};
-    outputs[i].bytes = Blob(std::move(values[i]));
-  }
-  return outputs;
 }
 
 // The outputs of the second call: the first may differ from those that are timed, and a stateful
 // model gives the same values only after the same number of calls.
-Trial try_out(const Subject& subject, const Method& method, const Bench& bench,
-              Observations& seen) {
+OutputsByCall try_out(const Subject& subject, bool on_many_inputs, const Method& method,
+                      const Bench& bench, Observations& seen) {
   const std::unique_ptr<Launch> worker = bench.launcher(method.timeout);
   const Loading loading(subject, method, seen.threads);
   seen.runtime = worker->open(choice_of(subject.point, method));
@@ -55,31 +44,57 @@ Trial try_out(const Subject& subject, const Method& method, const Bench& bench,
   loading.load(*worker);
   loading.run_first(*worker);
   worker->time_block({});
-  Trial trial{worker->outputs()};
+  OutputsByCall calls{worker->outputs()};
   if (seen.placement) seen.placement->cpu_nodes = worker->cpu_nodes();
-  if (subject.is_twin) trial.of_many_inputs = with_more_inputs(trial.outputs, loading, *worker);
-  return trial;
+  if (on_many_inputs) add_more_inputs(calls, loading, *worker);
+  note_widening(subject, loading, *worker, seen);
+  return calls;
+}
+
+// A point at fp32 is no nearer to its reference than the reference's own precision allows.
+Tolerance tolerance_of(const Subject& subject, const Method& method) {
+  return std::ranges::max(
+      tolerance_for(subject.precision(), method.output_tolerance),
+      tolerance_for(subject.reference.value().loadable.precision, method.output_tolerance), {},
+      &Tolerance::relative);
 }
 
 class References {
  public:
   References(const Method& method, const Bench& bench) : method_(method), bench_(bench) {}
 
-  OutputCheck check(const Subject& subject, const Outputs& outputs) {
+  // Sets the check, and the error of a point that fails it.
+  void check(const Subject& subject, const Outputs& padded, Observations& seen) {
     const Reference& reference = subject.reference.value();
+    if (reference.is_own && !cpu_can_overflow()) return;
+    const Outputs outputs = without_padding(padded, subject);
+    // A point that is its own reference is checked for overflow, and for nothing else.
+    if (reference.is_own && check_alone(outputs, "").passed == false) return;
     const Run& run = run_for(subject);
-    OutputCheck check =
-        run.seen.error
-            ? check_alone(outputs, *run.seen.error)
-            : check_against(outputs, run.outputs, subject.outputs,
-                            tolerance_for(subject.precision(), method_.output_tolerance));
+    const Outputs expected = without_padding(run.outputs, subject);
+    OutputCheck check = run.seen.error ? check_alone(outputs, *run.seen.error)
+                                       : check_against(outputs, expected, subject.outputs,
+                                                       tolerance_of(subject, method_));
+    if (reference.is_own && !check.passed.has_value()) return;
     check.reference = fmt::format("{}{}, cpu, {}", reference.runtime,
                                   run.seen.runtime ? " " + run.seen.runtime->version : "",
                                   reference.loadable.precision);
-    return check;
+    const std::optional<std::string> advice = overflow_advice(subject, bench_.platform);
+    if (check.passed == false) {
+      if (advice && check.max_relative_error) check.reason.value() += ". " + *advice;
+      seen.error = check.reason;
+    } else if (reference.is_own && advice &&
+               check_against(outputs, expected, subject.outputs, beyond_rounding).passed == false) {
+      seen.warnings.push_back(
+          {"overflow", fmt::format("The outputs are off by up to {} of their largest values. {}.",
+                                   format_percent(check.max_relative_error.value_or(0)), *advice)});
+    }
+    seen.output_check = std::move(check);
   }
 
  private:
+  static constexpr Tolerance beyond_rounding{0.05, 3};
+
   struct Run {
     Observations seen;
     Outputs outputs;
@@ -87,18 +102,16 @@ class References {
 
   // The sides of a comparison often share one.
   const Run& run_for(const Subject& subject) {
-    const auto [known, is_new] =
-        runs_.try_emplace(subject.model.digest + json_to_bytes(subject.inputs));
-    Run& run = known->second;
     const Reference& reference = subject.reference.value();
+    const auto [known, is_new] = runs_.try_emplace(
+        json_to_bytes({subject.model.digest, subject.model.signature, subject.inputs}));
+    Run& run = known->second;
     if (reference.obstacle) run.seen.error = reference.obstacle;
     if (!is_new || run.seen.error) return run;
-    const Subject plain{.point = {.runtime = reference.runtime},
-                        .loadable = reference.loadable,
-                        .inputs = subject.inputs,
-                        .outputs = subject.outputs};
     try {
-      run.outputs = try_out(plain, method_, bench_, run.seen).outputs;
+      run_on_reference(subject, [&](const Subject& plain) {
+        run.outputs = try_out(plain, false, method_, bench_, run.seen).front();
+      });
     } catch (const Failure& failure) {
       run.seen.error = "the reference cannot run: " + one_line(failure.what());
     }
@@ -114,23 +127,27 @@ class References {
 
 std::vector<Observations> vet(const Job& job, const Bench& bench) {
   References references(job.method, bench);
-  std::optional<Outputs> of_first;
+  std::map<std::size_t, OutputsByCall> of_baselines;
   std::vector<Observations> all;
   for (const Subject& subject : job.subjects) {
+    const std::size_t position = all.size();
     Observations& seen = all.emplace_back(
         Observations{.error = subject.error,
                      .threads = threads_for(subject.point, subject.platform_or(bench.platform))});
-    if (seen.error || (!subject.reference && !subject.is_twin)) continue;
+    const bool has_twins = std::ranges::any_of(job.subjects, [&](const Subject& other) {
+      return other.is_twin && other.baseline == position;
+    });
+    const bool is_compared = subject.is_twin || has_twins;
+    if (seen.error || (!subject.reference && !is_compared)) continue;
     try {
-      const auto [outputs, of_many_inputs] = try_out(subject, job.method, bench, seen);
-      if (subject.is_twin && all.size() == 1) of_first = of_many_inputs;
-      if (subject.is_twin && all.size() > 1 && of_first) {
-        seen.similarity =
-            similarity(of_many_inputs, subject.outputs, *of_first, job.subjects[0].outputs);
+      const OutputsByCall calls = try_out(subject, is_compared, job.method, bench, seen);
+      if (subject.is_twin && of_baselines.contains(subject.baseline)) {
+        seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
+                                     job.subjects[subject.baseline]);
       }
-      if (!subject.reference || job.method.no_output_check) continue;
-      seen.output_check = references.check(subject, outputs);
-      if (seen.output_check->passed == false) seen.error = seen.output_check->reason;
+      if (has_twins) of_baselines[position] = calls;
+      if (subject.reference && !job.method.no_output_check)
+        references.check(subject, calls.front(), seen);
     } catch (const Failure& failure) {
       seen.error = one_line(failure.what());
     }

@@ -111,6 +111,8 @@ void pool_later_passes(Record& visit, const Record& earlier) {
 // Only a point's first visit compiles it and checks its outputs.
 void inherit(Record& visit, const Record& earlier) {
   if (!visit.output_check && !earlier.error) visit.output_check = earlier.output_check;
+  if (!earlier.error && earlier.model.float_operators)
+    visit.model.float_operators = earlier.model.float_operators;
   if (!visit.placement) visit.placement = earlier.placement;
   if (!visit.compile_ms) visit.compile_ms = earlier.compile_ms;
   if (visit.compile_ms) visit.missing.erase("compile_ms");

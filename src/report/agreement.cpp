@@ -1,5 +1,7 @@
 #include "report/agreement.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -9,7 +11,9 @@
 namespace infermeter {
 namespace {
 
-std::string left_in_float(const ModelIdentity& model) {
+std::string left_in_float(const Record& record) {
+  const ModelIdentity& model = record.model;
+  if (record.missing.contains("model.float_operators")) return "unknown";
   if (!model.float_operators) return "all";
   Row parts;
   for (const auto& [op, count] : *model.float_operators)
@@ -27,23 +31,31 @@ std::string describe_check(const OutputCheck& check) {
 
 std::string format_twins(const std::vector<Record>& records, Markup markup) {
   const VaryingSettings settings(records);
-  std::vector<Row> rows{
-      {"against the first", "file", "output", "cosine", "SQNR", "operators in float"}};
-  const auto size_of = [&](std::size_t i) {
-    return format_bytes(static_cast<double>(records[i].model.size_bytes));
+  std::vector<Row> rows{{"against the first", "file", "output", "cosine", "SQNR", "worst sample",
+                         "operators in float"}};
+  const auto has_twins = [&](std::size_t i) {
+    return std::ranges::any_of(records, [&](const Record& other) {
+      return other.similarity &&
+             other.versus_baseline.value_or(Comparison{}).index.value_or(0) == i;
+    });
   };
-  rows.push_back({settings.label(0), size_of(0), "", "", "", left_in_float(records[0].model)});
-  for (std::size_t i = 1; i < records.size(); ++i) {
-    if (!records[i].similarity) continue;
-    Row row{settings.label(i), size_of(i), "", "", "", left_in_float(records[i].model)};
-    for (const auto& [name, cosine, sqnr_db] : records[i].similarity->outputs) {
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const Record& record = records[i];
+    const std::string size = format_bytes(static_cast<double>(record.model.size_bytes));
+    Row row{settings.label(i), size, "", "", "", "", left_in_float(record)};
+    if (!record.similarity) {
+      if (has_twins(i)) rows.push_back(row);
+      continue;
+    }
+    if (const auto worst = record.similarity->worst_cosine) row[5] = fmt::format("{:.5f}", *worst);
+    for (const auto& [name, cosine, sqnr_db] : record.similarity->outputs) {
       row[2] = name;
       row[3] = fmt::format("{:.5f}", cosine);
       row[4] = sqnr_db ? fmt::format("{:.1f} dB", *sqnr_db) : cosine == 1 ? "exact" : "-";
       rows.push_back(std::exchange(row, Row(row.size())));
     }
   }
-  return rows.size() > 2 ? "\n" + format_captioned("", rows, "lrlrr", markup) : "";
+  return rows.size() > 2 ? "\n" + format_captioned("", rows, "lrlrrr", markup) : "";
 }
 
 }  // namespace infermeter

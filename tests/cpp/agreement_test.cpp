@@ -94,22 +94,6 @@ TEST(OutputCheck, RefusesAnotherShapeOrNumberOfOutputs) {
   EXPECT_EQ(check_against({}, {tensor({1})}, {}, {}).passed, false);
 }
 
-TEST(Similarity, IsOfRealValues) {
-  const auto found = similarity({tensor({16, 10}, DType::int8)},
-                                {{.quantisation = Quantisation{0.5, 10}}}, {tensor({3, 4})}, {});
-  EXPECT_DOUBLE_EQ(found.value().cosine, 0.6);
-  EXPECT_DOUBLE_EQ(found.value().outputs.at(0).sqnr_db.value(), 10 * std::log10(25.0 / 16));
-}
-
-TEST(Similarity, OfARuinedOutputIsZero) {
-  for (const double ruin : {0.0, std::nan(""), HUGE_VAL}) {
-    EXPECT_EQ(similarity({tensor({1}), tensor({ruin})}, {}, {tensor({1}), tensor({2})}, {})
-                  .value()
-                  .cosine,
-              0);
-  }
-}
-
 RC_GTEST_PROP(Quantisation, GivesAFloatTwinTheSameRealValues,
               (std::uint64_t seed, std::int8_t zero_point)) {
   const Quantisation grid{std::ldexp(*rc::gen::inRange(1, 1000), -12), zero_point};
