@@ -8,6 +8,7 @@
 #include "layers/description.hpp"
 #include "layers/part.hpp"
 #include "measure/diagnosis.hpp"
+#include "measure/widening.hpp"
 #include "model/tflite/convolution_chain.hpp"
 #include "networks/to_onnx.hpp"
 #include "stats/descriptive.hpp"
@@ -80,8 +81,13 @@ Layer layer_of(const Attribution& row, const Flow& flow, const std::vector<Kerne
         products == 0 && row.first_named ? *row.first_named : principal_of(flow, row.nodes);
     describe_nodes(layer, flow, row.nodes, named, record.batch);
   }
-  for (const std::size_t kernel : row.kernels) layer.kernels.push_back(kernels[kernel].name);
+  std::vector<Kernel> own;
+  for (const std::size_t kernel : row.kernels) {
+    own.push_back(kernels[kernel]);
+    layer.kernels.push_back(kernels[kernel].name);
+  }
   if (row.kernels.empty()) return layer;
+  layer.precision = principal_precision(own);
   const Kernel& first = kernels[row.kernels[0]];
   layer.device = first.device.value_or(record.device);
   // Several nodes that make up one known operator, such as a LayerNormalization, go by its type.

@@ -10,6 +10,7 @@
 #include "measure/diagnosis.hpp"
 #include "measure/launch.hpp"
 #include "measure/loading.hpp"
+#include "measure/reference.hpp"
 #include "model/onnx/unsigned_edges.hpp"
 #include "prepare/edge_tpu.hpp"
 
@@ -34,31 +35,45 @@ void require_room(const Flow& flow, const Platform& target) {
   }
 }
 
-TensorsByName run_tapped(const Subject& whole, const Method& method, const Loadable& given,
-                         const Slicer& slicer, const std::vector<std::string>& tensors) {
-  Subject tap{.point = whole.point, .loadable = given, .inputs = whole.inputs};
-  if (whole.reference) {
-    const bool same_runtime = whole.reference->runtime == whole.point.runtime;
-    tap.point = {.runtime = whole.reference->runtime,
-                 .runtime_path = same_runtime ? whole.point.runtime_path : std::nullopt};
-  }
-  if (whole.board) tap.point.runtime_path.reset();  // It is one of the board's.
-  tap.loadable.file = Artefact::of(slicer.tapped(tensors));
+TensorsByName run_tapped(const Subject& whole, const Method& method, const Slicer& slicer,
+                         const std::vector<std::string>& tensors) {
+  Subject tap = whole;
+  if (!tap.reference) tap.reference = {.runtime = whole.point.runtime, .loadable = whole.loadable};
+  // A board's install of the runtime is not on this machine.
+  tap.reference->is_own = !whole.board && tap.reference->runtime == whole.point.runtime;
+  tap.reference->loadable.file = Artefact::of(slicer.tapped(tensors));
+  tap.outputs.clear();
   for (const std::string& name : tensors) tap.outputs.push_back({name});
   TensorsByName values;
   try {
-    const std::unique_ptr<Launch> worker = launch_worker_process(method.timeout);
-    const Loading loading(tap, method, 1);
-    worker->open({tap.point.runtime, tap.point.runtime_path});
-    loading.make_inputs(*worker);
-    loading.load(*worker);
-    loading.run_first(*worker);
-    for (Tensor& output : worker->outputs()) values[output.spec.name] = std::move(output);
+    run_on_reference(tap, [&](const Subject& plain) {
+      const std::unique_ptr<Launch> worker = launch_worker_process(method.timeout);
+      const Loading loading(plain, method, 1);
+      worker->open({plain.point.runtime, plain.point.runtime_path});
+      loading.make_inputs(*worker);
+      loading.load(*worker);
+      loading.run_first(*worker);
+      for (Tensor& output : worker->outputs()) values[output.spec.name] = std::move(output);
+    });
   } catch (const Failure& failure) {
     throw Failure("--isolated takes each layer's inputs from the whole model on {}'s CPU: {}",
-                  tap.point.runtime, failure.what());
+                  tap.reference->runtime, failure.what());
   }
   return values;
+}
+
+// Such a runtime turns a quantised tensor into uint8 only if one operator reads it, through one
+// DequantizeLinear. Around any other, as where a residual branches off, it stays in floating point.
+std::set<std::string> made_unsigned_in(const Flow& flow) {
+  std::set<std::string> tensors;
+  for (std::size_t node = 0; node < flow.size(); ++node) {
+    const std::optional<std::size_t> next = flow.sole_consumer(node);
+    if (flow[node].op != "QuantizeLinear" || !next || flow[*next].op != "DequantizeLinear")
+      continue;
+    if (flow.consumers(*next).size() + (flow.feeds_output(*next) ? 1 : 0) == 1)
+      tensors.insert(flow[node].outputs.at(0).name);
+  }
+  return tensors;
 }
 
 void mark_best(std::vector<Record>& records, const std::vector<std::string>& labels,
@@ -105,7 +120,7 @@ Isolation::Isolation(const Subject& first, const Method& method, const ResolvedM
     cuts_.push_back({std::move(piece)});
   }
   if (cuts_.empty()) throw Failure("it has no operator to time");
-  const TensorsByName computed = run_tapped(first, method, given, *slicer, tensors);
+  const TensorsByName computed = run_tapped(first, method, *slicer, tensors);
   TensorsByName fed;
   for (const InputPlan& input : first.inputs) fed[input.tensor.spec.name] = make_input(input);
   for (Cut& cut : cuts_) {
@@ -128,11 +143,11 @@ void Isolation::save(const std::filesystem::path& folder) {
   }
 }
 
-// Left as int8, such a piece would run in floating point, unlike in the whole model.
-void Isolation::make_edges_unsigned(Cut& cut) {
+// A piece must get the types that it has in the whole model, or it would run on other kernels.
+void Isolation::make_edges_unsigned(Cut& cut, const std::set<std::string>& tensors) {
   const auto is_int8 = [](const Tensor& tensor) { return tensor.spec.dtype == DType::int8; };
   if (std::ranges::none_of(cut.inputs, is_int8)) return;
-  auto changed = onnx_format::with_unsigned_edges(cut.file.path);
+  auto changed = onnx_format::with_unsigned_edges(cut.file.path, tensors);
   if (!changed) return;
   cut.file = Artefact::of(std::move(changed->model));
   for (auto* tensors : {&cut.inputs, &cut.outputs}) {
@@ -146,8 +161,9 @@ void Isolation::add_pieces(Subject& subject, const CompileSettings& settings) co
   const bool prefers_unsigned =
       format_ == "onnx" && subject.point.device == "cpu" &&
       has(runtime_named(subject.point.runtime).unsigned_activations_on, architecture_);
+  const std::set<std::string> unsigned_tensors = made_unsigned_in(flow_);
   for (Cut cut : cuts_) {
-    if (prefers_unsigned) make_edges_unsigned(cut);
+    if (prefers_unsigned) make_edges_unsigned(cut, unsigned_tensors);
     std::vector<InputPlan> inputs;
     inputs.reserve(cut.inputs.size());
     for (const Tensor& input : cut.inputs) inputs.push_back({input});

@@ -30,7 +30,7 @@ class Isolation {
   };
   Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
             const Platform& target);
-  static void make_edges_unsigned(Cut& cut);
+  static void make_edges_unsigned(Cut& cut, const std::set<std::string>& tensors);
 
   Flow flow_;
   std::string format_;

@@ -7,8 +7,10 @@
 #include "base/text.hpp"
 #include "measure/agreement.hpp"
 #include "measure/loading.hpp"
+#include "measure/reference.hpp"
 #include "measure/summary.hpp"
 #include "measure/usb_pass.hpp"
+#include "measure/widening.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
@@ -49,6 +51,10 @@ class PieceSide {
       worker_->unload();
       loading.make_inputs(*worker_);
       const bool is_new = seen.levels_ms.empty();
+      if (is_new && subject_.quantised && tells_precision(subject)) {
+        seen.layer.precision = principal_precision(kernels_of_one_call(loading, *worker_));
+        worker_->unload();
+      }
       if (is_new) worker_->compile(loading.settings(), record_.method.compile_timeout);
       loading.load(*worker_);
       seen.first_runs_ms.push_back(to_ms(worker_->time_block({}).wall_time));
@@ -134,8 +140,9 @@ class PieceSide {
         check_against(outputs, piece.expected, piece.outputs,
                       tolerance_for(record_.precision, record_.method.output_tolerance));
     // Where the reference has NaN there is nothing to compare with.
-    if (check.passed == false && check_alone(piece.expected, "").passed != false)
-      throw Failure("{}", check.reason.value());
+    if (check.passed != false || check_alone(piece.expected, "").passed == false) return;
+    const std::optional<std::string> advice = overflow_advice(piece, bench_.platform);
+    throw Failure("{}{}", check.reason.value(), advice ? ". " + *advice : "");
   }
 
   void watch(const Loading& loading, Layer& layer) try {

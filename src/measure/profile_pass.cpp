@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration profiled_turn = 8ms;
-// A profiler may keep a kilobyte for each event.
+// A profiler may keep three kilobytes for each event.
 constexpr std::int64_t most_calls_per_turn = 24;
 constexpr int most_turns = 12;
 constexpr Duration model_stretch = 400ms;
@@ -134,18 +134,19 @@ class ProfiledPair {
   ProfiledPair(const Subject& subject, const Record& record, const Bench& bench,
                std::optional<int>& core, std::int64_t most_calls, bool with_graph)
       : clean_(std::in_place, subject, record, bench, core, std::nullopt),
-        later_calls_(static_cast<int>(
-            std::clamp<std::int64_t>(profiled_turn / clean_->typical_call(), 1, most_calls))),
-        turn_length_((later_calls_ + 1) * clean_->typical_call()) {
+        later_calls_(calls_per_turn(*clean_, most_calls)) {
     // Two processes cannot take turns on such a device.
     if (subject.holds_device) {
       clean_turns_.push_back(clean_->take_turn(later_calls_));
       clean_.reset();
     }
     profiled_.emplace(subject, record, bench, core, with_graph);
+    // A profiler's memory grows with its events, as its time does. With many tiny kernels that is
+    // many times the clean call's, so a turn is as long as the profiled calls make it.
+    if (clean_) later_calls_ = calls_per_turn(*profiled_, later_calls_);
   }
 
-  Duration turn_length() const { return turn_length_; }
+  Duration turn_length() const { return (later_calls_ + 1) * profiled_->typical_call(); }
 
   void take_turns() {
     if (clean_turns_.empty()) clean_turns_.push_back(clean_->take_turn(later_calls_));
@@ -163,9 +164,13 @@ class ProfiledPair {
   }
 
  private:
+  static int calls_per_turn(const Contender& contender, std::int64_t most) {
+    return static_cast<int>(
+        std::clamp<std::int64_t>(profiled_turn / contender.typical_call(), 1, most));
+  }
+
   std::optional<Contender> clean_;
   int later_calls_;
-  Duration turn_length_;
   std::optional<Contender> profiled_;
   std::vector<Turn> clean_turns_;
   std::vector<double> slowdowns_;

@@ -31,6 +31,7 @@ constexpr auto of_layer = std::to_array<LayerColumn>({
     {"nodes", [](L l) { return cell(join(l.nodes)); }},
     {"kernels", [](L l) { return cell(join(l.kernels)); }},
     {"error", [](L l) { return cell(l.error); }},
+    {"layer_precision", [](L l) { return cell(l.precision); }},
 });
 
 }  // namespace

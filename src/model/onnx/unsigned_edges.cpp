@@ -39,13 +39,15 @@ bool make_edge_unsigned(onnx::GraphProto& graph, onnx::ValueInfoProto& edge) {
 
 }  // namespace
 
-std::optional<UnsignedEdges> with_unsigned_edges(const std::filesystem::path& file) {
+std::optional<UnsignedEdges> with_unsigned_edges(const std::filesystem::path& file,
+                                                 const std::set<std::string>& chosen) {
   onnx::ModelProto model = load_whole(file);
   onnx::GraphProto& graph = *model.mutable_graph();
   std::set<std::string> names;
   for (auto* edges : {graph.mutable_input(), graph.mutable_output()}) {
     for (onnx::ValueInfoProto& edge : *edges) {
-      if (make_edge_unsigned(graph, edge)) names.insert(edge.name());
+      if (chosen.contains(edge.name()) && make_edge_unsigned(graph, edge))
+        names.insert(edge.name());
     }
   }
   if (names.empty()) return std::nullopt;

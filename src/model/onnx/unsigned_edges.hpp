@@ -14,8 +14,9 @@ struct UnsignedEdges {
   std::set<std::string> names;
 };
 
-// The same model with uint8, 128 higher, for each int8 input that is only dequantised and each
-// int8 output that is quantised. Nothing if it has none.
-std::optional<UnsignedEdges> with_unsigned_edges(const std::filesystem::path& file);
+// The same model with uint8, 128 higher, for those of the `chosen` int8 tensors that are an input
+// which is only dequantised, or an output which is quantised. Nothing if it has none.
+std::optional<UnsignedEdges> with_unsigned_edges(const std::filesystem::path& file,
+                                                 const std::set<std::string>& chosen);
 
 }  // namespace infermeter::onnx_format
