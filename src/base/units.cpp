@@ -94,6 +94,7 @@ double parse_fraction(std::string_view text) {
 }
 
 std::string format_ms(double ms) { return format_scaled(ms * 1e6, {"ns", "µs", "ms", "s"}); }
+std::string format_mhz(double mhz) { return fmt::format("{:.0f} MHz", mhz); }
 std::string format_duration(Duration duration) { return format_ms(to_ms(duration)); }
 
 std::string format_mj(double mj) { return format_scaled(mj * 1e6, {"nJ", "µJ", "mJ", "J", "kJ"}); }

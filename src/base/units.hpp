@@ -29,6 +29,7 @@ std::string format_duration(Duration duration);
 std::string format_bytes(double bytes);
 std::string format_mj(double mj);
 std::string format_watts(double watts);
+std::string format_mhz(double mhz);
 std::string format_count(double count);
 std::string format_percent(double fraction);
 // Roughly, as a wait: "40 s", "12 min", "1 h 05 min".

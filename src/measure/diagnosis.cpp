@@ -99,9 +99,13 @@ void check_warm_up(Record& record, const Observations& seen) {
 
 void check_setup(Record& record, const Observations& seen) {
   const Platform& platform = record.platform;
-  if (record.threads > std::ssize(platform.affinity)) {
+  if (record.threads > platform.usable_cores()) {
     warn(record, "oversubscribed", "{} threads share {} usable cores. Try --threads all.",
-         record.threads, platform.affinity.size());
+         record.threads, platform.usable_cores());
+  } else if (platform.cpu_quota && *platform.cpu_quota < 1) {
+    warn(record, "oversubscribed",
+         "The CPU quota is {} of one core, so calls are held up. Raise the container's limit.",
+         format_percent(*platform.cpu_quota));
   }
   if (platform.governor && *platform.governor != "performance" && !record.method.pin_clocks) {
     warn(record, "frequency_scaling",

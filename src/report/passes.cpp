@@ -28,7 +28,6 @@ std::string span_of(const std::optional<double>& low, const std::optional<double
 std::string format_ratio(double ratio) { return fmt::format("{:.3f}", ratio); }
 std::string format_seconds(double seconds) { return format_ms(seconds * 1e3); }
 std::string format_celsius(double celsius) { return fmt::format("{:.0f} °C", celsius); }
-std::string format_mhz(double mhz) { return fmt::format("{:.0f} MHz", mhz); }
 
 void describe_energy(std::vector<Row>& rows, const Energy& energy) {
   rows.push_back({"energy", fmt::format("{} per call   (95% interval {}; {} window{})",

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/core.h>
@@ -11,7 +12,10 @@
 #include "base/cores.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
+#include "runtimes/variables.hpp"
 #include "sensors/affinity.hpp"
+#include "sensors/state_probe.hpp"
 
 namespace infermeter {
 namespace {
@@ -57,20 +61,59 @@ std::optional<std::string> governor(const fs::path& sysfs, const std::vector<int
   return join({names.begin(), names.end()}, "+");
 }
 
-// A control group's limit also binds the groups below it. Lines are "id:controllers:path".
-std::int64_t memory_limit(const fs::path& sysfs) {
-  std::int64_t limit = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+// The folders of this process's control groups for one controller, in both versions of cgroups. A
+// group's limit also binds the groups below it. Lines are "id:controllers:path".
+std::vector<fs::path> control_groups(const fs::path& sysfs, const std::string& controller) {
+  const fs::path root = sysfs / "fs/cgroup";
+  std::vector<fs::path> groups{root, root / controller};
   for (const std::string& line : split(read_text("/proc/self/cgroup"), '\n')) {
     const std::vector<std::string> fields = split(line, ':');
-    if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    fs::path group = sysfs / "fs/cgroup" / fields[1];
-    for (const std::string& level : split(fields[2], '/')) {
-      group /= level;
-      const char* file = fields[1].empty() ? "memory.max" : "memory.limit_in_bytes";
-      limit = std::min(limit, parse_integer(trimmed(read_text(group / file))).value_or(limit));
-    }
+    if (fields.size() < 3 || (!fields[1].empty() && !has(split(fields[1], ','), controller)))
+      continue;
+    fs::path group = root / fields[1];
+    for (const std::string& level : split(fields[2], '/')) groups.push_back(group /= level);
+  }
+  return groups;
+}
+
+std::int64_t memory_limit(const fs::path& sysfs) {
+  std::int64_t limit = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const fs::path& group : control_groups(sysfs, "memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"})
+      limit = std::min(limit, sysfs::number_in(group / file).value_or(limit));
   }
   return limit;
+}
+
+// Version 2 keeps "QUOTA PERIOD" in one file, and version 1 has a file for each. A group without a
+// quota has "max" or -1.
+std::optional<double> cpu_quota(const fs::path& sysfs) {
+  std::optional<double> cores;
+  const auto limit_to = [&](const std::string& quota, const std::string& period) {
+    const double share = parse_number(quota).value_or(0) / parse_number(period).value_or(HUGE_VAL);
+    if (share > 0) cores = std::min(share, cores.value_or(share));
+  };
+  std::vector<fs::path> groups = control_groups(sysfs, "cpu");
+  groups.push_back(sysfs / "fs/cgroup/cpu,cpuacct");
+  for (const fs::path& group : groups) {
+    const std::vector<std::string> words = split(sysfs::text_in(group / "cpu.max"), ' ');
+    if (words.size() == 2) limit_to(words[0], words[1]);
+    limit_to(sysfs::text_in(group / "cpu.cfs_quota_us"),
+             sysfs::text_in(group / "cpu.cfs_period_us"));
+  }
+  return cores;
+}
+
+std::map<std::string, std::string> clock_limits(const fs::path& sysfs,
+                                                const std::vector<int>& cores) {
+  std::map<std::string, std::string> limits;
+  for (const auto& [clock, mhz] : StateProbe(sysfs, cores, {}).caps_mhz())
+    limits[clock] = format_mhz(mhz);
+  const fs::path cpus = sysfs / "devices/system/cpu";
+  if (sysfs::number_in(cpus / "cpufreq/boost") == 0 ||
+      sysfs::number_in(cpus / "intel_pstate/no_turbo") == 1)
+    limits["boost"] = "off";
+  return limits;
 }
 
 }  // namespace
@@ -104,7 +147,10 @@ Platform probe_platform(const fs::path& sysfs, const std::optional<std::string>&
           .os = os_name(),
           .kernel = fmt::format("{} {}", system.sysname, system.release),
           .memory_bytes = memory_limit(sysfs),
-          .power_mode = jetson_power_mode(sysfs)};
+          .power_mode = jetson_power_mode(sysfs),
+          .cpu_quota = cpu_quota(sysfs),
+          .clock_limits = clock_limits(sysfs, affinity),
+          .variables = steering_variables()};
 }
 
 }  // namespace infermeter

@@ -45,7 +45,7 @@ void StateProbe::find_clocks(const sysfs::Path& root, const std::vector<int>& co
   }
   for (const auto& [maximum, members] : kinds) {
     clocks_.push_back({"cpu" + format_cores(members), {}, 1e3});
-    limits_.push_back(clocks_.back());
+    limits_.push_back({clocks_.back().name, {}, 1e3, maximum});
     for (const int core : members) {
       clocks_.back().files.push_back(sysfs::cpu_folder(root, core) / "cpufreq/scaling_cur_freq");
       limits_.back().files.push_back(sysfs::cpu_folder(root, core) / "cpufreq/scaling_max_freq");
@@ -53,7 +53,10 @@ void StateProbe::find_clocks(const sysfs::Path& root, const std::vector<int>& co
   }
   for (const sysfs::Path& gpu : sysfs::gpu_clock_folders(root)) {
     clocks_.push_back({gpu.filename(), {gpu / "cur_freq"}, 1e6});
-    limits_.push_back({gpu.filename(), {gpu / "max_freq"}, 1e6});
+    std::optional<std::int64_t> highest;
+    for (const std::string& hertz : split(sysfs::text_in(gpu / "available_frequencies"), ' '))
+      highest = std::max(highest, parse_integer(hertz));
+    limits_.push_back({gpu.filename(), {gpu / "max_freq"}, 1e6, highest});
   }
 }
 
@@ -84,7 +87,7 @@ MachineState StateProbe::read() const {
   // Zones that are switched off read as -256 °C or the like.
   const auto values_of = [](const std::vector<Gauge>& gauges, double above) {
     std::map<std::string, double> values;
-    for (const auto& [name, files, per_unit] : gauges) {
+    for (const auto& [name, files, per_unit, ceiling] : gauges) {
       std::optional<std::int64_t> highest;
       for (const sysfs::Path& file : files) highest = std::max(highest, sysfs::number_in(file));
       const double value = static_cast<double>(highest.value_or(0)) / per_unit;
@@ -98,6 +101,24 @@ MachineState StateProbe::read() const {
     state.throttle_events = state.throttle_events.value_or(0) + sysfs::number_in(file).value_or(0);
   for (const NvidiaGpu& gpu : gpus_) gpu.add_to(state);
   return state;
+}
+
+std::map<std::string, double> StateProbe::caps_mhz() const {
+  const auto is_active = [](const sysfs::Path& file) { return sysfs::number_in(file) > 0; };
+  for (const Gauge& brake : brakes_) {
+    if (std::ranges::any_of(brake.files, is_active)) return {};
+  }
+  std::map<std::string, double> caps;
+  for (const Gauge& limit : limits_) {
+    std::optional<std::int64_t> lowest = limit.ceiling;
+    for (const sysfs::Path& file : limit.files) {
+      if (const auto value = sysfs::number_in(file))
+        lowest = std::min(*value, lowest.value_or(*value));
+    }
+    if (lowest != limit.ceiling)
+      caps[limit.name] = static_cast<double>(lowest.value()) / limit.per_unit;
+  }
+  return caps;
 }
 
 }  // namespace infermeter

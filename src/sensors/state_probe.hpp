@@ -17,12 +17,16 @@ class StateProbe {
              const std::vector<std::string>& devices);
 
   MachineState read() const;
+  // The limits that someone has set below the hardware's highest clocks. While the machine
+  // throttles they cannot be told from the limits of heat, and there are none.
+  std::map<std::string, double> caps_mhz() const;
 
  private:
   struct Gauge {
     std::string name;
     std::vector<sysfs::Path> files;  // The highest counts.
     double per_unit = 1;
+    std::optional<std::int64_t> ceiling;  // The hardware's, of a limit.
   };
 
   void find_clocks(const sysfs::Path& root, const std::vector<int>& cores);

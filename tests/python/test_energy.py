@@ -207,7 +207,8 @@ def test_an_external_meter_is_read_and_then_stopped():
     ],
 )
 def test_a_faulty_meter_is_an_error(command, cause):
-    assert cause in why_no_energy(*METRONOME, "--meter", command)
+    result = record(*METRONOME, "--meter", command, status=1)
+    assert cause in (result["error"] or result["failed_passes"]["energy"])
 
 
 def test_a_plan_cannot_start_a_command():
