@@ -82,8 +82,9 @@ class SessionServer {
       return refusal_of(fmt::format(
           "a session measures one point at a time, and these are {}: use sweep", points.size()));
     }
-    const Itinerary itinerary = make_itinerary(std::move(points), {}, options.method, options.sysfs,
-                                               preparer, options.access, &contacts_);
+    Itinerary itinerary = make_itinerary(std::move(points), {}, options.method, options.sysfs,
+                                         preparer, options.access, &contacts_);
+    itinerary.find_in(&store_.value(), options.tags);
     // The user may yet install a runtime that is missing.
     std::erase_if(contacts_.installations, [](const auto& each) { return !each.second.runtime; });
     const Pace pace(request.pace, 1);

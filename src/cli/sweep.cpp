@@ -38,10 +38,11 @@ std::string state_of(const std::optional<Record>& stored, int owed) {
   return owed > 0 ? "incomplete" : "stored";
 }
 
-Exit print_dry_run(const SweepOptions& options, const Itinerary& itinerary, const Pace& pace) {
+Exit print_dry_run(const SweepOptions& options, Itinerary& itinerary, const Pace& pace) {
   const RecordOptions& output = options.measure.records;
   std::optional<Store> store;
   if (exists(output.store_path())) store.emplace(Store::open_for_reading(output.store_path()));
+  itinerary.find_in(store ? &*store : nullptr, options.measure.tags);
   Json points = Json::array();
   std::vector<Row> rows{{"model", "runtime", "device", "precision", "batch", "threads", "other",
                          "state", "visits to make"}};
@@ -106,6 +107,7 @@ Exit sweep_command(const Arguments& arguments) {
   if (options.dry_run) return print_dry_run(options, itinerary, pace);
 
   Store store = Store::open_for_writing(output.store_path());
+  itinerary.find_in(&store, measure.tags);
   Sweep sweep(itinerary, pace,
               {measure.method, measure.sysfs, measure.tags,
                options.order_seed.value_or(std::random_device()())},
@@ -132,7 +134,7 @@ Exit sweep_command(const Arguments& arguments) {
   if (const auto reused = std::ranges::count_if(records, is_reused); reused > 0) {
     std::fflush(stdout);
     const auto failed_before = [&](const Record& record) {
-      return is_reused(record) && record.error;
+      return is_reused(record) && has_error(record);
     };
     fmt::print(stderr, "note: {} of {} points were in the store already{}\n", reused,
                itinerary.stops.size(),

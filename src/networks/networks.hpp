@@ -9,6 +9,9 @@
 // The built-in networks, by name.
 namespace infermeter::networks {
 
+// A sweep measures the networks again once this rises. Raise it with any change to a graph.
+constexpr int version = 1;
+
 // Those with a name of their own; NAS-Bench-201's are numbered.
 const std::vector<std::string>& named_networks();
 

@@ -108,18 +108,6 @@ Record Store::update_point(const std::string& identity,
   throw Failure("cannot save to {}: {}", path_.string(), error.what());
 }
 
-void Store::tag_points(const std::vector<std::string>& identities,
-                       const std::vector<std::string>& tags) try {
-  if (tags.empty()) return;
-  WriteTransaction transaction(*database_);
-  for (const std::string& identity : identities) {
-    if (const auto id = id_of_point(*database_, identity)) write_tags(*database_, *id, tags);
-  }
-  transaction.commit();
-} catch (const SQLite::Exception& error) {
-  throw Failure("cannot save to {}: {}", path_.string(), error.what());
-}
-
 // The median of all its timings in this store, so that points of different sweeps share one scale.
 std::optional<double> Store::typical_reference_ms(const std::string& reference) const {
   if (!typical_reference_ms_.contains(reference)) {

@@ -51,8 +51,6 @@ class Store {
   // to its rounds. Tags are added to those that it has.
   Record update_point(const std::string& identity,
                       const std::function<Record(std::optional<Record>)>& update);
-  // Of these points, those that are stored.
-  void tag_points(const std::vector<std::string>& identities, const std::vector<std::string>& tags);
 
  private:
   Store(std::filesystem::path path, bool writing);

@@ -53,8 +53,9 @@ Exclusion::Exclusion(const std::string& text) {
 }
 
 void Exclusion::add(const std::string& axis, const std::string& value) {
-  const std::vector<std::string> known{"model",   "runtime",  "device",     "precision",  "batch",
-                                       "threads", "dim.NAME", "shape.NAME", "option.KEY", "on"};
+  const std::vector<std::string> known{"model",    "runtime",    "device",     "precision",
+                                       "batch",    "threads",    "sizes",      "signature",
+                                       "dim.NAME", "shape.NAME", "option.KEY", "on"};
   const std::size_t dot = axis.find('.');
   const std::string kind = singular_axis(lower_case(axis.substr(0, dot)));
   const std::string named = dot == std::string::npos ? "" : axis.substr(dot + 1) + "=" + value;
@@ -77,6 +78,10 @@ void Exclusion::add(const std::string& axis, const std::string& value) {
     axes_.add_batches(value);
   } else if (kind == "threads") {
     axes_.add_threads(value);
+  } else if (kind == "sizes") {
+    axes_.add_sizes(value);
+  } else if (kind == "signature") {
+    axes_.add_signatures(value);
   } else if (kind == "on") {
     axes_.add_targets(value);
   } else if (kind == "dim" && !named.empty()) {
@@ -103,6 +108,7 @@ bool Exclusion::covers(const Point& point) const {
   return model && runtime && allows(axes_.devices, point.device) &&
          allows(axes_.precisions, point.precision) && allows(axes_.batches, point.batch) &&
          allows(axes_.threads, point.threads) && allows(axes_.targets, point.target) &&
+         allows(axes_.sizes, point.sizes) && allows(axes_.signatures, point.signature) &&
          allows_each(axes_.dims, point.dims) && allows_each(axes_.shapes, point.shapes) &&
          allows_each(axes_.options, point.options);
 }

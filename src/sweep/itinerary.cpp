@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "runtimes/catalogue.hpp"
-#include "sweep/identity.hpp"
 
 namespace infermeter {
 namespace {
@@ -67,9 +66,10 @@ class Planner {
       in_effect.batch = stop.batch;
       in_effect.threads = threads_for(stop.point, itinerary_.lanes[stop.lane].platform);
       in_effect.precision = stop.precision;
+      in_effect.sizes = stop.circumstances.sizes;
       if (is_excluded(in_effect)) {
         ++itinerary_.excluded;
-      } else if (!known.insert(stop.identity).second) {
+      } else if (!known.insert(key_in(nullptr, stop.identity, stop.circumstances)).second) {
         ++itinerary_.repeated;
       } else {
         itinerary_.stops.push_back(std::move(stop));
@@ -94,9 +94,13 @@ class Planner {
     const std::shared_ptr<Executor>& executor = contacts_.executors.at(point.target);
     Lane lane{executor, executor->platform(sysfs_, method_.affinity), reference};
     if (!reference) return lane;
-    lane.reference_identity =
-        identity_of(preparer_.check(*reference, lane.platform), {.pin_clocks = method_.pin_clocks},
-                    lane.platform, survey(*reference));
+    const Subject checked = preparer_.check(*reference, lane.platform);
+    const Method method{.pin_clocks = method_.pin_clocks};
+    lane.reference_identity = identity_of(checked, method, lane.platform, survey(*reference));
+    // Otherwise the correction would take a variable's or a cap's effect for the machine's drift.
+    const Circumstances now = circumstances_of(checked, method, lane.platform);
+    if (now != Circumstances{.sizes = now.sizes})
+      lane.reference_identity = key_in(nullptr, lane.reference_identity, now);
     if (&contacts_ != &own_contacts_)
       lane.prepared_reference = preparer_.prepare(*reference, lane.platform);
     return lane;
@@ -136,7 +140,9 @@ class Planner {
     stop.identity = identity_of(subject, method_, platform, installation);
     stop.precision = subject.precision();
     stop.batch = subject.batch;
-    stop.path = subject.model.path;
+    stop.circumstances = circumstances_of(subject, method_, platform);
+    stop.model = subject.model;
+    stop.guesses = subject.guesses;
     if (installation.runtime) stop.runtime_version = installation.runtime->version;
     stop.bytes = std::max(subject.model.size_bytes,
                           saturating_product(subject.model.parameters.value_or(0), sizeof(float)));
@@ -155,6 +161,14 @@ class Planner {
 };
 
 }  // namespace
+
+void Itinerary::find_in(const Store* store, std::vector<std::string> tags) {
+  std::ranges::sort(tags);
+  for (Stop& stop : stops) {
+    stop.circumstances.tags = tags;
+    stop.identity = key_in(store, stop.identity, stop.circumstances);
+  }
+}
 
 Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
                          const Method& method, const std::string& sysfs, Preparer& preparer,

@@ -8,6 +8,7 @@
 #include "executors/executor.hpp"
 #include "prepare/preparer.hpp"
 #include "sweep/exclusion.hpp"
+#include "sweep/identity.hpp"
 
 namespace infermeter {
 
@@ -21,9 +22,11 @@ struct Lane {
 };
 
 struct Stop {
-  Point point;  // As requested.
-  std::string identity;
-  std::optional<std::string> path;
+  Point point;           // As requested.
+  std::string identity;  // After `find_in`, this is its key in the store.
+  Circumstances circumstances;
+  ModelIdentity model;
+  std::vector<std::string> guesses;
   std::size_t lane = 0;
   std::string precision;
   std::int64_t batch = 1;
@@ -37,6 +40,9 @@ struct Itinerary {
   std::vector<Stop> stops;
   std::size_t excluded = 0;
   std::size_t repeated = 0;
+
+  // Gives each stop its key in the store, which may be null, for a sweep with these tags.
+  void find_in(const Store* store, std::vector<std::string> tags);
 };
 
 // What itineraries of one method and access have learnt of their targets, for the next.

@@ -34,12 +34,7 @@ Sweep::Sweep(const Itinerary& itinerary, const Pace& pace, SweepSettings setting
 
 void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
   on_progress_ = on_progress;
-  std::vector<std::string> identities;
-  for (std::size_t stop = 0; stop < standings_.size(); ++stop) {
-    adopt(stop);
-    identities.push_back(itinerary_.stops[stop].identity);
-  }
-  store_.tag_points(identities, settings_.tags);
+  for (std::size_t stop = 0; stop < standings_.size(); ++stop) adopt(stop);
   while (progress_.visits_left > 0) {
     on_progress_(progress_);
     std::vector<std::size_t> pass;
@@ -54,8 +49,6 @@ void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
     pass.erase(queued, pass.end());
     while (!pass.empty()) visit_all(take_next_tour(pass));
   }
-  // Another process may have made all of a point's visits.
-  store_.tag_points(identities, settings_.tags);
 }
 
 void Sweep::review(std::size_t stop, const Record* stored) {
@@ -67,8 +60,9 @@ void Sweep::review(std::size_t stop, const Record* stored) {
   standing.lacks_layers = !ok || stored->failed_passes.contains("layers");
 }
 
-// A stored point may have been asked for in other words, or from a file that has moved since. This
-// sweep's are those that hold now, and so is its number of repetitions.
+// A stored point may have been asked for in other words, or from a file that has moved since, or
+// been read less well. What this sweep knows of it holds now, and so does its number of
+// repetitions.
 void Sweep::adopt(std::size_t stop) {
   const Stop& planned = itinerary_.stops[stop];
   std::optional<Record> stored = store_.standing(planned.identity);
@@ -80,12 +74,22 @@ void Sweep::adopt(std::size_t stop) {
     return pace_.allows_revisits() ? before
                                    : std::min(before, pace_.planned_visits(record, before));
   };
-  if (stored && (stored->model.path != planned.path ||
+  const auto facts_of = [](const auto& point) {
+    return std::tie(point.model.path, point.model.parameters, point.model.macs, point.batch,
+                    point.guesses);
+  };
+  if (stored && (facts_of(*stored) != facts_of(planned) ||
                  words_of(stored->requested) != words_of(planned.point) ||
                  stored->sweep.value().planned_visits != planned_for(*stored))) {
     stored = store_.update_point(planned.identity, [&](std::optional<Record> record) {
       record.value().requested = planned.point;
-      record->model.path = planned.path;
+      record->model.path = planned.model.path;
+      record->model.parameters = planned.model.parameters;
+      record->model.macs = planned.model.macs;
+      record->guesses = planned.guesses;
+      record->batch = planned.batch;
+      if (const auto& latency = record->latency_ms)
+        record->throughput_per_s = static_cast<double>(planned.batch) * 1e3 / latency->median;
       record->sweep->planned_visits = planned_for(*record);
       return std::move(*record);
     });
@@ -180,13 +184,15 @@ Record Sweep::with_stored(std::size_t stop, std::optional<Record> earlier, Recor
   const Stop& planned = itinerary_.stops[stop];
   const Lane& lane = itinerary_.lanes[planned.lane];
   const int planned_before = earlier ? earlier->sweep.value().planned_visits : 0;
+  const std::string scale = earlier ? earlier->sweep->reference_identity : "";
   const bool revisited = earlier && earlier->sweep->revisited;
   Record record = with_visit(std::move(earlier), std::move(visit));
   record.tags = settings_.tags;
   SweepState& sweep = record.sweep.value();
   sweep.point = planned.identity;
+  // A point's reference times are all on the scale that its first visit had.
+  sweep.reference_identity = scale.empty() ? lane.reference_identity : scale;
   if (lane.reference) sweep.reference = lane.reference->model + " on " + lane.reference->runtime;
-  sweep.reference_identity = lane.reference_identity;
   sweep.planned_visits = pace_.planned_visits(record, planned_before);
   sweep.revisited = revisited;
   return record;
