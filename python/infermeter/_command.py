@@ -1,6 +1,7 @@
 """Finds and calls the command that was installed with this package."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -32,9 +33,10 @@ def call(command: str, arguments: Sequence[str]) -> tuple[dict[str, Any], int]:
     words = [str(command_path()), command, "--json", *arguments]
     done = subprocess.run(words, capture_output=True, encoding="utf-8", errors="replace")
     document: dict[str, Any] = json.loads(done.stdout) if done.stdout.endswith("}\n") else {}
+    said = re.sub(r"(?m)^progress: .*\n", "", done.stderr)
     if not document or "error" in document:
-        message = done.stderr.strip().removeprefix("error: ")
+        message = said.strip().removeprefix("error: ")
         kind = BadInputError if done.returncode == BAD_INPUT else InfermeterError
         raise kind(message or f"infermeter ended with status {done.returncode}")
-    sys.stderr.write(done.stderr)
+    sys.stderr.write(said)
     return document, done.returncode

@@ -197,7 +197,7 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
   declare_runtime(line, axes);
   line.option("--threads", "N|all", "The runtime's threads (1)",
               [&](Text text) { axes.add_threads(text); });
-  line.option("--on", "TARGET", "local, ssh://HOST, fleet://HOST:PORT/KEY or tvm-rpc://...",
+  line.option("--on", "TARGET", "local, ssh://HOST, fleet[+tls]://HOST:PORT/KEY or tvm-rpc://...",
               [&](Text text) { axes.add_targets(text); });
   declare_inputs(line, axes);
 

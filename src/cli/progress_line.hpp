@@ -4,7 +4,8 @@
 
 namespace infermeter::cli {
 
-// One line on standard error that is rewritten in place. It shows only on a terminal.
+// One line on standard error that is rewritten in place. Without a terminal, a long command prints
+// a new line now and then instead.
 class ProgressLine {
  public:
   ProgressLine();

@@ -9,6 +9,7 @@
 #include "cli/sweep_options.hpp"
 #include "report/settings.hpp"
 #include "report/terminal.hpp"
+#include "stats/stopping.hpp"
 #include "sweep/grid.hpp"
 #include "sweep/sweep.hpp"
 
@@ -47,10 +48,16 @@ Exit print_dry_run(const SweepOptions& options, Itinerary& itinerary, const Pace
   std::vector<Row> rows{{"model", "runtime", "device", "precision", "batch", "threads", "other",
                          "state", "visits to make"}};
   std::int64_t visits = 0;
+  std::int64_t fewest_visits = 0;
   for (const Stop& stop : itinerary.stops) {
     const auto stored = store ? store->standing(stop.identity) : std::nullopt;
     const int owed = pace.visits_owed(stored ? &*stored : nullptr);
     visits += owed;
+    // A point that converges stops early.
+    const int made = stored ? static_cast<int>(stored->sweep.value().visits.size()) : 0;
+    fewest_visits += pace.allows_revisits()
+                         ? std::min(owed, std::max(stats::fewest_rounds_to_converge - made, 1))
+                         : owed;
     const Point& point = stop.point;
     const Record wanted{.runtime = {point.runtime, stop.runtime_version}, .requested = point};
     rows.push_back({point.model, runtime_of(wanted), point.device, stop.precision,
@@ -70,10 +77,10 @@ Exit print_dry_run(const SweepOptions& options, Itinerary& itinerary, const Pace
     return Exit::done;
   }
   fmt::print(
-      "{}\n{} points, and {} excluded. {} visits to make, in about {}; slow models, output "
-      "checks, --energy and --pace add to that.\n",
+      "{}\n{} points, and {} excluded. {} visits to make, which take at least {}; slow models, "
+      "gates, output checks, --energy and --pace add to that.\n",
       format_captioned("", rows, "llllrrllr", output.markup()), itinerary.stops.size(),
-      itinerary.excluded, visits, format_time_span(pace.visit_length() * visits));
+      itinerary.excluded, visits, format_time_span(pace.visit_length() * fewest_visits));
   return Exit::done;
 }
 
