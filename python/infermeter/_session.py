@@ -53,8 +53,8 @@ class Session:
 
     def _on_one_scale(self, record: dict[str, Any]) -> dict[str, Any]:
         """The store's scale moves as the store grows, so a session keeps the first that it saw."""
-        if record.get("corrected_ms") is not None:
-            sweep = record["sweep"]
+        sweep = record.get("sweep") or {}
+        if sweep.get("ratio") is not None:
             scale = self._reference_ms.setdefault(
                 sweep["reference_identity"], sweep["reference_ms"]
             )

@@ -199,9 +199,12 @@ class Record:
 class Results(list[Record]):
     """`exit_status` is the command's: 0, 1 if a point failed, or 3 or 4 for a gate."""
 
-    def __init__(self, records: Iterable[Record] = (), exit_status: int = 0) -> None:
+    def __init__(
+        self, records: Iterable[Record] = (), exit_status: int = 0, ranked_by: str = "median_ms"
+    ) -> None:
         super().__init__(records)
         self.exit_status = exit_status
+        self.ranked_by = ranked_by  # "corrected_ms" where that repeats better than the median.
 
     @overload
     def __getitem__(self, index: SupportsIndex, /) -> Record: ...
@@ -209,12 +212,13 @@ class Results(list[Record]):
     def __getitem__(self, index: slice, /) -> "Results": ...
     def __getitem__(self, index: SupportsIndex | slice, /) -> "Record | Results":
         if isinstance(index, slice):
-            return Results(super().__getitem__(index), self.exit_status)
+            return Results(super().__getitem__(index), self.exit_status, self.ranked_by)
         return super().__getitem__(index)
 
     @classmethod
     def from_json(cls, document: Json, exit_status: int = 0) -> Self:
-        return cls(map(Record.from_json, document["results"]), exit_status)
+        records = map(Record.from_json, document["results"])
+        return cls(records, exit_status, document.get("ranked_by", "median_ms"))
 
     def to_pandas(self, *, layers: bool = False) -> "pandas.DataFrame":
         """A row for each record, or for each layer, with columns like `latency_ms.median`."""

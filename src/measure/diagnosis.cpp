@@ -190,7 +190,7 @@ void diagnose_visits(Record& record, const std::vector<double>& levels) {
          "Add --repetitions 3.");
     return;
   }
-  check_noise(record, levels, "Rank by the corrected figure, which cancels such changes.");
+  check_noise(record, levels, "Use a quieter machine, or add --repetitions.");
   check_tolerance(record, false, "--repetitions");
 }
 

@@ -29,6 +29,12 @@ constexpr Duration reference_turn = 1ms;
 // A worker is not used again after a model this large, whose memory it might keep.
 constexpr std::int64_t most_kept_bytes = 250'000'000;
 
+// A turn in which the reference waited longer than this share for its core says nothing of the
+// machine's speed. Its few calls take the whole wait, while a short model's median takes none.
+constexpr double longest_clean_wait = 0.02;
+
+using ReferenceTimes = std::vector<std::optional<double>>;
+
 class Tourist {
  public:
   Tourist(const Job& job, const Bench& bench, KeptWorkers& kept)
@@ -100,7 +106,7 @@ class Tourist {
     const StayOnCore busy(shares_core ? core_ : std::nullopt);
     if (!fresh) side.take_over(std::move(used));
     await_listener();
-    const std::vector<double> reference_ms =
+    const ReferenceTimes reference_ms =
         sample(side, std::max(start + tour_.visit_length - now(), tour_.visit_length / 3));
     side.take_stock();
 
@@ -138,11 +144,11 @@ class Tourist {
   }
 
   // For each round, the reference's time that goes with its median. None if either side failed.
-  std::vector<double> sample(Side& side, Duration length) {
+  ReferenceTimes sample(Side& side, Duration length) {
     const Duration start = now();
     const Duration turn = std::min(length / (3 * rounds_per_visit), longest_turn);
-    std::vector<double> reference_ms;
-    double before = side.failed() ? 0 : time_reference();
+    ReferenceTimes reference_ms;
+    std::optional<double> before = side.failed() ? std::nullopt : time_reference();
     for (int round = 1; round <= rounds_per_visit && !side.failed(); ++round) {
       const bool overdue = now() + length / (2 * rounds_per_visit) > start + length &&
                            side.observations().samples >= tour_.samples_per_visit;
@@ -156,14 +162,17 @@ class Tourist {
       do {
         turn_start = now();
         side.time_block(turn);
-        const double after = time_reference();
-        ratios.push_back(to_ms(side.typical_call()) / std::sqrt(before * after));
+        const std::optional<double> after = time_reference();
+        if (before && after)
+          ratios.push_back(to_ms(side.typical_call()) / std::sqrt(*before * *after));
         before = after;
       } while (!side.failed() &&
                (now() + (now() - turn_start) / 2 < end || side.observations().samples < owed));
       side.end_round(nullptr);
       if (side.failed() || !has_reference()) continue;
-      reference_ms.push_back(side.observations().rounds.back().median_ms / stats::median(ratios));
+      const double median_ms = side.observations().rounds.back().median_ms;
+      reference_ms.push_back(ratios.empty() ? std::nullopt
+                                            : std::optional(median_ms / stats::median(ratios)));
     }
     if (side.failed() || !has_reference()) reference_ms.clear();
     return reference_ms;
@@ -171,10 +180,15 @@ class Tourist {
 
   bool has_reference() const { return reference_ != nullptr && !reference_->failed(); }
 
-  double time_reference() {
-    if (!has_reference()) return 1;
+  std::optional<double> time_reference() {
+    if (!has_reference()) return std::nullopt;
+    const Observations& seen = reference_->observations();
+    const Duration waited = seen.time_preempted;
+    const Duration ran = seen.wall_time;
     reference_->begin_round({});
     reference_->time_block(reference_turn);
+    if (to_ms(seen.time_preempted - waited) > longest_clean_wait * to_ms(seen.wall_time - ran))
+      return std::nullopt;
     return to_ms(reference_->typical_call());
   }
 

@@ -56,7 +56,12 @@ void pool_ratio(Record& record) {
     ratios.push_back(ratio_of(round).value());
     references.push_back(*round.reference_ms);
   }
-  if (ratios.empty()) return;
+  if (ratios.empty()) {
+    // The reference ran, but never undisturbed, so there is nothing to correct by.
+    if (!record.missing.contains("corrected_ms"))
+      record.corrected_ms = record.latency_ms.value().median;
+    return;
+  }
   record.sweep->ratio = stats::calm_centre(ratios, references);
   record.missing.erase("corrected_ms");
 }

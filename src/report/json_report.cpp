@@ -1,6 +1,9 @@
 #include "report/json_report.hpp"
 
+#include <algorithm>
+
 #include "base/json.hpp"
+#include "report/ranking_figure.hpp"
 
 namespace infermeter {
 namespace {
@@ -34,6 +37,8 @@ std::string json_document(const Json& fields) {
 void write_json_results(const std::vector<Record>& records, bool with_samples, const Json& more,
                         const std::function<void(std::string_view)>& write) {
   Json fields = more.is_null() ? Json::object() : more;
+  if (std::ranges::any_of(records, [](const Record& record) { return record.sweep.has_value(); }))
+    fields["ranked_by"] = RankingFigure(records).column();
   fields["results"] = Json::array();
   const std::string frame = json_document(fields);
   const std::size_t inside = frame.rfind(']');

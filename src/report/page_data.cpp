@@ -11,6 +11,7 @@
 #include "report/columns.hpp"
 #include "report/layer_tables.hpp"
 #include "report/problems.hpp"
+#include "report/ranking_figure.hpp"
 #include "report/settings.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/ranking.hpp"
@@ -89,27 +90,28 @@ std::map<Row, Positions> charted_groups(const std::vector<Record>& records, cons
   return groups;
 }
 
-// Some records' latencies against another figure. Raw and corrected latencies are never mixed.
+// Some records' latencies against another figure.
 struct Scatter {
   Positions points;
-  bool corrected = false;
+  std::string_view column;
   std::vector<double> latencies;
   std::vector<double> others;
 
-  Scatter(const std::vector<Record>& records, const Positions& among, const Values& figure) {
+  Scatter(const std::vector<Record>& records, const RankingFigure& latency, const Positions& among,
+          const Values& figure)
+      : column(latency.column()) {
     std::ranges::copy_if(among, std::back_inserter(points),
                          [&](std::size_t i) { return figure[i].has_value(); });
-    corrected = std::ranges::all_of(
-        points, [&](std::size_t i) { return records[i].corrected_ms.has_value(); });
     for (const std::size_t i : points) {
-      latencies.push_back(corrected ? *records[i].corrected_ms : records[i].latency_ms->median);
+      latencies.push_back(latency.of(records[i]));
       others.push_back(*figure[i]);
     }
+    if (std::ranges::none_of(points,
+                             [&](std::size_t i) { return records[i].corrected_ms.has_value(); }))
+      column = "median_ms";
   }
 
-  Json json() const {
-    return {{"points", points}, {"latency", corrected ? "corrected_ms" : "median_ms"}};
-  }
+  Json json() const { return {{"points", points}, {"latency", column}}; }
 };
 
 Values values_of(const std::vector<Record>& records, std::string_view name) {
@@ -122,11 +124,12 @@ Values values_of(const std::vector<Record>& records, std::string_view name) {
   return values;
 }
 
-Json correlations(const std::vector<Record>& records, const std::map<Row, Positions>& groups) {
+Json correlations(const std::vector<Record>& records, const RankingFigure& latency,
+                  const std::map<Row, Positions>& groups) {
   const Values macs = values_of(records, "macs");
   Json list = Json::array();
   for (const auto& [key, members] : groups) {
-    const Scatter scatter(records, members, macs);
+    const Scatter scatter(records, latency, members, macs);
     if (scatter.points.size() < 3) continue;
     Json& entry = list.emplace_back(scatter.json());
     entry["kendall"] = stats::kendall_tau(scatter.others, scatter.latencies);
@@ -282,6 +285,7 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   const Row models = model_labels(records);
   const std::vector<SettingColumn> settings = varying_settings(records);
   const std::map<Row, Positions> groups = charted_groups(records, models, settings);
+  const RankingFigure latency(records);
   Positions charted;
   for (const auto& [key, members] : groups)
     charted.insert(charted.end(), members.begin(), members.end());
@@ -292,7 +296,8 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
 
   Json data{{"shared", shared_settings(records)},
             {"charted", charted},
-            {"correlations", correlations(records, groups)},
+            {"correlations", correlations(records, latency, groups)},
+            {"ranked_by", latency.column()},
             {"machines", machines_of(records)},
             {"settings", Json::array()},
             {"fronts", Json::array()},
@@ -305,9 +310,9 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   for (const auto& [name, values] : settings)
     data["settings"].push_back({{"name", name}, {"values", values}});
   if (accuracy)
-    data["fronts"].push_back(front_of({records, charted, accuracies}, "accuracy", accuracy->title(),
+    data["fronts"].push_back(front_of({records, latency, charted, accuracies}, "accuracy", accuracy->title(),
                                       accuracy->lower_is_better() ? 1 : -1));
-  if (const Scatter energy(records, charted, values_of(records, "energy_mj"));
+  if (const Scatter energy(records, latency, charted, values_of(records, "energy_mj"));
       !energy.points.empty()) {
     data["fronts"].push_back(front_of(energy, "energy_mj", "energy (mJ)", 1));
   }

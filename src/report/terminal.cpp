@@ -9,6 +9,7 @@
 #include "report/agreement.hpp"
 #include "report/histogram.hpp"
 #include "report/passes.hpp"
+#include "report/ranking_figure.hpp"
 #include "report/settings.hpp"
 #include "report/usb_table.hpp"
 
@@ -179,11 +180,8 @@ std::string format_extremes(const std::vector<Record>& records) {
   for (const Record& record : records) {
     if (record.latency_ms) ranked.push_back(&record);
   }
-  const bool corrected = std::ranges::all_of(
-      ranked, [](const Record* record) { return record->corrected_ms.has_value(); });
-  std::ranges::stable_sort(ranked, {}, [&](const Record* record) {
-    return corrected ? *record->corrected_ms : record->latency_ms->median;
-  });
+  const RankingFigure figure(records);
+  std::ranges::stable_sort(ranked, {}, [&](const Record* record) { return figure.of(*record); });
   const std::size_t measured = ranked.size();
   if (std::ssize(ranked) > 2 * each_end)
     ranked.erase(ranked.begin() + each_end, ranked.end() - each_end);
@@ -191,9 +189,11 @@ std::string format_extremes(const std::vector<Record>& records) {
   shown.reserve(ranked.size());
   for (const Record* record : ranked) shown.push_back(*record);
   return fmt::format(
-      "{}\nThese are the fastest and the slowest of {} measured points. `infermeter results`, "
+      "{}\nThese are the fastest and the slowest of {} measured points, by `{}`. `infermeter "
+      "results`, "
       "`export` and `report` give all.\n",
-      format_grid(shown, Markup::plain) + format_passes(shown, Markup::plain), measured);
+      format_grid(shown, Markup::plain) + format_passes(shown, Markup::plain), measured,
+      figure.column());
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ function addMacs() {
   const area = addPart(section);
   function draw() {
     const { points, latency, kendall, spearman } = groups[chosen()];
-    const dots = points.map((point) => ({ point, x: table.macs[point], y: table[latency][point] }));
+    const dots = points.map((point) => ({ point, x: table.macs[point], y: latencyOf(point) }));
     clearCharts(area);
     area.append(element("div", { class: "controls", id: "correlation" }, kendall === null
       ? "These models have the same MACs, so there is no correlation."
@@ -75,7 +75,7 @@ function addMacs() {
 function addFront({ figure, title, latency, points, front }) {
   const section = addSection(`pareto-${figure}`, `Pareto front: ${title}`,
     `${front.length} of ${counted(points.length, "point")}: no other is both faster and ${figure === "accuracy" ? "more accurate" : "more frugal"}.`);
-  const dotOf = (point) => ({ point, x: table[latency][point], y: table[figure][point] });
+  const dotOf = (point) => ({ point, x: latencyOf(point), y: table[figure][point] });
   const dots = points.map(dotOf);
   addLegend(section, ["on the front", "beaten"], [palette[1], palette[0]]);
   addChart(section, {
@@ -87,5 +87,5 @@ function addFront({ figure, title, latency, points, front }) {
     options: { scales: { x: axisFor(latencyTitle(latency), formatMs, dots.map(({ x }) => x)), y: { grace: "5%", title: { display: true, text: title } } } },
     explain: (dot) => [...explainPoint(dot), `${title} ${formatPlain(dot.y)}`],
   });
-  addTable(section, front, [...identityColumns(), figureColumn(latencyTitle(latency), latency, formatMs), figureColumn(title, figure, formatPlain), textColumn("architecture")], 10);
+  addTable(section, front, [...identityColumns(), figureColumn(latencyTitle(latency), "ranking_ms", formatMs), figureColumn(title, figure, formatPlain), textColumn("architecture")], 10);
 }

@@ -39,8 +39,10 @@ function describe(point, among = settings) {
 }
 
 const labelOf = (point) => [table.model[point], describe(point)].filter(Boolean).join(", ");
-const rankingColumn = charted.every((point) => table.corrected_ms[point] !== null) ? "corrected_ms" : "median_ms";
-const latencyOf = (point) => table[rankingColumn][point];
+const rankingColumn = data.ranked_by;
+// A record that is not a sweep's has no corrected figure.
+const latencyOf = (point) => table[rankingColumn][point] ?? table.median_ms[point];
+table.ranking_ms = allPoints.map(latencyOf);
 const latencyTitle = (column) => (column === "corrected_ms" ? "corrected latency" : "median latency");
 
 function intervalOf(point) {

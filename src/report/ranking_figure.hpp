@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "record/record.hpp"
+
+namespace infermeter {
+
+// Which latency ranks a set of records. It is the corrected one only if that repeats at least as
+// well as the raw median, from one visit of a point to the next. Only sweeps' points have a say.
+class RankingFigure {
+ public:
+  explicit RankingFigure(const std::vector<Record>& records);
+
+  std::string_view column() const { return is_corrected_ ? "corrected_ms" : "median_ms"; }
+  // A record without a corrected figure has its median.
+  double of(const Record& record) const;
+
+ private:
+  bool is_corrected_ = false;
+};
+
+}  // namespace infermeter
