@@ -60,11 +60,13 @@ Exit print_dry_run(const SweepOptions& options, Itinerary& itinerary, const Pace
                          : owed;
     const Point& point = stop.point;
     const Record wanted{.runtime = {point.runtime, stop.runtime_version}, .requested = point};
+    Row others{point.signature.value_or(""), sizes_of(wanted), point.sizes.value_or(""),
+               options_of(wanted)};
+    std::erase(others, "");
     rows.push_back({point.model, runtime_of(wanted), point.device, stop.precision,
                     std::to_string(stop.batch),
-                    point.threads ? std::to_string(*point.threads) : "all",
-                    trimmed(sizes_of(wanted) + " " + options_of(wanted)), state_of(stored, owed),
-                    std::to_string(owed)});
+                    point.threads ? std::to_string(*point.threads) : "all", join(others, " "),
+                    state_of(stored, owed), std::to_string(owed)});
     if (!output.json) continue;
     points.push_back({{"requested", point},
                       {"runtime_version", stop.runtime_version},

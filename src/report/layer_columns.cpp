@@ -5,9 +5,9 @@
 namespace infermeter {
 namespace {
 
-constexpr std::array of_record{"model",     "runtime", "runtime_version", "device",
-                               "precision", "batch",   "threads",         "sizes",
-                               "options",   "host",    "started_at",      "median_ms"};
+constexpr std::array of_record{"model",     "runtime",    "runtime_version", "tuning", "device",
+                               "precision", "batch",      "threads",         "sizes",  "options",
+                               "host",      "started_at", "median_ms"};
 
 using L = const Layer&;
 struct LayerColumn {

@@ -17,10 +17,7 @@ std::string list_errors(const std::vector<Record>& records, const VaryingSetting
   std::size_t count = 0;
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (!has_error(records[i]) || ++count > most_listed) continue;
-    if (records[i].error)
-      text += fmt::format("error: {}: {}\n", settings.label(i), one_line(*records[i].error));
-    for (const auto& [field, error] : records[i].failed_passes)
-      text += fmt::format("error: {}: no {}: {}\n", settings.label(i), field, one_line(error));
+    text += fmt::format("error: {}: {}\n", settings.label(i), one_line(errors_of(records[i])));
   }
   if (count <= most_listed) return text;
   return fmt::format(

@@ -33,9 +33,13 @@ constexpr auto settings = std::to_array<Setting>({
     {"batch", [](const Record& r) { return std::to_string(r.batch); }, true, true},
     {"threads", [](const Record& r) { return std::to_string(r.threads); }, true, true},
     {"sizes", sizes_of},
+    {"sizing", [](const Record& r) { return r.sizes.value_or(""); }, false, true},
+    {"signature", [](const Record& r) { return r.model.signature.value_or(""); }, false, true},
     {"options", options_of},
+    {"variables", variables_of},
     {"inputs", given_inputs_of, false},
     {"clocks", clocks_of, false},
+    {"limits", limits_of, false},
     {"power mode", [](const Record& r) { return r.platform.power_mode.value_or(""); }, false, true},
     {"cores", [](const Record& r) { return r.method.affinity.value_or("all"); }, false, true},
     {"machine", machine_of, false},
@@ -49,15 +53,19 @@ bool varies(const Setting& setting, const std::vector<Record>& records) {
 
 std::string phrase(std::string_view title, const std::string& value) {
   const auto* setting = std::ranges::find(settings, title, &Setting::title);
-  return setting != settings.end() && setting->needs_title ? fmt::format("{} {}", title, value)
-                                                           : value;
+  return setting != settings.end() && setting->needs_title && !value.empty()
+             ? fmt::format("{} {}", title, value)
+             : value;
 }
 
 }  // namespace
 
 std::string runtime_of(const Record& record) {
-  return trimmed(fmt::format("{} {}", record.runtime.name, record.runtime.version.value_or("")));
+  return trimmed(fmt::format("{} {}", record.runtime.name, record.runtime.version.value_or(""))) +
+         (is_untuned(record) ? " (untuned)" : "");
 }
+
+bool is_untuned(const Record& record) { return has_warning(record, "untuned"); }
 
 std::string sizes_of(const Record& record) {
   Row pairs;
@@ -72,6 +80,21 @@ std::string options_of(const Record& record) {
   return join(pairs, " ");
 }
 
+std::string variables_of(const Record& record) {
+  Row pairs;
+  add_pairs(pairs, record.platform.variables, std::identity());
+  return join(pairs, " ");
+}
+
+std::string limits_of(const Record& record) {
+  Row limits;
+  for (const auto& [clock, limit] : record.platform.clock_limits)
+    limits.push_back(clock + " " + limit);
+  if (const auto& quota = record.platform.cpu_quota)
+    limits.push_back(fmt::format("{:.3g} cores", *quota));
+  return join(limits);
+}
+
 std::string given_inputs_of(const Record& record) {
   Row pairs;
   add_pairs(pairs, record.requested.inputs, std::identity());
@@ -84,6 +107,14 @@ std::string machine_of(const Record& record) {
 
 std::string clocks_of(const Record& record) {
   return record.method.pin_clocks ? "pinned" : "unpinned";
+}
+
+std::string errors_of(const Record& record) {
+  Row errors;
+  if (record.error) errors.push_back(*record.error);
+  for (const auto& [field, error] : record.failed_passes)
+    errors.push_back(fmt::format("no {}: {}", field, error));
+  return join(errors, "; ");
 }
 
 std::string warning_codes(const Record& record) {

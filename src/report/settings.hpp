@@ -24,12 +24,17 @@ std::string shared_settings(const std::vector<Record>& records);
 // Each record's model by its name, with its path or its digest where one name has several.
 Row model_labels(const std::vector<Record>& records);
 
-std::string runtime_of(const Record& record);  // With its version.
+std::string runtime_of(const Record& record);  // With its version and its tuning.
+// The figures of untuned code say little of what its runtime can do.
+bool is_untuned(const Record& record);
 std::string machine_of(const Record& record);
 std::string clocks_of(const Record& record);
 std::string sizes_of(const Record& record);  // As "sequence=32 image=1x3x8x8".
 std::string options_of(const Record& record);
+std::string variables_of(const Record& record);
+std::string limits_of(const Record& record);  // As "cpu0-3 1200 MHz, 1.5 cores".
 std::string given_inputs_of(const Record& record);
+std::string errors_of(const Record& record);  // Its own, and those of its passes.
 std::string warning_codes(const Record& record);
 
 }  // namespace infermeter

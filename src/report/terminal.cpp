@@ -217,7 +217,8 @@ std::string format_history(const std::vector<Record>& records, Markup markup) {
       std::ranges::any_of(records, [](const Record& record) { return !record.tags.empty(); });
   return tabulate(records, markup, tagged ? Row{"when", "tags", "notes"} : Row{"when", "notes"}, "",
                   [&](const Record& record, std::size_t /*index*/) {
-                    Row cells{record.started_at, record.error.value_or(warning_codes(record))};
+                    Row cells{record.started_at,
+                              has_error(record) ? errors_of(record) : warning_codes(record)};
                     if (tagged) cells.insert(cells.begin() + 1, join(record.tags));
                     return cells;
                   }) +
