@@ -17,6 +17,15 @@ std::string utc_text(std::time_t time) { return fmt::format("{:%FT%TZ}", fmt::gm
 
 std::string utc_now() { return utc_text(std::time(nullptr)); }
 
+std::chrono::seconds time_between(const std::string& earlier, const std::string& later) {
+  const auto time_of = [](const std::string& text) {
+    std::tm parts{};
+    strptime(text.c_str(), "%FT%TZ", &parts);
+    return timegm(&parts);
+  };
+  return std::chrono::seconds(time_of(later) - time_of(earlier));
+}
+
 Period parse_period(const std::string& text) {
   static const std::map<char, double> units{{'m', 60}, {'h', 3600}, {'d', 86'400}, {'w', 604'800}};
   std::string given = lower_case(trimmed(text));

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 
 // Times of day as records have them: UTC in ISO 8601, whose text sorts in the order of time.
 namespace infermeter {
 
 std::string utc_now();
+std::chrono::seconds time_between(const std::string& earlier, const std::string& later);
 
 struct Period {
   std::string first;

@@ -52,10 +52,6 @@ void print_comparison(const StoredComparison& comparison, const RecordOptions& o
   if (comparison.only_in_baseline > 0) {
     fmt::print(stderr, "note: points only in the baseline: {}\n", comparison.only_in_baseline);
   }
-  fmt::print(
-      stderr,
-      "warning: The two sets did not take turns, so a change in a machine's speed counts as a "
-      "difference. On one machine, use `compare`.\n");
 }
 
 }  // namespace

@@ -161,8 +161,10 @@ double level_ms(const std::vector<Duration>& samples) {
 
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance) {
   const stats::Interval ratio = stats::ratio_interval(ratios);
+  // Blocks within one or two launches cannot show how launches differ.
+  const bool can_tell = launches >= stats::fewest_rounds;
   return {ratio.estimate, ratio.low, ratio.high,
-          std::string(stats::verdict(ratio, tolerance, launches)),
+          std::string(can_tell ? stats::verdict(ratio, tolerance) : "unsure"),
           stats::has_converged(launches, ratio.relative_half_width(), tolerance)};
 }
 

@@ -24,9 +24,6 @@ struct Budget::Figure {
 
 namespace {
 
-// Launches are taken to differ by less than this factor, where too few were made to tell.
-constexpr double widest_launch_factor = 2;
-
 constexpr auto figures = std::to_array<Budget::Figure>({
     {"median", Unit::ms, "latency_ms"},
     {"mean", Unit::ms, "latency_ms"},
@@ -144,8 +141,8 @@ std::optional<Finding> Budget::judge(const Record& record, Estimate estimate) co
   const bool lacks_launches = !is_observed && estimate.regime != Regime::sustained &&
                               estimate.launches < stats::fewest_rounds;
   if (lacks_launches) {
-    estimate.low /= widest_launch_factor;
-    estimate.high *= widest_launch_factor;
+    estimate.low /= stats::widest_launch_factor;
+    estimate.high *= stats::widest_launch_factor;
   }
   // No number of frames bounds a share by zero, so that limit is on the frames that were run.
   if (limit_ == 0 && estimate.value == 0) estimate.high = 0;

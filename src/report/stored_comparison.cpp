@@ -10,6 +10,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/settings.hpp"
+#include "report/wander.hpp"
+#include "stats/stopping.hpp"
 #include "stats/verdict.hpp"
 
 namespace infermeter {
@@ -22,6 +24,7 @@ std::string pairing_key(const Record& record) {
   std::string key =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", record.model.name, record.runtime.name, record.device,
                   record.precision, record.threads, options_of(record));
+  key += record.requested.signature.value_or("");
   for (const InputRecord& input : record.inputs) {
     key += "\n" + format_shape(input.shape);
     if (input.source.starts_with("given") && input.digest) key += *input.digest;
@@ -32,7 +35,7 @@ std::string pairing_key(const Record& record) {
 void note_facts(Facts& facts, const Record& record) {
   const Platform& platform = record.platform;
   const auto note = [&](const std::string& what, const std::string& value) {
-    facts[what].insert(value);
+    facts[what].insert(value.empty() ? "none" : value);
   };
   note("host", platform.host);
   note("target", record.target);
@@ -43,6 +46,8 @@ void note_facts(Facts& facts, const Record& record) {
   note("governor", platform.governor.value_or("none"));
   note("power mode", platform.power_mode.value_or("none"));
   note("clocks", clocks_of(record));
+  note("limits", limits_of(record));
+  note("variables", variables_of(record));
   note("os", platform.os);
   note("kernel", platform.kernel);
   if (platform.memory_bytes > 0)
@@ -55,14 +60,15 @@ void note_facts(Facts& facts, const Record& record) {
   for (const auto& [name, version] : record.placement->versions) note(name, version);
 }
 
-// Without turns the errors do not cancel, so the interval spans both sides' ends.
-Comparison compare(const Record& record, const Latency& baseline) {
+// Without turns the errors do not cancel, so the interval spans both sides' ends, and as much again
+// as the machine wanders.
+Comparison compare(const Record& record, const Latency& baseline, double wander) {
   const Latency& here = record.latency_ms.value();
-  const stats::Interval ratio{here.median / baseline.median, here.ci_low / baseline.ci_high,
-                              here.ci_high / baseline.ci_low};
+  const stats::Interval ratio{here.median / baseline.median,
+                              here.ci_low / baseline.ci_high / wander,
+                              here.ci_high / baseline.ci_low * wander};
   const double tolerance = record.method.tolerance;
-  return {ratio.estimate, ratio.low, ratio.high,
-          std::string(stats::verdict(ratio, tolerance, here.launches)),
+  return {ratio.estimate, ratio.low, ratio.high, std::string(stats::verdict(ratio, tolerance)),
           ratio.relative_half_width() <= tolerance};
 }
 
@@ -73,8 +79,12 @@ bool is_same_measurement(const Record& a, const Record& b) {
 // The newest of those that are most alike.
 const Record* partner_of(const Record& record, const std::vector<const Record*>& candidates) {
   const auto likeness = [&](const Record* other) {
-    return std::tuple(is_same_measurement(record, *other), other->model.path == record.model.path,
-                      other->runtime.version == record.runtime.version);
+    return std::tuple(
+        is_same_measurement(record, *other), other->platform.host == record.platform.host,
+        other->target == record.target, other->platform.cpu == record.platform.cpu,
+        other->platform.affinity == record.platform.affinity,
+        other->method.pin_clocks == record.method.pin_clocks, other->sizes == record.sizes,
+        other->model.path == record.model.path, other->runtime.version == record.runtime.version);
   };
   const Record* best = nullptr;
   for (const Record* candidate : candidates) {
@@ -91,6 +101,9 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
   for (const Record& record : baseline) {
     if (record.latency_ms) by_key[pairing_key(record)].push_back(&record);
   }
+  Wander machines;
+  machines.learn_from(baseline);
+  machines.learn_from(records);
   std::set<std::string> paired;
   Facts ours;
   Facts theirs;
@@ -98,6 +111,7 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
     Record& record = records[i];
     record.versus_baseline.reset();
     if (record.energy) record.energy->versus_baseline.reset();
+    if (record.pace) record.pace->versus_baseline.reset();
     const auto candidates = by_key.find(pairing_key(record));
     if (candidates != by_key.end()) paired.insert(candidates->first);
     if (!record.latency_ms || candidates == by_key.end()) {
@@ -109,7 +123,13 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
       record.missing["versus_baseline"] = "the same measurement is in both sets";
       continue;
     }
-    record.versus_baseline = compare(record, *partner.latency_ms);
+    const double of_machines = std::max(machines.of(record), machines.of(partner));
+    wander = std::max(wander, of_machines);
+    const bool lacks_launches =
+        std::min(record.latency_ms->launches, partner.latency_ms->launches) < stats::fewest_rounds;
+    record.versus_baseline =
+        compare(record, *partner.latency_ms,
+                std::max(of_machines, lacks_launches ? stats::widest_launch_factor : 1));
     baseline_ms[i] = partner.latency_ms->median;
     note_facts(ours, record);
     note_facts(theirs, partner);
@@ -142,10 +162,14 @@ std::string StoredComparison::format(Markup markup) const {
       row.insert(row.end(), {"-", "-", records[i].missing.at("versus_baseline")});
     }
   }
-  const std::string table = format_captioned(
-      shared_settings(records), rows, std::string(settings.titles.size(), 'l') + "rrrr", markup);
+  std::string table = format_captioned(shared_settings(records), rows,
+                                       std::string(settings.titles.size(), 'l') + "rrrr", markup);
   if (std::count(baseline_ms.begin(), baseline_ms.end(), std::nullopt) == std::ssize(baseline_ms))
     return table + "\nNo point could be compared.\n";
+  table += fmt::format(
+      "\nThe sets did not take turns, so an interval includes up to {} by which a machine may "
+      "wander.\n",
+      format_percent(wander - 1));
   if (differences.empty())
     return table + "\nNothing that is recorded differed between their machines.\n";
   rows = {{"what differed", "baseline", "here"}};
@@ -159,7 +183,7 @@ Json StoredComparison::json_fields() const {
   for (const auto& [what, before, now] : differences) {
     list.push_back({{"what", what}, {"baseline", before}, {"here", now}});
   }
-  return {{"differences", list}, {"only_in_baseline", only_in_baseline}};
+  return {{"differences", list}, {"only_in_baseline", only_in_baseline}, {"wander", wander - 1}};
 }
 
 }  // namespace infermeter

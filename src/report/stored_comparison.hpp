@@ -22,6 +22,7 @@ struct StoredComparison {
   std::vector<std::optional<double>> baseline_ms;
   std::vector<Difference> differences;
   std::size_t only_in_baseline = 0;
+  double wander = 1;  // The largest factor that an interval allows for its machines.
 
   StoredComparison(std::vector<Record> here, const std::vector<Record>& baseline);
 

@@ -7,6 +7,8 @@ namespace infermeter::stats {
 
 constexpr int fewest_rounds = 3;
 constexpr int fewest_rounds_to_converge = 6;
+// Launches are taken to differ by less than this factor, where too few were made to tell.
+constexpr double widest_launch_factor = 2;
 
 struct Evidence {
   int rounds = 0;

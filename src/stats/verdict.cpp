@@ -1,11 +1,8 @@
 #include "stats/verdict.hpp"
 
-#include "stats/stopping.hpp"
-
 namespace infermeter::stats {
 
-std::string_view verdict(const Interval& ratio, double tolerance, int launches) {
-  if (launches < fewest_rounds) return "unsure";
+std::string_view verdict(const Interval& ratio, double tolerance) {
   if (ratio.low >= 1 - tolerance && ratio.high <= 1 + tolerance) return "same";
   if (ratio.low > 1) return "slower";
   return ratio.high < 1 ? "faster" : "unsure";

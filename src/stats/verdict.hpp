@@ -6,8 +6,8 @@
 
 namespace infermeter::stats {
 
-// "same", "slower", "faster" or "unsure". Too few launches cannot show how launches differ.
-std::string_view verdict(const Interval& ratio, double tolerance, int launches);
+// "same", "slower", "faster" or "unsure".
+std::string_view verdict(const Interval& ratio, double tolerance);
 
 // In rising order of precedence.
 enum class Gate { passed, undecided, failed };

@@ -92,11 +92,10 @@ TEST(Drift, FindsTrendsStepsAndWavesButNotScatter) {
 }
 
 TEST(Verdict, FollowsTheContract) {
-  EXPECT_EQ(verdict({1.005, 1.002, 1.009}, 0.01, 3), "same");
-  EXPECT_EQ(verdict({1.008, 1.002, 1.011}, 0.01, 3), "slower");
-  EXPECT_EQ(verdict({0.99, 0.98, 0.999}, 0.01, 3), "faster");
-  EXPECT_EQ(verdict({1.005, 0.999, 1.011}, 0.01, 3), "unsure");
-  EXPECT_EQ(verdict({1.4, 1.3, 1.5}, 0.01, 2), "unsure");
+  EXPECT_EQ(verdict({1.005, 1.002, 1.009}, 0.01), "same");
+  EXPECT_EQ(verdict({1.008, 1.002, 1.011}, 0.01), "slower");
+  EXPECT_EQ(verdict({0.99, 0.98, 0.999}, 0.01), "faster");
+  EXPECT_EQ(verdict({1.005, 0.999, 1.011}, 0.01), "unsure");
 }
 
 TEST(Stopping, NeedsThreeRoundsAndEnoughSamples) {
