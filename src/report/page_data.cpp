@@ -314,8 +314,8 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   for (const auto& [name, values] : settings)
     data["settings"].push_back({{"name", name}, {"values", values}});
   if (accuracy)
-    data["fronts"].push_back(front_of({records, latency, charted, accuracies}, "accuracy", accuracy->title(),
-                                      accuracy->lower_is_better() ? 1 : -1));
+    data["fronts"].push_back(front_of({records, latency, charted, accuracies}, "accuracy",
+                                      accuracy->title(), accuracy->lower_is_better() ? 1 : -1));
   if (const Scatter energy(records, latency, charted, values_of(records, "energy_mj"));
       !energy.points.empty()) {
     data["fronts"].push_back(front_of(energy, "energy_mj", "energy (mJ)", 1));

@@ -62,6 +62,23 @@ std::string describe_model(const ModelIdentity& model) {
                      format_bytes(static_cast<double>(model.size_bytes)));
 }
 
+// Many that are alike, as a decoder's caches are, share one row.
+template <typename Tensors, typename Describe>
+void add_tensor_rows(std::vector<Row>& rows, const char* title, const Tensors& tensors,
+                     Describe describe) {
+  constexpr std::ptrdiff_t most_listed_alike = 3;
+  Row texts(tensors.size());
+  std::ranges::transform(tensors, texts.begin(), describe);
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const std::ptrdiff_t alike = std::ranges::count(texts, texts[i]);
+    if (alike <= most_listed_alike)
+      rows.push_back({title, fmt::format("{}: {}", tensors[i].name, texts[i])});
+    else if (&*std::ranges::find(texts, texts[i]) == &texts[i])
+      rows.push_back(
+          {title, fmt::format("{} and {} more like it: {}", tensors[i].name, alike - 1, texts[i])});
+  }
+}
+
 std::string format_detail(const Record& record) {
   const Latency& latency = record.latency_ms.value();
   const Transfer& transfer = record.transfer_ms.value();
@@ -97,10 +114,15 @@ std::string format_detail(const Record& record) {
   }
   if (record.remote) rows.push_back({"remote", describe_remote(*record.remote)});
   if (record.output_check) rows.push_back({"outputs", describe_check(*record.output_check)});
-  for (const InputRecord& input : record.inputs) {
-    rows.push_back({"input", fmt::format("{}: {} {}, {}", input.name, dtype_name(input.dtype),
-                                         format_shape(input.shape), input.source)});
-  }
+  add_tensor_rows(rows, "input", record.inputs, [](const InputRecord& input) {
+    return fmt::format("{} {}, {}", dtype_name(input.dtype), format_shape(input.shape),
+                       input.source);
+  });
+  add_tensor_rows(rows, "output", record.outputs, [](const TensorSpec& output) {
+    return output.dtype == DType::unknown
+               ? "not a tensor"
+               : fmt::format("{} {}", dtype_name(output.dtype), format_shape(output.shape));
+  });
   return fmt::format("{} on {}\n\n{}\n{}", one_line(record.model.name), shared_settings({record}),
                      format_table(rows, "", "  "), format_histogram(samples_ms(record)));
 }

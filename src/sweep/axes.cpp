@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -49,13 +50,73 @@ void append(std::vector<T>& axis, const Values& values) {
   axis.insert(axis.end(), values.begin(), values.end());
 }
 
+using KnownNames = std::vector<std::string>;
+
+// The longest of the names that the text gives a value to.
+std::optional<std::string> leading_name(std::string_view text, const KnownNames& names) {
+  std::optional<std::string> longest;
+  for (const std::string& name : names) {
+    if (text.starts_with(name + "=")) longest = std::max(longest, std::optional(name));
+  }
+  return longest;
+}
+
+void read_shapes(Axes& axes, const std::string& text, const KnownNames& names) {
+  for (const auto& [name, value] : named_items(text, names))
+    axes.shapes[name].push_back(parse_shape(value));
+}
+
+void read_dims(Axes& axes, const std::string& text, const KnownNames& names) {
+  for (const auto& [name, value] : named_items(text, names)) {
+    if (name.empty()) throw BadInput("'{}' is not like sequence=128", text);
+    append(axes.dims[name], value == "0" ? Shape{0} : parse_range(value, largest_size));
+    std::int64_t values = 0;
+    for (const auto& dim : axes.dims) values += std::ssize(dim.second);
+    if (values > most_points)
+      throw BadInput("it has more than the limit of {} values", most_points);
+  }
+}
+
+void read_input(Axes& axes, const std::string& text, const KnownNames& names) {
+  const std::optional<std::string> known = leading_name(text, names);
+  std::error_code error;
+  const bool is_path = !known && std::filesystem::is_regular_file(text, error);
+  auto [name, value] = split_at(text, known     ? known->size()
+                                      : is_path ? std::string::npos
+                                                : text.find('='));
+  if (value.empty()) throw BadInput("'{}' is not like NAME=FILE.npy", text);
+  if (!axes.inputs.emplace(known.value_or(name), value).second)
+    throw BadInput("input '{}' is given twice", name);
+}
+
+// A mistake is refused where it is typed, unless a comma in it may be part of a name.
+void read_early(const std::string& text, const std::function<void()>& read) try {
+  read();
+} catch (const BadInput&) {
+  const std::size_t equals = text.rfind('=');
+  if (equals == std::string::npos || text.find(',') > equals) throw;
+}
+
 }  // namespace
 
-std::vector<std::pair<std::string, std::string>> named_items(const std::string& text) {
+std::vector<std::pair<std::string, std::string>> named_items(const std::string& text,
+                                                             const KnownNames& names) {
   std::vector<std::pair<std::string, std::string>> items;
-  for (const std::string& item : items_of(text)) {
-    auto [name, value] = split_at(item, item.substr(0, item.find('{')).rfind('='));
-    items.emplace_back(name.empty() && !items.empty() ? items.back().first : name, value);
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::optional<std::string> known =
+        leading_name(std::string_view(text).substr(start), names);
+    if (known) start += known->size() + 1;
+    // What lies before the next known name has the usual form.
+    std::size_t end = text.find(',', start);
+    while (end != std::string::npos && !leading_name(std::string_view(text).substr(end + 1), names))
+      end = text.find(',', end + 1);
+    std::string current = known.value_or("");
+    for (const std::string& item : items_of(text.substr(start, end - start))) {
+      auto [name, value] = split_at(item, item.substr(0, item.find('{')).rfind('='));
+      if (!name.empty()) current = name;
+      items.emplace_back(current, value);
+    }
+    start = std::min(end, text.size()) + 1;
   }
   return items;
 }
@@ -145,18 +206,13 @@ void Axes::add_threads(const std::string& text) {
 }
 
 void Axes::add_shapes(const std::string& text) {
-  for (const auto& [name, value] : named_items(text)) shapes[name].push_back(parse_shape(value));
+  typed_shapes.push_back(text);
+  read_early(text, [&] { read_shapes(*this, text, {}); });
 }
 
 void Axes::add_dims(const std::string& text) {
-  for (const auto& [name, value] : named_items(text)) {
-    if (name.empty()) throw BadInput("'{}' is not like sequence=128", text);
-    append(dims[name], value == "0" ? Shape{0} : parse_range(value, largest_size));
-    std::int64_t values = 0;
-    for (const auto& dim : dims) values += std::ssize(dim.second);
-    if (values > most_points)
-      throw BadInput("it has more than the limit of {} values", most_points);
-  }
+  typed_dims.push_back(text);
+  read_early(text, [&] { read_dims(*this, text, {}); });
 }
 
 void Axes::add_options(const std::string& text) {
@@ -178,9 +234,22 @@ void Axes::add_sizes(const std::string& text) {
 void Axes::add_signatures(const std::string& text) { append(signatures, items_of(text)); }
 
 void Axes::add_input(const std::string& text) {
-  const auto [name, value] = split_at(text, text.find('='));
-  if (value.empty()) throw BadInput("'{}' is not like NAME=FILE.npy", text);
-  if (!inputs.emplace(name, value).second) throw BadInput("input '{}' is given twice", name);
+  if (trimmed(text).empty() || trimmed(text).ends_with('='))
+    throw BadInput("'{}' is not like NAME=FILE.npy", text);
+  typed_inputs.push_back(text);
+}
+
+Axes Axes::matched_to(const KnownNames& input_names, const KnownNames& dim_names) const {
+  Axes matched = *this;
+  matched.shapes.clear();
+  matched.dims.clear();
+  for (const std::string& text : typed_shapes)
+    naming("--shape", [&] { read_shapes(matched, text, input_names); });
+  for (const std::string& text : typed_dims)
+    naming("--dim", [&] { read_dims(matched, text, dim_names); });
+  for (const std::string& text : typed_inputs)
+    naming("--input", [&] { read_input(matched, text, input_names); });
+  return matched;
 }
 
 }  // namespace infermeter

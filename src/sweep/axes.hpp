@@ -31,6 +31,10 @@ struct Axes {
   std::vector<std::string> signatures;
   std::map<std::string, std::string> inputs;  // The same at every point, like the seed.
   std::uint64_t seed = 0;
+  // A model's names may hold commas and equals signs, so these are split again once they are known.
+  std::vector<std::string> typed_shapes;
+  std::vector<std::string> typed_dims;
+  std::vector<std::string> typed_inputs;
   bool has_all_installs = false;  // Some of the runtimes were found on this machine.
 
   // Each adds the values of one flag, as a user types them, or throws BadInput.
@@ -46,10 +50,15 @@ struct Axes {
   void add_sizes(const std::string& text);
   void add_signatures(const std::string& text);
   void add_input(const std::string& text);
+
+  // Fills the shapes, dims and inputs, given the models' names for them. Throws BadInput.
+  Axes matched_to(const std::vector<std::string>& input_names,
+                  const std::vector<std::string>& dim_names) const;
 };
 
-// In "a=1,2,b=3" a name holds until the next one.
-std::vector<std::pair<std::string, std::string>> named_items(const std::string& text);
+// In "a=1,2,b=3" a name holds until the next one. Each of `names` is kept whole.
+std::vector<std::pair<std::string, std::string>> named_items(
+    const std::string& text, const std::vector<std::string>& names = {});
 
 // "models" becomes "model". Any other name is unchanged.
 std::string singular_axis(const std::string& name);

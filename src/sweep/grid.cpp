@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/target.hpp"
 #include "base/text.hpp"
+#include "networks/networks.hpp"
 #include "prepare/input_shapes.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -138,17 +139,35 @@ void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names
   multiply(points, axes.targets, [](Point& point, const auto& value) { point.target = value; });
 }
 
+std::vector<Point> functions_of(const std::string& model, const Axes& axes) {
+  std::vector<Point> functions{{.model = model, .seed = axes.seed}};
+  multiply(functions, axes.signatures,
+           [](Point& point, const auto& value) { point.signature = value; });
+  return functions;
+}
+
+// A built-in network's names are plain, and it takes a while to make.
+Axes matched_to_files(const Axes& axes, const Strings& models, Preparer& preparer) {
+  Names names;
+  for (const std::string& model : models) {
+    if (!networks::expand_name(model).empty()) continue;
+    for (const Point& function : functions_of(model, axes))
+      names.add(*preparer.source(function).model);
+  }
+  names.inputs.insert(names.inputs.end(), names.optional_inputs.begin(),
+                      names.optional_inputs.end());
+  return axes.matched_to(names.inputs, names.dims);
+}
+
 }  // namespace
 
-Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Preparer& preparer) {
+Grid expand_grid(const std::vector<std::string>& models, const Axes& typed, Preparer& preparer) {
+  const Axes axes = matched_to_files(typed, models, preparer);
   require_within_limit(saturating_product(std::ssize(models), points_per_model(axes)));
   Grid grid;
   Names in_any_model;
   for (std::size_t model = 0; model < models.size(); ++model) {
-    std::vector<Point> functions{{.model = models[model], .seed = axes.seed}};
-    multiply(functions, axes.signatures,
-             [](Point& point, const auto& value) { point.signature = value; });
-    for (Point& base : functions) {
+    for (Point& base : functions_of(models[model], axes)) {
       const ModelSource source = preparer.source(base);
       Names names;
       names.add(*source.model);

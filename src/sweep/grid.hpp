@@ -17,6 +17,6 @@ struct Grid {
 
 // Every combination, with the model varying slowest. An input or dimension name applies to the
 // models that have it, and must be in at least one. Throws BadInput.
-Grid expand_grid(const std::vector<std::string>& models, const Axes& axes, Preparer& preparer);
+Grid expand_grid(const std::vector<std::string>& models, const Axes& typed, Preparer& preparer);
 
 }  // namespace infermeter
