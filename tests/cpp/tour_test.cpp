@@ -1,5 +1,6 @@
 #include "measure/summary.hpp"
 #include "measure/visits.hpp"
+#include "report/ranking_figure.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"
 #include "sweep/pace.hpp"
@@ -60,6 +61,32 @@ TEST(Tour, WithoutItsReferenceAPointHasOnlyRawFigures) {
   EXPECT_DOUBLE_EQ(record.latency_ms->median, 2);
   EXPECT_EQ(record.sweep->ratio, std::nullopt);
   EXPECT_THAT(record.missing.at("corrected_ms"), HasSubstr("gone"));
+}
+
+TEST(Tour, AReferenceThatWaitsForItsCoreCorrectsNothing) {
+  const auto ratio_when = [](const std::function<bool(const Call&)>& waits) {
+    const Script reference{.call_ms = [](const Call&) { return 1; },
+                           .preempted_ms = [&](const Call& call) { return waits(call) ? 3 : 0; }};
+    const Tour tour{.visit_length = 500ms};
+    return with_visit({}, scripted::tour_scripts(reference, {steady(0.05)}, tour).records[0]);
+  };
+  const Record at_times = ratio_when([](const Call& call) { return call.index % 16 > 6; });
+  EXPECT_NEAR(at_times.sweep->ratio.value(), 0.05, 1e-9);
+  const Record always = ratio_when([](const Call&) { return true; });
+  EXPECT_EQ(always.corrected_ms, always.latency_ms->median);
+}
+
+TEST(Ranking, TakesTheFigureThatRepeatsBetter) {
+  const auto point = [](double later_ms, double later_reference_ms) {
+    Record record = with_visit(with_visit({}, visit(2, 1)), visit(later_ms, later_reference_ms));
+    record.corrected_ms = 7;
+    return record;
+  };
+  const Record of_a_run{.latency_ms = Latency{.median = 3}};
+  const RankingFigure drifting({point(3, 1.5), of_a_run});
+  EXPECT_EQ(drifting.of(point(3, 1.5)), 7);
+  EXPECT_EQ(drifting.of(of_a_run), 3);
+  EXPECT_EQ(RankingFigure({point(2, 1.5), of_a_run}).column(), "median_ms");
 }
 
 TEST(Visits, AFailureKeepsEarlierVisitsAndIsRemembered) {

@@ -99,7 +99,7 @@ def test_markdown_keeps_names_as_text():
 
 def test_two_stored_sets_and_what_differed():
     old = {"kernel": "Linux 5.10", "governor": "powersave"}
-    before = [made("a", 9), made("a", 2), made("b", 4), made("gone"), made("a", 7, threads=2)]
+    before = [made("a", 2.2), made("a", 2), made("b", 4), made("gone"), made("a", 7, threads=2)]
     store(*(each | {"platform": each["platform"] | old} for each in before), file="old.db")
     store(
         made("a", 3, started_at="2030-01-01T00:00:00Z"),
@@ -109,7 +109,7 @@ def test_two_stored_sets_and_what_differed():
     compared = document("results", "--versus-db", "old.db")
     a, b, new = compared["results"]
     assert (a["versus_baseline"]["ratio"], a["versus_baseline"]["verdict"]) == (1.5, "slower")
-    assert a["versus_baseline"]["ci_low"] == pytest.approx(1.5 * 0.99 / 1.01)
+    assert a["versus_baseline"]["ci_low"] == pytest.approx(1.5 * 0.99 / 1.01 / 1.25)
     assert (b["versus_baseline"]["ratio"], b["versus_baseline"]["verdict"]) == (0.5, "faster")
     assert new["missing"]["versus_baseline"] == "not in the baseline"
     assert [each["what"] for each in compared["differences"]] == [
@@ -119,6 +119,38 @@ def test_two_stored_sets_and_what_differed():
     ]
     assert compared["only_in_baseline"] == 2
     assert "Linux 5.10" in call("results", "--versus-db", "old.db").stdout
+
+
+def verdicts_against_old():
+    results = document("results", "--tag", "new", "--versus-tag", "old")["results"]
+    return [
+        (each["versus_baseline"]["ratio"], each["versus_baseline"]["verdict"]) for each in results
+    ]
+
+
+def test_stored_sets_are_paired_by_machine():
+    def on(host, ms, tag, day):
+        return made(
+            "a", ms, tags=[tag], platform={"host": host}, started_at=f"2030-01-0{day}T00:00:00Z"
+        )
+
+    store(
+        on("pi", 40, "old", 1), on("pc", 4, "old", 2), on("pi", 40, "new", 3), on("pc", 8, "new", 4)
+    )
+    assert verdicts_against_old() == [(1, "unsure"), (2, "slower")]
+
+
+@pytest.mark.parametrize(
+    ("history", "verdict"),
+    [([10], "unsure"), ([10, 10.1] * 4, "slower"), ([7, 13, 9, 10] * 2, "unsure")],
+)
+def test_a_stored_set_differs_only_beyond_what_its_machine_wanders(history, verdict):
+    old = [
+        made("a", ms, tags=["old"], started_at=f"2030-01-01T0{hour}:00:00Z")
+        for hour, ms in enumerate(history)
+    ]
+    store(*old, made("a", 11.5, tags=["new"], started_at="2030-02-01T00:00:00Z"))
+    assert verdicts_against_old()[0][1] == verdict
 
 
 def test_a_measurement_is_not_compared_with_itself_or_with_other_inputs():

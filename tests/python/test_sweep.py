@@ -40,7 +40,8 @@ def test_a_sweep_gives_whole_records_in_the_order_of_its_plan():
         assert (result["status"], result["reused"]) == ("ok", False)
         assert latency["ci_low"] <= latency["median"] <= latency["ci_high"]
         assert latency["launches"] == len(visits(result)) >= 2
-        assert result["corrected_ms"] == result["sweep"]["ratio"] * result["sweep"]["reference_ms"]
+        ratio, scale = result["sweep"]["ratio"], result["sweep"]["reference_ms"]
+        assert result["corrected_ms"] == (ratio * scale if ratio else latency["median"])
         assert result["memory_mb"]["peak"] > 0
 
 
@@ -91,13 +92,13 @@ def test_every_install_of_a_runtime(monkeypatch, tmp_path):
 def test_repetitions_are_added_to_the_point():
     [first] = sweep(models.relu(), "--repetitions", "2", "--samples", "--tag", "monday")
     assert (first["latency_ms"]["interval_from"], len(visits(first))) == ("blocks", 2)
-    [more] = sweep("model.onnx", "--repetitions", "4", "--samples", "--tag", "tuesday")
+    [more] = sweep("model.onnx", "--repetitions", "4", "--samples", "--tag", "monday")
     assert (more["latency_ms"]["interval_from"], len(visits(more))) == ("launches", 4)
     assert more["rounds"][: len(first["rounds"])] == first["rounds"]
     assert more["latency_ms"]["samples"] == sum(len(r["samples_ns"]) for r in more["rounds"])
     assert "few_launches" not in warnings(more)
     [stored] = document("results")["results"]
-    assert stored["tags"] == ["monday", "tuesday"]
+    assert stored["tags"] == ["monday"]
 
 
 @pytest.mark.usefixtures("test_modules")
@@ -109,7 +110,10 @@ def test_a_failed_point_is_stored_and_can_be_retried():
     assert "timed out" in hung["error"]
 
     Path("told").unlink()
-    assert [each["reused"] for each in sweep(*point, status=1)] == [True, True]
+    assert [each["reused"] for each in sweep(*point, "--timeout", "200ms", status=1)] == [
+        True,
+        True,
+    ]
     retried, kept = sweep(*point, "--retry-failed")
     assert (retried["status"], retried["reused"], kept["reused"]) == ("ok", False, True)
     assert retried["output_check"]["passed"]

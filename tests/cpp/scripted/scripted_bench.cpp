@@ -29,8 +29,11 @@ class ScriptedSession final : public ProfiledSession {
     world_.most_awake = std::max(world_.most_awake, world_.awake);
     const bool after_switch = std::exchange(world_.last_to_run, this) != this;
     const double idle_ms = to_ms(world_.time - world_.last_call_ended);
-    const double ms = script_.call_ms(
-        {launch_, calls_++, to_seconds(world_.time), after_switch, idle_ms, world_.celsius});
+    const Call call{launch_,      calls_++, to_seconds(world_.time),
+                    after_switch, idle_ms,  world_.celsius};
+    const double waited_ms = script_.preempted_ms ? script_.preempted_ms(call) : 0;
+    world_.preempted += from_seconds(waited_ms / 1e3);
+    const double ms = script_.call_ms(call) + waited_ms;
     world_.pass_ms(ms, script_.watts);
     if (profile_) note_kernels(ms);
     world_.last_call_ended = world_.time;

@@ -31,6 +31,7 @@ struct Script {
   double watts = 10;                  // Of the whole machine, during a call.
   std::vector<double> kernel_shares;  // Of each call.
   Profiler profiler;
+  std::function<double(const Call&)> preempted_ms;  // A call waits this long for its core.
 };
 
 struct Sensor {

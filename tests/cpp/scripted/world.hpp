@@ -22,7 +22,7 @@ struct World final : Clock {
     if (moment > time) pass(moment - time);
   }
   Duration cpu_time() override { return time; }
-  Duration time_preempted() override { return {}; }
+  Duration time_preempted() override { return preempted; }
 
   void pass_ms(double ms, std::optional<double> busy_watts = {}) {
     pass(from_seconds(ms / 1e3), busy_watts);
@@ -40,6 +40,7 @@ struct World final : Clock {
   const std::vector<Script>& scripts;
   Machine machine;
   Duration time{};
+  Duration preempted{};
   std::vector<stats::Tick> joules{{0, 0}};
   double celsius = ambient_c;
   std::map<int, int> launches;

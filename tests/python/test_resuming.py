@@ -1,0 +1,77 @@
+"""What a sweep takes from the store, and what it measures afresh."""
+
+import os
+from pathlib import Path
+
+import models
+import pytest
+from program import COMMAND, call, document, records, warnings
+
+from bench.boards import Board
+
+
+def reused(*arguments, status=0):
+    [result] = records(*arguments, "--repetitions", "1", command="sweep", status=status)
+    return result["reused"]
+
+
+def test_other_tags_measure_afresh_and_the_same_resume():
+    model = models.relu()
+    tags = [("--tag", "before"), ("--tag", "after"), (), ("--tag", "before")]
+    assert [reused(model, *each) for each in tags] == [False, False, False, True]
+    assert [each["tags"] for each in document("results")["results"]] == [["before"], ["after"], []]
+
+
+def test_a_variable_that_steers_a_runtime_is_a_setting(monkeypatch):
+    assert not reused(models.relu())
+    monkeypatch.setenv("ORT_API_TOKEN", "secret")
+    monkeypatch.setenv("EDITOR", "ed")
+    assert reused("model.onnx")
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    assert not reused("model.onnx")
+    assert document("results")["results"][1]["platform"]["variables"] == {
+        "ONEDNN_MAX_CPU_ISA": "AVX2"
+    }
+    assert "ONEDNN_MAX_CPU_ISA=AVX2" in call("results").stdout
+
+
+def test_a_clock_cap_is_a_setting():
+    def capped_at(khz):
+        for core in os.sched_getaffinity(0):
+            folder = f"devices/system/cpu/cpu{core}/cpufreq"
+            Board(Path("sys")).files(folder, cpuinfo_max_freq=2_000_000, scaling_max_freq=khz)
+        return reused(models.relu(), "--sysfs", "sys")
+
+    assert [capped_at(khz) for khz in (2_000_000, 1_000_000, 2_000_000)] == [False, False, True]
+    assert "1000 MHz" in call("results").stdout
+
+
+@pytest.mark.usefixtures("test_modules")
+def test_a_longer_timeout_is_not_answered_by_a_shorter_one():
+    point = ("model.onnx", "--runtime", f"unruly={COMMAND}", "--option", "act=hang-if-told")
+    Path("told").touch()
+    assert not reused(*point, "--timeout", "200ms", status=1)
+    Path("told").unlink()
+    assert reused(*point, "--timeout", "200ms", status=1)
+    assert not reused(*point, "--timeout", "20s")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"cpu.max": "100000 100000"},
+        {"cpu/cpu.cfs_quota_us": "150000", "cpu/cpu.cfs_period_us": "100000"},
+    ],
+)
+def test_all_threads_are_those_that_the_cpu_quota_allows(files):
+    for name, text in files.items():
+        Path("sys/fs/cgroup", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("sys/fs/cgroup", name).write_text(text + "\n")
+    allowed, more = records(models.relu(), "--sysfs", "sys", "--threads", "all,2")
+    assert (allowed["threads"], "oversubscribed" in warnings(allowed)) == (1, False)
+    assert "share 1 usable cores" in warnings(more)["oversubscribed"]
+
+
+def test_a_dry_run_gives_its_time_as_a_lower_bound():
+    said = call("sweep", models.relu(), "--dry-run", "--fail-if", "p99>1s").stdout
+    assert "6 visits to make, which take at least 3 s" in said
