@@ -213,13 +213,15 @@ def test_sweeps_can_share_a_store_and_points():
     models.relu()
     hosts = [
         subprocess.Popen(
-            [COMMAND, "sweep", "model.onnx", "--batch", batches, "--tag", batches, *QUICK]
+            [COMMAND, "sweep", "model.onnx", "--batch", batches, "--tag", "shared", *QUICK]
         )
         for batches in ("1:4", "3:6", "1:6")
     ]
     assert [host.wait() for host in hosts] == [0, 0, 0]
     results = sorted(document("results")["results"], key=lambda each: each["batch"])
-    assert [len(each["tags"]) for each in results] == [2, 2, 3, 3, 2, 2]
+    assert [(each["batch"], each["tags"]) for each in results] == [
+        (n, ["shared"]) for n in range(1, 7)
+    ]
     assert all(each["rounds"][-1]["visit"] + 1 == len(visits(each)) >= 2 for each in results)
 
 
