@@ -29,7 +29,8 @@ TEST(Identity, IsWhatStoresHold) {
                              .pin_clocks = true,
                              .layers = true}),
             "5b42139074274c6e266c4365c6d43e01");
-  EXPECT_EQ(key_in(nullptr, "identity", {.tags = {"nightly"}, .sizes = "open"}), "PIN3");
+  EXPECT_EQ(key_in(nullptr, "identity", {.tags = {"nightly"}, .sizes = "open"}),
+            "f6a0136df0f0bc77d3c3dd1026a63209");
 }
 
 TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
