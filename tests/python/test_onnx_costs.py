@@ -86,6 +86,45 @@ def test_fused_operators_have_the_runtimes_shapes(outputs, call, weights, parame
     assert (report["parameters"], report["macs"]) == (parameters, macs)
 
 
+QUANTISED = {
+    "table": ones(9, 32),
+    "packed": ones(9, 16, dtype=np.uint8),
+    "scales": ones(9, 1),
+    "gain": ones(32),
+    "qkv": ones(32, 96, dtype=np.int8),
+    "bias": ones(96),
+    "nibbles": ones(48, dtype=np.uint8),
+    "ranges": ones(3),
+    "scale": np.float32(1),
+    "zero": np.uint8(0),
+}
+
+
+@pytest.mark.parametrize(
+    ("call", "parameters", "macs"),
+    [
+        ("EmbedLayerNormalization(ids, , table, table, , gain, gain)", 288 + 32, 0),
+        ("GatherBlockQuantized<block_size=32>(packed, ids, scales)", 288, 0),
+        ("MatMulBnb4<K=32, N=3, block_size=32, quant_type=1>(x, nibbles, ranges)", 96, 480),
+        ("QAttention<num_heads=2>(q, qkv, bias, scale, scale)", 3168, 5 * 3072 + 5 * SCORES),
+        ("QLinearConcat<axis=1>(scale, zero, q, scale, zero, q, scale, zero)", 0, 0),
+    ],
+    ids=range(5),
+)
+def test_quantised_operators_have_the_runtimes_types(call, parameters, macs):
+    kind = "uint8" if "Concat" in call else "float"
+    results = "r, lengths" if "Embed" in call else "r"
+    graph = f"""(float[1, 5, 32] x, uint8[1, 5, 32] q, int32[1, 5] ids) => ({kind}[] y) {{
+        {results} = com.microsoft.{call} y = Identity(r) }}"""
+    model = models.save(graph, **QUANTISED)
+    feed = {"x": ones(1, 5, 32), "q": ones(1, 5, 32, dtype="u1"), "ids": ones(1, 5, dtype="i4")}
+    [actual] = onnxruntime.InferenceSession(model).run(None, feed)
+    report = document("inspect", model)
+    result = report["operators"][0]["outputs"][0]
+    assert (result["dtype"], result["shape"]) == (actual.dtype.name, list(actual.shape))
+    assert (report["parameters"], report["macs"]) == (parameters, macs)
+
+
 def test_an_outer_product_has_macs_and_a_scaling_has_none():
     graph = '(float[1, 32] x, float[1, %d] z) => (float[] y) { y = Einsum<equation="%s">(x, z) }'
     assert costs(models.save(graph % (48, "bi,bj->bij"))) == (0, 1536)
