@@ -142,3 +142,21 @@ def test_a_setting_that_litert_would_pass_over_is_refused():
     assert "other than the CPU" in failure(model, "--option", "delegate=libnone.so")
     flags = ("--option", "kernel_mode=builtin", "--option", "enable_ynnpack=1")
     assert "enable_ynnpack" in failure(model, *flags)
+
+
+def test_precision_sets_the_float_part_of_a_quantised_model():
+    w = Writer()
+    x, real, y = (
+        w.tensor("x", (1, 8), "int8", (0.01, 0)),
+        w.tensor("real", (1, 8)),
+        w.tensor("y", (1, 8)),
+    )
+    steps = w.tensor("steps", (1, 8), "int8", (0.05, 0))
+    matrix = w.constant(np.eye(8, dtype=np.int8) * 100, (0.01, 0))
+    w.add("FULLY_CONNECTED", [x, matrix, -1], steps, "FullyConnected")
+    w.add("DEQUANTIZE", [steps], real)
+    w.add("LOGISTIC", [real], y)
+    full, half = records(w.save("model.tflite", [x], [y]), "--precision", "fp32,fp16")
+    assert (full["precision"], half["precision"]) == ("int8", "int8+fp16")
+    # Only a computation in fp16 differs from the reference, which is LiteRT's in fp32.
+    assert 0 < half["output_check"]["max_relative_error"] < 0.01
