@@ -144,7 +144,8 @@ class Parser {
     Node node{
         .op = builtin_name(code_of(code)), .inputs = unpacked.inputs, .outputs = unpacked.outputs};
     if (unpacked.options.value != nullptr) node.options = std::move(unpacked.options);
-    if (const auto* composite = unpacked.later_options.AsComposite())
+    const auto* composite = unpacked.later_options.AsComposite();
+    if (composite != nullptr && node.op == "STABLEHLO_COMPOSITE")
       node.decomposition = composite->graph;
     node.custom = node.op == "CUSTOM";
     if (node.custom) node.op = flatbuffers::GetString(code.custom_name());
