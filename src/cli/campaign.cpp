@@ -11,6 +11,7 @@
 #include "prepare/twins.hpp"
 #include "report/layer_tables.hpp"
 #include "report/terminal.hpp"
+#include "store/waiting_records.hpp"
 #include "sweep/baselines.hpp"
 
 namespace infermeter::cli {
@@ -62,7 +63,7 @@ void Campaign::require_sliceable() {
 
 void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
   for (const Point& point : points()) preparer_.check(point, target_of(point).platform);
-  Store store = Store::open_for_writing(options_.records.store_path());
+  require_usable_store(options_.records.store_path());
   try {
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const std::string name = groups[i].size() > 1
@@ -73,7 +74,7 @@ void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
       std::vector<Record> records = measure_group(groups[i], count + name);
       for (Record& record : records) record.tags = options_.tags;
       records_.insert(records_.end(), records.begin(), records.end());
-      store.add(records);
+      save_records(options_.records.store_path(), records);
     }
   } catch (const Failure& failure) {
     // As with a full disk. What was measured is still printed.

@@ -77,17 +77,19 @@ Exit results_command(const Arguments& arguments) {
 
   const std::filesystem::path path = options.store_path();
   std::vector<Record> records;
+  bool has_skipped = false;
   if (std::filesystem::exists(path)) {
     const Store store = Store::open_for_reading(path);
     records =
         store.records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
     if (!options.gates.empty() && std::ranges::any_of(records, lacks_bounds))
       records = with_bounds(store.records(Store::Samples::include, filter));
+    has_skipped = store.has_skipped();
   }
   std::optional<StoredComparison> comparison;
   if (baseline.db || !baseline.tags.empty())
     comparison.emplace(records, baseline.read(path, filter));
-  if (records.empty()) fmt::print(stderr, "note: {}\n", why_none_pass(path));
+  if (records.empty() && !has_skipped) fmt::print(stderr, "note: {}\n", why_none_pass(path));
   if (comparison) {
     print_comparison(*comparison, options);
   } else if (options.json) {
@@ -95,7 +97,10 @@ Exit results_command(const Arguments& arguments) {
   } else if (!records.empty()) {
     fmt::print("{}", format_history(records, options.markup()));
   }
-  return options.gates.empty() ? Exit::done : conclude(records, options);
+  if (options.gates.empty()) return Exit::done;
+  const Exit status = conclude(records, options);
+  // A record that was skipped may be past the limit.
+  return status == Exit::done && has_skipped ? Exit::gate_undecided : status;
 }
 
 }  // namespace infermeter::cli

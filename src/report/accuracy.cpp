@@ -96,7 +96,7 @@ bool may_differ_in_accuracy(const Record& a, const Record& b) {
          (a.model.format == b.model.format || folder(a) != folder(b));
 }
 
-// No accuracy is in the thousands, so a comma is a decimal one.
+// A comma is a decimal one, since few scores are in the thousands. `Scale` catches those.
 double parse_value(std::string text) {
   const std::string given = text;
   if (text.ends_with('%')) text.pop_back();
@@ -106,7 +106,7 @@ double parse_value(std::string text) {
   return *value;
 }
 
-// 76% and 0.76 cannot share an axis.
+// 76% and 0.76 cannot share an axis, and beside 12.5 it is unclear what 1,234 is.
 class Scale {
  public:
   void note(const std::string& text, double value) {
@@ -115,11 +115,21 @@ class Scale {
     if (!percent_.empty() && !fraction_.empty()) {
       throw BadInput("'{}' and '{}' mix percentages with fractions", percent_, fraction_);
     }
+    if (contains(text, ".")) with_point_ = text;
+    if (const std::size_t comma = text.find(',');
+        comma != std::string::npos && text.size() == comma + 4 && value >= 1)
+      grouped_ = text;
+    if (!with_point_.empty() && !grouped_.empty()) {
+      throw BadInput("'{}' may be in the thousands, beside '{}': write it without the comma",
+                     grouped_, with_point_);
+    }
   }
 
  private:
   std::string percent_;
   std::string fraction_;
+  std::string with_point_;
+  std::string grouped_;
 };
 
 }  // namespace

@@ -22,8 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int busy_timeout_ms = 120'000;
-// A change of format or of journal needs the file to itself, and a reader may never let go.
-constexpr int exclusive_timeout_ms = 5'000;
+// A migration needs the file to itself, and another reader may never let go.
+constexpr int migration_timeout_ms = 1'000;
 // SQLite keeps the index of a write-ahead log in a file of this size, for readers too.
 constexpr std::uintmax_t log_index_bytes = 32'768;
 
@@ -44,22 +44,22 @@ bool is_on_network(const fs::path& file) {
          std::ranges::count(types, static_cast<std::uint32_t>(system.f_type)) > 0;
 }
 
-void start_log(SQLite::Database& database) {
+// This needs the file to itself, unless the store has the log already.
+void start_log(SQLite::Database& database, Duration patience) {
+  using namespace std::chrono_literals;
   Clock& clock = system_clock();
-  const Duration end = clock.now() + std::chrono::milliseconds(exclusive_timeout_ms);
-  database.setBusyTimeout(exclusive_timeout_ms);
-  // SQLite does not wait if two processes try this at once.
+  const Duration start = clock.now();
+  bool has_told = false;
+  // SQLite would not wait if two processes tried this at once, so the waiting is done here.
+  database.setBusyTimeout(0);
   while (database.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY) {
-    if (clock.now() > end) {
-      throw BadInput(
-          "another program is in the middle of reading it. Close that program's cursor once: "
-          "after the next run, readers no longer hold up this store");
-    }
-    clock.sleep_until(clock.now() + std::chrono::milliseconds(10));
+    if (clock.now() > start + patience)
+      throw SQLite::Exception("another program is in the middle of reading it", SQLITE_BUSY);
+    if (clock.now() > start + 5s && !std::exchange(has_told, true))
+      fmt::print(stderr, "note: waiting for another program to close its cursor on the store\n");
+    clock.sleep_until(clock.now() + 10ms);
   }
-  database.setBusyTimeout(busy_timeout_ms);
-  // Each commit goes on into the store's own file, so that a copy of that file alone is whole.
-  database.exec("PRAGMA wal_autocheckpoint = 1");
+  database.setBusyTimeout(static_cast<int>(to_ms(patience)));
 }
 
 // The log could take what the store's own file never can.
@@ -92,13 +92,14 @@ std::unique_ptr<SQLite::Database> temporary_copy(SQLite::Database& database) {
 
 }  // namespace
 
-std::unique_ptr<SQLite::Database> connect_for_writing(const fs::path& file) {
+std::unique_ptr<SQLite::Database> connect_for_writing(const fs::path& file, Duration patience) {
   if (is_write_protected(file)) throw BadInput("it is read-only");
   create_directories(file.parent_path());
-  auto database = std::make_unique<SQLite::Database>(
-      file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, busy_timeout_ms);
+  auto database = std::make_unique<SQLite::Database>(file.string(),
+                                                     SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
+                                                     static_cast<int>(to_ms(patience)));
   require_store(*database);
-  if (!is_on_network(file)) start_log(*database);
+  if (!is_on_network(file)) start_log(*database, patience);
   keep_within_file_limit(*database);
   migrate(*database);
   require_writable(*database);
@@ -114,7 +115,7 @@ std::unique_ptr<SQLite::Database> connect_for_reading(const fs::path& file) {
                                                            busy_timeout_ms);
   require_store(*database);
   try {
-    database->setBusyTimeout(exclusive_timeout_ms);
+    database->setBusyTimeout(migration_timeout_ms);
     migrate(*database);
     database->setBusyTimeout(busy_timeout_ms);
   } catch (const SQLite::Exception& error) {

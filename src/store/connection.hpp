@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/clock.hpp"
+
 namespace SQLite {
 class Database;
 }
@@ -12,8 +14,9 @@ class Database;
 namespace infermeter {
 
 // Creates the file and its folder. The store gets a write-ahead log, so that no reader can hold up
-// a writer.
-std::unique_ptr<SQLite::Database> connect_for_writing(const std::filesystem::path& file);
+// a writer. `patience` is how long each step waits for another program's lock.
+std::unique_ptr<SQLite::Database> connect_for_writing(const std::filesystem::path& file,
+                                                      Duration patience);
 
 // Works on a write-protected store too, and on a full disk.
 std::unique_ptr<SQLite::Database> connect_for_reading(const std::filesystem::path& file);

@@ -28,20 +28,20 @@ std::unordered_map<std::int64_t, std::size_t> count_tags(SQLite::Database& datab
   return counts;
 }
 
-// The paths of the stored models whose file has this name, or one like it.
-std::unordered_map<std::int64_t, std::string> paths_named(SQLite::Database& database,
-                                                          const std::string& pattern) {
+// The paths of the stored models whose file has this name, or one like it. A damaged record tells
+// none, and a built-in network's is empty.
+std::unordered_map<std::int64_t, std::optional<std::string>> paths_named(
+    SQLite::Database& database, const std::string& pattern) {
   SQLite::Statement names(database, "SELECT id, model FROM records INDEXED BY by_time");
-  SQLite::Statement path(
-      database,
-      "SELECT document ->> '$.model.path' FROM records WHERE id = ? AND json_valid(document)");
-  std::unordered_map<std::int64_t, std::string> paths;
+  SQLite::Statement path(database, "SELECT document ->> '$.model.path' FROM records WHERE id = ?");
+  std::unordered_map<std::int64_t, std::optional<std::string>> paths;
   while (names.executeStep()) {
     if (!matches(pattern, names.getColumn(1).getText())) continue;
     const std::int64_t id = names.getColumn(0).getInt64();
-    path.reset();
+    path.tryReset();
     path.bind(1, id);
-    if (path.executeStep()) paths[id] = path.getColumn(0).getString();
+    paths[id] = path.tryExecuteStep() == SQLITE_ROW ? std::optional(path.getColumn(0).getString())
+                                                    : std::nullopt;
   }
   return paths;
 }
@@ -55,9 +55,13 @@ std::vector<std::int64_t> ids_at(SQLite::Database& database, const std::filesyst
   std::vector<std::int64_t> ids;
   for (const std::string& pattern : {(folder / given.filename()).string(), "*/" + given.string()}) {
     for (const auto& [id, path] : paths) {
-      if (matches(pattern, path)) ids.push_back(id);
+      if (path && matches(pattern, *path)) ids.push_back(id);
     }
     if (!ids.empty()) break;
+  }
+  // A damaged record may be meant too, and reading it names it.
+  for (const auto& [id, path] : paths) {
+    if (!path) ids.push_back(id);
   }
   return ids;
 }

@@ -90,6 +90,12 @@ WriteTransaction::~WriteTransaction() {
 void WriteTransaction::commit() {
   database_.exec("COMMIT");
   committed_ = true;
+  // The log is emptied unless a reader needs it. The store's file is then whole by itself, and can
+  // be copied or replaced even after this process is killed.
+  const int timeout_ms = database_.execAndGet("PRAGMA busy_timeout");
+  database_.setBusyTimeout(0);
+  database_.tryExec("PRAGMA wal_checkpoint(TRUNCATE)");
+  database_.setBusyTimeout(timeout_ms);
 }
 
 void require_store(SQLite::Database& database) { version_of(database); }

@@ -1,22 +1,30 @@
 #include "store/store.hpp"
 
+#include <sqlite3.h>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "store/connection.hpp"
 #include "store/rows.hpp"
 #include "store/schema.hpp"
+#include "store/waiting_records.hpp"
 
 namespace infermeter {
 
 namespace fs = std::filesystem;
 
-Store::Store(fs::path path, bool writing) : path_(std::move(path)) {
+Store::Store(fs::path path, std::optional<Duration> patience) : path_(std::move(path)) {
   try {
     if (fs::is_directory(path_)) throw BadInput("it is a folder");
     // As an absolute path it cannot be taken for a URI or for ":memory:".
     const fs::path file = fs::absolute(path_);
-    database_ = writing ? connect_for_writing(file) : connect_for_reading(file);
+    database_ = patience ? connect_for_writing(file, *patience) : connect_for_reading(file);
+  } catch (const SQLite::Exception& error) {
+    const std::string message =
+        fmt::format("cannot use {} as the store: {}", path_.string(), error.what());
+    if (error.getErrorCode() == SQLITE_BUSY) throw StoreHeld("{}", message);
+    throw BadInput("{}", message);
   } catch (const fs::filesystem_error& error) {
     throw BadInput("cannot use {} as the store: {}", path_.string(), error.code().message());
   } catch (const std::runtime_error& error) {
@@ -27,14 +35,20 @@ Store::Store(fs::path path, bool writing) : path_(std::move(path)) {
 Store::Store(Store&& other) noexcept = default;
 Store::~Store() = default;
 
-Store Store::open_for_writing(const fs::path& path) { return {path, true}; }
-Store Store::open_for_reading(const fs::path& path) { return {path, false}; }
+Store Store::open_for_writing(const fs::path& path, Duration patience) { return {path, patience}; }
+
+Store Store::open_for_reading(const fs::path& path) {
+  take_in_waiting_records(path);
+  return {path, std::nullopt};
+}
 
 void Store::add(const std::vector<Record>& records) try {
   WriteTransaction transaction(*database_);
   for (const Record& record : records) write_rows(*database_, record);
   transaction.commit();
 } catch (const SQLite::Exception& error) {
+  if (error.getErrorCode() == SQLITE_BUSY)
+    throw StoreHeld("cannot save to {}: {}", path_.string(), error.what());
   throw Failure("cannot save to {}: {}", path_.string(), error.what());
 }
 
@@ -46,6 +60,12 @@ std::vector<Record> Store::records(Samples samples, const Filter& filter) const 
   records.reserve(ids.size());
   for (const std::int64_t id : ids) {
     if (auto record = read_or_skip(reader, id)) records.push_back(corrected(std::move(*record)));
+  }
+  if (const fs::path waiting = waiting_store_of(path_); exists(waiting)) {
+    for (Record& record : open_for_reading(waiting).records(samples, filter))
+      records.push_back(std::move(record));
+    if (filter.last && *filter.last < std::ssize(records))
+      records.erase(records.begin(), records.end() - *filter.last);
   }
   return records;
 } catch (const std::exception& error) {
@@ -69,7 +89,10 @@ std::optional<Record> Store::read_or_skip(RowReader& reader, std::int64_t id) co
 }
 
 std::int64_t Store::count(const Filter& filter) const try {
-  return std::ssize(select_ids(*database_, filter));
+  const fs::path waiting = waiting_store_of(path_);
+  const std::int64_t count = std::ssize(select_ids(*database_, filter)) +
+                             (exists(waiting) ? open_for_reading(waiting).count(filter) : 0);
+  return std::min(count, filter.last.value_or(count));
 } catch (const std::exception& error) {
   throw BadInput("cannot read the store {}: {}", path_.string(), error.what());
 }

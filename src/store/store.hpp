@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "base/error.hpp"
 #include "record/record.hpp"
 #include "store/filter.hpp"
 
@@ -19,13 +20,20 @@ namespace infermeter {
 
 class RowReader;
 
+// Another program kept its lock on the store for too long.
+class StoreHeld : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 // Records in an SQLite file, which several processes may use at once. store/schema.cpp has the
-// format. Opening throws BadInput, and leaves a file that is not a store untouched. A damaged
-// record counts as absent, and is named once on standard error.
+// format. Opening throws BadInput or StoreHeld, and leaves a file that is not a store untouched. A
+// damaged record counts as absent, and is named once on standard error.
 class Store {
  public:
   // Creates the file and its folder, or brings an older store up to date.
-  static Store open_for_writing(const std::filesystem::path& path);
+  static Store open_for_writing(const std::filesystem::path& path,
+                                Duration patience = std::chrono::minutes(2));
   static Store open_for_reading(const std::filesystem::path& path);
 
   Store(Store&& other) noexcept;
@@ -37,7 +45,7 @@ class Store {
   void add(const std::vector<Record>& records);
 
   enum class Samples { omit, include };
-  // Oldest first.
+  // Oldest first, and then those that wait beside the store.
   std::vector<Record> records(Samples samples, const Filter& filter = {}) const;
   std::int64_t count(const Filter& filter) const;
   // Whether any read has met a damaged record.
@@ -53,7 +61,8 @@ class Store {
                       const std::function<Record(std::optional<Record>)>& update);
 
  private:
-  Store(std::filesystem::path path, bool writing);
+  // With a patience it is opened for writing.
+  Store(std::filesystem::path path, std::optional<Duration> patience);
   std::optional<Record> read_or_skip(RowReader& reader, std::int64_t id) const;
   std::optional<Record> read_point(const std::string& identity, Samples samples) const;
   std::optional<double> typical_reference_ms(const std::string& reference) const;

@@ -58,6 +58,8 @@ def test_a_column_may_be_one_where_lower_is_better():
     assert front("score", "score:lower") == [0, 1]
     assert front("score", "score") == front("loss", "loss:higher") == [0]
     assert call(*flags("model,top1 loss\nfast,1")).returncode == 2
+    done = call(*flags('model,loss\nfast,"1,234"\nslow,12.5'), "--accuracy-column", "loss")
+    assert "line 3: '1,234' may be in the thousands" in done.stderr
 
 
 def test_a_table_has_limits():

@@ -120,7 +120,7 @@ def test_ctrl_c_leaves_no_temporary_files(arguments, sign):
         wait_for(lambda: list(Path().glob(sign)))
         process.send_signal(signal.SIGINT)
     assert process.returncode == -signal.SIGINT
-    assert [*Path().glob("tmp/*"), *Path().glob("cache/tvm/*")] == []
+    assert [*Path().glob("tmp/*"), *Path().glob("cache/tvm/*"), *Path().glob("*.db-*")] == []
 
 
 def test_the_compile_cache_is_private_and_drops_what_was_used_longest_ago(monkeypatch):

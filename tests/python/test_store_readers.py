@@ -34,6 +34,9 @@ def test_each_reader_skips_a_damaged_record_and_names_it():
             [str(number), f"(net{number},"] for number in range(2, 9)
         ]
     assert call("export", "a.csv", "--model", "net2").returncode == 2
+    assert "record 2 " in call("results", "--model", "v1/net2").stderr
+    gate = ("results", "--fail-if", "median>1s")
+    assert (call(*gate, "--model", "net1").returncode, call(*gate).returncode) == (0, 4)
 
 
 def test_a_sweep_measures_a_damaged_point_again():
@@ -69,6 +72,19 @@ def test_an_open_cursor_costs_no_record():
             assert call(command, "model.onnx", *QUICK, timeout=30).returncode == 0
         assert len(names()) == 5
     assert len(names()) == 5
+
+
+def test_a_record_waits_while_a_cursor_holds_a_store_without_a_log():
+    store(made("a"), made("b"), made("c"))
+    execute("PRAGMA journal_mode = DELETE")
+    with closing(sqlite3.connect("results.db")) as notebook:
+        cursor = notebook.execute("SELECT document FROM records")
+        cursor.fetchone()
+        added = record("model.onnx", "--samples", "--tag", "new")
+        assert names("--last", "2") == ["c", "model.onnx"]
+        cursor.close()
+    assert document("results", "--samples")["results"][3:] == [added]
+    assert list(Path().glob("results.db-*")) == []
 
 
 def test_a_write_protected_store_is_read_and_gets_no_files_beside_it():
