@@ -187,9 +187,13 @@ def test_a_sweep_is_written_in_the_layout_of_hw_nas_bench():
         for index, ms in enumerate(metrics["raspi4_latency"])
         if not math.isnan(ms)
     }
+    is_corrected = document("results", "--tag", "pi").get("ranked_by") == "corrected_ms"
     places = [("cifar10", 5), ("cifar10", 6), ("cifar100", 5)]
     assert found == {
-        place: (each["corrected_ms"], each["model"]["architecture"])
+        place: (
+            each["corrected_ms"] if is_corrected else each["latency_ms"]["median"],
+            each["model"]["architecture"],
+        )
         for place, each in zip(places, swept, strict=True)
     }
     assert {len(values) for values in space["cifar10"].values()} == {15_625}

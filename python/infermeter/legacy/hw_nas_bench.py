@@ -63,10 +63,13 @@ def figures_in(values: Any, place: str) -> list[float]:
     return list(values)
 
 
-def enter(record: Record, index: int, latencies: list[float], energies: list[float]) -> None:
+def enter(
+    record: Record, ranked_by: str, index: int, latencies: list[float], energies: list[float]
+) -> None:
     """A record replaces only the figures that it has."""
     if record.latency_ms and record.batch:
-        latencies[index] = (record.corrected_ms or record.latency_ms.median) / record.batch
+        corrected = record.corrected_ms if ranked_by == "corrected_ms" else None
+        latencies[index] = (corrected or record.latency_ms.median) / record.batch
         if record.energy and record.energy.mj_per_inference:
             energies[index] = record.energy.mj_per_inference / record.batch
     elif math.isnan(latencies[index]):
@@ -77,9 +80,10 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
     if flags.file.suffix.lower() not in (".pickle", ".pkl"):
         raise BadInputError(f"{flags.file} must end in .pickle or .pkl")
     data_sets = {data_set.prefix: name for name, data_set in DATA_SETS.items()}
+    records = native.records("results", [], {})
     newest = {
         (data_sets[record.model.name.partition(":")[0]], record.model.architecture, kind): record
-        for record in native.records("results", [], {})
+        for record in records
         if record.model.architecture and (kind := settings_of(record))
     }
     if not newest:
@@ -101,8 +105,10 @@ def execute(flags: argparse.Namespace, native: Native) -> int:
             for metric in own:
                 space[name][metric] = figures_in(space[name][metric], f"{flags.file}: {metric}")
         for (name, architecture, _), record in newest.items():
-            enter(record, indices[architecture], space[name][own[0]], space[name][own[1]])
+            latencies, energies = (space[name][metric] for metric in own)
+            enter(record, records.ranked_by, indices[architecture], latencies, energies)
         write_atomically(flags.file, pickle.dumps(contents, protocol=4))
     held = sum(not math.isnan(ms) for name in DATA_SETS for ms in space[name][own[0]])
-    print(f"wrote {len(newest)} networks to {flags.file}; {own[0]} now has {held}", file=sys.stderr)
+    written = f"wrote {records.ranked_by} of {len(newest)} networks to {flags.file}"
+    print(f"{written}; {own[0]} now has {held}", file=sys.stderr)
     return 0
