@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/elements.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "layers/description.hpp"
@@ -138,7 +139,8 @@ void Isolation::save(const std::filesystem::path& folder) {
     std::ranges::replace_if(
         op, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
     const std::filesystem::path file = folder / fmt::format("{:0{}}_{}.{}", i, digits, op, format_);
-    write_atomically(file, MappedFile(cuts_[i].file.path).bytes());
+    write_output(file, format_ == "onnx" ? FileKind::onnx : FileKind::tflite,
+                 MappedFile(cuts_[i].file.path).bytes());
     cuts_[i].saved_as = file;
   }
 }
