@@ -41,11 +41,11 @@ struct SessionRequest {
 
   // All that decides what is learnt of a target.
   Json way_to_targets() const {
-    const auto& [ssh_config, cache_bytes, patience] = measure.access;
+    const Access& access = measure.access;
     const Method& method = measure.method;
-    return {ssh_config,
-            cache_bytes,
-            patience,
+    return {access.ssh_config,
+            access.cache_bytes,
+            access.patience,
             measure.sysfs,
             method.affinity,
             method.pin_clocks,

@@ -97,6 +97,7 @@ void SweepOptions::apply_plan(CommandLine& line) {
       require_harmless(entry, file);
       line.set(flag, entry.value);
     });
+    measure.access.known_hosts_only |= entry.key == "on";
     places_.try_emplace(flag, entry.place);
     // It may be about what the command line has replaced.
     exclusion_places_.resize(exclusions.size(), is_narrowed ? "" : entry.place);

@@ -63,6 +63,7 @@ struct Access {
   std::optional<std::string> ssh_config;
   std::optional<std::int64_t> cache_bytes;  // On a board or an agent.
   Duration patience = Method{}.timeout;     // With a machine that says nothing.
+  bool known_hosts_only = false;  // SSH refuses a new host, whatever its configuration says.
 };
 
 // `target` is a value of --on. It is not contacted until it is needed. Both throw BadInput.

@@ -20,6 +20,7 @@ std::vector<std::string> ssh_command(const Target& board, const Access& access) 
                                  "-o",  fmt::format("ConnectTimeout={}", patience_of(access) / 1s)};
   // The user's master connection still serves. Ours ends with the run, so no other may ride on it.
   words.insert(words.end(), {"-o", "ControlMaster=no"});
+  if (access.known_hosts_only) words.insert(words.end(), {"-o", "StrictHostKeyChecking=yes"});
   if (access.ssh_config) words.insert(words.end(), {"-F", *access.ssh_config});
   if (board.port) words.insert(words.end(), {"-p", std::to_string(*board.port)});
   if (!board.user.empty()) words.insert(words.end(), {"-l", board.user});

@@ -162,10 +162,17 @@ class PlanReader {
       return (file_.parent_path() / path).string();
     };
     if (key == "db" || (key == "model" && networks::expand_name(text).empty())) return placed(text);
-    const std::size_t start = text.find('=') + 1;
+    if (key != "input") return text;
+    // An input's name and its file's may both have an =, so the first file that is there counts.
+    for (std::size_t start = 0; start < text.size();
+         start = std::min(text.find('=', start), text.size()) + 1) {
+      const std::string file = placed(trimmed(text.substr(start)));
+      if (std::error_code unreadable; fs::is_regular_file(file, unreadable))
+        return text.substr(0, start) + file;
+    }
+    const std::size_t start = text.rfind('=') + 1;
     const std::string value = trimmed(text.substr(start));
-    const bool is_path =
-        key == "input" && !parse_number(value) && !has({"true", "false"}, lower_case(value));
+    const bool is_path = !parse_number(value) && !has({"true", "false"}, lower_case(value));
     return is_path ? text.substr(0, start) + placed(value) : text;
   }
 

@@ -83,9 +83,18 @@ void require_no_code(const std::filesystem::path& model) {
   if (!is_regular_file(model)) return;
   const MappedFile file(model);
   const std::optional<FileKind> kind = kind_of_file(file.bytes());
-  if (kind == FileKind::library || lower_case(model.extension().string()) == ".tar" ||
+  const bool is_ort = file.bytes().size() > 8 && file.bytes().substr(4, 4) == "ORTM";
+  if (kind == FileKind::library || (is_ort && contains(file.bytes(), "EPContext")) ||
+      lower_case(model.extension().string()) == ".tar" ||
       device::references_of(file.bytes()).has_compiled_code)
     refuse_in_plan(model.string() + ", which is compiled code");
+}
+
+// SSH tells a stranger by its host key, which the caller has it check. The other transports cannot.
+void require_trusted(const Target& target) {
+  const bool is_server = target.kind != Target::Kind::local && target.kind != Target::Kind::ssh;
+  if (is_server && !target.is_loopback())
+    refuse_in_plan("a server on another machine, which would get your models and credentials");
 }
 
 // The path may lead through links, and SQLite creates the file that a link to nothing names.
@@ -124,6 +133,7 @@ const std::vector<std::string>& plan_keys() {
                                              "order-seed",
                                              "output-tolerance",
                                              "pace",
+                                             "pin-clocks",
                                              "precision",
                                              "repetitions",
                                              "retry-failed",
@@ -150,8 +160,7 @@ void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan)
     const std::vector<std::string> sides = split(lower_case(item), '=');
     if (entry.key == "runtime" && sides.size() > 1 && (sides.size() > 2 || sides[1] != "all"))
       refuse_in_plan("a runtime's library");
-    if (entry.key == "on" && !item.empty() && parse_target(item).kind != Target::Kind::local)
-      refuse_in_plan("another machine, which would get your models and credentials");
+    if (entry.key == "on" && !item.empty()) require_trusted(parse_target(item));
   }
 }
 

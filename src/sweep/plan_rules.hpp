@@ -7,7 +7,7 @@
 #include "sweep/plan.hpp"
 
 // A plan may come from anyone, as in a pull request. So it says only what to measure and how. It
-// cannot run a program, load code, reach another machine, or write outside its own folder.
+// cannot run a program, load code, reach a stranger's machine, or write outside its own folder.
 namespace infermeter {
 
 // "model", and the flags that a plan may set, without their dashes.

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import models
+import numpy as np
 import pytest
 from program import COMMAND, call, document, refusal
 
@@ -27,9 +28,7 @@ def plan(text):
         """option.target = '{"kind": "llvm", "cl-opt": ["-info-output-file"]}'""",
         'runtime = "onnxruntime=./lib.so"',
         'runtime = "openvino=all,onnxruntime=."',
-        'on = "ssh://127.0.0.1:1"',
         'sysfs = "."',
-        "pin-clocks = true",
         'cache-size = "1kB"',
         'db = "../other.db"',
         'db = "up/other.db"',
@@ -53,6 +52,24 @@ def test_a_plan_describes_a_target_and_the_command_line_replaces_what_it_cannot_
     file = plan("""runtime = "tvm=./lib"\noption.target = '{"kind": "llvm", "mcpu": "generic"}'""")
     [point] = document("sweep", file, "--runtime", "tvm", "--dry-run")["points"]
     assert json.loads(point["requested"]["options"]["target"])["mcpu"] == "generic"
+
+
+def test_a_plan_reaches_only_an_ssh_host_that_is_known(sshd):
+    _, target, _, config = sshd.flags()
+    file = plan(f'on = "{target}"')
+    Path(config).write_text(Path(config).read_text() + "\nStrictHostKeyChecking no\n")
+    arguments = ("sweep", file, "--ssh-config", config, "--dry-run")
+    assert len(document(*arguments)["points"]) == 1
+    Path("board/known_hosts").write_text("")
+    assert "Host key verification failed" in call(*arguments).stderr
+
+
+def test_an_inputs_name_and_file_may_have_an_equals_sign():
+    file = plan('model = "odd.onnx"\ninput."a=b" = "lr=0.1.npy"')
+    models.save('(float[2] "a=b") => (float[2] y) { y = Relu("a=b") }', file="plans/odd.onnx")
+    np.save("plans/lr=0.1.npy", models.ones(2))
+    [point] = document("sweep", file, "--dry-run")["points"]
+    assert point["requested"]["inputs"] == {"a=b": "plans/lr=0.1.npy"}
 
 
 LIMITS = {
