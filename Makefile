@@ -50,6 +50,7 @@ lint:
 	tools/lint
 
 bench: build-tests
+	tools/install build test bench
 	$(PYTHON) -m bench $(BENCH)
 
 # ONNX Runtime's GPU build cannot share an environment with its CPU build.

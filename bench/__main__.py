@@ -21,6 +21,7 @@ from bench import (
     remote,
     rivals,
     scale,
+    transformer,
     wall_time,
 )
 from bench.harness import BUILD
@@ -37,7 +38,9 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "sensitivity": comparison.sensitivity,
     "coverage": coverage.measure,
     "peers": peers.measure,
-    "rivals": rivals.measure,
+    "rivals": rivals.measure_runs,
+    "rivals-by-turns": rivals.measure_turns,
+    "transformer": transformer.measure,
     "own-time": own_time.measure,
     "outputs": outputs.measure,
     "simulated": program("simulate"),
@@ -51,6 +54,7 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "large-model": remote.large_model,
     "fleet": remote.throughput,
     "ranking": ranking.repeatability,
+    "ranking-contended": ranking.under_contention,
     "session": ranking.session,
     "scale": scale.measure,
     "whole-space": ranking.whole_space,

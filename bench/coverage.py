@@ -1,4 +1,4 @@
-"""How often an interval from one run covers the median of 40 runs. There is no target."""
+"""How often an interval from one run covers the median of 40 runs."""
 
 import math
 import statistics
@@ -7,6 +7,8 @@ from collections import Counter
 from bench.harness import NETWORK, Record, infermeter
 
 RUNS = 40
+# A true 95% interval covers fewer in one series of twenty.
+FEWEST_COVERED = 36
 TEXTBOOK_SAMPLES = 250
 NOISE_WARNINGS = {"drift", "noisy", "contended", "not_steady"}
 
@@ -49,4 +51,4 @@ def measure() -> bool:
     silent_misses = sum(not (hit or warning) for hit, warning in zip(covered, warned, strict=True))
     print(f"{sum(warned)} runs warned of noise, and {silent_misses} missed without such a warning")
     print(dict(Counter(code for each in codes for code in each)))
-    return True
+    return sum(covered) >= FEWEST_COVERED

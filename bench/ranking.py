@@ -2,8 +2,11 @@
 
 import contextlib
 import json
+import os
+import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +14,7 @@ from pathlib import Path
 import infermeter
 import numpy as np
 
-from bench.harness import COMMAND, Record
+from bench.harness import COMMAND, Record, convolution_chain
 
 
 def kendall_tau(x: list[float], y: list[float]) -> float:
@@ -75,6 +78,29 @@ def repeatability() -> bool:
         print(f"Kendall's tau, {name}:", *(f"{tau:.3f}" for tau in values))
     corrected, raw = (statistics.median(values) for values in taus.values())
     return max(each) <= 0.2 and corrected >= 0.92 and corrected > raw
+
+
+def under_contention() -> bool:
+    """Target: among copies of one model, the figure that ranks scatters no more than the median."""
+    copies = [shutil.copy(convolution_chain(1, 8), f"copy{i}.onnx") for i in range(10)]
+    spin = [sys.executable, "-c", "while True: pass"]
+    neighbours = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
+    try:
+        sweeps = [infermeter.sweep(copies, budget=1.5, db=f"contended-{i}.db") for i in range(3)]
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+            neighbour.wait()
+    met = True
+    for records in sweeps:
+        scatter = {
+            name: float(np.std([np.log(figure(record.raw)) for record in records]))
+            for name, figure in FIGURES.items()
+        }
+        ranked = "corrected" if records.ranked_by == "corrected_ms" else "raw"
+        print(*(f"{name} {value:.1%};" for name, value in scatter.items()), f"ranked by {ranked}")
+        met = met and scatter[ranked] <= scatter["raw"]
+    return met
 
 
 def whole_space() -> bool:

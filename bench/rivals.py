@@ -7,8 +7,10 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench import comparison
@@ -21,7 +23,7 @@ FAMILIES = {"onnxruntime": ["loop", "script"], "openvino": ["benchmark_app"], "t
 
 @dataclass(frozen=True)
 class Answer:
-    ms: float
+    figure: float  # Milliseconds, or a ratio.
     seconds: float  # That the user waits for it.
 
 
@@ -60,42 +62,79 @@ def compiled(model: str) -> str:
     return file
 
 
-def describe(name: str, answers: list[Answer], floors: list[Answer], alarms: int) -> None:
-    figures = [answer.ms for answer in answers]
+def is_off(ratio: float) -> bool:
+    return abs(math.log(ratio)) > TOLERANCE
+
+
+def describe_runs(name: str, pairs: list[tuple[Answer, Answer]], floors: list[Answer]) -> int:
+    """Returns how many pairs of runs were further apart than the tolerance."""
+    firsts = [first for first, _ in pairs]
+    apart = sum(is_off(second.figure / first.figure) for first, second in pairs)
     row = {
-        "seconds": round(statistics.median(answer.seconds for answer in answers), 1),
-        "one operator, µs": round(1e3 * statistics.median(each.ms for each in floors), 2),
-        "ms": round(statistics.median(figures), 2),
-        "spread, %": round(100 * statistics.stdev(map(math.log, figures)), 1),
-        "false alarms": f"{alarms} of {TRIALS}",
+        "seconds": round(statistics.median(answer.seconds for answer in firsts), 1),
+        "one operator, µs": round(1e3 * statistics.median(each.figure for each in floors), 2),
+        "ms": round(statistics.median(answer.figure for answer in firsts), 2),
+        "spread, %": round(100 * statistics.stdev(math.log(answer.figure) for answer in firsts), 1),
+        "two runs over 1% apart": f"{apart} of {TRIALS}",
     }
     print(name, json.dumps(row, ensure_ascii=False), flush=True)
+    return apart
 
 
-def family(runtime: str, model: str, tiny: str) -> bool:
-    """A rival has no interval, so its user calls two figures different past the tolerance."""
-    ways = FAMILIES[runtime]
-    own: list[Answer] = []
-    others: dict[str, list[Answer]] = {way: [] for way in ways}
-    alarms = dict.fromkeys(ways, 0)
-    own_alarms = 0
-    for _ in range(TRIALS):
-        own.append(ours(runtime, model))
-        for way in ways:
-            first, second = theirs(way, model), theirs(way, model)
-            others[way].append(first)
-            alarms[way] += abs(math.log(second.ms / first.ms)) > TOLERANCE
+def describe_turns(name: str, ratios: list[Answer]) -> int:
+    """Returns how many ratios of a model to itself were further from 1 than the tolerance."""
+    off = sum(is_off(answer.figure) for answer in ratios)
+    row = {
+        "seconds": round(statistics.median(answer.seconds for answer in ratios), 1),
+        "spread, %": round(100 * statistics.stdev(math.log(answer.figure) for answer in ratios), 2),
+        "ratio over 1% off": f"{off} of {TRIALS}",
+    }
+    print(name, json.dumps(row), flush=True)
+    return off
+
+
+def separate_runs(runtime: str, model: str, tiny: str) -> bool:
+    tools: dict[str, Callable[[str], Answer]] = {"infermeter run": partial(ours, runtime)}
+    tools |= {way: partial(theirs, way) for way in FAMILIES[runtime]}
+    trials = [[(tool(model), tool(model)) for tool in tools.values()] for _ in range(TRIALS)]
+    floors = [[tool(tiny) for tool in tools.values()] for _ in range(3)]
+    own, *others = (
+        describe_runs(
+            f"{runtime}, {name}", [each[i] for each in trials], [each[i] for each in floors]
+        )
+        for i, name in enumerate(tools)
+    )
+    return own <= min(others)
+
+
+def by_turns(runtime: str, model: str) -> bool:
+    [port] = inspect(model)["inputs"]
+    script = [sys.executable, str(Path(__file__).with_name("turns.py")), runtime, model]
+    verdicts = []
+
+    def compare() -> float:
         versus = infermeter("compare", model, model, "--runtime", runtime)[1]["versus_baseline"]
-        own_alarms += versus["verdict"] in ("faster", "slower")
-    floors = [(ours(runtime, tiny), *(theirs(way, tiny) for way in ways)) for _ in range(3)]
-    describe(f"{runtime}, infermeter", own, [turn[0] for turn in floors], own_alarms)
-    for position, way in enumerate(ways, 1):
-        describe(f"{runtime}, {way}", others[way], [turn[position] for turn in floors], alarms[way])
-    return own_alarms <= min(alarms.values())
+        verdicts.append(versus["verdict"])
+        return float(versus["ratio"])
+
+    def loop() -> float:
+        return float(subprocess.check_output([*script, port["name"], *map(str, port["shape"])]))
+
+    trials = [(timed(compare), timed(loop)) for _ in range(TRIALS)]
+    own = describe_turns(f"{runtime}, infermeter compare", [each[0] for each in trials])
+    print(f"  its verdicts: {dict(Counter(verdicts))}")
+    return own <= describe_turns(f"{runtime}, an interleaved loop", [each[1] for each in trials])
 
 
-def measure() -> bool:
-    """Target: no more false alarms than any rival."""
+def measure_runs() -> bool:
+    """Target: two runs are over 1% apart no more often than any rival's."""
     model, tiny = convolution_chain(20, comparison.size_for_two_ms()), one_operator_model()
-    met = [family(runtime, model, tiny) for runtime in ("onnxruntime", "openvino")]
-    return family("tvm", compiled(convolution_chain(2, 14)), compiled(tiny)) and all(met)
+    met = [separate_runs(runtime, model, tiny) for runtime in ("onnxruntime", "openvino")]
+    return separate_runs("tvm", compiled(convolution_chain(2, 14)), compiled(tiny)) and all(met)
+
+
+def measure_turns() -> bool:
+    """Target: a model's ratio to itself is over 1% off no more often than the loop's."""
+    model = convolution_chain(20, comparison.size_for_two_ms())
+    met = [by_turns(runtime, model) for runtime in ("onnxruntime", "openvino")]
+    return all(met)

@@ -140,7 +140,7 @@ def prepare_for_wheel(pins: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    known = ["build", "test", "lint", "aarch64", "nvidia", "wheel"]
+    known = ["build", "test", "lint", "bench", "aarch64", "nvidia", "wheel"]
     parser.add_argument("groups", nargs="+", choices=known)
     groups: list[str] = parser.parse_args().groups
     pins: dict[str, Any] = tomllib.loads((ROOT / "dependencies.toml").read_text())
