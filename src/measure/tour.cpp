@@ -163,8 +163,10 @@ class Tourist {
         turn_start = now();
         side.time_block(turn);
         const std::optional<double> after = time_reference();
-        if (before && after)
-          ratios.push_back(to_ms(side.typical_call()) / std::sqrt(*before * *after));
+        if (const std::optional<double> either = before ? before : after) {
+          ratios.push_back(to_ms(side.typical_call()) /
+                           std::sqrt(*either * after.value_or(*either)));
+        }
         before = after;
       } while (!side.failed() &&
                (now() + (now() - turn_start) / 2 < end || side.observations().samples < owed));

@@ -63,6 +63,7 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   if (point.target != "local") subject.board = target;
   subject.has_open_sizes = std::ranges::any_of(
       resolved.declared, [](const Port& port) { return port.kind == "tensor" && !port.shape(); });
+  if (subject.has_open_sizes && !point.runtime.empty()) subject.sizes = sizing_of(point);
   plan_inputs(subject, resolved, *source.model);
   warn_of_subnormals(subject, source.subnormal_weights);
   warn_of_listed_weights(subject, *source.model);

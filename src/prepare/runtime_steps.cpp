@@ -52,12 +52,9 @@ std::string cache_key_of(const Subject& subject) {
   return digest_of({json_to_bytes(key)});
 }
 
-void choose_sizes(Subject& subject, const RuntimeDeclaration& runtime,
-                  const std::string& device_kind) {
-  if (!subject.has_open_sizes) return;
-  const bool can_keep_open = has(runtime.keeps_sizes_open_on, device_kind);
-  subject.sizes = subject.point.sizes.value_or(can_keep_open ? "open" : "fixed");
-  if (subject.sizes == "open" && !can_keep_open) {
+void require_possible_sizes(const Subject& subject, const RuntimeDeclaration& runtime,
+                            const std::string& device_kind) {
+  if (subject.sizes == "open" && !has(runtime.keeps_sizes_open_on, device_kind)) {
     throw Failure("{} must be told a model's sizes on {}: use --sizes fixed", runtime.name,
                   subject.point.device);
   }
@@ -84,6 +81,12 @@ void require_tensors(const Subject& subject, const RuntimeDeclaration& runtime) 
 
 }  // namespace
 
+std::string sizing_of(const Point& point) {
+  const std::string device_kind = split(point.device, ':').front();
+  const bool can_keep_open = has(runtime_named(point.runtime).keeps_sizes_open_on, device_kind);
+  return point.sizes.value_or(can_keep_open ? "open" : "fixed");
+}
+
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings) try {
   const RuntimeDeclaration& runtime = runtime_named(subject.point.runtime);
@@ -91,7 +94,7 @@ void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
   subject.quantised = quantised_part(subject, resolved.graph);
   name_reference(subject, resolved.graph);
   isolate_signature(subject);
-  choose_sizes(subject, runtime, device_kind);
+  require_possible_sizes(subject, runtime, device_kind);
   require_tensors(subject, runtime);
   subject.cache_key = cache_key_of(subject);
   subject.holds_device = has(runtime.exclusive_devices, device_kind);

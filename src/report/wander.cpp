@@ -25,8 +25,8 @@ struct Level {
 
 // Records with one key differ only in when they were measured.
 std::string repeat_key(const Record& record) {
-  return json_text({record.model.digest, record.requested, record.runtime, record.tags,
-                    record.platform, record.method.pin_clocks});
+  return json_text({record.model.name, record.model.digest, record.requested, record.runtime,
+                    record.tags, record.platform, record.method.pin_clocks});
 }
 
 std::optional<double> reference_level(const Record& record) {

@@ -35,6 +35,12 @@ def test_a_variable_that_steers_a_runtime_is_a_setting(monkeypatch):
     assert "ONEDNN_MAX_CPU_ISA=AVX2" in call("results").stdout
 
 
+def test_open_and_fixed_sizes_are_two_points():
+    results = records(models.relu(), "--sizes", "open,fixed", "--repetitions", "1", command="sweep")
+    assert [each["sizes"] for each in results] == ["open", "fixed"]
+    assert reused("model.onnx")
+
+
 def test_a_clock_cap_is_a_setting():
     def capped_at(khz):
         for core in os.sched_getaffinity(0):

@@ -40,15 +40,12 @@ def test_a_record_has_the_contracts_fields():
     assert latency["launches"] == len(launches) >= 3
     assert latency["ci_low"] <= latency["median"] <= latency["ci_high"]
     assert latency["median"] == pytest.approx(np.median([np.median(each) for each in launches]))
-    expected = [
-        samples.mean(),
-        samples.std(ddof=1),
-        samples.min(),
-        *np.percentile(samples, [90, 99]),
-    ]
-    assert [latency[key] for key in ("mean", "stddev", "min", "p90", "p99")] == pytest.approx(
-        expected
-    )
+    expected = [samples.std(ddof=1), *np.percentile(samples, [90, 99])]
+    assert [latency[key] for key in ("stddev", "p90", "p99")] == pytest.approx(expected)
+    assert latency["p90_low"] <= latency["p90"] <= latency["p90_high"]
+    assert latency["min"] <= samples.min() <= samples.max() <= latency["max"]
+    means, calls = ([each[key] for each in result["rounds"]] for key in ("mean_ms", "calls"))
+    assert latency["mean"] == pytest.approx(np.average(means, weights=calls))
     assert result["throughput_per_s"] == pytest.approx(4000 / latency["median"])
 
 

@@ -206,7 +206,7 @@ def test_sigkill_loses_and_repeats_no_visit():
     with closing(sqlite3.connect("results.db")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         [(timings,)] = database.execute("SELECT count(*) FROM reference_times")
-    assert timings == sum(map(len, final.values()))
+    assert timings == sum("reference_ms" in each for rounds in final.values() for each in rounds)
 
 
 def test_sweeps_can_share_a_store_and_points():
