@@ -30,6 +30,7 @@ class Model:
     size_bytes: int | None
     parameters: int | None
     macs: int | None
+    signature: str | None
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,13 @@ class OutputCheck:
 
 
 @dataclass(frozen=True)
+class Similarity:
+    cosine: float
+    worst_cosine: float | None
+    top1_agreement: float | None
+
+
+@dataclass(frozen=True)
 class Energy:
     mj_per_inference: float | None
     ci_low: float | None
@@ -150,6 +158,8 @@ class Record:
     batch: int | None
     threads: int | None
     target: str | None
+    sizes: Literal["open", "fixed"] | None
+    state: Literal["reset", "kept"] | None
     inputs: list[Tensor]
     outputs: list[Tensor]
     latency_ms: Latency | None
@@ -164,6 +174,7 @@ class Record:
     transfer_ms: Transfer | None
     versus_baseline: Comparison | None
     output_check: OutputCheck | None
+    similarity: Similarity | None
     energy: Energy | None
     layers: list[Layer] | None
     unattributed_ms: float | None

@@ -63,7 +63,9 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   if (point.target != "local") subject.board = target;
   subject.has_open_sizes = std::ranges::any_of(
       resolved.declared, [](const Port& port) { return port.kind == "tensor" && !port.shape(); });
-  if (subject.has_open_sizes && !point.runtime.empty()) subject.sizes = sizing_of(point);
+  // A built-in network is made for its batch, and has no arithmetic on sizes that could be folded.
+  if (subject.has_open_sizes && (point.sizes || !source.blueprint) && !point.runtime.empty())
+    subject.sizes = sizing_of(point);
   plan_inputs(subject, resolved, *source.model);
   warn_of_subnormals(subject, source.subnormal_weights);
   warn_of_listed_weights(subject, *source.model);
