@@ -21,15 +21,13 @@ FileDescriptor locked(const fs::path& folder, int how) {
   return flock(lock.get(), how) == 0 ? std::move(lock) : FileDescriptor();
 }
 
-std::map<std::string, CarriedFile> distinct_files(const std::vector<Parcel>& parcels) {
+std::map<std::string, CarriedFile> distinct_files(const Shipment& shipment) {
   std::map<std::string, CarriedFile> files;
-  for (const Parcel& parcel : parcels) {
-    for (const CarriedFile& file : parcel.files()) {
-      if (file.size < 0 || file.digest.size() != 32 ||
-          file.digest.find_first_not_of("0123456789abcdef") != std::string::npos)
-        throw Failure("the job names the path '{}' instead of a file's digest", file.digest);
-      files[file.digest] = file;
-    }
+  for (const CarriedFile& file : shipment.files()) {
+    if (file.size < 0 || file.digest.size() != 32 ||
+        file.digest.find_first_not_of("0123456789abcdef") != std::string::npos)
+      throw Failure("the job names the path '{}' instead of a file's digest", file.digest);
+    files[file.digest] = file;
   }
   return files;
 }
@@ -61,7 +59,7 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
                        const std::function<void()>& show_life)
     : limit_bytes_(std::min(limit_bytes, shipment.cache_bytes.value_or(limit_bytes))),
       shared_(cache_folder() / "models") {
-  const std::map<std::string, CarriedFile> files = distinct_files(shipment.parcels);
+  const std::map<std::string, CarriedFile> files = distinct_files(shipment);
   std::int64_t needed = 0;
   for (const auto& [digest, file] : files) needed = saturating_sum(needed, file.size);
   needed -= reference_bytes(shipment);

@@ -24,6 +24,17 @@ void check_runtime(const Rules& rules, const std::string& name) {
     require_allowed(rules, "compiled-code", fmt::format("code that was compiled for {}", name));
 }
 
+void check_option(const Rules& rules, const RuntimeDeclaration& runtime, const std::string& key,
+                  const std::string& value) {
+  const auto covers = [&](const std::string& pattern) { return matches(pattern, key); };
+  if (has(runtime.library_options, key)) {
+    require_allowed(rules, "libraries", "the library " + value);
+  } else if (std::ranges::none_of(runtime.harmless_options, covers)) {
+    require_allowed(rules, "options",
+                    fmt::format("option '{}', which may name a file or a library", key));
+  }
+}
+
 void check_subject(const Rules& rules, Subject& subject) {
   const Point& point = subject.point;
   if (is_over_tvm_rpc(point.target))
@@ -34,13 +45,9 @@ void check_subject(const Rules& rules, Subject& subject) {
   check_runtime(rules, point.runtime);
   if (subject.reference) check_runtime(rules, subject.reference->runtime);
   // A compiler's options were spent on the host.
-  if (!runtime_named(point.runtime).compiled_format.empty()) return;
-  for (const auto& option : point.options) {
-    const auto covers = [&](const std::string& pattern) { return matches(pattern, option.first); };
-    if (std::ranges::none_of(runtime_named(point.runtime).harmless_options, covers))
-      require_allowed(rules, "options",
-                      fmt::format("option '{}', which may name a file or a library", option.first));
-  }
+  const RuntimeDeclaration& runtime = runtime_named(point.runtime);
+  if (!runtime.compiled_format.empty()) return;
+  for (const auto& [key, value] : point.options) check_option(rules, runtime, key, value);
 }
 
 }  // namespace

@@ -27,6 +27,24 @@ constexpr Duration heartbeat = 1s;
 
 Duration now() { return system_clock().now(); }
 
+// A path is the device's, like any other, unless only the sender has that library.
+void prefer_own_libraries(Shipment& shipment) {
+  std::erase_if(shipment.libraries, [](const auto& library) {
+    const std::filesystem::path path = library.first;
+    return path.is_absolute() && access(path.c_str(), R_OK) == 0;
+  });
+}
+
+// A library keeps its name, which may tell what it was built for.
+void place_libraries(Shipment& shipment, const ModelCache& cache) {
+  for_each_library(shipment.job, [&](std::string& path) {
+    const auto brought = shipment.libraries.find(path);
+    if (brought == shipment.libraries.end()) return;
+    const std::string name = std::filesystem::path(path).filename();
+    path = cache.lay_out({brought->second, {{name, brought->second}}}).replace_filename(name);
+  });
+}
+
 class Service {
  public:
   explicit Service(Channel& caller) : caller_(caller) {}
@@ -88,18 +106,20 @@ class Service {
       beat();
       uses[0].waited_ms = to_ms(now() - start);
     });
+    prefer_own_libraries(shipment);
     ModelCache cache(shipment, rules.cache_bytes, [&] { beat(); });
     std::map<std::string, RemoteUse> uploads = receive_files(cache);
+    const auto charge = [&](const CarriedFile& file, RemoteUse& use) {
+      const RemoteUse upload = std::exchange(uploads[file.digest], {});
+      use.uploaded_bytes += upload.uploaded_bytes;
+      use.upload_ms += upload.upload_ms;
+    };
     const auto place = [&](Subject& subject, RemoteUse& use) {
       for (Artefact* artefact : artefacts_of(subject)) {
         const Parcel& parcel = shipment.parcel_of(*artefact);
         *artefact = {cache.lay_out(parcel)};
         rules.check_model(artefact->path, parcel);
-        for (const CarriedFile& file : parcel.files()) {
-          const RemoteUse upload = std::exchange(uploads[file.digest], {});
-          use.uploaded_bytes += upload.uploaded_bytes;
-          use.upload_ms += upload.upload_ms;
-        }
+        for (const CarriedFile& file : parcel.files()) charge(file, use);
         beat();
       }
     };
@@ -107,8 +127,13 @@ class Service {
       for_each_subject(job.subjects[i], [&](Subject& subject) { place(subject, uses[i]); });
     if (job.tour && job.tour->reference)
       for_each_subject(*job.tour->reference, [&](Subject& subject) { place(subject, uses[0]); });
+    for (const auto& [path, file] : shipment.libraries) charge(file, uses[0]);
+    std::vector<Point> as_sent;
+    for (const Subject& subject : job.subjects) as_sent.push_back(subject.point);
+    place_libraries(shipment, cache);
 
     const auto hand_in = [&](std::size_t subject, Record record) {
+      record.requested.options = as_sent[subject].options;
       record.remote = std::exchange(uses[subject], each);
       tell({{"subject", subject}, {"record", record}});
     };

@@ -1,10 +1,13 @@
 #include "device/shipment.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "device/model_references.hpp"
+#include "runtimes/catalogue.hpp"
 
 namespace infermeter::device {
 
@@ -13,6 +16,21 @@ INFERMETER_DEFINE_JSON(Parcel, file, beside)
 std::vector<CarriedFile> Parcel::files() const {
   std::vector all{file};
   for (const auto& [location, data] : beside) all.push_back(data);
+  return all;
+}
+
+void for_each_library(Job& job, const std::function<void(std::string& path)>& visit) {
+  for_each_subject(job, [&](Subject& subject) {
+    for (auto& [key, value] : subject.point.options) {
+      if (has(runtime_named(subject.point.runtime).library_options, key)) visit(value);
+    }
+  });
+}
+
+std::vector<CarriedFile> Shipment::files() const {
+  std::vector<CarriedFile> all;
+  for (const Parcel& parcel : parcels) std::ranges::copy(parcel.files(), std::back_inserter(all));
+  for (const auto& [path, file] : libraries) all.push_back(file);
   return all;
 }
 
@@ -26,7 +44,8 @@ const Parcel& Shipment::parcel_of(const Artefact& artefact) const {
 Shipment Shipment::from_bytes(std::string_view bytes) try {
   const Json json = json_from_bytes(bytes);
   return {deserialise_job(json.at("job").get<Blob>().view()), json.at("parcels"),
-          json.value("cache_bytes", Json()).get<std::optional<std::int64_t>>()};
+          json.value("cache_bytes", Json()).get<std::optional<std::int64_t>>(),
+          json.value("libraries", Json::object())};
 } catch (const Json::exception& error) {
   throw Failure("the job is damaged: {}", error.what());
 }
@@ -56,8 +75,15 @@ PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
     }
     for (Artefact* artefact : artefacts_of(subject)) pack(*artefact);
   });
-  shipment = json_to_bytes(
-      {{"job", Blob(serialise(job))}, {"parcels", parcels}, {"cache_bytes", cache_bytes}});
+  std::map<std::string, CarriedFile> libraries;
+  for_each_library(job, [&](const std::string& path) {
+    std::error_code only_on_the_device;
+    if (std::filesystem::is_regular_file(path, only_on_the_device)) libraries[path] = carry(path);
+  });
+  shipment = json_to_bytes({{"job", Blob(serialise(job))},
+                            {"parcels", parcels},
+                            {"cache_bytes", cache_bytes},
+                            {"libraries", libraries}});
   if (std::ssize(shipment) > most_message_bytes) {
     throw Failure(
         "with its given inputs and activations the job has {}, above the limit of {} for another "

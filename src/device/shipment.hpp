@@ -18,13 +18,19 @@ struct Parcel {
   std::vector<CarriedFile> files() const;
 };
 
+// Calls `visit` with the value of each option that names a library of the model's own.
+void for_each_library(Job& job, const std::function<void(std::string& path)>& visit);
+
 // A job on its way to a device. The path of each of its artefacts is the position of a parcel.
 struct Shipment {
   Job job;
   std::vector<Parcel> parcels;
   // The sender's limit, which may only lower the device's.
   std::optional<std::int64_t> cache_bytes;
+  // The sender's copies of the libraries that options name, by those options' values.
+  std::map<std::string, CarriedFile> libraries;
 
+  std::vector<CarriedFile> files() const;
   // These throw Failure.
   const Parcel& parcel_of(const Artefact& artefact) const;
   static Shipment from_bytes(std::string_view bytes);
