@@ -170,15 +170,16 @@ void Farm::withdraw(const std::string& key, const std::string& ticket) const {
 }
 
 std::optional<Delivery> Farm::take(const std::string& key, Duration wait) {
-  if (nats_.connections_made() != connection_of_store_id_) open_queue(key);
   const std::string store = store_id();
+  if (store != store_id_of_queue_) open_queue(key);
+  store_id_of_queue_ = store;
   std::optional<NatsMessage> message = jobs_.next(key, wait);
   constexpr std::string_view none_came = "408";
   if (message && message->status == none_came) return std::nullopt;
   if (!message || !message->status.empty()) {
     // The server was away, and may have come back empty.
     system_clock().sleep_until(system_clock().now() + 200ms);
-    open_queue(key);
+    store_id_of_queue_.clear();
     connection_of_store_id_ = 0;
     return std::nullopt;
   }

@@ -113,6 +113,7 @@ class Farm {
   Stream files_;
   std::string store_id_;
   int connection_of_store_id_ = 0;
+  std::string store_id_of_queue_;  // The store in which `take` last opened its queue.
 };
 
 }  // namespace infermeter::fleet
