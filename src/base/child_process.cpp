@@ -39,6 +39,7 @@ void replace_child(pid_t before, pid_t after, bool tidies_up) {
 int kill_and_reap(pid_t child, bool tidies_up) {
   const int signal_number = tidies_up ? SIGTERM : SIGKILL;
   if (kill(-child, signal_number) != 0) kill(child, signal_number);  // It leads no group.
+  if (tidies_up) kill(child, SIGCONT);  // One that is stopped would never end.
   int status = 0;
   waitpid(child, &status, 0);
   return status;

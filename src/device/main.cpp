@@ -24,9 +24,9 @@ int main(int argc, char** argv) {
     caller->send_packets();  // A job that the shell's rc started may still print.
     install = device::tidy_installs();
   }
+  end_children_on_interrupt();
   // Unlike SIG_IGN, a handler is not passed on to a meter's command.
   std::signal(SIGPIPE, [](int /*signal_number*/) {});
-  end_children_on_interrupt();
   recover_clocks();
   device::serve_link(*caller);
 }

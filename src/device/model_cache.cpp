@@ -71,19 +71,14 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
         is_the_clients ? "" : "the agent's own ");
   }
   const fs::path jobs = cache_folder() / "jobs";
-  for (const fs::path& folder : {jobs, shared_}) {
-    create_directories(folder);
-    permissions(folder, fs::perms::owner_all);
-  }
+  make_private_folder(jobs);
+  make_private_folder(shared_);
   // Several agents may share the cache.
   const FileDescriptor turn = locked(jobs, LOCK_EX);
   for (const fs::path& folder : entries_of(jobs)) {
     if (locked(folder, LOCK_EX | LOCK_NB).get() >= 0) remove_all(folder);  // Its owner was killed.
   }
-  std::string name = jobs / "XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    throw Failure("cannot write to {}: {}", jobs.string(), system_error_text());
-  own_ = name;
+  own_ = folder_.emplace(jobs).path();
   in_use_ = locked(own_, LOCK_EX);
   std::int64_t coming = 0;
   for (const auto& [digest, file] : files) {
@@ -100,8 +95,7 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
 }
 
 ModelCache::~ModelCache() {
-  std::error_code ignored;
-  remove_all(own_, ignored);
+  folder_.reset();
   const FileDescriptor turn = locked(own_.parent_path(), LOCK_EX);
   make_room(limit_bytes_);
 }

@@ -34,7 +34,8 @@ class ModelCache {
 
   std::int64_t limit_bytes_;
   std::filesystem::path shared_;
-  std::filesystem::path own_;
+  std::optional<TemporaryFolder> folder_;
+  std::filesystem::path own_;  // The path of `folder_`.
   FileDescriptor in_use_;
   std::vector<CarriedFile> lacking_;
 };

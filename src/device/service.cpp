@@ -213,6 +213,9 @@ class Service {
 
   // Nobody would get the figures, and the next user is waiting.
   [[noreturn]] static void give_up() {
+    // A second thread must not end the process while the first is removing its files.
+    static std::mutex ending;
+    const std::scoped_lock turn(ending);
     std::raise(SIGTERM);
     _exit(1);
   }

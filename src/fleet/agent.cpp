@@ -55,14 +55,14 @@ class DeviceProcess {
   };
 
  private:
-  ChildProcess process_{install_root() / "bin" / "infermeter-device"};
+  ChildProcess process_{install_root() / "bin" / "infermeter-device", {}, /*tidies_up=*/true};
   std::optional<device::Link> link_;
 };
 
 // Boards fresh from one image share their host's name, and one machine may have several agents.
 std::string distinct_name(const std::string& host, FileDescriptor& slot) {
   std::string facts = cache_folder() / "agents";
-  std::filesystem::create_directories(facts);
+  make_private_folder(facts);
   for (int number = 0; slot.get() < 0 || flock(slot.get(), LOCK_EX | LOCK_NB) != 0; ++number) {
     const std::filesystem::path file = cache_folder() / "agents" / std::to_string(number);
     slot = FileDescriptor(open(file.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));

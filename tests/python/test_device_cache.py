@@ -1,11 +1,15 @@
 """What boards and agents keep, and what reaches them."""
 
+import shutil
+import signal
 import stat
 from pathlib import Path
 
 import models
+import onnx
 import pytest
-from program import failure, record, records
+from processes import wait_for
+from program import QUICK, SITE_PACKAGES, UNRULY, Background, failure, record, records
 
 from bench import rigs
 
@@ -78,3 +82,47 @@ def test_a_damaged_file_on_a_fleets_server_is_sent_again(nats, agent):
     nats.publish(f"infermeter.files.{digest}.0", bytes(size))
     assert record("model.onnx", *nats.flags())["remote"]["uploaded_bytes"] == size
     assert "dropped or damaged a file" in agent.log()
+
+
+def test_an_interrupt_leaves_no_job_on_a_board_or_an_agent(test_modules, sshd, agent, nats):
+    hang = (
+        "run",
+        "model.onnx",
+        *UNRULY,
+        *QUICK,
+        "--option",
+        "act=hang-later",
+        "--min-samples",
+        100,
+    )
+    for place, flags in ((sshd, sshd.flags()), (agent, nats.flags())):
+        jobs = Path("../board-cache/jobs" if place is sshd else "one/cache/jobs")
+        with Background(*hang, *flags) as client:
+            wait_for((place.folder / "hanging").exists)
+            assert list(jobs.iterdir())
+            (client if place is sshd else agent).process.send_signal(signal.SIGINT)
+            wait_for(lambda jobs=jobs: not list(jobs.iterdir()))
+
+
+def test_a_boards_limit_on_file_size_is_named_and_leaves_nothing(sshd):
+    record(models.relu(), *sshd.flags())
+    (sshd.folder / "rc").write_text("ulimit -f 100")
+    assert "File too large" in failure(models.dense(size=500, value=-1), *sshd.flags())
+    assert not list(Path("../board-cache/jobs").iterdir())
+
+
+def custom_operator():
+    """Saves a model that needs a library, and gives the path of a copy of that."""
+    model = models.build("(string[2] x) => (string[2] y) { y = ai.onnx.contrib.StringUpper(x) }")
+    model.opset_import.append(onnx.helper.make_opsetid("ai.onnx.contrib", 1))
+    onnx.save(model, "model.onnx")
+    [library] = SITE_PACKAGES.glob("onnxruntime_extensions/_extensions_pydll*.so")
+    return Path(shutil.copy(library, "."))
+
+
+def test_a_library_of_operators_travels_unless_the_device_has_it_at_that_path(device):
+    library = custom_operator()
+    for path, travels in ((library.absolute(), False), (library, True)):
+        result = record("model.onnx", "--option", f"custom_ops={path}", *device.flags)
+        assert result["requested"]["options"] == {"custom_ops": str(path)}
+        assert (result["remote"]["uploaded_bytes"] >= library.stat().st_size) == travels

@@ -14,6 +14,8 @@ from program import QUICK, ROOT, UNRULY, Background, call, document, failure, re
 
 from bench import rigs
 
+BOOST = "devices/system/cpu/cpufreq/boost"
+
 
 def stored():
     return len(document("results")["results"]) if Path("results.db").exists() else 0
@@ -180,6 +182,29 @@ def test_all_threads_are_those_that_the_job_has_on_its_device(nats):
             assert "with 1 usable" in failure(models.relu(), *nats.flags())
 
 
+def test_a_sweep_sees_an_agents_quota_variables_and_new_clock_limits(nats):
+    def sweep():
+        flags = ("--threads", "all", "--repetitions", "1", *nats.flags())
+        [point] = records(models.relu(), *flags, command="sweep")
+        return point
+
+    for name, text in {"fs/cgroup/cpu.max": "100000 100000", BOOST: "1"}.items():
+        Path("sys", name).parent.mkdir(parents=True)
+        Path("sys", name).write_text(text)
+    sysfs = ("--sysfs", Path("sys").absolute())
+    with rigs.Agent(Path("one"), nats.url, *sysfs, ONEDNN_MAX_CPU_ISA="AVX2"):
+        assert [(each["threads"], each["reused"]) for each in (sweep(), sweep())] == [
+            (1, False),
+            (1, True),
+        ]
+        Path("sys", BOOST).write_text("0")
+        wait_for(lambda: document("fleet", nats.url)["devices"][0]["platform"]["clock_limits"])
+        assert not sweep()["reused"]
+        assert "ONEDNN_MAX_CPU_ISA=AVX2" in call("devices", *nats.flags()).stdout
+        with rigs.Agent(Path("plain"), nats.url, *sysfs):
+            assert "ONEDNN_MAX_CPU_ISA=AVX2" in failure("model.onnx", *nats.flags())
+
+
 def test_an_agent_waits_a_moment_for_its_server(nats):
     nats.kill()
     early = rigs.Agent(Path("early"), nats.url)
@@ -201,6 +226,8 @@ def test_an_agent_refuses_what_its_owner_has_not_allowed(nats, test_modules):
     with agents(nats, 1, "--sysfs", Path("sys").absolute()):
         for allowance, flags in refused.items():
             assert f"--allow {allowance}" in failure("model.onnx", *flags, *nats.flags())
+        operators = ("--option", "custom_ops=operators.so")
+        assert "--allow libraries" in failure("model.onnx", *operators, *nats.flags())
         assert "--sysfs" in failure("model.onnx", "--sysfs", "/etc", *nats.flags())
         record("model.onnx", "--option", "graph_optimization_level=basic", *nats.flags())
     assert not list(Path().glob("**/hacked"))
