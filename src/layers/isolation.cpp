@@ -152,8 +152,8 @@ void Isolation::make_edges_unsigned(Cut& cut, const std::set<std::string>& tenso
   auto changed = onnx_format::with_unsigned_edges(cut.file.path, tensors);
   if (!changed) return;
   cut.file = Artefact::of(std::move(changed->model));
-  for (auto* tensors : {&cut.inputs, &cut.outputs}) {
-    for (Tensor& tensor : *tensors) {
+  for (auto* edges : {&cut.inputs, &cut.outputs}) {
+    for (Tensor& tensor : *edges) {
       if (changed->names.contains(tensor.spec.name)) tensor = as_unsigned(tensor);
     }
   }
