@@ -152,8 +152,9 @@ def test_a_sensor_that_fails_in_mid_run_is_an_error(mishap, cause):
         mishap()
         [result] = json.load(host.stdout)["results"]
     assert (host.returncode, result["energy"]) == (1, None)
-    assert cause in result["error"]
-    assert str(PACKAGE) in result["error"]
+    assert cause in result["failed_passes"]["energy"]
+    assert (result["status"], result["latency_ms"]["launches"]) == ("ok", 3)
+    assert str(PACKAGE) in result["failed_passes"]["energy"]
 
 
 def test_a_sensor_that_cannot_be_read_has_a_remedy():

@@ -17,7 +17,7 @@ def test_filters():
         made("nb201:70", started_at="2026-03-14T23:59:59Z", runtime="openvino"),
         failed("Broken.onnx", "no"),
     )
-    assert names("--model", "a[1].onnx") == names("--model", "folder/A[1].ONNX") == ["a[1].onnx"]
+    assert names("--model", "a[1].onnx") == names("--model", "A[1].ONNX") == ["a[1].onnx"]
     assert names("--model", "*.onnx") == ["a[1].onnx", "Broken.onnx"]
     assert names("--model", "nb201:0-9,broken*") == ["nb201:7", "Broken.onnx"]
     assert names("--runtime", "OpenVINO") == ["nb201:70"]
@@ -99,7 +99,8 @@ def test_markdown_keeps_names_as_text():
 
 def test_two_stored_sets_and_what_differed():
     old = {"kernel": "Linux 5.10", "governor": "powersave"}
-    before = [made("a", 2.2), made("a", 2), made("b", 4), made("gone"), made("a", 7, threads=2)]
+    threaded = made("a", 7, threads=2, requested={"threads": 2})
+    before = [made("a", 2.2), made("a", 2), made("b", 4), made("gone"), threaded]
     store(*(each | {"platform": each["platform"] | old} for each in before), file="old.db")
     store(
         made("a", 3, started_at="2030-01-01T00:00:00Z"),

@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import models
@@ -173,6 +173,12 @@ def stored_rounds():
     return {result["batch"]: result["rounds"] for result in results}
 
 
+def log_size():
+    with suppress(FileNotFoundError):
+        return Path("results.db-wal").stat().st_size
+    return 0
+
+
 def test_sigkill_loses_and_repeats_no_visit():
     grid = (models.relu(), "--batch", "1:110", "--repetitions", "3", "--budget", "10ms")
     moments = random.Random(0)
@@ -180,11 +186,11 @@ def test_sigkill_loses_and_repeats_no_visit():
     interrupted = 0
     for _ in range(20):
         with subprocess.Popen([COMMAND, "sweep", *grid], stdout=subprocess.DEVNULL) as host:
-            # After some transactions have begun, either within one or a while later.
+            # The kill comes after some writes to the log, within a transaction or a while later.
             for _ in range(moments.randrange(8)):
-                for is_open in (False, True):
-                    while host.poll() is None and Path("results.db-journal").exists() != is_open:
-                        time.sleep(0)
+                written = log_size()
+                while host.poll() is None and log_size() <= written:
+                    time.sleep(0)
             time.sleep(moments.choice([0, moments.uniform(0, 0.05)]))
             host.kill()
         interrupted += host.returncode == -signal.SIGKILL
