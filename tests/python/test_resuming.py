@@ -1,6 +1,7 @@
 """What a sweep takes from the store, and what it measures afresh."""
 
 import os
+import re
 from pathlib import Path
 
 import models
@@ -81,3 +82,12 @@ def test_all_threads_are_those_that_the_cpu_quota_allows(files):
 def test_a_dry_run_gives_its_time_as_a_lower_bound():
     said = call("sweep", models.relu(), "--dry-run", "--fail-if", "p99>1s").stdout
     assert "6 visits to make, which take at least 3 s" in said
+
+
+@pytest.mark.real_time
+@pytest.mark.usefixtures("scripted")
+def test_a_long_sweep_logs_its_progress_without_a_terminal():
+    done = call("sweep", models.sleeper(2600), "--repetitions", "5", "--budget", "1ms")
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"^progress: visit \d of 5", done.stderr, re.MULTILINE)
+    assert "\r" not in done.stderr

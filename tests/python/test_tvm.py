@@ -1,4 +1,6 @@
+import csv
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -6,7 +8,7 @@ from pathlib import Path
 
 import models
 import pytest
-from program import document, failure, record, refusal, warnings
+from program import QUICK, call, document, failure, record, refusal, warnings
 
 TVM = ("--runtime", "tvm")
 
@@ -31,6 +33,18 @@ def test_compiling_is_cached_under_all_that_changes_the_code(monkeypatch, tmp_pa
     module.write_bytes(module.read_bytes()[:1000])
     assert "--compile-timeout" in failure("model.onnx", *hurried)
     assert len(list(Path("cache/tvm").iterdir())) == 2
+
+
+def test_untuned_code_is_called_so_wherever_its_figure_appears():
+    label = re.compile(r"tvm \S+ \(untuned\)")
+    both = ("--runtime", "onnxruntime,tvm", *QUICK)
+    assert label.search(call("compare", models.dense(size=8), *both).stdout)
+    assert label.search(call("results", "--markdown").stdout)
+    document("report", "all.html")
+    document("export", "all.csv")
+    assert label.search(Path("all.html").read_text())
+    rows = csv.DictReader(Path("all.csv").read_text("utf-8-sig").splitlines())
+    assert [row["tuning"] for row in rows] == ["", "untuned"]
 
 
 @pytest.mark.parametrize("file", ["saved.so", "saved.tar"])
