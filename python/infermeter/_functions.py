@@ -8,11 +8,14 @@ from infermeter._models import Model, arguments_for
 from infermeter.options import CompareOptions, Filters, LayerOptions, Options, SweepOptions
 from infermeter.records import Results
 
-Models = Model | list[Model] | tuple[Model, ...]
+Models = Model | Sequence[Model]
 
 
 def _results_of(command: str, models: Sequence[Models], options: Mapping[str, Any]) -> Results:
-    listed = [each if isinstance(each, list | tuple) else [each] for each in models]
+    listed = [
+        each if isinstance(each, Sequence) and not isinstance(each, str | bytes) else [each]
+        for each in models
+    ]
     with arguments_for([model for each in listed for model in each], options) as arguments:
         return Results.from_json(*call(command, arguments))
 

@@ -47,8 +47,8 @@ class Session:
         else:
             fields = self._on_one_scale(reply["results"][0])
         record = Record.from_json(fields)
-        for error in filter(None, (record.error, *record.failed_passes.values())):
-            print(f"error: {record.model.name}: {error}", file=sys.stderr)
+        for cause in filter(None, (record.error, *record.failed_passes.values())):
+            print(f"error: {record.model.name}: {cause}", file=sys.stderr)
         return record
 
     def _on_one_scale(self, record: dict[str, Any]) -> dict[str, Any]:
