@@ -49,10 +49,10 @@ void limit_compile_cache(std::int64_t bytes) {
   setenv(cache_size_variable, fmt::format("{}B", bytes).c_str(), 1);
 }
 
-void move_into_cache(const fs::path& file, const fs::path& place) {
+void move_into_cache(const fs::path& finished, const fs::path& entry) {
   std::error_code has_no_permissions;
-  permissions(file, fs::perms::owner_read | fs::perms::owner_write, has_no_permissions);
-  rename(file, place);
+  permissions(finished, fs::perms::owner_read | fs::perms::owner_write, has_no_permissions);
+  rename(finished, entry);
 }
 
 std::shared_ptr<const FileDescriptor> hold_cache_entry(const fs::path& entry) {

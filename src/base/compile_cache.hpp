@@ -14,7 +14,7 @@ namespace infermeter {
 void limit_compile_cache(std::int64_t bytes);
 
 // Renames a finished file into its place, where only this user can read it.
-void move_into_cache(const std::filesystem::path& file, const std::filesystem::path& place);
+void move_into_cache(const std::filesystem::path& finished, const std::filesystem::path& entry);
 
 // Marks the entry as just used, and keeps it in the cache for as long as the lock lives.
 std::shared_ptr<const FileDescriptor> hold_cache_entry(const std::filesystem::path& entry);

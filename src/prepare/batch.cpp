@@ -145,7 +145,7 @@ class BatchFinder {
 
   // The second axis is the batch if the graph mixes the first and keeps the second apart.
   InputAxes sequence_first() {
-    const InputAxes second = second_axes(given_);
+    InputAxes second = second_axes(given_);
     if (second.empty() || size_of(second) == 1) return second;
     return fate_of(second).kind == AxisFate::Kind::kept ? second : InputAxes{};
   }

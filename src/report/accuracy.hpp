@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "record/record.hpp"
@@ -30,7 +31,10 @@ class AccuracyTable {
     std::string precision;  // Empty for any.
     std::string data_set;   // Empty if the row does not say.
 
-    auto operator<=>(const Key&) const = default;
+    bool operator<(const Key& other) const {
+      return std::tie(model, precision, data_set) <
+             std::tie(other.model, other.precision, other.data_set);
+    }
   };
 
   std::optional<Key> row_for(const Record& record) const;

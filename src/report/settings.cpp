@@ -89,7 +89,7 @@ std::string variables_of(const Record& record) {
 std::string limits_of(const Record& record) {
   Row limits;
   for (const auto& [clock, limit] : record.platform.clock_limits)
-    limits.push_back(clock + " " + limit);
+    limits.push_back(fmt::format("{} {}", clock, limit));
   if (const auto& quota = record.platform.cpu_quota)
     limits.push_back(fmt::format("{:.3g} cores", *quota));
   return join(limits);

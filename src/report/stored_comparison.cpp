@@ -93,6 +93,17 @@ const Record* partner_of(const Record& record, const std::vector<const Record*>&
   return best;
 }
 
+std::vector<StoredComparison::Difference> differences_between(Facts before, Facts after) {
+  std::vector<StoredComparison::Difference> differences;
+  for (const auto& [what, values] : before) after.try_emplace(what);
+  for (const auto& [what, values] : after) {
+    const std::set<std::string>& earlier = before[what];
+    if (earlier == values) continue;
+    differences.push_back({what, {earlier.begin(), earlier.end()}, {values.begin(), values.end()}});
+  }
+  return differences;
+}
+
 }  // namespace
 
 StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<Record>& baseline)
@@ -138,12 +149,7 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
     theirs["weights of " + record.model.name].insert(partner.model.digest.substr(0, 8));
   }
   only_in_baseline = by_key.size() - paired.size();
-  for (const auto& [what, values] : theirs) ours.try_emplace(what);
-  for (const auto& [what, values] : ours) {
-    const std::set<std::string>& before = theirs[what];
-    if (before == values) continue;
-    differences.push_back({what, {before.begin(), before.end()}, {values.begin(), values.end()}});
-  }
+  differences = differences_between(std::move(theirs), std::move(ours));
 }
 
 std::string StoredComparison::format(Markup markup) const {

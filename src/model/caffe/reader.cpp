@@ -153,13 +153,14 @@ class CaffeModel final : public Model {
   static std::vector<Port> unread_results(const std::vector<Operator>& operators) {
     std::set<std::string> taken;  // By a later layer, which reads or overwrites it.
     std::vector<Port> outputs;
-    for (auto node = operators.rbegin(); node != operators.rend(); ++node) {
-      for (std::size_t i = node->outputs.size(); i-- > 0;) {
-        if (!taken.insert(node->outputs[i].name).second) continue;
-        outputs.emplace_back(node->outputs[i]).name =
-            i == 0 ? node->name : fmt::format("{}.{}", node->name, i);
+    for (std::size_t at = operators.size(); at-- > 0;) {
+      const Operator& node = operators[at];
+      for (std::size_t i = node.outputs.size(); i-- > 0;) {
+        if (!taken.insert(node.outputs[i].name).second) continue;
+        outputs.emplace_back(node.outputs[i]).name =
+            i == 0 ? node.name : fmt::format("{}.{}", node.name, i);
       }
-      taken.insert(node->inputs.begin(), node->inputs.end());
+      taken.insert(node.inputs.begin(), node.inputs.end());
     }
     std::ranges::reverse(outputs);
     return outputs;

@@ -50,6 +50,22 @@ std::optional<Shape> transposed_order(const NodeView& view) {
   return order;
 }
 
+std::optional<Shape> fourier_axes(const NodeView& view, int opset) {
+  if (view.has_input(2)) return operand_axes(view, 2);
+  return Shape{int_attribute(view.node, "axis", opset < 20 ? 1 : -2)};
+}
+
+// Before opset 13, a softmax flattens every axis from the named one on.
+std::optional<Shape> softmax_axes(const NodeView& view, int opset) {
+  if (opset < 13) return axes_from(view, int_attribute(view.node, "axis", 1));
+  return Shape{int_attribute(view.node, "axis", -1)};
+}
+
+Shape contracted_axes(const onnx::NodeProto& node) {
+  return {int_attribute(node, "transA", 0) != 0 ? -2 : -1,
+          int_attribute(node, "transB", 0) != 0 ? -1 : -2};
+}
+
 }  // namespace
 
 std::optional<Shape> working_axes(const NodeView& view, int opset) {
@@ -66,16 +82,12 @@ std::optional<Shape> working_axes(const NodeView& view, int opset) {
   if (op == "CumSum" || op == "CumProd") return operand_axes(view, 1);
   if (op == "GatherND") return Shape{attribute("batch_dims", 0)};
   if (op == "GatherBlockQuantized") return Shape{attribute("gather_axis", 0)};
-  if (op == "DFT")
-    return view.has_input(2) ? operand_axes(view, 2)
-                             : Shape{attribute("axis", opset < 20 ? 1 : -2)};
-  if (op.ends_with("Softmax") || op == "Hardmax")
-    return opset < 13 ? axes_from(view, attribute("axis", 1)) : Shape{attribute("axis", -1)};
+  if (op == "DFT") return fourier_axes(view, opset);
+  if (op.ends_with("Softmax") || op == "Hardmax") return softmax_axes(view, opset);
   if (op.ends_with("LayerNormalization") || op == "RMSNormalization")
     return contains(op, "Embed") ? std::nullopt : axes_from(view, attribute("axis", -1));
   if (op.ends_with("LSTM") || op == "GRU" || op == "RNN") return Shape{attribute("layout", 0)};
-  if (contains(op, "Gemm") || contains(op, "MatMul"))
-    return Shape{attribute("transA", 0) != 0 ? -2 : -1, attribute("transB", 0) != 0 ? -1 : -2};
+  if (contains(op, "Gemm") || contains(op, "MatMul")) return contracted_axes(view.node);
   // Without a state, a scan only maps its body over the entries.
   if (op == "Scan" && attribute("num_scan_inputs", 0) < view.node.input_size()) {
     const Shape axes = listed_axes(view, "scan_input_axes").value_or(Shape{});

@@ -103,6 +103,13 @@ std::optional<std::pair<std::int64_t, std::int64_t>> constant_range(const NodeVi
   return std::pair{static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)};
 }
 
+// The ids of words, segments and positions each index a table of their own.
+std::optional<Use> embedding_index(const NodeView& view, int slot) {
+  static const std::map<int, int> table_slots{{0, 2}, {1, 4}, {8, 3}};
+  if (!table_slots.contains(slot)) return std::nullopt;
+  return index_below(view.input_size(table_slots.at(slot), 0));
+}
+
 std::optional<Use> index_use(const NodeView& view, int slot) {
   static const std::set<std::string> along_axis{"Gather", "GatherBlockQuantized", "GatherElements",
                                                 "Scatter", "ScatterElements"};
@@ -111,9 +118,7 @@ std::optional<Use> index_use(const NodeView& view, int slot) {
     const auto depth = constant_range(view, 1);
     return index_below(depth ? depth->first : 1);
   }
-  if (op.ends_with("EmbedLayerNormalization") && (slot == 0 || slot == 1 || slot == 8)) {
-    return index_below(view.input_size(slot == 0 ? 2 : slot == 1 ? 4 : 3, 0));
-  }
+  if (op.ends_with("EmbedLayerNormalization")) return embedding_index(view, slot);
   if (op == "RoiAlign" && slot == 2) return index_below(view.input_size(0, 0));
   if (op == "RotaryEmbedding" && slot == (is_contrib(view.node) ? 1 : 3))
     return index_below(view.input_size(is_contrib(view.node) ? 2 : 1, 0));

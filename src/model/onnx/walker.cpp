@@ -60,6 +60,27 @@ Value constant_value(const onnx::AttributeProto& attribute) {
   return stored_value(proto, false);
 }
 
+void add_node_facts(Operator& visited, const NodeView& view, int opset) {
+  const onnx::NodeProto& node = view.node;
+  visited.name = node_name(node);
+  visited.op = node.op_type();
+  if (visited.op.ends_with("QuantizeLinear")) visited.conversion = Operator::Conversion::quantises;
+  if (visited.op == "DequantizeLinear") visited.conversion = Operator::Conversion::dequantises;
+  visited.in_integers = reads_integer_weights(view);
+  visited.axes = working_axes(view, opset);
+  if (const auto* equation = find_attribute(node, "equation")) {
+    visited.equation = equation->s();
+    std::erase(visited.equation, ' ');
+  }
+  visited.inputs.assign(node.input().begin(), node.input().end());
+  for (const Value* input : view.inputs) {
+    visited.input_extents.push_back(input == nullptr ? std::nullopt
+                                                     : Extent::of(input->dtype(), input->shape));
+  }
+  const std::set<std::string> captures = captures_of(node);
+  visited.captures.assign(captures.begin(), captures.end());
+}
+
 }  // namespace
 
 const Value* Scope::find(const std::string& name) const {
@@ -87,30 +108,14 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
   for (const auto& sparse : graph.sparse_initializer()) {
     scope.values.try_emplace(sparse.values().name(), stored_value(sparse, true));
   }
+  const int opset = opsets_.contains("") ? opsets_.at("") : 0;
   Walk result;
   for (const onnx::NodeProto& node : graph.node()) {
     NodeView view{.node = node, .outputs = std::vector<Value>(node.output_size())};
     for (const std::string& name : node.input()) view.inputs.push_back(scope.find(name));
     Operator& visited = result.operators.emplace_back(visit(view, scope, findings));
-    visited.name = node_name(node);
-    visited.op = node.op_type();
-    if (visited.op.ends_with("QuantizeLinear"))
-      visited.conversion = Operator::Conversion::quantises;
-    if (visited.op == "DequantizeLinear") visited.conversion = Operator::Conversion::dequantises;
+    add_node_facts(visited, view, opset);
     if (is_random(visited.op)) findings.random_operator = describe_node(node);
-    visited.in_integers = reads_integer_weights(view);
-    visited.axes = working_axes(view, opsets_.contains("") ? opsets_.at("") : 0);
-    if (const auto* equation = find_attribute(node, "equation")) {
-      visited.equation = equation->s();
-      std::erase(visited.equation, ' ');
-    }
-    visited.inputs.assign(node.input().begin(), node.input().end());
-    for (const Value* input : view.inputs) {
-      visited.input_extents.push_back(input == nullptr ? std::nullopt
-                                                       : Extent::of(input->dtype(), input->shape));
-    }
-    const std::set<std::string> captures = captures_of(node);
-    visited.captures.assign(captures.begin(), captures.end());
     for (int i = 0; i < node.output_size(); ++i) {
       if (node.output(i).empty()) continue;
       visited.outputs.push_back(port_from(node.output(i), view.outputs[i].type));
