@@ -1,5 +1,7 @@
 // How often each kind of gate is wrong, on seeded scripted models.
 
+#include <cstdio>
+
 #include <fmt/core.h>
 
 #include "scripted/gate_trials.hpp"
@@ -17,6 +19,7 @@ int main(int count, char** arguments) {
     fmt::print("{:<46} {:>11.1f}% {:>9.1f}% {:>15.1f}% {:>9.1f}%{}\n", trial.name, past.wrong * 100,
                past.undecided * 100, inside.wrong * 100, inside.undecided * 100,
                missed ? "  MISSED" : "");
+    std::fflush(stdout);
     met = met && !missed;
   }
   return met ? 0 : 1;
