@@ -76,17 +76,27 @@ TEST(Tour, AReferenceThatWaitsForItsCoreCorrectsNothing) {
   EXPECT_EQ(always.corrected_ms, always.latency_ms->median);
 }
 
+// Its first visit took 2 ms, beside a reference of 1 ms.
+Record visited_twice(double later_ms, double later_reference_ms) {
+  Record record = with_visit(with_visit({}, visit(2, 1)), visit(later_ms, later_reference_ms));
+  record.corrected_ms = 7;
+  return record;
+}
+
 TEST(Ranking, TakesTheFigureThatRepeatsBetter) {
-  const auto point = [](double later_ms, double later_reference_ms) {
-    Record record = with_visit(with_visit({}, visit(2, 1)), visit(later_ms, later_reference_ms));
-    record.corrected_ms = 7;
-    return record;
-  };
   const Record of_a_run{.latency_ms = Latency{.median = 3}};
-  const RankingFigure drifting({point(3, 1.5), of_a_run});
-  EXPECT_EQ(drifting.of(point(3, 1.5)), 7);
+  const RankingFigure drifting({visited_twice(3, 1.5), of_a_run});
+  EXPECT_EQ(drifting.of(visited_twice(3, 1.5)), 7);
   EXPECT_EQ(drifting.of(of_a_run), 3);
-  EXPECT_EQ(RankingFigure({point(2, 1.5), of_a_run}).column(), "median_ms");
+  EXPECT_EQ(RankingFigure({visited_twice(2, 1.5), of_a_run}).column(), "median_ms");
+}
+
+TEST(Ranking, AChangeThatAllPointsShareNeedsNoCorrection) {
+  const RankingFigure shared(
+      {visited_twice(3, 1.45), visited_twice(3, 1.5), visited_twice(3, 1.55)});
+  EXPECT_EQ(shared.column(), "median_ms");
+  const RankingFigure apart({visited_twice(2, 1), visited_twice(3, 1.5), visited_twice(4, 2.1)});
+  EXPECT_EQ(apart.column(), "corrected_ms");
 }
 
 TEST(Visits, AFailureKeepsEarlierVisitsAndIsRemembered) {
