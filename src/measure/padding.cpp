@@ -125,13 +125,13 @@ SampleLayout::SampleLayout(const Shape& shape, const OutputPlan& plan, std::int6
   sample_stride_ = stride_of(shape, axis - shape.begin());
 }
 
-// An axis of the mask's length may be another by chance. Where the file leaves that length open,
-// only open axes count. Otherwise only the first one does.
+// An axis of the mask's length may be another by chance. Where the plan does not say which axes
+// may be positions, only the first one counts.
 bool SampleLayout::follow(const Shape& shape, const OutputPlan& plan, const PaddingMask& mask) {
   const std::size_t batch_axis = std::ranges::find(shape, mask.samples) - shape.begin();
   const auto may_be_positions = [&](std::size_t axis) {
-    return plan.open_axes ? std::ranges::count(*plan.open_axes, axis) > 0
-                          : position_strides_.empty();
+    return plan.position_axes ? std::ranges::count(*plan.position_axes, axis) > 0
+                              : position_strides_.empty();
   };
   for (std::size_t axis = 0; batch_axis < shape.size() && axis < shape.size(); ++axis) {
     if (axis == batch_axis || shape[axis] != mask.length || !may_be_positions(axis)) continue;

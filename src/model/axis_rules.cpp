@@ -77,12 +77,13 @@ std::int64_t elements_after(const Shape& shape, std::int64_t axis) {
 class Step {
  public:
   Step(const Port& output, const Operator& node, const std::vector<Operand>& operands,
-       std::size_t slot, std::int64_t entries)
+       std::size_t slot, std::int64_t entries, Entries meaning)
       : node_(node),
         op_(plain_op(node.op)),
         operands_(operands),
         slot_(slot),
         entries_(entries),
+        meaning_(meaning),
         from_(operands[slot].shape.value()),
         axis_(operands[slot].trail.axis),
         run_(operands[slot].trail.run),
@@ -131,8 +132,21 @@ class Step {
 
   // Models sort lengths and merge masks across a batch, and their samples still stay apart.
   Trail mixes() const {
+    if (meaning_ == Entries::positions) return mixed_positions();
     if (holds_bookkeeping(operands_[slot_].dtype)) return {lost};
     return {.kind = mixed, .mixer = &node_, .was_folded = from_[axis_] > entries_};
+  }
+
+  // A softmax, a convolution or attention keeps a result for each position. A sum over them does
+  // not.
+  Trail mixed_positions() const {
+    const Family family = family_of(op_);
+    const bool sums = family == Family::product || family == Family::einsum;
+    if (!sums && rank_added() == 0 && fits(axis_)) return {placed, axis_, run_};
+    const bool is_pooled =
+        to_ && (sums || rank_added() < 0 || (rank_added() == 0 && to_->at(axis_) == 1));
+    const bool rearranges = family == Family::reshape || family == Family::recurrent;
+    return is_pooled && !rearranges ? Trail{.kind = mixed, .mixer = &node_} : Trail{lost};
   }
 
   bool has_axis(std::int64_t axis) const { return to_ && axis >= 0 && axis < std::ssize(*to_); }
@@ -286,6 +300,7 @@ class Step {
   const std::vector<Operand>& operands_;
   std::size_t slot_;
   std::int64_t entries_;
+  Entries meaning_;
   const Shape& from_;
   std::int64_t axis_;
   std::int64_t run_;
@@ -298,10 +313,16 @@ bool hides_entries(const Port& output, const Operator& node, Family family) {
          (node.conversion == Operator::Conversion::quantises && output.shape() == Shape{});
 }
 
+// Positions reach a result by any way that keeps them, as by a residual connection.
+bool prevails_among_positions(Trail::Kind kind, Trail::Kind other) {
+  static const std::vector order{none, foreign, mixed, lost, placed};
+  return std::ranges::find(order, kind) > std::ranges::find(order, other);
+}
+
 }  // namespace
 
 Trail trail_of(const Port& output, const Operator& node, const std::vector<Operand>& operands,
-               std::int64_t entries) {
+               std::int64_t entries, Entries meaning) {
   const Family family = family_of(plain_op(node.op));
   Trail result;
   if (family == Family::sizes) return result;
@@ -309,7 +330,12 @@ Trail trail_of(const Port& output, const Operator& node, const std::vector<Opera
     Trail trail = operands[slot].trail;
     if (trail.kind == placed) {
       const bool is_hidden = hides_entries(output, node, family) || slot >= node.inputs.size();
-      trail = is_hidden ? Trail{lost} : Step(output, node, operands, slot, entries).follow(family);
+      trail = is_hidden ? Trail{lost}
+                        : Step(output, node, operands, slot, entries, meaning).follow(family);
+    }
+    if (meaning == Entries::positions) {
+      if (prevails_among_positions(trail.kind, result.kind)) result = trail;
+      continue;
     }
     // Entries in two places are paired with each other, as in attention.
     const bool crosses = trail.kind == placed && result.kind == placed && trail.axis != result.axis;

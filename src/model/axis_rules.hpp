@@ -31,8 +31,12 @@ struct Operand {
   DType dtype = DType::unknown;
 };
 
+// Samples are followed until they are mixed. The positions of a sequence may be mixed, and are
+// followed for as long as each has a result of its own; `mixed` then means that they were pooled.
+enum class Entries { samples, positions };
+
 // `operands` are the node's inputs, and then what its subgraphs capture.
 Trail trail_of(const Port& output, const Operator& node, const std::vector<Operand>& operands,
-               std::int64_t entries);
+               std::int64_t entries, Entries meaning);
 
 }  // namespace infermeter::axis_rules

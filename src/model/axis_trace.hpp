@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,5 +32,11 @@ struct AxisFate {
 // its name or are the rows of a matrix. The rest may be stacks of states, and are not followed.
 AxisFate trace_axis(const Graph& graph, const std::vector<Port>& inputs,
                     const std::vector<InputAxis>& axes);
+
+// Follows the positions of a sequence, which lie along `axes` of one size. Gives each output's axis
+// that holds them, or nothing if they were pooled. An output is left out if the graph does not
+// show.
+std::map<std::string, std::optional<std::size_t>> trace_positions(
+    const Graph& graph, const std::vector<Port>& inputs, const std::vector<InputAxis>& axes);
 
 }  // namespace infermeter

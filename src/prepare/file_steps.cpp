@@ -8,30 +8,6 @@
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
-namespace {
-
-std::vector<std::size_t> open_axes_of(const Port& port) {
-  std::vector<std::size_t> axes;
-  for (std::size_t axis = 0; port.dimensions && axis < port.dimensions->size(); ++axis) {
-    if (!(*port.dimensions)[axis].size) axes.push_back(axis);
-  }
-  return axes;
-}
-
-}  // namespace
-
-void find_open_axes(Subject& subject, const Model& model) {
-  const auto has_open_length = [](const Port& input) {
-    const std::vector<std::size_t> axes = open_axes_of(input);
-    return !axes.empty() && axes.back() > 0;
-  };
-  // Only given inputs have padding.
-  if (subject.point.inputs.empty() || std::ranges::none_of(model.inputs(), has_open_length)) return;
-  for (const Port& output : model.analyse(model.inputs(), {}).outputs) {
-    const auto plan = std::ranges::find(subject.outputs, output.name, &OutputPlan::name);
-    if (plan != subject.outputs.end() && output.dimensions) plan->open_axes = open_axes_of(output);
-  }
-}
 
 void drop_replaced_defaults(Subject& subject, const Model& model, const ResolvedModel& resolved) {
   Loadable& loadable = subject.loadable;

@@ -7,9 +7,6 @@
 // The steps of preparing that depend on how the model's file is written, and where it lies.
 namespace infermeter {
 
-// Tells each output which of its axes may be positions of a padded sequence.
-void find_open_axes(Subject& subject, const Model& model);
-
 // An ONNX input that has a stored value is a constant to most runtimes. If the point gives such an
 // input, every runtime gets the model without that value.
 void drop_replaced_defaults(Subject& subject, const Model& model, const ResolvedModel& resolved);

@@ -12,6 +12,7 @@
 #include "prepare/file_steps.hpp"
 #include "prepare/input_plans.hpp"
 #include "prepare/input_shapes.hpp"
+#include "prepare/position_axes.hpp"
 #include "prepare/resolved_model.hpp"
 #include "prepare/runtime_steps.hpp"
 #include "runtimes/catalogue.hpp"
@@ -158,7 +159,7 @@ Subject Preparer::prepare(const Point& point, const Platform& target) {
     ResolvedModel resolved;
     Subject subject = describe(opened, point, target, resolved);
     add_weights(subject, opened, resolved);
-    find_open_axes(subject, *opened.model);
+    find_position_axes(subject, *opened.model, resolved);
     drop_replaced_defaults(subject, *opened.model, resolved);
     apply_runtime_steps(subject, resolved, compiling_);
     follow_data_links(subject, opened);

@@ -27,7 +27,7 @@ INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, 
                        parameters, macs, float_operators, signature)
 INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
 INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle, is_own)
-INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, open_axes)
+INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, position_axes)
 INFERMETER_DEFINE_JSON(QuantisedPart, precision, operators)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,

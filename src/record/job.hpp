@@ -68,8 +68,8 @@ struct OutputPlan {
   std::optional<Shape> shape;
   std::optional<Quantisation> quantisation;  // Of a floating output, the grid that it lies on.
   std::optional<std::size_t> twin_position;  // Among the baseline's outputs.
-  // The axes whose sizes follow the inputs' open ones. It is absent unless a padded length is open.
-  std::optional<std::vector<std::size_t>> open_axes;
+  // The axes that may hold the positions of a padded sequence. It is absent if that is not known.
+  std::optional<std::vector<std::size_t>> position_axes;
 };
 INFERMETER_DECLARE_JSON(OutputPlan);
 

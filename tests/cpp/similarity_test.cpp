@@ -84,8 +84,8 @@ TEST(Padding, IsFoundAlongTheRightAxes) {
   EXPECT_EQ(layout_of({6, 1}, inputs), "00...1");
   EXPECT_EQ(layout_of({2, 4}, inputs), "00001111");
   EXPECT_EQ(layout_of({2, 3, 3}, inputs), "000000.........111");
-  EXPECT_EQ(layout_of({2, 3, 3}, inputs, {.open_axes = {{0, 1, 2}}}), "00.00............1");
-  EXPECT_EQ(layout_of({2, 3}, inputs, {.open_axes = std::vector<std::size_t>{0}}), "000111");
+  EXPECT_EQ(layout_of({2, 3, 3}, inputs, {.position_axes = {{0, 1, 2}}}), "00.00............1");
+  EXPECT_EQ(layout_of({2, 3}, inputs, {.position_axes = std::vector<std::size_t>{0}}), "000111");
 }
 
 TEST(Padding, OfADecodersNewTokensIsTheEndOfItsMask) {

@@ -93,8 +93,18 @@ def test_the_nodes_of_a_graph_are_no_batch():
         y = ScatterND<reduction="add">(h, to, m) }"""
     model = models.save(graph, w=ones(4, 4), last=[1])
     assert seen(model, "--shape", "x=100x4", "--dim", "edges=400") == (1, 1600)
+    with_features = graph.replace("int64[edges] from", "int64[E] from, float[E, 4] bonds").replace(
+        "m = Gather(h, from)", "g = Gather(h, from) m = Add(g, bonds)"
+    )
+    model = models.save(with_features, w=ones(4, 4), last=[1])
+    assert seen(model, "--shape", "x=100x4", "--dim", "E=400") == (1, 1600)
     dense = "(float[9, 9] links, float[9, 4] x) => (float[9, 4] y) { y = MatMul(links, x) }"
     assert seen(models.save(dense)) == (1, 324)
+
+
+def test_a_named_batch_may_end_in_one_flat_list():
+    graph = "(float[batch, 5, 4] x) => (float[] y) { h = MatMul(x, w) y = Reshape(h, flat) }"
+    assert seen(models.save(graph, w=ones(4, 1), flat=[-1]), "--batch", "3") == (3, 20)
 
 
 def test_the_user_has_the_last_word_on_a_guess():

@@ -35,6 +35,36 @@ def test_padding_is_left_out_and_each_sample_counts_alike():
     assert similarity["worst_cosine"] == pytest.approx(worst)
 
 
+WITH_POSITIONS = "Transpose<perm=[0, 2, 1]>(masked)"
+POOLED = "ReduceSum<keepdims=0>(masked, along)"
+
+
+@pytest.mark.parametrize("sizes", [("1, 8", "1, 8"), ("B, S", "B, width")])
+@pytest.mark.parametrize("last", [POOLED, "Gather<axis=1>(masked, first)", WITH_POSITIONS])
+def test_features_are_not_taken_for_padding_when_they_are_as_many_as_the_positions(sizes, last):
+    table = np.random.default_rng(0).normal(size=(8, 8)).astype(np.float32)
+    other = table * np.float32([1, 1, 1, -1, -1, -1, -1, -1])
+    result = "float[] y" if last == WITH_POSITIONS else f"float[{sizes[1]}] y"
+    graph = f"""(int64[{sizes[0]}] ids, int64[{sizes[0]}] attention_mask) => ({result}) {{
+        states = Gather(table, ids) keys = Transpose<perm=[0, 2, 1]>(states)
+        scores = MatMul(states, keys) weights = Softmax(scores) mixed = MatMul(weights, states)
+        real = Cast<to=1>(attention_mask) column = Unsqueeze(real, end)
+        masked = Mul(mixed, column) y = {last} }}"""
+    feed = {"ids": np.array([[1, 2, 3] + [0] * 5]), "attention_mask": np.array([[1] * 3 + [0] * 5])}
+    flags = []
+    for name, values in feed.items():
+        np.save(f"{name}.npy", values)
+        flags += ["--input", f"{name}={name}.npy"]
+    files = [
+        models.save(graph, file=file, table=weights, first=np.int64(0), along=[1], end=[2])
+        for file, weights in (("a.onnx", table), ("b.onnx", other))
+    ]
+    a, b = (outputs_of(file, feed).ravel() for file in files)
+    cosine = records(*files, *flags, command="compare")[1]["similarity"]["cosine"]
+    assert cosine == pytest.approx(a @ b / np.linalg.norm(a) / np.linalg.norm(b), abs=1e-5)
+    assert cosine < 0.9
+
+
 def residual():
     """Of three quantised convolutions, the first two touch the tensor that branches."""
 
@@ -93,6 +123,11 @@ def test_the_point_that_overflows_is_named_and_the_reference_is_right(form):
     if form == "fused":
         cured = record(model, "--input", "1", "--option", "session.x64quantprecision=true")
         assert cured["output_check"]["max_relative_error"] == 0
+        options = onnxruntime.SessionOptions()
+        options.optimized_model_filepath = "model.ort"
+        onnxruntime.InferenceSession(model, options)
+        frozen = record("model.ort", "--input", "1")
+        assert ("VNNI" in (frozen["output_check"] or {}).get("reason", "")) == overflows
 
 
 def test_precision_sets_every_float_part_of_a_mixed_model():
