@@ -55,6 +55,15 @@ void run_on_reference(const Subject& subject, const std::function<void(const Sub
   run(plain);
 }
 
+bool reference_may_overflow(const Subject& subject) {
+  const Reference& reference = subject.reference.value();
+  const std::optional<Overflow>& overflow = runtime_named(reference.runtime).overflow;
+  const bool multiplies_integers =
+      subject.quantised && (reference.is_own || !subject.quantised->operators.empty());
+  return multiplies_integers && cpu_can_overflow() && overflow &&
+         has(overflow->unavoidable_in, reference.loadable.format);
+}
+
 std::optional<std::string> overflow_advice(const Subject& subject, const Platform& platform) {
   if (!subject.quantised || subject.point.device != "cpu") return std::nullopt;
   const std::optional<Overflow>& overflow = runtime_named(subject.point.runtime).overflow;

@@ -19,4 +19,7 @@ void run_on_reference(const Subject& subject, const std::function<void(const Sub
 // What to tell a quantised point whose outputs are wrong, if its runtime's overflow may be why.
 std::optional<std::string> overflow_advice(const Subject& subject, const Platform& platform);
 
+// Whether the model's format leaves its reference with kernels that overflow on this CPU.
+bool reference_may_overflow(const Subject& subject);
+
 }  // namespace infermeter

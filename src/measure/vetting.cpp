@@ -70,6 +70,14 @@ class References {
     const Outputs outputs = without_padding(padded, subject);
     // A point that is its own reference is checked for overflow, and for nothing else.
     if (reference.is_own && check_alone(outputs, "").passed == false) return;
+    if (reference_may_overflow(subject)) {
+      seen.output_check = check_alone(
+          outputs, fmt::format("without VNNI, int8 kernels can overflow, and an .{} file has no "
+                               "others to check them against",
+                               reference.loadable.format));
+      if (seen.output_check->passed == false) seen.error = seen.output_check->reason;
+      return;
+    }
     const Run& run = run_for(subject);
     const Outputs expected = without_padding(run.outputs, subject);
     OutputCheck check = run.seen.error ? check_alone(outputs, *run.seen.error)

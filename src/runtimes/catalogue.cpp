@@ -18,7 +18,8 @@ fs::path module_folder() { return install_root() / "lib" / "infermeter"; }
 std::optional<Overflow> overflow_in(const Json& declaration) {
   if (!declaration.contains("overflow")) return std::nullopt;
   const Json& json = declaration["overflow"];
-  return Overflow{json.at("architecture"), json.at("avoided_by"), json.at("cure")};
+  return Overflow{json.at("architecture"), json.at("avoided_by"),
+                  json.value("unavoidable_in", std::vector<std::string>{}), json.at("cure")};
 }
 
 RuntimeDeclaration read_declaration(const fs::path& file) try {

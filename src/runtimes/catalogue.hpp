@@ -13,7 +13,8 @@ struct Overflow {
   std::string architecture;
   // The reference takes the first of these sets of options with which it can run the model.
   std::vector<std::map<std::string, std::string>> avoided_by;
-  std::string cure;  // The advice for a point that overflows.
+  std::vector<std::string> unavoidable_in;  // The formats on which those options have no effect.
+  std::string cure;                         // The advice for a point that overflows.
 };
 
 // What a runtime declares in NAME.json, which lies beside its module NAME.so.
