@@ -106,6 +106,15 @@ def test_an_output_that_is_sized_while_running_is_handed_over():
     assert result["memory_mb"]["peak"] < 200
 
 
+def test_sums_over_given_segments_are_handed_over():
+    w = Writer()
+    x, segments = w.tensor("x", (6, 2)), w.tensor("segments", (6,), "int32")
+    y = w.tensor("y", (3, 2))
+    w.add("UNSORTED_SEGMENT_SUM", [x, segments, w.constant(np.array(3, np.int32))], y)
+    result = record(w.save("model.tflite", [x, segments], [y]), "--input", "segments=1")
+    assert result["outputs"][0]["shape"] == [3, 2]
+
+
 def test_a_variable_tensor_keeps_its_state():
     matrix, bias = weights(4, 4), weights(4)
     w = Writer()

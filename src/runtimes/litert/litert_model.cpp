@@ -57,9 +57,10 @@ class Sizing {
     // UNIQUE, WHERE, IF, WHILE and the two NON_MAX_SUPPRESSIONs.
     static const std::set<int> always{103, 109, 118, 119, 120, 121};
     // Those that take sizes or axes as operands: reshapes, pads, slices, reductions, resizes...
-    static const std::set<int> by_operands{22, 23, 34, 37, 38, 39,  40,  45,  48,  49,  56,
-                                           60, 65, 67, 68, 69, 70,  74,  79,  81,  82,  85,
-                                           89, 91, 94, 96, 97, 100, 102, 122, 125, 130, 140};
+    static const std::set<int> by_operands{22,  23,  34,  37,  38,  39,  40,  45,  48,  49,  56,
+                                           60,  65,  67,  68,  69,  70,  74,  79,  81,  82,  85,
+                                           89,  91,  94,  96,  97,  100, 102, 122, 125, 130, 140,
+                                           146, 148, 149, 153, 154, 155, 157, 203};
     std::vector<int> operands = items(node.inputs());
     std::erase(operands, -1);
     const std::vector<int> results = items(node.outputs());
