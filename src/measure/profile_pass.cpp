@@ -147,6 +147,10 @@ class ProfiledPair {
   }
 
   Duration turn_length() const { return (later_calls_ + 1) * profiled_->typical_call(); }
+  // What the profiler adds to a call, or 0 if the clean worker is gone.
+  Duration profiler_time() const {
+    return clean_ ? profiled_->typical_call() - clean_->typical_call() : Duration{};
+  }
 
   void take_turns() {
     if (clean_turns_.empty()) clean_turns_.push_back(clean_->take_turn(later_calls_));
@@ -190,9 +194,10 @@ ProfileReading read_launch(const Subject& subject, const Record& record, const B
     // The record says that nothing was taken off.
   }
   const StayOnCore busy(core);
-  const auto turns =
-      std::clamp<std::int64_t>(stretch / (2 * std::max(model.turn_length(), profiled_turn)),
-                               model.turn_length() > 2s ? 1 : 3, most_turns);
+  // A call that the profiler slows by so much has tens of thousands of events, as a loop's may.
+  const bool is_costly = model.turn_length() > 2s || model.profiler_time() > 50ms;
+  const auto turns = std::clamp<std::int64_t>(
+      stretch / (2 * std::max(model.turn_length(), profiled_turn)), is_costly ? 1 : 3, most_turns);
   for (int turn = 0; turn < turns; ++turn) {
     model.take_turns();
     if (chain) chain->take_turns();
