@@ -45,7 +45,7 @@ void Wander::learn_from(const std::vector<Record>& records) {
     if (!record.latency_ms) continue;
     repeats[repeat_key(record)].push_back({record.latency_ms->median, &record});
     // A sweep has timed its reference network beside every point.
-    if (const auto ms = reference_level(record))
+    if (const auto ms = reference_level(record); ms && record.sweep)
       repeats[record.sweep.value().reference_identity].push_back({*ms, &record});
   }
   for (const auto& [key, levels] : repeats) {

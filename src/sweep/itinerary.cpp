@@ -168,6 +168,12 @@ void Itinerary::find_in(const Store* store, std::vector<std::string> tags) {
     stop.circumstances.tags = tags;
     stop.identity = key_in(store, stop.identity, stop.circumstances);
   }
+  if (tags.empty()) return;
+  // Tags may stand for a change to the machine, which a shared scale would cancel as drift.
+  for (Lane& lane : lanes) {
+    if (lane.reference)
+      lane.reference_identity = key_in(nullptr, lane.reference_identity, {.tags = tags});
+  }
 }
 
 Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,

@@ -41,7 +41,8 @@ struct Itinerary {
   std::size_t excluded = 0;
   std::size_t repeated = 0;
 
-  // Gives each stop its key in the store, which may be null, for a sweep with these tags.
+  // Gives each stop and reference its key in the store, which may be null, for a sweep with these
+  // tags.
   void find_in(const Store* store, std::vector<std::string> tags);
 };
 

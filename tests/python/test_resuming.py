@@ -23,6 +23,18 @@ def test_other_tags_measure_afresh_and_the_same_resume():
     assert [each["tags"] for each in document("results")["results"]] == [["before"], ["after"], []]
 
 
+def test_other_tags_leave_a_corrected_figure_as_it_was():
+    def corrected():
+        return document("results", "--tag", "before")["results"][0]["corrected_ms"]
+
+    reused(models.relu(), "--tag", "before")
+    first = corrected()
+    reused("model.onnx", "--tag", "after")
+    assert corrected() == first
+    before, after = document("results")["results"]
+    assert before["sweep"]["reference_identity"] != after["sweep"]["reference_identity"]
+
+
 def test_a_variable_that_steers_a_runtime_is_a_setting(monkeypatch):
     assert not reused(models.relu())
     monkeypatch.setenv("ORT_API_TOKEN", "secret")
