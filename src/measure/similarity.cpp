@@ -27,7 +27,7 @@ struct PairSums {
     top_of_baseline = std::max(top_of_baseline, {b, -count});
     ++count;
     equal += a == b ? 1 : 0;
-    if (std::isinf(a) && a == b) return;
+    if ((std::isinf(a) && a == b) || (std::isnan(a) && std::isnan(b))) return;
     product += Number{a} * b;
     power += Number{a} * a;
     signal += Number{b} * b;

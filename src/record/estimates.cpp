@@ -39,11 +39,9 @@ std::vector<Estimate> read_latencies(const Record& record, std::string_view figu
   return estimates;
 }
 
+// At a pace, it is the rate that calls as slow as the paced ones could keep.
 std::vector<Estimate> read_throughputs(const Record& record) {
   std::vector<Estimate> estimates = read_latencies(record, "median");
-  // At a pace, the pace sets the throughput.
-  if (record.method.pace)
-    std::erase_if(estimates, [](const Estimate& each) { return each.regime != Regime::tight; });
   const double per_ms = static_cast<double>(record.batch) * 1e3;
   for (Estimate& estimate : estimates) {
     if (estimate.value) estimate.value = per_ms / *estimate.value;

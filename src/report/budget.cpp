@@ -124,7 +124,12 @@ std::vector<Estimate> Budget::read(const Record& record) const {
   if (figure_->name == "corrected") {
     estimate.low *= latency.ci_low / latency.median;
     estimate.high *= latency.ci_high / latency.median;
-  } else if (needs_energy()) {
+    // Paced and sustained calls have no reference beside them, so their medians stand.
+    std::vector<Estimate> medians = estimates_of(record, "median");
+    medians.front() = estimate;
+    return medians;
+  }
+  if (needs_energy()) {
     estimate.low = record.energy.value().ci_low.value_or(0);
     estimate.high = record.energy.value().ci_high.value_or(HUGE_VAL);
   }

@@ -71,7 +71,8 @@ Findings judge_similarity(const Record& record, double lowest) {
 std::optional<Finding> judge_finiteness(const Record& record, const Record* baseline) {
   if (!has_warning(record, "non_finite_output")) return std::nullopt;
   if (baseline == nullptr)
-    return {{.text = "its outputs have NaN or infinity. Give real data with --input"}};
+    return {{.text = "its outputs have NaN or infinity. Give real data with --input, or if they "
+                     "are meant, `compare` it with a model that has the same"}};
   if (!baseline->non_finite_digest)
     return {{Gate::failed, "its outputs have NaN or infinity, and the baseline's have none"}};
   if (baseline->non_finite_digest == record.non_finite_digest) return std::nullopt;
@@ -101,9 +102,18 @@ class Judge {
 
  private:
   const Record* baseline_of(std::size_t i) const {
-    if (i < gates_.old_points) return &records_[i];
+    if (i < gates_.old_points) return successor_with_same_outputs(i);
     const auto& versus = records_[i].versus_baseline;
     return gates_.is_comparison && versus ? &records_.at(versus->index.value()) : nullptr;
+  }
+
+  // NaN or infinity in an old model's outputs does no harm if a new model has the same.
+  const Record* successor_with_same_outputs(std::size_t i) const {
+    const auto found = std::ranges::find_if(records_, [&](const Record& other) {
+      return other.versus_baseline && other.versus_baseline->index == i &&
+             other.non_finite_digest == records_[i].non_finite_digest;
+    });
+    return found == records_.end() ? nullptr : &*found;
   }
 
   void judge_one(std::size_t i) {

@@ -36,6 +36,9 @@ def test_no_gate_passes_on_outputs_that_are_not_finite():
     assert (status, "NaN or infinity, and the baseline's have none" in said) == (3, True)
     assert gated("compare", bad, bad, *lenient)[0] == 0
     assert gated("compare", bad, models.dense("inf.onnx", value=np.inf), *lenient)[0] == 4
+    assert gated("compare", bad, bad, "--min-similarity", "0.99")[0] == 0
+    assert gated("compare", bad, bad, "--fail-if", "median>1s")[0] == 0
+    assert gated("compare", bad, good, "--fail-if", "median>1s")[0] == 4
     assert gated("run", bad, "--fail-if", "median>1s")[0] == 4
     assert call("results", "--model", bad, "--fail-if", "median>1s").returncode == 4
 
@@ -59,6 +62,9 @@ def test_a_latency_gate_judges_the_paced_and_the_sustained_figure_too():
     assert done.returncode == 3
     assert "paced: at its pace, it is 5.00 ms" in done.stderr
     assert "hot: sustained, it is 7.00 ms" in done.stderr
+    assert (
+        "paced: at its pace, it is 200/s" in call("results", "--fail-if", "throughput<300/s").stderr
+    )
 
 
 @pytest.mark.parametrize(
