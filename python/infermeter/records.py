@@ -255,6 +255,7 @@ def _settings_of(record: Json) -> Json:
     return {
         "model": {"name": record["model"]["name"]},
         "runtime": {"name": record["runtime"]["name"], "version": record["runtime"]["version"]},
+        "tuning": "untuned" if any(w["code"] == "untuned" for w in record["warnings"]) else None,
         **{name: record[name] for name in ("precision", "batch", "threads", "target")},
         "requested": {name: record["requested"][name] for name in ("shapes", "dims", "options")},
     }
