@@ -21,8 +21,11 @@ SIZES = {
 
 
 def test_every_onnx_file_of_the_corpus_runs(corpus):
+    quantised = "mobilenet_v2_035_128_qdq_int8_derived"
+    # Without VNNI, that file's kernels overflow.
+    flags = SIZES | {quantised: "--option session.x64quantprecision=1"}
     results = {
-        file.stem: record(file, *SIZES.get(file.stem, "").split())
+        file.stem: record(file, *flags.get(file.stem, "").split())
         for file in (corpus / "models").glob("*.onnx")
     }
     costs = {name: (r["model"]["parameters"], r["model"]["macs"]) for name, r in results.items()}
@@ -31,7 +34,6 @@ def test_every_onnx_file_of_the_corpus_runs(corpus):
     assert costs["mnist_cntk_opset8"] == (5994, 28 * 28 * 8 * 25 + 14 * 14 * 16 * 200 + 2560)
     # One layer of width 50 and inner width 200, on 32 tokens, and the pooler.
     assert costs["tinybert_int64_tokens"][1] == 32 * 30_000 + 2 * 32 * 32 * 50 + 2500
-    quantised = "mobilenet_v2_035_128_qdq_int8_derived"
     assert costs[quantised] == costs["mobilenet_v2_035_128_fp32"]
     assert results[quantised]["precision"] == "int8"
     assert results["silero_vad"]["inputs"][2]["source"].startswith("all 16000")

@@ -173,9 +173,11 @@ def stored_rounds():
     return {result["batch"]: result["rounds"] for result in results}
 
 
-def log_size():
+def last_write():
+    """The log's size would not show it, since SQLite writes over a log that it has taken in."""
     with suppress(FileNotFoundError):
-        return Path("results.db-wal").stat().st_size
+        log = Path("results.db-wal").stat()
+        return log.st_mtime_ns if log.st_size else 0
     return 0
 
 
@@ -188,8 +190,8 @@ def test_sigkill_loses_and_repeats_no_visit():
         with subprocess.Popen([COMMAND, "sweep", *grid], stdout=subprocess.DEVNULL) as host:
             # The kill comes after some writes to the log, within a transaction or a while later.
             for _ in range(moments.randrange(8)):
-                written = log_size()
-                while host.poll() is None and log_size() <= written:
+                written = last_write()
+                while host.poll() is None and last_write() <= written:
                     time.sleep(0)
             time.sleep(moments.choice([0, moments.uniform(0, 0.05)]))
             host.kill()
