@@ -65,7 +65,7 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
   needed -= reference_bytes(shipment);
   if (needed > limit_bytes_) {
     const bool is_the_clients = shipment.cache_bytes == limit_bytes_;
-    throw Failure(
+    throw CacheTooSmall(
         "the job's files have {}, and the device's cache may hold {}: raise {}--cache-size",
         format_bytes(static_cast<double>(needed)), format_bytes(static_cast<double>(limit_bytes_)),
         is_the_clients ? "" : "the agent's own ");

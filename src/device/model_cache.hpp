@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "device/shipment.hpp"
 
@@ -10,6 +11,11 @@ namespace infermeter::device {
 constexpr std::int64_t default_cache_bytes = 4'000'000'000;
 // As a user types it. Throws BadInput.
 std::int64_t parse_cache_size(const std::string& text);
+
+class CacheTooSmall : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 // A device's copies of the files that jobs brought, named by their digests. One object serves one
 // job, whose files are linked into a folder of its own, so that no other can take them away.

@@ -14,6 +14,7 @@
 #include "measure/local_bench.hpp"
 #include "measure/measurement.hpp"
 #include "measure/sensor_survey.hpp"
+#include "measure/summary.hpp"
 #include "measure/survey.hpp"
 #include "measure/tour.hpp"
 #include "sensors/platform_probe.hpp"
@@ -107,7 +108,14 @@ class Service {
       uses[0].waited_ms = to_ms(now() - start);
     });
     prefer_own_libraries(shipment);
-    ModelCache cache(shipment, rules.cache_bytes, [&] { beat(); });
+    std::optional<ModelCache> opened;
+    try {
+      opened.emplace(shipment, rules.cache_bytes, [&] { beat(); });
+    } catch (const CacheTooSmall& error) {
+      if (!job.tour || job.subjects.size() > 1) throw;
+      return fail_visit(job, each, error.what());
+    }
+    ModelCache& cache = *opened;
     std::map<std::string, RemoteUse> uploads = receive_files(cache);
     const auto charge = [&](const CarriedFile& file, RemoteUse& use) {
       const RemoteUse upload = std::exchange(uploads[file.digest], {});
@@ -141,6 +149,16 @@ class Service {
       measure_job(job, lent_meter, hand_in);
       return Json();
     });
+  }
+
+  // A model that the cache cannot hold costs a sweep only its own point.
+  Json fail_visit(const Job& job, const RemoteUse& use, const std::string& error) {
+    Record record = failed_record(job.subjects[0], job.method, LocalBench(job).bench().platform,
+                                  error + ", and add --retry-failed");
+    record.sweep.emplace();
+    record.remote = use;
+    tell({{"subject", 0}, {"record", record}});
+    return {};
   }
 
   void measure_job(const Job& job, const std::optional<std::string>& lent_meter,

@@ -62,6 +62,15 @@ def test_a_sweep_of_more_than_the_cache_holds_keeps_to_its_size(device):
     assert "raise --cache-size" in failure(files[0], "--cache-size", "100kB", *device.flags)
 
 
+def test_a_model_that_the_cache_cannot_hold_costs_only_its_own_point(device):
+    files = [models.dense("small.onnx", size=8), models.dense("large.onnx", size=500)]
+    flags = (*files, "--repetitions", "1", *device.flags)
+    small, large = records(*flags, "--cache-size", "500kB", command="sweep", status=1)
+    assert (small["status"], "--cache-size" in large["error"]) == ("ok", True)
+    retried = records(*flags, "--retry-failed", command="sweep")
+    assert [each["status"] for each in retried] == ["ok", "ok"]
+
+
 def test_a_client_cannot_raise_an_agents_cache_size(nats):
     with rigs.Agent(Path("one"), nats.url, "--cache-size", "1kB"):
         error = failure(models.dense(), "--cache-size", "1GB", *nats.flags())
