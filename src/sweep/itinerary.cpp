@@ -164,11 +164,15 @@ class Planner {
 
 void Itinerary::find_in(const Store* store, std::vector<std::string> tags) {
   std::ranges::sort(tags);
+  bool has_bare_points = false;
   for (Stop& stop : stops) {
     stop.circumstances.tags = tags;
-    stop.identity = key_in(store, stop.identity, stop.circumstances);
+    const std::string key = key_in(store, stop.identity, stop.circumstances);
+    has_bare_points |= key == stop.identity;
+    stop.identity = key;
   }
-  if (tags.empty()) return;
+  // Points stored under their bare identities are on the untagged scale, so the rest must be too.
+  if (tags.empty() || has_bare_points) return;
   // Tags may stand for a change to the machine, which a shared scale would cancel as drift.
   for (Lane& lane : lanes) {
     if (lane.reference)

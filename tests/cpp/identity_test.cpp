@@ -4,6 +4,7 @@
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
 #include "support.hpp"
+#include "sweep/itinerary.hpp"
 
 namespace infermeter {
 namespace {
@@ -51,6 +52,20 @@ TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
   EXPECT_FALSE(resumes({.tags = {"nightly"}, .clock_limits = {{"cpu0", "900 MHz"}}}));
   EXPECT_FALSE(resumes({.tags = {"nightly"}, .sizes = "open"}));
   EXPECT_FALSE(resumes({.tags = {"nightly"}, .network_version = 2}));
+}
+
+TEST(Identity, ASweepThatResumesFromBareIdentitiesKeepsOneScale) {
+  const TemporaryFolder folder;
+  Store store = Store::open_for_writing(folder.path() / "results.db");
+  store.add({{.sweep = SweepState{.point = "bare"}, .tags = {"nightly"}}});
+  const auto scale_under = [&](const std::string& tag) {
+    Itinerary itinerary{.lanes = {{.reference = Point{}, .reference_identity = "untagged"}},
+                        .stops = {{.identity = "bare"}, {.identity = "unvisited"}}};
+    itinerary.find_in(&store, {tag});
+    return itinerary.lanes[0].reference_identity;
+  };
+  EXPECT_EQ(scale_under("nightly"), "untagged");
+  EXPECT_NE(scale_under("other"), "untagged");
 }
 
 TEST(Identity, TheNetworksVersionRisesWithTheirGraphs) {
