@@ -13,6 +13,7 @@ add_executable(unit_tests ${sources})
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE scripted infermeter_sweep infermeter_report GTest::gmock
                       GTest::gtest_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE INFERMETER_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden/")
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
 add_dependencies(unit_tests infermeter-device infermeter-worker ${modules})
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)

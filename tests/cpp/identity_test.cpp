@@ -34,6 +34,24 @@ TEST(Identity, IsWhatStoresHold) {
             "f6a0136df0f0bc77d3c3dd1026a63209");
 }
 
+TEST(Identity, OfEveryOptionalPartIsWhatStoresHold) {
+  Subject subject = pinned_subject();
+  subject.point.device = "edgetpu";
+  const Method method{.no_output_check = true,
+                      .output_tolerance = 0.5,
+                      .energy = true,
+                      .sensor = "rapl",
+                      .pace = std::chrono::nanoseconds(33'333'333),
+                      .pin_clocks = true,
+                      .layers = true,
+                      .usbmon = 2};
+  EXPECT_EQ(identity_of(subject, method, {.power_mode = "15W"}, {.device = Placement{"Coral"}}),
+            "f685dd21bc1683d9b55a0e4fb2180373");
+  EXPECT_EQ(key_in(nullptr, "identity",
+                   {{"tag"}, {{"A", "1"}}, {{"cpu0", "900 MHz"}}, 1.5, "fixed", "decode", 2}),
+            "fec8510eb64a907c3a196089a85f321b");
+}
+
 TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
   const TemporaryFolder folder;
   Store store = Store::open_for_writing(folder.path() / "results.db");

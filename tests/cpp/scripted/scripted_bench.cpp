@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "measure/tour.hpp"
+#include "measure/visits.hpp"
 #include "runtimes/profiling.hpp"
 #include "scripted/world.hpp"
 #include "worker/runtime_worker.hpp"
@@ -178,6 +179,17 @@ Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour 
   take_tour(job, bench_in(world),
             [&](std::size_t /*subject*/, Record visit) { records.push_back(std::move(visit)); });
   return {records, to_seconds(world.time), world.most_awake};
+}
+
+Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
+                    const Machine& machine) {
+  const Tour tour{.visit_length = std::chrono::milliseconds(300),
+                  .fewest_visits = visits,
+                  .most_visits = visits};
+  std::optional<Record> record;
+  for (const Record& visit : tour_scripts(reference, {model}, tour, method, machine).records)
+    record = with_visit(record, visit);
+  return record.value();
 }
 
 Record profile_script(const Script& model, const Script& calibration) {

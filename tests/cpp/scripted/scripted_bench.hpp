@@ -63,6 +63,10 @@ Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method
 Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour,
                      const Method& method = {}, const Machine& machine = {});
 
+// The record of a sweep's point after so many visits.
+Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
+                    const Machine& machine);
+
 Record profile_script(const Script& model, const Script& calibration);
 
 struct Noise {
