@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "base/cores.hpp"
+#include "base/system/cores.hpp"
 #include "measure/meter_process.hpp"
 #include "measure/wattmeter.hpp"
 #include "prepare/preparer.hpp"

@@ -1,7 +1,8 @@
-# A library of every source file in a folder of src/ except main.cpp, with what it may use.
+# A library of the sources under a folder of src/, with the libraries that it uses. Programs,
+# runtimes' modules and the host's part of a pass are built apart.
 function(infermeter_library folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^cli/board/|^runtimes/.*/|^passes/.*/host/")
   add_library(infermeter_${folder} STATIC ${sources})
   foreach(used IN LISTS ARGN)
     target_link_libraries(infermeter_${folder} PUBLIC infermeter_${used})

@@ -1,13 +1,13 @@
 #include "base/json.hpp"
 
-#include "base/blob.hpp"
 #include "base/error.hpp"
-#include "base/input_plan.hpp"
-#include "base/machine_state.hpp"
-#include "base/placement.hpp"
-#include "base/platform.hpp"
-#include "base/remote_use.hpp"
-#include "base/tensor.hpp"
+#include "base/machine/machine_state.hpp"
+#include "base/machine/placement.hpp"
+#include "base/machine/platform.hpp"
+#include "base/machine/remote_use.hpp"
+#include "base/tensors/blob.hpp"
+#include "base/tensors/input_plan.hpp"
+#include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
 
 namespace infermeter {

@@ -1,7 +1,7 @@
 #include "cli/campaign.hpp"
 
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/campaign.hpp"

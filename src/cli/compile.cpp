@@ -1,6 +1,6 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/output_file.hpp"
+#include "base/system/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "networks/networks.hpp"

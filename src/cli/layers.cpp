@@ -1,7 +1,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/output_file.hpp"
+#include "base/system/output_file.hpp"
 #include "cli/campaign.hpp"
 #include "cli/commands.hpp"
 #include "report/layer_tables.hpp"

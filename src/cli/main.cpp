@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/child_process.hpp"
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/child_process.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "sensors/clock_journal.hpp"

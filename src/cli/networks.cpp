@@ -1,10 +1,10 @@
 #include "networks/networks.hpp"
 
-#include "base/cores.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
-#include "base/output_file.hpp"
+#include "base/system/cores.hpp"
+#include "base/system/files.hpp"
+#include "base/system/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"

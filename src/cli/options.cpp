@@ -4,10 +4,10 @@
 #include <limits>
 
 #include <unistd.h>
-#include "base/compile_cache.hpp"
-#include "base/cores.hpp"
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/compile_cache.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/selection.hpp"

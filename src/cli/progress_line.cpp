@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/clock.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 
 namespace infermeter::cli {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/output_file.hpp"
+#include "base/system/output_file.hpp"
 #include "base/text.hpp"
 #include "base/timestamps.hpp"
 #include "cli/options.hpp"

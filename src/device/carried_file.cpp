@@ -8,8 +8,8 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter::device {
 

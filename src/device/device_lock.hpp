@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter::device {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/channel.hpp"
+#include "base/system/channel.hpp"
 #include "device/rules.hpp"
 #include "measure/bench.hpp"
 #include "record/record.hpp"

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "base/child_process.hpp"
+#include "base/system/child_process.hpp"
 #include "device/installs.hpp"
 #include "device/service.hpp"
 #include "sensors/clock_journal.hpp"

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "device/shipment.hpp"
 
 namespace infermeter::device {

@@ -6,8 +6,8 @@
 #include <future>
 #include <mutex>
 
-#include "base/cores.hpp"
 #include "base/json.hpp"
+#include "base/system/cores.hpp"
 #include "device/device_lock.hpp"
 #include "device/link.hpp"
 #include "device/owners_meter.hpp"

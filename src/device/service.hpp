@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/channel.hpp"
+#include "base/system/channel.hpp"
 
 namespace infermeter::device {
 

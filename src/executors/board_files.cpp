@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 

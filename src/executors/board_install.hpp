@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/channel.hpp"
+#include "base/system/channel.hpp"
 
 // Bringing a board from a bare shell to a running infermeter-device.
 namespace infermeter {

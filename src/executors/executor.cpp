@@ -1,7 +1,7 @@
 #include "executors/executor.hpp"
 
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "executors/fleet_executor.hpp"
 #include "executors/local_executor.hpp"
 #include "executors/ssh_executor.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 #include "measure/measurement.hpp"
 #include "measure/sensor_survey.hpp"
 #include "measure/survey.hpp"

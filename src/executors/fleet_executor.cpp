@@ -5,8 +5,8 @@
 #include <random>
 #include <thread>
 
-#include "base/cores.hpp"
 #include "base/error.hpp"
+#include "base/system/cores.hpp"
 #include "executors/fleet_queue.hpp"
 #include "measure/summary.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/remote_use.hpp"
+#include "base/machine/remote_use.hpp"
 #include "device/shipment.hpp"
 #include "executors/executor.hpp"
 #include "fleet/farm.hpp"

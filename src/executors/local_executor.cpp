@@ -1,6 +1,6 @@
 #include "executors/local_executor.hpp"
 
-#include "base/cores.hpp"
+#include "base/system/cores.hpp"
 #include "measure/local_bench.hpp"
 #include "measure/summary.hpp"
 #include "sensors/platform_probe.hpp"

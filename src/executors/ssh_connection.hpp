@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/child_process.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/child_process.hpp"
 #include "device/link.hpp"
 #include "executors/executor.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "executors/executor.hpp"
 
 namespace infermeter {

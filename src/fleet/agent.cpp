@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
-#include "base/child_process.hpp"
 #include "base/digest.hpp"
 #include "base/json.hpp"
+#include "base/system/child_process.hpp"
 #include "base/text.hpp"
 #include "device/device_lock.hpp"
 #include "device/link.hpp"

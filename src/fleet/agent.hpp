@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "device/rules.hpp"
 
 namespace infermeter::fleet {

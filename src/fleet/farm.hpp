@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 #include "device/carried_file.hpp"
 #include "fleet/stream.hpp"
 #include "measure/sensor_survey.hpp"

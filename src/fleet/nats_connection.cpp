@@ -5,8 +5,8 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/shared_library.hpp"
+#include "base/system/files.hpp"
+#include "base/system/shared_library.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 

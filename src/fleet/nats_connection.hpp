@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/clock.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 
 namespace infermeter::fleet {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/kernel_profile.hpp"
+#include "base/machine/kernel_profile.hpp"
 #include "model/flow.hpp"
 
 namespace infermeter {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/kernel_profile.hpp"
+#include "base/machine/kernel_profile.hpp"
 #include "model/flow.hpp"
 
 namespace infermeter {

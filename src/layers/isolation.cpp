@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/elements.hpp"
-#include "base/output_file.hpp"
+#include "base/system/output_file.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "layers/description.hpp"

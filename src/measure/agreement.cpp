@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/quantisation.hpp"
+#include "base/tensors/quantisation.hpp"
 #include "base/units.hpp"
 
 namespace infermeter {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/clock.hpp"
-#include "base/machine_state.hpp"
-#include "base/platform.hpp"
+#include "base/machine/machine_state.hpp"
+#include "base/machine/platform.hpp"
 #include "measure/launch.hpp"
 #include "worker/meter.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "measure/diagnosis.hpp"
 

@@ -1,6 +1,6 @@
 #include "measure/far_figures.hpp"
 
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "measure/diagnosis.hpp"
 
 namespace infermeter {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/machine/target.hpp"
 #include "base/random.hpp"
-#include "base/target.hpp"
 #include "base/text.hpp"
 #include "measure/launch.hpp"
 #include "runtimes/catalogue.hpp"

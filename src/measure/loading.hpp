@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "record/job.hpp"
 #include "worker/protocol.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/cores.hpp"
 #include "base/json.hpp"
+#include "base/system/cores.hpp"
 #include "measure/meter_process.hpp"
 #include "sensors/platform_probe.hpp"
 #include "sensors/state_probe.hpp"

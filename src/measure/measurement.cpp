@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/cores.hpp"
+#include "base/system/cores.hpp"
 #include "base/timestamps.hpp"
 #include "measure/conditions.hpp"
 #include "measure/energy_pass.hpp"

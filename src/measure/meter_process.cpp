@@ -1,7 +1,7 @@
 #include "measure/meter_process.hpp"
 
-#include "base/cores.hpp"
 #include "base/json.hpp"
+#include "base/system/cores.hpp"
 #include "measure/launch.hpp"
 #include "measure/worker_connection.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/machine/target.hpp"
 #include "base/random.hpp"
-#include "base/target.hpp"
 #include "base/text.hpp"
 #include "measure/agreement.hpp"
 #include "measure/loading.hpp"

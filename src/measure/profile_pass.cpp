@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/cores.hpp"
+#include "base/system/cores.hpp"
 #include "measure/loading.hpp"
 #include "measure/summary.hpp"
 #include "stats/descriptive.hpp"

@@ -5,7 +5,7 @@
 #include <future>
 #include <map>
 
-#include "base/cores.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/timestamps.hpp"
 #include "measure/conditions.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/kernel_profile.hpp"
+#include "base/machine/kernel_profile.hpp"
 #include "measure/loading.hpp"
 #include "measure/observations.hpp"
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/child_process.hpp"
 #include "base/clock.hpp"
 #include "base/json_fwd.hpp"
+#include "base/system/child_process.hpp"
 
 namespace infermeter {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "base/cores.hpp"
 #include "base/json.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/launch.hpp"

@@ -4,8 +4,7 @@ infermeter_generate(${FLATC} --cpp --scoped-enums -o <FOLDER> ort/ort.fbs
                     FROM ort/ort.fbs GIVES ort_generated.h)
 
 set(generated ${CMAKE_BINARY_DIR}/generated)
-file(GLOB format_sources CONFIGURE_DEPENDS */*.cpp)
-target_sources(infermeter_model PRIVATE ${format_sources} ${generated}/caffe.pb.cc)
+target_sources(infermeter_model PRIVATE ${generated}/caffe.pb.cc)
 set_source_files_properties(${generated}/caffe.pb.cc TARGET_DIRECTORY infermeter_model
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(infermeter_model SYSTEM PUBLIC ${generated})

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

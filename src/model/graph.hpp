@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/quantisation.hpp"
-#include "base/tensor.hpp"
+#include "base/tensors/quantisation.hpp"
+#include "base/tensors/tensor.hpp"
 
 // What infermeter knows of a model, in no format's terms.
 namespace infermeter {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "model/shape_rules.hpp"
 
 namespace infermeter {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 // Exporters compute sizes with small integer tensors, so a reader follows their values too.
 namespace infermeter {

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "base/input_plan.hpp"
+#include "base/tensors/input_plan.hpp"
 #include "model/graph.hpp"
 
 namespace infermeter {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
-#include "base/tensor.hpp"
+#include "base/system/files.hpp"
+#include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
 #include "model/graph.hpp"
 

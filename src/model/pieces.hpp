@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "model/flow.hpp"
 
 // Cutting a model into models of one operator.

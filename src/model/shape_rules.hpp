@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 // Arithmetic on shapes that several formats share. Shapes that cannot fit throw BadInput.
 namespace infermeter {

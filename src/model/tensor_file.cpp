@@ -7,9 +7,9 @@
 
 #include <onnx/onnx-data.pb.h>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
+#include "base/tensors/elements.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter {

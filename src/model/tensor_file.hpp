@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter {
 

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter::networks {
 

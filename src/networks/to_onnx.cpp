@@ -5,8 +5,8 @@
 
 #include <google/protobuf/wire_format_lite.h>
 
-#include "base/cores.hpp"
 #include "base/random.hpp"
+#include "base/system/cores.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/reader.hpp"
 

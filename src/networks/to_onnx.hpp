@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "model/model.hpp"
 #include "networks/builder.hpp"
 

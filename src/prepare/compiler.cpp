@@ -3,11 +3,11 @@
 
 #include "prepare/compiler.hpp"
 
-#include "base/child_process.hpp"
-#include "base/compile_cache.hpp"
 #include "base/digest.hpp"
 #include "base/json.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/child_process.hpp"
+#include "base/system/compile_cache.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/model.hpp"

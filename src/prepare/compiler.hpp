@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 #include "record/job.hpp"
 #include "runtimes/catalogue.hpp"
 

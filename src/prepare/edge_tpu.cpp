@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "base/child_process.hpp"
-#include "base/compile_cache.hpp"
 #include "base/digest.hpp"
+#include "base/system/child_process.hpp"
+#include "base/system/compile_cache.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "runtimes/support.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 #include "model/graph.hpp"
 
 // The values of --input, in each input's own element type. What does not fit throws BadInput.

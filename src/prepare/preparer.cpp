@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
-#include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/float_operators.hpp"
 #include "networks/networks.hpp"

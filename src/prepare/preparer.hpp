@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 #include "prepare/compiler.hpp"
 #include "prepare/model_source.hpp"
 #include "prepare/resolved_model.hpp"

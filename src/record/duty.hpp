@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json_fwd.hpp"
-#include "base/machine_state.hpp"
+#include "base/machine/machine_state.hpp"
 #include "record/comparison.hpp"
 #include "record/energy.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 
 namespace infermeter {
 namespace {

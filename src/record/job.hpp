@@ -11,9 +11,9 @@
 
 #include <functional>
 #include "base/clock.hpp"
-#include "base/files.hpp"
-#include "base/input_plan.hpp"
 #include "base/json_fwd.hpp"
+#include "base/system/files.hpp"
+#include "base/tensors/input_plan.hpp"
 #include "base/warning.hpp"
 #include "record/point.hpp"
 

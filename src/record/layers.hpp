@@ -7,8 +7,8 @@
 
 #include "base/clock.hpp"
 #include "base/json_fwd.hpp"
-#include "base/kernel_profile.hpp"
-#include "base/usb_inference.hpp"
+#include "base/machine/kernel_profile.hpp"
+#include "base/machine/usb_inference.hpp"
 
 namespace infermeter {
 

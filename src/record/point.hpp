@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "base/json_fwd.hpp"
-#include "base/platform.hpp"
-#include "base/tensor.hpp"
+#include "base/machine/platform.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter {
 

@@ -6,7 +6,7 @@
 #include <csv.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

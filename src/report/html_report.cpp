@@ -1,8 +1,8 @@
 #include "report/html_report.hpp"
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/system/files.hpp"
 #include "report/page_data.hpp"
 
 namespace infermeter {

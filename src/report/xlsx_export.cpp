@@ -6,7 +6,7 @@
 #include <xlsxwriter.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "report/columns.hpp"
 #include "report/layer_columns.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/placement.hpp"
-#include "base/tensor.hpp"
+#include "base/machine/placement.hpp"
+#include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
 
 // What a runtime's module implements. Every method reports trouble by throwing Failure.

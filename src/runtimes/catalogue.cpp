@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.hpp"
-#include "base/platform.hpp"
-#include "base/remote_use.hpp"
+#include "base/machine/platform.hpp"
+#include "base/machine/remote_use.hpp"
 #include "runtimes/backend.hpp"
 
 namespace infermeter {

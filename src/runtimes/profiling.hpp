@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/kernel_profile.hpp"
+#include "base/machine/kernel_profile.hpp"
 #include "runtimes/backend.hpp"
 
 // A backend's optional ability to time its kernels.

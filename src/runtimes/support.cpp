@@ -6,7 +6,7 @@
 
 #include <regex>
 
-#include "base/compile_cache.hpp"
+#include "base/system/compile_cache.hpp"
 
 namespace infermeter {
 

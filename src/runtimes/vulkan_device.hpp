@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/placement.hpp"
+#include "base/machine/placement.hpp"
 
 namespace infermeter {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/cores.hpp"
 #include "base/error.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

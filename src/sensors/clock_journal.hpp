@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/machine_state.hpp"
+#include "base/machine/machine_state.hpp"
 
 namespace infermeter {
 

@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 
-#include "base/cores.hpp"
-#include "base/files.hpp"
+#include "base/system/cores.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "runtimes/variables.hpp"

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 
 namespace infermeter {
 

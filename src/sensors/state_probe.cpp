@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/cores.hpp"
 #include "base/error.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

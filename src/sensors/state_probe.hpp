@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/machine_state.hpp"
+#include "base/machine/machine_state.hpp"
 #include "sensors/nvml.hpp"
 #include "sensors/sysfs.hpp"
 

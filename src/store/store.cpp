@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "store/connection.hpp"
 #include "store/rows.hpp"

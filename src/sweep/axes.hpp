@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter {
 

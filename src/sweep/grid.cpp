@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "prepare/input_shapes.hpp"

@@ -1,8 +1,8 @@
 #include "sweep/identity.hpp"
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/system/files.hpp"
 #include "base/units.hpp"
 #include "networks/networks.hpp"
 #include "runtimes/catalogue.hpp"

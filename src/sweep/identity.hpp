@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 #include "measure/survey.hpp"
 #include "record/job.hpp"
 #include "store/store.hpp"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/child_process.hpp"
-#include "base/cores.hpp"
 #include "base/error.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/child_process.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "runtimes/catalogue.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "measure/open_gates.hpp"
 #include "stats/stopping.hpp"
 

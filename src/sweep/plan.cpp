@@ -5,7 +5,7 @@
 #include <toml++/toml.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "sweep/axes.hpp"

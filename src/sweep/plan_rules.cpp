@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
-#include "base/output_file.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/files.hpp"
+#include "base/system/output_file.hpp"
 #include "base/text.hpp"
 #include "device/model_references.hpp"
 #include "networks/networks.hpp"

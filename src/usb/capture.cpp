@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/shared_library.hpp"
+#include "base/system/files.hpp"
+#include "base/system/shared_library.hpp"
 
 namespace infermeter::usb {
 namespace {

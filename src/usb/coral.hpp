@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/usb_inference.hpp"
+#include "base/machine/usb_inference.hpp"
 #include "usb/capture.hpp"
 
 // The Coral's protocol, as libedgetpu speaks it.

@@ -1,7 +1,7 @@
 #include "worker/clock_keeper.hpp"
 
-#include "base/child_process.hpp"
 #include "base/json.hpp"
+#include "base/system/child_process.hpp"
 #include "sensors/clock_pin.hpp"
 #include "worker/protocol.hpp"
 

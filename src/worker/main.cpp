@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "base/child_process.hpp"
+#include "base/system/child_process.hpp"
 #include "runtimes/module_loader.hpp"
 #include "worker/clock_keeper.hpp"
 #include "worker/runtime_worker.hpp"

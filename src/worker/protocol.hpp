@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "base/input_plan.hpp"
 #include "base/json_fwd.hpp"
-#include "base/kernel_profile.hpp"
+#include "base/machine/kernel_profile.hpp"
+#include "base/tensors/input_plan.hpp"
 #include "runtimes/backend.hpp"
 #include "runtimes/far_side.hpp"
 

@@ -7,9 +7,9 @@
 #include <span>
 
 #include "base/digest.hpp"
-#include "base/elements.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
+#include "base/tensors/elements.hpp"
 #include "runtimes/profiling.hpp"
 #include "sensors/process_memory.hpp"
 

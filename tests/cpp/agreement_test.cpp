@@ -5,8 +5,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "base/input_plan.hpp"
-#include "base/quantisation.hpp"
+#include "base/tensors/input_plan.hpp"
+#include "base/tensors/quantisation.hpp"
 #include "support.hpp"
 
 namespace infermeter {

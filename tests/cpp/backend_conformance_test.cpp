@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "measure/loading.hpp"
 #include "measure/survey.hpp"

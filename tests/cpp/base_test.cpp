@@ -7,11 +7,11 @@
 
 #include <rapidcheck.h>
 
-#include "base/channel.hpp"
-#include "base/child_process.hpp"
 #include "base/digest.hpp"
-#include "base/elements.hpp"
-#include "base/input_plan.hpp"
+#include "base/system/channel.hpp"
+#include "base/system/child_process.hpp"
+#include "base/tensors/elements.hpp"
+#include "base/tensors/input_plan.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "support.hpp"

@@ -4,10 +4,10 @@
 #include <rapidcheck/gtest.h>
 #include <sys/socket.h>
 
-#include "base/child_process.hpp"
 #include "base/digest.hpp"
 #include "base/json.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/child_process.hpp"
 #include "device/link.hpp"
 #include "device/model_references.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <rapidcheck.h>
 
-#include "base/cores.hpp"
 #include "base/random.hpp"
+#include "base/system/cores.hpp"
 #include "base/units.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "stats/slowdown.hpp"

@@ -1,7 +1,7 @@
 #include <fstream>
 
-#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/system/files.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
 #include "scripted/scripted_bench.hpp"

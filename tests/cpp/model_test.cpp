@@ -2,8 +2,8 @@
 
 #include <rapidcheck.h>
 
-#include "base/elements.hpp"
 #include "base/random.hpp"
+#include "base/tensors/elements.hpp"
 #include "model/tensor_file.hpp"
 #include "networks/nb201_space.hpp"
 #include "networks/networks.hpp"

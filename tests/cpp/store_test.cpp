@@ -4,7 +4,7 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "report/json_report.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"

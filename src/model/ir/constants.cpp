@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/known_tensor.hpp"
 

@@ -8,8 +8,8 @@
 #include <onnx/shape_inference/implementation.h>
 #include <onnx/version_converter/convert.h>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "base/files.hpp"
-#include "base/tensor.hpp"
+#include "base/system/files.hpp"
+#include "base/tensors/tensor.hpp"
 #include "model/graph.hpp"
 
 namespace infermeter::onnx_format {

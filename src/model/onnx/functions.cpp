@@ -7,7 +7,7 @@
 #include <onnx/inliner/inliner.h>
 
 #include "base/error.hpp"
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

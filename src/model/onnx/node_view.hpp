@@ -8,8 +8,8 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "base/elements.hpp"
-#include "base/tensor.hpp"
+#include "base/tensors/elements.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter::onnx_format {
 

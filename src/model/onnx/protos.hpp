@@ -6,7 +6,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 #include "model/graph.hpp"
 
 // Between ONNX's messages and our plain types.

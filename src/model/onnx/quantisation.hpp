@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/quantisation.hpp"
+#include "base/tensors/quantisation.hpp"
 
 namespace onnx {
 class GraphProto;

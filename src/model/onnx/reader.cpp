@@ -9,9 +9,9 @@
 #include <onnx/defs/schema.h>
 #include <future>
 
-#include "base/child_process.hpp"
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/system/child_process.hpp"
 #include "base/units.hpp"
 #include "model/onnx/analysis.hpp"
 #include "model/onnx/functions.hpp"

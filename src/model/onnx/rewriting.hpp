@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "model/graph.hpp"
 
 // Copies of a model that compute the same, for runtimes that need it written in another way. Each

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/whole_model.hpp"
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter::onnx_format {
 

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/onnx/protos.hpp"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 namespace onnx {
 class ModelProto;

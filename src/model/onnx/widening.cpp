@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/onnx/parts.hpp"
 #include "model/onnx/protos.hpp"

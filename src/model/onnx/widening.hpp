@@ -4,7 +4,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter::onnx_format {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter::tflite_format {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "base/elements.hpp"
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/tflite/flat_buffer.hpp"
 

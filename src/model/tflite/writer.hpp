@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "model/tflite/network.hpp"
 
 namespace infermeter::tflite_format {

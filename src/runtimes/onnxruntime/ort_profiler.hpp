@@ -2,7 +2,7 @@
 
 #include <onnxruntime_cxx_api.h>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "runtimes/profiling.hpp"
 
 namespace infermeter::ort {

@@ -1,6 +1,6 @@
 #include <elf.h>
 
-#include "base/shared_library.hpp"
+#include "base/system/shared_library.hpp"
 #include "runtimes/tvm/tvm_instrument.hpp"
 #include "runtimes/tvm/tvm_machine.hpp"
 

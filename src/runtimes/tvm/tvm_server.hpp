@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 #include "runtimes/far_side.hpp"
 #include "runtimes/tvm/tvm_machine.hpp"
 

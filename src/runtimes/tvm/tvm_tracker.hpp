@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/channel.hpp"
 #include "base/json_fwd.hpp"
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/channel.hpp"
 
 namespace infermeter::tvm_runtime {
 

@@ -10,7 +10,7 @@
 #include <fstream>
 #include <span>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "runtimes/module_loader.hpp"
 
 namespace infermeter {

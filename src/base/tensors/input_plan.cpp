@@ -1,10 +1,10 @@
-#include "base/input_plan.hpp"
+#include "base/tensors/input_plan.hpp"
 
 #include <array>
 #include <cmath>
 
-#include "base/elements.hpp"
 #include "base/random.hpp"
+#include "base/tensors/elements.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/compile_cache.hpp"
+#include "base/system/compile_cache.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

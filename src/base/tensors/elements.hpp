@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 // Reads and writes the elements of numeric tensors.
 namespace infermeter {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/temporary.hpp"
+#include "base/system/temporary.hpp"
 
 namespace infermeter {
 

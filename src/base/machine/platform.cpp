@@ -1,4 +1,4 @@
-#include "base/platform.hpp"
+#include "base/machine/platform.hpp"
 
 #include <unistd.h>
 

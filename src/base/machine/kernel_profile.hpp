@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/blob.hpp"
 #include "base/json_fwd.hpp"
+#include "base/tensors/blob.hpp"
 
 namespace infermeter {
 

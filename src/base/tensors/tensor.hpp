@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/blob.hpp"
 #include "base/json_fwd.hpp"
+#include "base/tensors/blob.hpp"
 
 namespace infermeter {
 

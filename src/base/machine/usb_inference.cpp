@@ -1,4 +1,4 @@
-#include "base/usb_inference.hpp"
+#include "base/machine/usb_inference.hpp"
 
 #include "base/json.hpp"
 

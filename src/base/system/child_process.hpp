@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/channel.hpp"
-#include "base/files.hpp"
+#include "base/system/channel.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter {
 

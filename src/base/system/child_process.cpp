@@ -1,4 +1,4 @@
-#include "base/child_process.hpp"
+#include "base/system/child_process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>

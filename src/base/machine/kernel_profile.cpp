@@ -1,4 +1,4 @@
-#include "base/kernel_profile.hpp"
+#include "base/machine/kernel_profile.hpp"
 
 #include "base/json.hpp"
 

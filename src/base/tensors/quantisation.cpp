@@ -1,4 +1,4 @@
-#include "base/quantisation.hpp"
+#include "base/tensors/quantisation.hpp"
 
 namespace infermeter {
 

@@ -1,4 +1,4 @@
-#include "base/channel.hpp"
+#include "base/system/channel.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>

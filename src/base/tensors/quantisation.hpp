@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/elements.hpp"
 #include "base/json_fwd.hpp"
+#include "base/tensors/elements.hpp"
 
 namespace infermeter {
 

@@ -1,10 +1,10 @@
-#include "base/output_file.hpp"
+#include "base/system/output_file.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {

@@ -1,4 +1,4 @@
-#include "base/elements.hpp"
+#include "base/tensors/elements.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "base/temporary.hpp"
+#include "base/system/temporary.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/files.hpp"
+#include "base/system/files.hpp"
 
 // What compilers and runtimes make of models. An entry is a file or a folder whose name starts
 // with its key, and lies in the folder of its compiler. Several processes may share the cache.

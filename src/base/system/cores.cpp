@@ -1,4 +1,4 @@
-#include "base/cores.hpp"
+#include "base/system/cores.hpp"
 
 #include <sched.h>
 

@@ -1,4 +1,4 @@
-#include "base/target.hpp"
+#include "base/machine/target.hpp"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "base/tensor.hpp"
+#include "base/tensors/tensor.hpp"
 
 #include <algorithm>
 #include <array>

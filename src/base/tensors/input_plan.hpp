@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/json_fwd.hpp"
-#include "base/quantisation.hpp"
-#include "base/tensor.hpp"
+#include "base/tensors/quantisation.hpp"
+#include "base/tensors/tensor.hpp"
 
 namespace infermeter {
 
