@@ -5,18 +5,16 @@ infermeter_library(record base)
 infermeter_library(runtimes base)
 infermeter_library(sensors runtimes)
 infermeter_library(worker runtimes sensors)
-infermeter_library(usb base)
-infermeter_library(measure record stats sensors usb worker)
-infermeter_library(device measure)
-infermeter_library(fleet device)
+infermeter_library(measure record stats sensors worker)
+infermeter_library(remote measure)
 
 target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(infermeter_base PUBLIC infermeter_plumbing Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(infermeter-worker worker/main.cpp)
 target_link_libraries(infermeter-worker PRIVATE infermeter_worker)
-add_executable(infermeter-device device/main.cpp)
-target_link_libraries(infermeter-device PRIVATE infermeter_device)
+add_executable(infermeter-device remote/main.cpp)
+target_link_libraries(infermeter-device PRIVATE infermeter_remote)
 add_executable(infermeter cli/main.cpp)
 
 # Slow to compile, and seldom changed.
@@ -28,7 +26,7 @@ infermeter_generate(${FLATC} --cpp --scoped-enums --gen-object-api -o <FOLDER> m
 
 if(CMAKE_CROSSCOMPILING)
   target_sources(infermeter PRIVATE cli/agent.cpp cli/board/commands.cpp cli/command_line.cpp)
-  target_link_libraries(infermeter PRIVATE infermeter_fleet)
+  target_link_libraries(infermeter PRIVATE infermeter_remote)
 else()
   include(host.cmake)
 endif()

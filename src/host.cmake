@@ -1,5 +1,5 @@
 # What runs on the host.
-infermeter_library(executors fleet)
+infermeter_library(executors remote)
 infermeter_library(model base)
 infermeter_library(networks model)
 infermeter_library(prepare record model networks runtimes)

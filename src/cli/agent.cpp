@@ -1,4 +1,4 @@
-#include "fleet/agent.hpp"
+#include "remote/fleet/agent.hpp"
 
 #include "base/timestamps.hpp"
 

@@ -2,7 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "fleet/farm.hpp"
+#include "remote/fleet/server.hpp"
 #include "report/json_report.hpp"
 #include "report/table.hpp"
 

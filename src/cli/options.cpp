@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/selection.hpp"
-#include "device/model_cache.hpp"
+#include "remote/model_cache.hpp"
 #include "store/store.hpp"
 
 namespace infermeter::cli {

@@ -5,7 +5,7 @@
 #include "cli/options.hpp"
 #include "report/json_report.hpp"
 #include "report/usb_table.hpp"
-#include "usb/coral.hpp"
+#include "sensors/usb/coral.hpp"
 
 namespace infermeter::cli {
 namespace {

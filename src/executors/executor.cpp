@@ -2,10 +2,10 @@
 
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
-#include "executors/fleet_executor.hpp"
+#include "executors/fleet/fleet_executor.hpp"
 #include "executors/local_executor.hpp"
-#include "executors/ssh_executor.hpp"
-#include "executors/tvm_rpc_executor.hpp"
+#include "executors/rpc/rpc_executor.hpp"
+#include "executors/ssh/ssh_executor.hpp"
 
 namespace infermeter {
 

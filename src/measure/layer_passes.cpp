@@ -4,7 +4,7 @@
 #include "measure/profile_pass.hpp"
 #include "measure/summary.hpp"
 #include "measure/usb_pass.hpp"
-#include "usb/capture.hpp"
+#include "sensors/usb/capture.hpp"
 
 namespace infermeter {
 

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "measure/diagnosis.hpp"
 #include "measure/loading.hpp"
-#include "usb/coral.hpp"
+#include "sensors/usb/coral.hpp"
 
 namespace infermeter {
 namespace {

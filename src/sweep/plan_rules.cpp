@@ -8,8 +8,8 @@
 #include "base/system/files.hpp"
 #include "base/system/output_file.hpp"
 #include "base/text.hpp"
-#include "device/model_references.hpp"
 #include "networks/networks.hpp"
+#include "remote/model_dependencies.hpp"
 #include "runtimes/catalogue.hpp"
 #include "sweep/axes.hpp"
 

@@ -8,8 +8,8 @@
 #include "base/json.hpp"
 #include "base/machine/target.hpp"
 #include "base/system/child_process.hpp"
-#include "device/link.hpp"
-#include "device/model_references.hpp"
+#include "remote/link.hpp"
+#include "remote/model_dependencies.hpp"
 
 namespace infermeter::device {
 namespace {

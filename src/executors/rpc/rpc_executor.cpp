@@ -1,0 +1,69 @@
+#include "executors/rpc/rpc_executor.hpp"
+
+#include "executors/local_executor.hpp"
+#include "measure/launch.hpp"
+#include "measure/loading.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+namespace {
+
+class TvmRpcExecutor final : public Executor {
+ public:
+  TvmRpcExecutor(std::string target, const Access& access)
+      : target_(std::move(target)), patience_(access.patience) {}
+
+  Platform platform(const std::string& /*sysfs*/,
+                    const std::optional<std::string>& /*affinity*/) override {
+    if (!platform_) platform_ = connect()->far_platform();
+    return *platform_;
+  }
+
+  std::vector<SensorStatus> sensors(const std::string& /*sysfs*/,
+                                    const std::optional<std::string>& /*meter*/) override {
+    return {{.name = "any", .reason = "a TVM RPC server cannot measure energy"}};
+  }
+
+  std::vector<RuntimeStatus> runtimes() override {
+    const std::vector<std::string> devices = connect()->devices();
+    const RuntimeDeclaration& runtime = tvm_rpc_runtime();
+    return {{runtime.name, true, std::nullopt, build_.version, build_.library, runtime.formats,
+             devices}};
+  }
+
+  Installation installation(const Point& point, const Method& method) override {
+    return here_.installation(point, method);
+  }
+
+  std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override {
+    return here_.submit(std::move(job), std::move(on_progress));
+  }
+
+  std::future<void> submit_tour(Job job, VisitListener on_visit) override {
+    // A kept one would hold the board.
+    job.tour.value().reuse_workers = job.tour->keeps_workers = false;
+    return here_.submit_tour(std::move(job), std::move(on_visit));
+  }
+
+ private:
+  std::unique_ptr<Launch> connect() {
+    std::unique_ptr<Launch> worker = launch_worker_process(patience_);
+    build_ = worker->open(
+        choice_of({.runtime = tvm_rpc_runtime().name, .target = target_}, {.timeout = patience_}));
+    return worker;
+  }
+
+  std::string target_;
+  Duration patience_;
+  LocalExecutor here_;
+  std::optional<Platform> platform_;
+  RuntimeBuild build_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> open_tvm_rpc_executor(const std::string& target, const Access& access) {
+  return std::make_unique<TvmRpcExecutor>(target, access);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,82 @@
+#include "executors/ssh/board_install.hpp"
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/text.hpp"
+#include "executors/ssh/board_files.hpp"
+#include "remote/carried_file.hpp"
+
+namespace infermeter {
+namespace {
+
+// An install is named by the digest of its listing, and is made of hard links to files that are
+// named by theirs, so only changed files travel. A board that loses power may damage any of them,
+// so each one's checksum is noted as it arrives, and checked before anything is started. Each side
+// waits for the other's answer, since `head` may read ahead. The script has no apostrophe,
+// backslash or exclamation mark.
+constexpr std::string_view script = R"sh(set -e;
+say() { echo "infermeter-board:" "$@"; };
+checksum() { cksum < "$1" | tr " " -; };
+checksums() { (cd "$1" && find bin lib -type f -perm -700 -exec cksum {} + | LC_ALL=C sort); };
+say $(uname -sm); read install; cksum < /dev/null > /dev/null;
+all=${INFERMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/infermeter}/installs; own=$all/$install;
+(umask 077; mkdir -p "$all/files"); chmod 700 "$all";
+if [ -x "$own/bin/infermeter-device" ] && [ "$(checksums "$own")" = "$(cat "$own/checksums")" ];
+then say have; else
+  new=$all/partial-$$; tidy() { rm -rf "$new"; }; trap tidy EXIT; trap "exit 1" HUP PIPE TERM;
+  rm -rf "$new" "$own"; mkdir "$new"; say want;
+  while read digest size name && [ "$size" ]; do
+    file=$new/$name; mkdir -p "$(dirname "$file")";
+    for kept in "$all/files/$digest"-*; do :; done;
+    if [ -f "$kept" ] && [ "$kept" = "$all/files/$digest-$(checksum "$kept")" ];
+    then ln "$kept" "$file"; else
+      rm -f "$kept"; say want; head -c $size > "$file"; [ $(wc -c < "$file") -eq $size ];
+      sync "$file" || :; ln "$file" "$all/files/$digest-$(checksum "$file")" || :;
+    fi;
+    chmod 700 "$file"; say have;
+  done;
+  [ "$digest" = end ]; checksums "$new" > "$new/checksums";
+  [ -d "$own" ] || mv "$new" "$own"; say have;
+fi;
+"$own/bin/infermeter-device" ssh; exit $?)sh";
+
+// A login script may print before any answer, and so may the jobs that it started.
+std::string next_answer(Channel& shell, Duration patience) {
+  shell.skip_past("infermeter-board: ", patience);
+  constexpr std::size_t longest = 100;
+  std::string line;
+  while (!line.ends_with('\n') && line.size() < longest) line += shell.receive_bytes(1, patience);
+  return one_line(trimmed(line));
+}
+
+}  // namespace
+
+std::string board_command() { return fmt::format("sh -c '{}'", join(split(script, '\n'), " ")); }
+
+void install_on_board(Channel& shell, Duration login_patience, Duration patience) {
+  const auto files = files_for_board(next_answer(shell, login_patience));
+  // A memory card is slow to read and to sync.
+  const Duration card_patience = patience + std::chrono::minutes(1);
+  const auto is_wanted = [&](const std::string& line) {
+    shell.send_bytes(line + "\n", patience);
+    return next_answer(shell, card_patience) == "want";
+  };
+  std::vector<std::string> listing;
+  for (const auto& [name, path] : files) {
+    const device::CarriedFile file = device::identify_file(path);
+    listing.push_back(fmt::format("{} {} {}", file.digest, file.size, name));
+  }
+  if (!is_wanted(digest_of({join(listing)}))) return;
+  auto line = listing.begin();
+  for (const auto& [name, path] : files) {
+    if (!is_wanted(*line++)) continue;
+    const std::int64_t chunks = device::identify_file(path).chunks();
+    for (std::int64_t i = 0; i < chunks; ++i)
+      shell.send_bytes(device::read_chunk(path, i), patience);
+    next_answer(shell, card_patience);
+  }
+  is_wanted("end");
+}
+
+}  // namespace infermeter

@@ -1,0 +1,180 @@
+#include "executors/ssh/ssh_executor.hpp"
+
+#include <mutex>
+#include <set>
+#include <span>
+#include <thread>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "executors/ssh/ssh_connection.hpp"
+#include "measure/summary.hpp"
+
+namespace infermeter {
+namespace {
+
+class SshExecutor final : public Executor {
+ public:
+  SshExecutor(Target board, Access access) : board_(std::move(board)), access_(std::move(access)) {}
+
+  Platform platform(const std::string& sysfs, const std::optional<std::string>& affinity) override {
+    return platform_ = ask("platform", {{"sysfs", sysfs}, {"affinity", affinity}});
+  }
+
+  std::vector<SensorStatus> sensors(const std::string& sysfs,
+                                    const std::optional<std::string>& meter) override {
+    return ask("sensors", {{"sysfs", sysfs}, {"meter", meter}});
+  }
+
+  std::vector<RuntimeStatus> runtimes() override { return ask("runtimes", nullptr); }
+
+  Installation installation(const Point& point, const Method& method) override {
+    Installation found = ask("installation", {{"point", point}, {"method", method}});
+    // The folder of an uploaded runtime changes with our own programs, and the point does not.
+    if (found.runtime && contains(found.runtime->library, "/lib/infermeter/python/"))
+      found.runtime->library.erase(0, found.runtime->library.rfind("/site-packages/"));
+    return found;
+  }
+
+  std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override {
+    return std::async(std::launch::async, [this, job = std::move(job),
+                                           on_progress = std::move(on_progress)] {
+      std::vector<Record> records(job.subjects.size());
+      try {
+        run(
+            job,
+            [&](std::size_t subject, Record record) { records.at(subject) = std::move(record); },
+            on_progress);
+      } catch (const Failure& failure) {
+        return failed_records(job, platform_, failure);
+      }
+      return records;
+    });
+  }
+
+  std::future<void> submit_tour(Job job, VisitListener on_visit) override {
+    return std::async(
+        std::launch::async,
+        [this, job = std::move(job), on_visit = std::move(on_visit)] { tour(job, on_visit); });
+  }
+
+ private:
+  std::int64_t cache_bytes() const {
+    return access_.cache_bytes.value_or(device::default_cache_bytes);
+  }
+
+  void tour(Job job, const VisitListener& on_visit) {
+    const std::vector<Subject> subjects = std::exchange(job.subjects, {});
+    for (std::size_t first = 0; first < subjects.size();) {
+      job.subjects = fitting_the_cache(std::span(subjects).subspan(first), job.tour);
+      first += visit(job, [&](std::size_t subject, Record record) {
+        on_visit(first + subject, std::move(record));
+      });
+    }
+  }
+
+  // The first subject, and as many of the next as the board can hold with it.
+  std::vector<Subject> fitting_the_cache(std::span<const Subject> subjects,
+                                         const std::optional<Tour>& tour) const {
+    std::vector<Subject> fitting;
+    std::set<std::string> digests;
+    std::int64_t bytes = 0;
+    for (const Subject& subject : subjects) {
+      const device::PackedJob alone({.subjects = {subject}, .tour = tour}, std::nullopt);
+      for (const auto& [digest, source] : alone.sources) {
+        if (digests.insert(digest).second) bytes += source.file.size;
+      }
+      if (bytes > cache_bytes() && !fitting.empty()) break;
+      fitting.push_back(subject);
+    }
+    return fitting;
+  }
+
+  // Gives the number of subjects that have a record. Losing the board costs the one that it was on.
+  std::size_t visit(const Job& job, const VisitListener& on_visit) {
+    std::size_t visited = 0;
+    try {
+      run(job,
+          [&](std::size_t subject, Record record) {
+            on_visit(subject, std::move(record));
+            visited = subject + 1;
+          },
+          {});
+      return job.subjects.size();
+    } catch (const BoardLost& lost) {
+      if (visited == job.subjects.size()) return visited;
+      Record record =
+          failed_record(job.subjects[visited], job.method, platform_, one_line(lost.what()));
+      record.sweep.emplace();
+      on_visit(visited, std::move(record));
+      return visited + 1;
+    }
+  }
+
+  void run(const Job& job, const VisitListener& on_record, const ProgressListener& on_progress) {
+    const device::PackedJob packed(job, cache_bytes());
+    const auto send_chunks = [&](const device::CarriedFile& file,
+                                 const device::JobListener::ChunkSink& send) {
+      for (std::int64_t i = 0; i < file.chunks(); ++i)
+        send(device::read_chunk(packed.sources.at(file.digest).path, i));
+    };
+    // Its user could do all of that in a shell.
+    const device::Rules rules{board_.address(), device::known_allowances(), cache_bytes()};
+    use([&](device::Link& link) {
+      link.run_job(packed.shipment, rules, round_trip_, {send_chunks, on_record, on_progress});
+    });
+  }
+
+  Json ask(const std::string& call, const Json& argument) {
+    Json result;
+    use([&](device::Link& link) { result = link.call(call, argument); });
+    return result;
+  }
+
+  void use(const std::function<void(device::Link&)>& work) {
+    const std::scoped_lock turn(mutex_);
+    try {
+      connect();
+      connection_->use(work);
+    } catch (...) {
+      connection_.reset();
+      throw;
+    }
+  }
+
+  // A board that was there before gets the time to come back, as from a reboot, but only once.
+  void connect() {
+    const Duration end =
+        system_clock().now() + (std::exchange(was_reached_, false) ? access_.patience : Duration{});
+    while (!was_reached_) {
+      const bool is_new = !connection_;
+      try {
+        if (is_new) connection_.emplace(board_, access_);
+        const Duration start = system_clock().now();
+        connection_->use([](device::Link& link) { link.call("ping", nullptr); });
+        round_trip_ = system_clock().now() - start;
+        was_reached_ = true;
+      } catch (const Failure& failure) {
+        connection_.reset();
+        if (is_new && system_clock().now() >= end) throw Failure("{}", failure.what());
+        if (is_new) std::this_thread::sleep_for(std::chrono::seconds(1));
+      }
+    }
+  }
+
+  Target board_;
+  Access access_;
+  Platform platform_;
+  std::mutex mutex_;
+  std::optional<SshConnection> connection_;
+  bool was_reached_ = false;
+  Duration round_trip_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> open_ssh_executor(const Target& board, const Access& access) {
+  return std::make_unique<SshExecutor>(board, access);
+}
+
+}  // namespace infermeter

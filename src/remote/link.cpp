@@ -1,0 +1,51 @@
+#include "remote/link.hpp"
+
+#include "base/json.hpp"
+
+namespace infermeter::device {
+
+std::string link_version() { return fmt::format("{} (link 2)", INFERMETER_VERSION); }
+
+Link::Link(Channel& channel, Duration patience) : channel_(channel), patience_(patience) {
+  channel_.limit_messages_to(2 * most_message_bytes);
+  if (const std::string version = channel_.receive(patience_); version != link_version())
+    throw DeviceError("the device has infermeter {}, and this one is {}", version.substr(0, 50),
+                      link_version());
+}
+
+Json Link::call(const std::string& name, Json argument, const JobListener& listener) {
+  channel_.send(
+      json_to_bytes({{"call", name}, {"argument", std::move(argument)}, {"patience", patience_}}),
+      patience_);
+  while (true) {
+    Json message = json_from_bytes(channel_.receive(patience_));
+    if (message.contains("result")) return std::move(message["result"]);
+    if (message.contains("error")) {
+      const std::string error = message["error"];
+      if (message.value("is_bad_input", false)) throw BadInput("{}", error);
+      throw DeviceError("{}", error);
+    }
+    pass_on(message, listener);
+  }
+}
+
+void Link::pass_on(const Json& message, const JobListener& listener) {
+  if (message.contains("alive")) channel_.send("", patience_);
+  if (message.contains("alive") && listener.on_alive) listener.on_alive();
+  if (message.contains("note") && listener.on_note) listener.on_note(message["note"]);
+  if (message.contains("record")) listener.on_record(message.at("subject"), message["record"]);
+  if (message.contains("progress") && listener.on_progress)
+    listener.on_progress({message.at("rounds"), message["progress"], message.at("pass")});
+  if (message.contains("want")) {
+    listener.send_chunks(message["want"],
+                         [&](const std::string& chunk) { channel_.send(chunk, patience_); });
+  }
+}
+
+void Link::run_job(const std::string& shipment, const Rules& rules, Duration round_trip,
+                   const JobListener& listener) {
+  call("job", {{"shipment", Blob(shipment)}, {"rules", rules}, {"round_trip", round_trip}},
+       listener);
+}
+
+}  // namespace infermeter::device

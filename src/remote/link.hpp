@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/system/channel.hpp"
+#include "measure/bench.hpp"
+#include "record/record.hpp"
+#include "remote/rules.hpp"
+
+// The calls to infermeter-device, from the far end of an SSH connection or from an agent.
+//
+// The device first sends its version. A call is the CBOR message {call, argument, patience}. Until
+// its {result} or {error}, the device may send {progress}, {subject, record}, a {note} for its
+// owner's eyes alone, {want}, which is answered by that file's chunks, and {alive}, which is
+// answered by an empty message.
+namespace infermeter::device {
+
+// The release, with the number of these messages' format. Both ends must have the same.
+std::string link_version();
+
+struct JobListener {
+  using ChunkSink = std::function<void(const std::string&)>;
+  std::function<void(const CarriedFile& file, const ChunkSink& send)> send_chunks;
+  std::function<void(std::size_t subject, Record record)> on_record;
+  ProgressListener on_progress;
+  std::function<void()> on_alive;  // It may throw, to give up the call.
+  std::function<void(const std::string&)> on_note;
+};
+
+// The device's own answer. After it, the link must not be used again.
+class DeviceError : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// Every method throws DeviceError, BadInput, ChannelClosed, or ChannelTimeout after `patience`
+// without a sign of life.
+class Link {
+ public:
+  Link(Channel& channel, Duration patience);
+
+  Json call(const std::string& name, Json argument, const JobListener& listener = {});
+  void run_job(const std::string& shipment, const Rules& rules, Duration round_trip,
+               const JobListener& listener);
+
+ private:
+  void pass_on(const Json& message, const JobListener& listener);
+
+  Channel& channel_;
+  Duration patience_;
+};
+
+}  // namespace infermeter::device

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "remote/model_cache.hpp"
+
+namespace infermeter::device {
+
+// What --allow takes.
+const std::vector<std::string>& known_allowances();
+
+// The terms on which a device takes a job. They come from its SSH user or from its agent's owner,
+// and never from the job.
+struct Rules {
+  std::string name;  // Of the device.
+  std::vector<std::string> allowed;
+  std::int64_t cache_bytes = default_cache_bytes;
+  std::optional<std::string> sysfs;  // Instead of the job's.
+  std::optional<std::string> meter;  // For a job that wants energy and names no source.
+
+  bool lends_meter_to(const Method& method) const {
+    return meter && method.energy && !method.sensor && !method.meter;
+  }
+  // Adapts the job. Both throw Failure for what is not allowed.
+  void impose_on(Job& job) const;
+  void check_model(const std::filesystem::path& file, const Parcel& parcel) const;
+};
+INFERMETER_DECLARE_JSON(Rules);
+
+}  // namespace infermeter::device
