@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "base/system/cores.hpp"
-#include "measure/meter_process.hpp"
-#include "measure/wattmeter.hpp"
+#include "measure/power/meter_process.hpp"
+#include "measure/power/wattmeter.hpp"
 #include "prepare/preparer.hpp"
 #include "sensors/platform_probe.hpp"
 #include "stats/interval.hpp"

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "base/machine/platform.hpp"
-#include "measure/measurement.hpp"
-#include "measure/sensor_survey.hpp"
+#include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
-#include "measure/tour.hpp"
+#include "passes/latency/launches.hpp"
+#include "passes/latency/visits.hpp"
 #include "record/job.hpp"
 #include "record/record.hpp"
 

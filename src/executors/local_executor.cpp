@@ -1,8 +1,8 @@
 #include "executors/local_executor.hpp"
 
 #include "base/system/cores.hpp"
-#include "measure/local_bench.hpp"
-#include "measure/summary.hpp"
+#include "measure/local_testbed.hpp"
+#include "passes/summary.hpp"
 #include "sensors/platform_probe.hpp"
 
 namespace infermeter {

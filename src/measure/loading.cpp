@@ -5,7 +5,7 @@
 #include "base/machine/target.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "measure/launch.hpp"
+#include "measure/worker_client.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

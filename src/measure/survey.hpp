@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json_fwd.hpp"
-#include "measure/launch.hpp"
+#include "measure/worker_client.hpp"
 #include "record/job.hpp"
 
 namespace infermeter {

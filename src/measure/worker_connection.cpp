@@ -1,7 +1,7 @@
 #include "measure/worker_connection.hpp"
 
 #include "base/json.hpp"
-#include "measure/launch.hpp"
+#include "measure/worker_client.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "measure/launch.hpp"
+#include "measure/worker_client.hpp"
 #include "measure/worker_connection.hpp"
 
 namespace infermeter {

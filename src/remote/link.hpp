@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/system/channel.hpp"
-#include "measure/bench.hpp"
+#include "measure/testbed.hpp"
 #include "record/record.hpp"
 #include "remote/rules.hpp"
 

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
-#include "layers/in_place.hpp"
-#include "measure/visits.hpp"
+#include "passes/pooling.hpp"
+#include "passes/profile/host/in_place.hpp"
 
 namespace infermeter {
 namespace {

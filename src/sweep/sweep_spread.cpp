@@ -5,8 +5,8 @@
 
 #include "base/digest.hpp"
 #include "base/json.hpp"
-#include "layers/in_place.hpp"
-#include "measure/summary.hpp"
+#include "passes/profile/host/in_place.hpp"
+#include "passes/summary.hpp"
 #include "stats/stopping.hpp"
 #include "sweep/sweep.hpp"
 

@@ -1,4 +1,4 @@
-#include "measure/agreement.hpp"
+#include "measure/outputs/agreement.hpp"
 
 #include <cmath>
 

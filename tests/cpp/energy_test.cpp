@@ -3,7 +3,7 @@
 #include <rapidcheck.h>
 
 #include "base/random.hpp"
-#include "measure/visits.hpp"
+#include "passes/pooling.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "stats/signal.hpp"
 #include "support.hpp"

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "layers/attribution.hpp"
 #include "model/pieces.hpp"
+#include "passes/profile/host/attribution.hpp"
 #include "prepare/edge_tpu.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"

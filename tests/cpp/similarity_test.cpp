@@ -1,11 +1,11 @@
-#include "measure/similarity.hpp"
+#include "measure/outputs/similarity.hpp"
 
 #include <cmath>
 
 #include <gtest/gtest.h>
 
-#include "measure/padding.hpp"
-#include "measure/widening.hpp"
+#include "measure/outputs/padding.hpp"
+#include "measure/outputs/widening.hpp"
 #include "prepare/twins.hpp"
 
 namespace infermeter {

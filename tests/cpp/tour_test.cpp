@@ -1,5 +1,5 @@
-#include "measure/summary.hpp"
-#include "measure/visits.hpp"
+#include "passes/pooling.hpp"
+#include "passes/summary.hpp"
 #include "report/ranking_figure.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "measure/kept_workers.hpp"
+#include "measure/worker_pool.hpp"
 #include "worker/runtime_worker.hpp"
 
 namespace infermeter {

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/system/cores.hpp"
 #include "executors/fleet/fleet_queue.hpp"
-#include "measure/summary.hpp"
+#include "passes/summary.hpp"
 
 namespace infermeter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "measure/diagnosis.hpp"
+#include "passes/latency/diagnosis.hpp"
 #include "remote/link.hpp"
 
 namespace infermeter {

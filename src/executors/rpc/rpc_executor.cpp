@@ -1,8 +1,8 @@
 #include "executors/rpc/rpc_executor.hpp"
 
 #include "executors/local_executor.hpp"
-#include "measure/launch.hpp"
 #include "measure/loading.hpp"
+#include "measure/worker_client.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

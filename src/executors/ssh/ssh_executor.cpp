@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "executors/ssh/ssh_connection.hpp"
-#include "measure/summary.hpp"
+#include "passes/summary.hpp"
 
 namespace infermeter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/machine/platform.hpp"
-#include "measure/sensor_survey.hpp"
+#include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
 #include "record/record.hpp"
 #include "remote/carried_file.hpp"

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "base/random.hpp"
-#include "measure/tour.hpp"
-#include "measure/visits.hpp"
+#include "passes/latency/visits.hpp"
+#include "passes/pooling.hpp"
 #include "runtimes/profiling.hpp"
 #include "scripted/world.hpp"
 #include "worker/runtime_worker.hpp"

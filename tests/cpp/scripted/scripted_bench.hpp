@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/measurement.hpp"
+#include "passes/latency/launches.hpp"
 
 // The real method and the real worker, on a backend whose calls only advance a scripted clock.
 namespace infermeter::scripted {

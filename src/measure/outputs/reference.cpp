@@ -1,0 +1,75 @@
+#include "measure/outputs/reference.hpp"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+
+bool cpu_can_overflow() {
+#ifdef __x86_64__
+  constexpr unsigned avx512_vnni = 1U << 11U;
+  constexpr unsigned avx_vnni = 1U << 4U;
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return true;
+  if ((ecx & avx512_vnni) != 0) return false;
+  __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx);
+  return (eax & avx_vnni) == 0;
+#else
+  return false;
+#endif
+}
+
+void run_on_reference(const Subject& subject, const std::function<void(const Subject&)>& run) {
+  const Reference& reference = subject.reference.value();
+  Subject plain{.point = {.runtime = reference.runtime},
+                .model = {.signature = subject.model.signature},
+                .loadable = reference.loadable,
+                .inputs = subject.inputs,
+                .outputs = subject.outputs};
+  if (subject.quantised) plain.quantised = {.precision = reference.loadable.precision};
+  if (reference.is_own) plain.point.runtime_path = subject.point.runtime_path;
+  for (const auto& option : subject.point.options) {
+    if (has(runtime_named(reference.runtime).library_options, option.first))
+      plain.point.options.insert(option);
+  }
+  if (subject.quantised && cpu_can_overflow()) {
+    const Overflow overflow = runtime_named(reference.runtime).overflow.value_or(Overflow{});
+    for (const auto& options : overflow.avoided_by) {
+      Subject careful = plain;
+      careful.point.options.insert(options.begin(), options.end());
+      try {
+        return run(careful);
+      } catch (const Failure&) {
+        continue;  // ONNX Runtime cannot make weights unsigned that share a zero point.
+      }
+    }
+  }
+  run(plain);
+}
+
+bool reference_may_overflow(const Subject& subject) {
+  const Reference& reference = subject.reference.value();
+  const std::optional<Overflow>& overflow = runtime_named(reference.runtime).overflow;
+  const bool multiplies_integers =
+      subject.quantised && (reference.is_own || !subject.quantised->operators.empty());
+  return multiplies_integers && cpu_can_overflow() && overflow &&
+         has(overflow->unavoidable_in, reference.loadable.format);
+}
+
+std::optional<std::string> overflow_advice(const Subject& subject, const Platform& platform) {
+  if (!subject.quantised || subject.point.device != "cpu") return std::nullopt;
+  const std::optional<Overflow>& overflow = runtime_named(subject.point.runtime).overflow;
+  if (!overflow || overflow->architecture != platform.architecture) return std::nullopt;
+  return fmt::format("Without VNNI, the int8 kernels of {} overflow: {}", subject.point.runtime,
+                     overflow->cure);
+}
+
+}  // namespace infermeter

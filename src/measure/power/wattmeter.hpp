@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "measure/power/power_log.hpp"
+#include "measure/workload.hpp"
+#include "record/energy.hpp"
+
+namespace infermeter {
+
+// The mean power over a window of steady load.
+struct PowerLevel {
+  Block window;
+  double watts = 0;
+  std::vector<std::optional<double>> rails;
+  Duration settling{};  // Of that load, before the window.
+  bool settled = false;
+};
+
+// A power sensor, used at the speed that it has. Its faults are thrown as SensorFailure.
+class Wattmeter {
+ public:
+  // Opens the sensor that covers the job's devices, and does not read it yet.
+  Wattmeter(const Job& job, const Bench& bench);
+
+  // Reads from now on. The first time, this finds the sensor's update period.
+  void start(Driver& model);
+  void pause();
+
+  // The first tight one that follows an idle one lengthens the settling time, if the sensor lags.
+  PowerLevel steady_level(Driver& model, Load load);
+  bool was_too_soon(const PowerLevel& level) const { return level.settling < settling_time(); }
+  // Keeps the load up until the sensor has told of all before `moment`.
+  void read_past(Driver& model, Load load, Duration moment);
+  // A value that has held up to `moment` counts only if another load then changes it.
+  void require_alive(Driver& model, Load load, Duration moment);
+
+  PowerLog& log() { return log_; }
+  Duration settling_time() const;
+  // The sensor and its use, without any figure of a model's.
+  Energy describe() const;
+  PowerTrace trace(Duration from, Duration to) const;
+
+ private:
+  struct Rest {
+    Duration end;
+    double watts;
+  };
+
+  bool is_moving(const Block& window, Load load) const;
+  bool comes_back(Driver& model, Load load);
+  Duration lag_before(const Block& window) const;
+  Duration patience() const;
+
+  Clock& clock_;
+  PowerLog log_;
+  std::optional<Duration> period_;
+  Duration interval_{};
+  std::optional<Rest> rest_;  // If the last level was idle.
+  std::optional<Duration> lag_;
+};
+
+// How often a sensor is read, which gives up some precision where reading is dear.
+Duration polling_interval(Duration update_period, bool counts_energy, Duration cpu_time_per_read);
+
+}  // namespace infermeter

@@ -1,0 +1,185 @@
+#include "measure/timed_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "passes/summary.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/stopping.hpp"
+#include "stats/trend.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration first_warm_up_block = 8ms;
+constexpr Duration shortest_warm_up = 24ms;
+constexpr Duration usual_launch = 500ms;
+// These bound a record's size for models that run a million times a second.
+constexpr int samples_per_long_block = 1000;
+constexpr int samples_per_turn = 100;
+
+}  // namespace
+
+Side::Side(const Subject& subject, const Method& method, Observations vetted, bool takes_turns,
+           Clock& clock)
+    : subject_(subject),
+      method_(method),
+      takes_turns_(takes_turns),
+      clock_(clock),
+      longest_warm_up_(method.budget / stats::fewest_rounds),
+      loading_(subject, method, vetted.threads),
+      seen_(std::move(vetted)) {}
+
+template <typename Step>
+void Side::attempt(Step step) {
+  if (failed()) return;
+  try {
+    if (worker_ && takes_turns_) worker_->resume();
+    step();
+    if (worker_ && takes_turns_) worker_->suspend();
+  } catch (const Failure& failure) {
+    seen_.error = one_line(failure.what());
+    worker_.reset();
+  }
+}
+
+void Side::launch(const Launcher& launcher, std::optional<int> core) {
+  attempt([&] {
+    worker_ = launcher(method_.timeout);
+    if (core) worker_->pin_to_core(*core);
+    seen_.runtime = worker_->open(choice_of(subject_.point, method_));
+    load();
+  });
+}
+
+void Side::take_over(UsedWorker used) {
+  worker_ = std::move(used.process);
+  seen_.runtime = used.runtime;
+  attempt([&] {
+    worker_->unload();
+    load();
+  });
+}
+
+void Side::load() {
+  loading_.make_inputs(*worker_);
+  seen_.launches.push_back({.load = loading_.load(*worker_)});
+  warm_up();
+}
+
+void Side::fit_warm_up_to(Duration launch_length) {
+  warm_up_scale_ = std::min(to_ms(launch_length) / to_ms(usual_launch), 1.0);
+  longest_warm_up_ = launch_length / 2;
+}
+
+void Side::warm_up_again() {
+  seen_.rounds.clear();
+  attempt([&] { note_level(worker_->time_block({})); });
+}
+
+std::optional<int> Side::stay_on_core() {
+  const std::optional<int> core = worker_ ? worker_->last_core() : std::nullopt;
+  if (core) worker_->pin_to_core(*core);
+  return core;
+}
+
+void Side::warm_up() {
+  LaunchObservation& launch = seen_.launches.back();
+  // A model that has run once is not failing because of its inputs.
+  launch.first_run =
+      note_level(typical_call_ == 0ns ? loading_.run_first(*worker_) : worker_->time_block({}))
+          .wall_time;
+  launch.warm_up = launch.first_run;
+  std::vector<double> levels{to_ms(typical_call_)};
+  const auto scaled = [&](Duration usual) {
+    return from_seconds(to_seconds(usual) * warm_up_scale_);
+  };
+  for (Duration length = scaled(first_warm_up_block); !launch.settled; length *= 2) {
+    if (levels.size() > 3 && launch.warm_up + length > longest_warm_up_) break;
+    const Block block =
+        note_level(worker_->time_block({.duration = length, .max_samples = samples_per_turn}));
+    length = std::max(length, block.wall_time / 2);
+    launch.warm_up += block.wall_time;
+    levels.push_back(to_ms(typical_call_));
+    launch.settled = launch.warm_up >= scaled(shortest_warm_up) && stats::has_settled(levels);
+  }
+}
+
+Block Side::note_level(Block block) {
+  typical_call_ = from_seconds(level_ms(block.samples) / 1e3);
+  return block;
+}
+
+void Side::begin_round(Duration since_start) {
+  block_levels_.clear();
+  round_calls_ = {};
+  if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
+}
+
+void Side::time_block(Duration duration) {
+  attempt([&] {
+    // After another side's turn, the first call refills the caches.
+    const Block block = note_level(worker_->time_block(
+        {.duration = duration,
+         .discarded_calls = takes_turns_ ? 1 : 0,
+         .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
+                                 static_cast<int>(samples_owed()))}));
+    std::vector<Duration>& samples = seen_.rounds.back().samples;
+    samples.insert(samples.end(), block.samples.begin(), block.samples.end());
+    block_levels_.push_back(level_ms(block.samples));
+    round_calls_.add(calls_of(block));
+    seen_.samples += std::ssize(block.samples);
+    seen_.calls += block.calls;
+    seen_.wall_time += block.wall_time;
+    seen_.cpu_time += block.cpu_time;
+    seen_.time_preempted += block.time_preempted;
+  });
+}
+
+std::int64_t Side::samples_owed() const {
+  if (failed()) return 0;
+  const std::int64_t for_a_median = std::clamp<std::int64_t>(500ms / typical_call_, 1, 5);
+  const std::int64_t share = (method_.min_samples + stats::fewest_rounds_to_converge - 1) /
+                             stats::fewest_rounds_to_converge;
+  return std::max<std::int64_t>(
+      std::max(for_a_median, share) - std::ssize(seen_.rounds.back().samples), 0);
+}
+
+void Side::end_round(const Side* baseline) {
+  if (failed()) return;
+  Round& round = seen_.rounds.back();
+  round.median_ms = level_ms(round.samples);
+  round.min_ms = round_calls_.min_ms;
+  round.max_ms = round_calls_.max_ms;
+  round.mean_ms = round_calls_.mean_ms;
+  round.calls = round_calls_.calls;
+  if (baseline == nullptr || baseline->failed()) return;
+  // Neighbouring blocks met the same machine, so its disturbances cancel in their ratio.
+  std::vector<double> ratios = block_levels_;
+  for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] /= baseline->block_levels_.at(i);
+  seen_.ratios.push_back(std::exp(stats::median(stats::logarithms(ratios))));
+}
+
+Duration Side::take_stock() {
+  Duration transfer_pass{};
+  attempt([&] {
+    seen_.launches.back().peak_bytes = worker_->peak_memory();
+    if (!seen_.tensors) {
+      const Duration start = clock_.now();
+      seen_.tensors = worker_->examine_tensors();
+      transfer_pass = clock_.now() - start;
+    }
+  });
+  return transfer_pass;
+}
+
+Duration Side::retire() {
+  const Duration transfer_pass = take_stock();
+  worker_.reset();
+  return transfer_pass;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,64 @@
+#include "measure/worker_pool.hpp"
+
+#include <fmt/format.h>
+
+#include "base/json.hpp"
+#include "passes/preflight/preflight.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr std::size_t most_kept_workers = 4;
+
+// Points that differ in any of these never share a worker, since runtimes keep global state.
+// cuBLAS, for one, reads only once whether it may compute in TF32.
+std::string kind_of_worker(const Point& point) {
+  std::string kind =
+      fmt::format("{} {} {} {} {} {}", point.target, point.runtime, point.runtime_path.value_or(""),
+                  point.device, point.threads.value_or(0), point.precision.value_or(""));
+  for (const auto& [key, value] : point.options) kind += fmt::format(" {}={}", key, value);
+  return kind;
+}
+
+// What a worker keeps from its start.
+std::string kind_of_tour(const Job& job, const Bench& bench) {
+  std::optional<Subject> reference = job.tour.value().reference;
+  // On a device the name is the file's digest, so one client cannot leave another a false
+  // reference.
+  if (reference)
+    reference->loadable.file = {std::filesystem::path(reference->loadable.file.path).filename()};
+  return json_to_bytes(
+      {reference, job.method.timeout, job.method.allow_software_device, bench.platform.affinity});
+}
+
+}  // namespace
+
+void KeptWorkers::prepare_for(const Job& job, const Bench& bench) {
+  const std::string kind = kind_of_tour(job, bench);
+  if (kind == kind_of_tour_ && reference_) reference_->warm_up_again();
+  if (kind == kind_of_tour_ && !(reference_ && reference_->failed())) return;
+  kind_of_tour_ = kind;
+  idle_.clear();
+  reference_.reset();
+  core_.reset();
+  if (!job.tour->reference) return;
+  network_ = *job.tour->reference;
+  const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
+                         .no_output_check = true,
+                         .allow_software_device = job.method.allow_software_device};
+  reference_.emplace(network_, unchecked, vet({{network_}, unchecked}, bench)[0], true,
+                     bench.clock);
+  reference_->launch(bench.launcher, std::nullopt);
+  core_ = reference_->stay_on_core();
+}
+
+UsedWorker KeptWorkers::take(const Point& point) {
+  return std::exchange(idle_[kind_of_worker(point)], {});
+}
+
+void KeptWorkers::keep(const Point& point, UsedWorker worker) {
+  if (idle_.size() > most_kept_workers) idle_.clear();
+  idle_[kind_of_worker(point)] = std::move(worker);
+}
+
+}  // namespace infermeter

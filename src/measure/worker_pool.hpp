@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "measure/testbed.hpp"
+#include "measure/timed_model.hpp"
+
+namespace infermeter {
+
+// The stopped workers of a tour: the reference network's, and those between two models. They end
+// with the thread that started them.
+class KeptWorkers {
+ public:
+  // Ends those that another kind of tour has left, and has the reference network warm.
+  void prepare_for(const Job& job, const Bench& bench);
+
+  Side* reference() { return reference_ ? &*reference_ : nullptr; }
+  std::optional<int> core() const { return core_; }  // The reference's.
+
+  // It has no process if none suits the point.
+  UsedWorker take(const Point& point);
+  void keep(const Point& point, UsedWorker worker);
+
+ private:
+  std::string kind_of_tour_;
+  Subject network_;
+  std::optional<Side> reference_;
+  std::optional<int> core_;
+  std::map<std::string, UsedWorker> idle_;
+};
+
+}  // namespace infermeter

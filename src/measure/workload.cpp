@@ -1,0 +1,79 @@
+#include "measure/workload.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "measure/timed_model.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr Duration longest_driven_block = std::chrono::milliseconds(500);
+constexpr int samples_per_driven_block = 200;
+
+void extend(Block& whole, const Block& part) {
+  if (whole.calls == 0) whole.start = part.start;
+  whole.fastest = whole.calls == 0 ? part.fastest : std::min(whole.fastest, part.fastest);
+  whole.slowest = std::max(whole.slowest, part.slowest);
+  whole.total += part.total;
+  whole.end = part.end;
+  whole.samples.insert(whole.samples.end(), part.samples.begin(), part.samples.end());
+  whole.calls += part.calls;
+  whole.wall_time += part.wall_time;
+  whole.late += part.late;
+  whole.dropped += part.dropped;
+}
+
+}  // namespace
+
+Driver::Driver(Launch& worker, Clock& clock, std::optional<Duration> pace)
+    : worker_(worker), clock_(clock), pace_(pace) {
+  worker_.resume();
+}
+
+Block Driver::keep(Load load, Duration length) {
+  const bool idle = load == Load::idle;
+  if (std::exchange(suspended_, idle) != idle) idle ? worker_.suspend() : worker_.resume();
+  if (load != Load::paced) next_frame_.reset();
+  Block whole;
+  if (idle) {
+    whole.start = clock_.now();
+    whole.end = whole.start + length;
+    clock_.sleep_until(whole.end);
+    return whole;
+  }
+  do {
+    BlockRequest request{
+        .duration = std::min(length - (whole.end - whole.start), longest_driven_block),
+        .max_samples = samples_per_driven_block};
+    if (load == Load::paced) {
+      request.period = pace_.value();
+      request.first_due = next_frame_.value_or(clock_.now() + *pace_);
+    }
+    extend(whole, worker_.time_block(request));
+    if (load == Load::paced) next_frame_ = whole.end;
+  } while (whole.end - whole.start < length);
+  return whole;
+}
+
+std::unique_ptr<Launch> launch_warm(const Subject& subject, const Method& method,
+                                    const Bench& bench) {
+  Side side(subject, method, {.threads = threads_for(subject.point, bench.platform)}, false,
+            bench.clock);
+  side.launch(bench.launcher, std::nullopt);
+  if (side.failed()) throw Failure("{}", side.observations().error.value());
+  return side.hand_over().process;
+}
+
+void attempt_pass(Observations& seen, const std::string& pass, const std::function<void()>& step) {
+  if (seen.has_failed(pass)) return;
+  try {
+    step();
+  } catch (const SensorFailure&) {
+    throw;
+  } catch (const Failure& failure) {
+    seen.failed_passes[pass] = one_line(failure.what());
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,167 @@
+#include "passes/energy/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "passes/latency/diagnosis.hpp"
+#include "passes/summary.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
+
+namespace infermeter {
+namespace {
+
+using Windows = std::vector<EnergyWindow>;
+
+constexpr double smallest_load = 0.02;
+constexpr double uncertain_energy = 0.05;
+constexpr double other_speed = 0.1;
+// NVIDIA gives this margin for a Jetson's rails.
+constexpr double rail_accuracy = 0.05;
+
+// Which sensor can be read may change between a sweep's visits.
+Windows windows_of(const Record& record, bool paced) {
+  Windows windows = record.energy_windows;
+  std::erase_if(windows, [&](const EnergyWindow& window) {
+    return window.paced != paced || window.source != record.energy->source;
+  });
+  return windows;
+}
+
+template <typename Figure>
+std::vector<double> each_window(const Windows& windows, Figure figure) {
+  std::vector<double> values(windows.size());
+  std::ranges::transform(windows, values.begin(), figure);
+  return values;
+}
+
+template <typename Figure>
+double window_mean(const Windows& windows, Figure figure) {
+  return stats::mean(each_window(windows, figure));
+}
+
+CallEnergy energy_of(const Windows& windows) {
+  const std::vector<double> total =
+      each_window(windows, [](const EnergyWindow& w) { return w.watts * w.ms_per_call(); });
+  const std::vector<double> above = each_window(
+      windows, [](const EnergyWindow& w) { return (w.watts - w.idle_watts) * w.ms_per_call(); });
+  CallEnergy energy{.mj_per_inference = stats::mean(total),
+                    .above_idle_mj = stats::mean(above),
+                    .mean_watts = window_mean(windows, &EnergyWindow::watts),
+                    .idle_watts = window_mean(windows, &EnergyWindow::idle_watts),
+                    .ms_per_inference = window_mean(windows, &EnergyWindow::ms_per_call),
+                    .windows = static_cast<int>(windows.size())};
+  if (windows.size() < 2) return energy;
+  const stats::Interval interval = stats::mean_interval(total);
+  energy.ci_low = interval.low;
+  energy.ci_high = interval.high;
+  // The windows share one idle level, so its error does not show in their scatter.
+  const double margin =
+      stats::margin_of_mean(above) +
+      window_mean(windows, &EnergyWindow::idle_doubt_watts) * energy.ms_per_inference;
+  energy.above_idle_ci_low = energy.above_idle_mj - margin;
+  energy.above_idle_ci_high = energy.above_idle_mj + margin;
+  return energy;
+}
+
+void add_rails(Record& record, const Windows& windows) {
+  std::vector<RailEnergy>& rails = record.energy->rails;
+  for (std::size_t rail = 0; rail < rails.size(); ++rail) {
+    const auto mean_if_known = [&](auto readings, bool per_call) -> std::optional<double> {
+      double sum = 0;
+      for (const EnergyWindow& window : windows) {
+        const std::vector<std::optional<double>>& watts = window.*readings;
+        if (watts.size() != rails.size() || !watts[rail]) return std::nullopt;
+        sum += *watts[rail] * (per_call ? window.ms_per_call() : 1);
+      }
+      return sum / static_cast<double>(windows.size());
+    };
+    RailEnergy& figures = rails[rail];
+    figures.mj_per_inference = mean_if_known(&EnergyWindow::rail_watts, true);
+    figures.mean_watts = mean_if_known(&EnergyWindow::rail_watts, false);
+    figures.idle_watts = mean_if_known(&EnergyWindow::idle_rail_watts, false);
+    if (figures.mean_watts && figures.idle_watts) {
+      figures.above_idle_mj =
+          *figures.mj_per_inference - *mean_if_known(&EnergyWindow::idle_rail_watts, true);
+    } else {
+      record.missing["energy.rails"] = "a rail's counter stood still, as it does when switched off";
+    }
+  }
+}
+
+void diagnose_sensor(Record& record, const Windows& windows) {
+  const Energy& energy = record.energy.value();
+  const double doubt = window_mean(windows, &EnergyWindow::idle_doubt_watts);
+  if (energy.mean_watts - energy.idle_watts <= smallest_load * energy.idle_watts + doubt) {
+    warn(record, "load_not_seen",
+         "The sensor {} reads {} under load and {} idle, so it may not cover this device. Stop "
+         "other work, or {}.",
+         energy.source, format_watts(energy.mean_watts), format_watts(energy.idle_watts),
+         record.method.meter ? "check what the meter prints: a bare number is taken as watts"
+                             : "choose another with --sensor");
+  }
+  if (!std::ranges::all_of(record.energy_windows, &EnergyWindow::settled)) {
+    warn(record, "power_not_steady",
+         "The power was still rising or falling in a window, so the sensor lags or the machine is "
+         "changing. Stop other work, and look at the trace in `infermeter report`.");
+  }
+  for (const RailEnergy& rail : energy.rails) {
+    if (rail.role != "within" || rail.mean_watts <= (1 + rail_accuracy) * energy.mean_watts)
+      continue;
+    warn(record, "rail_above_total",
+         "The rail {} reads more than the total that should contain it. Check this board with an "
+         "external meter.",
+         rail.name);
+    break;
+  }
+}
+
+void diagnose_energy(Record& record) {
+  const Energy& energy = record.energy.value();
+  const double mj = energy.mj_per_inference.value();
+  const double half_width = (energy.ci_high.value_or(mj) - energy.ci_low.value_or(mj)) / 2 / mj;
+  if (half_width > std::max(uncertain_energy, record.method.tolerance)) {
+    warn(record, "energy_uncertain",
+         "The energy is known to ±{} after {} windows. Raise {} to narrow it.",
+         format_percent(half_width), energy.windows,
+         record.rounds[0].visit ? "--repetitions" : "--budget");
+  }
+  const double usual_ms = record.latency_ms.value().mean;
+  if (std::fabs(energy.ms_per_inference / usual_ms - 1) > other_speed) {
+    warn(record, "energy_at_other_speed",
+         "Calls took {} on average while energy was measured, and {} before. Use a quieter "
+         "machine, or --sustain to see whether it throttles.",
+         format_ms(energy.ms_per_inference), format_ms(usual_ms));
+  }
+}
+
+}  // namespace
+
+void add_energy(Record& record) {
+  forget_warnings(record, {"load_not_seen", "power_not_steady", "rail_above_total",
+                           "energy_uncertain", "energy_at_other_speed"});
+  const Windows tight = windows_of(record, false);
+  static_cast<CallEnergy&>(record.energy.value()) = energy_of(tight);
+  if (record.pace) record.pace->energy = energy_of(windows_of(record, true));
+  record.missing.erase("energy.ci_low");
+  if (tight.size() < 2) record.missing["energy.ci_low"] = "an interval takes two visits";
+  add_rails(record, tight);
+  diagnose_sensor(record, tight);
+  diagnose_energy(record);
+}
+
+void add_energy_comparison(Record& record, const std::vector<double>& ratios) {
+  Energy& energy = record.energy.value();
+  if (std::ssize(ratios) < energy.windows) {
+    record.missing["energy.versus_baseline"] = "the baseline failed";
+    return;
+  }
+  Comparison versus = comparison_of(ratios, energy.windows, record.method.tolerance);
+  if (versus.verdict == "slower") versus.verdict = "more";
+  if (versus.verdict == "faster") versus.verdict = "less";
+  energy.versus_baseline = versus;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,185 @@
+#include "passes/profile/host/in_place.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "measure/outputs/widening.hpp"
+#include "model/tflite/convolution_chain.hpp"
+#include "networks/to_onnx.hpp"
+#include "passes/latency/diagnosis.hpp"
+#include "passes/profile/host/attribution.hpp"
+#include "prepare/layer_description.hpp"
+#include "prepare/part.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr double notable_remainder = 0.1;
+
+// Convolutions of a microsecond or two. They differ, so that whole microseconds round both ways.
+Subject calibration_for(const Subject& whole, const CompileSettings& settings) {
+  constexpr int size = 8;
+  std::vector<int> channels{3};
+  for (int layer = 0; layer < 48; ++layer)
+    channels.push_back(layer % 3 == 0 ? 48 : 32 - 16 * (layer % 2));
+  ModelFile model{.format = "onnx"};
+  Artefact file;
+  if (has(runtime_named(whole.point.runtime).formats, "onnx")) {
+    networks::Builder builder("calibration", size, channels.back());
+    networks::Features features = builder.input();
+    for (std::size_t i = 1; i < channels.size(); ++i)
+      features = builder.conv_relu(features, channels[i]);
+    builder.global_pool(features);
+    const networks::Blueprint blueprint = builder.finish();
+    model.model = networks::structure_of(blueprint);
+    file = Artefact::of(networks::serialise(blueprint, 0));
+  } else {
+    file = Artefact::of(tflite_format::convolution_chain(size, channels));
+    model = read_model(file.path);
+  }
+  const Port& input = model.model->inputs()[0];
+  InputPlan plan{.tensor = {{input.name, input.dtype}}, .fill = Fill::unit};
+  for (const Dimension& dimension : input.dimensions.value())
+    plan.tensor.spec.shape.push_back(dimension.size.value_or(1));
+  return part_of(whole, "fp32", model, file, {plan}, settings);
+}
+
+Flow flow_of(ResolvedModel resolved) { return {std::move(resolved.graph), resolved.inputs}; }
+
+// The compiler keeps the names of the nodes that it leaves, and makes one block of the others.
+void trace_to_source(std::vector<Attribution>& rows, const Flow& compiled, const Flow& source) {
+  std::map<std::pair<std::string, std::string>, std::size_t> unseen;
+  for (std::size_t node = 0; node < source.size(); ++node)
+    unseen[{source[node].name, source[node].op}] = node;
+  for (Attribution& row : rows) {
+    std::vector<std::size_t> nodes;
+    for (const std::size_t node : row.nodes) {
+      if (auto found = unseen.extract({compiled[node].name, compiled[node].op}))
+        nodes.push_back(found.mapped());
+    }
+    row.nodes = nodes;
+    row.first_named.reset();
+    if (nodes.empty() && row.kind == "nodes") row.kind = "unmapped";
+  }
+  const auto block = std::ranges::find(rows, "block", &Attribution::kind);
+  if (block == rows.end()) return;
+  for (const auto& [name, node] : unseen) block->nodes.push_back(node);
+  std::ranges::sort(block->nodes);
+}
+
+Layer layer_of(const Attribution& row, const Flow& flow, const std::vector<Kernel>& kernels,
+               const Record& record) {
+  Layer layer{.device = record.device, .kind = row.kind};
+  if (row.kind != "unmapped") layer.macs = 0;
+  const auto products =
+      std::ranges::count_if(row.nodes, [&](std::size_t node) { return flow.is_product(node); });
+  if (!row.nodes.empty()) {
+    const std::size_t named =
+        products == 0 && row.first_named ? *row.first_named : principal_of(flow, row.nodes);
+    describe_nodes(layer, flow, row.nodes, named, record.batch);
+  }
+  std::vector<Kernel> own;
+  for (const std::size_t kernel : row.kernels) {
+    own.push_back(kernels[kernel]);
+    layer.kernels.push_back(kernels[kernel].name);
+  }
+  if (row.kernels.empty()) return layer;
+  layer.precision = principal_precision(own);
+  const Kernel& first = kernels[row.kernels[0]];
+  layer.device = first.device.value_or(record.device);
+  // Several nodes that make up one known operator, such as a LayerNormalization, go by its type.
+  const bool is_compound = first.clue == Kernel::Clue::name && products != 1 &&
+                           layer.other_ops.size() > 1 && first.op != "Subgraph";
+  if (row.kind != "nodes") layer.name = first.name;
+  if (row.kind == "nodes" && !is_compound) return layer;
+  const std::string op = trimmed(first.op.substr(0, first.op.find('(')));
+  if (!layer.op.empty()) layer.other_ops.insert(layer.other_ops.begin(), layer.op);
+  std::erase(layer.other_ops, layer.op = op);
+  return layer;
+}
+
+// Taking off the profiler's cost can leave a tiny kernel below zero.
+void set_time(Layer& layer, const Attribution& row, const KernelShares& measured,
+              double latency_ms) {
+  std::vector<double> ms;
+  for (const std::vector<double>& launch : measured.shares) {
+    double share = 0;
+    for (const std::size_t kernel : row.kernels) share += launch[kernel];
+    ms.push_back(share * latency_ms);
+  }
+  const stats::Interval interval = stats::signed_median_interval(ms);
+  const double error_ms = measured.error_us * static_cast<double>(row.kernels.size()) / 1e3;
+  layer.ms = std::max(interval.estimate, 0.0);
+  // A row that outlasts the whole call is mostly the profiler's cost, as in a loop of tiny kernels.
+  layer.ci_low = interval.low - error_ms > latency_ms ? 0 : std::max(interval.low - error_ms, 0.0);
+  layer.ci_high = std::max(interval.high, 0.0) + error_ms;
+}
+
+void diagnose_layers(Record& record) {
+  const double latency = record.latency_ms.value().median;
+  const double rest = record.unattributed_ms.value();
+  if (std::fabs(rest) > notable_remainder * latency) {
+    warn(record, "unattributed",
+         "The layers add up to {} of the latency: {}. Compare with --isolated.",
+         format_percent(1 - rest / latency),
+         rest > 0
+             ? "the rest is outside the kernels"
+             : "they are too short for the profiler, or it slows them by more than was taken off");
+  }
+  double in_blocks = 0;
+  double unmapped = 0;
+  for (const Layer& layer : record.layers.value()) {
+    if (layer.kind == "block") in_blocks += layer.share.value();
+    if (layer.kind == "unmapped") unmapped += layer.share.value();
+  }
+  if (in_blocks > notable_remainder) {
+    warn(record, "opaque_block",
+         "{} runs its part as one block, and its profiler does not look inside. Split that with "
+         "--isolated.",
+         record.device);
+  }
+  if (unmapped > notable_remainder / 10) {
+    warn(record, "unmapped_kernels",
+         "Kernels with {} of the time could not be tied to the model's nodes, and keep the "
+         "runtime's names. Use --isolated.",
+         format_percent(unmapped));
+  }
+}
+
+}  // namespace
+
+InPlace::InPlace(Subject& subject, Preparer& preparer, const Platform& target)
+    : source_(flow_of(preparer.outline(subject.point, target))) {
+  if (subject.error) return;
+  subject.is_profiled = true;
+  if (subject.compiled_with && subject.loadable.format == "tflite") {
+    const std::shared_ptr<const Model> model = read_model(subject.loadable.file.path).model;
+    compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
+  }
+  const std::string device_kind = split(subject.point.device, ':').front();
+  if (subject.holds_device || has(runtime_named(subject.point.runtime).own_timers_on, device_kind))
+    return;
+  if (Subject chain = calibration_for(subject, preparer.compiling()); !chain.error)
+    subject.calibration.push_back(std::move(chain));
+}
+
+void InPlace::finish(Record& record) const {
+  if (!record.kernel_shares) return;
+  const KernelShares measured = std::exchange(record.kernel_shares, std::nullopt).value();
+  std::vector<Attribution> rows = attribute(
+      compiled_ ? *compiled_ : source_, measured.kernels, measured.graph,
+      record.placement.value_or(Placement{}).cpu_nodes.value_or(std::vector<std::string>{}));
+  if (compiled_) trace_to_source(rows, *compiled_, source_);
+  record.layers.emplace();
+  for (const Attribution& row : rows) {
+    Layer& layer = record.layers->emplace_back(layer_of(row, source_, measured.kernels, record));
+    set_time(layer, row, measured, record.latency_ms.value().median);
+  }
+  reconcile(record);
+  diagnose_layers(record);
+}
+
+}  // namespace infermeter

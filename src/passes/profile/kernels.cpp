@@ -1,0 +1,268 @@
+#include "passes/profile/kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/system/cores.hpp"
+#include "measure/loading.hpp"
+#include "passes/summary.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/stopping.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration profiled_turn = 8ms;
+// A profiler may keep three kilobytes for each event.
+constexpr std::int64_t most_calls_per_turn = 24;
+constexpr int most_turns = 12;
+constexpr Duration model_stretch = 400ms;
+constexpr int calibration_calls_per_turn = 6;
+constexpr int most_profiled_launches = 12;
+// What an event costs differs by about this much from one type of kernel to another.
+constexpr double spread_of_event_costs = 0.3;
+// With fewer, the runtime has merged the calibration's layers, and its result would be noise.
+constexpr std::size_t fewest_calibration_kernels = 16;
+
+double sum_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+// Of one launch on one model, in microseconds at the same speed of the machine.
+struct ProfileReading {
+  KernelProfile profile;
+  std::vector<double> kernel_us;
+  double clean_us = 0;
+  double profiled_us = 0;
+  // What the profiler adds for one event: to the event's own time, and to the call's.
+  std::optional<double> within_event_us;
+  double whole_event_us = 0;
+};
+
+// The first call refills the caches.
+struct Turn {
+  double first_us;
+  double later_us;
+};
+
+// A worker with a warm model, which uses no CPU between its turns.
+class Contender {
+ public:
+  Contender(const Subject& subject, const Record& record, const Bench& bench,
+            std::optional<int>& core, std::optional<bool> profiled_with_graph)
+      : worker_(bench.launcher(record.method.timeout)) {
+    const Loading loading(subject, record.method, record.threads);
+    if (core) worker_->pin_to_core(*core);
+    worker_->open({subject.point.runtime, subject.point.runtime_path});
+    loading.make_inputs(*worker_);
+    profiled_with_graph ? worker_->load_profiled(loading.settings(), *profiled_with_graph)
+                        : loading.load(*worker_);
+    // Cores differ, so the first worker's is everyone's.
+    if (!core && record.threads == 1 && record.device == "cpu") core = worker_->last_core();
+    if (core) worker_->pin_to_core(*core);
+    worker_->time_block({});
+    call_ = from_seconds(
+        level_ms(worker_->time_block({.duration = profiled_turn, .max_samples = 50}).samples) /
+        1e3);
+    if (profiled_with_graph) worker_->start_profile();
+    worker_->suspend();
+  }
+
+  Duration typical_call() const { return call_; }
+
+  Turn take_turn(int later_calls) {
+    worker_->resume();
+    std::vector<Duration> samples =
+        worker_->time_block({.min_calls = later_calls + 1, .max_samples = later_calls + 1}).samples;
+    worker_->suspend();
+    const double first_us = to_ms(samples.front()) * 1e3;
+    samples.erase(samples.begin());
+    return {first_us, level_ms(samples) * 1e3};
+  }
+
+  KernelProfile take_profile() {
+    worker_->resume();
+    return std::exchange(worker_, nullptr)->take_profile();
+  }
+
+ private:
+  std::unique_ptr<Launch> worker_;
+  Duration call_{};
+};
+
+// Whole microseconds average out in a mean, and not in a median. So the mean is taken, of the
+// middle half of the calls.
+void reduce(ProfileReading& reading, const std::vector<Turn>& clean, int later_calls) {
+  const std::vector<std::vector<double>>& calls = reading.profile.us;
+  const std::size_t per_turn = later_calls + 1;
+  if (calls.size() == 1) {
+    reading.kernel_us = calls[0];
+    for (const auto& [first_us, later_us] : clean)
+      reading.clean_us += (first_us + later_calls * later_us) / static_cast<double>(per_turn);
+    reading.clean_us /= static_cast<double>(clean.size());
+    return;
+  }
+  if (calls.size() != (clean.size() - 1) * per_turn) {
+    throw Failure("the profiler kept {} of {} calls", calls.size(), (clean.size() - 1) * per_turn);
+  }
+  const auto clean_us_at = [&](std::size_t call) {
+    return std::sqrt(clean[call / per_turn].later_us * clean[call / per_turn + 1].later_us);
+  };
+  std::vector<std::pair<double, std::size_t>> ranked;
+  for (std::size_t call = 0; call < calls.size(); ++call) {
+    if (call % per_turn > 0) ranked.emplace_back(sum_of(calls[call]) / clean_us_at(call), call);
+  }
+  std::ranges::sort(ranked);
+  const std::size_t left_out = (ranked.size() + 1) / 4;
+  const auto kept = static_cast<double>(ranked.size() - 2 * left_out);
+  reading.kernel_us.resize(reading.profile.kernels.size());
+  for (std::size_t rank = left_out; rank < ranked.size() - left_out; ++rank) {
+    const std::size_t call = ranked[rank].second;
+    reading.clean_us += clean_us_at(call) / kept;
+    for (std::size_t i = 0; i < calls[call].size(); ++i)
+      reading.kernel_us[i] += calls[call][i] / kept;
+  }
+}
+
+// One model in a clean worker and in a profiled one, whose every turn lies between two of the
+// other's.
+class ProfiledPair {
+ public:
+  ProfiledPair(const Subject& subject, const Record& record, const Bench& bench,
+               std::optional<int>& core, std::int64_t most_calls, bool with_graph)
+      : clean_(std::in_place, subject, record, bench, core, std::nullopt),
+        later_calls_(calls_per_turn(*clean_, most_calls)) {
+    // Two processes cannot take turns on such a device.
+    if (subject.holds_device) {
+      clean_turns_.push_back(clean_->take_turn(later_calls_));
+      clean_.reset();
+    }
+    profiled_.emplace(subject, record, bench, core, with_graph);
+    // A profiler's memory grows with its events, as its time does. With many tiny kernels that is
+    // many times the clean call's, so a turn is as long as the profiled calls make it.
+    if (clean_) later_calls_ = calls_per_turn(*profiled_, later_calls_);
+  }
+
+  Duration turn_length() const { return (later_calls_ + 1) * profiled_->typical_call(); }
+  // What the profiler adds to a call, or 0 if the clean worker is gone.
+  Duration profiler_time() const {
+    return clean_ ? profiled_->typical_call() - clean_->typical_call() : Duration{};
+  }
+
+  void take_turns() {
+    if (clean_turns_.empty()) clean_turns_.push_back(clean_->take_turn(later_calls_));
+    const Turn before = clean_turns_.back();
+    const double profiled_us = profiled_->take_turn(later_calls_).later_us;
+    clean_turns_.push_back(clean_ ? clean_->take_turn(later_calls_) : before);
+    slowdowns_.push_back(profiled_us / std::sqrt(before.later_us * clean_turns_.back().later_us));
+  }
+
+  ProfileReading finish() {
+    ProfileReading reading{profiled_->take_profile()};
+    reduce(reading, clean_turns_, later_calls_);
+    reading.profiled_us = reading.clean_us * stats::median(slowdowns_);
+    return reading;
+  }
+
+ private:
+  static int calls_per_turn(const Contender& contender, std::int64_t most) {
+    return static_cast<int>(
+        std::clamp<std::int64_t>(profiled_turn / contender.typical_call(), 1, most));
+  }
+
+  std::optional<Contender> clean_;
+  int later_calls_;
+  std::optional<Contender> profiled_;
+  std::vector<Turn> clean_turns_;
+  std::vector<double> slowdowns_;
+};
+
+// A restless machine doubles the cost of an event from one second to the next, so the calibration
+// takes its turns among the model's.
+ProfileReading read_launch(const Subject& subject, const Record& record, const Bench& bench,
+                           Duration stretch, bool with_graph) {
+  std::optional<int> core;
+  ProfiledPair model(subject, record, bench, core, most_calls_per_turn, with_graph);
+  std::optional<ProfiledPair> chain;
+  try {
+    if (!subject.calibration.empty())
+      chain.emplace(subject.calibration[0], record, bench, core, calibration_calls_per_turn, false);
+  } catch (const Failure&) {
+    // The record says that nothing was taken off.
+  }
+  const StayOnCore busy(core);
+  // A call that the profiler slows by so much has tens of thousands of events, as a loop's may.
+  const bool is_costly = model.turn_length() > 2s || model.profiler_time() > 50ms;
+  const auto turns = std::clamp<std::int64_t>(
+      stretch / (2 * std::max(model.turn_length(), profiled_turn)), is_costly ? 1 : 3, most_turns);
+  for (int turn = 0; turn < turns; ++turn) {
+    model.take_turns();
+    if (chain) chain->take_turns();
+  }
+  ProfileReading reading = model.finish();
+  const ProfileReading known = chain ? chain->finish() : ProfileReading{};
+  if (known.kernel_us.size() >= fewest_calibration_kernels) {
+    const auto events = static_cast<double>(known.kernel_us.size());
+    reading.within_event_us = (sum_of(known.kernel_us) - known.clean_us) / events;
+    reading.whole_event_us = (known.profiled_us - known.clean_us) / events;
+  }
+  return reading;
+}
+
+KernelShares shares_of(const std::vector<ProfileReading>& readings) {
+  KernelShares all{.error_us = readings[0].profile.error_us, .graph = readings[0].profile.graph};
+  std::map<std::string, std::size_t> positions;
+  for (const ProfileReading& reading : readings) {
+    // A kernel that the earlier launches lacked goes after the one that it follows here.
+    auto next = all.kernels.begin();
+    for (const Kernel& kernel : reading.profile.kernels) {
+      const auto known = positions.try_emplace(kernel.name).second
+                             ? all.kernels.insert(next, kernel)
+                             : std::ranges::find(all.kernels, kernel.name, &Kernel::name);
+      next = known + 1;
+    }
+  }
+  for (std::size_t i = 0; i < all.kernels.size(); ++i) positions[all.kernels[i].name] = i;
+  for (const auto& [profile, kernel_us, clean_us, profiled_us, within_us, whole_us] : readings) {
+    std::vector<double>& shares = all.shares.emplace_back(all.kernels.size());
+    for (std::size_t i = 0; i < kernel_us.size(); ++i) {
+      const double own_us =
+          kernel_us[i] - within_us.value_or(0) - profile.nested_events[i] * whole_us;
+      shares[positions[profile.kernels[i].name]] = own_us / clean_us;
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+void profile_kernels(Record& record, const Subject& subject, const Bench& bench, Duration budget,
+                     const ProgressListener& on_progress) {
+  const Duration start = bench.clock.now();
+  std::vector<ProfileReading> readings;
+  std::vector<double> slowdowns;
+  std::vector<double> costs_us;
+  stats::Evidence evidence;
+  while (!stats::should_stop(evidence, budget) && evidence.rounds < most_profiled_launches) {
+    on_progress({evidence.rounds, to_ms(evidence.elapsed) / to_ms(budget), "layers"});
+    const ProfileReading& reading = readings.emplace_back(read_launch(
+        subject, record, bench, std::min(model_stretch, budget / 12), readings.empty()));
+    slowdowns.push_back(reading.profiled_us / reading.clean_us);
+    if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
+    evidence.elapsed = bench.clock.now() - start;
+    evidence.next_round = evidence.elapsed / ++evidence.rounds;
+  }
+  record.kernel_shares = shares_of(readings);
+  record.layer_pass = {.launches = evidence.rounds, .profiler_slowdown = stats::median(slowdowns)};
+  if (costs_us.empty()) {
+    record.missing["layer_pass.event_cost_us"] = "the calibration does not apply to this device";
+  } else {
+    record.layer_pass->event_cost_us = stats::median(costs_us);
+    record.kernel_shares->error_us += spread_of_event_costs * std::fabs(stats::median(costs_us));
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,138 @@
+#include "passes/sustain/slices.hpp"
+
+#include <algorithm>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "measure/power/wattmeter.hpp"
+#include "passes/summary.hpp"
+
+namespace infermeter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration shortest_slice = 100ms;
+constexpr Duration longest_first_slice = 1s;
+constexpr int time_run_per_time_stopped = 50;
+constexpr std::int64_t fewest_slices = 8;
+constexpr std::int64_t most_slices = 300;
+constexpr int samples_per_slice = 1000;
+constexpr Duration longest_cooling = 2min;
+constexpr double cool_enough_c = 2;
+
+class SustainedRun {
+ public:
+  SustainedRun(const Job& job, const Bench& bench, Driver& model)
+      : bench_(bench),
+        model_(model),
+        length_(job.method.sustain.value()),
+        load_(job.method.pace ? Load::paced : Load::tight) {
+    with_sensor([&] { meter_.emplace(job, bench).start(model); });
+  }
+
+  void cool_down(const MachineState& cold, Duration heated_for) {
+    const Duration start = bench_.clock.now();
+    const Duration longest = std::min(length_ / 2, longest_cooling);
+    model_.keep(Load::idle, std::min(heated_for, longest / 2));
+    const auto excess_c = [&] {
+      const std::optional<double> now_c = bench_.read_state().hottest_c();
+      return now_c && cold.hottest_c() ? *now_c - *cold.hottest_c() : 0;
+    };
+    while (excess_c() > cool_enough_c && bench_.clock.now() - start < longest)
+      model_.keep(Load::idle, 250ms);
+    if (const double excess = excess_c(); excess > cool_enough_c) seen_.warmer_by_c = excess;
+    seen_.rested = bench_.clock.now() - start;
+  }
+
+  SustainObservation run(const ProgressListener& on_progress) {
+    const std::int64_t slices = std::clamp(length_ / shortest_slice, fewest_slices, most_slices);
+    for (Duration done{}; done < length_ || std::ssize(seen_.slices) < fewest_slices;) {
+      on_progress({0, to_ms(done) / to_ms(length_), "sustain"});
+      // Slices end on a grid, so that one that overruns does not move the rest.
+      const Duration end = length_ * (done / (length_ / slices) + 1) / slices;
+      // A burst may be over within a long run's first slice.
+      const Block block =
+          model_.keep(load_, std::min(end - done, std::max(longest_first_slice, done / 8)));
+      seen_.slices.push_back({block.start, block.end, level_ms(block.samples), thinned(block),
+                              block.late, block.dropped});
+      done = block.end - seen_.slices.front().start;
+      add_state(seen_.slices.back(), done);
+      with_sensor([&] { add_power(); });
+    }
+    with_sensor([&] {
+      meter_->read_past(model_, load_, seen_.slices.back().end);
+      add_power();
+      meter_->require_alive(model_, load_, seen_.slices.back().end);
+      seen_.source = meter_->log().sensor().name;
+      seen_.settling = meter_->settling_time();
+    });
+    return seen_;
+  }
+
+ private:
+  void with_sensor(const std::function<void()>& step) {
+    if (seen_.why_no_power) return;
+    try {
+      step();
+    } catch (const SensorFailure& failure) {
+      meter_.reset();
+      seen_.why_no_power = one_line(failure.what());
+    }
+  }
+
+  TimedCalls thinned(const Block& block) {
+    TimedCalls timed = calls_of(block);
+    const std::vector<double> all = std::exchange(timed.samples_ms, {});
+    std::sample(all.begin(), all.end(), std::back_inserter(timed.samples_ms), samples_per_slice,
+                thinning_);
+    return timed;
+  }
+
+  // The model rests meanwhile, and some kernels take 10 ms for each core's clock.
+  void add_state(Slice& slice, Duration done) {
+    if (time_run_per_time_stopped * stopped_ > done) return;
+    const Duration start = bench_.clock.now();
+    slice.state = bench_.read_state();
+    stopped_ += bench_.clock.now() - start;
+  }
+
+  void add_power() {
+    PowerLog& log = meter_->log();
+    log.update();
+    for (; powered_ < seen_.slices.size() && log.covers(seen_.slices[powered_].end); ++powered_) {
+      Slice& slice = seen_.slices[powered_];
+      slice.watts = log.total_watts(slice.start, slice.end);
+      log.forget_before(slice.end);
+    }
+  }
+
+  const Bench& bench_;
+  Driver& model_;
+  Duration length_;
+  Load load_;
+  std::optional<Wattmeter> meter_;
+  SustainObservation seen_;
+  Random thinning_{0};
+  Duration stopped_{};
+  std::size_t powered_ = 0;  // Slices whose power is known.
+};
+
+}  // namespace
+
+void measure_sustained(const Job& job, std::size_t side, const Bench& bench,
+                       const MachineState& cold, Duration heated_for, Observations& seen,
+                       const ProgressListener& on_progress) {
+  attempt_pass(seen, "sustain", [&] {
+    on_progress({0, 0, "cool down"});
+    const std::unique_ptr<Launch> worker = launch_warm(job.subjects[side], job.method, bench);
+    Driver model(*worker, bench.clock, job.method.pace);
+    SustainedRun run(job, bench, model);
+    run.cool_down(cold, heated_for);
+    seen.sustained = run.run(on_progress);
+    if (job.method.energy && !seen.has_failed("energy") && seen.sustained->why_no_power)
+      seen.failed_passes["sustain.sustained_watts"] = *seen.sustained->why_no_power;
+  });
+}
+
+}  // namespace infermeter

@@ -1,0 +1,166 @@
+#include "passes/sustain/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "passes/conditions/conditions.hpp"
+#include "passes/latency/diagnosis.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
+#include "stats/slowdown.hpp"
+#include "stats/tail.hpp"
+
+namespace infermeter {
+namespace {
+
+using Slices = std::span<const Slice>;
+
+SustainSeries series_of(const SustainObservation& seen) {
+  SustainSeries series;
+  for (const Slice& slice : seen.slices) {
+    const MachineState state = slice.state.value_or(MachineState{});
+    for (const auto& [name, mhz] : state.clocks_mhz) {
+      series.clocks_mhz[name].resize(seen.slices.size());
+      series.clocks_mhz[name][series.time_s.size()] = mhz;
+    }
+    series.time_s.push_back(to_seconds(slice.start - seen.slices.front().start));
+    series.median_ms.push_back(slice.median_ms);
+    series.watts.push_back(seen.why_no_power ? std::nullopt : slice.watts);
+    series.temperature_c.push_back(state.hottest_c());
+  }
+  return series;
+}
+
+// Leaves out those in which the sensor still told of the rest before.
+std::optional<double> watts_over(Slices slices, const SustainObservation& seen) {
+  std::vector<double> watts;
+  for (const Slice& slice : slices) {
+    const Duration middle = (slice.start + slice.end) / 2 - seen.slices.front().start;
+    if (slice.watts && middle >= seen.settling) watts.push_back(*slice.watts);
+  }
+  return watts.empty() || seen.why_no_power ? std::nullopt : std::optional(stats::mean(watts));
+}
+
+// What the machine showed in most of the late slices. A clock may dip in any one of them.
+std::vector<std::string> lasting_signs(Slices early, Slices late, bool has_slowed) {
+  MachineState start;
+  for (const Slice& slice : early.first(early.size() / 2 + 1)) start = slice.state.value_or(start);
+  start.throttled_by.clear();
+  std::map<std::string, std::size_t> counts;
+  std::size_t states = 0;
+  for (const Slice& slice : late) {
+    if (!slice.state) continue;
+    ++states;
+    for (const std::string& sign : signs_of_throttling(start, *slice.state, has_slowed))
+      ++counts[sign];
+  }
+  std::vector<std::string> signs;
+  for (const auto& [sign, count] : counts) {
+    if (2 * count > states) signs.push_back(sign);
+  }
+  return signs;
+}
+
+// One launch may be this many times slower or faster than the usual one.
+double doubt_of_one_launch(const Record& record) {
+  std::vector<double> levels;
+  levels.reserve(record.rounds.size());
+  for (const Round& round : record.rounds) levels.push_back(std::log(round.median_ms));
+  return std::exp(stats::margin_of_mean(levels) * std::sqrt(levels.size()));
+}
+
+PacedLatency latency_over(Slices lasting, Slices late, double doubt) {
+  std::vector<double> levels;
+  for (const Slice& slice : late) levels.push_back(slice.median_ms);
+  const stats::Interval median = stats::median_interval(levels);
+  PacedLatency latency{
+      .median = median.estimate, .ci_low = median.low, .ci_high = median.high, .launches = 1};
+  std::vector<TimedCalls> units;
+  for (const Slice& slice : lasting) units.push_back(slice.timed);
+  set_spread(latency, units);
+  for (auto* low : {&latency.ci_low, &latency.mean_low, &latency.p90_low, &latency.p99_low})
+    if (*low) **low /= doubt;
+  for (auto* high : {&latency.ci_high, &latency.mean_high, &latency.p90_high, &latency.p99_high})
+    if (*high) **high *= doubt;
+  return latency;
+}
+
+void add_missed_share(Sustain& sustain, Slices lasting) {
+  std::vector<stats::Tally> tallies;
+  for (const Slice& slice : lasting)
+    tallies.push_back({slice.timed.calls + slice.dropped, slice.late + slice.dropped});
+  const stats::Interval share = stats::share_interval(tallies);
+  sustain.missed_share = share.estimate;
+  sustain.missed_low = share.low;
+  sustain.missed_high = share.high;
+}
+
+void diagnose_sustain(Record& record, const SustainObservation& seen) {
+  const Sustain& sustain = record.sustain.value();
+  if (sustain.onset_s) {
+    warn(record, "slower_when_sustained", "After {}, calls slowed from {} to {}{}",
+         format_ms(*sustain.onset_s * 1e3), format_ms(sustain.burst_ms),
+         format_ms(sustain.sustained_ms),
+         sustain.throttled_by.empty()
+             ? ". The machine showed no throttling, so other work may be the cause. Run it again."
+             : fmt::format(" ({}). Plan with the sustained figure, or cool the device better.",
+                           join(sustain.throttled_by, "; ")));
+  } else if (!sustain.throttled_by.empty()) {
+    warn(record, "throttled",
+         "The sustained run ended throttled ({}), and may have been so from its start. Let the "
+         "machine cool, and run it again.",
+         join(sustain.throttled_by, "; "));
+  }
+  if (seen.warmer_by_c) {
+    warn(record, "started_warm",
+         "The sustained run began {:.0f} °C warmer than the machine was at first, so a cold one "
+         "may last longer. A longer --sustain waits longer.",
+         *seen.warmer_by_c);
+  }
+}
+
+}  // namespace
+
+void add_sustain(Record& record, const SustainObservation& seen) {
+  const Slices slices = seen.slices;
+  const SustainSeries series = series_of(seen);
+  const stats::Slowdown slowdown = stats::find_slowdown(series.median_ms);
+  const Slices early = slices.first(slowdown.burst_length);
+  const Slices late = slices.last(slices.size() / 4);
+  Sustain sustain{.duration_s = to_seconds(slices.back().end - slices.front().start),
+                  .rested_s = to_seconds(seen.rested),
+                  .burst_ms = slowdown.burst,
+                  .sustained_ms = slowdown.sustained,
+                  .ratio = slowdown.sustained / slowdown.burst,
+                  .throttled_by = lasting_signs(early, late, slowdown.onset.has_value()),
+                  .burst_watts = watts_over(early, seen),
+                  .sustained_watts = watts_over(late, seen),
+                  .source = seen.source,
+                  .series = series};
+  if (slowdown.onset) {
+    sustain.onset_s = series.time_s[*slowdown.onset];
+    sustain.onset_temperature_c = series.temperature_c[*slowdown.onset - 1];
+  } else {
+    record.missing["sustain.onset_s"] = "there was no lasting slowdown";
+  }
+  const Slices lasting = slowdown.onset ? late : slices;
+  if (record.method.pace) add_missed_share(sustain, lasting);
+  PacedLatency& latency =
+      sustain.latency_ms.emplace(latency_over(lasting, late, doubt_of_one_launch(record)));
+  for (const Slice& slice : slices) {
+    sustain.calls += slice.timed.calls;
+    latency.max = std::max(latency.max, slice.timed.max_ms);
+    if (record.method.pace)
+      sustain.missed = sustain.missed.value_or(0) + slice.late + slice.dropped;
+  }
+  const std::string why = seen.why_no_power.value_or("the sensor is too slow for so short a time");
+  if (!sustain.burst_watts) record.missing["sustain.burst_watts"] = why;
+  if (!sustain.sustained_watts) record.missing["sustain.sustained_watts"] = why;
+  record.sustain = std::move(sustain);
+  diagnose_sustain(record, seen);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,103 @@
+#include "prepare/layer_description.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+// What enters and leaves the nodes, and their weights, each once.
+std::optional<std::int64_t> bytes_of(const Flow& flow, const std::vector<std::size_t>& nodes) {
+  const auto is_inside = [&](std::size_t node) { return std::ranges::binary_search(nodes, node); };
+  std::map<std::string, std::optional<Extent>> read;
+  Count total;
+  const auto add = [&](const std::optional<Extent>& extent) {
+    total += extent ? Count{extent->bytes} : Count::unknown("");
+  };
+  for (const std::size_t node : nodes) {
+    const Operator& self = flow[node];
+    for (const Flow::Source& source : flow.sources(node)) {
+      if (!source.producer || !is_inside(*source.producer)) read[source.tensor] = source.extent;
+    }
+    if (self.input_extents.empty() && self.parameters.value)
+      total += {saturating_product(*self.parameters.value, sizeof(float))};
+    if (!flow.feeds_output(node) && std::ranges::all_of(flow.consumers(node), is_inside)) continue;
+    for (const Port& output : self.outputs) add(output.extent());
+  }
+  for (const auto& [tensor, extent] : read) add(extent);
+  return total.value;
+}
+
+}  // namespace
+
+bool is_conversion(std::string_view op) {
+  static const std::vector<std::string> words{"reorder", "memcpy",  "transpose", "cast",
+                                              "convert", "reshape", "quantize",  "pack",
+                                              "copy",    "squeeze"};
+  const std::string plain = plain_op(op);
+  return !names_a_product(op) && !contains(plain, "broadcast") &&
+         std::ranges::any_of(words, [&](const std::string& word) { return contains(plain, word); });
+}
+
+bool is_elementwise(std::string_view op) {
+  static const std::vector<std::string> types = split(
+      "add sub subtract mul multiply div divide sum eltwise scale bias batchnorm "
+      "batchnormalization "
+      "batchnorminference relu reluto relunto leakyrelu prelu elu gelu clip clamp sigmoid logistic "
+      "hardsigmoid hardswish hswish swish tanh erf exp sqrt pow neg abs quantizelinear "
+      "fakequantize",
+      ' ');
+  return has(types, plain_op(op));
+}
+
+std::size_t principal_of(const Flow& flow, const std::vector<std::size_t>& nodes) {
+  return *std::ranges::max_element(nodes, {}, [&](std::size_t node) {
+    const Operator& self = flow[node];
+    return std::tuple(!flow.is_constant(node), self.macs.value.value_or(0), flow.is_product(node),
+                      self.conversion == Operator::Conversion::none, !is_conversion(self.op),
+                      !is_elementwise(self.op));
+  });
+}
+
+void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_t>& nodes,
+                    std::size_t named, std::int64_t batch) {
+  const Operator& principal = flow[named];
+  layer.name = principal.name;
+  layer.op = principal.op;
+  Count macs;
+  for (const std::size_t node : nodes) {
+    const Operator& self = flow[node];
+    if (self.op == "Constant" && &self != &principal) continue;
+    layer.nodes.push_back(self.name);
+    macs += self.macs;
+    if (!flow.is_constant(node) && self.op != layer.op && !has(layer.other_ops, self.op))
+      layer.other_ops.push_back(self.op);
+  }
+  layer.macs = macs.value ? std::optional(*macs.value / batch) : std::nullopt;
+  layer.bytes = bytes_of(flow, nodes);
+}
+
+void reconcile(Record& record) {
+  std::vector<Layer>& layers = record.layers.value();
+  const std::optional<double> total = total_ms(layers);
+  const std::optional<double> latency =
+      record.latency_ms ? std::optional(record.latency_ms->median) : std::nullopt;
+  if (total && latency) {
+    record.unattributed_ms = *latency - *total;
+  } else {
+    record.missing["unattributed_ms"] =
+        total ? "the whole model failed" : "some layers cannot run on this device";
+  }
+  const std::optional<double> whole = record.layer_pass.value().isolated ? total : latency;
+  for (Layer& layer : layers) {
+    if (!layer.ms) continue;
+    if (whole) layer.share = *layer.ms / *whole;
+    // A time that may be zero gives no rate.
+    if (layer.macs > 0 && layer.ci_low > 0)
+      layer.gmac_per_s = static_cast<double>(*layer.macs * record.batch) / *layer.ms / 1e6;
+  }
+}
+
+}  // namespace infermeter
