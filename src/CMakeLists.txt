@@ -20,7 +20,7 @@ target_link_libraries(infermeter-device PRIVATE infermeter_remote)
 add_executable(infermeter cli/main.cpp)
 
 # Slow to compile, and seldom changed.
-set_source_files_properties(cli/command_line.cpp sweep/plan.cpp PROPERTIES
+set_source_files_properties(cli/command_line.cpp plan/plan_file.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
 infermeter_generate(${FLATC} --cpp --scoped-enums --gen-object-api -o <FOLDER> model/tflite/tflite.fbs

@@ -8,11 +8,11 @@
 #include "passes/isolation/host/isolation.hpp"
 #include "passes/profile/host/in_place.hpp"
 #include "passes/summary.hpp"
+#include "plan/baselines.hpp"
 #include "prepare/twins.hpp"
 #include "report/layer_tables.hpp"
 #include "report/terminal.hpp"
 #include "store/waiting_records.hpp"
-#include "sweep/baselines.hpp"
 
 namespace infermeter::cli {
 

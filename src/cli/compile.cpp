@@ -6,8 +6,8 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "executors/executor.hpp"
-#include "report/json_report.hpp"
-#include "sweep/grid.hpp"
+#include "plan/grid.hpp"
+#include "report/export/json_report.hpp"
 
 namespace infermeter::cli {
 

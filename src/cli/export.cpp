@@ -3,9 +3,9 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/selection.hpp"
-#include "report/csv_export.hpp"
-#include "report/json_report.hpp"
-#include "report/xlsx_export.hpp"
+#include "report/export/csv_export.hpp"
+#include "report/export/json_report.hpp"
+#include "report/export/xlsx_export.hpp"
 
 namespace infermeter::cli {
 

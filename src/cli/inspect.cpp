@@ -8,10 +8,10 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "plan/grid.hpp"
 #include "prepare/resolved_model.hpp"
-#include "report/json_report.hpp"
+#include "report/export/json_report.hpp"
 #include "report/table.hpp"
-#include "sweep/grid.hpp"
 
 namespace infermeter::cli {
 namespace {

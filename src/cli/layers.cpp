@@ -4,8 +4,8 @@
 #include "base/system/output_file.hpp"
 #include "cli/campaign.hpp"
 #include "cli/commands.hpp"
+#include "report/export/trace.hpp"
 #include "report/layer_tables.hpp"
-#include "report/trace.hpp"
 
 namespace infermeter::cli {
 namespace {

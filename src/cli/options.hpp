@@ -5,13 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "analysis/gates.hpp"
 #include "cli/command_line.hpp"
 #include "executors/executor.hpp"
+#include "plan/grid.hpp"
 #include "prepare/preparer.hpp"
 #include "record/job.hpp"
-#include "report/gates.hpp"
 #include "report/table.hpp"
-#include "sweep/grid.hpp"
 
 // Options that several commands share.
 namespace infermeter::cli {

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "report/json_report.hpp"
+#include "report/export/json_report.hpp"
 #include "report/problems.hpp"
 
 namespace infermeter::cli {

@@ -5,7 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/selection.hpp"
-#include "report/html_report.hpp"
+#include "report/page/html_report.hpp"
 
 namespace infermeter::cli {
 namespace {

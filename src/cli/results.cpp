@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "analysis/stored_comparison.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
 #include "measure/spread.hpp"
-#include "report/stored_comparison.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter::cli {

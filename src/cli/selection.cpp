@@ -9,9 +9,9 @@
 #include "base/timestamps.hpp"
 #include "cli/options.hpp"
 #include "networks/networks.hpp"
-#include "report/json_report.hpp"
+#include "plan/axes.hpp"
+#include "report/export/json_report.hpp"
 #include "runtimes/catalogue.hpp"
-#include "sweep/axes.hpp"
 
 namespace infermeter::cli {
 namespace {

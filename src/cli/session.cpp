@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/sweep_options.hpp"
-#include "report/json_report.hpp"
-#include "sweep/sweep.hpp"
+#include "engine/sweep.hpp"
+#include "report/export/json_report.hpp"
 
 namespace infermeter::cli {
 namespace {

@@ -1,17 +1,17 @@
 #include <algorithm>
 #include <random>
 
+#include "analysis/settings.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/sweep_options.hpp"
-#include "report/settings.hpp"
+#include "engine/sweep.hpp"
+#include "plan/grid.hpp"
 #include "report/terminal.hpp"
 #include "stats/stopping.hpp"
-#include "sweep/grid.hpp"
-#include "sweep/sweep.hpp"
 
 namespace infermeter::cli {
 namespace {

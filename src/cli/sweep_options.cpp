@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "plan/plan_rules.hpp"
 #include "prepare/model_source.hpp"
-#include "sweep/plan_rules.hpp"
 
 namespace infermeter::cli {
 namespace {

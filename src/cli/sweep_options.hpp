@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "cli/options.hpp"
-#include "sweep/exclusion.hpp"
-#include "sweep/pace.hpp"
+#include "plan/exclusion.hpp"
+#include "plan/schedule.hpp"
 
 namespace infermeter::cli {
 

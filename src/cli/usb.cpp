@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "report/json_report.hpp"
+#include "report/export/json_report.hpp"
 #include "report/usb_table.hpp"
 #include "sensors/usb/coral.hpp"
 

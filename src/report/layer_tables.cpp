@@ -7,9 +7,9 @@
 #include <functional>
 #include <numeric>
 
+#include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/settings.hpp"
 #include "report/usb_table.hpp"
 
 namespace infermeter {

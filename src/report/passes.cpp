@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/settings.hpp"
 
 namespace infermeter {
 namespace {

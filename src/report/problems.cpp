@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/settings.hpp"
 #include "base/text.hpp"
-#include "report/settings.hpp"
 
 namespace infermeter {
 namespace {

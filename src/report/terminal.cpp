@@ -4,13 +4,13 @@
 
 #include <fmt/core.h>
 
+#include "analysis/ranking_figure.hpp"
+#include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/agreement.hpp"
 #include "report/histogram.hpp"
 #include "report/passes.hpp"
-#include "report/ranking_figure.hpp"
-#include "report/settings.hpp"
 #include "report/usb_table.hpp"
 
 namespace infermeter {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/settings.hpp"
+#include "analysis/settings.hpp"
 
 namespace infermeter {
 namespace {

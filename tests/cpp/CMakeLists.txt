@@ -11,7 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
 # Tests run briefly and compile slowly.
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE scripted infermeter_sweep infermeter_report GTest::gmock
+target_link_libraries(unit_tests PRIVATE scripted infermeter_engine infermeter_report GTest::gmock
                       GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE INFERMETER_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden/")
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)

@@ -1,10 +1,10 @@
-#include "sweep/identity.hpp"
+#include "plan/identity.hpp"
 
 #include "base/digest.hpp"
+#include "engine/planned_sweep.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
 #include "support.hpp"
-#include "sweep/itinerary.hpp"
 
 namespace infermeter {
 namespace {

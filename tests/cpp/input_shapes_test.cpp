@@ -4,10 +4,10 @@
 
 #include "base/text.hpp"
 #include "model/size_formula.hpp"
+#include "plan/axes.hpp"
 #include "prepare/batch.hpp"
 #include "prepare/batch_axes.hpp"
 #include "support.hpp"
-#include "sweep/axes.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,4 +1,4 @@
-#include "sweep/plan_rules.hpp"
+#include "plan/plan_rules.hpp"
 
 #include "support.hpp"
 

@@ -1,9 +1,9 @@
+#include "analysis/ranking_figure.hpp"
 #include "passes/pooling.hpp"
 #include "passes/summary.hpp"
-#include "report/ranking_figure.hpp"
+#include "plan/schedule.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"
-#include "sweep/pace.hpp"
 
 namespace infermeter {
 namespace {

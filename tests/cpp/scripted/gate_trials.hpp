@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/gates.hpp"
+#include "analysis/gates.hpp"
 #include "scripted/scripted_bench.hpp"
 
 // The real method and the real gates, on scripted models whose true figures are known.

@@ -1,0 +1,244 @@
+#include "analysis/accuracy.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/accuracy_names.hpp"
+#include "analysis/csv_file.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+// In order of preference. A data frame's "index" is often only its row numbers.
+const Strings key_titles{"model", "model name", "network", "architecture", "arch", "name", "index"};
+
+// Without case, a spreadsheet's no-break spaces, or the mark of a cell that is kept as text.
+std::string plain(std::string text) {
+  for (const std::string_view space : {"\u00a0", "\u202f"}) {
+    for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at)) {
+      text.replace(at, space.size(), " ");
+    }
+  }
+  return lower_case(trimmed(text.substr(text.starts_with('\'') ? 1 : 0)));
+}
+
+std::string plain_title(std::string title) {
+  std::ranges::replace_if(
+      title, [](char c) { return c == '_' || c == '-'; }, ' ');
+  return plain(std::move(title));
+}
+
+bool is_key(const std::string& title) { return has(key_titles, plain_title(title)); }
+
+std::size_t position_of(const Strings& heading, const std::string& title) {
+  return std::ranges::find(heading, plain_title(title), plain_title) - heading.begin();
+}
+
+std::size_t key_column(const Strings& heading) {
+  const auto is_there = [&](const auto& title) {
+    return position_of(heading, title) < heading.size();
+  };
+  return position_of(heading, *std::ranges::find_if(key_titles, is_there));
+}
+
+std::size_t value_column(const Strings& heading, const std::optional<std::string>& wanted) {
+  const std::string exact = plain_title(wanted.value_or("accuracy"));
+  Strings found;
+  std::ranges::copy_if(heading, std::back_inserter(found),
+                       [&](const std::string& title) { return plain_title(title) == exact; });
+  if (found.empty() && wanted) {
+    throw BadInput("there is no column '{}'{}; the columns are {}", *wanted,
+                   suggestion(*wanted, heading), join(heading));
+  }
+  if (found.size() > 1) throw BadInput("two columns are named '{}'", found[0]);
+  if (found.empty()) {
+    std::ranges::copy_if(heading, std::back_inserter(found), [](const std::string& title) {
+      const Strings words = split(plain_title(title), ' ');
+      return !names_an_error(title) &&
+             (has(words, "acc") || has(words, "top") || has(words, "top1") ||
+              contains(lower_case(title), "accuracy"));
+    });
+  }
+  if (found.size() != 1) {
+    throw BadInput("choose the column of accuracy with --accuracy-column: {}", join(heading));
+  }
+  return position_of(heading, found[0]);
+}
+
+// Removes the column's ":lower" or ":higher", and says whether it was the first.
+std::optional<bool> take_direction(std::optional<std::string>& column) {
+  const std::size_t colon = column.value_or("").rfind(':');
+  if (colon == std::string::npos) return std::nullopt;
+  const std::string word = lower_case(column->substr(colon + 1));
+  if (word != "lower" && word != "higher") return std::nullopt;
+  column->resize(colon);
+  return word == "lower";
+}
+
+// A path may have been copied from a Windows machine or a shell.
+std::string model_in(std::string field) {
+  std::ranges::replace(field, '\\', '/');
+  return field.substr(field.starts_with("./") ? 2 : 0);
+}
+
+// One network in two formats has one accuracy, and so have two copies of a file.
+bool may_differ_in_accuracy(const Record& a, const Record& b) {
+  if (a.model.architecture || b.model.architecture) return data_set_of(a) != data_set_of(b);
+  if (!a.model.path || !b.model.path) return a.model.path.has_value() != b.model.path.has_value();
+  const auto folder = [](const Record& record) {
+    return std::filesystem::path(record.model.path.value_or("")).parent_path();
+  };
+  return a.model.digest != b.model.digest &&
+         (a.model.format == b.model.format || folder(a) != folder(b));
+}
+
+// A comma is a decimal one, since few scores are in the thousands. `Scale` catches those.
+double parse_value(std::string text) {
+  const std::string given = text;
+  if (text.ends_with('%')) text.pop_back();
+  std::ranges::replace(text, ',', '.');
+  const auto value = parse_number(trimmed(text.substr(text.starts_with('+') ? 1 : 0)));
+  if (!value || !std::isfinite(*value)) throw BadInput("'{}' is not a number", given);
+  return *value;
+}
+
+// 76% and 0.76 cannot share an axis, and beside 12.5 it is unclear what 1,234 is.
+class Scale {
+ public:
+  void note(const std::string& text, double value) {
+    if (text.ends_with('%')) percent_ = text;
+    if (!text.ends_with('%') && value > 0 && value <= 1) fraction_ = text;
+    if (!percent_.empty() && !fraction_.empty()) {
+      throw BadInput("'{}' and '{}' mix percentages with fractions", percent_, fraction_);
+    }
+    if (contains(text, ".")) with_point_ = text;
+    if (const std::size_t comma = text.find(',');
+        comma != std::string::npos && text.size() == comma + 4 && value >= 1)
+      grouped_ = text;
+    if (!with_point_.empty() && !grouped_.empty()) {
+      throw BadInput("'{}' may be in the thousands, beside '{}': write it without the comma",
+                     grouped_, with_point_);
+    }
+  }
+
+ private:
+  std::string percent_;
+  std::string fraction_;
+  std::string with_point_;
+  std::string grouped_;
+};
+
+}  // namespace
+
+AccuracyTable::AccuracyTable(const std::filesystem::path& file, std::optional<std::string> column) {
+  const std::optional<bool> said_lower = take_direction(column);
+  const std::vector<CsvRow> rows = read_csv(file, is_key);
+  if (rows.empty()) {
+    throw BadInput(
+        "{} needs a heading with a column of accuracy, and one named {}, parted by commas, "
+        "semicolons or tabs",
+        file.string(), join(key_titles, " or "));
+  }
+  const auto place = [&](const CsvRow& row) {
+    return fmt::format("{}, line {}", file.string(), row.line);
+  };
+  const Strings& heading = rows[0].fields;
+  const std::size_t key_at = key_column(heading);
+  const std::size_t value_at =
+      naming(place(rows[0]), [&] { return value_column(heading, column); });
+  const std::size_t precision_at = position_of(heading, "precision");
+  const std::size_t data_set_at =
+      std::min(position_of(heading, "dataset"), position_of(heading, "data set"));
+  title_ = heading[value_at];
+  lower_is_better_ = said_lower.value_or(names_an_error(title_));
+  data_set_ = data_set_in(title_);
+  if (data_set_.empty()) data_set_ = data_set_in(file.filename());
+  Scale scale;
+  for (const CsvRow& row : rows) {
+    if (row.fields == heading) continue;
+    const auto field = [&](std::size_t at) {
+      return at < row.fields.size() ? plain(row.fields[at]) : "";
+    };
+    naming(place(row), [&] {
+      if (row.fields.size() > heading.size()) {
+        throw BadInput("it has {} fields, and the heading {}; a decimal comma needs quotes",
+                       row.fields.size(), heading.size());
+      }
+      const std::string text = field(value_at);
+      if (field(key_at).empty() || has({"", "-", "na", "n/a", "#n/a", "nan", "null"}, text)) return;
+      const double value = parse_value(text);
+      scale.note(text, value);
+      // A number there is the metric of that name.
+      const std::string precision = field(precision_at);
+      const bool names_type =
+          !precision.empty() && std::isalpha(static_cast<unsigned char>(precision[0])) != 0;
+      const Key key{model_in(field(key_at)), names_type ? precision : "",
+                    data_set_in(field(data_set_at))};
+      const auto known = values_.try_emplace(key, value).first;
+      if (known->second != value) {
+        throw BadInput("'{}' has {} here and {} above", row.fields[key_at], value, known->second);
+      }
+    });
+  }
+}
+
+std::optional<AccuracyTable::Key> AccuracyTable::row_for(const Record& record) const {
+  // Only a NAS-Bench-201 network tells its data set. Any other model takes the row of any.
+  const std::string data_set = data_set_of(record);
+  for (const std::string& name : names_for_model(record)) {
+    for (const std::string& precision : {record.precision, std::string()}) {
+      if (const Key exact{name, precision, data_set}; values_.contains(exact)) return exact;
+      const auto any = values_.lower_bound({name, precision, ""});
+      if (any != values_.end() && any->first.model == name && any->first.precision == precision &&
+          (data_set.empty() || any->first.data_set.empty()))
+        return any->first;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<double> AccuracyTable::of(const Record& record) const {
+  const std::optional<Key> key = row_for(record);
+  return key ? std::optional(values_.at(*key)) : std::nullopt;
+}
+
+void AccuracyTable::require_unambiguous(const std::vector<Record>& records) const {
+  std::map<Key, const Record*> first_of_row;
+  std::string data_set = data_set_;
+  for (const Record& record : records) {
+    const std::optional<Key> key = row_for(record);
+    if (!key) continue;
+    const std::string own = data_set_of(record);
+    // An index or an architecture names a network of each data set.
+    if (!own.empty() && key->data_set.empty() && key->model != lower_case(record.model.name)) {
+      if (data_set.empty()) data_set = own;
+      if (data_set != own) {
+        throw BadInput(
+            "its join is ambiguous: '{}' would go to {}, a network for {}, in a table for {}. Pick "
+            "one data set, as with --model nb201:all, or add a column named dataset",
+            key->model, record.model.name, own, data_set);
+      }
+    }
+    const auto next = values_.upper_bound(*key);
+    if (own.empty() && next != values_.end() && next->first.model == key->model &&
+        next->first.precision == key->precision)
+      throw BadInput("its join is ambiguous: '{}' has rows for several data sets", key->model);
+    const Record& first = *first_of_row.try_emplace(*key, &record).first->second;
+    if (may_differ_in_accuracy(first, record)) {
+      const auto label = [](const Record& each) {
+        return fmt::format("{} (digest {:.8})", each.model.path.value_or(each.model.name),
+                           each.model.digest);
+      };
+      throw BadInput(
+          "its join is ambiguous: '{}' is both {} and {}. Give the row a folder or a precision, or "
+          "pick one with --model, --tag or --since",
+          key->model, label(first), label(record));
+    }
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,185 @@
+#include "analysis/gates.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "analysis/settings.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "stats/tail.hpp"
+
+namespace infermeter {
+namespace {
+
+using stats::Gate;
+using Findings = std::vector<Finding>;
+
+// Sustained runs do not take turns. So one fails only by the far ends of both intervals, and passes
+// only if the ratio from the turns still does once each run's own slowing is counted.
+Estimate sustained_slowdown(const Sustain& own, const Sustain& baseline, const Estimate& in_turns) {
+  const auto slowing = [](const Sustain& run) { return run.onset_s ? run.ratio : 1; };
+  const double low =
+      own.latency_ms.value().ci_low.value() / baseline.latency_ms.value().ci_high.value();
+  return {.regime = Regime::sustained,
+          .value = own.sustained_ms / baseline.sustained_ms,
+          .low = low,
+          .high = std::max(low, in_turns.high * slowing(own) / slowing(baseline))};
+}
+
+Findings judge_slowdown(const Record& record, const Record& baseline, double allowance) {
+  std::vector<Estimate> estimates = estimates_of(record, "slowdown");
+  if (record.sustain && baseline.sustain)
+    estimates.push_back(sustained_slowdown(*record.sustain, *baseline.sustain, estimates.back()));
+  Findings findings;
+  for (const Estimate& ratio : estimates) {
+    const std::string_view words = words_for(ratio.regime);
+    if (ratio.low > 1 + allowance) {
+      findings.push_back({Gate::failed, fmt::format("{}it is {} slower than the baseline", words,
+                                                    format_percent(ratio.value.value() - 1))});
+    } else if (ratio.high > 1 + allowance) {
+      findings.push_back(
+          {.text = fmt::format("{}its ratio, {:.3f} to {:.3f}, holds the limit. Raise {}", words,
+                               ratio.low, ratio.high, lever_for(record, ratio.regime))});
+    }
+  }
+  return findings;
+}
+
+Findings judge_similarity(const Record& record, double lowest) {
+  if (!record.similarity)
+    return {{Gate::failed, "its outputs cannot be compared with the baseline's"}};
+  // The noise may be half of the signal's amplitude, or what a cosine at the limit allows if more.
+  const double lowest_sqnr_db = std::min(6.1, -10 * std::log10(2 - 2 * lowest));
+  Findings findings;
+  for (const OutputSimilarity& output : record.similarity->outputs) {
+    if (output.cosine < lowest) {
+      findings.push_back({Gate::failed, fmt::format("output '{}' has a cosine similarity of {:.5f}",
+                                                    output.name, output.cosine)});
+    } else if (output.sqnr_db.value_or(lowest_sqnr_db) < lowest_sqnr_db) {
+      // A wrong scale leaves the cosine at 1.
+      findings.push_back(
+          {Gate::failed, fmt::format("output '{}' has another scale: its SQNR is {:.1f} dB",
+                                     output.name, output.sqnr_db.value())});
+    }
+  }
+  return findings;
+}
+
+std::optional<Finding> judge_finiteness(const Record& record, const Record* baseline) {
+  if (!has_warning(record, "non_finite_output")) return std::nullopt;
+  if (baseline == nullptr)
+    return {{.text = "its outputs have NaN or infinity. Give real data with --input, or if they "
+                     "are meant, `compare` it with a model that has the same"}};
+  if (!baseline->non_finite_digest)
+    return {{Gate::failed, "its outputs have NaN or infinity, and the baseline's have none"}};
+  if (baseline->non_finite_digest == record.non_finite_digest) return std::nullopt;
+  return {{.text = "its outputs have NaN or infinity in other places than the baseline's"}};
+}
+
+// Figures that rest on a guess can neither pass a gate nor fail it.
+std::optional<Finding> judge_guesses(const Record& record, const Record* baseline) {
+  const Record& guessed = record.guesses.empty() && baseline != nullptr ? *baseline : record;
+  if (guessed.guesses.empty()) return std::nullopt;
+  return {{.text = fmt::format("{} cost rests on a guess. Give {}",
+                               &guessed == &record ? "its" : "the baseline's",
+                               join(guessed.guesses, " "))}};
+}
+
+class Judge {
+ public:
+  Judge(const Gates& gates, const std::vector<Record>& records, std::string& complaints)
+      : gates_(gates), records_(records), settings_(records), complaints_(complaints) {}
+
+  Gate judge_all() {
+    // The change that mends a budget must not fail because the old model is past it.
+    const std::size_t spared = gates_.is_relative() ? gates_.old_points : 0;
+    for (std::size_t i = spared; i < records_.size(); ++i) judge_one(i);
+    return worst_;
+  }
+
+ private:
+  const Record* baseline_of(std::size_t i) const {
+    if (i < gates_.old_points) return successor_with_same_outputs(i);
+    const auto& versus = records_[i].versus_baseline;
+    return gates_.is_comparison && versus ? &records_.at(versus->index.value()) : nullptr;
+  }
+
+  // NaN or infinity in an old model's outputs does no harm if a new model has the same.
+  const Record* successor_with_same_outputs(std::size_t i) const {
+    const auto found = std::ranges::find_if(records_, [&](const Record& other) {
+      return other.versus_baseline && other.versus_baseline->index == i &&
+             other.non_finite_digest == records_[i].non_finite_digest;
+    });
+    return found == records_.end() ? nullptr : &*found;
+  }
+
+  void judge_one(std::size_t i) {
+    const Record& record = records_[i];
+    const Record* baseline = baseline_of(i);
+    const bool is_rival = gates_.is_relative() && baseline != nullptr;
+    if (gates_.budgets.empty() && !is_rival) return;
+    if (const auto finding = judge_finiteness(record, baseline)) note(i, "", {*finding});
+    if (const auto finding = judge_guesses(record, is_rival ? baseline : nullptr))
+      return note(i, "", {*finding});
+    note_failed_passes(i, record, "its");
+    for (const Budget& budget : gates_.budgets) note(i, budget.text(), budget.judge(record));
+    if (!is_rival) return;
+    note_failed_passes(i, *baseline, "the baseline's");
+    if (const auto& allowance = gates_.allowed_slowdown) {
+      note(i, "--fail-if-slower " + format_percent(*allowance),
+           judge_slowdown(record, *baseline, *allowance));
+    }
+    if (const auto& lowest = gates_.lowest_cosine)
+      note(i, fmt::format("--min-similarity {}", *lowest), judge_similarity(record, *lowest));
+  }
+
+  void note_failed_passes(std::size_t i, const Record& record, std::string_view whose) {
+    for (const auto& [field, error] : record.failed_passes)
+      note(i, "", {{.text = fmt::format("{} pass for {} failed: {}", whose, field, error)}});
+  }
+
+  void note(std::size_t i, const std::string& gate, const Findings& findings) {
+    for (const auto& [outcome, text] : findings) {
+      worst_ = std::max(worst_, outcome);
+      complaints_ +=
+          fmt::format("gate {}: {}{}: {}\n", outcome == Gate::failed ? "failed" : "undecided",
+                      gate.empty() ? "" : gate + ": ", settings_.label(i), one_line(text));
+    }
+  }
+
+  const Gates& gates_;
+  const std::vector<Record>& records_;
+  VaryingSettings settings_;
+  std::string& complaints_;
+  Gate worst_ = Gate::passed;
+};
+
+}  // namespace
+
+void Gates::ask_of(Method& method) const {
+  method.is_gated = !budgets.empty() || allowed_slowdown;
+  if (allowed_slowdown) method.limits.push_back({"slowdown", 1 + *allowed_slowdown});
+  for (const Budget& budget : budgets) {
+    method.energy |= budget.needs_energy();
+    const std::optional<Limit> limit = budget.limit();
+    if (!limit) continue;
+    method.limits.push_back(*limit);
+    if (limit->figure == "missed") {
+      if (!method.pace) throw BadInput("--fail-if '{}' needs --pace", budget.text());
+    } else if (const auto share = allowed_share(*limit)) {
+      method.min_samples = std::max(method.min_samples, stats::calls_to_bound(*share));
+    }
+  }
+}
+
+stats::Gate Gates::judge(const std::vector<Record>& records, std::string& complaints) const {
+  if (empty()) return Gate::passed;
+  if (!records.empty()) return Judge(*this, records, complaints).judge_all();
+  complaints += "gate undecided: there is no record to judge\n";
+  return Gate::undecided;
+}
+
+}  // namespace infermeter

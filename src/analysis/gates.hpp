@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/gate.hpp"
+
+namespace infermeter {
+
+// All the gates of one command.
+struct Gates {
+  std::vector<Budget> budgets;
+  std::optional<double> allowed_slowdown;
+  std::optional<double> lowest_cosine;
+  bool is_comparison = false;  // The records are those of one `compare`, in its order.
+  // In a comparison of several models, so many records at the start are the first model's.
+  std::size_t old_points = 0;
+
+  bool is_relative() const { return allowed_slowdown || lowest_cosine; }
+  bool empty() const { return budgets.empty() && !is_relative(); }
+
+  // Makes the method collect the evidence that the gates need. Throws BadInput.
+  void ask_of(Method& method) const;
+
+  // The worst outcome. `complaints` gets a line for each finding.
+  stats::Gate judge(const std::vector<Record>& records, std::string& complaints) const;
+};
+
+}  // namespace infermeter

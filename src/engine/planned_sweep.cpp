@@ -1,0 +1,189 @@
+#include "engine/planned_sweep.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/machine/target.hpp"
+#include "base/system/child_process.hpp"
+#include "base/system/cores.hpp"
+#include "base/text.hpp"
+#include "networks/networks.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+namespace {
+
+// A millisecond or two on a desktop core, mostly in convolutions. Smaller networks are more easily
+// disturbed than those that they would correct.
+constexpr const char* reference_network = "nb201:9";
+
+// On the CPU, one reference serves all runtimes, so that their corrected figures compare.
+std::optional<Point> reference_for(const Point& point) {
+  if (is_over_tvm_rpc(point.target)) return std::nullopt;
+  const bool on_cpu = point.device == "cpu";
+  const RuntimeDeclaration* runtime =
+      on_cpu ? default_runtime_for("onnx") : &runtime_named(point.runtime);
+  if (runtime == nullptr || !has(runtime->formats, "onnx")) return std::nullopt;
+  return Point{.model = reference_network,
+               .runtime = runtime->name,
+               .runtime_path = on_cpu ? std::nullopt : point.runtime_path,
+               .device = point.device,
+               .target = point.target};
+}
+
+std::string device_and_install(const Point& point) {
+  return join({point.target, point.device, point.runtime, point.runtime_path.value_or("")}, "\n");
+}
+
+class Planner {
+ public:
+  Planner(const Method& method, const std::string& sysfs, Preparer& preparer, const Access& access,
+          Contacts* lasting)
+      : method_(method),
+        sysfs_(sysfs),
+        preparer_(preparer),
+        access_(access),
+        contacts_(lasting != nullptr ? *lasting : own_contacts_) {}
+
+  Itinerary plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
+    const auto is_excluded = [&](const Point& point) {
+      return std::ranges::any_of(exclusions, [&](const auto& rule) { return rule.covers(point); });
+    };
+    itinerary_.excluded = std::erase_if(points, is_excluded);
+    const bool at_once = std::ranges::all_of(points, Preparer::is_light);
+    std::vector<Stop> stops;
+    stops.reserve(points.size());
+    for (Point& point : points) {
+      survey(point);
+      const std::size_t lane = lane_of(point);
+      stops.push_back({.point = std::move(point), .lane = lane});
+    }
+    examine_all(stops, at_once);
+    std::set<std::string> known;
+    for (Stop& stop : stops) {
+      Point in_effect = stop.point;
+      in_effect.batch = stop.batch;
+      in_effect.threads = threads_for(stop.point, itinerary_.lanes[stop.lane].platform);
+      in_effect.precision = stop.precision;
+      in_effect.sizes = stop.circumstances.sizes;
+      if (is_excluded(in_effect)) {
+        ++itinerary_.excluded;
+      } else if (!known.insert(key_in(nullptr, stop.identity, stop.circumstances)).second) {
+        ++itinerary_.repeated;
+      } else {
+        itinerary_.stops.push_back(std::move(stop));
+      }
+    }
+    if (itinerary_.stops.empty()) throw BadInput("the exclusions leave nothing to measure");
+    return std::move(itinerary_);
+  }
+
+ private:
+  std::size_t lane_of(const Point& point) {
+    const std::optional<Point> reference = reference_for(point);
+    const std::string key = device_and_install(reference.value_or(point));
+    const auto [position, is_new] = lanes_.try_emplace(key, lanes_.size());
+    if (!is_new) return position->second;
+    if (!contacts_.lanes.contains(key)) contacts_.lanes.emplace(key, open_lane(point, reference));
+    itinerary_.lanes.push_back(contacts_.lanes.at(key));
+    return position->second;
+  }
+
+  Lane open_lane(const Point& point, const std::optional<Point>& reference) {
+    const std::shared_ptr<Executor>& executor = contacts_.executors.at(point.target);
+    Lane lane{executor, executor->platform(sysfs_, method_.affinity), reference};
+    if (!reference) return lane;
+    const Subject checked = preparer_.check(*reference, lane.platform);
+    const Method method{.pin_clocks = method_.pin_clocks};
+    lane.reference_identity = identity_of(checked, method, lane.platform, survey(*reference));
+    // Otherwise the correction would take a variable's or a cap's effect for the machine's drift.
+    const Circumstances now = circumstances_of(checked, method, lane.platform);
+    if (now != Circumstances{.sizes = now.sizes})
+      lane.reference_identity = key_in(nullptr, lane.reference_identity, now);
+    if (&contacts_ != &own_contacts_)
+      lane.prepared_reference = preparer_.prepare(*reference, lane.platform);
+    return lane;
+  }
+
+  const Installation& survey(const Point& point) {
+    std::shared_ptr<Executor>& executor = contacts_.executors[point.target];
+    if (!executor) executor = reach_executor(point.target, access_);
+    const std::string key = device_and_install(point);
+    if (!contacts_.installations.contains(key))
+      contacts_.installations.emplace(key, executor->installation(point, method_));
+    return contacts_.installations.at(key);
+  }
+
+  // A file's analysis is rehearsed in a copy of this process, which is slow to make for each point.
+  void examine_all(std::vector<Stop>& stops, bool at_once) const {
+    if (at_once) return for_each_index(stops.size(), true, [&](auto i) { examine(stops[i]); });
+    std::set<std::string> opened;
+    std::vector<Stop*> of_open_files;
+    for (Stop& stop : stops) {
+      if (networks::expand_name(stop.point.model).empty() &&
+          !opened.insert(stop.point.model).second)
+        of_open_files.push_back(&stop);
+      else
+        examine(stop);
+    }
+    if (of_open_files.empty()) return;
+    rehearse_as_a_whole([&] {
+      for (Stop* stop : of_open_files) examine(*stop);
+    });
+  }
+
+  void examine(Stop& stop) const {
+    const Platform& platform = itinerary_.lanes[stop.lane].platform;
+    const Installation& installation = contacts_.installations.at(device_and_install(stop.point));
+    const Subject subject = preparer_.check(stop.point, platform);
+    stop.identity = identity_of(subject, method_, platform, installation);
+    stop.precision = subject.precision();
+    stop.batch = subject.batch;
+    stop.circumstances = circumstances_of(subject, method_, platform);
+    stop.model = subject.model;
+    stop.guesses = subject.guesses;
+    if (installation.runtime) stop.runtime_version = installation.runtime->version;
+    stop.bytes = std::max(subject.model.size_bytes,
+                          saturating_product(subject.model.parameters.value_or(0), sizeof(float)));
+    for (const InputPlan& input : subject.inputs)
+      stop.bytes += std::ssize(input.tensor.bytes.view());
+  }
+
+  const Method& method_;
+  const std::string& sysfs_;
+  Preparer& preparer_;
+  const Access& access_;
+  Itinerary itinerary_;
+  std::map<std::string, std::size_t> lanes_;
+  Contacts own_contacts_;
+  Contacts& contacts_;
+};
+
+}  // namespace
+
+void Itinerary::find_in(const Store* store, std::vector<std::string> tags) {
+  std::ranges::sort(tags);
+  bool has_bare_points = false;
+  for (Stop& stop : stops) {
+    stop.circumstances.tags = tags;
+    const std::string key = key_in(store, stop.identity, stop.circumstances);
+    has_bare_points |= key == stop.identity;
+    stop.identity = key;
+  }
+  // Points stored under their bare identities are on the untagged scale, so the rest must be too.
+  if (tags.empty() || has_bare_points) return;
+  // Tags may stand for a change to the machine, which a shared scale would cancel as drift.
+  for (Lane& lane : lanes) {
+    if (lane.reference)
+      lane.reference_identity = key_in(nullptr, lane.reference_identity, {.tags = tags});
+  }
+}
+
+Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
+                         const Method& method, const std::string& sysfs, Preparer& preparer,
+                         const Access& access, Contacts* contacts) {
+  return Planner(method, sysfs, preparer, access, contacts).plan(std::move(points), exclusions);
+}
+
+}  // namespace infermeter

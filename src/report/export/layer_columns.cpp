@@ -1,0 +1,61 @@
+#include "report/export/layer_columns.hpp"
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr std::array of_record{"model",     "runtime",    "runtime_version", "tuning", "device",
+                               "precision", "batch",      "threads",         "sizes",  "options",
+                               "host",      "started_at", "median_ms"};
+
+using L = const Layer&;
+struct LayerColumn {
+  const char* name;
+  Cell (*value)(L);
+};
+constexpr auto of_layer = std::to_array<LayerColumn>({
+    {"layer", [](L l) { return cell(l.name); }},
+    {"op", [](L l) { return cell(l.op); }},
+    {"kind", [](L l) { return cell(l.kind); }},
+    {"layer_device", [](L l) { return cell(l.device); }},
+    {"ms", [](L l) { return cell(l.ms); }},
+    {"ci_low_ms", [](L l) { return cell(l.ci_low); }},
+    {"ci_high_ms", [](L l) { return cell(l.ci_high); }},
+    {"share", [](L l) { return cell(l.share); }},
+    {"macs", [](L l) { return cell(l.macs); }},
+    {"bytes", [](L l) { return cell(l.bytes); }},
+    {"gmac_per_s", [](L l) { return cell(l.gmac_per_s); }},
+    {"first_run_ms", [](L l) { return cell(l.first_run_ms); }},
+    {"best", [](L l) { return cell(l.best); }},
+    {"nodes", [](L l) { return cell(join(l.nodes)); }},
+    {"kernels", [](L l) { return cell(join(l.kernels)); }},
+    {"error", [](L l) { return cell(l.error); }},
+    {"layer_precision", [](L l) { return cell(l.precision); }},
+});
+
+}  // namespace
+
+std::vector<std::string> layer_headings() {
+  std::vector<std::string> headings(of_record.begin(), of_record.end());
+  headings.emplace_back("method");
+  for (const LayerColumn& column : of_layer) headings.emplace_back(column.name);
+  return headings;
+}
+
+std::vector<std::vector<Cell>> layer_rows(const Record& record) {
+  if (!record.layers) return {};
+  std::vector<Cell> start;
+  start.reserve(of_record.size() + 1);
+  for (const char* name : of_record) start.push_back(column_named(name).value(record));
+  start.emplace_back(record.layer_pass.value().isolated ? "isolated" : "in place");
+  std::vector<Layer> layers = *record.layers;
+  layers.push_back({.name = "unattributed", .ms = record.unattributed_ms, .kind = "unattributed"});
+  std::vector<std::vector<Cell>> rows(layers.size(), start);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    for (const LayerColumn& column : of_layer) rows[i].push_back(column.value(layers[i]));
+  }
+  return rows;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/accuracy.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+// One page that holds its data, its scripts and Chart.js, and fetches nothing.
+std::string html_report(const std::vector<Record>& records, const std::string& title,
+                        const std::optional<AccuracyTable>& accuracy);
+
+}  // namespace infermeter
