@@ -16,7 +16,7 @@ constexpr std::size_t longest_request = 1'000'000;
 
 struct SessionRequest {
   MeasureOptions measure;
-  PaceRequest pace{.retry_failed = true, .one_by_one = true};
+  ScheduleRequest pace{.retry_failed = true, .one_by_one = true};
 
   explicit SessionRequest(const std::string& text) try {
     const Json request = parse_json(text);
@@ -30,7 +30,7 @@ struct SessionRequest {
     declare_visits(line, measure.method, pace);
     line.parse(arguments);
     measure.validate();
-    settle_pace(pace, measure);
+    settle_schedule(pace, measure);
     if (!measure.records.gates.empty())
       throw BadInput("--fail-if is for a command's exit status: test the record instead");
   } catch (const Json::exception& error) {
@@ -82,14 +82,14 @@ class SessionServer {
       return refusal_of(fmt::format(
           "a session measures one point at a time, and these are {}: use sweep", points.size()));
     }
-    Itinerary itinerary = make_itinerary(std::move(points), {}, options.method, options.sysfs,
-                                         preparer, options.access, &contacts_);
-    itinerary.find_in(&store_.value(), options.tags);
+    PlannedSweep planned_sweep = plan_sweep(std::move(points), {}, options.method, options.sysfs,
+                                            preparer, options.access, &contacts_);
+    planned_sweep.find_in(&store_.value(), options.tags);
     // The user may yet install a runtime that is missing.
     std::erase_if(contacts_.installations, [](const auto& each) { return !each.second.runtime; });
-    const Pace pace(request.pace, 1);
-    Sweep sweep(itinerary, pace, {options.method, options.sysfs, options.tags, 0, true}, preparer,
-                *store_);
+    const Schedule pace(request.pace, 1);
+    Sweep sweep(planned_sweep, pace, {options.method, options.sysfs, options.tags, 0, true},
+                preparer, *store_);
     sweep.run([](const SweepProgress& /*unheard*/) {});
     const bool with_samples = options.records.samples;
     return Json::parse(

@@ -16,19 +16,19 @@
 namespace infermeter::cli {
 namespace {
 
-Itinerary plan_itinerary(const SweepOptions& options, Preparer& preparer) try {
+PlannedSweep planned_sweep_of(const SweepOptions& options, Preparer& preparer) try {
   const MeasureOptions& measure = options.measure;
   std::vector<Point> points = grid_of(measure, preparer).points;
   std::optional<ProgressLine> line(std::in_place);
   line->show(0, fmt::format("checking {} points", points.size()));
-  Itinerary itinerary = make_itinerary(std::move(points), options.exclusions, measure.method,
-                                       measure.sysfs, preparer, measure.access);
+  PlannedSweep planned_sweep = plan_sweep(std::move(points), options.exclusions, measure.method,
+                                          measure.sysfs, preparer, measure.access);
   line.reset();
-  if (itinerary.repeated > 0) {
+  if (planned_sweep.repeated > 0) {
     fmt::print(stderr, "note: points that repeat others are measured once: {}\n",
-               itinerary.repeated);
+               planned_sweep.repeated);
   }
-  return itinerary;
+  return planned_sweep;
 } catch (const BadInput& error) {
   throw BadInput("{}", options.located(error.what()));
 }
@@ -39,17 +39,17 @@ std::string state_of(const std::optional<Record>& stored, int owed) {
   return owed > 0 ? "incomplete" : "stored";
 }
 
-Exit print_dry_run(const SweepOptions& options, Itinerary& itinerary, const Pace& pace) {
+Exit print_dry_run(const SweepOptions& options, PlannedSweep& planned_sweep, const Schedule& pace) {
   const RecordOptions& output = options.measure.records;
   std::optional<Store> store;
   if (exists(output.store_path())) store.emplace(Store::open_for_reading(output.store_path()));
-  itinerary.find_in(store ? &*store : nullptr, options.measure.tags);
+  planned_sweep.find_in(store ? &*store : nullptr, options.measure.tags);
   Json points = Json::array();
   std::vector<Row> rows{{"model", "runtime", "device", "precision", "batch", "threads", "other",
                          "state", "visits to make"}};
   std::int64_t visits = 0;
   std::int64_t fewest_visits = 0;
-  for (const Stop& stop : itinerary.stops) {
+  for (const PlannedPoint& stop : planned_sweep.stops) {
     const auto stored = store ? store->standing(stop.identity) : std::nullopt;
     const int owed = pace.visits_owed(stored ? &*stored : nullptr);
     visits += owed;
@@ -75,14 +75,14 @@ Exit print_dry_run(const SweepOptions& options, Itinerary& itinerary, const Pace
   }
   if (output.json) {
     print_json_results({}, output,
-                       {{"points", std::move(points)}, {"excluded", itinerary.excluded}});
+                       {{"points", std::move(points)}, {"excluded", planned_sweep.excluded}});
     return Exit::done;
   }
   fmt::print(
       "{}\n{} points, and {} excluded. {} visits to make, which take at least {}; slow models, "
       "gates, output checks, --energy and --pace add to that.\n",
-      format_captioned("", rows, "llllrrllr", output.markup()), itinerary.stops.size(),
-      itinerary.excluded, visits, format_time_span(pace.visit_length() * fewest_visits));
+      format_captioned("", rows, "llllrrllr", output.markup()), planned_sweep.stops.size(),
+      planned_sweep.excluded, visits, format_time_span(pace.visit_length() * fewest_visits));
   return Exit::done;
 }
 
@@ -110,14 +110,14 @@ Exit sweep_command(const Arguments& arguments) {
   const MeasureOptions& measure = options.measure;
   const RecordOptions& output = measure.records;
   Preparer preparer({measure.method.compile_timeout});
-  Itinerary itinerary;
-  ask_or_print_error(output.json, [&] { itinerary = plan_itinerary(options, preparer); });
-  const Pace pace(options.pace, itinerary.stops.size());
-  if (options.dry_run) return print_dry_run(options, itinerary, pace);
+  PlannedSweep planned_sweep;
+  ask_or_print_error(output.json, [&] { planned_sweep = planned_sweep_of(options, preparer); });
+  const Schedule pace(options.pace, planned_sweep.stops.size());
+  if (options.dry_run) return print_dry_run(options, planned_sweep, pace);
 
   Store store = Store::open_for_writing(output.store_path());
-  itinerary.find_in(&store, measure.tags);
-  Sweep sweep(itinerary, pace,
+  planned_sweep.find_in(&store, measure.tags);
+  Sweep sweep(planned_sweep, pace,
               {measure.method, measure.sysfs, measure.tags,
                options.order_seed.value_or(std::random_device()())},
               preparer, store);
@@ -131,7 +131,7 @@ Exit sweep_command(const Arguments& arguments) {
   }
 
   const bool with_samples =
-      output.json ? output.samples : itinerary.stops.size() <= most_rows_in_grid;
+      output.json ? output.samples : planned_sweep.stops.size() <= most_rows_in_grid;
   const std::vector<Record> records =
       sweep.records(with_samples ? Store::Samples::include : Store::Samples::omit);
   if (output.json) {
@@ -146,7 +146,7 @@ Exit sweep_command(const Arguments& arguments) {
       return is_reused(record) && has_error(record);
     };
     fmt::print(stderr, "note: {} of {} points were in the store already{}\n", reused,
-               itinerary.stops.size(),
+               planned_sweep.stops.size(),
                std::ranges::any_of(records, failed_before)
                    ? "; --retry-failed visits the failed ones again"
                    : "");

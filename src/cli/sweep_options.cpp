@@ -16,7 +16,7 @@ bool is_plan(Text argument) { return lower_case(argument).ends_with(".toml"); }
 
 }  // namespace
 
-void declare_visits(CommandLine& line, Method& method, PaceRequest& pace) {
+void declare_visits(CommandLine& line, Method& method, ScheduleRequest& pace) {
   line.flag("--layers", method.layers, "Also keep each point's layers, timed in place");
   line.option("--repetitions", "N", "Visits that each point is to have, stored ones included",
               [&](Text text) { pace.repetitions = static_cast<int>(parse_count(text, 1, 1000)); });
@@ -24,7 +24,7 @@ void declare_visits(CommandLine& line, Method& method, PaceRequest& pace) {
             "Start a worker for every visit, for load time and memory");
 }
 
-void settle_pace(PaceRequest& pace, const MeasureOptions& measure) {
+void settle_schedule(ScheduleRequest& pace, const MeasureOptions& measure) {
   if (measure.method.sustain)
     throw BadInput("--sustain is for run and compare: a sweep's visits are short");
   if (measure.budget_given) pace.budget = measure.method.budget;
@@ -60,7 +60,7 @@ bool SweepOptions::parse(const Arguments& arguments) {
   exclusion_places_.assign(exclusions.size(), "--exclude");
   apply_plan(line);
   measure.validate();
-  settle_pace(pace, measure);
+  settle_schedule(pace, measure);
   measure.models = expand_models(measure.models);
   for (std::size_t i = 0; i < exclusions.size(); ++i) {
     if (exclusion_places_[i].empty()) continue;

@@ -13,15 +13,15 @@
 namespace infermeter::cli {
 
 // --layers, --repetitions and --fresh-workers.
-void declare_visits(CommandLine& line, Method& method, PaceRequest& pace);
+void declare_visits(CommandLine& line, Method& method, ScheduleRequest& pace);
 // After parsing. Throws BadInput.
-void settle_pace(PaceRequest& pace, const MeasureOptions& measure);
+void settle_schedule(ScheduleRequest& pace, const MeasureOptions& measure);
 
 // What `sweep` is asked for, by flags and by a plan.
 class SweepOptions {
  public:
   MeasureOptions measure;
-  PaceRequest pace;
+  ScheduleRequest pace;
   std::vector<Exclusion> exclusions;
   std::optional<std::uint64_t> order_seed;
   bool dry_run = false;

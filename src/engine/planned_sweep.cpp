@@ -46,64 +46,65 @@ class Planner {
         access_(access),
         contacts_(lasting != nullptr ? *lasting : own_contacts_) {}
 
-  Itinerary plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
+  PlannedSweep plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
     const auto is_excluded = [&](const Point& point) {
       return std::ranges::any_of(exclusions, [&](const auto& rule) { return rule.covers(point); });
     };
-    itinerary_.excluded = std::erase_if(points, is_excluded);
+    planned_.excluded = std::erase_if(points, is_excluded);
     const bool at_once = std::ranges::all_of(points, Preparer::is_light);
-    std::vector<Stop> stops;
+    std::vector<PlannedPoint> stops;
     stops.reserve(points.size());
     for (Point& point : points) {
       survey(point);
-      const std::size_t lane = lane_of(point);
-      stops.push_back({.point = std::move(point), .lane = lane});
+      const std::size_t group = group_of(point);
+      stops.push_back({.point = std::move(point), .group = group});
     }
     examine_all(stops, at_once);
     std::set<std::string> known;
-    for (Stop& stop : stops) {
+    for (PlannedPoint& stop : stops) {
       Point in_effect = stop.point;
       in_effect.batch = stop.batch;
-      in_effect.threads = threads_for(stop.point, itinerary_.lanes[stop.lane].platform);
+      in_effect.threads = threads_for(stop.point, planned_.groups[stop.group].platform);
       in_effect.precision = stop.precision;
       in_effect.sizes = stop.circumstances.sizes;
       if (is_excluded(in_effect)) {
-        ++itinerary_.excluded;
+        ++planned_.excluded;
       } else if (!known.insert(key_in(nullptr, stop.identity, stop.circumstances)).second) {
-        ++itinerary_.repeated;
+        ++planned_.repeated;
       } else {
-        itinerary_.stops.push_back(std::move(stop));
+        planned_.stops.push_back(std::move(stop));
       }
     }
-    if (itinerary_.stops.empty()) throw BadInput("the exclusions leave nothing to measure");
-    return std::move(itinerary_);
+    if (planned_.stops.empty()) throw BadInput("the exclusions leave nothing to measure");
+    return std::move(planned_);
   }
 
  private:
-  std::size_t lane_of(const Point& point) {
+  std::size_t group_of(const Point& point) {
     const std::optional<Point> reference = reference_for(point);
     const std::string key = device_and_install(reference.value_or(point));
-    const auto [position, is_new] = lanes_.try_emplace(key, lanes_.size());
+    const auto [position, is_new] = groups_.try_emplace(key, groups_.size());
     if (!is_new) return position->second;
-    if (!contacts_.lanes.contains(key)) contacts_.lanes.emplace(key, open_lane(point, reference));
-    itinerary_.lanes.push_back(contacts_.lanes.at(key));
+    if (!contacts_.groups.contains(key))
+      contacts_.groups.emplace(key, open_group(point, reference));
+    planned_.groups.push_back(contacts_.groups.at(key));
     return position->second;
   }
 
-  Lane open_lane(const Point& point, const std::optional<Point>& reference) {
+  DeviceGroup open_group(const Point& point, const std::optional<Point>& reference) {
     const std::shared_ptr<Executor>& executor = contacts_.executors.at(point.target);
-    Lane lane{executor, executor->platform(sysfs_, method_.affinity), reference};
-    if (!reference) return lane;
-    const Subject checked = preparer_.check(*reference, lane.platform);
+    DeviceGroup group{executor, executor->platform(sysfs_, method_.affinity), reference};
+    if (!reference) return group;
+    const Subject checked = preparer_.check(*reference, group.platform);
     const Method method{.pin_clocks = method_.pin_clocks};
-    lane.reference_identity = identity_of(checked, method, lane.platform, survey(*reference));
+    group.reference_identity = identity_of(checked, method, group.platform, survey(*reference));
     // Otherwise the correction would take a variable's or a cap's effect for the machine's drift.
-    const Circumstances now = circumstances_of(checked, method, lane.platform);
+    const Circumstances now = circumstances_of(checked, method, group.platform);
     if (now != Circumstances{.sizes = now.sizes})
-      lane.reference_identity = key_in(nullptr, lane.reference_identity, now);
+      group.reference_identity = key_in(nullptr, group.reference_identity, now);
     if (&contacts_ != &own_contacts_)
-      lane.prepared_reference = preparer_.prepare(*reference, lane.platform);
-    return lane;
+      group.prepared_reference = preparer_.prepare(*reference, group.platform);
+    return group;
   }
 
   const Installation& survey(const Point& point) {
@@ -116,11 +117,11 @@ class Planner {
   }
 
   // A file's analysis is rehearsed in a copy of this process, which is slow to make for each point.
-  void examine_all(std::vector<Stop>& stops, bool at_once) const {
+  void examine_all(std::vector<PlannedPoint>& stops, bool at_once) const {
     if (at_once) return for_each_index(stops.size(), true, [&](auto i) { examine(stops[i]); });
     std::set<std::string> opened;
-    std::vector<Stop*> of_open_files;
-    for (Stop& stop : stops) {
+    std::vector<PlannedPoint*> of_open_files;
+    for (PlannedPoint& stop : stops) {
       if (networks::expand_name(stop.point.model).empty() &&
           !opened.insert(stop.point.model).second)
         of_open_files.push_back(&stop);
@@ -129,12 +130,12 @@ class Planner {
     }
     if (of_open_files.empty()) return;
     rehearse_as_a_whole([&] {
-      for (Stop* stop : of_open_files) examine(*stop);
+      for (PlannedPoint* stop : of_open_files) examine(*stop);
     });
   }
 
-  void examine(Stop& stop) const {
-    const Platform& platform = itinerary_.lanes[stop.lane].platform;
+  void examine(PlannedPoint& stop) const {
+    const Platform& platform = planned_.groups[stop.group].platform;
     const Installation& installation = contacts_.installations.at(device_and_install(stop.point));
     const Subject subject = preparer_.check(stop.point, platform);
     stop.identity = identity_of(subject, method_, platform, installation);
@@ -154,18 +155,18 @@ class Planner {
   const std::string& sysfs_;
   Preparer& preparer_;
   const Access& access_;
-  Itinerary itinerary_;
-  std::map<std::string, std::size_t> lanes_;
+  PlannedSweep planned_;
+  std::map<std::string, std::size_t> groups_;
   Contacts own_contacts_;
   Contacts& contacts_;
 };
 
 }  // namespace
 
-void Itinerary::find_in(const Store* store, std::vector<std::string> tags) {
+void PlannedSweep::find_in(const Store* store, std::vector<std::string> tags) {
   std::ranges::sort(tags);
   bool has_bare_points = false;
-  for (Stop& stop : stops) {
+  for (PlannedPoint& stop : stops) {
     stop.circumstances.tags = tags;
     const std::string key = key_in(store, stop.identity, stop.circumstances);
     has_bare_points |= key == stop.identity;
@@ -174,15 +175,15 @@ void Itinerary::find_in(const Store* store, std::vector<std::string> tags) {
   // Points stored under their bare identities are on the untagged scale, so the rest must be too.
   if (tags.empty() || has_bare_points) return;
   // Tags may stand for a change to the machine, which a shared scale would cancel as drift.
-  for (Lane& lane : lanes) {
-    if (lane.reference)
-      lane.reference_identity = key_in(nullptr, lane.reference_identity, {.tags = tags});
+  for (DeviceGroup& group : groups) {
+    if (group.reference)
+      group.reference_identity = key_in(nullptr, group.reference_identity, {.tags = tags});
   }
 }
 
-Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
-                         const Method& method, const std::string& sysfs, Preparer& preparer,
-                         const Access& access, Contacts* contacts) {
+PlannedSweep plan_sweep(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
+                        const Method& method, const std::string& sysfs, Preparer& preparer,
+                        const Access& access, Contacts* contacts) {
   return Planner(method, sysfs, preparer, access, contacts).plan(std::move(points), exclusions);
 }
 

@@ -13,7 +13,7 @@
 namespace infermeter {
 
 // A device on a target, and the reference network that corrects the points on it.
-struct Lane {
+struct DeviceGroup {
   std::shared_ptr<Executor> executor;
   Platform platform;
   std::optional<Point> reference;
@@ -21,13 +21,13 @@ struct Lane {
   std::optional<Subject> prepared_reference;  // Only if it is to serve several itineraries.
 };
 
-struct Stop {
+struct PlannedPoint {
   Point point;           // As requested.
   std::string identity;  // After `find_in`, this is its key in the store.
   Circumstances circumstances;
   ModelIdentity model;
   std::vector<std::string> guesses;
-  std::size_t lane = 0;
+  std::size_t group = 0;
   std::string precision;
   std::int64_t batch = 1;
   std::optional<std::string> runtime_version;
@@ -35,9 +35,9 @@ struct Stop {
 };
 
 // A sweep's distinct points, in the order of its plan.
-struct Itinerary {
-  std::vector<Lane> lanes;
-  std::vector<Stop> stops;
+struct PlannedSweep {
+  std::vector<DeviceGroup> groups;
+  std::vector<PlannedPoint> stops;
   std::size_t excluded = 0;
   std::size_t repeated = 0;
 
@@ -50,12 +50,12 @@ struct Itinerary {
 struct Contacts {
   std::map<std::string, std::shared_ptr<Executor>> executors;
   std::map<std::string, Installation> installations;
-  std::map<std::string, Lane> lanes;
+  std::map<std::string, DeviceGroup> groups;
 };
 
 // Finds any bad input, and asks the targets for their runtimes' versions. Throws BadInput.
-Itinerary make_itinerary(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
-                         const Method& method, const std::string& sysfs, Preparer& preparer,
-                         const Access& access = {}, Contacts* contacts = nullptr);
+PlannedSweep plan_sweep(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
+                        const Method& method, const std::string& sysfs, Preparer& preparer,
+                        const Access& access = {}, Contacts* contacts = nullptr);
 
 }  // namespace infermeter

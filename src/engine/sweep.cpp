@@ -20,15 +20,15 @@ constexpr double revisited_share = 0.2;
 
 }  // namespace
 
-Sweep::Sweep(const Itinerary& itinerary, const Pace& pace, SweepSettings settings,
+Sweep::Sweep(const PlannedSweep& planned_sweep, const Schedule& pace, SweepSettings settings,
              Preparer& preparer, Store& store)
-    : itinerary_(itinerary),
+    : planned_(planned_sweep),
       pace_(pace),
       settings_(std::move(settings)),
       preparer_(preparer),
       store_(store),
       order_(settings_.order_seed),
-      standings_(itinerary.stops.size()) {
+      standings_(planned_sweep.stops.size()) {
   settings_.method.budget = pace.budget();
 }
 
@@ -43,7 +43,7 @@ void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
     }
     std::shuffle(pass.begin(), pass.end(), order_);
     const auto queued = std::stable_partition(pass.begin(), pass.end(), [&](std::size_t stop) {
-      return itinerary_.lanes[itinerary_.stops[stop].lane].executor->queue() == nullptr;
+      return planned_.groups[planned_.stops[stop].group].executor->queue() == nullptr;
     });
     spread({queued, pass.end()});
     pass.erase(queued, pass.end());
@@ -64,7 +64,7 @@ void Sweep::review(std::size_t stop, const Record* stored) {
 // been read less well. What this sweep knows of it holds now, and so does its number of
 // repetitions.
 void Sweep::adopt(std::size_t stop) {
-  const Stop& planned = itinerary_.stops[stop];
+  const PlannedPoint& planned = planned_.stops[stop];
   std::optional<Record> stored = store_.standing(planned.identity);
   const auto words_of = [](const Point& point) {
     return std::tie(point.model, point.shapes, point.dims, point.inputs);
@@ -98,24 +98,24 @@ void Sweep::adopt(std::size_t stop) {
 }
 
 void Sweep::refresh(std::size_t stop) {
-  const auto stored = store_.standing(itinerary_.stops[stop].identity);
+  const auto stored = store_.standing(planned_.stops[stop].identity);
   review(stop, stored ? &*stored : nullptr);
 }
 
-// The last stop of the pass, and some before it that share its lane.
+// The last stop of the pass, and some before it that share its group.
 std::vector<std::size_t> Sweep::take_next_tour(std::vector<std::size_t>& pass) {
-  const std::size_t lane = itinerary_.stops[pass.back()].lane;
+  const std::size_t group = planned_.stops[pass.back()].group;
   std::vector<std::size_t> tour;
   std::int64_t bytes = 0;
   for (auto at = std::ssize(pass) - 1; at >= 0; --at) {
     const std::size_t stop = pass[at];
-    if (itinerary_.stops[stop].lane != lane) continue;
+    if (planned_.stops[stop].group != group) continue;
     pass.erase(pass.begin() + at);
     // Another process may have visited it.
     refresh(stop);
     if (standings_[stop].owed == 0) continue;
     tour.push_back(stop);
-    bytes += itinerary_.stops[stop].bytes;
+    bytes += planned_.stops[stop].bytes;
     if (tour.size() == most_stops_per_tour || bytes > most_bytes_per_tour) break;
   }
   return tour;
@@ -123,9 +123,9 @@ std::vector<std::size_t> Sweep::take_next_tour(std::vector<std::size_t>& pass) {
 
 // What goes wrong is the subject's `error`.
 Subject Sweep::prepare(std::size_t stop) const {
-  const Stop& planned = itinerary_.stops[stop];
+  const PlannedPoint& planned = planned_.stops[stop];
   try {
-    Subject subject = preparer_.prepare(planned.point, itinerary_.lanes[planned.lane].platform);
+    Subject subject = preparer_.prepare(planned.point, planned_.groups[planned.group].platform);
     if (standings_[stop].vetted) subject.reference.reset();
     return subject;
   } catch (const std::exception& error) {
@@ -137,31 +137,31 @@ Subject Sweep::prepare(std::size_t stop) const {
   }
 }
 
-Job Sweep::job_for(std::size_t lane) {
+Job Sweep::job_for(std::size_t group) {
   Job job{{},
           settings_.method,
           settings_.sysfs,
-          Tour{.visit_length = pace_.visit_length(),
-               .samples_per_visit = pace_.samples_per_visit(),
-               .reuse_workers = pace_.reuses_workers(),
-               .keeps_workers = settings_.keeps_workers}};
-  const Lane& planned = itinerary_.lanes[lane];
+          VisitPlan{.visit_length = pace_.visit_length(),
+                    .samples_per_visit = pace_.samples_per_visit(),
+                    .reuse_workers = pace_.reuses_workers(),
+                    .keeps_workers = settings_.keeps_workers}};
+  const DeviceGroup& planned = planned_.groups[group];
   if (!planned.reference) return job;
-  if (!references_.contains(lane))
-    references_[lane] = planned.prepared_reference
-                            ? *planned.prepared_reference
-                            : preparer_.prepare(*planned.reference, planned.platform);
-  job.tour->reference = references_[lane];
+  if (!references_.contains(group))
+    references_[group] = planned.prepared_reference
+                             ? *planned.prepared_reference
+                             : preparer_.prepare(*planned.reference, planned.platform);
+  job.visits->reference = references_[group];
   return job;
 }
 
 void Sweep::visit_all(const std::vector<std::size_t>& stops) {
   if (stops.empty()) return;
-  const Lane& lane = itinerary_.lanes[itinerary_.stops[stops.front()].lane];
-  Job job = job_for(itinerary_.stops[stops.front()].lane);
+  const DeviceGroup& group = planned_.groups[planned_.stops[stops.front()].group];
+  Job job = job_for(planned_.stops[stops.front()].group);
   job.subjects.resize(stops.size());
   const auto is_light = [&](std::size_t stop) {
-    return Preparer::is_light(itinerary_.stops[stop].point);
+    return Preparer::is_light(planned_.stops[stop].point);
   };
   for_each_index(stops.size(), std::ranges::all_of(stops, is_light),
                  [&](std::size_t i) { job.subjects[i] = prepare(stops[i]); });
@@ -169,20 +169,20 @@ void Sweep::visit_all(const std::vector<std::size_t>& stops) {
   std::map<std::size_t, InPlace> layers;
   for (std::size_t i = 0; i < stops.size() && settings_.method.layers; ++i) {
     if (standings_[stops[i]].lacks_layers && !job.subjects[i].error)
-      layers.try_emplace(i, job.subjects[i], preparer_, lane.platform);
+      layers.try_emplace(i, job.subjects[i], preparer_, group.platform);
   }
   const auto on_visit = [&](std::size_t subject, Record visit) {
     // Saving it would file another model's figures under this one's identity.
-    preparer_.require_unchanged(itinerary_.stops[stops.at(subject)].point);
+    preparer_.require_unchanged(planned_.stops[stops.at(subject)].point);
     if (layers.contains(subject)) layers.at(subject).finish(visit);
     commit(stops.at(subject), std::move(visit));
   };
-  lane.executor->submit_tour(std::move(job), on_visit).get();
+  group.executor->submit_visits(std::move(job), on_visit).get();
 }
 
 Record Sweep::with_stored(std::size_t stop, std::optional<Record> earlier, Record visit) const {
-  const Stop& planned = itinerary_.stops[stop];
-  const Lane& lane = itinerary_.lanes[planned.lane];
+  const PlannedPoint& planned = planned_.stops[stop];
+  const DeviceGroup& group = planned_.groups[planned.group];
   const int planned_before = earlier ? earlier->sweep.value().planned_visits : 0;
   const std::string scale = earlier ? earlier->sweep->reference_identity : "";
   const bool revisited = earlier && earlier->sweep->revisited;
@@ -191,8 +191,8 @@ Record Sweep::with_stored(std::size_t stop, std::optional<Record> earlier, Recor
   SweepState& sweep = record.sweep.value();
   sweep.point = planned.identity;
   // A point's reference times are all on the scale that its first visit had.
-  sweep.reference_identity = scale.empty() ? lane.reference_identity : scale;
-  if (lane.reference) sweep.reference = lane.reference->model + " on " + lane.reference->runtime;
+  sweep.reference_identity = scale.empty() ? group.reference_identity : scale;
+  if (group.reference) sweep.reference = group.reference->model + " on " + group.reference->runtime;
   sweep.planned_visits = pace_.planned_visits(record, planned_before);
   sweep.revisited = revisited;
   return record;
@@ -200,7 +200,7 @@ Record Sweep::with_stored(std::size_t stop, std::optional<Record> earlier, Recor
 
 void Sweep::commit(std::size_t stop, Record visit) {
   const Record saved =
-      store_.update_point(itinerary_.stops[stop].identity, [&](std::optional<Record> earlier) {
+      store_.update_point(planned_.stops[stop].identity, [&](std::optional<Record> earlier) {
         Record record = with_stored(stop, std::move(earlier), std::move(visit));
         SweepState& sweep = record.sweep.value();
         if (!sweep.revisited && sweep.planned_visits == std::ssize(sweep.visits) &&
@@ -235,7 +235,7 @@ std::vector<Record> Sweep::records(Store::Samples samples) const {
   std::vector<Record> records;
   records.reserve(standings_.size());
   for (std::size_t stop = 0; stop < standings_.size(); ++stop) {
-    std::optional<Record> record = store_.point(itinerary_.stops[stop].identity, samples);
+    std::optional<Record> record = store_.point(planned_.stops[stop].identity, samples);
     if (!record) continue;
     record->reused = !standings_[stop].visited;
     records.push_back(std::move(*record));

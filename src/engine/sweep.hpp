@@ -24,17 +24,17 @@ struct SweepProgress {
   std::int64_t visits_left = 0;
 };
 
-// Makes the visits that an itinerary's points lack, in shuffled passes, and commits each as it
+// Makes the visits that an planned_sweep's points lack, in shuffled passes, and commits each as it
 // ends.
 class Sweep {
  public:
-  Sweep(const Itinerary& itinerary, const Pace& pace, SweepSettings settings, Preparer& preparer,
-        Store& store);
+  Sweep(const PlannedSweep& planned_sweep, const Schedule& pace, SweepSettings settings,
+        Preparer& preparer, Store& store);
 
   // `on_progress` may be called from another thread. Throws Failure if a visit cannot be saved.
   void run(const std::function<void(const SweepProgress&)>& on_progress);
 
-  // Those of the points that are stored, in the itinerary's order.
+  // Those of the points that are stored, in the planned_sweep's order.
   std::vector<Record> records(Store::Samples samples) const;
 
  private:
@@ -50,7 +50,7 @@ class Sweep {
   void refresh(std::size_t stop);
   std::vector<std::size_t> take_next_tour(std::vector<std::size_t>& pass);
   Subject prepare(std::size_t stop) const;
-  Job job_for(std::size_t lane);
+  Job job_for(std::size_t group);
   void visit_all(const std::vector<std::size_t>& stops);
   Record with_stored(std::size_t stop, std::optional<Record> earlier, Record visit) const;
   void commit(std::size_t stop, Record visit);
@@ -64,14 +64,14 @@ class Sweep {
   Job all_visits_to(std::size_t stop);
   void commit_arrival(const Posted& job, JobQueue::Arrival arrival);
 
-  const Itinerary& itinerary_;
-  const Pace& pace_;
+  const PlannedSweep& planned_;
+  const Schedule& pace_;
   SweepSettings settings_;
   Preparer& preparer_;
   Store& store_;
   Random order_;
   std::vector<Standing> standings_;
-  std::map<std::size_t, Subject> references_;  // By lane.
+  std::map<std::size_t, Subject> references_;  // By group.
   std::vector<double> disturbances_;           // Sorted.
   SweepProgress progress_;
   std::function<void(const SweepProgress&)> on_progress_;

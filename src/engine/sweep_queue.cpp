@@ -41,10 +41,10 @@ void Sweep::spread(std::vector<std::size_t> stops) {
     return !stops.empty() && posted.size() < most_posted_jobs && bytes < most_posted_bytes;
   };
   const auto post = [&](std::size_t stop) {
-    const std::optional<Record> stored = store_.standing(itinerary_.stops[stop].identity);
+    const std::optional<Record> stored = store_.standing(planned_.stops[stop].identity);
     review(stop, stored ? &*stored : nullptr);
     if (standings_[stop].owed == 0) return;
-    JobQueue* queue = itinerary_.lanes[itinerary_.stops[stop].lane].executor->queue();
+    JobQueue* queue = planned_.groups[planned_.stops[stop].group].executor->queue();
     queues.insert(queue);
     Posted job{stop, stage_of(stored)};
     const std::string ticket = ticket_for(job);
@@ -69,27 +69,27 @@ void Sweep::spread(std::vector<std::size_t> stops) {
 std::string Sweep::ticket_for(const Posted& job) const {
   return digest_of({json_to_bytes(Json::array(
       {read_text("/proc/sys/kernel/hostname"), weakly_canonical(absolute(store_.path())),
-       itinerary_.stops[job.stop].identity, job.stage, standings_[job.stop].owed, settings_.method,
+       planned_.stops[job.stop].identity, job.stage, standings_[job.stop].owed, settings_.method,
        pace_.allows_revisits()}))});
 }
 
 Job Sweep::all_visits_to(std::size_t stop) {
-  const Stop& planned = itinerary_.stops[stop];
+  const PlannedPoint& planned = planned_.stops[stop];
   const int owed = standings_[stop].owed;
-  Job job = job_for(planned.lane);
-  job.tour->reuse_workers = false;
-  job.tour->keeps_workers = true;
-  job.tour->fewest_visits = pace_.allows_revisits() ? std::min(owed, stats::fewest_rounds) : owed;
-  job.tour->most_visits = owed;
+  Job job = job_for(planned.group);
+  job.visits->reuse_workers = false;
+  job.visits->keeps_workers = true;
+  job.visits->fewest_visits = pace_.allows_revisits() ? std::min(owed, stats::fewest_rounds) : owed;
+  job.visits->most_visits = owed;
   Subject& subject = job.subjects.emplace_back(prepare(stop));
   if (settings_.method.layers && standings_[stop].lacks_layers)
-    InPlace(subject, preparer_, itinerary_.lanes[planned.lane].platform);
+    InPlace(subject, preparer_, planned_.groups[planned.group].platform);
   return job;
 }
 
 void Sweep::commit_arrival(const Posted& job, JobQueue::Arrival arrival) {
-  const Stop& planned = itinerary_.stops[job.stop];
-  const Platform& platform = itinerary_.lanes[planned.lane].platform;
+  const PlannedPoint& planned = planned_.stops[job.stop];
+  const Platform& platform = planned_.groups[planned.group].platform;
   preparer_.require_unchanged(planned.point);
   std::vector<Record> visits;
   for (auto& [subject, visit] : arrival.records) visits.push_back(std::move(visit));

@@ -52,7 +52,7 @@ class Executor {
   // `on_progress` is called from another thread. The executor must outlive the future.
   virtual std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) = 0;
   // The same for a job that has a `tour`, whose records come one by one.
-  virtual std::future<void> submit_tour(Job job, VisitListener on_visit) = 0;
+  virtual std::future<void> submit_visits(Job job, VisitListener on_visit) = 0;
 
   // Null unless the target is a fleet.
   virtual JobQueue* queue() { return nullptr; }

@@ -28,13 +28,13 @@ Installation LocalExecutor::installation(const Point& point, const Method& metho
   return find_installation(launch_worker_process, point, method);
 }
 
-std::future<void> LocalExecutor::submit_tour(Job job, VisitListener on_visit) {
+std::future<void> LocalExecutor::submit_visits(Job job, VisitListener on_visit) {
   // Workers end with the thread that starts them, so the caller's starts those that are to stay.
-  const auto thread = job.tour.value().keeps_workers ? std::launch::deferred : std::launch::async;
+  const auto thread = job.visits.value().keeps_workers ? std::launch::deferred : std::launch::async;
   return std::async(thread, [this, job = std::move(job), on_visit = std::move(on_visit)] {
     const std::scoped_lock turn(machine_);
     const StayOnCore cores_restored(std::nullopt);
-    take_tour_with(kept_, job, LocalBench(job).bench(), on_visit);
+    make_visits_with(kept_, job, LocalBench(job).bench(), on_visit);
   });
 }
 

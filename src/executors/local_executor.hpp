@@ -14,11 +14,11 @@ class LocalExecutor final : public Executor {
   std::vector<RuntimeStatus> runtimes() override;
   Installation installation(const Point& point, const Method& method) override;
   std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override;
-  std::future<void> submit_tour(Job job, VisitListener on_visit) override;
+  std::future<void> submit_visits(Job job, VisitListener on_visit) override;
 
  private:
   std::mutex machine_;
-  KeptWorkers kept_;
+  WorkerPool kept_;
 };
 
 }  // namespace infermeter

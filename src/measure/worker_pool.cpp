@@ -22,7 +22,7 @@ std::string kind_of_worker(const Point& point) {
 
 // What a worker keeps from its start.
 std::string kind_of_tour(const Job& job, const Bench& bench) {
-  std::optional<Subject> reference = job.tour.value().reference;
+  std::optional<Subject> reference = job.visits.value().reference;
   // On a device the name is the file's digest, so one client cannot leave another a false
   // reference.
   if (reference)
@@ -33,7 +33,7 @@ std::string kind_of_tour(const Job& job, const Bench& bench) {
 
 }  // namespace
 
-void KeptWorkers::prepare_for(const Job& job, const Bench& bench) {
+void WorkerPool::prepare_for(const Job& job, const Bench& bench) {
   const std::string kind = kind_of_tour(job, bench);
   if (kind == kind_of_tour_ && reference_) reference_->warm_up_again();
   if (kind == kind_of_tour_ && !(reference_ && reference_->failed())) return;
@@ -41,8 +41,8 @@ void KeptWorkers::prepare_for(const Job& job, const Bench& bench) {
   idle_.clear();
   reference_.reset();
   core_.reset();
-  if (!job.tour->reference) return;
-  network_ = *job.tour->reference;
+  if (!job.visits->reference) return;
+  network_ = *job.visits->reference;
   const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
                          .no_output_check = true,
                          .allow_software_device = job.method.allow_software_device};
@@ -52,11 +52,11 @@ void KeptWorkers::prepare_for(const Job& job, const Bench& bench) {
   core_ = reference_->stay_on_core();
 }
 
-UsedWorker KeptWorkers::take(const Point& point) {
+UsedWorker WorkerPool::take(const Point& point) {
   return std::exchange(idle_[kind_of_worker(point)], {});
 }
 
-void KeptWorkers::keep(const Point& point, UsedWorker worker) {
+void WorkerPool::keep(const Point& point, UsedWorker worker) {
   if (idle_.size() > most_kept_workers) idle_.clear();
   idle_[kind_of_worker(point)] = std::move(worker);
 }

@@ -11,7 +11,7 @@ namespace infermeter {
 
 // The stopped workers of a tour: the reference network's, and those between two models. They end
 // with the thread that started them.
-class KeptWorkers {
+class WorkerPool {
  public:
   // Ends those that another kind of tour has left, and has the reference network warm.
   void prepare_for(const Job& job, const Bench& bench);

@@ -21,7 +21,7 @@ constexpr Duration shortest_launch = 200ms;
 constexpr int most_visits = 18;
 constexpr std::size_t few_points = 100;
 
-int visits_within(Duration budget, const PaceRequest& request) {
+int visits_within(Duration budget, const ScheduleRequest& request) {
   if (budget < stats::fewest_rounds * shortest_launch) return request.one_by_one ? 1 : 2;
   return static_cast<int>(
       std::clamp<std::int64_t>(budget / usual_visit, stats::fewest_rounds, most_visits));
@@ -34,7 +34,7 @@ Duration budget_for(std::size_t points) {
 
 }  // namespace
 
-Pace::Pace(const PaceRequest& request, std::size_t points)
+Schedule::Schedule(const ScheduleRequest& request, std::size_t points)
     : request_(request),
       budget_(request.budget.value_or(request.one_by_one ? budget_one_by_one : budget_for(points))),
       visits_(request.repetitions.value_or(std::max(
@@ -45,9 +45,9 @@ Pace::Pace(const PaceRequest& request, std::size_t points)
                            : points > few_points && visit_length() < shortest_launch)) {}
 
 // More repetitions add time, instead of making each visit shorter.
-Duration Pace::visit_length() const { return budget_ / visits_within(budget_, request_); }
+Duration Schedule::visit_length() const { return budget_ / visits_within(budget_, request_); }
 
-int Pace::visits_owed(const Record* stored, bool is_visited) const {
+int Schedule::visits_owed(const Record* stored, bool is_visited) const {
   if (stored == nullptr) return visits_;
   const SweepState& sweep = stored->sweep.value();
   const int planned =
@@ -63,12 +63,12 @@ int Pace::visits_owed(const Record* stored, bool is_visited) const {
 }
 
 // A failure under a shorter timeout says nothing of this one.
-bool Pace::deserves_retry(const Record& stored) const {
+bool Schedule::deserves_retry(const Record& stored) const {
   return request_.retry_failed || stored.method.timeout < request_.method.timeout ||
          stored.method.compile_timeout < request_.method.compile_timeout;
 }
 
-bool Pace::gates_want_more(const Record& stored) const {
+bool Schedule::gates_want_more(const Record& stored) const {
   const auto is_on_spread = [](const Limit& limit) {
     return allowed_share(limit) || limit.figure == "mean";
   };
@@ -85,7 +85,7 @@ bool Pace::gates_want_more(const Record& stored) const {
   });
 }
 
-int Pace::planned_visits(const Record& record, int planned_before) const {
+int Schedule::planned_visits(const Record& record, int planned_before) const {
   const auto made = static_cast<int>(record.sweep.value().visits.size());
   if (request_.repetitions) return std::max(*request_.repetitions, made);
   if (record.converged) return made;

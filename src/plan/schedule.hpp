@@ -9,7 +9,7 @@
 namespace infermeter {
 
 // What a user may fix of a sweep's pace. The rest suits its size.
-struct PaceRequest {
+struct ScheduleRequest {
   std::optional<Duration> budget;
   std::optional<int> repetitions;
   Method method;  // Its samples, gates and timeouts count here.
@@ -19,9 +19,9 @@ struct PaceRequest {
 };
 
 // How often and for how long a sweep visits each point.
-class Pace {
+class Schedule {
  public:
-  Pace(const PaceRequest& request, std::size_t points);
+  Schedule(const ScheduleRequest& request, std::size_t points);
 
   Duration budget() const { return budget_; }
   int visits() const { return visits_; }
@@ -42,7 +42,7 @@ class Pace {
   bool deserves_retry(const Record& stored) const;
   bool gates_want_more(const Record& stored) const;
 
-  PaceRequest request_;
+  ScheduleRequest request_;
   Duration budget_;
   int visits_;
   bool reuses_workers_;

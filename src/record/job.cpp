@@ -8,7 +8,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 7;
+constexpr int job_version = 8;
 
 Json seconds_or_null(const std::optional<Duration>& duration) {
   return duration ? Json(to_seconds(*duration)) : Json();
@@ -34,7 +34,7 @@ INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, 
                        holds_device, board, is_profiled, calibration, pieces, expected, baseline,
                        has_open_sizes, sizes, guesses, quantised)
 INFERMETER_DEFINE_JSON(Limit, figure, value)
-INFERMETER_DEFINE_JSON(Tour, reference, visit_length, samples_per_visit, reuse_workers,
+INFERMETER_DEFINE_JSON(VisitPlan, reference, visit_length, samples_per_visit, reuse_workers,
                        fewest_visits, most_visits, keeps_workers)
 
 Artefact Artefact::of(MemoryFile file) {
@@ -117,7 +117,7 @@ std::vector<std::string> devices_of(const Job& job) {
 }
 
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit) {
-  if (job.tour && job.tour->reference) for_each_subject(*job.tour->reference, visit);
+  if (job.visits && job.visits->reference) for_each_subject(*job.visits->reference, visit);
   for (Subject& subject : job.subjects) for_each_subject(subject, visit);
 }
 
@@ -143,7 +143,7 @@ std::string serialise(const Job& job) {
                         {"subjects", job.subjects},
                         {"method", job.method},
                         {"sysfs", job.sysfs},
-                        {"tour", job.tour}});
+                        {"visits", job.visits}});
 }
 
 Job deserialise_job(std::string_view bytes) try {
@@ -152,7 +152,7 @@ Job deserialise_job(std::string_view bytes) try {
     throw Failure("the job has version {}, and this infermeter reads {}", version, job_version);
   }
   return {json.at("subjects"), json.at("method"), json.at("sysfs"),
-          json.at("tour").get<std::optional<Tour>>()};
+          json.at("visits").get<std::optional<VisitPlan>>()};
 } catch (const Json::exception& error) {
   throw Failure("the job is damaged: {}", error.what());
 }

@@ -152,7 +152,7 @@ struct Method {
 INFERMETER_DECLARE_JSON(Method);
 
 // A sweep's way to measure: each subject gets short visits, in turns with a reference network.
-struct Tour {
+struct VisitPlan {
   std::optional<Subject> reference;
   Duration visit_length{};
   std::int64_t samples_per_visit = 0;
@@ -162,7 +162,7 @@ struct Tour {
   int most_visits = 1;
   bool keeps_workers = false;  // For the next tour, where the executor can.
 };
-INFERMETER_DECLARE_JSON(Tour);
+INFERMETER_DECLARE_JSON(VisitPlan);
 
 // A whole measurement. Unless it is a tour, its subjects are interleaved, and each is compared with
 // its baseline.
@@ -170,7 +170,7 @@ struct Job {
   std::vector<Subject> subjects;
   Method method;
   std::string sysfs = "/sys";
-  std::optional<Tour> tour;
+  std::optional<VisitPlan> visits;
 };
 
 // Those of its subjects, each once.

@@ -36,7 +36,7 @@ std::map<std::string, CarriedFile> distinct_files(const Shipment& shipment) {
 // used.
 std::int64_t reference_bytes(const Shipment& shipment) {
   constexpr std::int64_t most_bytes = 20'000'000;
-  const std::optional<Tour>& tour = shipment.job.tour;
+  const std::optional<VisitPlan>& tour = shipment.job.visits;
   if (!tour || !tour->reference || tour->reference->loadable.file.path.empty()) return 0;
   return std::min(shipment.parcel_of(tour->reference->loadable.file).file.size, most_bytes);
 }

@@ -112,7 +112,7 @@ class Service {
     try {
       opened.emplace(shipment, rules.cache_bytes, [&] { beat(); });
     } catch (const CacheTooSmall& error) {
-      if (!job.tour || job.subjects.size() > 1) throw;
+      if (!job.visits || job.subjects.size() > 1) throw;
       return fail_visit(job, each, error.what());
     }
     ModelCache& cache = *opened;
@@ -133,8 +133,8 @@ class Service {
     };
     for (std::size_t i = 0; i < uses.size(); ++i)
       for_each_subject(job.subjects[i], [&](Subject& subject) { place(subject, uses[i]); });
-    if (job.tour && job.tour->reference)
-      for_each_subject(*job.tour->reference, [&](Subject& subject) { place(subject, uses[0]); });
+    if (job.visits && job.visits->reference)
+      for_each_subject(*job.visits->reference, [&](Subject& subject) { place(subject, uses[0]); });
     for (const auto& [path, file] : shipment.libraries) charge(file, uses[0]);
     std::vector<Point> as_sent;
     for (const Subject& subject : job.subjects) as_sent.push_back(subject.point);
@@ -163,7 +163,7 @@ class Service {
 
   void measure_job(const Job& job, const std::optional<std::string>& lent_meter,
                    const VisitListener& hand_in) {
-    if (!job.tour || !job.tour->keeps_workers) kept_ = std::make_unique<KeptWorkers>();
+    if (!job.visits || !job.visits->keeps_workers) kept_ = std::make_unique<WorkerPool>();
     const LocalBench local(job);
     Bench bench = local.bench();
     if (lent_meter) {
@@ -174,7 +174,7 @@ class Service {
                                });
       };
     }
-    if (job.tour) return take_tour_with(*kept_, job, bench, hand_in);
+    if (job.visits) return make_visits_with(*kept_, job, bench, hand_in);
     std::size_t subject = 0;
     for (Record& record :
          measure(job, bench, [&](const Progress& progress) { tell_progress(progress); }))
@@ -243,7 +243,7 @@ class Service {
   Duration patience_ = 1min;
   Duration last_beat_{};
   bool is_receiving_ = false;
-  std::unique_ptr<KeptWorkers> kept_ = std::make_unique<KeptWorkers>();
+  std::unique_ptr<WorkerPool> kept_ = std::make_unique<WorkerPool>();
 };
 
 }  // namespace

@@ -144,9 +144,9 @@ TEST(Energy, HasAVerdictOfItsOwn) {
 }
 
 TEST(Energy, AStuckSensorLeavesASweepItsLatencies) {
-  const Outcome outcome = tour_scripts(drawing(10), {drawing(10, 5), drawing(10, 3)},
-                                       {.visit_length = std::chrono::milliseconds(100)},
-                                       with_energy, {.sensor = Sensor{.stuck_from_s = 0}});
+  const Outcome outcome = visit_scripts(drawing(10), {drawing(10, 5), drawing(10, 3)},
+                                        {.visit_length = std::chrono::milliseconds(100)},
+                                        with_energy, {.sensor = Sensor{.stuck_from_s = 0}});
   for (const Record& visit : outcome.records) {
     EXPECT_THAT(visit.failed_passes.at("energy"), HasSubstr("stuck"));
     EXPECT_FALSE(visit.energy);
@@ -177,8 +177,8 @@ TEST(Energy, OfAFrameIncludesTheWait) {
 }
 
 TEST(Energy, PoolsOverASweepsVisits) {
-  const auto visits = tour_scripts(drawing(10), {drawing(10), drawing(12)}, {.visit_length = 100ms},
-                                   with_energy, {.sensor = Sensor{}})
+  const auto visits = visit_scripts(drawing(10), {drawing(10), drawing(12)},
+                                    {.visit_length = 100ms}, with_energy, {.sensor = Sensor{}})
                           .records;
   const Record once = with_visit({}, visits[0]);
   EXPECT_NEAR(once.energy.value().mj_per_inference.value(), 10, 0.05);

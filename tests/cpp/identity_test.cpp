@@ -77,10 +77,10 @@ TEST(Identity, ASweepThatResumesFromBareIdentitiesKeepsOneScale) {
   Store store = Store::open_for_writing(folder.path() / "results.db");
   store.add({{.sweep = SweepState{.point = "bare"}, .tags = {"nightly"}}});
   const auto scale_under = [&](const std::string& tag) {
-    Itinerary itinerary{.lanes = {{.reference = Point{}, .reference_identity = "untagged"}},
-                        .stops = {{.identity = "bare"}, {.identity = "unvisited"}}};
-    itinerary.find_in(&store, {tag});
-    return itinerary.lanes[0].reference_identity;
+    PlannedSweep planned_sweep{.groups = {{.reference = Point{}, .reference_identity = "untagged"}},
+                               .stops = {{.identity = "bare"}, {.identity = "unvisited"}}};
+    planned_sweep.find_in(&store, {tag});
+    return planned_sweep.groups[0].reference_identity;
   };
   EXPECT_EQ(scale_under("nightly"), "untagged");
   EXPECT_NE(scale_under("other"), "untagged");

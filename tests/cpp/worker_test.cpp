@@ -68,11 +68,11 @@ TEST(Worker, ResetsStateOutsideTheClock) {
               testing::ElementsAre(1ms, 1ms));
 }
 
-TEST(KeptWorkers, ServeOnlyOnePrecision) {
+TEST(WorkerPool, ServeOnlyOnePrecision) {
   const Point fp32{.runtime = "onnxruntime", .device = "cuda", .precision = "fp32"};
   Point tf32 = fp32;
   tf32.precision = "tf32";
-  KeptWorkers kept;
+  WorkerPool kept;
   kept.keep(fp32, {.runtime = {.version = "kept"}});
   EXPECT_EQ(kept.take(tf32).runtime.version, "");
   EXPECT_EQ(kept.take(fp32).runtime.version, "kept");

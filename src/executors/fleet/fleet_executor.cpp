@@ -91,7 +91,7 @@ class FleetExecutor final : public Executor {
         });
   }
 
-  std::future<void> submit_tour(Job job, VisitListener on_visit) override {
+  std::future<void> submit_visits(Job job, VisitListener on_visit) override {
     return std::async(std::launch::async, [this, job = std::move(job),
                                            on_visit = std::move(on_visit)] { run(job, on_visit); });
   }

@@ -39,10 +39,10 @@ class TvmRpcExecutor final : public Executor {
     return here_.submit(std::move(job), std::move(on_progress));
   }
 
-  std::future<void> submit_tour(Job job, VisitListener on_visit) override {
+  std::future<void> submit_visits(Job job, VisitListener on_visit) override {
     // A kept one would hold the board.
-    job.tour.value().reuse_workers = job.tour->keeps_workers = false;
-    return here_.submit_tour(std::move(job), std::move(on_visit));
+    job.visits.value().reuse_workers = job.visits->keeps_workers = false;
+    return here_.submit_visits(std::move(job), std::move(on_visit));
   }
 
  private:

@@ -52,7 +52,7 @@ class SshExecutor final : public Executor {
     });
   }
 
-  std::future<void> submit_tour(Job job, VisitListener on_visit) override {
+  std::future<void> submit_visits(Job job, VisitListener on_visit) override {
     return std::async(
         std::launch::async,
         [this, job = std::move(job), on_visit = std::move(on_visit)] { tour(job, on_visit); });
@@ -66,7 +66,7 @@ class SshExecutor final : public Executor {
   void tour(Job job, const VisitListener& on_visit) {
     const std::vector<Subject> subjects = std::exchange(job.subjects, {});
     for (std::size_t first = 0; first < subjects.size();) {
-      job.subjects = fitting_the_cache(std::span(subjects).subspan(first), job.tour);
+      job.subjects = fitting_the_cache(std::span(subjects).subspan(first), job.visits);
       first += visit(job, [&](std::size_t subject, Record record) {
         on_visit(first + subject, std::move(record));
       });
@@ -75,12 +75,12 @@ class SshExecutor final : public Executor {
 
   // The first subject, and as many of the next as the board can hold with it.
   std::vector<Subject> fitting_the_cache(std::span<const Subject> subjects,
-                                         const std::optional<Tour>& tour) const {
+                                         const std::optional<VisitPlan>& tour) const {
     std::vector<Subject> fitting;
     std::set<std::string> digests;
     std::int64_t bytes = 0;
     for (const Subject& subject : subjects) {
-      const device::PackedJob alone({.subjects = {subject}, .tour = tour}, std::nullopt);
+      const device::PackedJob alone({.subjects = {subject}, .visits = tour}, std::nullopt);
       for (const auto& [digest, source] : alone.sources) {
         if (digests.insert(digest).second) bytes += source.file.size;
       }

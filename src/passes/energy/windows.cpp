@@ -180,10 +180,10 @@ void measure_energy(const Job& job, const Bench& bench, std::vector<Observations
   for (Observations& seen : all) seen.failed_passes.try_emplace("energy", one_line(failure.what()));
 }
 
-TourEnergy::TourEnergy(const Job& job, const Bench& bench)
+VisitEnergy::VisitEnergy(const Job& job, const Bench& bench)
     : method_(job.method), clock_(bench.clock), meter_(std::in_place, job, bench) {}
 
-void TourEnergy::add_to(Observations& visit, Driver& model) {
+void VisitEnergy::add_to(Observations& visit, Driver& model) {
   try {
     if (fault_) throw SensorFailure("{}", *fault_);
     attempt_pass(visit, "energy", [&] { add_window(visit, model); });
@@ -195,7 +195,7 @@ void TourEnergy::add_to(Observations& visit, Driver& model) {
   }
 }
 
-void TourEnergy::add_window(Observations& visit, Driver& model) {
+void VisitEnergy::add_window(Observations& visit, Driver& model) {
   meter_->start(model);
   const Duration origin = clock_.now();
   std::vector<TraceMark> marks;

@@ -16,10 +16,10 @@ void measure_energy(const Job& job, const Bench& bench, std::vector<Observations
                     const ProgressListener& on_progress);
 
 // Of a tour: a window for each visit, and one of idleness now and then.
-class TourEnergy {
+class VisitEnergy {
  public:
   // Throws SensorFailure if there is no sensor.
-  TourEnergy(const Job& job, const Bench& bench);
+  VisitEnergy(const Job& job, const Bench& bench);
 
   void add_to(Observations& visit, Driver& model);
 

@@ -35,10 +35,10 @@ constexpr double longest_clean_wait = 0.02;
 
 using ReferenceTimes = std::vector<std::optional<double>>;
 
-class Tourist {
+class Visitor {
  public:
-  Tourist(const Job& job, const Bench& bench, KeptWorkers& kept)
-      : job_(job), tour_(job.tour.value()), bench_(bench), kept_(kept) {
+  Visitor(const Job& job, const Bench& bench, WorkerPool& kept)
+      : job_(job), tour_(job.visits.value()), bench_(bench), kept_(kept) {
     if (job.method.energy) energy_.emplace(job, bench);
     require_usbmon(job);
     kept.prepare_for(job, bench);
@@ -201,26 +201,26 @@ class Tourist {
   }
 
   const Job& job_;
-  const Tour& tour_;
+  const VisitPlan& tour_;
   const Bench& bench_;
-  KeptWorkers& kept_;
+  WorkerPool& kept_;
   Side* reference_ = nullptr;
   std::optional<int> core_;
-  std::optional<TourEnergy> energy_;
+  std::optional<VisitEnergy> energy_;
   std::future<void> handing_in_;
 };
 
 }  // namespace
 
-void take_tour(const Job& job, const Bench& bench, const VisitListener& on_visit) {
-  KeptWorkers kept;
-  take_tour_with(kept, job, bench, on_visit);
+void make_visits_to(const Job& job, const Bench& bench, const VisitListener& on_visit) {
+  WorkerPool kept;
+  make_visits_with(kept, job, bench, on_visit);
 }
 
-void take_tour_with(KeptWorkers& kept, const Job& job, const Bench& bench,
-                    const VisitListener& on_visit) {
-  KeptWorkers own;
-  Tourist(job, bench, job.tour.value().keeps_workers ? kept : own).run(on_visit);
+void make_visits_with(WorkerPool& kept, const Job& job, const Bench& bench,
+                      const VisitListener& on_visit) {
+  WorkerPool own;
+  Visitor(job, bench, job.visits.value().keeps_workers ? kept : own).run(on_visit);
 }
 
 }  // namespace infermeter

@@ -168,26 +168,27 @@ Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method
           world.most_awake};
 }
 
-Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour,
-                     const Method& method, const Machine& machine) {
+Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan tour,
+                      const Method& method, const Machine& machine) {
   Job job = job_of(scripts, method);
   tour.reference = {.loadable = {{std::to_string(scripts.size())}}};
-  job.tour = std::move(tour);
+  job.visits = std::move(tour);
   scripts.push_back(reference);
   World world(scripts, machine);
   std::vector<Record> records;
-  take_tour(job, bench_in(world),
-            [&](std::size_t /*subject*/, Record visit) { records.push_back(std::move(visit)); });
+  make_visits_to(job, bench_in(world), [&](std::size_t /*subject*/, Record visit) {
+    records.push_back(std::move(visit));
+  });
   return {records, to_seconds(world.time), world.most_awake};
 }
 
 Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
                     const Machine& machine) {
-  const Tour tour{.visit_length = std::chrono::milliseconds(300),
-                  .fewest_visits = visits,
-                  .most_visits = visits};
+  const VisitPlan tour{.visit_length = std::chrono::milliseconds(300),
+                       .fewest_visits = visits,
+                       .most_visits = visits};
   std::optional<Record> record;
-  for (const Record& visit : tour_scripts(reference, {model}, tour, method, machine).records)
+  for (const Record& visit : visit_scripts(reference, {model}, tour, method, machine).records)
     record = with_visit(record, visit);
   return record.value();
 }

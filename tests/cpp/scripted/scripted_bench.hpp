@@ -60,8 +60,8 @@ struct Outcome {
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {},
                         const Machine& machine = {});
 
-Outcome tour_scripts(const Script& reference, std::vector<Script> scripts, Tour tour,
-                     const Method& method = {}, const Machine& machine = {});
+Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan tour,
+                      const Method& method = {}, const Machine& machine = {});
 
 // The record of a sweep's point after so many visits.
 Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 using scripted::Call;
 using scripted::Script;
 
-const Tour brief{.visit_length = 100ms, .reuse_workers = true};
+const VisitPlan brief{.visit_length = 100ms, .reuse_workers = true};
 
 // On a machine that is slower by `slowdown`, with cold caches after each switch.
 Script steady(double ms, double slowdown = 1) {
@@ -20,11 +20,11 @@ Script steady(double ms, double slowdown = 1) {
 }
 
 Record visit(double slowdown, double reference_slowdown) {
-  return scripted::tour_scripts(steady(0.5, reference_slowdown), {steady(2, slowdown)}, brief)
+  return scripted::visit_scripts(steady(0.5, reference_slowdown), {steady(2, slowdown)}, brief)
       .records[0];
 }
 
-TEST(Tour, TheRatioToTheReferenceCancelsTheMachinesSpeed) {
+TEST(Visits, TheRatioToTheReferenceCancelsTheMachinesSpeed) {
   const Record record = with_visit(with_visit({}, visit(1, 1)), visit(1.5, 1.5));
   EXPECT_DOUBLE_EQ(record.latency_ms->median, 2.5);
   EXPECT_DOUBLE_EQ(record.latency_ms->ci_low, 2);
@@ -33,42 +33,42 @@ TEST(Tour, TheRatioToTheReferenceCancelsTheMachinesSpeed) {
   EXPECT_NEAR(record.sweep->ratio.value(), 4, 1e-9);
 }
 
-TEST(Tour, OneWorkerIsAwakeAndEachVisitKeepsToItsLength) {
+TEST(Visits, OneWorkerIsAwakeAndEachVisitKeepsToItsLength) {
   const auto outcome =
-      scripted::tour_scripts(steady(0.5), {steady(1), steady(2), steady(3)}, brief);
+      scripted::visit_scripts(steady(0.5), {steady(1), steady(2), steady(3)}, brief);
   EXPECT_EQ(outcome.most_awake, 1);
   for (const Record& record : outcome.records) EXPECT_NEAR(record.elapsed_s, 0.1, 0.02);
 }
 
-TEST(Tour, AFailureInAUsedWorkerIsTriedAgainInAFreshOne) {
+TEST(Visits, AFailureInAUsedWorkerIsTriedAgainInAFreshOne) {
   const Script unlucky{
       [](const Call& call) { return call.launch == 0 ? throw Failure("no") : 1.0; }};
   const Script broken{[](const Call&) -> double { throw Failure("broken"); }};
-  const auto records =
-      scripted::tour_scripts(steady(0.5), {steady(1), steady(1), unlucky, broken, steady(1)}, brief)
-          .records;
+  const auto records = scripted::visit_scripts(
+                           steady(0.5), {steady(1), steady(1), unlucky, broken, steady(1)}, brief)
+                           .records;
   const auto is_fresh = [&](std::size_t i) { return records[i].sweep->visits.at(0).fresh_worker; };
   EXPECT_THAT((std::vector{is_fresh(0), is_fresh(1), is_fresh(2), is_fresh(4)}),
               testing::ElementsAre(true, false, true, true));
   EXPECT_EQ(records[3].error, "broken");
 }
 
-TEST(Tour, WithoutItsReferenceAPointHasOnlyRawFigures) {
+TEST(Visits, WithoutItsReferenceAPointHasOnlyRawFigures) {
   const Script dying{
       [](const Call& call) { return call.index > 60 ? throw Failure("gone") : 0.5; }};
   const Record record =
-      with_visit({}, scripted::tour_scripts(dying, {steady(2), steady(2)}, brief).records[1]);
+      with_visit({}, scripted::visit_scripts(dying, {steady(2), steady(2)}, brief).records[1]);
   EXPECT_DOUBLE_EQ(record.latency_ms->median, 2);
   EXPECT_EQ(record.sweep->ratio, std::nullopt);
   EXPECT_THAT(record.missing.at("corrected_ms"), HasSubstr("gone"));
 }
 
-TEST(Tour, AReferenceThatWaitsForItsCoreCorrectsNothing) {
+TEST(Visits, AReferenceThatWaitsForItsCoreCorrectsNothing) {
   const auto ratio_when = [](const std::function<bool(const Call&)>& waits) {
     const Script reference{.call_ms = [](const Call&) { return 1; },
                            .preempted_ms = [&](const Call& call) { return waits(call) ? 3 : 0; }};
-    const Tour tour{.visit_length = 500ms};
-    return with_visit({}, scripted::tour_scripts(reference, {steady(0.05)}, tour).records[0]);
+    const VisitPlan tour{.visit_length = 500ms};
+    return with_visit({}, scripted::visit_scripts(reference, {steady(0.05)}, tour).records[0]);
   };
   const Record at_times = ratio_when([](const Call& call) { return call.index % 16 > 6; });
   EXPECT_NEAR(at_times.sweep->ratio.value(), 0.05, 1e-9);
@@ -113,8 +113,8 @@ TEST(Visits, FailedProfilesCostOnlyTheLayersAndCanBeRetried) {
   fail_pass(unprofiled, "layers", "crashed");
   const Record twice = with_visit(with_visit({}, unprofiled), unprofiled);
   EXPECT_EQ(twice.latency_ms.value().launches, 2);
-  EXPECT_EQ(Pace({.repetitions = 2}, 1).visits_owed(&twice), 0);
-  EXPECT_EQ(Pace({.repetitions = 2, .retry_failed = true}, 1).visits_owed(&twice), 1);
+  EXPECT_EQ(Schedule({.repetitions = 2}, 1).visits_owed(&twice), 0);
+  EXPECT_EQ(Schedule({.repetitions = 2, .retry_failed = true}, 1).visits_owed(&twice), 1);
   EXPECT_FALSE(has_error(with_visit(twice, visit(1, 1))));
 }
 
@@ -123,28 +123,28 @@ TEST(Visits, AStoredPointWhoseRoundsWereLostStartsAgain) {
   EXPECT_EQ(with_visit(lost, visit(1, 1)).latency_ms.value().launches, 1);
 }
 
-TEST(Pace, AGateTakesThreeVisits) {
-  EXPECT_EQ(Pace({.method = {.is_gated = true}}, 15'625).visits(), 3);
+TEST(Schedule, AGateTakesThreeVisits) {
+  EXPECT_EQ(Schedule({.method = {.is_gated = true}}, 15'625).visits(), 3);
 }
 
-TEST(Pace, SuitsTheSizeOfTheSweep) {
-  const Pace small({}, 4);
+TEST(Schedule, SuitsTheSizeOfTheSweep) {
+  const Schedule small({}, 4);
   EXPECT_EQ(small.budget(), 3s);
   EXPECT_EQ(small.visits(), 6);
   EXPECT_FALSE(small.reuses_workers());
-  const Pace large({}, 15'625);
+  const Schedule large({}, 15'625);
   EXPECT_LT(large.budget() * 15'625, 45min);
   EXPECT_GE(large.visits(), 2);
   EXPECT_TRUE(large.reuses_workers());
-  EXPECT_FALSE(Pace({.fresh_workers = true}, 15'625).reuses_workers());
+  EXPECT_FALSE(Schedule({.fresh_workers = true}, 15'625).reuses_workers());
 }
 
-TEST(Pace, ASlowModelGetsOnlyTheVisitsThatAnIntervalNeeds) {
+TEST(Schedule, ASlowModelGetsOnlyTheVisitsThatAnIntervalNeeds) {
   Record record = with_visit({}, visit(1, 1));
-  EXPECT_EQ(Pace({}, 1).planned_visits(record, 0), 6);
+  EXPECT_EQ(Schedule({}, 1).planned_visits(record, 0), 6);
   record.elapsed_s = 5;
-  EXPECT_EQ(Pace({}, 1).planned_visits(record, 0), 3);
-  EXPECT_EQ(Pace({.repetitions = 5}, 1).planned_visits(record, 0), 5);
+  EXPECT_EQ(Schedule({}, 1).planned_visits(record, 0), 3);
+  EXPECT_EQ(Schedule({.repetitions = 5}, 1).planned_visits(record, 0), 5);
 }
 
 }  // namespace
