@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 constexpr int rounds = 300;
 
 // Of mean times, since a median would leave out the very calls that were interrupted.
-stats::Interval sampler_effect(Driver& model, Meter& meter) {
+stats::Interval sampler_effect(Workload& model, Meter& meter) {
   const auto mean_ms = [&](bool sampled) {
     meter.sample(sampled ? std::optional(polling_interval(1ms, true, {})) : std::nullopt);
     const Block block = model.keep(Load::tight, 50ms);
@@ -36,12 +36,12 @@ stats::Interval sampler_effect(Driver& model, Meter& meter) {
 }
 
 bool keeps_to_target(const std::string& file, const std::string& sysfs) {
-  const Bench bench{launch_worker_process, system_clock(), probe_platform(sysfs)};
-  const Subject subject = Preparer().prepare({file, "onnxruntime"}, bench.platform);
-  const std::unique_ptr<Launch> worker = launch_warm(subject, {}, bench);
+  const Testbed testbed{launch_worker_process, system_clock(), probe_platform(sysfs)};
+  const Subject subject = Preparer().prepare({file, "onnxruntime"}, testbed.platform);
+  const std::unique_ptr<WorkerClient> worker = launch_warm(subject, {}, testbed);
   const std::vector<int> cores = usable_cores();
   worker->pin_to_core(cores.front());
-  Driver model(*worker, bench.clock, std::nullopt);
+  Workload model(*worker, testbed.clock, std::nullopt);
   bool met = true;
   for (const int core : {cores.back(), cores.front()}) {
     const std::unique_ptr<Meter> meter = start_meter_process({core});

@@ -15,7 +15,7 @@ namespace {
 enum class Unit { ms, mb, per_second, mj, share };
 }
 
-struct Budget::Figure {
+struct Gate::Figure {
   std::string_view name;
   Unit unit = Unit::ms;
   std::string_view field;   // Its key in a record's `missing`.
@@ -24,7 +24,7 @@ struct Budget::Figure {
 
 namespace {
 
-constexpr auto figures = std::to_array<Budget::Figure>({
+constexpr auto figures = std::to_array<Gate::Figure>({
     {"median", Unit::ms, "latency_ms"},
     {"mean", Unit::ms, "latency_ms"},
     {"min", Unit::ms, "latency_ms"},
@@ -41,12 +41,12 @@ constexpr auto figures = std::to_array<Budget::Figure>({
     {"energy", Unit::mj, "energy", "energy_mj"},
 });
 
-const Budget::Figure* figure_named(std::string name) {
+const Gate::Figure* figure_named(std::string name) {
   std::ranges::replace(name, '-', '_');
   if (name == "latency" || name == "p50") name = "median";
   if (name == "peak" || name == "peak_memory") name = "memory";
   std::vector<std::string> names;
-  for (const Budget::Figure& figure : figures) {
+  for (const Gate::Figure& figure : figures) {
     if (figure.name == name) return &figure;
     names.emplace_back(figure.name);
   }
@@ -88,7 +88,7 @@ bool has_own_memory(const std::string& device) {
 
 }  // namespace
 
-Budget::Budget(const std::string& text) : text_(trimmed(text)) {
+Gate::Gate(const std::string& text) : text_(trimmed(text)) {
   const std::size_t sign = text_.find_first_of("<>");
   if (sign == std::string::npos) {
     throw BadInput("'{}' is not like 'p99>33ms'; a shell needs the quotes", text_);
@@ -99,22 +99,22 @@ Budget::Budget(const std::string& text) : text_(trimmed(text)) {
   limit_ = parse_limit(trimmed(text_.substr(sign + (fails_at_limit_ ? 2 : 1))), figure_->unit);
 }
 
-std::optional<Limit> Budget::limit() const {
+std::optional<Limit> Gate::limit() const {
   if (!figure_->column.empty()) return std::nullopt;
   return Limit{std::string(figure_->name), limit_};
 }
 
-bool Budget::needs_fresh_workers() const {
+bool Gate::needs_fresh_workers() const {
   return figure_->unit == Unit::mb || figure_->name == "load" || figure_->name == "first_run";
 }
 
-bool Budget::needs_energy() const { return figure_->unit == Unit::mj; }
+bool Gate::needs_energy() const { return figure_->unit == Unit::mj; }
 
-bool Budget::exceeds(double value) const {
+bool Gate::exceeds(double value) const {
   return value == limit_ ? fails_at_limit_ : (value > limit_) == fails_above_;
 }
 
-std::vector<Estimate> Budget::read(const Record& record) const {
+std::vector<Estimate> Gate::read(const Record& record) const {
   if (figure_->column.empty()) return estimates_of(record, figure_->name);
   const Cell cell = column_named(figure_->column).value(record);
   const double* value = std::get_if<double>(&cell);
@@ -136,9 +136,9 @@ std::vector<Estimate> Budget::read(const Record& record) const {
   return {estimate};
 }
 
-std::optional<Finding> Budget::judge(const Record& record, Estimate estimate) const {
+std::optional<Finding> Gate::judge(const Record& record, Estimate estimate) const {
   const auto show = [&](double value) { return format_in(figure_->unit, value); };
-  const auto finding = [&](stats::Gate outcome, const std::string& text) {
+  const auto finding = [&](stats::GateResult outcome, const std::string& text) {
     return Finding{outcome, fmt::format("{}{}", words_for(estimate.regime), text)};
   };
   const bool is_observed =
@@ -152,22 +152,24 @@ std::optional<Finding> Budget::judge(const Record& record, Estimate estimate) co
   // No number of frames bounds a share by zero, so that limit is on the frames that were run.
   if (limit_ == 0 && estimate.value == 0) estimate.high = 0;
   if (exceeds(estimate.low) && exceeds(estimate.high)) {
-    return finding(stats::Gate::failed, estimate.value ? "it is " + show(*estimate.value)
-                                                       : "it is at least " + show(estimate.low));
+    return finding(stats::GateResult::failed, estimate.value
+                                                  ? "it is " + show(*estimate.value)
+                                                  : "it is at least " + show(estimate.low));
   }
   if (!exceeds(estimate.low) && !exceeds(estimate.high)) return std::nullopt;
   const std::string_view lever = lever_for(record, estimate.regime);
   if (std::isinf(estimate.high)) {
-    return finding(stats::Gate::undecided, fmt::format("{} calls are too few to bound it. Raise {}",
-                                                       estimate.samples, lever));
+    return finding(
+        stats::GateResult::undecided,
+        fmt::format("{} calls are too few to bound it. Raise {}", estimate.samples, lever));
   }
-  return finding(stats::Gate::undecided,
+  return finding(stats::GateResult::undecided,
                  fmt::format("{} {} to {}, holds the limit. Raise {}",
                              lacks_launches ? "what so few launches allow," : "its interval,",
                              show(estimate.low), show(estimate.high), lever));
 }
 
-std::vector<Finding> Budget::judge(const Record& record) const {
+std::vector<Finding> Gate::judge(const Record& record) const {
   const std::vector<Estimate> estimates = read(record);
   if (estimates.empty()) {
     const auto reason =

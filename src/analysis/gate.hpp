@@ -10,15 +10,15 @@ namespace infermeter {
 
 // Why a record does not pass a gate.
 struct Finding {
-  stats::Gate outcome = stats::Gate::undecided;
+  stats::GateResult outcome = stats::GateResult::undecided;
   std::string text;
 };
 
 // A limit on one figure of a record: the value of --fail-if.
-class Budget {
+class Gate {
  public:
   // As "p99>33ms". Throws BadInput.
-  explicit Budget(const std::string& text);
+  explicit Gate(const std::string& text);
 
   const std::string& text() const { return text_; }
   // It is absent unless the figure is one of the calls' times.

@@ -14,7 +14,7 @@
 namespace infermeter {
 namespace {
 
-using stats::Gate;
+using stats::GateResult;
 using Findings = std::vector<Finding>;
 
 // Sustained runs do not take turns. So one fails only by the far ends of both intervals, and passes
@@ -37,8 +37,9 @@ Findings judge_slowdown(const Record& record, const Record& baseline, double all
   for (const Estimate& ratio : estimates) {
     const std::string_view words = words_for(ratio.regime);
     if (ratio.low > 1 + allowance) {
-      findings.push_back({Gate::failed, fmt::format("{}it is {} slower than the baseline", words,
-                                                    format_percent(ratio.value.value() - 1))});
+      findings.push_back(
+          {GateResult::failed, fmt::format("{}it is {} slower than the baseline", words,
+                                           format_percent(ratio.value.value() - 1))});
     } else if (ratio.high > 1 + allowance) {
       findings.push_back(
           {.text = fmt::format("{}its ratio, {:.3f} to {:.3f}, holds the limit. Raise {}", words,
@@ -50,19 +51,20 @@ Findings judge_slowdown(const Record& record, const Record& baseline, double all
 
 Findings judge_similarity(const Record& record, double lowest) {
   if (!record.similarity)
-    return {{Gate::failed, "its outputs cannot be compared with the baseline's"}};
+    return {{GateResult::failed, "its outputs cannot be compared with the baseline's"}};
   // The noise may be half of the signal's amplitude, or what a cosine at the limit allows if more.
   const double lowest_sqnr_db = std::min(6.1, -10 * std::log10(2 - 2 * lowest));
   Findings findings;
   for (const OutputSimilarity& output : record.similarity->outputs) {
     if (output.cosine < lowest) {
-      findings.push_back({Gate::failed, fmt::format("output '{}' has a cosine similarity of {:.5f}",
-                                                    output.name, output.cosine)});
+      findings.push_back(
+          {GateResult::failed, fmt::format("output '{}' has a cosine similarity of {:.5f}",
+                                           output.name, output.cosine)});
     } else if (output.sqnr_db.value_or(lowest_sqnr_db) < lowest_sqnr_db) {
       // A wrong scale leaves the cosine at 1.
       findings.push_back(
-          {Gate::failed, fmt::format("output '{}' has another scale: its SQNR is {:.1f} dB",
-                                     output.name, output.sqnr_db.value())});
+          {GateResult::failed, fmt::format("output '{}' has another scale: its SQNR is {:.1f} dB",
+                                           output.name, output.sqnr_db.value())});
     }
   }
   return findings;
@@ -74,7 +76,7 @@ std::optional<Finding> judge_finiteness(const Record& record, const Record* base
     return {{.text = "its outputs have NaN or infinity. Give real data with --input, or if they "
                      "are meant, `compare` it with a model that has the same"}};
   if (!baseline->non_finite_digest)
-    return {{Gate::failed, "its outputs have NaN or infinity, and the baseline's have none"}};
+    return {{GateResult::failed, "its outputs have NaN or infinity, and the baseline's have none"}};
   if (baseline->non_finite_digest == record.non_finite_digest) return std::nullopt;
   return {{.text = "its outputs have NaN or infinity in other places than the baseline's"}};
 }
@@ -93,7 +95,7 @@ class Judge {
   Judge(const Gates& gates, const std::vector<Record>& records, std::string& complaints)
       : gates_(gates), records_(records), settings_(records), complaints_(complaints) {}
 
-  Gate judge_all() {
+  GateResult judge_all() {
     // The change that mends a budget must not fail because the old model is past it.
     const std::size_t spared = gates_.is_relative() ? gates_.old_points : 0;
     for (std::size_t i = spared; i < records_.size(); ++i) judge_one(i);
@@ -120,12 +122,12 @@ class Judge {
     const Record& record = records_[i];
     const Record* baseline = baseline_of(i);
     const bool is_rival = gates_.is_relative() && baseline != nullptr;
-    if (gates_.budgets.empty() && !is_rival) return;
+    if (gates_.limits.empty() && !is_rival) return;
     if (const auto finding = judge_finiteness(record, baseline)) note(i, "", {*finding});
     if (const auto finding = judge_guesses(record, is_rival ? baseline : nullptr))
       return note(i, "", {*finding});
     note_failed_passes(i, record, "its");
-    for (const Budget& budget : gates_.budgets) note(i, budget.text(), budget.judge(record));
+    for (const Gate& budget : gates_.limits) note(i, budget.text(), budget.judge(record));
     if (!is_rival) return;
     note_failed_passes(i, *baseline, "the baseline's");
     if (const auto& allowance = gates_.allowed_slowdown) {
@@ -145,7 +147,7 @@ class Judge {
     for (const auto& [outcome, text] : findings) {
       worst_ = std::max(worst_, outcome);
       complaints_ +=
-          fmt::format("gate {}: {}{}: {}\n", outcome == Gate::failed ? "failed" : "undecided",
+          fmt::format("gate {}: {}{}: {}\n", outcome == GateResult::failed ? "failed" : "undecided",
                       gate.empty() ? "" : gate + ": ", settings_.label(i), one_line(text));
     }
   }
@@ -154,15 +156,15 @@ class Judge {
   const std::vector<Record>& records_;
   VaryingSettings settings_;
   std::string& complaints_;
-  Gate worst_ = Gate::passed;
+  GateResult worst_ = GateResult::passed;
 };
 
 }  // namespace
 
 void Gates::ask_of(Method& method) const {
-  method.is_gated = !budgets.empty() || allowed_slowdown;
+  method.is_gated = !limits.empty() || allowed_slowdown;
   if (allowed_slowdown) method.limits.push_back({"slowdown", 1 + *allowed_slowdown});
-  for (const Budget& budget : budgets) {
+  for (const Gate& budget : limits) {
     method.energy |= budget.needs_energy();
     const std::optional<Limit> limit = budget.limit();
     if (!limit) continue;
@@ -175,11 +177,11 @@ void Gates::ask_of(Method& method) const {
   }
 }
 
-stats::Gate Gates::judge(const std::vector<Record>& records, std::string& complaints) const {
-  if (empty()) return Gate::passed;
+stats::GateResult Gates::judge(const std::vector<Record>& records, std::string& complaints) const {
+  if (empty()) return GateResult::passed;
   if (!records.empty()) return Judge(*this, records, complaints).judge_all();
   complaints += "gate undecided: there is no record to judge\n";
-  return Gate::undecided;
+  return GateResult::undecided;
 }
 
 }  // namespace infermeter

@@ -10,7 +10,7 @@ namespace infermeter {
 
 // All the gates of one command.
 struct Gates {
-  std::vector<Budget> budgets;
+  std::vector<Gate> limits;
   std::optional<double> allowed_slowdown;
   std::optional<double> lowest_cosine;
   bool is_comparison = false;  // The records are those of one `compare`, in its order.
@@ -18,13 +18,13 @@ struct Gates {
   std::size_t old_points = 0;
 
   bool is_relative() const { return allowed_slowdown || lowest_cosine; }
-  bool empty() const { return budgets.empty() && !is_relative(); }
+  bool empty() const { return limits.empty() && !is_relative(); }
 
   // Makes the method collect the evidence that the gates need. Throws BadInput.
   void ask_of(Method& method) const;
 
   // The worst outcome. `complaints` gets a line for each finding.
-  stats::Gate judge(const std::vector<Record>& records, std::string& complaints) const;
+  stats::GateResult judge(const std::vector<Record>& records, std::string& complaints) const;
 };
 
 }  // namespace infermeter

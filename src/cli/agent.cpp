@@ -15,7 +15,7 @@ Exit agent_command(const Arguments& arguments) {
                    R"(  infermeter agent --fleet nats://farm:4222 --key pi5
   NATS_USER=agent NATS_PASSWORD=... infermeter agent --fleet tls://farm:4222 --key orin --allow clocks)");
   fleet::AgentSettings settings{.rules = {.sysfs = "/sys"}};
-  device::Rules& rules = settings.rules;
+  remote::Rules& rules = settings.rules;
   line.option("--fleet", "SERVER", "nats://HOST:PORT, or tls://HOST:PORT to insist on TLS",
               [&](Text text) { settings.server = parse_fleet_server(text); });
   line.option("--key", "KEY", "The name that all devices of this kind share",
@@ -26,16 +26,16 @@ Exit agent_command(const Arguments& arguments) {
                 if (rules.name.empty() || rules.name.size() > 100)
                   throw BadInput("it takes 1 to 100 characters");
               });
-  line.option("--allow", "LIST", "What jobs may name: " + join(device::known_allowances()),
+  line.option("--allow", "LIST", "What jobs may name: " + join(remote::known_allowances()),
               [&](Text text) {
                 for (Text name : split(lower_case(text), ',')) {
-                  if (!has(device::known_allowances(), name))
-                    throw BadInput("'{}' is not one of {}", name, join(device::known_allowances()));
+                  if (!has(remote::known_allowances(), name))
+                    throw BadInput("'{}' is not one of {}", name, join(remote::known_allowances()));
                   rules.allowed.push_back(name);
                 }
               });
   line.option("--cache-size", "SIZE", "How much it may keep of models (4GB)",
-              [&](Text text) { rules.cache_bytes = device::parse_cache_size(text); });
+              [&](Text text) { rules.cache_bytes = remote::parse_cache_size(text); });
   line.option("--sysfs", "DIR", "Where /sys is, as in a container", [&](Text text) {
     if (!std::filesystem::is_directory(text)) throw BadInput("{} is not a folder", text);
     rules.sysfs = text;

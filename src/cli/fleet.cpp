@@ -16,17 +16,17 @@ struct Queue {
   int results = 0;
 };
 
-std::map<std::string, Queue> queues_of(const fleet::Farm& farm,
+std::map<std::string, Queue> queues_of(const fleet::Server& nats,
                                        const std::vector<fleet::Announcement>& agents) {
   std::map<std::string, Queue> queues;
-  std::set<std::string> queued = farm.queued("*");
+  std::set<std::string> queued = nats.queued("*");
   for (const fleet::Announcement& agent : agents) {
     ++queues[agent.key].devices;
     if (agent.ticket && queued.erase(agent.key + "." + *agent.ticket) > 0)
       ++queues[agent.key].running;
   }
   for (const std::string& job : queued) ++queues[split(job, '.').front()].waiting;
-  for (const std::string& job : farm.finished("*")) ++queues[split(job, '.').front()].results;
+  for (const std::string& job : nats.finished("*")) ++queues[split(job, '.').front()].results;
   return queues;
 }
 
@@ -50,13 +50,13 @@ std::string fleet_as_text(const std::vector<fleet::Announcement>& agents,
 }
 
 void show_fleet(const Target& server, const std::vector<std::string>& cleared, bool json) {
-  const fleet::Farm farm(server, std::chrono::seconds(10));
+  const fleet::Server nats(server, std::chrono::seconds(10));
   for (const std::string& key : cleared) {
-    farm.withdraw(key, "*");
-    farm.forget(key, "*");
+    nats.withdraw(key, "*");
+    nats.forget(key, "*");
   }
-  const std::vector<fleet::Announcement> agents = farm.agents();
-  const std::map<std::string, Queue> queues = queues_of(farm, agents);
+  const std::vector<fleet::Announcement> agents = nats.agents();
+  const std::map<std::string, Queue> queues = queues_of(nats, agents);
   Json listed = Json::array();
   for (const auto& [key, queue] : queues)
     listed.push_back({{"key", key},

@@ -143,7 +143,7 @@ void RecordOptions::declare(CommandLine& line) {
   line.flag("--markdown", markdown, "Print tables in Markdown");
   line.option("--fail-if", "'p99>33ms'",
               "Exit 3 if a time, size, rate, share or energy is past this, 4 if unsure",
-              [&](Text text) { gates.budgets.emplace_back(text); });
+              [&](Text text) { gates.limits.emplace_back(text); });
   declare_store(line);
 }
 
@@ -223,8 +223,8 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
   line.option("--cache-size", "SIZE",
               "How much to keep of compiled models, and on a board of models (4GB)",
               [&](Text text) {
-                access.cache_bytes = device::parse_cache_size(text);
-                limit_compile_cache(device::parse_cache_size(text));
+                access.cache_bytes = remote::parse_cache_size(text);
+                limit_compile_cache(remote::parse_cache_size(text));
               });
 
   line.group("Checks");

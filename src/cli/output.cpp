@@ -26,12 +26,12 @@ Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
   if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
   std::string complaints = format_problems(records);
   if (stopped_by) complaints += fmt::format("error: {}\n", one_line(*stopped_by));
-  const stats::Gate worst = options.gates.judge(records, complaints);
+  const stats::GateResult worst = options.gates.judge(records, complaints);
   fmt::print(stderr, "{}", complaints);
   const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
   if (stopped_by || !std::ranges::all_of(records, is_ok)) return Exit::failed;
-  if (worst == stats::Gate::failed) return Exit::gate_failed;
-  if (worst == stats::Gate::undecided) return Exit::gate_undecided;
+  if (worst == stats::GateResult::failed) return Exit::gate_failed;
+  if (worst == stats::GateResult::undecided) return Exit::gate_undecided;
   return std::ranges::any_of(records, has_error) ? Exit::failed : Exit::done;
 }
 

@@ -30,7 +30,7 @@ void settle_schedule(ScheduleRequest& pace, const MeasureOptions& measure) {
   if (measure.budget_given) pace.budget = measure.method.budget;
   pace.method = measure.method;
   pace.fresh_workers |=
-      std::ranges::any_of(measure.records.gates.budgets, &Budget::needs_fresh_workers);
+      std::ranges::any_of(measure.records.gates.limits, &Gate::needs_fresh_workers);
 }
 
 void SweepOptions::declare(CommandLine& line) {

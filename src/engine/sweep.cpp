@@ -56,7 +56,7 @@ void Sweep::review(std::size_t stop, const Record* stored) {
   const bool ok = stored != nullptr && stored->status == Status::ok;
   const int owed = standing.visited && !ok ? 0 : pace_.visits_owed(stored, standing.visited);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
-  standing.vetted = ok;
+  standing.checked = ok;
   standing.lacks_layers = !ok || stored->failed_passes.contains("layers");
 }
 
@@ -126,7 +126,7 @@ Subject Sweep::prepare(std::size_t stop) const {
   const PlannedPoint& planned = planned_.stops[stop];
   try {
     Subject subject = preparer_.prepare(planned.point, planned_.groups[planned.group].platform);
-    if (standings_[stop].vetted) subject.reference.reset();
+    if (standings_[stop].checked) subject.reference.reset();
     return subject;
   } catch (const std::exception& error) {
     return {.point = planned.point,

@@ -40,7 +40,7 @@ class Sweep {
  private:
   struct Standing {
     int owed = 0;
-    bool vetted = false;
+    bool checked = false;
     bool lacks_layers = true;
     bool visited = false;  // By this sweep.
   };

@@ -34,7 +34,7 @@ std::future<void> LocalExecutor::submit_visits(Job job, VisitListener on_visit) 
   return std::async(thread, [this, job = std::move(job), on_visit = std::move(on_visit)] {
     const std::scoped_lock turn(machine_);
     const StayOnCore cores_restored(std::nullopt);
-    make_visits_with(kept_, job, LocalBench(job).bench(), on_visit);
+    make_visits_with(kept_, job, LocalTestbed(job).testbed(), on_visit);
   });
 }
 
@@ -43,7 +43,7 @@ std::future<std::vector<Record>> LocalExecutor::submit(Job job, ProgressListener
       std::launch::async, [this, job = std::move(job), on_progress = std::move(on_progress)] {
         const std::scoped_lock turn(machine_);
         try {
-          return measure(job, LocalBench(job).bench(), on_progress);
+          return measure(job, LocalTestbed(job).testbed(), on_progress);
         } catch (const Failure& failure) {
           return failed_records(job, platform(job.sysfs, job.method.affinity), failure);
         }

@@ -10,21 +10,21 @@
 
 namespace infermeter {
 
-LocalBench::LocalBench(const Job& job) : bench_{launch_worker_process, system_clock()} {
+LocalTestbed::LocalTestbed(const Job& job) : testbed_{launch_worker_process, system_clock()} {
   const std::vector<std::string> devices = devices_of(job);
   if (job.method.pin_clocks) {
     clock_keeper_.emplace(WorkerConnection::Role::clocks)
         .call("pin_clocks", {{"sysfs", job.sysfs}, {"devices", devices}}, "pinning the clocks",
               std::chrono::minutes(1))
-        .get_to(bench_.pinned_mhz);
+        .get_to(testbed_.pinned_mhz);
   }
-  bench_.platform = probe_platform(job.sysfs, job.method.affinity);
-  const std::vector<int>& cores = bench_.platform.affinity;
+  testbed_.platform = probe_platform(job.sysfs, job.method.affinity);
+  const std::vector<int>& cores = testbed_.platform.affinity;
   std::vector<int> spare_cores;
   std::ranges::set_difference(usable_cores(), cores, std::back_inserter(spare_cores));
   confine_to_cores(0, cores);
-  bench_.start_meter = [spare_cores] { return start_meter_process(spare_cores); };
-  bench_.read_state = [probe = StateProbe(job.sysfs, cores, devices)] { return probe.read(); };
+  testbed_.start_meter = [spare_cores] { return start_meter_process(spare_cores); };
+  testbed_.read_state = [probe = StateProbe(job.sysfs, cores, devices)] { return probe.read(); };
 }
 
 }  // namespace infermeter

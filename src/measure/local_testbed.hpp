@@ -10,16 +10,16 @@ namespace infermeter {
 
 // This machine, set up for a job: its clocks are pinned for as long as this lives, if the job asks
 // for that. The calling thread, whose workers inherit its cores, stays on the job's for good.
-class LocalBench {
+class LocalTestbed {
  public:
   // Throws a Failure with the remedy.
-  explicit LocalBench(const Job& job);
+  explicit LocalTestbed(const Job& job);
 
-  const Bench& bench() const { return bench_; }
+  const Testbed& testbed() const { return testbed_; }
 
  private:
   std::optional<WorkerConnection> clock_keeper_;
-  Bench bench_;
+  Testbed testbed_;
 };
 
 }  // namespace infermeter

@@ -11,7 +11,7 @@ RuntimeStatus try_install(const Launcher& launcher, const RuntimeDeclaration& ru
                           const std::optional<std::string>& library) {
   RuntimeStatus status{.name = runtime.name, .library = library, .formats = runtime.formats};
   try {
-    const std::unique_ptr<Launch> worker = launcher(Method{}.timeout);
+    const std::unique_ptr<WorkerClient> worker = launcher(Method{}.timeout);
     status.version = worker->open({runtime.name, library}).version;
     status.devices = worker->devices();
     status.available = true;
@@ -29,7 +29,7 @@ INFERMETER_DEFINE_JSON(RuntimeStatus, name, available, reason, version, library,
 Installation find_installation(const Launcher& launcher, const Point& point, const Method& method) {
   Installation found;
   try {
-    const std::unique_ptr<Launch> worker = launcher(Method{}.timeout);
+    const std::unique_ptr<WorkerClient> worker = launcher(Method{}.timeout);
     found.runtime = worker->open(choice_of(point, method));
     if (point.device == "cpu") return found;
     found.device = worker->identify({.model_precision = "fp32",

@@ -14,7 +14,7 @@
 namespace infermeter {
 
 // Where a measurement happens.
-struct Bench {
+struct Testbed {
   Launcher launcher;
   Clock& clock;
   Platform platform;

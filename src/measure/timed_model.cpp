@@ -23,18 +23,18 @@ constexpr int samples_per_turn = 100;
 
 }  // namespace
 
-Side::Side(const Subject& subject, const Method& method, Observations vetted, bool takes_turns,
-           Clock& clock)
+TimedModel::TimedModel(const Subject& subject, const Method& method, Observations checked,
+                       bool takes_turns, Clock& clock)
     : subject_(subject),
       method_(method),
       takes_turns_(takes_turns),
       clock_(clock),
       longest_warm_up_(method.budget / stats::fewest_rounds),
-      loading_(subject, method, vetted.threads),
-      seen_(std::move(vetted)) {}
+      loading_(subject, method, checked.threads),
+      seen_(std::move(checked)) {}
 
 template <typename Step>
-void Side::attempt(Step step) {
+void TimedModel::attempt(Step step) {
   if (failed()) return;
   try {
     if (worker_ && takes_turns_) worker_->resume();
@@ -46,7 +46,7 @@ void Side::attempt(Step step) {
   }
 }
 
-void Side::launch(const Launcher& launcher, std::optional<int> core) {
+void TimedModel::launch(const Launcher& launcher, std::optional<int> core) {
   attempt([&] {
     worker_ = launcher(method_.timeout);
     if (core) worker_->pin_to_core(*core);
@@ -55,7 +55,7 @@ void Side::launch(const Launcher& launcher, std::optional<int> core) {
   });
 }
 
-void Side::take_over(UsedWorker used) {
+void TimedModel::take_over(UsedWorker used) {
   worker_ = std::move(used.process);
   seen_.runtime = used.runtime;
   attempt([&] {
@@ -64,29 +64,29 @@ void Side::take_over(UsedWorker used) {
   });
 }
 
-void Side::load() {
+void TimedModel::load() {
   loading_.make_inputs(*worker_);
   seen_.launches.push_back({.load = loading_.load(*worker_)});
   warm_up();
 }
 
-void Side::fit_warm_up_to(Duration launch_length) {
+void TimedModel::fit_warm_up_to(Duration launch_length) {
   warm_up_scale_ = std::min(to_ms(launch_length) / to_ms(usual_launch), 1.0);
   longest_warm_up_ = launch_length / 2;
 }
 
-void Side::warm_up_again() {
+void TimedModel::warm_up_again() {
   seen_.rounds.clear();
   attempt([&] { note_level(worker_->time_block({})); });
 }
 
-std::optional<int> Side::stay_on_core() {
+std::optional<int> TimedModel::stay_on_core() {
   const std::optional<int> core = worker_ ? worker_->last_core() : std::nullopt;
   if (core) worker_->pin_to_core(*core);
   return core;
 }
 
-void Side::warm_up() {
+void TimedModel::warm_up() {
   LaunchObservation& launch = seen_.launches.back();
   // A model that has run once is not failing because of its inputs.
   launch.first_run =
@@ -108,18 +108,18 @@ void Side::warm_up() {
   }
 }
 
-Block Side::note_level(Block block) {
+Block TimedModel::note_level(Block block) {
   typical_call_ = from_seconds(level_ms(block.samples) / 1e3);
   return block;
 }
 
-void Side::begin_round(Duration since_start) {
+void TimedModel::begin_round(Duration since_start) {
   block_levels_.clear();
   round_calls_ = {};
   if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
 }
 
-void Side::time_block(Duration duration) {
+void TimedModel::time_block(Duration duration) {
   attempt([&] {
     // After another side's turn, the first call refills the caches.
     const Block block = note_level(worker_->time_block(
@@ -139,7 +139,7 @@ void Side::time_block(Duration duration) {
   });
 }
 
-std::int64_t Side::samples_owed() const {
+std::int64_t TimedModel::samples_owed() const {
   if (failed()) return 0;
   const std::int64_t for_a_median = std::clamp<std::int64_t>(500ms / typical_call_, 1, 5);
   const std::int64_t share = (method_.min_samples + stats::fewest_rounds_to_converge - 1) /
@@ -148,7 +148,7 @@ std::int64_t Side::samples_owed() const {
       std::max(for_a_median, share) - std::ssize(seen_.rounds.back().samples), 0);
 }
 
-void Side::end_round(const Side* baseline) {
+void TimedModel::end_round(const TimedModel* baseline) {
   if (failed()) return;
   Round& round = seen_.rounds.back();
   round.median_ms = level_ms(round.samples);
@@ -163,7 +163,7 @@ void Side::end_round(const Side* baseline) {
   seen_.ratios.push_back(std::exp(stats::median(stats::logarithms(ratios))));
 }
 
-Duration Side::take_stock() {
+Duration TimedModel::take_stock() {
   Duration transfer_pass{};
   attempt([&] {
     seen_.launches.back().peak_bytes = worker_->peak_memory();
@@ -176,7 +176,7 @@ Duration Side::take_stock() {
   return transfer_pass;
 }
 
-Duration Side::retire() {
+Duration TimedModel::retire() {
   const Duration transfer_pass = take_stock();
   worker_.reset();
   return transfer_pass;

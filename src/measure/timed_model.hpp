@@ -14,17 +14,17 @@ namespace infermeter {
 
 // A worker whose runtime is open, between two models.
 struct UsedWorker {
-  std::unique_ptr<Launch> process;
+  std::unique_ptr<WorkerClient> process;
   RuntimeBuild runtime;
 };
 
 // One subject while it is measured. The first step that fails records the error and ends the
 // worker, and later steps then do nothing, so the other sides of a comparison go on.
-class Side {
+class TimedModel {
  public:
   // A side that `takes_turns` is suspended between its steps.
-  Side(const Subject& subject, const Method& method, Observations vetted, bool takes_turns,
-       Clock& clock);
+  TimedModel(const Subject& subject, const Method& method, Observations checked, bool takes_turns,
+             Clock& clock);
 
   // Starts a worker, loads the model and warms it up.
   void launch(const Launcher& launcher, std::optional<int> core);
@@ -40,7 +40,7 @@ class Side {
   void begin_round(Duration since_start);
   void time_block(Duration duration);
   // `baseline` has timed its blocks in turn with this side's.
-  void end_round(const Side* baseline);
+  void end_round(const TimedModel* baseline);
   // Reads the peak memory. Returns the time of the transfer pass, if it ran.
   Duration take_stock();
   // The same, and then it ends the worker.
@@ -67,7 +67,7 @@ class Side {
   Duration longest_warm_up_;
 
   Loading loading_;
-  std::unique_ptr<Launch> worker_;
+  std::unique_ptr<WorkerClient> worker_;
   Duration typical_call_{};
   std::vector<double> block_levels_;  // Of this round.
   TimedCalls round_calls_;

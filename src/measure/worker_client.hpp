@@ -17,7 +17,7 @@ class WorkerCrashed : public Failure {
 };
 
 // A fresh worker, as a method sees it. It ends with this object.
-class Launch : public Worker {
+class WorkerClient : public Worker {
  public:
   // A suspended worker uses no CPU, even if its runtime's threads spin.
   virtual void suspend() = 0;
@@ -28,9 +28,9 @@ class Launch : public Worker {
 };
 
 // `timeout` bounds each load and each inference.
-using Launcher = std::function<std::unique_ptr<Launch>(Duration timeout)>;
+using Launcher = std::function<std::unique_ptr<WorkerClient>(Duration timeout)>;
 
 // Starts infermeter-worker.
-std::unique_ptr<Launch> launch_worker_process(Duration timeout);
+std::unique_ptr<WorkerClient> launch_worker_process(Duration timeout);
 
 }  // namespace infermeter

@@ -21,20 +21,20 @@ std::string kind_of_worker(const Point& point) {
 }
 
 // What a worker keeps from its start.
-std::string kind_of_tour(const Job& job, const Bench& bench) {
+std::string kind_of_tour(const Job& job, const Testbed& testbed) {
   std::optional<Subject> reference = job.visits.value().reference;
   // On a device the name is the file's digest, so one client cannot leave another a false
   // reference.
   if (reference)
     reference->loadable.file = {std::filesystem::path(reference->loadable.file.path).filename()};
   return json_to_bytes(
-      {reference, job.method.timeout, job.method.allow_software_device, bench.platform.affinity});
+      {reference, job.method.timeout, job.method.allow_software_device, testbed.platform.affinity});
 }
 
 }  // namespace
 
-void WorkerPool::prepare_for(const Job& job, const Bench& bench) {
-  const std::string kind = kind_of_tour(job, bench);
+void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
+  const std::string kind = kind_of_tour(job, testbed);
   if (kind == kind_of_tour_ && reference_) reference_->warm_up_again();
   if (kind == kind_of_tour_ && !(reference_ && reference_->failed())) return;
   kind_of_tour_ = kind;
@@ -46,9 +46,9 @@ void WorkerPool::prepare_for(const Job& job, const Bench& bench) {
   const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
                          .no_output_check = true,
                          .allow_software_device = job.method.allow_software_device};
-  reference_.emplace(network_, unchecked, vet({{network_}, unchecked}, bench)[0], true,
-                     bench.clock);
-  reference_->launch(bench.launcher, std::nullopt);
+  reference_.emplace(network_, unchecked, preflight({{network_}, unchecked}, testbed)[0], true,
+                     testbed.clock);
+  reference_->launch(testbed.launcher, std::nullopt);
   core_ = reference_->stay_on_core();
 }
 

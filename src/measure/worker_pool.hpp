@@ -14,9 +14,9 @@ namespace infermeter {
 class WorkerPool {
  public:
   // Ends those that another kind of tour has left, and has the reference network warm.
-  void prepare_for(const Job& job, const Bench& bench);
+  void prepare_for(const Job& job, const Testbed& testbed);
 
-  Side* reference() { return reference_ ? &*reference_ : nullptr; }
+  TimedModel* reference() { return reference_ ? &*reference_ : nullptr; }
   std::optional<int> core() const { return core_; }  // The reference's.
 
   // It has no process if none suits the point.
@@ -26,7 +26,7 @@ class WorkerPool {
  private:
   std::string kind_of_tour_;
   Subject network_;
-  std::optional<Side> reference_;
+  std::optional<TimedModel> reference_;
   std::optional<int> core_;
   std::map<std::string, UsedWorker> idle_;
 };

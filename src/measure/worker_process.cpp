@@ -19,7 +19,7 @@ struct SharedProcess {
   std::optional<std::string> ended_by;
 };
 
-class WorkerProcess final : public Launch {
+class WorkerProcess final : public WorkerClient {
  public:
   explicit WorkerProcess(Duration timeout) : timeout_(timeout) {}
   WorkerProcess(const WorkerProcess&) = delete;
@@ -181,7 +181,7 @@ class WorkerProcess final : public Launch {
 
 }  // namespace
 
-std::unique_ptr<Launch> launch_worker_process(Duration timeout) {
+std::unique_ptr<WorkerClient> launch_worker_process(Duration timeout) {
   return std::make_unique<WorkerProcess>(timeout);
 }
 

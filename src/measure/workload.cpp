@@ -26,12 +26,12 @@ void extend(Block& whole, const Block& part) {
 
 }  // namespace
 
-Driver::Driver(Launch& worker, Clock& clock, std::optional<Duration> pace)
+Workload::Workload(WorkerClient& worker, Clock& clock, std::optional<Duration> pace)
     : worker_(worker), clock_(clock), pace_(pace) {
   worker_.resume();
 }
 
-Block Driver::keep(Load load, Duration length) {
+Block Workload::keep(Load load, Duration length) {
   const bool idle = load == Load::idle;
   if (std::exchange(suspended_, idle) != idle) idle ? worker_.suspend() : worker_.resume();
   if (load != Load::paced) next_frame_.reset();
@@ -56,11 +56,11 @@ Block Driver::keep(Load load, Duration length) {
   return whole;
 }
 
-std::unique_ptr<Launch> launch_warm(const Subject& subject, const Method& method,
-                                    const Bench& bench) {
-  Side side(subject, method, {.threads = threads_for(subject.point, bench.platform)}, false,
-            bench.clock);
-  side.launch(bench.launcher, std::nullopt);
+std::unique_ptr<WorkerClient> launch_warm(const Subject& subject, const Method& method,
+                                          const Testbed& testbed) {
+  TimedModel side(subject, method, {.threads = threads_for(subject.point, testbed.platform)}, false,
+                  testbed.clock);
+  side.launch(testbed.launcher, std::nullopt);
   if (side.failed()) throw Failure("{}", side.observations().error.value());
   return side.hand_over().process;
 }

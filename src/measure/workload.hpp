@@ -12,16 +12,16 @@ namespace infermeter {
 enum class Load { idle, tight, paced };
 
 // Keeps a loaded model under some load, for the passes that follow that of latency.
-class Driver {
+class Workload {
  public:
-  Driver(Launch& worker, Clock& clock, std::optional<Duration> pace);
+  Workload(WorkerClient& worker, Clock& clock, std::optional<Duration> pace);
 
   // For at least this long, and one call. Paced frames keep their beat from one stretch to the
   // next, and the stretch lasts until the next is due. An idle worker is suspended.
   Block keep(Load load, Duration length);
 
  private:
-  Launch& worker_;
+  WorkerClient& worker_;
   Clock& clock_;
   std::optional<Duration> pace_;
   bool suspended_ = false;
@@ -29,8 +29,8 @@ class Driver {
 };
 
 // A fresh worker, with the model loaded and warmed up. Throws Failure.
-std::unique_ptr<Launch> launch_warm(const Subject& subject, const Method& method,
-                                    const Bench& bench);
+std::unique_ptr<WorkerClient> launch_warm(const Subject& subject, const Method& method,
+                                          const Testbed& testbed);
 
 // A fault of the power sensor, which is no one subject's.
 class SensorFailure : public Failure {

@@ -13,18 +13,18 @@ void require_usbmon(const Job& job) {
   if (std::ranges::any_of(job.subjects, is_watched)) usb::LiveCapture(*job.method.usbmon).finish();
 }
 
-void add_layer_passes(Record& record, const Subject& subject, const Bench& bench,
+void add_layer_passes(Record& record, const Subject& subject, const Testbed& testbed,
                       const ProgressListener& on_progress) {
   if (record.status != Status::ok) return;
-  const Duration start = bench.clock.now();
-  if (watches_usb(subject, record.method)) add_usb_traffic(record, subject, bench);
+  const Duration start = testbed.clock.now();
+  if (watches_usb(subject, record.method)) add_usb_traffic(record, subject, testbed);
   try {
     if (subject.is_profiled)
-      profile_kernels(record, subject, bench, record.method.budget, on_progress);
+      profile_kernels(record, subject, testbed, record.method.budget, on_progress);
   } catch (const Failure& failure) {
     fail_pass(record, "layers", one_line(failure.what()));
   }
-  record.elapsed_s += to_seconds(bench.clock.now() - start);
+  record.elapsed_s += to_seconds(testbed.clock.now() - start);
 }
 
 // A layer was measured as a share of the clean latency, and stays that share.

@@ -86,7 +86,7 @@ void require_no_code(const std::filesystem::path& model) {
   const bool is_ort = file.bytes().size() > 8 && file.bytes().substr(4, 4) == "ORTM";
   if (kind == FileKind::library || (is_ort && contains(file.bytes(), "EPContext")) ||
       lower_case(model.extension().string()) == ".tar" ||
-      device::references_of(file.bytes()).has_compiled_code)
+      remote::dependencies_of(file.bytes()).has_compiled_code)
     refuse_in_plan(model.string() + ", which is compiled code");
 }
 

@@ -11,7 +11,7 @@
 #include "base/json.hpp"
 #include "base/system/files.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 INFERMETER_DEFINE_JSON(CarriedFile, digest, size)
 
@@ -53,4 +53,4 @@ bool is_intact(const std::filesystem::path& path, const CarriedFile& file,
   return false;
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

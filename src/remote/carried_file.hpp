@@ -8,7 +8,7 @@
 #include "base/json_fwd.hpp"
 
 // Files travel by their contents' digests, in chunks, so that no side holds a whole one.
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // Half of what a NATS server takes in one message unless told otherwise.
 constexpr std::int64_t chunk_bytes = 512 * 1024;
@@ -29,4 +29,4 @@ std::string read_chunk(const std::filesystem::path& file, std::int64_t index);
 bool is_intact(const std::filesystem::path& path, const CarriedFile& file,
                const std::function<void()>& on_chunk);
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -7,7 +7,7 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 // Linux refuses O_CREAT on another user's file in a shared folder, even if it exists.
@@ -38,4 +38,4 @@ DeviceLock::DeviceLock(const std::function<void()>& while_waiting) {
   }
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

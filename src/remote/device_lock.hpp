@@ -4,7 +4,7 @@
 
 #include "base/system/files.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // The right to use this machine, among all its users. It ends with its process.
 class DeviceLock {
@@ -16,4 +16,4 @@ class DeviceLock {
   FileDescriptor file_;
 };
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

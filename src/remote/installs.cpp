@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 FileDescriptor tidy_installs() {
   namespace fs = std::filesystem;
@@ -37,4 +37,4 @@ FileDescriptor tidy_installs() {
   return own;
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 std::string link_version() { return fmt::format("{} (link 2)", INFERMETER_VERSION); }
 
@@ -48,4 +48,4 @@ void Link::run_job(const std::string& shipment, const Rules& rules, Duration rou
        listener);
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -11,7 +11,7 @@
 // its {result} or {error}, the device may send {progress}, {subject, record}, a {note} for its
 // owner's eyes alone, {want}, which is answered by that file's chunks, and {alive}, which is
 // answered by an empty message.
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // The release, with the number of these messages' format. Both ends must have the same.
 std::string link_version();
@@ -48,4 +48,4 @@ class Link {
   Duration patience_;
 };
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -22,11 +22,11 @@ int main(int argc, char** argv) {
     const auto own = [](int stream) { return FileDescriptor(fcntl(stream, F_DUPFD_CLOEXEC, 0)); };
     caller.emplace(own(STDIN_FILENO), own(STDOUT_FILENO));
     caller->send_packets();  // A job that the shell's rc started may still print.
-    install = device::tidy_installs();
+    install = remote::tidy_installs();
   }
   end_children_on_interrupt();
   // Unlike SIG_IGN, a handler is not passed on to a meter's command.
   std::signal(SIGPIPE, [](int /*signal_number*/) {});
   recover_clocks();
-  device::serve_link(*caller);
+  remote::serve_link(*caller);
 }

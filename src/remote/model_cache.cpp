@@ -11,7 +11,7 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 namespace fs = std::filesystem;
@@ -155,4 +155,4 @@ fs::path ModelCache::lay_out(const Parcel& parcel) const {
   return folder / parcel.file.digest;
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

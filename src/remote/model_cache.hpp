@@ -6,7 +6,7 @@
 #include "base/system/files.hpp"
 #include "remote/shipment.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 constexpr std::int64_t default_cache_bytes = 4'000'000'000;
 // As a user types it. Throws BadInput.
@@ -46,4 +46,4 @@ class ModelCache {
   std::vector<CarriedFile> lacking_;
 };
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

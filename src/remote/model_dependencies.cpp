@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 enum class Message { model, training, function, graph, node, attribute, sparse, tensor, entry };
@@ -60,7 +60,7 @@ void for_each_delimited_field(std::string_view bytes, Visit visit) {
   }
 }
 
-void collect(Message message, std::string_view bytes, int depth, ModelReferences& found) {
+void collect(Message message, std::string_view bytes, int depth, ModelDependencies& found) {
   constexpr int deepest = 1000;
   if (depth > deepest) throw Failure("the model is nested more than {} deep", deepest);
   bool is_location = false;
@@ -79,10 +79,10 @@ void collect(Message message, std::string_view bytes, int depth, ModelReferences
 
 }  // namespace
 
-ModelReferences references_of(std::string_view model) {
-  ModelReferences found;
+ModelDependencies dependencies_of(std::string_view model) {
+  ModelDependencies found;
   collect(Message::model, model, 0, found);
   return found;
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -4,15 +4,15 @@
 #include <string>
 #include <string_view>
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // What an ONNX model would make a runtime open or run besides itself.
-struct ModelReferences {
+struct ModelDependencies {
   std::set<std::string> external_data;  // Locations, as written.
   bool has_compiled_code = false;       // An EPContext node: an engine, or the path of one.
 };
 
 // It reads protobuf's encoding itself, since a device has no model reader. Any other file has none.
-ModelReferences references_of(std::string_view model);
+ModelDependencies dependencies_of(std::string_view model);
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

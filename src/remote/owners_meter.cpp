@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 class OwnersMeter final : public Meter {
@@ -49,4 +49,4 @@ std::unique_ptr<Meter> as_owners_meter(std::unique_ptr<Meter> meter, std::string
   return std::make_unique<OwnersMeter>(std::move(meter), std::move(command), std::move(tell_owner));
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -6,7 +6,7 @@
 
 #include "worker/meter.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // What jobs and records call the --meter of an agent's owner. Its command may hold a token, and so
 // may whatever that command prints, so neither leaves the device.
@@ -17,4 +17,4 @@ constexpr const char* owners_meter_failure = "the agent's --meter failed, and it
 std::unique_ptr<Meter> as_owners_meter(std::unique_ptr<Meter> meter, std::string command,
                                        std::function<void(const std::string&)> tell_owner);
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -10,7 +10,7 @@
 #include "remote/owners_meter.hpp"
 #include "runtimes/catalogue.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 void require_allowed(const Rules& rules, const char* allowance, const std::string& what) {
@@ -74,7 +74,7 @@ void Rules::impose_on(Job& job) const {
 
 // Of every file, since a runtime may go by the contents and not by the format that the job claims.
 void Rules::check_model(const std::filesystem::path& file, const Parcel& parcel) const {
-  const ModelReferences references = references_of(MappedFile(file).bytes());
+  const ModelDependencies references = dependencies_of(MappedFile(file).bytes());
   if (references.has_compiled_code)
     require_allowed(*this, "compiled-code", "a model with an EPContext node");
   for (const std::string& location : references.external_data) {
@@ -84,4 +84,4 @@ void Rules::check_model(const std::filesystem::path& file, const Parcel& parcel)
   }
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -2,7 +2,7 @@
 
 #include "remote/model_cache.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // What --allow takes.
 const std::vector<std::string>& known_allowances();
@@ -25,4 +25,4 @@ struct Rules {
 };
 INFERMETER_DECLARE_JSON(Rules);
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

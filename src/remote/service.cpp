@@ -19,7 +19,7 @@
 #include "remote/owners_meter.hpp"
 #include "sensors/platform_probe.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 using namespace std::chrono_literals;
@@ -153,7 +153,7 @@ class Service {
 
   // A model that the cache cannot hold costs a sweep only its own point.
   Json fail_visit(const Job& job, const RemoteUse& use, const std::string& error) {
-    Record record = failed_record(job.subjects[0], job.method, LocalBench(job).bench().platform,
+    Record record = failed_record(job.subjects[0], job.method, LocalTestbed(job).testbed().platform,
                                   error + ", and add --retry-failed");
     record.sweep.emplace();
     record.remote = use;
@@ -164,20 +164,20 @@ class Service {
   void measure_job(const Job& job, const std::optional<std::string>& lent_meter,
                    const VisitListener& hand_in) {
     if (!job.visits || !job.visits->keeps_workers) kept_ = std::make_unique<WorkerPool>();
-    const LocalBench local(job);
-    Bench bench = local.bench();
+    const LocalTestbed local(job);
+    Testbed testbed = local.testbed();
     if (lent_meter) {
-      bench.start_meter = [&] {
-        return as_owners_meter(local.bench().start_meter(), *lent_meter,
+      testbed.start_meter = [&] {
+        return as_owners_meter(local.testbed().start_meter(), *lent_meter,
                                [this](const std::string& error) {
                                  tell({{"note", error}});
                                });
       };
     }
-    if (job.visits) return make_visits_with(*kept_, job, bench, hand_in);
+    if (job.visits) return make_visits_with(*kept_, job, testbed, hand_in);
     std::size_t subject = 0;
     for (Record& record :
-         measure(job, bench, [&](const Progress& progress) { tell_progress(progress); }))
+         measure(job, testbed, [&](const Progress& progress) { tell_progress(progress); }))
       hand_in(subject++, std::move(record));
   }
 
@@ -256,4 +256,4 @@ void serve_link(Channel& caller) try {
 } catch (const ChannelClosed&) {
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -9,7 +9,7 @@
 #include "remote/model_dependencies.hpp"
 #include "runtimes/catalogue.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 INFERMETER_DEFINE_JSON(Parcel, file, beside)
 
@@ -64,7 +64,7 @@ PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
     artefact = {std::to_string(known->second)};
     if (!is_new) return;
     Parcel& parcel = parcels.emplace_back(Parcel{carry(path)});
-    for (const std::string& location : references_of(MappedFile(path).bytes()).external_data)
+    for (const std::string& location : dependencies_of(MappedFile(path).bytes()).external_data)
       parcel.beside[location] = carry(path.parent_path() / location);
   };
   for_each_subject(job, [&](Subject& subject) {
@@ -92,4 +92,4 @@ PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
   }
 }
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -5,7 +5,7 @@
 #include "record/job.hpp"
 #include "remote/carried_file.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 
 // Of a job without its models, and of any other message.
 constexpr std::int64_t most_message_bytes = 500'000'000;
@@ -48,4 +48,4 @@ struct PackedJob {
   std::map<std::string, Source> sources;  // By digest.
 };
 
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -10,6 +10,6 @@ namespace infermeter::stats {
 std::string_view verdict(const Interval& ratio, double tolerance);
 
 // In rising order of precedence.
-enum class Gate { passed, undecided, failed };
+enum class GateResult { passed, undecided, failed };
 
 }  // namespace infermeter::stats

@@ -130,7 +130,7 @@ class Conformance : public testing::TestWithParam<Seat> {
   std::map<std::string, std::string> options;
   MemoryFile model;
   Subject subject;
-  std::unique_ptr<Launch> worker;
+  std::unique_ptr<WorkerClient> worker;
   RuntimeBuild build;
   Placement placement;
 };

@@ -11,7 +11,7 @@
 #include "remote/link.hpp"
 #include "remote/model_dependencies.hpp"
 
-namespace infermeter::device {
+namespace infermeter::remote {
 namespace {
 
 using testing::HasSubstr;
@@ -102,12 +102,12 @@ TEST_F(ForgedJob, CannotPoisonTheCacheOrExceedIt) {
   EXPECT_THAT(refusal_of({honest.digest, default_cache_bytes + 1}), HasSubstr("--cache-size"));
 }
 
-RC_GTEST_PROP(ModelReferences, SurviveAnyDamage,
+RC_GTEST_PROP(ModelDependencies, SurviveAnyDamage,
               (std::size_t at, char letter, const std::string& tail)) {
   std::string model = model_with_weights_at("weights.bin");
-  RC_ASSERT(references_of(model + tail).external_data.contains("weights.bin"));
+  RC_ASSERT(dependencies_of(model + tail).external_data.contains("weights.bin"));
   model[at % model.size()] = letter;
-  RC_ASSERT(references_of(model).external_data.size() <= 1U);
+  RC_ASSERT(dependencies_of(model).external_data.size() <= 1U);
 }
 
 RC_GTEST_PROP(Packets, CarryMessagesPastWhatOthersPrint,
@@ -154,4 +154,4 @@ RC_GTEST_PROP(Targets, GiveSshNothingThatAShellOrItsOptionsWouldRead,
 }
 
 }  // namespace
-}  // namespace infermeter::device
+}  // namespace infermeter::remote

@@ -7,9 +7,9 @@ namespace infermeter::scripted {
 namespace {
 
 using namespace std::chrono_literals;
-using stats::Gate;
+using stats::GateResult;
 
-Gates fail_if(const std::string& budget) { return {.budgets = {Budget(budget)}}; }
+Gates fail_if(const std::string& budget) { return {.limits = {Gate(budget)}}; }
 
 Script taking(double ms, double load_ms = 50) {
   return {[ms](const Call&) { return ms; }, load_ms};
@@ -57,18 +57,18 @@ TEST(Gates, ASlowModelIsUnsureWithoutAGateAndGetsThreeLaunchesWithOne) {
   EXPECT_EQ(measure_scripts(pair).records[1].versus_baseline.value().verdict, "unsure");
   const Judged gated = judge_scripts(pair, {.allowed_slowdown = 0.05});
   EXPECT_EQ(gated.measured.records[1].latency_ms.value().launches, 3);
-  EXPECT_EQ(gated.outcome, Gate::failed);
+  EXPECT_EQ(gated.outcome, GateResult::failed);
 }
 
 TEST(Gates, APercentileIsSampledUntilItIsDecided) {
   const Judged clear = judge_scripts({taking(20)}, fail_if("p99>33ms"));
-  EXPECT_EQ(clear.outcome, Gate::passed);
+  EXPECT_EQ(clear.outcome, GateResult::passed);
   EXPECT_GE(clear.measured.records[0].latency_ms.value().samples, 2000);
 
   const Script at_the_limit{
       [calls = 0](const Call&) mutable { return ++calls % 100 == 0 ? 40 : 2; }};
   const Judged close = judge_scripts({at_the_limit}, fail_if("p99>33ms"), {.budget = 1s});
-  EXPECT_EQ(close.outcome, Gate::undecided);
+  EXPECT_EQ(close.outcome, GateResult::undecided);
   EXPECT_NEAR(close.measured.elapsed_s, 20, 1);
 }
 
@@ -79,8 +79,10 @@ TEST(Gates, APaceTooSlowForAPercentileIsUndecidedAtOnce) {
 }
 
 TEST(Gates, NoMissedFrameMeansNoneOfThoseThatRan) {
-  EXPECT_EQ(judge_scripts({taking(2)}, fail_if("missed>0%"), {.pace = 10ms}).outcome, Gate::passed);
-  EXPECT_EQ(judge_scripts({taking(11)}, fail_if("missed>0"), {.pace = 10ms}).outcome, Gate::failed);
+  EXPECT_EQ(judge_scripts({taking(2)}, fail_if("missed>0%"), {.pace = 10ms}).outcome,
+            GateResult::passed);
+  EXPECT_EQ(judge_scripts({taking(11)}, fail_if("missed>0"), {.pace = 10ms}).outcome,
+            GateResult::failed);
   EXPECT_THROW(judge_scripts({taking(2)}, fail_if("missed>1%")), BadInput);
 }
 
@@ -93,7 +95,7 @@ TEST(Gates, APassThatFailsCostsOnlyItsFiguresAndLeavesTheGateUndecided) {
   EXPECT_EQ(record.latency_ms.value().median, 2);
   EXPECT_FALSE(record.pace);
   EXPECT_EQ(record.failed_passes.at("pace"), "broken");
-  EXPECT_EQ(judged.outcome, Gate::undecided);
+  EXPECT_EQ(judged.outcome, GateResult::undecided);
   EXPECT_THAT(judged.complaints, HasSubstr("broken"));
 }
 

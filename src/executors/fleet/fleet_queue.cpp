@@ -33,10 +33,10 @@ std::string setup_of(const Announcement& agent) {
 
 void require_one_kind(const std::vector<Announcement>& agents) {
   for (const Announcement& agent : agents) {
-    if (agent.version != device::link_version()) {
+    if (agent.version != remote::link_version()) {
       throw Failure(
           "agent {} has infermeter {}, and this one is {}: use one release on all of a key",
-          agent.name, agent.version, device::link_version());
+          agent.name, agent.version, remote::link_version());
     }
     if (setup_of(agent) != setup_of(agents[0])) {
       throw Failure(
@@ -50,7 +50,7 @@ void require_one_kind(const std::vector<Announcement>& agents) {
 
 FleetQueue::FleetQueue(const Target& fleet, Duration patience,
                        std::optional<std::int64_t> cache_bytes)
-    : farm_(fleet, patience),
+    : server_(fleet, patience),
       key_(fleet.key),
       patience_(patience),
       cache_bytes_(cache_bytes),
@@ -64,44 +64,44 @@ FleetQueue::FleetQueue(const Target& fleet, Duration patience,
   }
   if (agents_.empty()) {
     std::set<std::string> keys;
-    for (const Announcement& agent : farm_.agents()) keys.insert(agent.key);
-    throw Failure("the fleet at {} has no agent of key '{}'; its keys are: {}", farm_.address(),
+    for (const Announcement& agent : server_.agents()) keys.insert(agent.key);
+    throw Failure("the fleet at {} has no agent of key '{}'; its keys are: {}", server_.address(),
                   key_, keys.empty() ? "none" : join({keys.begin(), keys.end()}));
   }
   require_one_kind(agents_);
-  found_there_ = farm_.queued(key_);
-  found_there_.merge(farm_.finished(key_));
+  found_there_ = server_.queued(key_);
+  found_there_.merge(server_.finished(key_));
 }
 
 std::vector<Announcement> FleetQueue::agents_of_key() const {
-  std::vector<Announcement> agents = farm_.agents();
+  std::vector<Announcement> agents = server_.agents();
   std::erase_if(agents, [&](const Announcement& agent) { return agent.key != key_; });
   return agents;
 }
 
 std::int64_t FleetQueue::post(const std::string& ticket, const std::function<Job()>& make) {
-  const std::string store_id = farm_.store_id();
+  const std::string store_id = server_.store_id();
   if (found_there_.erase(ticket) > 0) {
     awaited_[ticket] = {store_id};
     return 0;
   }
   const Job job = make();
-  const device::PackedJob packed(job, cache_bytes_);
+  const remote::PackedJob packed(job, cache_bytes_);
   const Duration start = system_clock().now();
   const std::int64_t bytes = upload(packed);
   awaited_[ticket] = {store_id, bytes > 0 ? to_ms(system_clock().now() - start) : 0};
-  farm_.post(key_, ticket, packed.shipment);
+  server_.post(key_, ticket, packed.shipment);
   return bytes + std::ssize(packed.shipment);
 }
 
 // Gives the number of bytes that the server lacked.
-std::int64_t FleetQueue::upload(const device::PackedJob& packed) {
+std::int64_t FleetQueue::upload(const remote::PackedJob& packed) {
   std::int64_t bytes = 0;
   for (const auto& [digest, source] : packed.sources) {
-    if (!is_on_server_.contains(digest)) is_on_server_[digest] = farm_.has_file(source.file);
+    if (!is_on_server_.contains(digest)) is_on_server_[digest] = server_.has_file(source.file);
     if (is_on_server_[digest]) continue;
-    farm_.upload(source.file,
-                 [&path = source.path](std::int64_t i) { return device::read_chunk(path, i); });
+    server_.upload(source.file,
+                   [&path = source.path](std::int64_t i) { return remote::read_chunk(path, i); });
     is_on_server_[digest] = true;
     bytes += source.file.size;
   }
@@ -120,9 +120,9 @@ bool FleetQueue::can_send_again(const std::string& ticket, const fleet::Outcome&
 
 void FleetQueue::collect(const std::function<void(Arrival)>& take) {
   if (awaited_.empty()) return;
-  for (const std::string& ticket : farm_.finished(key_)) {
+  for (const std::string& ticket : server_.finished(key_)) {
     if (!awaited_.contains(ticket)) continue;
-    if (auto outcome = farm_.outcome(key_, ticket)) hand_over(ticket, std::move(*outcome), take);
+    if (auto outcome = server_.outcome(key_, ticket)) hand_over(ticket, std::move(*outcome), take);
   }
   if (system_clock().now() - last_check_ > std::chrono::seconds(2)) check_on_the_rest(take);
 }
@@ -131,11 +131,11 @@ void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
                            const std::function<void(Arrival)>& take) {
   last_agent_seen_ = system_clock().now();
   if (outcome.error && !outcome.is_its_own_fault) {
-    farm_.forget(key_, ticket);
+    server_.forget(key_, ticket);
     // An earlier client's refusal may have been mended since, so that job is posted again.
     const bool is_inherited = !awaited_.extract(ticket).mapped().upload_ms;
     if (can_send_again(ticket, outcome) || is_inherited) return take({ticket});
-    for (const auto& [other, awaited] : std::exchange(awaited_, {})) farm_.withdraw(key_, other);
+    for (const auto& [other, awaited] : std::exchange(awaited_, {})) server_.withdraw(key_, other);
     throw Failure("{}", one_line(*outcome.error));
   }
   losses_.clear();
@@ -146,23 +146,23 @@ void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
   }
   awaited_.erase(ticket);
   take({ticket, std::move(outcome.records), outcome.error});
-  farm_.forget(key_, ticket);
+  server_.forget(key_, ticket);
 }
 
 void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
   // In this order, since a job has its outcome before it leaves the queue.
-  std::set<std::string> known = farm_.queued(key_);
+  std::set<std::string> known = server_.queued(key_);
   const std::set<std::string> stranded = withdraw_stranded(known);
-  known.merge(farm_.finished(key_));
+  known.merge(server_.finished(key_));
   for (auto next = awaited_.begin(); next != awaited_.end();) {
     const std::string ticket = (next++)->first;
     if (known.contains(ticket)) continue;
-    const bool is_lost = awaited_.extract(ticket).mapped().store_id != farm_.store_id();
+    const bool is_lost = awaited_.extract(ticket).mapped().store_id != server_.store_id();
     if (is_lost) is_on_server_.clear();
     take({.ticket = ticket, .was_withdrawn = !is_lost && !stranded.contains(ticket)});
   }
   last_check_ = system_clock().now();
-  if (farm_.has_agents(key_)) last_agent_seen_ = last_check_;
+  if (server_.has_agents(key_)) last_agent_seen_ = last_check_;
   if (!awaited_.empty() && last_check_ - last_agent_seen_ > patience_) {
     throw Failure("lost the agents: key {} has had none for {}, and its jobs stay in the queue",
                   key_, format_duration(patience_));
@@ -174,10 +174,10 @@ void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
 std::set<std::string> FleetQueue::withdraw_stranded(std::set<std::string>& queued) {
   std::set<std::string> stranded;
   const std::set<std::string> before =
-      std::exchange(undelivered_, farm_.is_drained(key_) ? queued : std::set<std::string>{});
+      std::exchange(undelivered_, server_.is_drained(key_) ? queued : std::set<std::string>{});
   for (const std::string& ticket : before) {
     if (!awaited_.contains(ticket) || undelivered_.erase(ticket) == 0) continue;
-    farm_.withdraw(key_, ticket);
+    server_.withdraw(key_, ticket);
     stranded.insert(queued.extract(ticket));
   }
   return stranded;

@@ -22,7 +22,7 @@ class FleetQueue final : public JobQueue {
 
  private:
   std::vector<fleet::Announcement> agents_of_key() const;
-  std::int64_t upload(const device::PackedJob& packed);
+  std::int64_t upload(const remote::PackedJob& packed);
   bool can_send_again(const std::string& ticket, const fleet::Outcome& outcome);
   void hand_over(const std::string& ticket, fleet::Outcome outcome,
                  const std::function<void(Arrival)>& take);
@@ -30,7 +30,7 @@ class FleetQueue final : public JobQueue {
   std::set<std::string> withdraw_stranded(std::set<std::string>& queued);
   void warn_of_strangers(Record& record);
 
-  fleet::Farm farm_;
+  fleet::Server server_;
   std::string key_;
   Duration patience_;
   std::optional<std::int64_t> cache_bytes_;

@@ -46,8 +46,8 @@ class TvmRpcExecutor final : public Executor {
   }
 
  private:
-  std::unique_ptr<Launch> connect() {
-    std::unique_ptr<Launch> worker = launch_worker_process(patience_);
+  std::unique_ptr<WorkerClient> connect() {
+    std::unique_ptr<WorkerClient> worker = launch_worker_process(patience_);
     build_ = worker->open(
         choice_of({.runtime = tvm_rpc_runtime().name, .target = target_}, {.timeout = patience_}));
     return worker;

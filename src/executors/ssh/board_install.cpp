@@ -64,16 +64,16 @@ void install_on_board(Channel& shell, Duration login_patience, Duration patience
   };
   std::vector<std::string> listing;
   for (const auto& [name, path] : files) {
-    const device::CarriedFile file = device::identify_file(path);
+    const remote::CarriedFile file = remote::identify_file(path);
     listing.push_back(fmt::format("{} {} {}", file.digest, file.size, name));
   }
   if (!is_wanted(digest_of({join(listing)}))) return;
   auto line = listing.begin();
   for (const auto& [name, path] : files) {
     if (!is_wanted(*line++)) continue;
-    const std::int64_t chunks = device::identify_file(path).chunks();
+    const std::int64_t chunks = remote::identify_file(path).chunks();
     for (std::int64_t i = 0; i < chunks; ++i)
-      shell.send_bytes(device::read_chunk(path, i), patience);
+      shell.send_bytes(remote::read_chunk(path, i), patience);
     next_answer(shell, card_patience);
   }
   is_wanted("end");

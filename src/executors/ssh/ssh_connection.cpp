@@ -56,7 +56,7 @@ SshConnection::SshConnection(const Target& board, const Access& access)
   }
 }
 
-void SshConnection::use(const std::function<void(device::Link&)>& work) try {
+void SshConnection::use(const std::function<void(remote::Link&)>& work) try {
   work(*link_);
 } catch (const ChannelClosed&) {
   const std::optional<int> status = ssh_.await_exit(2s);

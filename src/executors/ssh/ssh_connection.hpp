@@ -20,13 +20,13 @@ class SshConnection {
   SshConnection(const Target& board, const Access& access);
 
   // Throws BoardLost, or what the device answers. After either, make a new connection.
-  void use(const std::function<void(device::Link&)>& work);
+  void use(const std::function<void(remote::Link&)>& work);
 
  private:
   std::string name_;
   Duration patience_;
   ChildProcess ssh_;
-  std::optional<device::Link> link_;
+  std::optional<remote::Link> link_;
 };
 
 }  // namespace infermeter

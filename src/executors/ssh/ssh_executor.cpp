@@ -60,7 +60,7 @@ class SshExecutor final : public Executor {
 
  private:
   std::int64_t cache_bytes() const {
-    return access_.cache_bytes.value_or(device::default_cache_bytes);
+    return access_.cache_bytes.value_or(remote::default_cache_bytes);
   }
 
   void tour(Job job, const VisitListener& on_visit) {
@@ -80,7 +80,7 @@ class SshExecutor final : public Executor {
     std::set<std::string> digests;
     std::int64_t bytes = 0;
     for (const Subject& subject : subjects) {
-      const device::PackedJob alone({.subjects = {subject}, .visits = tour}, std::nullopt);
+      const remote::PackedJob alone({.subjects = {subject}, .visits = tour}, std::nullopt);
       for (const auto& [digest, source] : alone.sources) {
         if (digests.insert(digest).second) bytes += source.file.size;
       }
@@ -112,26 +112,26 @@ class SshExecutor final : public Executor {
   }
 
   void run(const Job& job, const VisitListener& on_record, const ProgressListener& on_progress) {
-    const device::PackedJob packed(job, cache_bytes());
-    const auto send_chunks = [&](const device::CarriedFile& file,
-                                 const device::JobListener::ChunkSink& send) {
+    const remote::PackedJob packed(job, cache_bytes());
+    const auto send_chunks = [&](const remote::CarriedFile& file,
+                                 const remote::JobListener::ChunkSink& send) {
       for (std::int64_t i = 0; i < file.chunks(); ++i)
-        send(device::read_chunk(packed.sources.at(file.digest).path, i));
+        send(remote::read_chunk(packed.sources.at(file.digest).path, i));
     };
     // Its user could do all of that in a shell.
-    const device::Rules rules{board_.address(), device::known_allowances(), cache_bytes()};
-    use([&](device::Link& link) {
+    const remote::Rules rules{board_.address(), remote::known_allowances(), cache_bytes()};
+    use([&](remote::Link& link) {
       link.run_job(packed.shipment, rules, round_trip_, {send_chunks, on_record, on_progress});
     });
   }
 
   Json ask(const std::string& call, const Json& argument) {
     Json result;
-    use([&](device::Link& link) { result = link.call(call, argument); });
+    use([&](remote::Link& link) { result = link.call(call, argument); });
     return result;
   }
 
-  void use(const std::function<void(device::Link&)>& work) {
+  void use(const std::function<void(remote::Link&)>& work) {
     const std::scoped_lock turn(mutex_);
     try {
       connect();
@@ -151,7 +151,7 @@ class SshExecutor final : public Executor {
       try {
         if (is_new) connection_.emplace(board_, access_);
         const Duration start = system_clock().now();
-        connection_->use([](device::Link& link) { link.call("ping", nullptr); });
+        connection_->use([](remote::Link& link) { link.call("ping", nullptr); });
         round_trip_ = system_clock().now() - start;
         was_reached_ = true;
       } catch (const Failure& failure) {

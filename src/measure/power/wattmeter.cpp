@@ -29,12 +29,12 @@ Duration polling_interval(Duration update_period, bool counts_energy, Duration c
                               std::clamp<Duration>(200 * cpu_time_per_read, 10ms, 25ms), 250ms);
 }
 
-Wattmeter::Wattmeter(const Job& job, const Bench& bench)
-    : clock_(bench.clock),
-      log_(bench.start_meter(), {job.sysfs, devices_of(job), job.method.sensor, job.method.meter}) {
-}
+Wattmeter::Wattmeter(const Job& job, const Testbed& testbed)
+    : clock_(testbed.clock),
+      log_(testbed.start_meter(),
+           {job.sysfs, devices_of(job), job.method.sensor, job.method.meter}) {}
 
-void Wattmeter::start(Driver& model) {
+void Wattmeter::start(Workload& model) {
   if (!period_) {
     PeriodProbe probe(log_, clock_);
     stir_until(
@@ -62,7 +62,7 @@ Duration Wattmeter::patience() const {
 
 // A window in which the level still moves counts as settling: many sensors average over a time
 // that is longer than their period.
-PowerLevel Wattmeter::steady_level(Driver& model, Load load) {
+PowerLevel Wattmeter::steady_level(Workload& model, Load load) {
   const Duration start = model.keep(load, settling_time()).start;
   // Without a tick under this load, a counter's rise would include the load before.
   if (log_.sensor().counts_energy) read_past(model, load, start);
@@ -92,7 +92,7 @@ PowerLevel Wattmeter::steady_level(Driver& model, Load load) {
 
 // A gauge that held still through a window may have been frozen at another load's value. So it must
 // leave that value, and return to it.
-bool Wattmeter::comes_back(Driver& model, Load load) {
+bool Wattmeter::comes_back(Workload& model, Load load) {
   constexpr double tolerance = 0.02;
   const auto latest_watts = [&] {
     return log_.total_watts(clock_.now(), clock_.now() + interval_).value();
@@ -136,14 +136,14 @@ bool Wattmeter::is_moving(const Block& window, Load load) const {
   return levels.size() >= 4 && stats::is_moving(levels);
 }
 
-void Wattmeter::read_past(Driver& model, Load load, Duration moment) {
+void Wattmeter::read_past(Workload& model, Load load, Duration moment) {
   for (log_.update(); !log_.covers(moment); log_.update()) {
     if (clock_.now() - moment > patience()) log_.throw_stuck(moment, patience());
     model.keep(load, interval_);
   }
 }
 
-void Wattmeter::require_alive(Driver& model, Load load, Duration moment) {
+void Wattmeter::require_alive(Workload& model, Load load, Duration moment) {
   const Duration lately = moment - 2 * (*period_ + interval_);
   const Duration start = clock_.now();
   while (log_.last_change() < lately) {

@@ -22,19 +22,19 @@ struct PowerLevel {
 class Wattmeter {
  public:
   // Opens the sensor that covers the job's devices, and does not read it yet.
-  Wattmeter(const Job& job, const Bench& bench);
+  Wattmeter(const Job& job, const Testbed& testbed);
 
   // Reads from now on. The first time, this finds the sensor's update period.
-  void start(Driver& model);
+  void start(Workload& model);
   void pause();
 
   // The first tight one that follows an idle one lengthens the settling time, if the sensor lags.
-  PowerLevel steady_level(Driver& model, Load load);
+  PowerLevel steady_level(Workload& model, Load load);
   bool was_too_soon(const PowerLevel& level) const { return level.settling < settling_time(); }
   // Keeps the load up until the sensor has told of all before `moment`.
-  void read_past(Driver& model, Load load, Duration moment);
+  void read_past(Workload& model, Load load, Duration moment);
   // A value that has held up to `moment` counts only if another load then changes it.
-  void require_alive(Driver& model, Load load, Duration moment);
+  void require_alive(Workload& model, Load load, Duration moment);
 
   PowerLog& log() { return log_; }
   Duration settling_time() const;
@@ -49,7 +49,7 @@ class Wattmeter {
   };
 
   bool is_moving(const Block& window, Load load) const;
-  bool comes_back(Driver& model, Load load);
+  bool comes_back(Workload& model, Load load);
   Duration lag_before(const Block& window) const;
   Duration patience() const;
 

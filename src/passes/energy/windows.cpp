@@ -19,7 +19,7 @@ TraceMark mark_of(const char* load, const PowerLevel& level, Duration origin) {
 
 // Without their idle power. `origin` is that of the trace.
 void add_windows(Observations& seen, std::vector<TraceMark>& marks, Duration origin,
-                 Wattmeter& meter, Driver& model, const Method& method) {
+                 Wattmeter& meter, Workload& model, const Method& method) {
   for (const bool paced : {false, true}) {
     if (paced && !method.pace) continue;
     const PowerLevel level = meter.steady_level(model, paced ? Load::paced : Load::tight);
@@ -64,13 +64,13 @@ std::vector<double> tight_mj(const Observations& seen) {
 
 class EnergyPass {
  public:
-  EnergyPass(const Job& job, const Bench& bench, std::vector<Observations>& all)
+  EnergyPass(const Job& job, const Testbed& testbed, std::vector<Observations>& all)
       : job_(job),
-        bench_(bench),
+        testbed_(testbed),
         all_(all),
-        meter_(job, bench),
+        meter_(job, testbed),
         budget_(budgets_for_energy * job.method.budget * std::ssize(all)),
-        start_(bench.clock.now()),
+        start_(testbed.clock.now()),
         marks_(all.size()) {}
 
   void run(const ProgressListener& on_progress) {
@@ -97,16 +97,16 @@ class EnergyPass {
   }
 
  private:
-  Duration elapsed() const { return bench_.clock.now() - start_; }
+  Duration elapsed() const { return testbed_.clock.now() - start_; }
 
-  void with_model(std::size_t side, bool fresh, const std::function<void(Driver&)>& step) {
+  void with_model(std::size_t side, bool fresh, const std::function<void(Workload&)>& step) {
     attempt_pass(all_[side], "energy", [&] {
       if (fresh || !worker_ || loaded_side_ != side) {
         worker_.reset();
-        worker_ = launch_warm(job_.subjects[side], job_.method, bench_);
+        worker_ = launch_warm(job_.subjects[side], job_.method, testbed_);
         loaded_side_ = side;
       }
-      Driver model(*worker_, bench_.clock, job_.method.pace);
+      Workload model(*worker_, testbed_.clock, job_.method.pace);
       step(model);
     });
   }
@@ -115,9 +115,9 @@ class EnergyPass {
   std::optional<PowerLevel> idle_level() {
     std::optional<PowerLevel> level;
     for (std::size_t tried = 0, first = loaded_side_; tried < all_.size() && !level; ++tried) {
-      with_model((first + tried) % all_.size(), false, [&](Driver& model) {
+      with_model((first + tried) % all_.size(), false, [&](Workload& model) {
         meter_.start(model);
-        if (origin_ == Duration{}) origin_ = bench_.clock.now();
+        if (origin_ == Duration{}) origin_ = testbed_.clock.now();
         level = meter_.steady_level(model, Load::idle);
       });
     }
@@ -128,7 +128,7 @@ class EnergyPass {
   void run_round(bool forwards) {
     for (std::size_t turn = 0; turn < all_.size(); ++turn) {
       const std::size_t side = forwards ? turn : all_.size() - 1 - turn;
-      with_model(side, !all_[side].energy_windows.empty(), [&](Driver& model) {
+      with_model(side, !all_[side].energy_windows.empty(), [&](Workload& model) {
         add_windows(all_[side], marks_[side], origin_, meter_, model, job_.method);
       });
     }
@@ -158,32 +158,34 @@ class EnergyPass {
   }
 
   const Job& job_;
-  const Bench& bench_;
+  const Testbed& testbed_;
   std::vector<Observations>& all_;
   Wattmeter meter_;
   Duration budget_;
   Duration start_;
   Duration origin_{};
   std::vector<std::vector<TraceMark>> marks_;
-  std::unique_ptr<Launch> worker_;
+  std::unique_ptr<WorkerClient> worker_;
   std::size_t loaded_side_ = 0;
 };
 
 }  // namespace
 
-void require_sensor(const Job& job, const Bench& bench) { const Wattmeter opened(job, bench); }
+void require_sensor(const Job& job, const Testbed& testbed) {
+  const Wattmeter opened(job, testbed);
+}
 
-void measure_energy(const Job& job, const Bench& bench, std::vector<Observations>& all,
+void measure_energy(const Job& job, const Testbed& testbed, std::vector<Observations>& all,
                     const ProgressListener& on_progress) try {
-  EnergyPass(job, bench, all).run(on_progress);
+  EnergyPass(job, testbed, all).run(on_progress);
 } catch (const SensorFailure& failure) {
   for (Observations& seen : all) seen.failed_passes.try_emplace("energy", one_line(failure.what()));
 }
 
-VisitEnergy::VisitEnergy(const Job& job, const Bench& bench)
-    : method_(job.method), clock_(bench.clock), meter_(std::in_place, job, bench) {}
+VisitEnergy::VisitEnergy(const Job& job, const Testbed& testbed)
+    : method_(job.method), clock_(testbed.clock), meter_(std::in_place, job, testbed) {}
 
-void VisitEnergy::add_to(Observations& visit, Driver& model) {
+void VisitEnergy::add_to(Observations& visit, Workload& model) {
   try {
     if (fault_) throw SensorFailure("{}", *fault_);
     attempt_pass(visit, "energy", [&] { add_window(visit, model); });
@@ -195,7 +197,7 @@ void VisitEnergy::add_to(Observations& visit, Driver& model) {
   }
 }
 
-void VisitEnergy::add_window(Observations& visit, Driver& model) {
+void VisitEnergy::add_window(Observations& visit, Workload& model) {
   meter_->start(model);
   const Duration origin = clock_.now();
   std::vector<TraceMark> marks;

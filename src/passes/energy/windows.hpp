@@ -8,23 +8,23 @@
 namespace infermeter {
 
 // So that a missing one fails before anything is measured. Throws SensorFailure.
-void require_sensor(const Job& job, const Bench& bench);
+void require_sensor(const Job& job, const Testbed& testbed);
 
 // Of a job that is no tour: windows of each subject by turns, each in a fresh worker, between two
 // windows of idleness.
-void measure_energy(const Job& job, const Bench& bench, std::vector<Observations>& all,
+void measure_energy(const Job& job, const Testbed& testbed, std::vector<Observations>& all,
                     const ProgressListener& on_progress);
 
 // Of a tour: a window for each visit, and one of idleness now and then.
 class VisitEnergy {
  public:
   // Throws SensorFailure if there is no sensor.
-  VisitEnergy(const Job& job, const Bench& bench);
+  VisitEnergy(const Job& job, const Testbed& testbed);
 
-  void add_to(Observations& visit, Driver& model);
+  void add_to(Observations& visit, Workload& model);
 
  private:
-  void add_window(Observations& visit, Driver& model);
+  void add_window(Observations& visit, Workload& model);
 
   const Method& method_;
   Clock& clock_;

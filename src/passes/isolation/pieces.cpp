@@ -26,10 +26,10 @@ constexpr std::int64_t kept_samples_per_launch = 20;
 
 // One subject's pieces, which one worker holds in turn. A failure marks the piece and ends the
 // worker, and the next piece gets a new one.
-class PieceSide {
+class PieceTimer {
  public:
-  PieceSide(const Subject& subject, const Record& record, const Bench& bench)
-      : subject_(subject), record_(record), bench_(bench), seen_(subject.pieces.size()) {
+  PieceTimer(const Subject& subject, const Record& record, const Testbed& testbed)
+      : subject_(subject), record_(record), testbed_(testbed), seen_(subject.pieces.size()) {
     for (std::size_t i = 0; i < seen_.size(); ++i) seen_[i].layer.error = subject.pieces[i].error;
   }
 
@@ -58,7 +58,7 @@ class PieceSide {
       if (is_new) worker_->compile(loading.settings(), record_.method.compile_timeout);
       loading.load(*worker_);
       seen.first_runs_ms.push_back(to_ms(worker_->time_block({}).wall_time));
-      if (is_new) vet_piece(subject);
+      if (is_new) check_piece(subject);
       if (is_new && watches_usb(subject, record_.method)) watch(loading, seen.layer);
       worker_->time_block({.duration = piece_turn});
     });
@@ -111,7 +111,7 @@ class PieceSide {
   };
 
   void launch() {
-    worker_ = bench_.launcher(record_.method.timeout);
+    worker_ = testbed_.launcher(record_.method.timeout);
     worker_->open(choice_of(subject_.point, record_.method));
   }
 
@@ -129,7 +129,7 @@ class PieceSide {
   }
 
   // After its first call, like the whole model's when it gave the expected values.
-  void vet_piece(const Subject& piece) {
+  void check_piece(const Subject& piece) {
     const std::vector<Tensor> outputs = worker_->outputs();
     if (piece.point.device != "cpu") {
       if (const auto left = worker_->cpu_nodes(); left && !left->empty())
@@ -141,7 +141,7 @@ class PieceSide {
                       tolerance_for(record_.precision, record_.method.output_tolerance));
     // Where the reference has NaN there is nothing to compare with.
     if (check.passed != false || check_alone(piece.expected, "").passed == false) return;
-    const std::optional<std::string> advice = overflow_advice(piece, bench_.platform);
+    const std::optional<std::string> advice = overflow_advice(piece, testbed_.platform);
     throw Failure("{}{}", check.reason.value(), advice ? ". " + *advice : "");
   }
 
@@ -157,9 +157,9 @@ class PieceSide {
 
   const Subject& subject_;
   const Record& record_;
-  const Bench& bench_;
+  const Testbed& testbed_;
   std::vector<Seen> seen_;
-  std::unique_ptr<Launch> worker_;
+  std::unique_ptr<WorkerClient> worker_;
   std::vector<Duration> samples_;  // Of the loaded piece.
   std::optional<std::string> usb_problem_;
 };
@@ -167,19 +167,19 @@ class PieceSide {
 }  // namespace
 
 // Each launch goes through all pieces, so that a piece's launches are spread over time.
-void time_pieces(std::vector<Record>& records, const Job& job, const Bench& bench,
+void time_pieces(std::vector<Record>& records, const Job& job, const Testbed& testbed,
                  const ProgressListener& on_progress) {
-  std::map<std::size_t, PieceSide> sides;
+  std::map<std::size_t, PieceTimer> sides;
   std::size_t pieces = 0;
   for (std::size_t i = 0; i < records.size(); ++i) {
-    PieceSide side(job.subjects[i], records[i], bench);
+    PieceTimer side(job.subjects[i], records[i], testbed);
     if (!side.has_device()) continue;
     side.end_launch();
     sides.emplace(i, std::move(side));
     pieces = job.subjects[i].pieces.size();
   }
-  const Duration start = bench.clock.now();
-  stats::Evidence evidence;
+  const Duration start = testbed.clock.now();
+  stats::Sampling evidence;
   while (!stats::should_stop(evidence, job.method.budget * std::ssize(sides)) &&
          evidence.rounds < most_piece_launches) {
     for (std::size_t piece = 0; piece < pieces; ++piece) {
@@ -192,7 +192,7 @@ void time_pieces(std::vector<Record>& records, const Job& job, const Bench& benc
       for (auto& [position, side] : sides) side.end_piece(piece);
     }
     for (auto& [position, side] : sides) side.end_launch();
-    evidence.elapsed = bench.clock.now() - start;
+    evidence.elapsed = testbed.clock.now() - start;
     evidence.next_round = evidence.elapsed / ++evidence.rounds;
   }
   for (const auto& [position, side] : sides) {

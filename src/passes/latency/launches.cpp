@@ -31,17 +31,17 @@ constexpr Duration longest_stretch = 12s;
 
 class Measurement {
  public:
-  Measurement(const Job& job, const Bench& bench)
-      : job_(job), bench_(bench), budget_(job.method.budget * std::ssize(job.subjects)) {
+  Measurement(const Job& job, const Testbed& testbed)
+      : job_(job), testbed_(testbed), budget_(job.method.budget * std::ssize(job.subjects)) {
     sides_.reserve(job.subjects.size());
-    for (Observations& vetted : vet(job, bench)) {
-      sides_.emplace_back(job.subjects[sides_.size()], job.method, std::move(vetted), interleaved(),
-                          bench.clock);
+    for (Observations& checked : preflight(job, testbed)) {
+      sides_.emplace_back(job.subjects[sides_.size()], job.method, std::move(checked),
+                          interleaved(), testbed.clock);
     }
   }
 
   void run(const ProgressListener& on_progress) {
-    start_ = bench_.clock.now();
+    start_ = testbed_.clock.now();
     do {
       run_round();
       on_progress({rounds_, to_ms(spent()) / to_ms(budget_)});
@@ -53,11 +53,11 @@ class Measurement {
 
  private:
   bool interleaved() const { return job_.subjects.size() > 1; }
-  const Side* baseline_of(const Side& side) const {
+  const TimedModel* baseline_of(const TimedModel& side) const {
     const auto position = &side - sides_.data();
     return position == 0 ? nullptr : &sides_[job_.subjects[position].baseline];
   }
-  Duration elapsed() const { return bench_.clock.now() - start_; }
+  Duration elapsed() const { return testbed_.clock.now() - start_; }
   Duration spent() const { return elapsed() - not_charged_; }
 
   // Forwards and backwards by turns, so that a steady drift favours no side.
@@ -80,8 +80,8 @@ class Measurement {
   Duration launch_all() {
     const Duration before = elapsed();
     shared_core_.reset();
-    for_each_side(rounds_, [&](Side& side) {
-      side.launch(bench_.launcher, shared_core_);
+    for_each_side(rounds_, [&](TimedModel& side) {
+      side.launch(testbed_.launcher, shared_core_);
       // The scheduler knows which core is free, so the first side's is taken.
       if (!shared_core_ && sides_share_a_core()) shared_core_ = side.stay_on_core();
     });
@@ -98,7 +98,7 @@ class Measurement {
   }
 
   void retire_all() {
-    for (Side& side : sides_) not_charged_ += side.retire();
+    for (TimedModel& side : sides_) not_charged_ += side.retire();
   }
 
   void run_round() {
@@ -106,14 +106,14 @@ class Measurement {
     const auto sides = std::ssize(sides_);
     const Duration end =
         elapsed() + stats::sampling_time(budget_ / sides, overhead / sides) * sides;
-    for (Side& side : sides_) side.begin_round(elapsed());
+    for (TimedModel& side : sides_) side.begin_round(elapsed());
     interleaved() ? sample_in_turns(end) : sample_alone(sides_.front(), end);
-    for (Side& side : sides_) side.end_round(baseline_of(side));
+    for (TimedModel& side : sides_) side.end_round(baseline_of(side));
     if (relaunching_) retire_all();
     ++rounds_;
   }
 
-  void sample_alone(Side& side, Duration end) {
+  void sample_alone(TimedModel& side, Duration end) {
     while (!side.failed() && (side.samples_owed() > 0 || elapsed() + side.typical_call() < end)) {
       const Duration owed = side.typical_call() * (side.samples_owed() - 1);
       side.time_block(std::clamp(std::max(end - elapsed(), owed), 0ns, longest_block));
@@ -123,19 +123,19 @@ class Measurement {
   void sample_in_turns(Duration end) {
     // A core that idles between turns comes back with cold caches, above all in a virtual machine.
     const StayOnCore busy(shared_core_);
-    const auto owes_samples = [](const Side& side) { return side.samples_owed() > 0; };
+    const auto owes_samples = [](const TimedModel& side) { return side.samples_owed() > 0; };
     do {
       for (const int turn : {rounds_, rounds_ + 1}) {
-        for_each_side(turn, [](Side& side) { side.time_block(turn_length); });
+        for_each_side(turn, [](TimedModel& side) { side.time_block(turn_length); });
       }
     } while (!all_failed() && (elapsed() < end || std::ranges::any_of(sides_, owes_samples)));
   }
 
-  bool all_failed() const { return std::ranges::all_of(sides_, &Side::failed); }
+  bool all_failed() const { return std::ranges::all_of(sides_, &TimedModel::failed); }
 
   // A comparison is after its ratios. Without a baseline only the latencies are left.
-  bool within_tolerance(const Side& side) const {
-    const Side* baseline = baseline_of(side);
+  bool within_tolerance(const TimedModel& side) const {
+    const TimedModel* baseline = baseline_of(side);
     if (side.failed() || (interleaved() && baseline == nullptr)) return true;
     const bool comparing = baseline != nullptr && !baseline->failed();
     const Observations& seen = side.observations();
@@ -151,11 +151,12 @@ class Measurement {
     const auto every_side = [&](auto holds) { return std::ranges::all_of(sides_, holds); };
     // Blocks of one launch agree too easily, so they use the whole budget.
     const bool may_converge = relaunching_ && rounds_ >= stats::fewest_rounds_to_converge;
-    stats::Evidence evidence{
+    stats::Sampling evidence{
         .rounds = rounds_,
-        .within_tolerance =
-            may_converge && every_side([&](const Side& side) { return within_tolerance(side); }),
-        .enough_samples = every_side([&](const Side& side) {
+        .within_tolerance = may_converge && every_side([&](const TimedModel& side) {
+                              return within_tolerance(side);
+                            }),
+        .enough_samples = every_side([&](const TimedModel& side) {
           return side.failed() || side.observations().samples >= job_.method.min_samples;
         }),
         .elapsed = spent(),
@@ -166,12 +167,12 @@ class Measurement {
     const std::vector<Limit> limits = stats::should_stop(evidence, budget_)
                                           ? limits_to_stretch_for(job_.method, Regime::tight)
                                           : job_.method.limits;
-    return limits.empty() || every_side([&](const Side& side) {
+    return limits.empty() || every_side([&](const TimedModel& side) {
              return side.failed() || !has_open_gate(so_far(side), limits, Regime::tight);
            });
   }
 
-  Record so_far(const Side& side) const {
+  Record so_far(const TimedModel& side) const {
     const Observations& seen = side.observations();
     Record record{.batch = job_.subjects[&side - sides_.data()].batch, .rounds = seen.rounds};
     add_latency(record, seen.levels_ms(), rounds_);
@@ -181,9 +182,9 @@ class Measurement {
   }
 
   const Job& job_;
-  const Bench& bench_;
+  const Testbed& testbed_;
   Duration budget_;
-  std::vector<Side> sides_;
+  std::vector<TimedModel> sides_;
   std::optional<int> shared_core_;
   Duration start_{};
   Duration not_charged_{};
@@ -191,9 +192,9 @@ class Measurement {
   bool relaunching_ = true;
 };
 
-std::vector<Observations> measure_latency(const Job& job, const Bench& bench,
+std::vector<Observations> measure_latency(const Job& job, const Testbed& testbed,
                                           const ProgressListener& on_progress) {
-  Measurement measurement(job, bench);
+  Measurement measurement(job, testbed);
   measurement.run(on_progress);
   std::vector<Observations> all;
   all.reserve(job.subjects.size());
@@ -208,46 +209,47 @@ Role role_of(std::size_t side, const Job& job) {
 }
 
 // Latency is first, on a machine that no other pass has warmed.
-std::vector<Record> run_passes(const Job& job, const Bench& bench,
+std::vector<Record> run_passes(const Job& job, const Testbed& testbed,
                                const ProgressListener& on_progress) {
   const Method& method = job.method;
-  if (method.energy) require_sensor(job, bench);
+  if (method.energy) require_sensor(job, testbed);
   require_usbmon(job);
   const std::string started_at = utc_now();
-  const Duration start = bench.clock.now();
-  const MachineState before = bench.read_state();
-  std::vector<Observations> all = measure_latency(job, bench, on_progress);
-  if (method.pace) measure_pacing(job, bench, all, on_progress);
-  if (method.energy) measure_energy(job, bench, all, on_progress);
+  const Duration start = testbed.clock.now();
+  const MachineState before = testbed.read_state();
+  std::vector<Observations> all = measure_latency(job, testbed, on_progress);
+  if (method.pace) measure_pacing(job, testbed, all, on_progress);
+  if (method.energy) measure_energy(job, testbed, all, on_progress);
   // Throttling in a sustained run is its finding, and no doubt about the other figures.
-  const Conditions conditions{before, bench.read_state(), bench.pinned_mhz};
+  const Conditions conditions{before, testbed.read_state(), testbed.pinned_mhz};
   for (std::size_t side = 0; method.sustain && side < all.size(); ++side)
-    measure_sustained(job, side, bench, before, bench.clock.now() - start, all[side], on_progress);
-  const MachineState after = method.sustain ? bench.read_state() : conditions.after;
-  const double elapsed_s = to_seconds(bench.clock.now() - start);
+    measure_sustained(job, side, testbed, before, testbed.clock.now() - start, all[side],
+                      on_progress);
+  const MachineState after = method.sustain ? testbed.read_state() : conditions.after;
+  const double elapsed_s = to_seconds(testbed.clock.now() - start);
 
   std::vector<Record> records;
   for (std::size_t side = 0; side < all.size(); ++side) {
     Record& record = records.emplace_back(
-        summarise(job.subjects[side], method, bench.platform, all[side], role_of(side, job)));
+        summarise(job.subjects[side], method, testbed.platform, all[side], role_of(side, job)));
     add_conditions(record, conditions);
     if (record.conditions) record.conditions->after = after;
     record.started_at = started_at;
     record.elapsed_s = elapsed_s;
-    add_layer_passes(record, job.subjects[side], bench, on_progress);
+    add_layer_passes(record, job.subjects[side], testbed, on_progress);
   }
-  if (method.isolated) time_pieces(records, job, bench, on_progress);
+  if (method.isolated) time_pieces(records, job, testbed, on_progress);
   return records;
 }
 
 }  // namespace
 
-std::vector<Record> measure(const Job& job, const Bench& bench,
+std::vector<Record> measure(const Job& job, const Testbed& testbed,
                             const ProgressListener& on_progress) try {
   return run_passes(
-      job, bench, on_progress ? on_progress : [](const Progress& /*unheard*/) {});
+      job, testbed, on_progress ? on_progress : [](const Progress& /*unheard*/) {});
 } catch (const SensorFailure& failure) {
-  return failed_records(job, bench.platform, failure);
+  return failed_records(job, testbed.platform, failure);
 }
 
 }  // namespace infermeter

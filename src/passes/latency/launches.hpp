@@ -9,7 +9,7 @@
 namespace infermeter {
 
 // One record for each subject, in order. A subject that fails gives a failed record.
-std::vector<Record> measure(const Job& job, const Bench& bench,
+std::vector<Record> measure(const Job& job, const Testbed& testbed,
                             const ProgressListener& on_progress = {});
 
 }  // namespace infermeter

@@ -37,11 +37,11 @@ using ReferenceTimes = std::vector<std::optional<double>>;
 
 class Visitor {
  public:
-  Visitor(const Job& job, const Bench& bench, WorkerPool& kept)
-      : job_(job), tour_(job.visits.value()), bench_(bench), kept_(kept) {
-    if (job.method.energy) energy_.emplace(job, bench);
+  Visitor(const Job& job, const Testbed& testbed, WorkerPool& kept)
+      : job_(job), tour_(job.visits.value()), testbed_(testbed), kept_(kept) {
+    if (job.method.energy) energy_.emplace(job, testbed);
     require_usbmon(job);
-    kept.prepare_for(job, bench);
+    kept.prepare_for(job, testbed);
     reference_ = kept.reference();
     core_ = kept.core();
   }
@@ -52,14 +52,14 @@ class Visitor {
   }
 
  private:
-  Duration now() const { return bench_.clock.now(); }
+  Duration now() const { return testbed_.clock.now(); }
 
   void make_visits(std::size_t position, const VisitListener& on_visit) {
     Subject subject = job_.subjects[position];
     Duration spent{};
     for (int made = 1;; ++made) {
       Record record = visit(subject);
-      add_layer_passes(record, subject, bench_, [](const Progress& /*unheard*/) {});
+      add_layer_passes(record, subject, testbed_, [](const Progress& /*unheard*/) {});
       const bool has_failed = record.status != Status::ok;
       // Only the first visit has the output check, and the first that can has the layers.
       subject.reference.reset();
@@ -81,27 +81,27 @@ class Visitor {
 
   Record visit(const Subject& subject) {
     if (subject.reference) await_listener();
-    const Observations vetted = vet({{subject}, job_.method}, bench_)[0];
+    const Observations checked = preflight({{subject}, job_.method}, testbed_)[0];
     UsedWorker used;
-    if (!vetted.error && tour_.reuse_workers) used = kept_.take(subject.point);
+    if (!checked.error && tour_.reuse_workers) used = kept_.take(subject.point);
     if (used.process) {
-      Record record = visit_in(std::move(used), subject, vetted);
+      Record record = visit_in(std::move(used), subject, checked);
       // Otherwise an earlier model may be to blame.
       if (record.status == Status::ok) return record;
     }
-    return visit_in({}, subject, vetted);
+    return visit_in({}, subject, checked);
   }
 
-  Record visit_in(UsedWorker used, const Subject& subject, const Observations& vetted) {
+  Record visit_in(UsedWorker used, const Subject& subject, const Observations& checked) {
     const bool fresh = !used.process;
     if (fresh) await_listener();
     const std::string started_at = utc_now();
     const Duration start = now();
-    const MachineState before = bench_.read_state();
-    Side side(subject, job_.method, vetted, true, bench_.clock);
+    const MachineState before = testbed_.read_state();
+    TimedModel side(subject, job_.method, checked, true, testbed_.clock);
     side.fit_warm_up_to(tour_.visit_length);
     const bool shares_core = subject.point.threads == 1 && subject.point.device == "cpu";
-    if (fresh) side.launch(bench_.launcher, shares_core ? core_ : std::nullopt);
+    if (fresh) side.launch(testbed_.launcher, shares_core ? core_ : std::nullopt);
     // A core that idles between turns comes back with cold caches, above all in a virtual machine.
     const StayOnCore busy(shares_core ? core_ : std::nullopt);
     if (!fresh) side.take_over(std::move(used));
@@ -120,8 +120,8 @@ class Visitor {
         seen.launches[0].peak_bytes < most_kept_bytes) {
       kept_.keep(subject.point, std::move(worker));
     }
-    Record record = summarise(subject, job_.method, bench_.platform, seen, Role::visit);
-    add_conditions(record, {before, bench_.read_state(), bench_.pinned_mhz});
+    Record record = summarise(subject, job_.method, testbed_.platform, seen, Role::visit);
+    add_conditions(record, {before, testbed_.read_state(), testbed_.pinned_mhz});
     record.started_at = started_at;
     record.elapsed_s = to_seconds(now() - start);
     record.sweep.emplace();
@@ -133,8 +133,8 @@ class Visitor {
     return record;
   }
 
-  void add_later_passes(Observations& seen, Launch& worker) {
-    Driver model(worker, bench_.clock, job_.method.pace);
+  void add_later_passes(Observations& seen, WorkerClient& worker) {
+    Workload model(worker, testbed_.clock, job_.method.pace);
     if (job_.method.pace) {
       attempt_pass(seen, "pace",
                    [&] { seen.paced_launches.push_back(time_paced_launch(model, job_.method)); });
@@ -144,7 +144,7 @@ class Visitor {
   }
 
   // For each round, the reference's time that goes with its median. None if either side failed.
-  ReferenceTimes sample(Side& side, Duration length) {
+  ReferenceTimes sample(TimedModel& side, Duration length) {
     const Duration start = now();
     const Duration turn = std::min(length / (3 * rounds_per_visit), longest_turn);
     ReferenceTimes reference_ms;
@@ -202,9 +202,9 @@ class Visitor {
 
   const Job& job_;
   const VisitPlan& tour_;
-  const Bench& bench_;
+  const Testbed& testbed_;
   WorkerPool& kept_;
-  Side* reference_ = nullptr;
+  TimedModel* reference_ = nullptr;
   std::optional<int> core_;
   std::optional<VisitEnergy> energy_;
   std::future<void> handing_in_;
@@ -212,15 +212,15 @@ class Visitor {
 
 }  // namespace
 
-void make_visits_to(const Job& job, const Bench& bench, const VisitListener& on_visit) {
+void make_visits_to(const Job& job, const Testbed& testbed, const VisitListener& on_visit) {
   WorkerPool kept;
-  make_visits_with(kept, job, bench, on_visit);
+  make_visits_with(kept, job, testbed, on_visit);
 }
 
-void make_visits_with(WorkerPool& kept, const Job& job, const Bench& bench,
+void make_visits_with(WorkerPool& kept, const Job& job, const Testbed& testbed,
                       const VisitListener& on_visit) {
   WorkerPool own;
-  Visitor(job, bench, job.visits.value().keeps_workers ? kept : own).run(on_visit);
+  Visitor(job, testbed, job.visits.value().keeps_workers ? kept : own).run(on_visit);
 }
 
 }  // namespace infermeter

@@ -52,7 +52,7 @@ bool has_open_paced_gate(const Job& job, const std::vector<Observations>& all,
 
 }  // namespace
 
-PacedLaunch time_paced_launch(Driver& model, const Method& method) {
+PacedLaunch time_paced_launch(Workload& model, const Method& method) {
   const Duration pace = method.pace.value();
   const std::int64_t for_gates =
       std::min(samples_wanted_per_launch(limits_to_stretch_for(method, Regime::paced)),
@@ -74,12 +74,12 @@ PacedLaunch time_paced_launch(Driver& model, const Method& method) {
           .mean_ms = timed.mean_ms};
 }
 
-void measure_pacing(const Job& job, const Bench& bench, std::vector<Observations>& all,
+void measure_pacing(const Job& job, const Testbed& testbed, std::vector<Observations>& all,
                     const ProgressListener& on_progress) {
   const Method& method = job.method;
-  const Duration start = bench.clock.now();
+  const Duration start = testbed.clock.now();
   const Duration budget = method.budget * std::ssize(all);
-  stats::Evidence evidence;
+  stats::Sampling evidence;
   const std::vector<Limit> limits = limits_to_stretch_for(method, Regime::paced);
   const auto has_stopped = [](const Observations& seen) { return seen.has_failed("pace"); };
   const auto is_finished = [&] {
@@ -93,8 +93,9 @@ void measure_pacing(const Job& job, const Bench& bench, std::vector<Observations
     for (std::size_t turn = 0; turn < all.size(); ++turn) {
       const std::size_t side = evidence.rounds % 2 == 0 ? turn : all.size() - 1 - turn;
       attempt_pass(all[side], "pace", [&] {
-        const std::unique_ptr<Launch> worker = launch_warm(job.subjects[side], method, bench);
-        Driver model(*worker, bench.clock, method.pace);
+        const std::unique_ptr<WorkerClient> worker =
+            launch_warm(job.subjects[side], method, testbed);
+        Workload model(*worker, testbed.clock, method.pace);
         all[side].paced_launches.push_back(time_paced_launch(model, method));
       });
     }
@@ -104,7 +105,7 @@ void measure_pacing(const Job& job, const Bench& bench, std::vector<Observations
       all[side].paced_ratios.push_back(all[side].paced_launches.back().median_ms /
                                        baseline.paced_launches.back().median_ms);
     }
-    evidence.elapsed = bench.clock.now() - start;
+    evidence.elapsed = testbed.clock.now() - start;
     evidence.next_round = evidence.elapsed / ++evidence.rounds;
   }
 }

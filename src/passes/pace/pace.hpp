@@ -7,10 +7,10 @@
 namespace infermeter {
 
 // A tight loop, and then frames at the method's pace, in one worker.
-PacedLaunch time_paced_launch(Driver& model, const Method& method);
+PacedLaunch time_paced_launch(Workload& model, const Method& method);
 
 // Of a job that is no tour: such launches of each subject, by turns.
-void measure_pacing(const Job& job, const Bench& bench, std::vector<Observations>& all,
+void measure_pacing(const Job& job, const Testbed& testbed, std::vector<Observations>& all,
                     const ProgressListener& on_progress);
 
 // Sets the figures and warnings that follow from a record's paced launches, and replaces earlier

@@ -34,8 +34,8 @@ void add_more_inputs(OutputsByCall& calls, const Loading& loading, Worker& worke
 // The outputs of the second call: the first may differ from those that are timed, and a stateful
 // model gives the same values only after the same number of calls.
 OutputsByCall try_out(const Subject& subject, bool on_many_inputs, const Method& method,
-                      const Bench& bench, Observations& seen) {
-  const std::unique_ptr<Launch> worker = bench.launcher(method.timeout);
+                      const Testbed& testbed, Observations& seen) {
+  const std::unique_ptr<WorkerClient> worker = testbed.launcher(method.timeout);
   const Loading loading(subject, method, seen.threads);
   seen.runtime = worker->open(choice_of(subject.point, method));
   if (subject.point.device != "cpu") seen.placement = worker->identify(loading.settings());
@@ -61,7 +61,7 @@ Tolerance tolerance_of(const Subject& subject, const Method& method) {
 
 class References {
  public:
-  References(const Method& method, const Bench& bench) : method_(method), bench_(bench) {}
+  References(const Method& method, const Testbed& testbed) : method_(method), testbed_(testbed) {}
 
   // Sets the check, and the error of a point that fails it.
   void check(const Subject& subject, const Outputs& padded, Observations& seen) {
@@ -87,7 +87,7 @@ class References {
     check.reference = fmt::format("{}{}, cpu, {}", reference.runtime,
                                   run.seen.runtime ? " " + run.seen.runtime->version : "",
                                   reference.loadable.precision);
-    const std::optional<std::string> advice = overflow_advice(subject, bench_.platform);
+    const std::optional<std::string> advice = overflow_advice(subject, testbed_.platform);
     if (check.passed == false) {
       if (advice && check.max_relative_error) check.reason.value() += ". " + *advice;
       seen.error = check.reason;
@@ -118,7 +118,7 @@ class References {
     if (!is_new || run.seen.error) return run;
     try {
       run_on_reference(subject, [&](const Subject& plain) {
-        run.outputs = try_out(plain, false, method_, bench_, run.seen).front();
+        run.outputs = try_out(plain, false, method_, testbed_, run.seen).front();
       });
     } catch (const Failure& failure) {
       run.seen.error = "the reference cannot run: " + one_line(failure.what());
@@ -127,28 +127,28 @@ class References {
   }
 
   const Method& method_;
-  const Bench& bench_;
+  const Testbed& testbed_;
   std::map<std::string, Run> runs_;
 };
 
 }  // namespace
 
-std::vector<Observations> vet(const Job& job, const Bench& bench) {
-  References references(job.method, bench);
+std::vector<Observations> preflight(const Job& job, const Testbed& testbed) {
+  References references(job.method, testbed);
   std::map<std::size_t, OutputsByCall> of_baselines;
   std::vector<Observations> all;
   for (const Subject& subject : job.subjects) {
     const std::size_t position = all.size();
     Observations& seen = all.emplace_back(
         Observations{.error = subject.error,
-                     .threads = threads_for(subject.point, subject.platform_or(bench.platform))});
+                     .threads = threads_for(subject.point, subject.platform_or(testbed.platform))});
     const bool has_twins = std::ranges::any_of(job.subjects, [&](const Subject& other) {
       return other.is_twin && other.baseline == position;
     });
     const bool is_compared = subject.is_twin || has_twins;
     if (seen.error || (!subject.reference && !is_compared)) continue;
     try {
-      const OutputsByCall calls = try_out(subject, is_compared, job.method, bench, seen);
+      const OutputsByCall calls = try_out(subject, is_compared, job.method, testbed, seen);
       if (subject.is_twin && of_baselines.contains(subject.baseline)) {
         seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
                                      job.subjects[subject.baseline]);

@@ -49,11 +49,11 @@ struct Turn {
 };
 
 // A worker with a warm model, which uses no CPU between its turns.
-class Contender {
+class WarmModel {
  public:
-  Contender(const Subject& subject, const Record& record, const Bench& bench,
+  WarmModel(const Subject& subject, const Record& record, const Testbed& testbed,
             std::optional<int>& core, std::optional<bool> profiled_with_graph)
-      : worker_(bench.launcher(record.method.timeout)) {
+      : worker_(testbed.launcher(record.method.timeout)) {
     const Loading loading(subject, record.method, record.threads);
     if (core) worker_->pin_to_core(*core);
     worker_->open({subject.point.runtime, subject.point.runtime_path});
@@ -89,7 +89,7 @@ class Contender {
   }
 
  private:
-  std::unique_ptr<Launch> worker_;
+  std::unique_ptr<WorkerClient> worker_;
   Duration call_{};
 };
 
@@ -131,16 +131,16 @@ void reduce(ProfileReading& reading, const std::vector<Turn>& clean, int later_c
 // other's.
 class ProfiledPair {
  public:
-  ProfiledPair(const Subject& subject, const Record& record, const Bench& bench,
+  ProfiledPair(const Subject& subject, const Record& record, const Testbed& testbed,
                std::optional<int>& core, std::int64_t most_calls, bool with_graph)
-      : clean_(std::in_place, subject, record, bench, core, std::nullopt),
+      : clean_(std::in_place, subject, record, testbed, core, std::nullopt),
         later_calls_(calls_per_turn(*clean_, most_calls)) {
     // Two processes cannot take turns on such a device.
     if (subject.holds_device) {
       clean_turns_.push_back(clean_->take_turn(later_calls_));
       clean_.reset();
     }
-    profiled_.emplace(subject, record, bench, core, with_graph);
+    profiled_.emplace(subject, record, testbed, core, with_graph);
     // A profiler's memory grows with its events, as its time does. With many tiny kernels that is
     // many times the clean call's, so a turn is as long as the profiled calls make it.
     if (clean_) later_calls_ = calls_per_turn(*profiled_, later_calls_);
@@ -168,28 +168,29 @@ class ProfiledPair {
   }
 
  private:
-  static int calls_per_turn(const Contender& contender, std::int64_t most) {
+  static int calls_per_turn(const WarmModel& contender, std::int64_t most) {
     return static_cast<int>(
         std::clamp<std::int64_t>(profiled_turn / contender.typical_call(), 1, most));
   }
 
-  std::optional<Contender> clean_;
+  std::optional<WarmModel> clean_;
   int later_calls_;
-  std::optional<Contender> profiled_;
+  std::optional<WarmModel> profiled_;
   std::vector<Turn> clean_turns_;
   std::vector<double> slowdowns_;
 };
 
 // A restless machine doubles the cost of an event from one second to the next, so the calibration
 // takes its turns among the model's.
-ProfileReading read_launch(const Subject& subject, const Record& record, const Bench& bench,
+ProfileReading read_launch(const Subject& subject, const Record& record, const Testbed& testbed,
                            Duration stretch, bool with_graph) {
   std::optional<int> core;
-  ProfiledPair model(subject, record, bench, core, most_calls_per_turn, with_graph);
+  ProfiledPair model(subject, record, testbed, core, most_calls_per_turn, with_graph);
   std::optional<ProfiledPair> chain;
   try {
     if (!subject.calibration.empty())
-      chain.emplace(subject.calibration[0], record, bench, core, calibration_calls_per_turn, false);
+      chain.emplace(subject.calibration[0], record, testbed, core, calibration_calls_per_turn,
+                    false);
   } catch (const Failure&) {
     // The record says that nothing was taken off.
   }
@@ -239,20 +240,20 @@ KernelShares shares_of(const std::vector<ProfileReading>& readings) {
 
 }  // namespace
 
-void profile_kernels(Record& record, const Subject& subject, const Bench& bench, Duration budget,
-                     const ProgressListener& on_progress) {
-  const Duration start = bench.clock.now();
+void profile_kernels(Record& record, const Subject& subject, const Testbed& testbed,
+                     Duration budget, const ProgressListener& on_progress) {
+  const Duration start = testbed.clock.now();
   std::vector<ProfileReading> readings;
   std::vector<double> slowdowns;
   std::vector<double> costs_us;
-  stats::Evidence evidence;
+  stats::Sampling evidence;
   while (!stats::should_stop(evidence, budget) && evidence.rounds < most_profiled_launches) {
     on_progress({evidence.rounds, to_ms(evidence.elapsed) / to_ms(budget), "layers"});
     const ProfileReading& reading = readings.emplace_back(read_launch(
-        subject, record, bench, std::min(model_stretch, budget / 12), readings.empty()));
+        subject, record, testbed, std::min(model_stretch, budget / 12), readings.empty()));
     slowdowns.push_back(reading.profiled_us / reading.clean_us);
     if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
-    evidence.elapsed = bench.clock.now() - start;
+    evidence.elapsed = testbed.clock.now() - start;
     evidence.next_round = evidence.elapsed / ++evidence.rounds;
   }
   record.kernel_shares = shares_of(readings);

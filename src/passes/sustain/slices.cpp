@@ -23,26 +23,26 @@ constexpr double cool_enough_c = 2;
 
 class SustainedRun {
  public:
-  SustainedRun(const Job& job, const Bench& bench, Driver& model)
-      : bench_(bench),
+  SustainedRun(const Job& job, const Testbed& testbed, Workload& model)
+      : testbed_(testbed),
         model_(model),
         length_(job.method.sustain.value()),
         load_(job.method.pace ? Load::paced : Load::tight) {
-    with_sensor([&] { meter_.emplace(job, bench).start(model); });
+    with_sensor([&] { meter_.emplace(job, testbed).start(model); });
   }
 
   void cool_down(const MachineState& cold, Duration heated_for) {
-    const Duration start = bench_.clock.now();
+    const Duration start = testbed_.clock.now();
     const Duration longest = std::min(length_ / 2, longest_cooling);
     model_.keep(Load::idle, std::min(heated_for, longest / 2));
     const auto excess_c = [&] {
-      const std::optional<double> now_c = bench_.read_state().hottest_c();
+      const std::optional<double> now_c = testbed_.read_state().hottest_c();
       return now_c && cold.hottest_c() ? *now_c - *cold.hottest_c() : 0;
     };
-    while (excess_c() > cool_enough_c && bench_.clock.now() - start < longest)
+    while (excess_c() > cool_enough_c && testbed_.clock.now() - start < longest)
       model_.keep(Load::idle, 250ms);
     if (const double excess = excess_c(); excess > cool_enough_c) seen_.warmer_by_c = excess;
-    seen_.rested = bench_.clock.now() - start;
+    seen_.rested = testbed_.clock.now() - start;
   }
 
   SustainObservation run(const ProgressListener& on_progress) {
@@ -92,9 +92,9 @@ class SustainedRun {
   // The model rests meanwhile, and some kernels take 10 ms for each core's clock.
   void add_state(Slice& slice, Duration done) {
     if (time_run_per_time_stopped * stopped_ > done) return;
-    const Duration start = bench_.clock.now();
-    slice.state = bench_.read_state();
-    stopped_ += bench_.clock.now() - start;
+    const Duration start = testbed_.clock.now();
+    slice.state = testbed_.read_state();
+    stopped_ += testbed_.clock.now() - start;
   }
 
   void add_power() {
@@ -107,8 +107,8 @@ class SustainedRun {
     }
   }
 
-  const Bench& bench_;
-  Driver& model_;
+  const Testbed& testbed_;
+  Workload& model_;
   Duration length_;
   Load load_;
   std::optional<Wattmeter> meter_;
@@ -120,14 +120,15 @@ class SustainedRun {
 
 }  // namespace
 
-void measure_sustained(const Job& job, std::size_t side, const Bench& bench,
+void measure_sustained(const Job& job, std::size_t side, const Testbed& testbed,
                        const MachineState& cold, Duration heated_for, Observations& seen,
                        const ProgressListener& on_progress) {
   attempt_pass(seen, "sustain", [&] {
     on_progress({0, 0, "cool down"});
-    const std::unique_ptr<Launch> worker = launch_warm(job.subjects[side], job.method, bench);
-    Driver model(*worker, bench.clock, job.method.pace);
-    SustainedRun run(job, bench, model);
+    const std::unique_ptr<WorkerClient> worker =
+        launch_warm(job.subjects[side], job.method, testbed);
+    Workload model(*worker, testbed.clock, job.method.pace);
+    SustainedRun run(job, testbed, model);
     run.cool_down(cold, heated_for);
     seen.sustained = run.run(on_progress);
     if (job.method.energy && !seen.has_failed("energy") && seen.sustained->why_no_power)

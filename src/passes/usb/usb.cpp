@@ -60,8 +60,8 @@ UsbTraffic watch_usb(Worker& worker, int bus) {
   return traffic;
 }
 
-void add_usb_traffic(Record& record, const Subject& subject, const Bench& bench) try {
-  const std::unique_ptr<Launch> worker = bench.launcher(record.method.timeout);
+void add_usb_traffic(Record& record, const Subject& subject, const Testbed& testbed) try {
+  const std::unique_ptr<WorkerClient> worker = testbed.launcher(record.method.timeout);
   const Loading loading(subject, record.method, record.threads);
   worker->open({subject.point.runtime, subject.point.runtime_path});
   loading.make_inputs(*worker);

@@ -11,6 +11,6 @@ bool watches_usb(const Subject& subject, const Method& method);
 UsbTraffic watch_usb(Worker& worker, int bus);
 
 // In a launch of its own, since capturing slows each transfer.
-void add_usb_traffic(Record& record, const Subject& subject, const Bench& bench);
+void add_usb_traffic(Record& record, const Subject& subject, const Testbed& testbed);
 
 }  // namespace infermeter

@@ -43,7 +43,7 @@ class DeviceProcess {
   }
 
   bool answers() try {
-    use([](device::Link& link) { link.call("ping", nullptr); });
+    use([](remote::Link& link) { link.call("ping", nullptr); });
     return true;
   } catch (const Failure&) {
     return false;
@@ -56,7 +56,7 @@ class DeviceProcess {
 
  private:
   ChildProcess process_{install_root() / "bin" / "infermeter-device", {}, /*tidies_up=*/true};
-  std::optional<device::Link> link_;
+  std::optional<remote::Link> link_;
 };
 
 // Boards fresh from one image share their host's name, and one machine may have several agents.
@@ -88,32 +88,32 @@ class Agent {
       : key_(std::move(settings.key)),
         rules_(std::move(settings.rules)),
         log_(std::move(log)),
-        farm_(settings.server, server_patience, log_) {
-    DeviceProcess().use([&](device::Link& link) {
+        server_(settings.server, server_patience, log_) {
+    DeviceProcess().use([&](remote::Link& link) {
       self_.platform = link.call("platform", {{"sysfs", rules_.sysfs}, {"affinity", nullptr}});
       link.call("runtimes", nullptr).get_to(self_.runtimes);
       link.call("sensors", {{"sysfs", rules_.sysfs}, {"meter", rules_.meter}})
           .get_to(self_.sensors);
     });
     for (SensorStatus& sensor : self_.sensors) {
-      if (sensor.name == device::owners_meter_name && sensor.reason)
-        log_(*std::exchange(sensor.reason, device::owners_meter_failure));
+      if (sensor.name == remote::owners_meter_name && sensor.reason)
+        log_(*std::exchange(sensor.reason, remote::owners_meter_failure));
     }
     self_.cores_by_size = count_cores_by_size(rules_.sysfs.value_or("/sys"));
     if (rules_.name.empty()) rules_.name = distinct_name(self_.platform.host, slot_);
     self_.name = rules_.name;
     self_.key = key_;
-    self_.version = device::link_version();
+    self_.version = remote::link_version();
     self_.allowed = rules_.allowed;
   }
 
   [[noreturn]] void run() {
-    farm_.enrol(self_);
+    server_.enrol(self_);
     std::thread([this] { show_life(); }).detach();
-    log_(fmt::format("{} takes the jobs of key {} from {}", rules_.name, key_, farm_.address()));
+    log_(fmt::format("{} takes the jobs of key {} from {}", rules_.name, key_, server_.address()));
     while (true) {
       try {
-        if (std::optional<Delivery> job = farm_.take(key_, 5s))
+        if (std::optional<Delivery> job = server_.take(key_, 5s))
           work_on(*job);
         else
           device_.reset();
@@ -131,17 +131,17 @@ class Agent {
     for (int beat = 0;; ++beat) {
       std::this_thread::sleep_for(500ms);
       const std::scoped_lock turn(mutex_);
-      if (held_) farm_.keep(*held_);
+      if (held_) server_.keep(*held_);
       if (!held_ && beat % 5 == 0) refresh_platform();
       const std::optional<std::string> ticket = held_ ? std::optional(held_->ticket) : std::nullopt;
-      if (std::exchange(self_.ticket, ticket) != ticket || beat % 5 == 0) farm_.announce(self_);
+      if (std::exchange(self_.ticket, ticket) != ticket || beat % 5 == 0) server_.announce(self_);
     }
   }
 
   // A sweep must not resume across a new governor or clock limit. While the machine is measuring,
   // its clocks may be pinned, so the last answer stands.
   void refresh_platform() try {
-    const device::DeviceLock idle([] { throw Failure("the machine is in use"); });
+    const remote::DeviceLock idle([] { throw Failure("the machine is in use"); });
     self_.platform = probe_platform(rules_.sysfs.value_or("/sys"));
   } catch (const std::exception&) {
   }
@@ -155,19 +155,19 @@ class Agent {
     hold(job);
     const Duration start = system_clock().now();
     // An earlier agent may have been cut off just after it handed in.
-    if (!farm_.is_finished(key_, job)) {
+    if (!server_.is_finished(key_, job)) {
       const Outcome outcome = outcome_of(job, system_clock().now() - start);
       require_known(job);
-      farm_.hand_in(key_, job, outcome);
+      server_.hand_in(key_, job, outcome);
       log_(fmt::format("job {}: {}", job.ticket, outcome.error.value_or("done")));
     }
     hold(std::nullopt);
-    farm_.release(job);
+    server_.release(job);
   }
 
   // A client that still waits for the job posts it again.
   void require_known(const Delivery& job) {
-    if (farm_.store_id() != job.store_id)
+    if (server_.store_id() != job.store_id)
       throw Failure("job {}: given up, since the server has lost its store", job.ticket);
   }
 
@@ -179,10 +179,10 @@ class Agent {
               .is_its_own_fault = true};
     }
     Outcome outcome;
-    const device::JobListener listener{
+    const remote::JobListener listener{
         .send_chunks =
-            [&](const device::CarriedFile& file, const device::JobListener::ChunkSink& send) {
-              farm_.download(file, send);
+            [&](const remote::CarriedFile& file, const remote::JobListener::ChunkSink& send) {
+              server_.download(file, send);
             },
         .on_record =
             [&](std::size_t subject, Record record) {
@@ -191,10 +191,10 @@ class Agent {
         .on_alive = [&] { require_known(job); },
         .on_note = log_};
     try {
-      const std::string shipment = farm_.shipment_of(job);
+      const std::string shipment = server_.shipment_of(job);
       if (!device_ || !device_->answers()) device_.emplace();
       device_->use(
-          [&](device::Link& link) { link.run_job(shipment, rules_, round_trip, listener); });
+          [&](remote::Link& link) { link.run_job(shipment, rules_, round_trip, listener); });
     } catch (const Failure& failure) {
       device_.reset();
       outcome.error = contains(failure.what(), rules_.name)
@@ -208,9 +208,9 @@ class Agent {
   }
 
   std::string key_;
-  device::Rules rules_;
+  remote::Rules rules_;
   Log log_;
-  Farm farm_;
+  Server server_;
   FileDescriptor slot_;
   // It stays while jobs follow each other, and with it a sweep's reference network.
   std::optional<DeviceProcess> device_;
@@ -223,7 +223,7 @@ class Agent {
 
 void run_agent(AgentSettings settings, const Log& log) {
   // A server that is wrongly set up should be reported now, not after the usual patience.
-  Farm(settings.server, 10s).open_queue(settings.key);
+  Server(settings.server, 10s).open_queue(settings.key);
   Agent(std::move(settings), log).run();
 }
 

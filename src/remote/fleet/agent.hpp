@@ -10,7 +10,7 @@ namespace infermeter::fleet {
 struct AgentSettings {
   Target server;
   std::string key;
-  device::Rules rules;  // Without a name, one is made of the host's.
+  remote::Rules rules;  // Without a name, one is made of the host's.
 };
 
 // Takes the key's jobs one at a time, for ever. It never reads a job itself: infermeter-device

@@ -16,7 +16,7 @@ constexpr Duration longest_silence = 10s;
 constexpr Duration kept_for = std::chrono::weeks(1);
 constexpr std::int64_t most_file_bytes = 16'000'000'000;
 
-std::string chunk_name(const device::CarriedFile& file, std::int64_t index) {
+std::string chunk_name(const remote::CarriedFile& file, std::int64_t index) {
   if (file.digest.empty() || file.digest.find_first_not_of("0123456789abcdef") != std::string::npos)
     throw Failure("'{}' is not a file's digest", file.digest);
   return fmt::format("{}.{}", file.digest, index);
@@ -32,12 +32,12 @@ INFERMETER_DEFINE_JSON(Announcement, name, key, version, ticket, allowed, platfo
                        runtimes, sensors)
 INFERMETER_DEFINE_JSON(Outcome, records, error, is_its_own_fault, lost_file)
 
-FileLost::FileLost(const device::CarriedFile& file, const std::string& address)
+FileLost::FileLost(const remote::CarriedFile& file, const std::string& address)
     : Failure("the NATS server {} has dropped or damaged a file of {}; it may lack room", address,
               format_bytes(static_cast<double>(file.size))),
       digest(file.digest) {}
 
-Farm::Farm(const Target& server, Duration patience, Log log)
+Server::Server(const Target& server, Duration patience, Log log)
     : nats_(server, patience, std::move(log)),
       agents_(nats_, "agents", {.max_age = longest_silence}),
       jobs_(nats_, "jobs", {.max_age = kept_for, .is_work_queue = true}),
@@ -46,11 +46,11 @@ Farm::Farm(const Target& server, Duration patience, Log log)
   set_up();
 }
 
-void Farm::set_up() const {
+void Server::set_up() const {
   for (const Stream* stream : {&agents_, &jobs_, &outcomes_, &files_}) stream->create();
 }
 
-const std::string& Farm::store_id() {
+const std::string& Server::store_id() {
   if (const int connection = nats_.connections_made(); connection != connection_of_store_id_) {
     set_up();
     store_id_ = jobs_.created_at();
@@ -59,26 +59,26 @@ const std::string& Farm::store_id() {
   return store_id_;
 }
 
-void Farm::open_queue(const std::string& key) const {
+void Server::open_queue(const std::string& key) const {
   jobs_.create_consumer(key, key + ".*", longest_silence);
 }
 
-void Farm::enrol(const Announcement& agent) const {
+void Server::enrol(const Announcement& agent) const {
   agents_.put(entry_of(agent), json_text(agent));
 }
 
-void Farm::announce(const Announcement& agent) const {
+void Server::announce(const Announcement& agent) const {
   nats_.publish("infermeter.agents." + entry_of(agent), json_text(agent));
 }
 
-std::vector<Announcement> Farm::agents() const {
+std::vector<Announcement> Server::agents() const {
   std::vector<Announcement> all;
   for (const std::string& name : agents_.names(">")) {
     const std::optional<std::string> text = agents_.get(name);
     if (!text) continue;
     const Json json = Json::parse(*text);
     // Of another release, only these fields are certain.
-    const bool is_ours = json.at("version") == device::link_version();
+    const bool is_ours = json.at("version") == remote::link_version();
     all.push_back(is_ours ? json.get<Announcement>()
                           : Announcement{json.at("name"), json.at("key"), json.at("version")});
   }
@@ -87,21 +87,21 @@ std::vector<Announcement> Farm::agents() const {
   return all;
 }
 
-bool Farm::has_file(const device::CarriedFile& file) const {
+bool Server::has_file(const remote::CarriedFile& file) const {
   return std::ssize(files_.names(file.digest + ".*")) == file.chunks();
 }
 
-void Farm::upload(const device::CarriedFile& file,
-                  const std::function<std::string(std::int64_t)>& chunk_at) const {
+void Server::upload(const remote::CarriedFile& file,
+                    const std::function<std::string(std::int64_t)>& chunk_at) const {
   for (std::int64_t i = 0; i < file.chunks(); ++i) files_.put(chunk_name(file, i), chunk_at(i));
 }
 
-void Farm::download(const device::CarriedFile& file,
-                    const std::function<void(const std::string&)>& take_chunk) const {
+void Server::download(const remote::CarriedFile& file,
+                      const std::function<void(const std::string&)>& take_chunk) const {
   Digester digester;
   for (std::int64_t i = 0; i < file.chunks(); ++i) {
     const std::optional<std::string> chunk = files_.get(chunk_name(file, i));
-    if (!chunk || std::ssize(*chunk) > device::chunk_bytes) throw FileLost(file, address());
+    if (!chunk || std::ssize(*chunk) > remote::chunk_bytes) throw FileLost(file, address());
     digester.add(*chunk);
     if (i + 1 == file.chunks() && digester.digest() != file.digest) throw FileLost(file, address());
     take_chunk(*chunk);
@@ -109,47 +109,47 @@ void Farm::download(const device::CarriedFile& file,
 }
 
 // A line with the version, a line with the digest and size of a long body, and then a short body.
-std::string Farm::wrap(const std::string& body) const {
-  if (std::ssize(body) <= device::chunk_bytes) return device::link_version() + "\n\n" + body;
-  const device::CarriedFile file{digest_of({body}), std::ssize(body)};
+std::string Server::wrap(const std::string& body) const {
+  if (std::ssize(body) <= remote::chunk_bytes) return remote::link_version() + "\n\n" + body;
+  const remote::CarriedFile file{digest_of({body}), std::ssize(body)};
   upload(file,
-         [&](std::int64_t i) { return body.substr(i * device::chunk_bytes, device::chunk_bytes); });
-  return fmt::format("{}\n{} {}\n", device::link_version(), file.digest, file.size);
+         [&](std::int64_t i) { return body.substr(i * remote::chunk_bytes, remote::chunk_bytes); });
+  return fmt::format("{}\n{} {}\n", remote::link_version(), file.digest, file.size);
 }
 
-std::string Farm::unwrap(const std::string& message) const {
+std::string Server::unwrap(const std::string& message) const {
   const std::string version = message.substr(0, std::min<std::size_t>(message.find('\n'), 50));
   const std::size_t end = message.find('\n', version.size() + 1);
-  if (version != device::link_version() || end == std::string::npos)
+  if (version != remote::link_version() || end == std::string::npos)
     throw Failure("it comes from infermeter {}, and this one is {}", one_line(version),
-                  device::link_version());
+                  remote::link_version());
   const std::vector<std::string> words =
       split(message.substr(version.size(), end - version.size()), ' ');
   if (words.size() != 2) return message.substr(end + 1);
-  const device::CarriedFile file{words[0], parse_integer(words[1]).value_or(0)};
-  if (file.size > device::most_message_bytes) {
+  const remote::CarriedFile file{words[0], parse_integer(words[1]).value_or(0)};
+  if (file.size > remote::most_message_bytes) {
     throw Failure("a message of {} is above the limit of {}",
                   format_bytes(static_cast<double>(file.size)),
-                  format_bytes(device::most_message_bytes));
+                  format_bytes(remote::most_message_bytes));
   }
   std::string body;
   download(file, [&](const std::string& chunk) { body += chunk; });
   return body;
 }
 
-std::set<std::string> Farm::tickets_in(const Stream& stream, const std::string& key) {
+std::set<std::string> Server::tickets_in(const Stream& stream, const std::string& key) {
   std::set<std::string> tickets;
   for (const std::string& name : stream.names(key + ".*"))
     tickets.insert(key == "*" ? name : name.substr(key.size() + 1));
   return tickets;
 }
 
-void Farm::post(const std::string& key, const std::string& ticket,
-                const std::string& shipment) const {
+void Server::post(const std::string& key, const std::string& ticket,
+                  const std::string& shipment) const {
   jobs_.put_unless_present(key + "." + ticket, wrap(shipment));
 }
 
-std::optional<Outcome> Farm::outcome(const std::string& key, const std::string& ticket) const {
+std::optional<Outcome> Server::outcome(const std::string& key, const std::string& ticket) const {
   const std::optional<std::string> message = outcomes_.get(key + "." + ticket);
   if (!message) return std::nullopt;
   try {
@@ -161,15 +161,15 @@ std::optional<Outcome> Farm::outcome(const std::string& key, const std::string& 
   }
 }
 
-void Farm::forget(const std::string& key, const std::string& ticket) const {
+void Server::forget(const std::string& key, const std::string& ticket) const {
   outcomes_.remove(key + "." + ticket);
 }
 
-void Farm::withdraw(const std::string& key, const std::string& ticket) const {
+void Server::withdraw(const std::string& key, const std::string& ticket) const {
   jobs_.remove(key + "." + ticket);
 }
 
-std::optional<Delivery> Farm::take(const std::string& key, Duration wait) {
+std::optional<Delivery> Server::take(const std::string& key, Duration wait) {
   const std::string store = store_id();
   if (store != store_id_of_queue_) open_queue(key);
   store_id_of_queue_ = store;
@@ -189,19 +189,19 @@ std::optional<Delivery> Farm::take(const std::string& key, Duration wait) {
   return Delivery{split(message->subject, '.').back(), tries, std::move(*message), store};
 }
 
-bool Farm::is_finished(const std::string& key, const Delivery& job) const {
+bool Server::is_finished(const std::string& key, const Delivery& job) const {
   return outcomes_.get(key + "." + job.ticket).has_value();
 }
 
-void Farm::keep(const Delivery& job) const { nats_.publish(job.message.reply, "+WPI"); }
+void Server::keep(const Delivery& job) const { nats_.publish(job.message.reply, "+WPI"); }
 
-void Farm::hand_in(const std::string& key, const Delivery& job, const Outcome& outcome) const {
+void Server::hand_in(const std::string& key, const Delivery& job, const Outcome& outcome) const {
   outcomes_.put_unless_present(key + "." + job.ticket, wrap(json_to_bytes(outcome)));
 }
 
 // An acknowledgement names its job by number, and in a new store that is another job's. If none
 // arrives, the job is handed out again, and found finished.
-void Farm::release(const Delivery& job) {
+void Server::release(const Delivery& job) {
   for (int tries = 0; tries < 3 && store_id() == job.store_id; ++tries) {
     const std::optional<NatsMessage> reply = nats_.pull(job.message.reply, "+ACK", 2s);
     if (reply && reply->status.empty()) return;

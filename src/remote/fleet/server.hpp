@@ -36,7 +36,7 @@ INFERMETER_DECLARE_JSON(Outcome);
 // The server has dropped a file, or has other contents under its digest. Sending it again helps.
 class FileLost : public Failure {
  public:
-  FileLost(const device::CarriedFile& file, const std::string& address);
+  FileLost(const remote::CarriedFile& file, const std::string& address);
 
   std::string digest;
 };
@@ -54,10 +54,10 @@ struct Delivery {
 //   outcomes  KEY.TICKET     until the client has stored them
 //   files     DIGEST.INDEX   chunks of models, and of jobs and outcomes too long for one message
 // An outcome is stored before its job leaves the queue. Every method throws Failure.
-class Farm {
+class Server {
  public:
   // `patience` is how long the server may be away. `log` hears why it is.
-  Farm(const Target& server, Duration patience, Log log = {});
+  Server(const Target& server, Duration patience, Log log = {});
 
   // Creates the key's consumer if it is missing.
   void open_queue(const std::string& key) const;
@@ -70,11 +70,11 @@ class Farm {
   std::vector<Announcement> agents() const;
   bool has_agents(const std::string& key) const { return !agents_.names(key + ".*").empty(); }
 
-  bool has_file(const device::CarriedFile& file) const;
-  void upload(const device::CarriedFile& file,
+  bool has_file(const remote::CarriedFile& file) const;
+  void upload(const remote::CarriedFile& file,
               const std::function<std::string(std::int64_t)>& chunk_at) const;
   // Throws FileLost, at the latest before it gives the last chunk.
-  void download(const device::CarriedFile& file,
+  void download(const remote::CarriedFile& file,
                 const std::function<void(const std::string&)>& take_chunk) const;
 
   // The client's side. A key may be *, and a ticket is then KEY.TICKET.

@@ -47,7 +47,7 @@ Script slow_to_load(Script script) {
 GateCase budget_case(std::string name, const std::string& budget, const Method& method,
                      std::function<Script(bool, std::uint64_t)> script) {
   return {std::move(name) + ": " + budget,
-          {.budgets = {Budget(budget)}},
+          {.limits = {Gate(budget)}},
           method,
           [script = std::move(script)](bool is_past, std::uint64_t seed) {
             return Scripts{script(is_past, seed)};
@@ -161,10 +161,10 @@ GateRates simulate_gate(const GateCase& trial, bool is_past, int trials) {
   int wrong = 0;
   int undecided = 0;
   for (int seed = 0; seed < trials; ++seed) {
-    const stats::Gate outcome =
+    const stats::GateResult outcome =
         judge_scripts(trial.scripts(is_past, seed), trial.gates, trial.method).outcome;
-    wrong += outcome == (is_past ? stats::Gate::passed : stats::Gate::failed) ? 1 : 0;
-    undecided += outcome == stats::Gate::undecided ? 1 : 0;
+    wrong += outcome == (is_past ? stats::GateResult::passed : stats::GateResult::failed) ? 1 : 0;
+    undecided += outcome == stats::GateResult::undecided ? 1 : 0;
   }
   return {static_cast<double>(wrong) / trials, static_cast<double>(undecided) / trials};
 }

@@ -30,7 +30,7 @@ struct GateRates {
 GateRates simulate_gate(const GateCase& trial, bool is_past, int trials);
 
 struct Judged {
-  stats::Gate outcome = stats::Gate::passed;
+  stats::GateResult outcome = stats::GateResult::passed;
   std::string complaints;
   Outcome measured;
 };

@@ -80,7 +80,7 @@ class ScriptedBackend final : public ProfilingBackend {
   World& world_;
 };
 
-class InProcessLaunch final : public Launch {
+class InProcessLaunch final : public WorkerClient {
  public:
   explicit InProcessLaunch(World& world)
       : world_(world),
@@ -151,7 +151,7 @@ MachineState state_of(World& world) {
   return state;
 }
 
-Bench bench_in(World& world) {
+Testbed testbed_in(World& world) {
   return {.launcher = [&](Duration) { return std::make_unique<InProcessLaunch>(world); },
           .clock = world,
           .platform = {.affinity = {0}},
@@ -164,7 +164,7 @@ Bench bench_in(World& world) {
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method,
                         const Machine& machine) {
   World world(scripts, machine);
-  return {measure(job_of(scripts, method), bench_in(world)), to_seconds(world.time),
+  return {measure(job_of(scripts, method), testbed_in(world)), to_seconds(world.time),
           world.most_awake};
 }
 
@@ -176,7 +176,7 @@ Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, Visi
   scripts.push_back(reference);
   World world(scripts, machine);
   std::vector<Record> records;
-  make_visits_to(job, bench_in(world), [&](std::size_t /*subject*/, Record visit) {
+  make_visits_to(job, testbed_in(world), [&](std::size_t /*subject*/, Record visit) {
     records.push_back(std::move(visit));
   });
   return {records, to_seconds(world.time), world.most_awake};
@@ -200,7 +200,7 @@ Record profile_script(const Script& model, const Script& calibration) {
   job.subjects[0].calibration = {job.subjects[1]};
   job.subjects.pop_back();
   World world(scripts, {});
-  return measure(job, bench_in(world))[0];
+  return measure(job, testbed_in(world))[0];
 }
 
 Script noisy_script(double median_ms, const Noise& noise, std::uint64_t seed) {
