@@ -172,7 +172,7 @@ void MeasureOptions::validate() {
   if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
   if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
   method.energy = method.energy || method.sensor || method.meter;
-  access.patience = method.timeout;
+  access.timeout = method.timeout;
   if (axes.targets.empty() || has(axes.targets, "local")) require_sysfs(sysfs);
   for (Text target : axes.targets) {
     const Target::Kind kind = parse_target(target).kind;

@@ -45,7 +45,7 @@ struct SessionRequest {
     const Method& method = measure.method;
     return {access.ssh_config,
             access.cache_bytes,
-            access.patience,
+            access.timeout,
             measure.sysfs,
             method.affinity,
             method.pin_clocks,

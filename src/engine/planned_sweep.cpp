@@ -129,7 +129,7 @@ class Planner {
         examine(stop);
     }
     if (of_open_files.empty()) return;
-    rehearse_as_a_whole([&] {
+    probe_as_a_whole([&] {
       for (PlannedPoint* stop : of_open_files) examine(*stop);
     });
   }

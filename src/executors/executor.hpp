@@ -62,7 +62,7 @@ class Executor {
 struct Access {
   std::optional<std::string> ssh_config;
   std::optional<std::int64_t> cache_bytes;  // On a board or an agent.
-  Duration patience = Method{}.timeout;     // With a machine that says nothing.
+  Duration timeout = Method{}.timeout;      // With a machine that says nothing.
   bool known_hosts_only = false;  // SSH refuses a new host, whatever its configuration says.
 };
 

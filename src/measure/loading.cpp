@@ -35,7 +35,7 @@ RuntimeChoice choice_of(const Point& point, const Method& method) {
   if (!is_over_tvm_rpc(point.target)) return {point.runtime, point.runtime_path};
   // A launch has a load, a first block of two calls, a warm-up and its samples.
   return {point.runtime, point.runtime_path,
-          FarServer{point.target, 4 * method.timeout + 2 * method.budget, method.timeout}};
+          RpcServer{point.target, 4 * method.timeout + 2 * method.budget, method.timeout}};
 }
 
 // The options of a model that was compiled to another format were the compiler's.

@@ -18,12 +18,12 @@ WorkerConnection::WorkerConnection(Role role)
                role == Role::clocks) {}
 
 Json WorkerConnection::call(std::string_view name, Json argument, std::string_view activity,
-                            Duration patience) {
+                            Duration timeout) {
   const std::string message = json_to_bytes(
       {{"version", protocol_version}, {"call", name}, {"argument", std::move(argument)}});
   try {
-    process_.channel().send(message, patience);
-    Json reply = json_from_bytes(process_.channel().receive(patience));
+    process_.channel().send(message, timeout);
+    Json reply = json_from_bytes(process_.channel().receive(timeout));
     if (reply.contains("server_lost")) throw ServerLost("{}", reply["error"].get<std::string>());
     if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
     return std::move(reply.at("result"));

@@ -17,7 +17,7 @@ class WorkerConnection {
   explicit WorkerConnection(Role role);
 
   // Throws the worker's Failure, WorkerCrashed, or ChannelTimeout once the worker has been ended.
-  Json call(std::string_view name, Json argument, std::string_view activity, Duration patience);
+  Json call(std::string_view name, Json argument, std::string_view activity, Duration timeout);
 
   ChildProcess& process() { return process_; }
 

@@ -37,12 +37,12 @@ class WorkerProcess final : public WorkerClient {
       return call("open", runtime, "starting the runtime", std::max(timeout_, from_seconds(1)));
     join_others_of(runtime.server->target);
     return call("open", runtime, "waiting for the server",
-                runtime.server->lease + 2 * runtime.server->patience,
+                runtime.server->lease + 2 * runtime.server->timeout,
                 "it is busy, or does not answer");
   }
 
-  Platform far_platform() override {
-    return call("far_platform", nullptr, "asking the server", timeout_ + housekeeping_timeout);
+  Platform server_platform() override {
+    return call("server_platform", nullptr, "asking the server", timeout_ + housekeeping_timeout);
   }
 
   void make_inputs(const std::vector<InputRequest>& inputs) override {
@@ -76,7 +76,7 @@ class WorkerProcess final : public WorkerClient {
     // A server makes one more call, whose length is not known the first time.
     const Duration untimed = longest_call_ > Duration{} ? longest_call_ : timeout_;
     Block block = call("time_block", request, "an inference",
-                       timeout_ + before_last_call + (is_far_ ? untimed : Duration{}));
+                       timeout_ + before_last_call + (is_over_rpc_ ? untimed : Duration{}));
     for (const Duration sample : block.samples) longest_call_ = std::max(longest_call_, sample);
     if (longest_call_ > timeout_) throw_timeout("an inference", timeout_, "--timeout");
     return block;
@@ -121,15 +121,15 @@ class WorkerProcess final : public WorkerClient {
 
   // One that waits for a server uses no CPU anyway.
   void suspend() override {
-    if (!is_far_) process().suspend();
+    if (!is_over_rpc_) process().suspend();
   }
   void resume() override {
-    if (!is_far_) process().resume();
+    if (!is_over_rpc_) process().resume();
   }
 
   // Field 39 of proc(5)'s stat. The fields from 3 on follow the name, which is in brackets.
   std::optional<int> last_core() override {
-    if (is_far_) return std::nullopt;
+    if (is_over_rpc_) return std::nullopt;
     const std::string stat = read_text(fmt::format("/proc/{}/stat", process().id()));
     const std::vector<std::string> fields = split(stat.substr(stat.rfind(')') + 1), ' ');
     return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
@@ -144,27 +144,27 @@ class WorkerProcess final : public WorkerClient {
                   flag);
   }
 
-  Json call(std::string_view name, Json argument, std::string_view activity, Duration patience,
+  Json call(std::string_view name, Json argument, std::string_view activity, Duration timeout,
             std::string_view flag = "--timeout") {
     if (shared_->ended_by)
       throw Failure("it shared its server with a point that failed: {}", *shared_->ended_by);
     process().clear_log();
     try {
       return shared_->worker.call(name, {{"slot", slot_}, {"value", std::move(argument)}}, activity,
-                                  patience);
+                                  timeout);
     } catch (const WorkerCrashed& crash) {
       shared_->ended_by = crash.what();
       throw;
     } catch (const ChannelTimeout&) {
       shared_->ended_by = "it timed out";
-      throw_timeout(activity, flag == "--timeout" ? timeout_ : patience, flag);
+      throw_timeout(activity, flag == "--timeout" ? timeout_ : timeout, flag);
     }
   }
 
   // A server takes one connection at a time, so the sides of a comparison share a process.
   void join_others_of(const std::string& server) {
     thread_local std::map<std::string, std::weak_ptr<SharedProcess>> connected;
-    is_far_ = true;
+    is_over_rpc_ = true;
     if (const auto others = connected[server].lock(); others && !others->ended_by) shared_ = others;
     connected[server] = shared_;
     slot_ = ++shared_->last_slot;
@@ -174,7 +174,7 @@ class WorkerProcess final : public WorkerClient {
 
   std::shared_ptr<SharedProcess> shared_ = std::make_shared<SharedProcess>();
   int slot_ = 0;
-  bool is_far_ = false;
+  bool is_over_rpc_ = false;
   Duration timeout_;
   Duration longest_call_{};
 };

@@ -208,7 +208,7 @@ Record summarise(const Subject& subject, const Method& method, const Platform& p
   diagnose_conditions(record, seen);
   if (role != Role::visit) diagnose_evidence(record, seen, role != Role::alone);
   add_later_passes(record, seen, role);
-  keep_far_figures(record, seen);
+  keep_rpc_figures(record, seen);
   return record;
 }
 

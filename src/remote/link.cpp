@@ -4,21 +4,21 @@
 
 namespace infermeter::remote {
 
-std::string link_version() { return fmt::format("{} (link 2)", INFERMETER_VERSION); }
+std::string link_version() { return fmt::format("{} (link 3)", INFERMETER_VERSION); }
 
-Link::Link(Channel& channel, Duration patience) : channel_(channel), patience_(patience) {
+Link::Link(Channel& channel, Duration timeout) : channel_(channel), timeout_(timeout) {
   channel_.limit_messages_to(2 * most_message_bytes);
-  if (const std::string version = channel_.receive(patience_); version != link_version())
+  if (const std::string version = channel_.receive(timeout_); version != link_version())
     throw DeviceError("the device has infermeter {}, and this one is {}", version.substr(0, 50),
                       link_version());
 }
 
 Json Link::call(const std::string& name, Json argument, const JobListener& listener) {
   channel_.send(
-      json_to_bytes({{"call", name}, {"argument", std::move(argument)}, {"patience", patience_}}),
-      patience_);
+      json_to_bytes({{"call", name}, {"argument", std::move(argument)}, {"timeout", timeout_}}),
+      timeout_);
   while (true) {
-    Json message = json_from_bytes(channel_.receive(patience_));
+    Json message = json_from_bytes(channel_.receive(timeout_));
     if (message.contains("result")) return std::move(message["result"]);
     if (message.contains("error")) {
       const std::string error = message["error"];
@@ -30,7 +30,7 @@ Json Link::call(const std::string& name, Json argument, const JobListener& liste
 }
 
 void Link::pass_on(const Json& message, const JobListener& listener) {
-  if (message.contains("alive")) channel_.send("", patience_);
+  if (message.contains("alive")) channel_.send("", timeout_);
   if (message.contains("alive") && listener.on_alive) listener.on_alive();
   if (message.contains("note") && listener.on_note) listener.on_note(message["note"]);
   if (message.contains("record")) listener.on_record(message.at("subject"), message["record"]);
@@ -38,7 +38,7 @@ void Link::pass_on(const Json& message, const JobListener& listener) {
     listener.on_progress({message.at("rounds"), message["progress"], message.at("pass")});
   if (message.contains("want")) {
     listener.send_chunks(message["want"],
-                         [&](const std::string& chunk) { channel_.send(chunk, patience_); });
+                         [&](const std::string& chunk) { channel_.send(chunk, timeout_); });
   }
 }
 

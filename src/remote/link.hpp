@@ -7,7 +7,7 @@
 
 // The calls to infermeter-device, from the far end of an SSH connection or from an agent.
 //
-// The device first sends its version. A call is the CBOR message {call, argument, patience}. Until
+// The device first sends its version. A call is the CBOR message {call, argument, timeout}. Until
 // its {result} or {error}, the device may send {progress}, {subject, record}, a {note} for its
 // owner's eyes alone, {want}, which is answered by that file's chunks, and {alive}, which is
 // answered by an empty message.
@@ -31,11 +31,11 @@ class DeviceError : public Failure {
   using Failure::Failure;
 };
 
-// Every method throws DeviceError, BadInput, ChannelClosed, or ChannelTimeout after `patience`
+// Every method throws DeviceError, BadInput, ChannelClosed, or ChannelTimeout after `timeout`
 // without a sign of life.
 class Link {
  public:
-  Link(Channel& channel, Duration patience);
+  Link(Channel& channel, Duration timeout);
 
   Json call(const std::string& name, Json argument, const JobListener& listener = {});
   void run_job(const std::string& shipment, const Rules& rules, Duration round_trip,
@@ -45,7 +45,7 @@ class Link {
   void pass_on(const Json& message, const JobListener& listener);
 
   Channel& channel_;
-  Duration patience_;
+  Duration timeout_;
 };
 
 }  // namespace infermeter::remote

@@ -53,7 +53,7 @@ class Service {
   void answer(std::string message) {
     try {
       Json request = json_from_bytes(std::exchange(message, {}));
-      patience_ = request.at("patience");
+      timeout_ = request.at("timeout");
       last_beat_ = now();
       tell({{"result", dispatch(request.at("call"), request.at("argument"))}});
     } catch (const std::exception& error) {
@@ -220,12 +220,12 @@ class Service {
 
   void tell(const Json& message) try {
     const std::scoped_lock turn(telling_);
-    caller_.send(json_to_bytes(message), patience_);
+    caller_.send(json_to_bytes(message), timeout_);
   } catch (const Failure&) {
     give_up();
   }
 
-  std::string hear() try { return caller_.receive(patience_); } catch (const Failure&) {
+  std::string hear() try { return caller_.receive(timeout_); } catch (const Failure&) {
     give_up();
   }
 
@@ -240,7 +240,7 @@ class Service {
 
   Channel& caller_;
   std::mutex telling_;
-  Duration patience_ = 1min;
+  Duration timeout_ = 1min;
   Duration last_beat_{};
   bool is_receiving_ = false;
   std::unique_ptr<WorkerPool> kept_ = std::make_unique<WorkerPool>();

@@ -62,9 +62,9 @@ struct RuntimeBuild {
 };
 
 // A loaded model. Each step returns only when the device has finished it.
-class Session {
+class LoadedModel {
  public:
-  virtual ~Session() = default;
+  virtual ~LoadedModel() = default;
 
   virtual EffectiveSettings settings() const = 0;
   // Copies the inputs from the host to the runtime's buffers.
@@ -94,8 +94,8 @@ class Backend {
   // software driver that was not allowed. It is asked once, before anything is timed.
   virtual Placement identify(const RequestedSettings& settings) = 0;
   // Fails rather than fall back to another device. Sessions must end before their backend.
-  virtual std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs) = 0;
+  virtual std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                            const std::vector<TensorSpec>& inputs) = 0;
   // Does on the device the slow work that `load` later takes from a cache, such as building an
   // engine. False if there was none to do.
   virtual bool compile(const RequestedSettings& /*settings*/,

@@ -30,10 +30,10 @@ std::unique_ptr<Backend> open_backend(const std::string& runtime,
   return open_through<decltype(infermeter_open_backend_v4)>(backend_entry_point, runtime, place);
 }
 
-std::unique_ptr<Backend> open_far_backend(const std::string& runtime,
+std::unique_ptr<Backend> open_rpc_backend(const std::string& runtime,
                                           const std::optional<std::string>& place,
-                                          const FarServer& server) {
-  return open_through<decltype(infermeter_open_far_backend_v1)>(far_backend_entry_point, runtime,
+                                          const RpcServer& server) {
+  return open_through<decltype(infermeter_open_rpc_backend_v1)>(rpc_backend_entry_point, runtime,
                                                                 place, server);
 }
 

@@ -5,15 +5,15 @@
 #include <string>
 
 #include "runtimes/backend.hpp"
-#include "runtimes/far_side.hpp"
+#include "runtimes/rpc.hpp"
 
 namespace infermeter {
 
 // Loads the runtime's module and its library into this process, for good.
 std::unique_ptr<Backend> open_backend(const std::string& runtime,
                                       const std::optional<std::string>& place);
-std::unique_ptr<Backend> open_far_backend(const std::string& runtime,
+std::unique_ptr<Backend> open_rpc_backend(const std::string& runtime,
                                           const std::optional<std::string>& place,
-                                          const FarServer& server);
+                                          const RpcServer& server);
 
 }  // namespace infermeter

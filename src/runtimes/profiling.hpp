@@ -8,7 +8,7 @@
 // A backend's optional ability to time its kernels.
 namespace infermeter {
 
-class ProfiledSession : public Session {
+class ProfiledModel : public LoadedModel {
  public:
   // The calls before this are a warm-up.
   virtual void start_profile() = 0;
@@ -20,9 +20,9 @@ class ProfilingBackend : public Backend {
  public:
   // As `load`, with the profiler on. Refuses a device on which that would not time the work itself.
   // The profile has a graph only `with_graph`, since saving one can be slow.
-  virtual std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                         const std::vector<TensorSpec>& inputs,
-                                                         bool with_graph) = 0;
+  virtual std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                                       const std::vector<TensorSpec>& inputs,
+                                                       bool with_graph) = 0;
 };
 
 [[noreturn]] void throw_no_profiler(std::string_view runtime, const std::string& device,

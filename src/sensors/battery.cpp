@@ -14,7 +14,7 @@ class Batteries final : public FileSensor {
       : FileSensor({.name = "battery",
                     .covers = "the whole machine, with its display",
                     .reach = Reach::machine,
-                    .patience = std::chrono::seconds(15)}) {}
+                    .stuck_after = std::chrono::seconds(15)}) {}
 
   void add(const sysfs::Path& supply) {
     // Some drivers have a power_now that cannot be read.

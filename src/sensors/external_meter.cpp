@@ -29,7 +29,7 @@ class ExternalMeter final : public PowerSensor {
                    .reach = Reach::machine,
                    .rails = {{"meter", Rail::counted, {0}}},
                    .channels = {"the output of --meter"},
-                   .patience = std::chrono::seconds(10)};
+                   .stuck_after = std::chrono::seconds(10)};
     heard_at_ = system_clock().now();
     for (take_lines(); !value_; take_lines()) {
       pollfd waiting{fileno(output_), POLLIN, 0};
@@ -72,10 +72,10 @@ class ExternalMeter final : public PowerSensor {
     }
     if (count > 0 && !description.counts_energy) value_ = sum / count;
     if (count > 0) heard_at_ = system_clock().now();
-    if (system_clock().now() - heard_at_ > description.patience ||
+    if (system_clock().now() - heard_at_ > description.stuck_after ||
         unfinished_.size() > longest_meter_line) {
       throw Failure("--meter printed no line within {}; it must end and flush each reading",
-                    format_duration(description.patience));
+                    format_duration(description.stuck_after));
     }
   }
 

@@ -29,9 +29,9 @@ struct SensorDescription {
   Reach reach = Reach::unknown;
   bool counts_energy = false;  // Its rails are joules since some moment, and otherwise watts.
   std::vector<Rail> rails;
-  std::vector<std::string> channels;            // Where each is read from.
-  Duration patience = std::chrono::seconds(5);  // Without a change for this long, it is stuck.
-  std::optional<std::string> problem;           // Why it cannot be read, with the remedy.
+  std::vector<std::string> channels;               // Where each is read from.
+  Duration stuck_after = std::chrono::seconds(5);  // Without a change for this long, it is stuck.
+  std::optional<std::string> problem;              // Why it cannot be read, with the remedy.
 };
 INFERMETER_DECLARE_JSON(SensorDescription);
 

@@ -55,7 +55,7 @@ bool covers(const SensorDescription& sensor, const PowerSensors& all,
 
 INFERMETER_DEFINE_JSON(Rail, name, role, channels)
 INFERMETER_DEFINE_JSON(SensorDescription, name, covers, reach, counts_energy, rails, channels,
-                       patience, problem)
+                       stuck_after, problem)
 INFERMETER_DEFINE_JSON(SensorRequest, sysfs, devices, name, meter)
 
 PowerSensors find_power_sensors(const std::string& sysfs) {

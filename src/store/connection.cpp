@@ -45,7 +45,7 @@ bool is_on_network(const fs::path& file) {
 }
 
 // This needs the file to itself, unless the store has the log already.
-void start_log(SQLite::Database& database, Duration patience) {
+void start_log(SQLite::Database& database, Duration timeout) {
   using namespace std::chrono_literals;
   Clock& clock = system_clock();
   const Duration start = clock.now();
@@ -53,13 +53,13 @@ void start_log(SQLite::Database& database, Duration patience) {
   // SQLite would not wait if two processes tried this at once, so the waiting is done here.
   database.setBusyTimeout(0);
   while (database.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY) {
-    if (clock.now() > start + patience)
+    if (clock.now() > start + timeout)
       throw SQLite::Exception("another program is in the middle of reading it", SQLITE_BUSY);
     if (clock.now() > start + 5s && !std::exchange(has_told, true))
       fmt::print(stderr, "note: waiting for another program to close its cursor on the store\n");
     clock.sleep_until(clock.now() + 10ms);
   }
-  database.setBusyTimeout(static_cast<int>(to_ms(patience)));
+  database.setBusyTimeout(static_cast<int>(to_ms(timeout)));
 }
 
 // The log could take what the store's own file never can.
@@ -92,14 +92,14 @@ std::unique_ptr<SQLite::Database> temporary_copy(SQLite::Database& database) {
 
 }  // namespace
 
-std::unique_ptr<SQLite::Database> connect_for_writing(const fs::path& file, Duration patience) {
+std::unique_ptr<SQLite::Database> connect_for_writing(const fs::path& file, Duration timeout) {
   if (is_write_protected(file)) throw BadInput("it is read-only");
   create_directories(file.parent_path());
   auto database = std::make_unique<SQLite::Database>(file.string(),
                                                      SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
-                                                     static_cast<int>(to_ms(patience)));
+                                                     static_cast<int>(to_ms(timeout)));
   require_store(*database);
-  if (!is_on_network(file)) start_log(*database, patience);
+  if (!is_on_network(file)) start_log(*database, timeout);
   keep_within_file_limit(*database);
   migrate(*database);
   require_writable(*database);

@@ -14,9 +14,9 @@ class Database;
 namespace infermeter {
 
 // Creates the file and its folder. The store gets a write-ahead log, so that no reader can hold up
-// a writer. `patience` is how long each step waits for another program's lock.
+// a writer. `timeout` is how long each step waits for another program's lock.
 std::unique_ptr<SQLite::Database> connect_for_writing(const std::filesystem::path& file,
-                                                      Duration patience);
+                                                      Duration timeout);
 
 // Works on a write-protected store too, and on a full disk.
 std::unique_ptr<SQLite::Database> connect_for_reading(const std::filesystem::path& file);

@@ -14,12 +14,12 @@ namespace infermeter {
 
 namespace fs = std::filesystem;
 
-Store::Store(fs::path path, std::optional<Duration> patience) : path_(std::move(path)) {
+Store::Store(fs::path path, std::optional<Duration> timeout) : path_(std::move(path)) {
   try {
     if (fs::is_directory(path_)) throw BadInput("it is a folder");
     // As an absolute path it cannot be taken for a URI or for ":memory:".
     const fs::path file = fs::absolute(path_);
-    database_ = patience ? connect_for_writing(file, *patience) : connect_for_reading(file);
+    database_ = timeout ? connect_for_writing(file, *timeout) : connect_for_reading(file);
   } catch (const SQLite::Exception& error) {
     const std::string message =
         fmt::format("cannot use {} as the store: {}", path_.string(), error.what());
@@ -35,7 +35,7 @@ Store::Store(fs::path path, std::optional<Duration> patience) : path_(std::move(
 Store::Store(Store&& other) noexcept = default;
 Store::~Store() = default;
 
-Store Store::open_for_writing(const fs::path& path, Duration patience) { return {path, patience}; }
+Store Store::open_for_writing(const fs::path& path, Duration timeout) { return {path, timeout}; }
 
 Store Store::open_for_reading(const fs::path& path) {
   take_in_waiting_records(path);

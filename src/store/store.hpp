@@ -33,7 +33,7 @@ class Store {
  public:
   // Creates the file and its folder, or brings an older store up to date.
   static Store open_for_writing(const std::filesystem::path& path,
-                                Duration patience = std::chrono::minutes(2));
+                                Duration timeout = std::chrono::minutes(2));
   static Store open_for_reading(const std::filesystem::path& path);
 
   Store(Store&& other) noexcept;
@@ -61,8 +61,8 @@ class Store {
                       const std::function<Record(std::optional<Record>)>& update);
 
  private:
-  // With a patience it is opened for writing.
-  Store(std::filesystem::path path, std::optional<Duration> patience);
+  // With a timeout it is opened for writing.
+  Store(std::filesystem::path path, std::optional<Duration> timeout);
   std::optional<Record> read_or_skip(RowReader& reader, std::int64_t id) const;
   std::optional<Record> read_point(const std::string& identity, Samples samples) const;
   std::optional<double> typical_reference_ms(const std::string& reference) const;

@@ -12,8 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Duration brief_patience = std::chrono::milliseconds(200);
-constexpr Duration saving_patience = std::chrono::seconds(3);
+constexpr Duration brief_timeout = std::chrono::milliseconds(200);
+constexpr Duration saving_timeout = std::chrono::seconds(3);
 
 // One process at a time adds to the waiting store, or empties it.
 FileDescriptor turn_at(const fs::path& waiting) {
@@ -30,13 +30,13 @@ fs::path waiting_store_of(const fs::path& store) {
 }
 
 void require_usable_store(const fs::path& store) try {
-  Store::open_for_writing(store, brief_patience);
+  Store::open_for_writing(store, brief_timeout);
 } catch (const StoreHeld&) {  // The records can wait.
 }
 
 void save_records(const fs::path& store, const std::vector<Record>& records) try {
   take_in_waiting_records(store);
-  Store::open_for_writing(store, saving_patience).add(records);
+  Store::open_for_writing(store, saving_timeout).add(records);
 } catch (const StoreHeld&) {
   const fs::path waiting = waiting_store_of(store);
   const FileDescriptor turn = turn_at(waiting);
@@ -53,7 +53,7 @@ void take_in_waiting_records(const fs::path& store) try {
   if (std::error_code unreadable; !exists(waiting, unreadable)) return;
   const FileDescriptor turn = turn_at(waiting);
   if (!exists(waiting) || is_write_protected(waiting)) return;
-  Store target = Store::open_for_writing(store, brief_patience);
+  Store target = Store::open_for_writing(store, brief_timeout);
   target.add(Store::open_for_reading(waiting).records(Store::Samples::include));
   remove(waiting);
 } catch (const Failure&) {  // They wait on, and the caller meets the store's fault for itself.

@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
     serve(*channel, sampler);
   }
   const auto open = [](const RuntimeChoice& runtime) {
-    return runtime.server ? open_far_backend(runtime.name, runtime.path, *runtime.server)
+    return runtime.server ? open_rpc_backend(runtime.name, runtime.path, *runtime.server)
                           : open_backend(runtime.name, runtime.path);
   };
   WorkerSlots slots{[&] { return std::make_unique<RuntimeWorker>(open, system_clock()); }};

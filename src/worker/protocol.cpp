@@ -6,7 +6,7 @@
 
 namespace infermeter {
 
-INFERMETER_DEFINE_JSON(FarServer, target, lease, patience)
+INFERMETER_DEFINE_JSON(RpcServer, target, lease, timeout)
 INFERMETER_DEFINE_JSON(RuntimeChoice, name, path, server)
 INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
@@ -35,7 +35,7 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
     worker.unload();
     return nullptr;
   }
-  if (call == "far_platform") return worker.far_platform();
+  if (call == "server_platform") return worker.server_platform();
   if (call == "devices") return worker.devices();
   if (call == "compile") return worker.compile(argument, {});
   if (call == "outputs") return worker.outputs();
@@ -63,7 +63,7 @@ LoadReport Worker::load_profiled(const RequestedSettings& settings, bool /*with_
 void Worker::start_profile() { throw Failure("no model is loaded for profiling"); }
 KernelProfile Worker::take_profile() { throw Failure("no model is loaded for profiling"); }
 
-Platform Worker::far_platform() { throw Failure("no server is open"); }
+Platform Worker::server_platform() { throw Failure("no server is open"); }
 
 std::string answer(Worker& worker, const std::string& message) {
   return answer_with(message, [&](const std::string& call, const Json& argument) {

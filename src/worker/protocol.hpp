@@ -11,18 +11,18 @@
 #include "base/machine/kernel_profile.hpp"
 #include "base/tensors/input_plan.hpp"
 #include "runtimes/backend.hpp"
-#include "runtimes/far_side.hpp"
+#include "runtimes/rpc.hpp"
 
 // What a worker can be asked. On the wire each call is the CBOR message {version, call, argument},
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 7;
+constexpr int protocol_version = 8;
 
 struct RuntimeChoice {
   std::string name;
   std::optional<std::string> path;
-  std::optional<FarServer> server;
+  std::optional<RpcServer> server;
 };
 
 struct InputRequest {
@@ -107,10 +107,10 @@ class Worker {
   virtual KernelProfile take_profile();
 
   // Of the server that `open` named.
-  virtual Platform far_platform();
+  virtual Platform server_platform();
 };
 
-INFERMETER_DECLARE_JSON(FarServer);
+INFERMETER_DECLARE_JSON(RpcServer);
 INFERMETER_DECLARE_JSON(RuntimeChoice);
 INFERMETER_DECLARE_JSON(RuntimeBuild);
 INFERMETER_DECLARE_JSON(RequestedSettings);

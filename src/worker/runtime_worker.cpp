@@ -65,7 +65,7 @@ void RuntimeWorker::make_inputs(const std::vector<InputRequest>& inputs) {
     Tensor& tensor = inputs_.emplace_back(make_input(plan));
     if (file) tensor.bytes = Blob(std::string(MappedFile(*file).bytes()));
   }
-  if (session_) session_->copy_in(inputs_);
+  if (model_) model_->copy_in(inputs_);
 }
 
 // The timeout is kept by the process that waits for this one.
@@ -76,12 +76,12 @@ std::optional<Duration> RuntimeWorker::compile(const RequestedSettings& settings
   return clock_.now() - start;
 }
 
-LoadReport RuntimeWorker::open_session(RequestedSettings settings, const OpenSession& open) {
+LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel& open) {
   const std::vector<TensorSpec> specs = specs_of(inputs_);
   LoadReport report{.baseline_bytes = resident_bytes()};
   const auto timed_open = [&] {
     const Duration start = clock_.now();
-    session_ = open(settings, specs);
+    model_ = open(settings, specs);
     report.load_time = clock_.now() - start;
   };
   try {
@@ -91,40 +91,42 @@ LoadReport RuntimeWorker::open_session(RequestedSettings settings, const OpenSes
     settings.sizes = "fixed";
     timed_open();
   }
-  session_->copy_in(inputs_);
+  model_->copy_in(inputs_);
   report.loaded_bytes = resident_bytes();
-  report.settings = session_->settings();
+  report.settings = model_->settings();
   report.settings.sizes = settings.sizes;
   resets_state_ = report.settings.state == "reset";
   return report;
 }
 
 LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
-  LoadReport report = open_session(settings, [&](const auto& chosen, const auto& specs) {
+  LoadReport report = load_model(settings, [&](const auto& chosen, const auto& specs) {
     return backend().load(chosen, specs);
   });
-  far_call_.reset();
-  if (auto* far = dynamic_cast<FarBackend*>(&backend())) report.remote = far->take_use();
+  rpc_call_.reset();
+  if (auto* rpc = dynamic_cast<RpcBackend*>(&backend())) report.remote = rpc->take_use();
   return report;
 }
 
 LoadReport RuntimeWorker::load_profiled(const RequestedSettings& settings, bool with_graph) {
   auto* profiling = dynamic_cast<ProfilingBackend*>(&backend());
   if (profiling == nullptr) return Worker::load_profiled(settings, with_graph);
-  return open_session(settings, [&](const auto& chosen, const auto& specs) {
+  return load_model(settings, [&](const auto& chosen, const auto& specs) {
     return profiling->load_profiled(chosen, specs, with_graph);
   });
 }
 
-void RuntimeWorker::start_profile() { dynamic_cast<ProfiledSession&>(session()).start_profile(); }
+void RuntimeWorker::start_profile() {
+  dynamic_cast<ProfiledModel&>(loaded_model()).start_profile();
+}
 
 KernelProfile RuntimeWorker::take_profile() {
-  return dynamic_cast<ProfiledSession&>(session()).take_profile();
+  return dynamic_cast<ProfiledModel&>(loaded_model()).take_profile();
 }
 
 Block RuntimeWorker::time_block(const BlockRequest& request) {
-  Session& model = session();
-  if (auto* far = dynamic_cast<FarSession*>(&model)) return time_far_calls(*far, request);
+  LoadedModel& model = loaded_model();
+  if (auto* rpc = dynamic_cast<RpcModel*>(&model)) return time_rpc_calls(*rpc, request);
   for (int i = 0; i < request.discarded_calls; ++i) {
     if (resets_state_) model.reset_state();
     model.run();
@@ -141,19 +143,19 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
 }
 
 // A server is told a number of calls, not a length of time.
-Block RuntimeWorker::time_far_calls(FarSession& model, const BlockRequest& request) {
-  const std::int64_t fitting = far_call_ ? request.duration / *far_call_ + 1 : 1;
+Block RuntimeWorker::time_rpc_calls(RpcModel& model, const BlockRequest& request) {
+  const std::int64_t fitting = rpc_call_ ? request.duration / *rpc_call_ + 1 : 1;
   const std::int64_t calls =
       std::clamp<std::int64_t>(fitting, request.min_calls, most_calls_per_block);
   const std::vector<Duration> times = model.time_calls(static_cast<int>(calls));
   Block block{.calls = calls, .wall_time = std::reduce(times.begin(), times.end())};
-  far_call_ = std::max(block.wall_time / calls, 1ns);
+  rpc_call_ = std::max(block.wall_time / calls, 1ns);
   add_calls(block, times, request.max_samples, thinning_);
   return block;
 }
 
 // One reading of the clock ends a call and starts the next, unless state is reset between them.
-Block RuntimeWorker::time_tight_loop(Session& model, const BlockRequest& request) {
+Block RuntimeWorker::time_tight_loop(LoadedModel& model, const BlockRequest& request) {
   const auto min_calls = static_cast<std::size_t>(request.min_calls);
   std::size_t calls = 0;
   if (resets_state_) model.reset_state();
@@ -175,7 +177,7 @@ Block RuntimeWorker::time_tight_loop(Session& model, const BlockRequest& request
 
 // As with a camera, a model that has fallen behind goes on with the newest frame. A request that
 // came late is not the model's fault, and moves the beat.
-Block RuntimeWorker::time_frames(Session& model, const BlockRequest& request) {
+Block RuntimeWorker::time_frames(LoadedModel& model, const BlockRequest& request) {
   Block block{.start = std::max(request.first_due, clock_.now())};
   Duration due = block.start;
   do {
@@ -197,7 +199,7 @@ Block RuntimeWorker::time_frames(Session& model, const BlockRequest& request) {
 std::int64_t RuntimeWorker::peak_memory() { return peak_resident_bytes(); }
 
 TensorReport RuntimeWorker::examine_tensors() {
-  Session& model = session();
+  LoadedModel& model = loaded_model();
   TensorReport report;
   for (const Tensor& input : inputs_) {
     report.input_digests.push_back(digest_of_values(input));
@@ -212,8 +214,8 @@ TensorReport RuntimeWorker::examine_tensors() {
           digest_of({report.non_finite_digest.value_or(""), non_finite_pattern(output)});
     }
   }
-  const auto time = dynamic_cast<FarSession*>(&model) != nullptr ? &RuntimeWorker::time_far_copy_ms
-                                                                 : &RuntimeWorker::time_copy_ms;
+  const auto time = dynamic_cast<RpcModel*>(&model) != nullptr ? &RuntimeWorker::time_rpc_copy_ms
+                                                               : &RuntimeWorker::time_copy_ms;
   report.copy_out_ms = (this->*time)([&] { model.copy_out(); });
   report.copy_in_ms = (this->*time)([&] { model.copy_in(inputs_); });
   return report;
@@ -224,13 +226,13 @@ Backend& RuntimeWorker::backend() {
   return *backend_;
 }
 
-Session& RuntimeWorker::session() {
-  if (!session_) throw Failure("no model is loaded");
-  return *session_;
+LoadedModel& RuntimeWorker::loaded_model() {
+  if (!model_) throw Failure("no model is loaded");
+  return *model_;
 }
 
 // Over a network a copy may take seconds, so this is the median of three.
-double RuntimeWorker::time_far_copy_ms(const std::function<void()>& copy) {
+double RuntimeWorker::time_rpc_copy_ms(const std::function<void()>& copy) {
   std::array<Duration, 3> copies{};
   for (Duration& each : copies) {
     const Duration start = clock_.now();

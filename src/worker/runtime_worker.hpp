@@ -29,26 +29,28 @@ class RuntimeWorker final : public Worker {
   Block time_block(const BlockRequest& request) override;
   std::int64_t peak_memory() override;
   TensorReport examine_tensors() override;
-  std::vector<Tensor> outputs() override { return session().outputs(); }
-  std::optional<std::vector<std::string>> cpu_nodes() override { return session().cpu_nodes(); }
-  void unload() override { session_.reset(); }
+  std::vector<Tensor> outputs() override { return loaded_model().outputs(); }
+  std::optional<std::vector<std::string>> cpu_nodes() override {
+    return loaded_model().cpu_nodes();
+  }
+  void unload() override { model_.reset(); }
   LoadReport load_profiled(const RequestedSettings& settings, bool with_graph) override;
   void start_profile() override;
   KernelProfile take_profile() override;
-  Platform far_platform() override { return dynamic_cast<FarBackend&>(backend()).platform(); }
+  Platform server_platform() override { return dynamic_cast<RpcBackend&>(backend()).platform(); }
 
  private:
-  using OpenSession = std::function<std::unique_ptr<Session>(const RequestedSettings&,
-                                                             const std::vector<TensorSpec>&)>;
+  using LoadModel = std::function<std::unique_ptr<LoadedModel>(const RequestedSettings&,
+                                                               const std::vector<TensorSpec>&)>;
 
-  LoadReport open_session(RequestedSettings settings, const OpenSession& open);
+  LoadReport load_model(RequestedSettings settings, const LoadModel& open);
   Backend& backend();
-  Session& session();
-  Block time_tight_loop(Session& model, const BlockRequest& request);
-  Block time_frames(Session& model, const BlockRequest& request);
-  Block time_far_calls(FarSession& model, const BlockRequest& request);
+  LoadedModel& loaded_model();
+  Block time_tight_loop(LoadedModel& model, const BlockRequest& request);
+  Block time_frames(LoadedModel& model, const BlockRequest& request);
+  Block time_rpc_calls(RpcModel& model, const BlockRequest& request);
   double time_copy_ms(const std::function<void()>& copy);
-  double time_far_copy_ms(const std::function<void()>& copy);
+  double time_rpc_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;
   Clock& clock_;
@@ -56,9 +58,9 @@ class RuntimeWorker final : public Worker {
   std::vector<Duration> call_times_;
   std::unique_ptr<Backend> backend_;
   std::vector<Tensor> inputs_;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<LoadedModel> model_;
   bool resets_state_ = false;
-  std::optional<Duration> far_call_;  // Of the last block.
+  std::optional<Duration> rpc_call_;  // Of the last block.
 };
 
 }  // namespace infermeter

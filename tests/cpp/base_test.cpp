@@ -117,16 +117,16 @@ TEST(Rehearsal, OfAWholeStillNamesThePartThatCrashes) {
   const auto fatal = [] { std::raise(SIGKILL); };
   std::optional<std::string> first;
   std::optional<std::string> second;
-  rehearse_as_a_whole([&] {
-    first = crash_in_rehearsal([] {});
-    second = crash_in_rehearsal(fatal);
+  probe_as_a_whole([&] {
+    first = probe_for_crash([] {});
+    second = probe_for_crash(fatal);
     if (!second) fatal();
   });
   EXPECT_FALSE(first.has_value());
   EXPECT_TRUE(contains(second.value_or(""), "signal 9"));
 
-  rehearse_as_a_whole([] {});
-  EXPECT_TRUE(crash_in_rehearsal(fatal).has_value());
+  probe_as_a_whole([] {});
+  EXPECT_TRUE(probe_for_crash(fatal).has_value());
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ struct SteppedClock final : Clock {
 };
 
 // Each call takes a millisecond longer than the last, and a reset takes a second.
-class GrowingSession final : public Session {
+class GrowingSession final : public LoadedModel {
  public:
   explicit GrowingSession(SteppedClock& clock) : clock_(clock) {}
 
@@ -45,8 +45,8 @@ class GrowingBackend final : public Backend {
   RuntimeBuild describe() const override { return {}; }
   std::vector<std::string> devices() override { return {"cpu"}; }
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
-  std::unique_ptr<Session> load(const RequestedSettings& /*settings*/,
-                                const std::vector<TensorSpec>& /*inputs*/) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& /*settings*/,
+                                    const std::vector<TensorSpec>& /*inputs*/) override {
     return std::make_unique<GrowingSession>(clock_);
   }
 

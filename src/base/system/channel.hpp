@@ -20,7 +20,7 @@ class ChannelTimeout : public Failure {
   ChannelTimeout() : Failure("no answer came in time") {}
 };
 
-// Whole messages over a stream: an 8-byte little-endian length, then the bytes. `patience` is how
+// Whole messages over a stream: an 8-byte little-endian length, then the bytes. `timeout` is how
 // long a call waits for the next bytes to move, and without it that is for ever.
 class Channel {
  public:
@@ -31,8 +31,8 @@ class Channel {
   // A longer message is then a Failure, before anything is allocated for it.
   void limit_messages_to(std::uint64_t bytes) { most_bytes_ = bytes; }
 
-  void send(std::string_view message, std::optional<Duration> patience = std::nullopt);
-  std::string receive(std::optional<Duration> patience = std::nullopt);
+  void send(std::string_view message, std::optional<Duration> timeout = std::nullopt);
+  std::string receive(std::optional<Duration> timeout = std::nullopt);
 
   // For a stream that other processes may print to, such as a login's standard output. The sender
   // then writes marked packets, and the receiver skips whatever lies between them.
@@ -40,13 +40,13 @@ class Channel {
   void receive_packets() { receives_packets_ = true; }
 
   // For a peer that does not frame its messages yet.
-  void send_bytes(std::string_view bytes, std::optional<Duration> patience);
-  std::string receive_bytes(std::size_t size, std::optional<Duration> patience);
+  void send_bytes(std::string_view bytes, std::optional<Duration> timeout);
+  std::string receive_bytes(std::size_t size, std::optional<Duration> timeout);
   // Reads up to the end of the next `mark`. What comes before it is no sign of life.
-  void skip_past(std::string_view mark, std::optional<Duration> patience);
+  void skip_past(std::string_view mark, std::optional<Duration> timeout);
 
  private:
-  std::string take(std::size_t size, std::optional<Duration> patience);
+  std::string take(std::size_t size, std::optional<Duration> timeout);
 
   FileDescriptor incoming_;
   FileDescriptor outgoing_;  // Unless the other is a socket.

@@ -23,7 +23,7 @@ namespace {
 
 constexpr int channel_descriptor = 3;
 
-thread_local bool is_rehearsed = false;
+thread_local bool is_probed = false;
 
 // What a signal handler may read. A child that finds no slot still dies of PR_SET_PDEATHSIG.
 std::array<std::atomic<pid_t>, 256> living_children;
@@ -158,9 +158,9 @@ void ChildProcess::resume() const {
   if (id_ != 0) kill(id_, SIGCONT);
 }
 
-std::optional<int> ChildProcess::await_exit(Duration patience) const {
+std::optional<int> ChildProcess::await_exit(Duration timeout) const {
   Clock& clock = system_clock();
-  for (const Duration end = clock.now() + patience; id_ != 0 && clock.now() < end;) {
+  for (const Duration end = clock.now() + timeout; id_ != 0 && clock.now() < end;) {
     siginfo_t change{};
     waitid(P_PID, id_, &change, WEXITED | WNOWAIT | WNOHANG);
     if (change.si_pid != 0)
@@ -217,14 +217,14 @@ void end_process_group_with_parent() {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work) {
-  if (is_rehearsed) return std::nullopt;
+std::optional<std::string> probe_for_crash(const std::function<void()>& work) {
+  if (is_probed) return std::nullopt;
   const pid_t child = fork();
   if (child < 0) throw Failure("cannot start a process: {}", system_error_text());
   if (child == 0) {
     prepare_to_be_lost();
     close(STDERR_FILENO);
-    is_rehearsed = true;
+    is_probed = true;
     try {
       work();
     } catch (...) {  // The real attempt will throw it again.
@@ -236,15 +236,15 @@ std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work)
   return status == 0 ? std::nullopt : std::optional(describe_ending(status));
 }
 
-void rehearse_as_a_whole(const std::function<void()>& work) {
-  const bool before = std::exchange(is_rehearsed, !crash_in_rehearsal(work));
+void probe_as_a_whole(const std::function<void()>& work) {
+  const bool before = std::exchange(is_probed, !probe_for_crash(work));
   try {
     work();
   } catch (...) {
-    is_rehearsed = before;
+    is_probed = before;
     throw;
   }
-  is_rehearsed = before;
+  is_probed = before;
 }
 
 void end_children_on_interrupt() {

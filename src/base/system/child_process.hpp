@@ -37,7 +37,7 @@ class ChildProcess {
   void resume() const;
 
   // The status with which it exits within that time, if it does.
-  std::optional<int> await_exit(Duration patience) const;
+  std::optional<int> await_exit(Duration timeout) const;
   // Ends the child, and says how it had ended or was ending, as "was killed by SIGSEGV".
   std::string reap();
   // The last line printed since `clear_log`.
@@ -67,9 +67,9 @@ void await_ending();
 void end_process_group_with_parent();
 
 // Tries `work` in a copy of this process. If that crashes, says how, as "was killed by signal 11".
-std::optional<std::string> crash_in_rehearsal(const std::function<void()>& work);
+std::optional<std::string> probe_for_crash(const std::function<void()>& work);
 // Does `work` after one rehearsal of all of it. If that passes, those within it are left out.
-void rehearse_as_a_whole(const std::function<void()>& work);
+void probe_as_a_whole(const std::function<void()>& work);
 
 // On SIGINT, SIGTERM, SIGHUP and SIGPIPE, children are killed and reaped, and temporary paths
 // removed, before this process ends. A write past `ulimit -f` fails instead of ending it.

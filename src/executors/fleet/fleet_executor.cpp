@@ -28,7 +28,7 @@ class FleetExecutor final : public Executor {
   FleetExecutor(Target fleet, const Access& access)
       // Long enough for a server to restart.
       : fleet_(std::move(fleet)),
-        patience_(std::max<Duration>(access.patience, std::chrono::seconds(15))),
+        timeout_(std::max<Duration>(access.timeout, std::chrono::seconds(15))),
         cache_bytes_(access.cache_bytes) {}
 
   // Only what all of the key's devices share, so that a point is the same whichever are there.
@@ -97,7 +97,7 @@ class FleetExecutor final : public Executor {
   }
 
   FleetQueue* queue() override {
-    if (!queue_) queue_.emplace(fleet_, patience_, cache_bytes_);
+    if (!queue_) queue_.emplace(fleet_, timeout_, cache_bytes_);
     return &*queue_;
   }
 
@@ -128,7 +128,7 @@ class FleetExecutor final : public Executor {
   }
 
   Target fleet_;
-  Duration patience_;
+  Duration timeout_;
   std::optional<std::int64_t> cache_bytes_;
   std::mutex mutex_;
   std::optional<FleetQueue> queue_;

@@ -48,11 +48,11 @@ void require_one_kind(const std::vector<Announcement>& agents) {
 
 }  // namespace
 
-FleetQueue::FleetQueue(const Target& fleet, Duration patience,
+FleetQueue::FleetQueue(const Target& fleet, Duration timeout,
                        std::optional<std::int64_t> cache_bytes)
-    : server_(fleet, patience),
+    : server_(fleet, timeout),
       key_(fleet.key),
-      patience_(patience),
+      timeout_(timeout),
       cache_bytes_(cache_bytes),
       agents_(agents_of_key()),
       last_check_(system_clock().now()),
@@ -163,9 +163,9 @@ void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
   }
   last_check_ = system_clock().now();
   if (server_.has_agents(key_)) last_agent_seen_ = last_check_;
-  if (!awaited_.empty() && last_check_ - last_agent_seen_ > patience_) {
+  if (!awaited_.empty() && last_check_ - last_agent_seen_ > timeout_) {
     throw Failure("lost the agents: key {} has had none for {}, and its jobs stay in the queue",
-                  key_, format_duration(patience_));
+                  key_, format_duration(timeout_));
   }
 }
 

@@ -10,9 +10,9 @@ namespace infermeter {
 // The client's end of one key's queue.
 class FleetQueue final : public JobQueue {
  public:
-  // `patience` is how long the server, or all of the key's agents, may be away. Throws Failure
+  // `timeout` is how long the server, or all of the key's agents, may be away. Throws Failure
   // unless the key has agents, all of one kind and of this release.
-  FleetQueue(const Target& fleet, Duration patience, std::optional<std::int64_t> cache_bytes);
+  FleetQueue(const Target& fleet, Duration timeout, std::optional<std::int64_t> cache_bytes);
 
   // Those that were there at the start.
   const std::vector<fleet::Announcement>& agents() const { return agents_; }
@@ -32,7 +32,7 @@ class FleetQueue final : public JobQueue {
 
   fleet::Server server_;
   std::string key_;
-  Duration patience_;
+  Duration timeout_;
   std::optional<std::int64_t> cache_bytes_;
   std::vector<fleet::Announcement> agents_;
   std::set<std::string> found_there_;         // Tickets from before this client started.

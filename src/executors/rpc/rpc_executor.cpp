@@ -11,11 +11,11 @@ namespace {
 class TvmRpcExecutor final : public Executor {
  public:
   TvmRpcExecutor(std::string target, const Access& access)
-      : target_(std::move(target)), patience_(access.patience) {}
+      : target_(std::move(target)), timeout_(access.timeout) {}
 
   Platform platform(const std::string& /*sysfs*/,
                     const std::optional<std::string>& /*affinity*/) override {
-    if (!platform_) platform_ = connect()->far_platform();
+    if (!platform_) platform_ = connect()->server_platform();
     return *platform_;
   }
 
@@ -47,14 +47,14 @@ class TvmRpcExecutor final : public Executor {
 
  private:
   std::unique_ptr<WorkerClient> connect() {
-    std::unique_ptr<WorkerClient> worker = launch_worker_process(patience_);
+    std::unique_ptr<WorkerClient> worker = launch_worker_process(timeout_);
     build_ = worker->open(
-        choice_of({.runtime = tvm_rpc_runtime().name, .target = target_}, {.timeout = patience_}));
+        choice_of({.runtime = tvm_rpc_runtime().name, .target = target_}, {.timeout = timeout_}));
     return worker;
   }
 
   std::string target_;
-  Duration patience_;
+  Duration timeout_;
   LocalExecutor here_;
   std::optional<Platform> platform_;
   RuntimeBuild build_;

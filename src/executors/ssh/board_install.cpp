@@ -42,11 +42,11 @@ fi;
 "$own/bin/infermeter-device" ssh; exit $?)sh";
 
 // A login script may print before any answer, and so may the jobs that it started.
-std::string next_answer(Channel& shell, Duration patience) {
-  shell.skip_past("infermeter-board: ", patience);
+std::string next_answer(Channel& shell, Duration timeout) {
+  shell.skip_past("infermeter-board: ", timeout);
   constexpr std::size_t longest = 100;
   std::string line;
-  while (!line.ends_with('\n') && line.size() < longest) line += shell.receive_bytes(1, patience);
+  while (!line.ends_with('\n') && line.size() < longest) line += shell.receive_bytes(1, timeout);
   return one_line(trimmed(line));
 }
 
@@ -54,13 +54,13 @@ std::string next_answer(Channel& shell, Duration patience) {
 
 std::string board_command() { return fmt::format("sh -c '{}'", join(split(script, '\n'), " ")); }
 
-void install_on_board(Channel& shell, Duration login_patience, Duration patience) {
-  const auto files = files_for_board(next_answer(shell, login_patience));
+void install_on_board(Channel& shell, Duration login_timeout, Duration timeout) {
+  const auto files = files_for_board(next_answer(shell, login_timeout));
   // A memory card is slow to read and to sync.
-  const Duration card_patience = patience + std::chrono::minutes(1);
+  const Duration card_timeout = timeout + std::chrono::minutes(1);
   const auto is_wanted = [&](const std::string& line) {
-    shell.send_bytes(line + "\n", patience);
-    return next_answer(shell, card_patience) == "want";
+    shell.send_bytes(line + "\n", timeout);
+    return next_answer(shell, card_timeout) == "want";
   };
   std::vector<std::string> listing;
   for (const auto& [name, path] : files) {
@@ -73,8 +73,8 @@ void install_on_board(Channel& shell, Duration login_patience, Duration patience
     if (!is_wanted(*line++)) continue;
     const std::int64_t chunks = remote::identify_file(path).chunks();
     for (std::int64_t i = 0; i < chunks; ++i)
-      shell.send_bytes(remote::read_chunk(path, i), patience);
-    next_answer(shell, card_patience);
+      shell.send_bytes(remote::read_chunk(path, i), timeout);
+    next_answer(shell, card_timeout);
   }
   is_wanted("end");
 }

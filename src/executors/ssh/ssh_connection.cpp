@@ -12,12 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 
 // The board shows life every second, and a short --timeout is about the model.
-Duration patience_of(const Access& access) { return std::max<Duration>(access.patience, 5s); }
+Duration timeout_of(const Access& access) { return std::max<Duration>(access.timeout, 5s); }
 
 std::vector<std::string> ssh_command(const Target& board, const Access& access) {
   std::vector<std::string> words{"ssh", "-T",
                                  "-o",  "RemoteCommand=none",
-                                 "-o",  fmt::format("ConnectTimeout={}", patience_of(access) / 1s)};
+                                 "-o",  fmt::format("ConnectTimeout={}", timeout_of(access) / 1s)};
   // The user's master connection still serves. Ours ends with the run, so no other may ride on it.
   words.insert(words.end(), {"-o", "ControlMaster=no"});
   if (access.known_hosts_only) words.insert(words.end(), {"-o", "StrictHostKeyChecking=yes"});
@@ -35,14 +35,14 @@ bool ssh_itself_failed(const std::optional<int>& status) { return status.value_o
 
 SshConnection::SshConnection(const Target& board, const Access& access)
     : name_(board.address()),
-      patience_(patience_of(access)),
+      timeout_(timeout_of(access)),
       ssh_(ChildProcess::OnStandardStreams{}, ssh_command(board, access)) {
   try {
     // Someone may be typing a password.
-    install_on_board(ssh_.channel(), isatty(STDERR_FILENO) != 0 ? patience_ + 5min : patience_ + 1s,
-                     patience_);
+    install_on_board(ssh_.channel(), isatty(STDERR_FILENO) != 0 ? timeout_ + 5min : timeout_ + 1s,
+                     timeout_);
     ssh_.channel().receive_packets();
-    link_.emplace(ssh_.channel(), patience_);
+    link_.emplace(ssh_.channel(), timeout_);
     ssh_.clear_log();
   } catch (const ChannelClosed&) {
     const bool is_unreached = ssh_itself_failed(ssh_.await_exit(2s));
@@ -50,7 +50,7 @@ SshConnection::SshConnection(const Target& board, const Access& access)
                   ssh_.last_log_line());
   } catch (const ChannelTimeout&) {
     throw Failure("cannot connect to {}: it did not answer within {} (--timeout)", name_,
-                  format_duration(patience_));
+                  format_duration(timeout_));
   } catch (const Failure& failure) {
     throw Failure("cannot use {}: {}", name_, failure.what());
   }
@@ -68,7 +68,7 @@ void SshConnection::use(const std::function<void(remote::Link&)>& work) try {
                   last_words);
 } catch (const ChannelTimeout&) {
   throw BoardLost("lost the connection to {}: it said nothing for {}", name_,
-                  format_duration(patience_));
+                  format_duration(timeout_));
 }
 
 }  // namespace infermeter

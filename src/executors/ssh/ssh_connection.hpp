@@ -24,7 +24,7 @@ class SshConnection {
 
  private:
   std::string name_;
-  Duration patience_;
+  Duration timeout_;
   ChildProcess ssh_;
   std::optional<remote::Link> link_;
 };

@@ -145,7 +145,7 @@ class SshExecutor final : public Executor {
   // A board that was there before gets the time to come back, as from a reboot, but only once.
   void connect() {
     const Duration end =
-        system_clock().now() + (std::exchange(was_reached_, false) ? access_.patience : Duration{});
+        system_clock().now() + (std::exchange(was_reached_, false) ? access_.timeout : Duration{});
     while (!was_reached_) {
       const bool is_new = !connection_;
       try {

@@ -28,16 +28,16 @@ PeriodProbe::PeriodProbe(PowerLog& log, Clock& clock)
 
 std::optional<Duration> PeriodProbe::period() {
   log_.update();
-  const Duration patience = log_.sensor().patience;
+  const Duration stuck_after = log_.sensor().stuck_after;
   const Duration quiet_since = std::max(log_.last_change(), start_);
-  if (clock_.now() - quiet_since > patience) log_.throw_stuck(quiet_since, patience);
+  if (clock_.now() - quiet_since > stuck_after) log_.throw_stuck(quiet_since, stuck_after);
   const stats::Ticks changes = log_.changes();
   if (changes.size() < 4) return std::nullopt;
   const double period_s = stats::update_period_s(changes);
   // Uneven gaps mean that some updates repeated the value, and the period shows only in many.
   const bool is_clear =
       changes.size() > 12 || (changes.size() > 5 && are_evenly_spaced(changes, period_s));
-  if (!is_clear && clock_.now() - start_ < patience) return std::nullopt;
+  if (!is_clear && clock_.now() - start_ < stuck_after) return std::nullopt;
   return from_seconds(period_s);
 }
 

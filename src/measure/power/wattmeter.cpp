@@ -56,8 +56,8 @@ Duration Wattmeter::settling_time() const {
   return std::max({updates_to_settle * period_.value(), shortest_settling, lag_.value_or(0ns)});
 }
 
-Duration Wattmeter::patience() const {
-  return std::max(log_.sensor().patience, 2 * settling_time());
+Duration Wattmeter::stuck_after() const {
+  return std::max(log_.sensor().stuck_after, 2 * settling_time());
 }
 
 // A window in which the level still moves counts as settling: many sensors average over a time
@@ -105,7 +105,7 @@ bool Wattmeter::comes_back(Workload& model, Load load) {
   require_alive(model, load, clock_.now());
   if (is_there()) model.keep(load, settling_time());
   for (const Duration start = clock_.now(); !is_there(); model.keep(load, interval_)) {
-    if (clock_.now() - start > patience()) return false;
+    if (clock_.now() - start > stuck_after()) return false;
   }
   // It may only have passed through.
   model.keep(load, *period_ + interval_);
@@ -138,7 +138,7 @@ bool Wattmeter::is_moving(const Block& window, Load load) const {
 
 void Wattmeter::read_past(Workload& model, Load load, Duration moment) {
   for (log_.update(); !log_.covers(moment); log_.update()) {
-    if (clock_.now() - moment > patience()) log_.throw_stuck(moment, patience());
+    if (clock_.now() - moment > stuck_after()) log_.throw_stuck(moment, stuck_after());
     model.keep(load, interval_);
   }
 }
@@ -148,8 +148,8 @@ void Wattmeter::require_alive(Workload& model, Load load, Duration moment) {
   const Duration start = clock_.now();
   while (log_.last_change() < lately) {
     const Duration waited = clock_.now() - start;
-    if (waited > patience()) log_.throw_stuck(lately, patience());
-    const bool busy = (load == Load::tight) == (waited > patience() / 2);
+    if (waited > stuck_after()) log_.throw_stuck(lately, stuck_after());
+    const bool busy = (load == Load::tight) == (waited > stuck_after() / 2);
     model.keep(busy ? Load::tight : Load::idle, interval_);
     log_.update();
   }

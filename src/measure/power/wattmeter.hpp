@@ -51,7 +51,7 @@ class Wattmeter {
   bool is_moving(const Block& window, Load load) const;
   bool comes_back(Workload& model, Load load);
   Duration lag_before(const Block& window) const;
-  Duration patience() const;
+  Duration stuck_after() const;
 
   Clock& clock_;
   PowerLog log_;

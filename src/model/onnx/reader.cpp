@@ -74,12 +74,12 @@ class OnnxModel final : public Model {
     const auto analysis = [&] { return analyse_model(proto_, inputs, values); };
     // Some of ONNX's shape rules index with a node's attributes unchecked.
     const std::string question = may_be_damaged_ ? digest_of_question(inputs, values) : "";
-    if (may_be_damaged_ && !rehearsed_.contains(question)) {
+    if (may_be_damaged_ && !probed_.contains(question)) {
       onnx::OpSchemaRegistry::Schema("Identity");  // Fills the registry once, for both attempts.
-      if (const auto crash = crash_in_rehearsal(analysis)) {
+      if (const auto crash = probe_for_crash(analysis)) {
         throw BadInput("the model is damaged: ONNX's shape inference {}", *crash);
       }
-      rehearsed_.insert(question);
+      probed_.insert(question);
     }
     return analysis();
   }
@@ -95,7 +95,7 @@ class OnnxModel final : public Model {
 
   onnx::ModelProto proto_;
   bool may_be_damaged_;
-  mutable std::set<std::string> rehearsed_;
+  mutable std::set<std::string> probed_;
   std::vector<Port> inputs_;
   std::vector<Port> optional_inputs_;
 };

@@ -5,7 +5,7 @@
 
 namespace infermeter {
 
-void keep_far_figures(Record& record, const Observations& seen) {
+void keep_rpc_figures(Record& record, const Observations& seen) {
   for (const LaunchObservation& launch : seen.launches) {
     if (!launch.load.remote) continue;
     (record.remote ? *record.remote : record.remote.emplace()).add(*launch.load.remote);

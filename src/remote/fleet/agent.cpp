@@ -23,9 +23,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::int64_t most_tries = 3;
-constexpr Duration server_patience = 10min;
+constexpr Duration server_timeout = 10min;
 // The device's program may wait that long for a file's next chunk.
-constexpr Duration device_patience = server_patience + 1min;
+constexpr Duration device_timeout = server_timeout + 1min;
 
 class DeviceProcess {
  public:
@@ -33,7 +33,7 @@ class DeviceProcess {
   template <typename Work>
   auto use(Work work) try {
     process_.clear_log();
-    if (!link_) link_.emplace(process_.channel(), device_patience);
+    if (!link_) link_.emplace(process_.channel(), device_timeout);
     return work(*link_);
   } catch (const ChannelClosed&) {
     const std::string ending = process_.reap();
@@ -88,7 +88,7 @@ class Agent {
       : key_(std::move(settings.key)),
         rules_(std::move(settings.rules)),
         log_(std::move(log)),
-        server_(settings.server, server_patience, log_) {
+        server_(settings.server, server_timeout, log_) {
     DeviceProcess().use([&](remote::Link& link) {
       self_.platform = link.call("platform", {{"sysfs", rules_.sysfs}, {"affinity", nullptr}});
       link.call("runtimes", nullptr).get_to(self_.runtimes);
@@ -222,7 +222,7 @@ class Agent {
 }  // namespace
 
 void run_agent(AgentSettings settings, const Log& log) {
-  // A server that is wrongly set up should be reported now, not after the usual patience.
+  // A server that is wrongly set up should be reported now, not after the usual timeout.
   Server(settings.server, 10s).open_queue(settings.key);
   Agent(std::move(settings), log).run();
 }

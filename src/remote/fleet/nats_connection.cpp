@@ -101,8 +101,8 @@ std::string why_not_connected(natsStatus status, const std::string& address) {
                          : "");
 }
 
-// It waits for `patience` while nothing listens.
-Owned<natsConnection> connect_to(const Target& server, Duration patience) {
+// It waits for `timeout` while nothing listens.
+Owned<natsConnection> connect_to(const Target& server, Duration timeout) {
   natsOptions* options = nullptr;
   require_ok(NATS(natsOptions_Create)(&options), "start libnats");
   const Owned<natsOptions> owned(options, NATS(natsOptions_Destroy));
@@ -121,7 +121,7 @@ Owned<natsConnection> connect_to(const Target& server, Duration patience) {
   add_credentials(options, server);
   natsConnection* connection = nullptr;
   natsStatus status = NATS(natsConnection_Connect)(&connection, options);
-  for (const Duration end = system_clock().now() + patience;
+  for (const Duration end = system_clock().now() + timeout;
        status == NATS_NO_SERVER && system_clock().now() < end;) {
     system_clock().sleep_until(system_clock().now() + 100ms);
     status = NATS(natsConnection_Connect)(&connection, options);
@@ -155,10 +155,10 @@ struct NatsConnection::Handle {
   Owned<natsConnection> connection;
 };
 
-NatsConnection::NatsConnection(Target server, Duration patience, Log log)
+NatsConnection::NatsConnection(Target server, Duration timeout, Log log)
     : server_(std::move(server)),
       address_(server_.address()),
-      patience_(patience),
+      timeout_(timeout),
       log_(std::move(log)) {
   // OpenSSL writes to the socket without MSG_NOSIGNAL.
   std::signal(SIGPIPE, [](int /*signal_number*/) {});
@@ -194,7 +194,7 @@ std::string NatsConnection::why_unanswered(bool has_no_responders) const {
     return fmt::format("the NATS server {} has no JetStream: start it with -js", address_);
   const std::scoped_lock turn(mutex_);
   return fmt::format("lost the connection to the NATS server {}: it did not answer within {}{}",
-                     address_, format_duration(patience_),
+                     address_, format_duration(timeout_),
                      obstacle_.empty() ? "" : " (" + obstacle_ + ")");
 }
 
@@ -202,7 +202,7 @@ NatsMessage NatsConnection::request(const std::string& subject, std::string_view
                                     const std::map<std::string, std::string>& headers,
                                     const std::function<void()>& on_silence) const {
   Clock& clock = system_clock();
-  const Duration end = clock.now() + patience_;
+  const Duration end = clock.now() + timeout_;
   // Short at first, for a request that a restart has swallowed; then long enough for a slow line.
   for (Duration wait = 2s;; clock.sleep_until(clock.now() + 100ms)) {
     natsStatus status = NATS_CONNECTION_CLOSED;

@@ -27,8 +27,8 @@ struct NatsMessage {
 // throws Failure.
 class NatsConnection {
  public:
-  // `patience` is how long the server may be away. `log` hears why it is, and when it is back.
-  NatsConnection(Target server, Duration patience, Log log = {});
+  // `timeout` is how long the server may be away. `log` hears why it is, and when it is back.
+  NatsConnection(Target server, Duration timeout, Log log = {});
 
   // It may be sent more than once. `on_silence` is called after each try that nobody answers.
   NatsMessage request(const std::string& subject, std::string_view data,
@@ -52,7 +52,7 @@ class NatsConnection {
 
   Target server_;
   std::string address_;
-  Duration patience_;
+  Duration timeout_;
   Log log_;
   mutable std::mutex mutex_;  // For those below.
   mutable std::shared_ptr<Handle> handle_;

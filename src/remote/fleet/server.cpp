@@ -37,8 +37,8 @@ FileLost::FileLost(const remote::CarriedFile& file, const std::string& address)
               format_bytes(static_cast<double>(file.size))),
       digest(file.digest) {}
 
-Server::Server(const Target& server, Duration patience, Log log)
-    : nats_(server, patience, std::move(log)),
+Server::Server(const Target& server, Duration timeout, Log log)
+    : nats_(server, timeout, std::move(log)),
       agents_(nats_, "agents", {.max_age = longest_silence}),
       jobs_(nats_, "jobs", {.max_age = kept_for, .is_work_queue = true}),
       outcomes_(nats_, "outcomes", {.max_age = kept_for}),

@@ -56,8 +56,8 @@ struct Delivery {
 // An outcome is stored before its job leaves the queue. Every method throws Failure.
 class Server {
  public:
-  // `patience` is how long the server may be away. `log` hears why it is.
-  Server(const Target& server, Duration patience, Log log = {});
+  // `timeout` is how long the server may be away. `log` hears why it is.
+  Server(const Target& server, Duration timeout, Log log = {});
 
   // Creates the key's consumer if it is missing.
   void open_queue(const std::string& key) const;

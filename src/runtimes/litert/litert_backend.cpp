@@ -42,24 +42,24 @@ class LiteRtBackend final : public ProfilingBackend {
     return *gpu;
   }
 
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     return open(settings, inputs, Profiler::off);
   }
 
-  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                 const std::vector<TensorSpec>& inputs,
-                                                 bool /*with_graph*/) override {
+  std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                               const std::vector<TensorSpec>& inputs,
+                                               bool /*with_graph*/) override {
     return open(settings, inputs, Profiler::on);
   }
 
  private:
-  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs, Profiler profiler) {
+  std::unique_ptr<ProfiledModel> open(const RequestedSettings& settings,
+                                      const std::vector<TensorSpec>& inputs, Profiler profiler) {
     if (!uses_delegate(settings)) require_known_device(settings);
     require_ynnpack(settings);
     const CapturedLog log;
-    std::unique_ptr<ProfiledSession> session;
+    std::unique_ptr<ProfiledModel> session;
     try {
       session = open_session(api_, library_.parent_path(), settings, inputs, profiler);
     } catch (const Refusal&) {

@@ -24,7 +24,7 @@ Shape shape_of(const Layout& layout) {
 
 }  // namespace
 
-Buffers::Buffers(const Api& api, Handle environment, Handle compiled, const LoadedModel& model,
+Buffers::Buffers(const Api& api, Handle environment, Handle compiled, const ModelHandle& model,
                  const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
     : api_(api), environment_(environment), compiled_(compiled), signature_(model.signature()) {
   Handle signature = api.signature.get(model.handle(), signature_);

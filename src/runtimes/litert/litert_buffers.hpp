@@ -10,7 +10,7 @@ namespace infermeter::litert {
 class Buffers {
  public:
   // Resizes the model to `inputs`.
-  Buffers(const Api& api, Handle environment, Handle compiled, const LoadedModel& model,
+  Buffers(const Api& api, Handle environment, Handle compiled, const ModelHandle& model,
           const RequestedSettings& settings, const std::vector<TensorSpec>& inputs);
 
   std::vector<TensorSpec> input_specs() const;

@@ -149,7 +149,7 @@ std::vector<const std::uint8_t*> refused_marks(const schema::Model& model) {
 
 }  // namespace
 
-LoadedModel::LoadedModel(const Api& api, Handle environment, const RequestedSettings& settings) {
+ModelHandle::ModelHandle(const Api& api, Handle environment, const RequestedSettings& settings) {
   const MappedFile file(settings.model_path);
   const auto* stored = reinterpret_cast<const std::uint8_t*>(file.bytes().data());
   if (!tflite_format::is_whole(file.bytes())) throw Failure("it is damaged");

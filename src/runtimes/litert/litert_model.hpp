@@ -14,9 +14,9 @@ namespace infermeter::litert {
 // - It refuses variable, intermediate and variant tensors, such as an LSTM's, when it reads a file.
 // - It cannot hand over an output whose size an operator sets while running.
 // - It cannot reset a variable.
-class LoadedModel {
+class ModelHandle {
  public:
-  LoadedModel(const Api& api, Handle environment, const RequestedSettings& settings);
+  ModelHandle(const Api& api, Handle environment, const RequestedSettings& settings);
 
   Handle handle() const { return model_.get(); }
   std::size_t main_graph() const { return main_graph_; }

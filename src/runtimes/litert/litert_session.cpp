@@ -11,7 +11,7 @@
 namespace infermeter::litert {
 namespace {
 
-class LiteRtSession final : public ProfiledSession {
+class LiteRtSession final : public ProfiledModel {
  public:
   LiteRtSession(const Api& api, std::string folder, const RequestedSettings& settings,
                 const std::vector<TensorSpec>& inputs, Profiler profiler)
@@ -31,7 +31,7 @@ class LiteRtSession final : public ProfiledSession {
       delegate_.emplace(settings).register_in(api, environment_.get());
       effective_.run_moves_inputs = effective_.run_moves_outputs = true;
     }
-    model_ = std::make_unique<LoadedModel>(api, environment_.get(), settings);
+    model_ = std::make_unique<ModelHandle>(api, environment_.get(), settings);
     compiled_ = api.own("CompiledModel",
                         api.compile.get(environment_.get(), model_->handle(), options_.get()));
     // XNNPACK starts its pool at once, and the other kernels theirs when they need it.
@@ -152,7 +152,7 @@ class LiteRtSession final : public ProfiledSession {
   EffectiveSettings effective_;
   std::optional<ExternalDelegate> delegate_;
   Owned environment_{nullptr, nullptr};
-  std::unique_ptr<LoadedModel> model_;
+  std::unique_ptr<ModelHandle> model_;
   Owned options_{nullptr, nullptr};
   Owned compiled_{nullptr, nullptr};
   std::unique_ptr<Buffers> buffers_;
@@ -161,10 +161,10 @@ class LiteRtSession final : public ProfiledSession {
 
 }  // namespace
 
-std::unique_ptr<ProfiledSession> open_session(const Api& api, const std::string& folder,
-                                              const RequestedSettings& settings,
-                                              const std::vector<TensorSpec>& inputs,
-                                              Profiler profiler) {
+std::unique_ptr<ProfiledModel> open_session(const Api& api, const std::string& folder,
+                                            const RequestedSettings& settings,
+                                            const std::vector<TensorSpec>& inputs,
+                                            Profiler profiler) {
   return std::make_unique<LiteRtSession>(api, folder, settings, inputs, profiler);
 }
 

@@ -67,14 +67,14 @@ class OrtBackend final : public ProfilingBackend {
     return explained(settings, [&] { return open_accelerator(settings)->identify(); });
   }
 
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     return open(settings, inputs, Profiling::off);
   }
 
-  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                 const std::vector<TensorSpec>& inputs,
-                                                 bool with_graph) override {
+  std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                               const std::vector<TensorSpec>& inputs,
+                                               bool with_graph) override {
     const std::string kind = settings.device_kind();
     if (!has({"cpu", "cuda", "tensorrt"}, kind))
       throw_no_profiler("onnxruntime", settings.device,
@@ -92,7 +92,7 @@ class OrtBackend final : public ProfilingBackend {
       // The provider gives up a DLA or a precision that the machine lacks with only a warning.
       const CapturedLog log;
       env_.UpdateEnvWithCustomLogLevel(ORT_LOGGING_LEVEL_WARNING);
-      const std::unique_ptr<Session> session = load(settings, specs_of(inputs));
+      const std::unique_ptr<LoadedModel> session = load(settings, specs_of(inputs));
       // Without shape profiles, the engine is built by the first call.
       session->copy_in(inputs);
       session->run();
@@ -120,9 +120,8 @@ class OrtBackend final : public ProfilingBackend {
     throw Failure("it has no provider of that kind");
   }
 
-  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs,
-                                        Profiling profiling) {
+  std::unique_ptr<ProfiledModel> open(const RequestedSettings& settings,
+                                      const std::vector<TensorSpec>& inputs, Profiling profiling) {
     std::unique_ptr<Accelerator> accelerator;
     if (settings.device != "cpu") {
       accelerator = explained(settings, [&] { return open_accelerator(settings); });

@@ -69,7 +69,7 @@ Ort::Value make_sequence(const Tensor& source) {
   return Ort::Value::CreateSequence(tensors);
 }
 
-class OrtSession final : public ProfiledSession {
+class OrtSession final : public ProfiledModel {
  public:
   OrtSession(const Ort::Env& env, const std::string& library,
              std::unique_ptr<Accelerator> accelerator, const RequestedSettings& settings,
@@ -286,11 +286,11 @@ class OrtSession final : public ProfiledSession {
 
 }  // namespace
 
-std::unique_ptr<ProfiledSession> open_session(const Ort::Env& env, const std::string& library,
-                                              std::unique_ptr<Accelerator> accelerator,
-                                              const RequestedSettings& settings,
-                                              const std::vector<TensorSpec>& inputs,
-                                              Profiling profiling) {
+std::unique_ptr<ProfiledModel> open_session(const Ort::Env& env, const std::string& library,
+                                            std::unique_ptr<Accelerator> accelerator,
+                                            const RequestedSettings& settings,
+                                            const std::vector<TensorSpec>& inputs,
+                                            Profiling profiling) {
   return std::make_unique<OrtSession>(env, library, std::move(accelerator), settings, inputs,
                                       profiling);
 }

@@ -13,10 +13,10 @@ namespace infermeter::ort {
 enum class Profiling { off, on, with_graph };
 
 // `library` is ONNX Runtime's own. Without an accelerator, the session runs on the CPU.
-std::unique_ptr<ProfiledSession> open_session(const Ort::Env& env, const std::string& library,
-                                              std::unique_ptr<Accelerator> accelerator,
-                                              const RequestedSettings& settings,
-                                              const std::vector<TensorSpec>& inputs,
-                                              Profiling profiling);
+std::unique_ptr<ProfiledModel> open_session(const Ort::Env& env, const std::string& library,
+                                            std::unique_ptr<Accelerator> accelerator,
+                                            const RequestedSettings& settings,
+                                            const std::vector<TensorSpec>& inputs,
+                                            Profiling profiling);
 
 }  // namespace infermeter::ort

@@ -34,7 +34,7 @@ bool computes_in_half(const RequestedSettings& settings) {
   return false;
 }
 
-class OpenCvSession final : public ProfiledSession {
+class OpenCvSession final : public ProfiledModel {
  public:
   OpenCvSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
                 int target)
@@ -220,23 +220,23 @@ class OpenCvBackend final : public ProfilingBackend {
     return *opencl;
   }
 
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     return open(settings, inputs);
   }
 
   // It always times its layers.
-  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                 const std::vector<TensorSpec>& inputs,
-                                                 bool /*with_graph*/) override {
+  std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                               const std::vector<TensorSpec>& inputs,
+                                               bool /*with_graph*/) override {
     if (settings.device != "cpu")
       throw_no_profiler("opencv", settings.device, "it times only the queueing of OpenCL's work");
     return open(settings, inputs);
   }
 
  private:
-  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs) try {
+  std::unique_ptr<ProfiledModel> open(const RequestedSettings& settings,
+                                      const std::vector<TensorSpec>& inputs) try {
     const bool on_cpu = settings.device == "cpu";
     if (on_cpu) cv::ocl::setUseOpenCL(false);
     if (!on_cpu) identify(settings);

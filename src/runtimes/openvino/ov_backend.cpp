@@ -45,8 +45,8 @@ class OpenVinoBackend final : public ProfilingBackend {
     })};
   }
 
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override try {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override try {
     return open_session(api_, settings.device == "cpu" ? "" : cache_for(settings), settings,
                         inputs);
   } catch (const Refusal&) {
@@ -57,9 +57,9 @@ class OpenVinoBackend final : public ProfilingBackend {
   }
 
   // It is not cached, since a model from the cache has lost its nodes' origins.
-  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                 const std::vector<TensorSpec>& inputs,
-                                                 bool with_graph) override {
+  std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                               const std::vector<TensorSpec>& inputs,
+                                               bool with_graph) override {
     if (settings.device_kind() == "npu")
       throw_no_profiler("openvino", settings.device,
                         "its counters there are not tied to the model's nodes");

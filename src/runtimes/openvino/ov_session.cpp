@@ -55,7 +55,7 @@ Properties properties_for(const RequestedSettings& settings) {
   return properties;
 }
 
-class OpenVinoSession final : public ProfiledSession {
+class OpenVinoSession final : public ProfiledModel {
  public:
   OpenVinoSession(const Api& api, const std::string& cache, const RequestedSettings& settings,
                   const std::vector<TensorSpec>& inputs, bool with_graph = false)
@@ -255,15 +255,15 @@ std::string device_name_of(const RequestedSettings& settings) {
   return settings.device_index() == 0 ? kind : fmt::format("{}.{}", kind, settings.device_index());
 }
 
-std::unique_ptr<Session> open_session(const Api& api, const std::string& cache,
-                                      const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs) {
+std::unique_ptr<LoadedModel> open_session(const Api& api, const std::string& cache,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs) {
   return std::make_unique<OpenVinoSession>(api, cache, settings, inputs);
 }
 
-std::unique_ptr<ProfiledSession> open_profiled_session(const Api& api, RequestedSettings settings,
-                                                       const std::vector<TensorSpec>& inputs,
-                                                       bool with_graph) {
+std::unique_ptr<ProfiledModel> open_profiled_session(const Api& api, RequestedSettings settings,
+                                                     const std::vector<TensorSpec>& inputs,
+                                                     bool with_graph) {
   settings.options["PERF_COUNT"] = "YES";
   return std::make_unique<OpenVinoSession>(api, "", settings, inputs, with_graph);
 }

@@ -14,12 +14,12 @@ namespace infermeter::openvino {
 std::string device_name_of(const RequestedSettings& settings);
 
 // With a `cache` folder, the compiled model is kept there and taken from there.
-std::unique_ptr<Session> open_session(const Api& api, const std::string& cache,
-                                      const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs);
+std::unique_ptr<LoadedModel> open_session(const Api& api, const std::string& cache,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs);
 
-std::unique_ptr<ProfiledSession> open_profiled_session(const Api& api, RequestedSettings settings,
-                                                       const std::vector<TensorSpec>& inputs,
-                                                       bool with_graph);
+std::unique_ptr<ProfiledModel> open_profiled_session(const Api& api, RequestedSettings settings,
+                                                     const std::vector<TensorSpec>& inputs,
+                                                     bool with_graph);
 
 }  // namespace infermeter::openvino

@@ -29,7 +29,7 @@ ffi::Module load_here(const RequestedSettings& settings) {
   return global("ffi.Module.load_from_file.so")(settings.model_path, "so").cast<ffi::Module>();
 }
 
-class TvmSession final : public ProfiledSession {
+class TvmSession final : public ProfiledModel {
  public:
   TvmSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
              DLDevice device)
@@ -86,20 +86,20 @@ class TvmBackend final : public ProfilingBackend {
     return identify_device(require_device(settings), settings);
   }
 
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     return open(settings, inputs);
   }
 
-  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                 const std::vector<TensorSpec>& inputs,
-                                                 bool /*with_graph*/) override {
+  std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                               const std::vector<TensorSpec>& inputs,
+                                               bool /*with_graph*/) override {
     return open(settings, inputs);
   }
 
  private:
-  std::unique_ptr<ProfiledSession> open(const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs) try {
+  std::unique_ptr<ProfiledModel> open(const RequestedSettings& settings,
+                                      const std::vector<TensorSpec>& inputs) try {
     const DLDevice device = require_device(settings);
     require_as_compiled(settings);
     return std::make_unique<TvmSession>(settings, inputs, device);

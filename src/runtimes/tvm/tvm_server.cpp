@@ -8,14 +8,14 @@
 
 namespace infermeter::tvm_runtime {
 
-std::shared_ptr<Server> Server::of(const FarServer& wanted) {
+std::shared_ptr<Server> Server::of(const RpcServer& wanted) {
   static std::map<std::string, std::weak_ptr<Server>> open;
   std::shared_ptr<Server> server = open[wanted.target].lock();
   if (!server) open[wanted.target] = server = std::make_shared<Server>(wanted);
   return server;
 }
 
-Server::Server(const FarServer& wanted) : lease_(wanted.lease) {
+Server::Server(const RpcServer& wanted) : lease_(wanted.lease) {
   std::signal(SIGPIPE, SIG_IGN);  // TVM writes without MSG_NOSIGNAL.
   const Target target = parse_target(wanted.target);
   connect(target, wanted);
@@ -35,12 +35,12 @@ Server::Server(const FarServer& wanted) : lease_(wanted.lease) {
   use_.devices = {name_};
 }
 
-void Server::connect(const Target& target, const FarServer& wanted) {
+void Server::connect(const Target& target, const RpcServer& wanted) {
   const Duration start = system_clock().now();
   // Whoever has the device now may keep it for a lease.
   const Target server = target.key.empty()
                             ? target
-                            : Tracker(target, wanted.patience).request(lease_ + wanted.patience);
+                            : Tracker(target, wanted.timeout).request(lease_ + wanted.timeout);
   name_ = one_line(server.address());
   try {
     connection_ =

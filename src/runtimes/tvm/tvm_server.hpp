@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/machine/target.hpp"
-#include "runtimes/far_side.hpp"
+#include "runtimes/rpc.hpp"
 #include "runtimes/tvm/tvm_machine.hpp"
 
 namespace infermeter::tvm_runtime {
@@ -10,8 +10,8 @@ namespace infermeter::tvm_runtime {
 class Server {
  public:
   // The one that this process has, or else a new one. Throws Failure.
-  static std::shared_ptr<Server> of(const FarServer& wanted);
-  explicit Server(const FarServer& wanted);
+  static std::shared_ptr<Server> of(const RpcServer& wanted);
+  explicit Server(const RpcServer& wanted);
 
   // Turns the ffi::Error of `work` into a Failure that tells a lost server from its complaint.
   template <typename Work>
@@ -34,7 +34,7 @@ class Server {
   bool has_most_of_its_lease() const { return system_clock().now() - opened_ < lease_ / 4; }
 
  private:
-  void connect(const Target& target, const FarServer& wanted);
+  void connect(const Target& target, const RpcServer& wanted);
   void ask_platform(const Target& target);
   ffi::Function function(const char* name) const {
     return (*connection_)->GetFunction(name).value();

@@ -26,7 +26,7 @@ std::string bytes_of(std::int32_t number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-FileDescriptor connect_to(const Target& tracker, Duration patience) {
+FileDescriptor connect_to(const Target& tracker, Duration timeout) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(tracker.host.c_str(),
@@ -36,7 +36,7 @@ FileDescriptor connect_to(const Target& tracker, Duration patience) {
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, freeaddrinfo);
   for (; found != nullptr; found = found->ai_next) {
     FileDescriptor line(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval limit{.tv_sec = patience / 1s + 1};
+    const timeval limit{.tv_sec = timeout / 1s + 1};
     setsockopt(line.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (connect(line.get(), found->ai_addr, found->ai_addrlen) == 0) return line;
   }
@@ -46,11 +46,11 @@ FileDescriptor connect_to(const Target& tracker, Duration patience) {
 
 }  // namespace
 
-Tracker::Tracker(const Target& tracker, Duration patience)
-    : tracker_(tracker), patience_(patience), channel_(connect_to(tracker, patience)) {
+Tracker::Tracker(const Target& tracker, Duration timeout)
+    : tracker_(tracker), timeout_(timeout), channel_(connect_to(tracker, timeout)) {
   try {
-    channel_.send_bytes(bytes_of(tracker_magic), patience_);
-    if (channel_.receive_bytes(sizeof tracker_magic, patience_) == bytes_of(tracker_magic)) return;
+    channel_.send_bytes(bytes_of(tracker_magic), timeout_);
+    if (channel_.receive_bytes(sizeof tracker_magic, timeout_) == bytes_of(tracker_magic)) return;
   } catch (const Failure&) {
     // A server hangs up on this greeting.
   }
@@ -58,19 +58,19 @@ Tracker::Tracker(const Target& tracker, Duration patience)
                 tracker_.address());
 }
 
-Json Tracker::ask(const Json& message, Duration patience) {
+Json Tracker::ask(const Json& message, Duration timeout) {
   const std::string text = json_text(message);
-  channel_.send_bytes(bytes_of(static_cast<std::int32_t>(text.size())) + text, patience_);
+  channel_.send_bytes(bytes_of(static_cast<std::int32_t>(text.size())) + text, timeout_);
   std::int32_t size = 0;
-  std::memcpy(&size, channel_.receive_bytes(sizeof size, patience).data(), sizeof size);
+  std::memcpy(&size, channel_.receive_bytes(sizeof size, timeout).data(), sizeof size);
   if (size < 0 || size > most_reply_bytes)
     throw Failure("the TVM tracker {} sent a message of {} bytes", tracker_.address(), size);
-  return Json::parse(channel_.receive_bytes(size, patience_)).at(1);
+  return Json::parse(channel_.receive_bytes(size, timeout_)).at(1);
 }
 
 // Otherwise the tracker would keep the request for ever.
 void Tracker::require_key() {
-  const Json state = ask(Json::array({summary}), patience_);
+  const Json state = ask(Json::array({summary}), timeout_);
   std::set<std::string> keys;
   for (const Json& server : state.at("server_info"))
     keys.insert(one_line(server.at("key").get<std::string>()).substr(std::strlen("server:")));

@@ -9,7 +9,7 @@ namespace infermeter::tvm_runtime {
 // A client of TVM's tracker, which its runtime lacks. Every method throws Failure.
 class Tracker {
  public:
-  Tracker(const Target& tracker, Duration patience);
+  Tracker(const Target& tracker, Duration timeout);
 
   // Waits until one of the key's devices is free. The key that comes with it is good for one
   // connection, and the device is free again when that ends.
@@ -17,10 +17,10 @@ class Tracker {
 
  private:
   void require_key();
-  Json ask(const Json& message, Duration patience);
+  Json ask(const Json& message, Duration timeout);
 
   Target tracker_;
-  Duration patience_;
+  Duration timeout_;
   Channel channel_;
 };
 

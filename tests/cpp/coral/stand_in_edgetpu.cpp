@@ -160,7 +160,7 @@ class Executable {
 
   bool is_ours_;
   MemoryFile file_;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<LoadedModel> session_;
   UsbLog usb_;
   bool has_weights_ = false;
 };

@@ -14,7 +14,7 @@
 namespace infermeter::scripted {
 namespace {
 
-class ScriptedSession final : public ProfiledSession {
+class ScriptedSession final : public ProfiledModel {
  public:
   ScriptedSession(World& world, int model)
       : world_(world), script_(world.scripts.at(model)), launch_(world.launches[model]++) {
@@ -66,13 +66,13 @@ class ScriptedBackend final : public ProfilingBackend {
   RuntimeBuild describe() const override { return {"1"}; }
   std::vector<std::string> devices() override { return {"cpu"}; }
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     return load_profiled(settings, inputs, false);
   }
-  std::unique_ptr<ProfiledSession> load_profiled(const RequestedSettings& settings,
-                                                 const std::vector<TensorSpec>& /*inputs*/,
-                                                 bool /*with_graph*/) override {
+  std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
+                                               const std::vector<TensorSpec>& /*inputs*/,
+                                               bool /*with_graph*/) override {
     return std::make_unique<ScriptedSession>(world_, std::stoi(settings.model_path));
   }
 

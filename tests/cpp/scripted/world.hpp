@@ -44,7 +44,7 @@ struct World final : Clock {
   std::vector<stats::Tick> joules{{0, 0}};
   double celsius = ambient_c;
   std::map<int, int> launches;
-  const Session* last_to_run = nullptr;
+  const LoadedModel* last_to_run = nullptr;
   Duration last_call_ended{};
   int awake = 0;
   int most_awake = 0;

@@ -62,7 +62,7 @@ class Metronome {
   Duration ended_{};
 };
 
-class UnrulySession final : public Session {
+class UnrulySession final : public LoadedModel {
  public:
   UnrulySession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
       : act_(act_of(settings)),
@@ -142,8 +142,8 @@ class UnrulyBackend final : public Backend {
   RuntimeBuild describe() const override { return {"0", "unruly.so", "test"}; }
   std::vector<std::string> devices() override { return {"cpu", "cuda:0"}; }
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     return std::make_unique<UnrulySession>(settings, inputs);
   }
   bool compile(const RequestedSettings& settings, const std::vector<Tensor>& /*inputs*/) override {

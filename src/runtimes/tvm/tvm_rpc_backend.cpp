@@ -5,10 +5,10 @@
 namespace infermeter::tvm_runtime {
 namespace {
 
-class TvmFarSession final : public FarSession {
+class TvmRpcModel final : public RpcModel {
  public:
-  TvmFarSession(std::shared_ptr<Server> server, const ffi::Module& library, DLDevice device,
-                const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
+  TvmRpcModel(std::shared_ptr<Server> server, const ffi::Module& library, DLDevice device,
+              const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
       : server_(std::move(server)),
         device_(server_->device(device)),
         threads_(settings.threads),
@@ -66,9 +66,9 @@ class TvmFarSession final : public FarSession {
   EffectiveSettings effective_;
 };
 
-class TvmFarBackend final : public FarBackend {
+class TvmRpcBackend final : public RpcBackend {
  public:
-  TvmFarBackend(std::string library, FarServer wanted)
+  TvmRpcBackend(std::string library, RpcServer wanted)
       : library_(std::move(library)), wanted_(std::move(wanted)), server_(Server::of(wanted_)) {}
 
   RuntimeBuild describe() const override { return describe_library(library_); }
@@ -92,8 +92,8 @@ class TvmFarBackend final : public FarBackend {
                             [&] { return identify_device(device, settings); });
   }
 
-  std::unique_ptr<Session> load(const RequestedSettings& settings,
-                                const std::vector<TensorSpec>& inputs) override {
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
+                                    const std::vector<TensorSpec>& inputs) override {
     require_as_compiled(settings);
     // A worker that loads one layer after another would outlast its lease.
     if (server_.use_count() == 1 && !server_->has_most_of_its_lease()) {
@@ -102,8 +102,8 @@ class TvmFarBackend final : public FarBackend {
     }
     const DLDevice device = require_device(settings);
     return server_->attempt("loading the module", [&] {
-      return std::make_unique<TvmFarSession>(server_, server_->load(settings.model_path, use_),
-                                             device, settings, inputs);
+      return std::make_unique<TvmRpcModel>(server_, server_->load(settings.model_path, use_),
+                                           device, settings, inputs);
     });
   }
 
@@ -121,7 +121,7 @@ class TvmFarBackend final : public FarBackend {
   }
 
   std::string library_;
-  FarServer wanted_;
+  RpcServer wanted_;
   std::shared_ptr<Server> server_;
   RemoteUse use_;
 };
@@ -129,7 +129,7 @@ class TvmFarBackend final : public FarBackend {
 }  // namespace
 }  // namespace infermeter::tvm_runtime
 
-void infermeter::infermeter_open_far_backend_v1(const std::string& library, const FarServer& server,
+void infermeter::infermeter_open_rpc_backend_v1(const std::string& library, const RpcServer& server,
                                                 std::unique_ptr<Backend>& backend) {
-  backend = std::make_unique<tvm_runtime::TvmFarBackend>(library, server);
+  backend = std::make_unique<tvm_runtime::TvmRpcBackend>(library, server);
 }
