@@ -17,7 +17,7 @@ TEST(NasBench201, EveryIndexHasItsPublishedArchitecture) {
   }
   boost::crc_32_type checksum;
   checksum.process_bytes(table.data(), table.size());
-  // That of the table that HW-NAS-Testbed's configuration files give.
+  // That of the table that HW-NAS-Bench's configuration files give.
   EXPECT_EQ(checksum.checksum(), 0xB6F26C90);
 }
 
