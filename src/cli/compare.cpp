@@ -16,7 +16,7 @@ constexpr std::size_t most_compared = 64;
 // A job runs on one machine. That of a TVM RPC server runs here.
 void require_one_bench(const std::vector<Point>& points) {
   const auto bench_of = [](const Point& point) {
-    return is_over_tvm_rpc(point.target) ? "local" : point.target;
+    return is_over_rpc(point.target) ? "local" : point.target;
   };
   for (const Point& point : points) {
     if (bench_of(point) == bench_of(points[0])) continue;

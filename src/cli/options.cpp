@@ -175,9 +175,9 @@ void MeasureOptions::validate() {
   access.timeout = method.timeout;
   if (axes.targets.empty() || has(axes.targets, "local")) require_sysfs(sysfs);
   for (Text target : axes.targets) {
-    const Target::Kind kind = parse_target(target).kind;
+    parse_target(target);
     require_possible(target, method);
-    if (axes.has_all_installs && (kind == Target::Kind::ssh || kind == Target::Kind::fleet))
+    if (axes.has_all_installs && transport_of(target).sends_jobs)
       throw BadInput(
           "--runtime NAME=all means this machine's installs: give the paths that `infermeter "
           "devices --on {}` lists",

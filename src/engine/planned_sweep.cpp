@@ -20,7 +20,7 @@ constexpr const char* reference_network = "nb201:9";
 
 // On the CPU, one reference serves all runtimes, so that their corrected figures compare.
 std::optional<Point> reference_for(const Point& point) {
-  if (is_over_tvm_rpc(point.target)) return std::nullopt;
+  if (is_over_rpc(point.target)) return std::nullopt;
   const bool on_cpu = point.device == "cpu";
   const RuntimeDeclaration* runtime =
       on_cpu ? default_runtime_for("onnx") : &runtime_named(point.runtime);

@@ -15,14 +15,15 @@ std::unique_ptr<Executor> open_executor(const std::string& target) {
 
 std::unique_ptr<Executor> reach_executor(const std::string& target, const Access& access) {
   const Target parsed = parse_target(target);
-  if (parsed.kind == Target::Kind::ssh) return open_ssh_executor(parsed, access);
-  if (parsed.kind == Target::Kind::fleet) return open_fleet_executor(parsed, access);
-  if (parsed.kind == Target::Kind::tvm_rpc) return open_tvm_rpc_executor(target, access);
+  const std::string_view scheme = transport_of(target).scheme;
+  if (scheme == "ssh") return open_ssh_executor(parsed, access);
+  if (scheme.starts_with("fleet")) return open_fleet_executor(parsed, access);
+  if (is_over_rpc(target)) return open_rpc_executor(target, access);
   return std::make_unique<LocalExecutor>();
 }
 
 void require_possible(const std::string& target, const Method& method) {
-  if (!is_over_tvm_rpc(target)) return;
+  if (!is_over_rpc(target)) return;
   for (const auto& [asked, what] :
        {std::pair{method.energy, "measure energy (--energy)"},
         {method.pin_clocks, "pin clocks (--pin-clocks)"},
@@ -30,7 +31,9 @@ void require_possible(const std::string& target, const Method& method) {
         {method.pace.has_value(), "keep a pace (--pace)"},
         {method.sustain.has_value(), "watch for throttling (--sustain)"},
         {method.affinity.has_value(), "choose cores (--affinity)"}}) {
-    if (asked) throw BadInput("a TVM RPC server cannot {}: use --on ssh:// or a fleet", what);
+    if (asked)
+      throw BadInput("{} cannot {}: use --on ssh:// or a fleet", transport_of(target).rpc_server,
+                     what);
   }
 }
 

@@ -32,7 +32,7 @@ void require_held(const TensorSpec& wanted, const std::vector<TensorSpec>& actua
 }  // namespace
 
 RuntimeChoice choice_of(const Point& point, const Method& method) {
-  if (!is_over_tvm_rpc(point.target)) return {point.runtime, point.runtime_path};
+  if (!is_over_rpc(point.target)) return {point.runtime, point.runtime_path};
   // A launch has a load, a first block of two calls, a warm-up and its samples.
   return {point.runtime, point.runtime_path,
           RpcServer{point.target, 4 * method.timeout + 2 * method.budget, method.timeout}};

@@ -96,12 +96,12 @@ std::vector<Point> on_each_runtime(Point point, const std::string& format, const
   return points;
 }
 
-// A TVM RPC server has one runtime.
+// A runtime's own server runs no other runtime.
 void suit_targets(std::vector<Point>& points, const std::string& format, const Axes& axes,
                   Strings& notes) {
   for (Point& point : std::exchange(points, {})) {
-    if (is_over_tvm_rpc(point.target)) {
-      const RuntimeDeclaration& served = tvm_rpc_runtime();
+    if (is_over_rpc(point.target)) {
+      const RuntimeDeclaration& served = runtime_served_at(point.target);
       if (axes.runtimes.empty() && has(served.formats, format)) point.runtime = served.name;
       if (point.runtime != served.name) {
         const std::string note =

@@ -90,10 +90,10 @@ void require_no_code(const std::filesystem::path& model) {
     refuse_in_plan(model.string() + ", which is compiled code");
 }
 
-// SSH tells a stranger by its host key, which the caller has it check. The other transports cannot.
-void require_trusted(const Target& target) {
-  const bool is_server = target.kind != Target::Kind::local && target.kind != Target::Kind::ssh;
-  if (is_server && !target.is_loopback())
+// A transport that knows hosts is told to refuse a stranger. The others cannot tell one.
+void require_trusted(const std::string& target) {
+  const bool is_loopback = parse_target(target).is_loopback();
+  if (!transport_of(target).knows_hosts && !is_loopback)
     refuse_in_plan("a server on another machine, which would get your models and credentials");
 }
 
@@ -160,7 +160,7 @@ void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan)
     const std::vector<std::string> sides = split(lower_case(item), '=');
     if (entry.key == "runtime" && sides.size() > 1 && (sides.size() > 2 || sides[1] != "all"))
       refuse_in_plan("a runtime's library");
-    if (entry.key == "on" && !item.empty()) require_trusted(parse_target(item));
+    if (entry.key == "on" && !item.empty()) require_trusted(item);
   }
 }
 

@@ -58,7 +58,7 @@ int Schedule::visits_owed(const Record* stored, bool is_visited) const {
   if (stored->status != Status::ok) return is_retried ? std::max(lacking, 1) : 0;
   const bool lacks_figures =
       stored->latency_ms.value().samples < request_.method.min_samples ||
-      (request_.fresh_workers && !stored->memory_mb && !is_over_tvm_rpc(stored->target));
+      (request_.fresh_workers && !stored->memory_mb && !is_over_rpc(stored->target));
   return std::max(lacking, is_retried || lacks_figures || gates_want_more(*stored) ? 1 : 0);
 }
 

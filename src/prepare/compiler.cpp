@@ -78,7 +78,7 @@ std::optional<Json> cached_notes(const fs::path& file, const fs::path& notes) {
 
 void compile(Subject& subject, const std::function<Loadable()>& source,
              const RuntimeDeclaration& runtime, const CompileSettings& settings) try {
-  const bool is_served = is_over_tvm_rpc(subject.point.target);
+  const bool is_served = is_over_rpc(subject.point.target);
   const bool path_is_the_boards = subject.board && !is_served;
   const fs::path library =
       choose_install(runtime, path_is_the_boards ? std::nullopt : subject.point.runtime_path);

@@ -107,7 +107,7 @@ void from_json(const Json& json, Method& value) {
 }
 
 const Platform& Subject::platform_or(const Platform& of_job) const {
-  return board && is_over_tvm_rpc(point.target) ? *board : of_job;
+  return board && is_over_rpc(point.target) ? *board : of_job;
 }
 
 std::vector<std::string> devices_of(const Job& job) {

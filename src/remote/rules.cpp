@@ -37,8 +37,7 @@ void check_option(const Rules& rules, const RuntimeDeclaration& runtime, const s
 
 void check_subject(const Rules& rules, Subject& subject) {
   const Point& point = subject.point;
-  if (is_over_tvm_rpc(point.target))
-    throw Failure("a job cannot send a device on to {}", point.target);
+  if (is_over_rpc(point.target)) throw Failure("a job cannot send a device on to {}", point.target);
   // A piece that could not be cut is empty.
   if (subject.error && point.runtime.empty() && !point.runtime_path && !subject.reference) return;
   if (point.runtime_path) require_allowed(rules, "libraries", "the library " + *point.runtime_path);

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/machine/target.hpp"
 #include "base/system/files.hpp"
 #include "base/text.hpp"
 
@@ -42,7 +43,7 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
           .unsigned_activations_on = json.value("unsigned_activations_on", Strings{}),
           .board_files = json.value("board_files", Strings{}),
           .harmless_options = json.value("harmless_options", Strings{}),
-          .speaks_tvm_rpc = json.value("speaks_tvm_rpc", false),
+          .rpc_scheme = json.value("rpc_scheme", ""),
           .variables = json.value("variables", Strings{}),
           .library_options = json.value("library_options", Strings{}),
           .keeps_sizes_open_on = json.value("keeps_sizes_open_on", Strings{}),
@@ -119,11 +120,12 @@ const RuntimeDeclaration* default_runtime_for(const std::string& format) {
   return nullptr;
 }
 
-const RuntimeDeclaration& tvm_rpc_runtime() {
+const RuntimeDeclaration& runtime_served_at(const std::string& target) {
+  const Transport& transport = transport_of(target);
   for (const RuntimeDeclaration& runtime : declared_runtimes()) {
-    if (runtime.speaks_tvm_rpc) return runtime;
+    if (runtime.rpc_scheme == transport.scheme) return runtime;
   }
-  throw BadInput("no runtime of this build speaks TVM's RPC");
+  throw BadInput("no runtime of this build can use {}", transport.rpc_server);
 }
 
 fs::path site_packages_of(const fs::path& library, const RuntimeDeclaration& runtime) {

@@ -44,7 +44,7 @@ struct RuntimeDeclaration {
   std::vector<std::string> board_files;
   // Patterns of the options that name no file, library or command.
   std::vector<std::string> harmless_options;
-  bool speaks_tvm_rpc = false;
+  std::string rpc_scheme;  // A target with this scheme is a server of the runtime's own.
   std::vector<std::string> variables;  // Patterns of the environment variables that steer it.
   // The options whose value is a library that belongs to the model, such as its custom operators.
   std::vector<std::string> library_options;
@@ -72,8 +72,8 @@ const RuntimeDeclaration& runtime_named(const std::string& name);
 // The one that suits a format, and is its reference. Null if this build has none.
 const RuntimeDeclaration* default_runtime_for(const std::string& format);
 
-// The one whose servers --on tvm-rpc:// reaches. Throws BadInput if this build has none.
-const RuntimeDeclaration& tvm_rpc_runtime();
+// The runtime whose own server the target is. Throws BadInput if this build has none.
+const RuntimeDeclaration& runtime_served_at(const std::string& target);
 
 // The folder of wheels that holds this library.
 std::filesystem::path site_packages_of(const std::filesystem::path& library,

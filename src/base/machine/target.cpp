@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -55,7 +56,52 @@ std::pair<std::string, std::string> scheme_and_rest(const std::string& text) {
   return {lower_case(text.substr(0, end)), text.substr(end + 3)};
 }
 
+void require_ssh_form(const Target& target) {
+  if (!target.password.empty() || !target.key.empty())
+    throw BadInput("an SSH target is ssh://[USER@]HOST[:PORT], without a password or a path");
+}
+
+void require_fleet_form(const Target& target) {
+  if (!target.user.empty())
+    throw BadInput(
+        "a target is stored with its records, so give the fleet's credentials in NATS_USER and "
+        "NATS_PASSWORD");
+  if (target.key.empty()) throw BadInput("a fleet's target needs a key: fleet://HOST:PORT/KEY");
+  require_fleet_key(target.key);
+}
+
+void require_tracker_form(const Target& target) {
+  if (!target.user.empty() || !target.port)
+    throw BadInput("a TVM target is tvm-rpc://HOST:PORT[/KEY]");
+  if (!target.key.empty() && !is_word(target.key, "-_.:+"))
+    throw BadInput("'{}' is not a tracker's key", target.key);
+}
+
+// Each scheme has its executor in executors/executor.cpp.
+constexpr auto transports = std::to_array<Transport>({
+    {.form = "local", .knows_hosts = true},
+    {"ssh", "ssh://[USER@]HOST[:PORT]", require_ssh_form, true, true},
+    {"fleet", "fleet[+tls]://HOST:PORT/KEY", require_fleet_form, true},
+    {"fleet+tls", "", require_fleet_form, true, false, true},
+    {"tvm-rpc", "tvm-rpc://HOST:PORT[/KEY]", require_tracker_form, false, false, false,
+     "a TVM RPC server"},
+});
+
 }  // namespace
+
+std::string target_forms() {
+  std::vector<std::string> forms;
+  for (const Transport& transport : transports) {
+    if (!transport.form.empty()) forms.emplace_back(transport.form);
+  }
+  return fmt::format("{} and {}", join({forms.begin(), forms.end() - 1}), forms.back());
+}
+
+const Transport& transport_of(const std::string& target) {
+  const auto* found =
+      std::ranges::find(transports, scheme_and_rest(target).first, &Transport::scheme);
+  return found == transports.end() ? transports.front() : *found;
+}
 
 std::string Target::address() const {
   return fmt::format("{}{}", contains(host, ":") ? "[" + host + "]" : host,
@@ -71,33 +117,15 @@ bool Target::is_loopback() const {
 Target parse_target(const std::string& text) {
   if (text == "local") return {};
   const auto [scheme, rest] = scheme_and_rest(text);
-  if (!has({"ssh", "fleet", "fleet+tls", "tvm-rpc"}, scheme)) {
-    throw BadInput(
-        "unknown target '{}'; the forms are local, ssh://[USER@]HOST[:PORT], "
-        "fleet[+tls]://HOST:PORT/KEY and tvm-rpc://HOST:PORT[/KEY]",
-        scheme.empty() ? text.substr(text.rfind('@') + 1) : scheme + "://");
+  const Transport& transport = transport_of(text);
+  if (transport.scheme.empty()) {
+    throw BadInput("unknown target '{}'; the forms are {}",
+                   scheme.empty() ? text.substr(text.rfind('@') + 1) : scheme + "://",
+                   target_forms());
   }
   Target target = parse_address(rest);
-  if (scheme == "ssh") {
-    target.kind = Target::Kind::ssh;
-    if (!target.password.empty() || !target.key.empty())
-      throw BadInput("an SSH target is ssh://[USER@]HOST[:PORT], without a password or a path");
-  } else if (scheme.starts_with("fleet")) {
-    target.kind = Target::Kind::fleet;
-    target.needs_tls = scheme != "fleet";
-    if (!target.user.empty())
-      throw BadInput(
-          "a target is stored with its records, so give the fleet's credentials in NATS_USER and "
-          "NATS_PASSWORD");
-    if (target.key.empty()) throw BadInput("a fleet's target needs a key: fleet://HOST:PORT/KEY");
-    require_fleet_key(target.key);
-  } else {
-    target.kind = Target::Kind::tvm_rpc;
-    if (!target.user.empty() || !target.port)
-      throw BadInput("a TVM target is tvm-rpc://HOST:PORT[/KEY]");
-    if (!target.key.empty() && !is_word(target.key, "-_.:+"))
-      throw BadInput("'{}' is not a tracker's key", target.key);
-  }
+  target.needs_tls = transport.needs_tls;
+  transport.require_form(target);
   return target;
 }
 
@@ -106,7 +134,6 @@ Target parse_fleet_server(const std::string& text) {
   Target server = parse_address(rest);
   if (!has({"", "nats", "tls", "fleet", "fleet+tls"}, scheme) || !server.key.empty())
     throw BadInput("a fleet's server is nats://HOST:PORT or tls://HOST:PORT, without a key");
-  server.kind = Target::Kind::fleet;
   server.needs_tls = scheme.ends_with("tls");
   return server;
 }
@@ -125,10 +152,6 @@ std::string without_passwords(std::string text) {
     if (at != std::string::npos && colon < at) text.replace(colon + 1, at - colon - 1, "***");
   }
   return text;
-}
-
-bool is_over_tvm_rpc(const std::string& target) {
-  return scheme_and_rest(target).first == "tvm-rpc";
 }
 
 }  // namespace infermeter

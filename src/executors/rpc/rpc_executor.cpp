@@ -8,9 +8,9 @@
 namespace infermeter {
 namespace {
 
-class TvmRpcExecutor final : public Executor {
+class RpcExecutor final : public Executor {
  public:
-  TvmRpcExecutor(std::string target, const Access& access)
+  RpcExecutor(std::string target, const Access& access)
       : target_(std::move(target)), timeout_(access.timeout) {}
 
   Platform platform(const std::string& /*sysfs*/,
@@ -21,12 +21,13 @@ class TvmRpcExecutor final : public Executor {
 
   std::vector<SensorStatus> sensors(const std::string& /*sysfs*/,
                                     const std::optional<std::string>& /*meter*/) override {
-    return {{.name = "any", .reason = "a TVM RPC server cannot measure energy"}};
+    return {{.name = "any",
+             .reason = fmt::format("{} cannot measure energy", transport_of(target_).rpc_server)}};
   }
 
   std::vector<RuntimeStatus> runtimes() override {
     const std::vector<std::string> devices = connect()->devices();
-    const RuntimeDeclaration& runtime = tvm_rpc_runtime();
+    const RuntimeDeclaration& runtime = runtime_served_at(target_);
     return {{runtime.name, true, std::nullopt, build_.version, build_.library, runtime.formats,
              devices}};
   }
@@ -48,8 +49,8 @@ class TvmRpcExecutor final : public Executor {
  private:
   std::unique_ptr<WorkerClient> connect() {
     std::unique_ptr<WorkerClient> worker = launch_worker_process(timeout_);
-    build_ = worker->open(
-        choice_of({.runtime = tvm_rpc_runtime().name, .target = target_}, {.timeout = timeout_}));
+    build_ = worker->open(choice_of({.runtime = runtime_served_at(target_).name, .target = target_},
+                                    {.timeout = timeout_}));
     return worker;
   }
 
@@ -62,8 +63,8 @@ class TvmRpcExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> open_tvm_rpc_executor(const std::string& target, const Access& access) {
-  return std::make_unique<TvmRpcExecutor>(target, access);
+std::unique_ptr<Executor> open_rpc_executor(const std::string& target, const Access& access) {
+  return std::make_unique<RpcExecutor>(target, access);
 }
 
 }  // namespace infermeter

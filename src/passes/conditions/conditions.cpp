@@ -38,7 +38,7 @@ std::vector<std::string> signs_of_throttling(const MachineState& before, const M
 }
 
 void add_conditions(Record& record, Conditions conditions) {
-  if (is_over_tvm_rpc(record.target)) return;  // They are of this machine.
+  if (is_over_rpc(record.target)) return;  // They are of this machine.
   MachineState before = conditions.before;
   // The CPU's governor says nothing of a GPU's clock.
   if (!record.method.pin_clocks)

@@ -95,7 +95,7 @@ class PieceTimer {
       layer.ms = interval.estimate;
       layer.ci_low = interval.low;
       layer.ci_high = interval.high;
-      if (!is_over_tvm_rpc(subject_.point.target))
+      if (!is_over_rpc(subject_.point.target))
         layer.first_run_ms = stats::median(seen.first_runs_ms);
     }
     return layers;

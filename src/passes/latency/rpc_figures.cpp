@@ -19,14 +19,15 @@ void keep_rpc_figures(Record& record, const Observations& seen) {
 }
 
 void drop_near_figures(Record& record) {
-  if (!is_over_tvm_rpc(record.target)) return;
+  if (!is_over_rpc(record.target)) return;
   record.load_ms = record.first_run_ms = record.cpu_ms = std::nullopt;
   record.memory_mb.reset();
   if (auto& transfer = record.transfer_ms)
     transfer = {.input_bytes = transfer->input_bytes, .output_bytes = transfer->output_bytes};
   for (const char* field : {"load_ms", "first_run_ms", "cpu_ms", "memory_mb", "transfer_ms.input",
                             "transfer_ms.output", "conditions"})
-    record.missing[field] = "a TVM RPC server times only calls, after the first";
+    record.missing[field] =
+        fmt::format("{} times only calls, after the first", transport_of(record.target).rpc_server);
 }
 
 void check_one_device(Record& record) {
