@@ -6,6 +6,7 @@
 
 #include "analysis/figures.hpp"
 #include "base/error.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "stats/stopping.hpp"
@@ -80,10 +81,6 @@ std::string format_in(Unit unit, double value) {
   if (unit == Unit::per_second) return format_count(value) + "/s";
   if (unit == Unit::mj) return format_mj(value);
   return unit == Unit::ms ? format_ms(value) : format_bytes(value * 1e6);
-}
-
-bool has_own_memory(const std::string& device) {
-  return device != "cpu" && !device.starts_with("edgetpu");
 }
 
 }  // namespace
@@ -182,7 +179,8 @@ std::vector<Finding> Gate::judge(const Record& record) const {
   for (const Estimate& estimate : estimates) {
     if (auto finding = judge(record, estimate)) findings.push_back(std::move(*finding));
   }
-  if (findings.empty() && figure_->unit == Unit::mb && has_own_memory(record.device)) {
+  if (findings.empty() && figure_->unit == Unit::mb &&
+      kind_of_device(record.device).has_own_memory) {
     findings.push_back({.text = fmt::format("the host's {} leaves out the memory of {}",
                                             format_in(Unit::mb, estimates[0].low), record.device)});
   }

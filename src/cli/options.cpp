@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 #include "base/error.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/machine/target.hpp"
 #include "base/system/compile_cache.hpp"
 #include "base/system/cores.hpp"
@@ -166,7 +167,7 @@ void MeasureOptions::validate() {
   if (models.empty())
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   records.gates.ask_of(method);
-  const auto is_edge_tpu = [](Text device) { return device.starts_with("edgetpu"); };
+  const auto is_edge_tpu = [](Text device) { return kind_of_device(device).is_on_usb; };
   if (method.usbmon && std::ranges::none_of(axes.devices, is_edge_tpu))
     throw BadInput("--usbmon needs --device edgetpu");
   if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/error.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -171,8 +172,9 @@ void Axes::add_runtimes(const std::string& text) {
 void Axes::add_devices(const std::string& text) {
   for (const std::string& device : items_of(lower_case(text))) {
     const std::vector<std::string> parts = split(device, ':');
-    require_one_of(parts[0], {"cpu", "cuda", "tensorrt", "webgpu", "opencl", "gpu", "npu",
-                              "edgetpu", "metal", "rocm", "vulkan"});
+    std::vector<std::string> kinds(device_kinds.size());
+    std::ranges::transform(device_kinds, kinds.begin(), &DeviceKind::name);
+    require_one_of(parts[0], kinds);
     if (parts.size() > 2 || (parts.size() == 2 && parse_integer(parts[1]).value_or(-1) < 0)) {
       throw BadInput("'{}' is not a device like cuda:0", device);
     }

@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/json.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/system/files.hpp"
 #include "base/units.hpp"
 #include "networks/networks.hpp"
@@ -73,7 +74,7 @@ std::string identity_of(const Subject& subject, const Method& method, const Plat
   if (method.energy) parts.push_back(Json::array({"energy", method.sensor, method.meter}));
   if (method.pace) parts.push_back(Json::array({"pace", method.pace}));
   if (method.layers) parts.push_back("layers");
-  if (method.usbmon && point.device.starts_with("edgetpu")) parts.push_back("usb");
+  if (method.usbmon && kind_of_device(point.device).is_on_usb) parts.push_back("usb");
   if (method.pin_clocks) parts.push_back("pinned");
   if (platform.power_mode) parts.push_back(Json::array({"power mode", platform.power_mode}));
   add_libraries(parts, point);

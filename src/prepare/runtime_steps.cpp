@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "model/onnx/rewriting.hpp"
 #include "prepare/edge_tpu.hpp"
@@ -107,7 +108,7 @@ void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
         needs_sizes_in_file(subject, runtime, device_kind)) {
       loadable.file = Artefact::of(onnx_format::spelt_out(loadable.file.path, resolved.inputs));
     }
-    if (subject.holds_device && device_kind == "edgetpu")
+    if (subject.holds_device && kind_of_device(device_kind).is_on_usb)
       compile_for_edge_tpu(subject, resolved.graph, settings);
   }
 } catch (const Failure& failure) {

@@ -1,5 +1,6 @@
 #include "prepare/signature.hpp"
 
+#include "base/machine/device_kind.hpp"
 #include "model/tflite/slicer.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -9,7 +10,7 @@ void isolate_signature(Subject& subject) {
   Loadable& loadable = subject.loadable;
   const RuntimeDeclaration* chooser = default_runtime_for(loadable.format);
   const bool chooses = chooser != nullptr && chooser->name == subject.point.runtime &&
-                       !subject.point.device.starts_with("edgetpu");
+                       !kind_of_device(subject.point.device).is_on_usb;
   if (!subject.model.signature || chooses) return;
   if (auto alone = tflite_format::signature_alone(loadable.file.path, *subject.model.signature))
     loadable.file = Artefact::of(std::move(*alone));

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "analysis/settings.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/usb_table.hpp"
@@ -65,7 +66,7 @@ std::vector<std::size_t> slowest(const std::vector<Layer>& layers,
   return shown;
 }
 
-bool uploads_weights(const Record* record) { return record->device.starts_with("edgetpu"); }
+bool uploads_weights(const Record* record) { return kind_of_device(record->device).is_on_usb; }
 
 std::string whole_cell(const Record& record) {
   return record.latency_ms ? format_ms(record.latency_ms->median)

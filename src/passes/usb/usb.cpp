@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "measure/loading.hpp"
 #include "passes/latency/diagnosis.hpp"
@@ -41,7 +42,7 @@ std::vector<UsbInference> by_call(const usb::Capture& capture, int bus, std::siz
 }  // namespace
 
 bool watches_usb(const Subject& subject, const Method& method) {
-  return method.usbmon && subject.point.device.starts_with("edgetpu");
+  return method.usbmon && kind_of_device(subject.point.device).is_on_usb;
 }
 
 UsbTraffic watch_usb(Worker& worker, int bus) {
