@@ -24,7 +24,7 @@ std::string pairing_key(const Record& record) {
   std::string key =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", record.model.name, record.runtime.name, record.device,
                   record.precision, record.threads, options_of(record));
-  key += record.requested.signature.value_or("");
+  key += record.requested.signature().value_or("");
   for (const InputRecord& input : record.inputs) {
     key += "\n" + format_shape(input.shape);
     if (input.source.starts_with("given") && input.digest) key += *input.digest;

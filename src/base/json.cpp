@@ -32,6 +32,14 @@ Json parse_json(std::string_view text) {
   return Json::parse(text);
 }
 
+Json other_fields(const Json& object, const Json& known) {
+  Json others = Json::object();
+  for (const auto& [key, value] : object.items()) {
+    if (!value.is_null() && !known.contains(key)) others[key] = value;
+  }
+  return others;
+}
+
 std::string json_to_bytes(const Json& json) {
   std::string bytes;
   Json::to_cbor(json, bytes);

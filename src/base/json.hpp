@@ -40,6 +40,9 @@ std::string json_text(const Json& json, int indent = -1);
 // copying a value recurses, and Json::exception if it is not JSON.
 Json parse_json(std::string_view text);
 
+// The members of an object that are not null, and whose keys the object `known` lacks.
+Json other_fields(const Json& object, const Json& known);
+
 // CBOR, which carries tensors and file names unchanged.
 std::string json_to_bytes(const Json& json);
 Json json_from_bytes(std::string_view bytes);
@@ -51,11 +54,17 @@ Json json_from_bytes(std::string_view bytes);
 #define INFERMETER_READ_FIELD(field) \
   if (json.contains(#field)) json[#field].get_to(value.field);
 
+#define INFERMETER_WRITE_FIELDS(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_FIELD, __VA_ARGS__))
+#define INFERMETER_READ_FIELDS(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, __VA_ARGS__))
+
 // Defines a type's JSON form as an object with one key for each of the listed members.
-#define INFERMETER_DEFINE_JSON(Type, ...)                                          \
-  void to_json(Json& json, const Type& value) {                                    \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_FIELD, __VA_ARGS__)) \
-  }                                                                                \
-  void from_json(const Json& json, Type& value) {                                  \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, __VA_ARGS__))  \
-  }
+#define INFERMETER_DEFINE_JSON(Type, ...)                                              \
+  void to_json(Json& json, const Type& value) { INFERMETER_WRITE_FIELDS(__VA_ARGS__) } \
+  void from_json(const Json& json, Type& value) { INFERMETER_READ_FIELDS(__VA_ARGS__) }
+
+// The same within a type's own definition.
+#define INFERMETER_JSON_FIELDS(Type, ...)                                                     \
+  friend void to_json(Json& json, const Type& value) { INFERMETER_WRITE_FIELDS(__VA_ARGS__) } \
+  friend void from_json(const Json& json, Type& value) { INFERMETER_READ_FIELDS(__VA_ARGS__) }

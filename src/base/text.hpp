@@ -8,6 +8,9 @@
 
 namespace infermeter {
 
+// The cells of one line of a table.
+using Row = std::vector<std::string>;
+
 std::string trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 // The parts between separators, trimmed. Empty parts are kept.

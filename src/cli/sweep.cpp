@@ -60,7 +60,7 @@ Exit print_dry_run(const SweepOptions& options, PlannedSweep& planned_sweep, con
                          : owed;
     const Point& point = stop.point;
     const Record wanted{.runtime = {point.runtime, stop.runtime_version}, .requested = point};
-    Row others{point.signature.value_or(""), sizes_of(wanted), point.sizes.value_or(""),
+    Row others{point.signature().value_or(""), sizes_of(wanted), point.sizes().value_or(""),
                options_of(wanted)};
     std::erase(others, "");
     rows.push_back({point.model, runtime_of(wanted), point.device, stop.precision,

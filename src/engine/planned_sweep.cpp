@@ -66,7 +66,7 @@ class Planner {
       in_effect.batch = stop.batch;
       in_effect.threads = threads_for(stop.point, planned_.groups[stop.group].platform);
       in_effect.precision = stop.precision;
-      in_effect.sizes = stop.circumstances.sizes;
+      in_effect.choices["sizes"] = stop.circumstances.sizes.value_or("");
       if (is_excluded(in_effect)) {
         ++planned_.excluded;
       } else if (!known.insert(key_in(nullptr, stop.identity, stop.circumstances)).second) {

@@ -54,7 +54,7 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
                 .allow_software_device = method.allow_software_device,
                 .sizes = subject.sizes,
                 .signature = subject.model.signature,
-                .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes &&
+                .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes() &&
                                  !runtime_named(subject.point.runtime).fixes_sizes_in_file,
                 .is_quantised = subject.quantised.has_value(),
                 .float_precision = subject.point.precision} {

@@ -21,11 +21,16 @@ bool have_same_values(const Named& a, const Named& b) {
 }
 
 auto likeness_of(const Point& a, const Point& b) {
-  const std::array same{a.runtime == b.runtime,     a.runtime_path == b.runtime_path,
-                        a.device == b.device,       a.precision == b.precision,
-                        a.batch == b.batch,         a.threads == b.threads,
-                        a.options == b.options,     a.sizes == b.sizes,
-                        a.signature == b.signature, a.target == b.target};
+  const std::array same{a.runtime == b.runtime,
+                        a.runtime_path == b.runtime_path,
+                        a.device == b.device,
+                        a.precision == b.precision,
+                        a.batch == b.batch,
+                        a.threads == b.threads,
+                        a.options == b.options,
+                        a.sizes() == b.sizes(),
+                        a.signature() == b.signature(),
+                        a.target == b.target};
   return std::pair(
       std::ranges::count(same, true) + entries_in_common(a.dims, b.dims) +
           entries_in_common(a.shapes, b.shapes),

@@ -108,7 +108,7 @@ bool Exclusion::covers(const Point& point) const {
   return model && runtime && allows(axes_.devices, point.device) &&
          allows(axes_.precisions, point.precision) && allows(axes_.batches, point.batch) &&
          allows(axes_.threads, point.threads) && allows(axes_.targets, point.target) &&
-         allows(axes_.sizes, point.sizes) && allows(axes_.signatures, point.signature) &&
+         allows(axes_.sizes, point.sizes()) && allows(axes_.signatures, point.signature()) &&
          allows_each(axes_.dims, point.dims) && allows_each(axes_.shapes, point.shapes) &&
          allows_each(axes_.options, point.options);
 }

@@ -131,7 +131,8 @@ void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names
     multiply(points, axis.second,
              [&](Point& point, auto value) { point.dims[axis.first] = value; });
   }
-  multiply(points, axes.sizes, [](Point& point, const auto& value) { point.sizes = value; });
+  multiply(points, axes.sizes,
+           [](Point& point, const auto& value) { point.choices["sizes"] = value; });
   for (const auto& axis : axes.options) {
     multiply(points, axis.second,
              [&](Point& point, const auto& value) { point.options[axis.first] = value; });
@@ -142,7 +143,7 @@ void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names
 std::vector<Point> functions_of(const std::string& model, const Axes& axes) {
   std::vector<Point> functions{{.model = model, .seed = axes.seed}};
   multiply(functions, axes.signatures,
-           [](Point& point, const auto& value) { point.signature = value; });
+           [](Point& point, const auto& value) { point.choices["signature"] = value; });
   return functions;
 }
 

@@ -39,7 +39,7 @@ bool was_measured_in(const Circumstances& now, const Record& record) {
   Circumstances then = now;
   then.tags = record.tags;
   then.variables = record.platform.variables;
-  then.signature = record.requested.signature;
+  then.signature = record.requested.signature();
   then.network_version = 1;
   if (then.cpu_quota) then.cpu_quota = record.platform.cpu_quota;
   // Without the field, only ONNX Runtime had kept a file's sizes open.
@@ -85,7 +85,7 @@ Circumstances circumstances_of(const Subject& subject, const Method& method,
                                const Platform& platform) {
   const Point& point = subject.point;
   Circumstances now{
-      .variables = platform.variables, .sizes = subject.sizes, .signature = point.signature};
+      .variables = platform.variables, .sizes = subject.sizes, .signature = point.signature()};
   if (!method.pin_clocks) now.clock_limits = platform.clock_limits;
   if (platform.cpu_quota && *platform.cpu_quota < threads_for(point, platform))
     now.cpu_quota = platform.cpu_quota;

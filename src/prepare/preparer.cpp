@@ -65,7 +65,7 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   subject.has_open_sizes = std::ranges::any_of(
       resolved.declared, [](const Port& port) { return port.kind == "tensor" && !port.shape(); });
   // A built-in network is made for its batch, and has no arithmetic on sizes that could be folded.
-  if (subject.has_open_sizes && (point.sizes || !source.blueprint) && !point.runtime.empty())
+  if (subject.has_open_sizes && (point.sizes() || !source.blueprint) && !point.runtime.empty())
     subject.sizes = sizing_of(point);
   plan_inputs(subject, resolved, *source.model);
   warn_of_subnormals(subject, source.subnormal_weights);
@@ -110,9 +110,9 @@ void add_weights(Subject& subject, const ModelSource& source, const ResolvedMode
 }  // namespace
 
 ModelSource Preparer::source(const Point& point) {
-  const std::pair key{point.model, point.signature};
+  const std::pair key{point.model, point.signature()};
   if (const auto known = files_.find(key); known != files_.end()) return known->second;
-  ModelSource source = open_model(point.model, point.signature);
+  ModelSource source = open_model(point.model, point.signature());
   // Built-in networks are quick to make again, and too many to keep.
   if (!source.blueprint) files_[key] = source;
   return source;
@@ -126,7 +126,7 @@ bool Preparer::is_light(const Point& point) {
 
 void Preparer::require_unchanged(const Point& point) const {
   std::vector<FileStamp> stamps;
-  if (const auto file = files_.find({point.model, point.signature}); file != files_.end())
+  if (const auto file = files_.find({point.model, point.signature()}); file != files_.end())
     stamps = file->second.stamps;
   for (const auto& [name, file] : point.inputs) {
     if (input_files_.contains(file)) stamps.push_back(input_files_.at(file));

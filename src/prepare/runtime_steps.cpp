@@ -85,7 +85,7 @@ void require_tensors(const Subject& subject, const RuntimeDeclaration& runtime) 
 std::string sizing_of(const Point& point) {
   const std::string device_kind = split(point.device, ':').front();
   const bool can_keep_open = has(runtime_named(point.runtime).keeps_sizes_open_on, device_kind);
-  return point.sizes.value_or(can_keep_open ? "open" : "fixed");
+  return point.sizes().value_or(can_keep_open ? "open" : "fixed");
 }
 
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,

@@ -21,8 +21,26 @@ std::optional<Duration> duration_in(const Json& json, const char* field) {
 
 }  // namespace
 
-INFERMETER_DEFINE_JSON(Point, model, runtime, runtime_path, device, precision, batch, threads,
-                       shapes, dims, inputs, options, target, seed, sizes, signature)
+#define POINT_FIELDS                                                                              \
+  model, runtime, runtime_path, device, precision, batch, threads, shapes, dims, inputs, options, \
+      target, seed
+
+void to_json(Json& json, const Point& value) {
+  INFERMETER_WRITE_FIELDS(POINT_FIELDS)
+  json["sizes"] = json["signature"] = nullptr;
+  json.update(value.choices);
+}
+
+void from_json(const Json& json, Point& value) {
+  INFERMETER_READ_FIELDS(POINT_FIELDS)
+  static const Json members = [] {
+    Json all = Point{};
+    for (const char* axis : {"sizes", "signature"}) all.erase(axis);
+    return all;
+  }();
+  other_fields(json, members).get_to(value.choices);
+}
+
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
                        parameters, macs, float_operators, signature)
 INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)

@@ -27,15 +27,24 @@ struct Point {
   std::map<std::string, std::string> options;
   std::string target = "local";
   std::uint64_t seed = 0;
-  std::optional<std::string> sizes;      // "open" or "fixed". Absent: open, if the runtime can.
-  std::optional<std::string> signature;  // Absent: the file's first.
+  // The values of the further axes that are set, by name. plan/axes.cpp has their table.
+  std::map<std::string, std::string> choices;
+
+  std::optional<std::string> choice(const std::string& axis) const {
+    return choices.contains(axis) ? std::optional(choices.at(axis)) : std::nullopt;
+  }
+  // This is "open" or "fixed". Without it, sizes stay open if the runtime can keep them so.
+  std::optional<std::string> sizes() const { return choice("sizes"); }
+  // Without this, the file's first function runs.
+  std::optional<std::string> signature() const { return choice("signature"); }
 };
 INFERMETER_DECLARE_JSON(Point);
 
 // Whether both have the same model on the same inputs, and one machine can take them in turns.
 inline bool is_same_cut(const Point& a, const Point& b) {
-  return std::tie(a.model, a.signature, a.batch, a.shapes, a.dims, a.inputs, a.seed, a.target) ==
-         std::tie(b.model, b.signature, b.batch, b.shapes, b.dims, b.inputs, b.seed, b.target);
+  return a.signature() == b.signature() &&
+         std::tie(a.model, a.batch, a.shapes, a.dims, a.inputs, a.seed, a.target) ==
+             std::tie(b.model, b.batch, b.shapes, b.dims, b.inputs, b.seed, b.target);
 }
 
 inline int threads_for(const Point& point, const Platform& platform) {

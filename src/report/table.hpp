@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-namespace infermeter {
+#include "base/text.hpp"
 
-using Row = std::vector<std::string>;
+namespace infermeter {
 
 // Aligned columns, two spaces apart. `alignment` has 'l' or 'r' for each column; the rest are 'l'.
 // Control characters in a cell become spaces.

@@ -16,7 +16,7 @@ bool has_converged(int rounds, double relative_half_width, double tolerance) {
   return rounds >= fewest_rounds_to_converge && relative_half_width <= tolerance;
 }
 
-bool should_stop(const Sampling& evidence, Duration budget) {
+bool should_stop(const Progress& evidence, Duration budget) {
   if (evidence.rounds < fewest_rounds || !evidence.enough_samples) return false;
   return evidence.within_tolerance || evidence.elapsed + evidence.next_round > budget;
 }

@@ -10,7 +10,7 @@ constexpr int fewest_rounds_to_converge = 6;
 // Launches are taken to differ by less than this factor, where too few were made to tell.
 constexpr double widest_launch_factor = 2;
 
-struct Sampling {
+struct Progress {
   int rounds = 0;
   bool within_tolerance = false;
   bool enough_samples = true;
@@ -19,7 +19,7 @@ struct Sampling {
 };
 
 bool has_converged(int rounds, double relative_half_width, double tolerance);
-bool should_stop(const Sampling& evidence, Duration budget);
+bool should_stop(const Progress& evidence, Duration budget);
 
 // How long a round should sample, once launching, loading and warm-up took `overhead`.
 Duration sampling_time(Duration budget, Duration overhead);

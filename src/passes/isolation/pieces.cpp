@@ -179,7 +179,7 @@ void time_pieces(std::vector<Record>& records, const Job& job, const Testbed& te
     pieces = job.subjects[i].pieces.size();
   }
   const Duration start = testbed.clock.now();
-  stats::Sampling evidence;
+  stats::Progress evidence;
   while (!stats::should_stop(evidence, job.method.budget * std::ssize(sides)) &&
          evidence.rounds < most_piece_launches) {
     for (std::size_t piece = 0; piece < pieces; ++piece) {

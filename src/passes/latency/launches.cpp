@@ -151,7 +151,7 @@ class Measurement {
     const auto every_side = [&](auto holds) { return std::ranges::all_of(sides_, holds); };
     // Blocks of one launch agree too easily, so they use the whole budget.
     const bool may_converge = relaunching_ && rounds_ >= stats::fewest_rounds_to_converge;
-    stats::Sampling evidence{
+    stats::Progress evidence{
         .rounds = rounds_,
         .within_tolerance = may_converge && every_side([&](const TimedModel& side) {
                               return within_tolerance(side);

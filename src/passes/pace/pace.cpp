@@ -79,7 +79,7 @@ void measure_pacing(const Job& job, const Testbed& testbed, std::vector<Observat
   const Method& method = job.method;
   const Duration start = testbed.clock.now();
   const Duration budget = method.budget * std::ssize(all);
-  stats::Sampling evidence;
+  stats::Progress evidence;
   const std::vector<Limit> limits = limits_to_stretch_for(method, Regime::paced);
   const auto has_stopped = [](const Observations& seen) { return seen.has_failed("pace"); };
   const auto is_finished = [&] {

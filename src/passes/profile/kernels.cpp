@@ -246,7 +246,7 @@ void profile_kernels(Record& record, const Subject& subject, const Testbed& test
   std::vector<ProfileReading> readings;
   std::vector<double> slowdowns;
   std::vector<double> costs_us;
-  stats::Sampling evidence;
+  stats::Progress evidence;
   while (!stats::should_stop(evidence, budget) && evidence.rounds < most_profiled_launches) {
     on_progress({evidence.rounds, to_ms(evidence.elapsed) / to_ms(budget), "layers"});
     const ProfileReading& reading = readings.emplace_back(read_launch(

@@ -39,8 +39,8 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Record& recor
       {"clocks", clocks_of(record)},
       {"limits", limits_of(record)},
       {"variables", variables_of(record)},
-      {"sizing", record.requested.sizes.value_or("")},
-      {"signature", record.requested.signature.value_or("")},
+      {"sizing", record.requested.sizes().value_or("")},
+      {"signature", record.requested.signature().value_or("")},
       {"kernel", record.platform.kernel},
       {"install", has_several_installs ? record.runtime.library.value_or("") : ""}};
   for (const auto& [name, size] : point.dims)
