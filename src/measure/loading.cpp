@@ -5,7 +5,6 @@
 #include "base/machine/target.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "measure/worker_client.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -31,11 +30,16 @@ void require_held(const TensorSpec& wanted, const std::vector<TensorSpec>& actua
 
 }  // namespace
 
-RuntimeChoice choice_of(const Point& point, const Method& method) {
-  if (!is_over_rpc(point.target)) return {point.runtime, point.runtime_path};
-  // A launch has a load, a first block of two calls, a warm-up and its samples.
-  return {point.runtime, point.runtime_path,
-          RpcServer{point.target, 4 * method.timeout + 2 * method.budget, method.timeout}};
+OpenWorker open_worker(const Launcher& launcher, const Point& point, const Method& method,
+                       std::optional<int> core) {
+  RuntimeChoice choice{point.runtime, point.runtime_path};
+  // The lease covers a launch: its load, a first block of two calls, a warm-up and its samples.
+  if (is_over_rpc(point.target))
+    choice.server = {point.target, 4 * method.timeout + 2 * method.budget, method.timeout};
+  OpenWorker worker{launcher(method.timeout)};
+  if (core) worker.process->pin_to_core(*core);
+  worker.runtime = worker.process->open(choice);
+  return worker;
 }
 
 // The options of a model that was compiled to another format were the compiler's.
@@ -57,7 +61,8 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
                 .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes() &&
                                  !runtime_named(subject.point.runtime).fixes_sizes_in_file,
                 .is_quantised = subject.quantised.has_value(),
-                .float_precision = subject.point.precision} {
+                .float_precision = subject.point.precision},
+      compile_timeout_(method.compile_timeout) {
   for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
   for (const InputPlan& plan : subject.inputs) {
     InputRequest& input = inputs_.emplace_back(InputRequest{plan});
@@ -82,7 +87,23 @@ bool Loading::vary_inputs(Worker& worker, std::uint64_t variant) const {
   return any;
 }
 
+void Loading::clear_and_make_inputs(Worker& worker) const {
+  worker.unload();
+  worker.make_inputs(inputs_);
+}
+
+std::optional<Duration> Loading::compile(Worker& worker) const {
+  clear_and_make_inputs(worker);
+  return worker.compile(settings_, compile_timeout_);
+}
+
+void Loading::load_profiled(Worker& worker, bool with_graph) const {
+  clear_and_make_inputs(worker);
+  worker.load_profiled(settings_, with_graph);
+}
+
 LoadReport Loading::load(Worker& worker) const {
+  clear_and_make_inputs(worker);
   LoadReport report = worker.load(settings_);
   const EffectiveSettings& actual = report.settings;
   require_in_effect("device", settings_.device, actual.device);

@@ -1,32 +1,51 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/system/files.hpp"
+#include "measure/worker_client.hpp"
 #include "record/job.hpp"
-#include "worker/protocol.hpp"
 
+// The one way in which a model gets into a worker.
 namespace infermeter {
 
-// What a worker is to open for the point.
-RuntimeChoice choice_of(const Point& point, const Method& method);
+struct OpenWorker {
+  std::unique_ptr<WorkerClient> process;
+  RuntimeBuild runtime;
+};
 
-// Brings a subject's inputs and model into a worker whose runtime is open.
+// Starts a worker, on that core if one is given, and opens the point's runtime in it.
+OpenWorker open_worker(const Launcher& launcher, const Point& point, const Method& method,
+                       std::optional<int> core = {});
+
+// Brings a subject's inputs and model into an open worker, in place of any model that it holds.
 class Loading {
  public:
   Loading(const Subject& subject, const Method& method, int threads);
 
   const RequestedSettings& settings() const { return settings_; }
-  void make_inputs(Worker& worker) const { worker.make_inputs(inputs_); }
-  // Other values for the generated inputs of a loaded model. False if it has none.
-  bool vary_inputs(Worker& worker, std::uint64_t variant) const;
+
+  // Returns the time that it took, if the runtime had anything to compile.
+  std::optional<Duration> compile(Worker& worker) const;
+
   // Fails if the runtime reports other settings than were requested.
   LoadReport load(Worker& worker) const;
-  // A model's first inference, whose failure may be the fault of generated inputs.
+  void load_profiled(Worker& worker, bool with_graph) const;
+
+  // Makes the model's first call. If that fails, the error names the generated inputs.
   Block run_first(Worker& worker) const;
 
+  // Gives a loaded model's generated inputs other values. Returns false if it has none.
+  bool vary_inputs(Worker& worker, std::uint64_t variant) const;
+
  private:
+  void clear_and_make_inputs(Worker& worker) const;
+
   RequestedSettings settings_;
+  Duration compile_timeout_;
   std::vector<MemoryFile> input_files_;
   std::vector<InputRequest> inputs_;
 };

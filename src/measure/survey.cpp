@@ -1,6 +1,7 @@
 #include "measure/survey.hpp"
 
 #include "base/json.hpp"
+#include "base/machine/target.hpp"
 #include "measure/loading.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -11,8 +12,9 @@ RuntimeStatus try_install(const Launcher& launcher, const RuntimeDeclaration& ru
                           const std::optional<std::string>& library) {
   RuntimeStatus status{.name = runtime.name, .library = library, .formats = runtime.formats};
   try {
-    const std::unique_ptr<WorkerClient> worker = launcher(Method{}.timeout);
-    status.version = worker->open({runtime.name, library}).version;
+    const auto [worker, build] =
+        open_worker(launcher, {.runtime = runtime.name, .runtime_path = library}, {});
+    status.version = build.version;
     status.devices = worker->devices();
     status.available = true;
   } catch (const Failure& failure) {
@@ -29,8 +31,10 @@ INFERMETER_DEFINE_JSON(RuntimeStatus, name, available, reason, version, library,
 Installation find_installation(const Launcher& launcher, const Point& point, const Method& method) {
   Installation found;
   try {
-    const std::unique_ptr<WorkerClient> worker = launcher(Method{}.timeout);
-    found.runtime = worker->open(choice_of(point, method));
+    // A short --timeout is about the model, unless it also bounds the wait for a server.
+    const auto [worker, build] =
+        open_worker(launcher, point, is_over_rpc(point.target) ? method : Method{});
+    found.runtime = build;
     if (point.device == "cpu") return found;
     found.device = worker->identify({.model_precision = "fp32",
                                      .device = point.device,

@@ -48,24 +48,20 @@ void TimedModel::attempt(Step step) {
 
 void TimedModel::launch(const Launcher& launcher, std::optional<int> core) {
   attempt([&] {
-    worker_ = launcher(method_.timeout);
-    if (core) worker_->pin_to_core(*core);
-    seen_.runtime = worker_->open(choice_of(subject_.point, method_));
+    OpenWorker opened = open_worker(launcher, subject_.point, method_, core);
+    worker_ = std::move(opened.process);
+    seen_.runtime = opened.runtime;
     load();
   });
 }
 
-void TimedModel::take_over(UsedWorker used) {
+void TimedModel::take_over(OpenWorker used) {
   worker_ = std::move(used.process);
   seen_.runtime = used.runtime;
-  attempt([&] {
-    worker_->unload();
-    load();
-  });
+  attempt([&] { load(); });
 }
 
 void TimedModel::load() {
-  loading_.make_inputs(*worker_);
   seen_.launches.push_back({.load = loading_.load(*worker_)});
   warm_up();
 }

@@ -12,12 +12,6 @@
 
 namespace infermeter {
 
-// A worker whose runtime is open, between two models.
-struct UsedWorker {
-  std::unique_ptr<WorkerClient> process;
-  RuntimeBuild runtime;
-};
-
 // One subject while it is measured. The first step that fails records the error and ends the
 // worker, and later steps then do nothing, so the other sides of a comparison go on.
 class TimedModel {
@@ -29,8 +23,8 @@ class TimedModel {
   // Starts a worker, loads the model and warms it up.
   void launch(const Launcher& launcher, std::optional<int> core);
   // The same in another side's worker, which must have taken turns too.
-  void take_over(UsedWorker used);
-  UsedWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
+  void take_over(OpenWorker used);
+  OpenWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
   // For a launch that is to take less time than a usual one.
   void fit_warm_up_to(Duration launch_length);
   // After a pause. It forgets its rounds.

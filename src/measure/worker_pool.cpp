@@ -52,11 +52,11 @@ void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
   core_ = reference_->stay_on_core();
 }
 
-UsedWorker WorkerPool::take(const Point& point) {
+OpenWorker WorkerPool::take(const Point& point) {
   return std::exchange(idle_[kind_of_worker(point)], {});
 }
 
-void WorkerPool::keep(const Point& point, UsedWorker worker) {
+void WorkerPool::keep(const Point& point, OpenWorker worker) {
   if (idle_.size() > most_kept_workers) idle_.clear();
   idle_[kind_of_worker(point)] = std::move(worker);
 }

@@ -20,15 +20,15 @@ class WorkerPool {
   std::optional<int> core() const { return core_; }  // The reference's.
 
   // It has no process if none suits the point.
-  UsedWorker take(const Point& point);
-  void keep(const Point& point, UsedWorker worker);
+  OpenWorker take(const Point& point);
+  void keep(const Point& point, OpenWorker worker);
 
  private:
   std::string kind_of_tour_;
   Subject network_;
   std::optional<TimedModel> reference_;
   std::optional<int> core_;
-  std::map<std::string, UsedWorker> idle_;
+  std::map<std::string, OpenWorker> idle_;
 };
 
 }  // namespace infermeter

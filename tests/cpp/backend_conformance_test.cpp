@@ -109,7 +109,6 @@ class Conformance : public testing::TestWithParam<Seat> {
     worker = launch_worker_process(method.timeout);
     build = worker->open({subject.point.runtime, subject.point.runtime_path});
     if (subject.point.device != "cpu") placement = worker->identify(loading.settings());
-    loading.make_inputs(*worker);
     worker->compile(loading.settings(), method.compile_timeout);
     return loading.load(*worker).settings;
   }

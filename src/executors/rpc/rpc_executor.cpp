@@ -15,7 +15,7 @@ class RpcExecutor final : public Executor {
 
   Platform platform(const std::string& /*sysfs*/,
                     const std::optional<std::string>& /*affinity*/) override {
-    if (!platform_) platform_ = connect()->server_platform();
+    if (!platform_) platform_ = connect().process->server_platform();
     return *platform_;
   }
 
@@ -26,10 +26,10 @@ class RpcExecutor final : public Executor {
   }
 
   std::vector<RuntimeStatus> runtimes() override {
-    const std::vector<std::string> devices = connect()->devices();
+    const auto [worker, build] = connect();
     const RuntimeDeclaration& runtime = runtime_served_at(target_);
-    return {{runtime.name, true, std::nullopt, build_.version, build_.library, runtime.formats,
-             devices}};
+    return {{runtime.name, true, std::nullopt, build.version, build.library, runtime.formats,
+             worker->devices()}};
   }
 
   Installation installation(const Point& point, const Method& method) override {
@@ -47,18 +47,16 @@ class RpcExecutor final : public Executor {
   }
 
  private:
-  std::unique_ptr<WorkerClient> connect() {
-    std::unique_ptr<WorkerClient> worker = launch_worker_process(timeout_);
-    build_ = worker->open(choice_of({.runtime = runtime_served_at(target_).name, .target = target_},
-                                    {.timeout = timeout_}));
-    return worker;
+  OpenWorker connect() const {
+    return open_worker(launch_worker_process,
+                       {.runtime = runtime_served_at(target_).name, .target = target_},
+                       {.timeout = timeout_});
   }
 
   std::string target_;
   Duration timeout_;
   LocalExecutor here_;
   std::optional<Platform> platform_;
-  RuntimeBuild build_;
 };
 
 }  // namespace

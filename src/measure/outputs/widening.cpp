@@ -52,8 +52,7 @@ bool tells_precision(const Subject& subject) {
 }
 
 std::vector<Kernel> kernels_of_one_call(const Loading& loading, Worker& worker) {
-  worker.unload();
-  worker.load_profiled(loading.settings(), false);
+  loading.load_profiled(worker, false);
   worker.start_profile();
   worker.time_block({});
   return worker.take_profile().kernels;

@@ -48,14 +48,10 @@ class PieceTimer {
     attempt(piece, [&](Seen& seen) {
       const Subject& subject = subject_.pieces[piece];
       const Loading loading(subject, record_.method, record_.threads);
-      worker_->unload();
-      loading.make_inputs(*worker_);
       const bool is_new = seen.levels_ms.empty();
-      if (is_new && subject_.quantised && tells_precision(subject)) {
+      if (is_new && subject_.quantised && tells_precision(subject))
         seen.layer.precision = principal_precision(kernels_of_one_call(loading, *worker_));
-        worker_->unload();
-      }
-      if (is_new) worker_->compile(loading.settings(), record_.method.compile_timeout);
+      if (is_new) loading.compile(*worker_);
       loading.load(*worker_);
       seen.first_runs_ms.push_back(to_ms(worker_->time_block({}).wall_time));
       if (is_new) check_piece(subject);
@@ -111,8 +107,7 @@ class PieceTimer {
   };
 
   void launch() {
-    worker_ = testbed_.launcher(record_.method.timeout);
-    worker_->open(choice_of(subject_.point, record_.method));
+    worker_ = open_worker(testbed_.launcher, subject_.point, record_.method).process;
   }
 
   void attempt(std::size_t piece, const std::function<void(Seen&)>& step) {
@@ -146,7 +141,6 @@ class PieceTimer {
   }
 
   void watch(const Loading& loading, Layer& layer) try {
-    worker_->unload();
     loading.load(*worker_);
     layer.usb = watch_usb(*worker_, record_.method.usbmon.value());
   } catch (const WorkerCrashed&) {

@@ -82,7 +82,7 @@ class Visitor {
   Record visit(const Subject& subject) {
     if (subject.reference) await_listener();
     const Observations checked = preflight({{subject}, job_.method}, testbed_)[0];
-    UsedWorker used;
+    OpenWorker used;
     if (!checked.error && tour_.reuse_workers) used = kept_.take(subject.point);
     if (used.process) {
       Record record = visit_in(std::move(used), subject, checked);
@@ -92,7 +92,7 @@ class Visitor {
     return visit_in({}, subject, checked);
   }
 
-  Record visit_in(UsedWorker used, const Subject& subject, const Observations& checked) {
+  Record visit_in(OpenWorker used, const Subject& subject, const Observations& checked) {
     const bool fresh = !used.process;
     if (fresh) await_listener();
     const std::string started_at = utc_now();
@@ -114,7 +114,7 @@ class Visitor {
     for (std::size_t i = 0; i < reference_ms.size(); ++i) {
       seen.rounds[i].reference_ms = reference_ms[i];
     }
-    UsedWorker worker = seen.error ? UsedWorker{} : side.hand_over();
+    OpenWorker worker = seen.error ? OpenWorker{} : side.hand_over();
     if (!seen.error && (job_.method.pace || energy_)) add_later_passes(seen, *worker.process);
     if (tour_.reuse_workers && !seen.error && seen.failed_passes.empty() && !subject.holds_device &&
         seen.launches[0].peak_bytes < most_kept_bytes) {

@@ -35,12 +35,11 @@ void add_more_inputs(OutputsByCall& calls, const Loading& loading, Worker& worke
 // model gives the same values only after the same number of calls.
 OutputsByCall try_out(const Subject& subject, bool on_many_inputs, const Method& method,
                       const Testbed& testbed, Observations& seen) {
-  const std::unique_ptr<WorkerClient> worker = testbed.launcher(method.timeout);
   const Loading loading(subject, method, seen.threads);
-  seen.runtime = worker->open(choice_of(subject.point, method));
+  const auto [worker, runtime] = open_worker(testbed.launcher, subject.point, method);
+  seen.runtime = runtime;
   if (subject.point.device != "cpu") seen.placement = worker->identify(loading.settings());
-  loading.make_inputs(*worker);
-  seen.compile_time = worker->compile(loading.settings(), method.compile_timeout);
+  seen.compile_time = loading.compile(*worker);
   loading.load(*worker);
   loading.run_first(*worker);
   worker->time_block({});

@@ -53,13 +53,12 @@ class WarmModel {
  public:
   WarmModel(const Subject& subject, const Record& record, const Testbed& testbed,
             std::optional<int>& core, std::optional<bool> profiled_with_graph)
-      : worker_(testbed.launcher(record.method.timeout)) {
+      : worker_(open_worker(testbed.launcher, subject.point, record.method, core).process) {
     const Loading loading(subject, record.method, record.threads);
-    if (core) worker_->pin_to_core(*core);
-    worker_->open({subject.point.runtime, subject.point.runtime_path});
-    loading.make_inputs(*worker_);
-    profiled_with_graph ? worker_->load_profiled(loading.settings(), *profiled_with_graph)
-                        : loading.load(*worker_);
+    if (profiled_with_graph)
+      loading.load_profiled(*worker_, *profiled_with_graph);
+    else
+      loading.load(*worker_);
     // Cores differ, so the first worker's is everyone's.
     if (!core && record.threads == 1 && record.device == "cpu") core = worker_->last_core();
     if (core) worker_->pin_to_core(*core);

@@ -62,10 +62,8 @@ UsbTraffic watch_usb(Worker& worker, int bus) {
 }
 
 void add_usb_traffic(Record& record, const Subject& subject, const Testbed& testbed) try {
-  const std::unique_ptr<WorkerClient> worker = testbed.launcher(record.method.timeout);
   const Loading loading(subject, record.method, record.threads);
-  worker->open({subject.point.runtime, subject.point.runtime_path});
-  loading.make_inputs(*worker);
+  const auto worker = open_worker(testbed.launcher, subject.point, record.method).process;
   loading.load(*worker);
   record.usb = watch_usb(*worker, record.method.usbmon.value());
 } catch (const Failure& failure) {

@@ -48,10 +48,8 @@ TensorsByName run_tapped(const Subject& whole, const Method& method, const Slice
   TensorsByName values;
   try {
     run_on_reference(tap, [&](const Subject& plain) {
-      const std::unique_ptr<WorkerClient> worker = launch_worker_process(method.timeout);
       const Loading loading(plain, method, 1);
-      worker->open({plain.point.runtime, plain.point.runtime_path});
-      loading.make_inputs(*worker);
+      const auto worker = open_worker(launch_worker_process, plain.point, method).process;
       loading.load(*worker);
       loading.run_first(*worker);
       for (Tensor& output : worker->outputs()) values[output.spec.name] = std::move(output);
