@@ -24,7 +24,7 @@ Campaign::Campaign(const MeasureOptions& options)
 Campaign::Target& Campaign::target_of(const Point& point) {
   Target& target = targets_[point.target];
   if (target.executor) return target;
-  target.executor = reach_executor(point.target, options_.access);
+  target.executor = open_executor(point.target, options_.access);
   try {
     target.platform = target.executor->platform(options_.sysfs, options_.method.affinity);
   } catch (const BadInput&) {
@@ -128,7 +128,15 @@ std::vector<Record> Campaign::run_job(Job job, Target& target,
     if (isolation) isolation->add_pieces(subject, preparer_.compiling());
     if (!isolation && job.method.layers) in_place.emplace_back(subject, preparer_, target.platform);
   }
-  std::vector<Record> records = target.executor->submit(std::move(job), on_progress).get();
+  std::vector<Record> records(job.subjects.size());
+  try {
+    run_to_end(
+        *target.executor, job,
+        {[&](std::size_t subject, Record record) { records.at(subject) = std::move(record); },
+         on_progress});
+  } catch (const Failure& failure) {
+    records = failed_records(job, target.platform, failure);
+  }
   if (isolation) isolation->finish(records, side_labels(records));
   for (std::size_t i = 0; i < in_place.size(); ++i) in_place[i].finish(records[i]);
   return records;

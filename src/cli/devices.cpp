@@ -80,7 +80,7 @@ Exit devices_command(const Arguments& arguments) {
   if (!line.parse(arguments)) return Exit::done;
   if (target == "local") require_sysfs(sysfs);
 
-  const std::unique_ptr<Executor> executor = reach_executor(target, access);
+  const std::unique_ptr<Executor> executor = open_executor(target, access);
   ask_or_print_error(json, [&] {
     const Platform platform = executor->platform(sysfs);
     const std::vector<RuntimeStatus> runtimes = executor->runtimes();

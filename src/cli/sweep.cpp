@@ -49,27 +49,27 @@ Exit print_dry_run(const SweepOptions& options, PlannedSweep& planned_sweep, con
                          "state", "visits to make"}};
   std::int64_t visits = 0;
   std::int64_t fewest_visits = 0;
-  for (const PlannedPoint& stop : planned_sweep.stops) {
-    const auto stored = store ? store->standing(stop.identity) : std::nullopt;
+  for (const PlannedPoint& planned : planned_sweep.points) {
+    const auto stored = store ? store->standing(planned.identity) : std::nullopt;
     const int owed = pace.visits_owed(stored ? &*stored : nullptr);
     visits += owed;
-    // A point that converges stops early.
+    // A point that converges points early.
     const int made = stored ? static_cast<int>(stored->sweep.value().visits.size()) : 0;
     fewest_visits += pace.allows_revisits()
                          ? std::min(owed, std::max(stats::fewest_rounds_to_converge - made, 1))
                          : owed;
-    const Point& point = stop.point;
-    const Record wanted{.runtime = {point.runtime, stop.runtime_version}, .requested = point};
+    const Point& point = planned.point;
+    const Record wanted{.runtime = {point.runtime, planned.runtime_version}, .requested = point};
     Row others{point.signature().value_or(""), sizes_of(wanted), point.sizes().value_or(""),
                options_of(wanted)};
     std::erase(others, "");
-    rows.push_back({point.model, runtime_of(wanted), point.device, stop.precision,
-                    std::to_string(stop.batch),
+    rows.push_back({point.model, runtime_of(wanted), point.device, planned.precision,
+                    std::to_string(planned.batch),
                     point.threads ? std::to_string(*point.threads) : "all", join(others, " "),
                     state_of(stored, owed), std::to_string(owed)});
     if (!output.json) continue;
     points.push_back({{"requested", point},
-                      {"runtime_version", stop.runtime_version},
+                      {"runtime_version", planned.runtime_version},
                       {"state", state_of(stored, owed)},
                       {"visits_to_make", owed}});
   }
@@ -81,7 +81,7 @@ Exit print_dry_run(const SweepOptions& options, PlannedSweep& planned_sweep, con
   fmt::print(
       "{}\n{} points, and {} excluded. {} visits to make, which take at least {}; slow models, "
       "gates, output checks, --energy and --pace add to that.\n",
-      format_captioned("", rows, "llllrrllr", output.markup()), planned_sweep.stops.size(),
+      format_captioned("", rows, "llllrrllr", output.markup()), planned_sweep.points.size(),
       planned_sweep.excluded, visits, format_time_span(pace.visit_length() * fewest_visits));
   return Exit::done;
 }
@@ -112,7 +112,7 @@ Exit sweep_command(const Arguments& arguments) {
   Preparer preparer({measure.method.compile_timeout});
   PlannedSweep planned_sweep;
   ask_or_print_error(output.json, [&] { planned_sweep = planned_sweep_of(options, preparer); });
-  const Schedule pace(options.pace, planned_sweep.stops.size());
+  const Schedule pace(options.pace, planned_sweep.points.size());
   if (options.dry_run) return print_dry_run(options, planned_sweep, pace);
 
   Store store = Store::open_for_writing(output.store_path());
@@ -131,7 +131,7 @@ Exit sweep_command(const Arguments& arguments) {
   }
 
   const bool with_samples =
-      output.json ? output.samples : planned_sweep.stops.size() <= most_rows_in_grid;
+      output.json ? output.samples : planned_sweep.points.size() <= most_rows_in_grid;
   const std::vector<Record> records =
       sweep.records(with_samples ? Store::Samples::include : Store::Samples::omit);
   if (output.json) {
@@ -146,7 +146,7 @@ Exit sweep_command(const Arguments& arguments) {
       return is_reused(record) && has_error(record);
     };
     fmt::print(stderr, "note: {} of {} points were in the store already{}\n", reused,
-               planned_sweep.stops.size(),
+               planned_sweep.points.size(),
                std::ranges::any_of(records, failed_before)
                    ? "; --retry-failed visits the failed ones again"
                    : "");

@@ -52,30 +52,30 @@ class Planner {
     };
     planned_.excluded = std::erase_if(points, is_excluded);
     const bool at_once = std::ranges::all_of(points, Preparer::is_light);
-    std::vector<PlannedPoint> stops;
-    stops.reserve(points.size());
+    std::vector<PlannedPoint> all;
+    all.reserve(points.size());
     for (Point& point : points) {
       survey(point);
       const std::size_t group = group_of(point);
-      stops.push_back({.point = std::move(point), .group = group});
+      all.push_back({.point = std::move(point), .group = group});
     }
-    examine_all(stops, at_once);
+    examine_all(all, at_once);
     std::set<std::string> known;
-    for (PlannedPoint& stop : stops) {
-      Point in_effect = stop.point;
-      in_effect.batch = stop.batch;
-      in_effect.threads = threads_for(stop.point, planned_.groups[stop.group].platform);
-      in_effect.precision = stop.precision;
-      in_effect.choices["sizes"] = stop.circumstances.sizes.value_or("");
+    for (PlannedPoint& planned : all) {
+      Point in_effect = planned.point;
+      in_effect.batch = planned.batch;
+      in_effect.threads = threads_for(planned.point, planned_.groups[planned.group].platform);
+      in_effect.precision = planned.precision;
+      in_effect.choices["sizes"] = planned.circumstances.sizes.value_or("");
       if (is_excluded(in_effect)) {
         ++planned_.excluded;
-      } else if (!known.insert(key_in(nullptr, stop.identity, stop.circumstances)).second) {
+      } else if (!known.insert(key_in(nullptr, planned.identity, planned.circumstances)).second) {
         ++planned_.repeated;
       } else {
-        planned_.stops.push_back(std::move(stop));
+        planned_.points.push_back(std::move(planned));
       }
     }
-    if (planned_.stops.empty()) throw BadInput("the exclusions leave nothing to measure");
+    if (planned_.points.empty()) throw BadInput("the exclusions leave nothing to measure");
     return std::move(planned_);
   }
 
@@ -109,7 +109,7 @@ class Planner {
 
   const Installation& survey(const Point& point) {
     std::shared_ptr<Executor>& executor = contacts_.executors[point.target];
-    if (!executor) executor = reach_executor(point.target, access_);
+    if (!executor) executor = open_executor(point.target, access_);
     const std::string key = device_and_install(point);
     if (!contacts_.installations.contains(key))
       contacts_.installations.emplace(key, executor->installation(point, method_));
@@ -117,38 +117,40 @@ class Planner {
   }
 
   // A file's analysis is rehearsed in a copy of this process, which is slow to make for each point.
-  void examine_all(std::vector<PlannedPoint>& stops, bool at_once) const {
-    if (at_once) return for_each_index(stops.size(), true, [&](auto i) { examine(stops[i]); });
+  void examine_all(std::vector<PlannedPoint>& points, bool at_once) const {
+    if (at_once) return for_each_index(points.size(), true, [&](auto i) { examine(points[i]); });
     std::set<std::string> opened;
     std::vector<PlannedPoint*> of_open_files;
-    for (PlannedPoint& stop : stops) {
-      if (networks::expand_name(stop.point.model).empty() &&
-          !opened.insert(stop.point.model).second)
-        of_open_files.push_back(&stop);
+    for (PlannedPoint& planned : points) {
+      if (networks::expand_name(planned.point.model).empty() &&
+          !opened.insert(planned.point.model).second)
+        of_open_files.push_back(&planned);
       else
-        examine(stop);
+        examine(planned);
     }
     if (of_open_files.empty()) return;
     probe_as_a_whole([&] {
-      for (PlannedPoint* stop : of_open_files) examine(*stop);
+      for (PlannedPoint* planned : of_open_files) examine(*planned);
     });
   }
 
-  void examine(PlannedPoint& stop) const {
-    const Platform& platform = planned_.groups[stop.group].platform;
-    const Installation& installation = contacts_.installations.at(device_and_install(stop.point));
-    const Subject subject = preparer_.check(stop.point, platform);
-    stop.identity = identity_of(subject, method_, platform, installation);
-    stop.precision = subject.precision();
-    stop.batch = subject.batch;
-    stop.circumstances = circumstances_of(subject, method_, platform);
-    stop.model = subject.model;
-    stop.guesses = subject.guesses;
-    if (installation.runtime) stop.runtime_version = installation.runtime->version;
-    stop.bytes = std::max(subject.model.size_bytes,
-                          saturating_product(subject.model.parameters.value_or(0), sizeof(float)));
+  void examine(PlannedPoint& planned) const {
+    const Platform& platform = planned_.groups[planned.group].platform;
+    const Installation& installation =
+        contacts_.installations.at(device_and_install(planned.point));
+    const Subject subject = preparer_.check(planned.point, platform);
+    planned.identity = identity_of(subject, method_, platform, installation);
+    planned.precision = subject.precision();
+    planned.batch = subject.batch;
+    planned.circumstances = circumstances_of(subject, method_, platform);
+    planned.model = subject.model;
+    planned.guesses = subject.guesses;
+    if (installation.runtime) planned.runtime_version = installation.runtime->version;
+    planned.bytes =
+        std::max(subject.model.size_bytes,
+                 saturating_product(subject.model.parameters.value_or(0), sizeof(float)));
     for (const InputPlan& input : subject.inputs)
-      stop.bytes += std::ssize(input.tensor.bytes.view());
+      planned.bytes += std::ssize(input.tensor.bytes.view());
   }
 
   const Method& method_;
@@ -166,11 +168,11 @@ class Planner {
 void PlannedSweep::find_in(const Store* store, std::vector<std::string> tags) {
   std::ranges::sort(tags);
   bool has_bare_points = false;
-  for (PlannedPoint& stop : stops) {
-    stop.circumstances.tags = tags;
-    const std::string key = key_in(store, stop.identity, stop.circumstances);
-    has_bare_points |= key == stop.identity;
-    stop.identity = key;
+  for (PlannedPoint& planned : points) {
+    planned.circumstances.tags = tags;
+    const std::string key = key_in(store, planned.identity, planned.circumstances);
+    has_bare_points |= key == planned.identity;
+    planned.identity = key;
   }
   // Points stored under their bare identities are on the untagged scale, so the rest must be too.
   if (tags.empty() || has_bare_points) return;

@@ -37,7 +37,7 @@ struct PlannedPoint {
 // A sweep's distinct points, in the order of its plan.
 struct PlannedSweep {
   std::vector<DeviceGroup> groups;
-  std::vector<PlannedPoint> stops;
+  std::vector<PlannedPoint> points;
   std::size_t excluded = 0;
   std::size_t repeated = 0;
 

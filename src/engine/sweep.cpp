@@ -1,82 +1,100 @@
 #include "engine/sweep.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "passes/pooling.hpp"
 #include "passes/profile/host/in_place.hpp"
+#include "passes/summary.hpp"
+#include "stats/stopping.hpp"
 
 namespace infermeter {
 namespace {
 
-// A tour's models are all prepared before it starts, and its workers end with it.
-constexpr std::size_t most_stops_per_tour = 40;
-constexpr std::int64_t most_bytes_per_tour = 100'000'000;
+// A job's models are all prepared before it starts, and its workers end with it.
+constexpr std::size_t most_points_per_job = 40;
+constexpr std::int64_t most_bytes_per_job = 100'000'000;
+
+// These limit what waits in a queue, and so what its devices go on with while the client is away.
+constexpr std::size_t most_queued_jobs = 2000;
+constexpr std::int64_t most_queued_bytes = 2'000'000'000;
+constexpr Duration between_collections = std::chrono::milliseconds(100);
 
 constexpr double smallest_disturbance = 0.02;
 constexpr double revisited_share = 0.2;
 
+std::string stage_of(const std::optional<Record>& stored) {
+  return stored ? fmt::format("{} {} {}", stored->sweep.value().visits.size(), stored->started_at,
+                              stored->elapsed_s)
+                : "new";
+}
+
 }  // namespace
 
-Sweep::Sweep(const PlannedSweep& planned_sweep, const Schedule& pace, SweepSettings settings,
+Sweep::Sweep(const PlannedSweep& planned, const Schedule& schedule, SweepSettings settings,
              Preparer& preparer, Store& store)
-    : planned_(planned_sweep),
-      pace_(pace),
+    : planned_(planned),
+      schedule_(schedule),
       settings_(std::move(settings)),
       preparer_(preparer),
       store_(store),
       order_(settings_.order_seed),
-      standings_(planned_sweep.stops.size()) {
-  settings_.method.budget = pace.budget();
+      standings_(planned.points.size()) {
+  settings_.method.budget = schedule.budget();
 }
 
 void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
   on_progress_ = on_progress;
-  for (std::size_t stop = 0; stop < standings_.size(); ++stop) adopt(stop);
+  for (std::size_t point = 0; point < standings_.size(); ++point) adopt(point);
   while (progress_.visits_left > 0) {
     on_progress_(progress_);
-    std::vector<std::size_t> pass;
-    for (std::size_t stop = 0; stop < standings_.size(); ++stop) {
-      if (standings_[stop].owed > 0) pass.push_back(stop);
+    std::vector<std::size_t> owed;
+    for (std::size_t point = 0; point < standings_.size(); ++point) {
+      if (standings_[point].owed > 0) owed.push_back(point);
     }
-    std::shuffle(pass.begin(), pass.end(), order_);
-    const auto queued = std::stable_partition(pass.begin(), pass.end(), [&](std::size_t stop) {
-      return planned_.groups[planned_.stops[stop].group].executor->queue() == nullptr;
-    });
-    spread({queued, pass.end()});
-    pass.erase(queued, pass.end());
-    while (!pass.empty()) visit_all(take_next_tour(pass));
+    std::shuffle(owed.begin(), owed.end(), order_);
+    visit_each(std::move(owed));
   }
 }
 
-void Sweep::review(std::size_t stop, const Record* stored) {
-  Standing& standing = standings_[stop];
-  const bool ok = stored != nullptr && stored->status == Status::ok;
-  const int owed = standing.visited && !ok ? 0 : pace_.visits_owed(stored, standing.visited);
+Executor& Sweep::executor_of(std::size_t point) const {
+  return *planned_.groups[planned_.points[point].group].executor;
+}
+
+void Sweep::review(std::size_t point, const std::optional<Record>& stored) {
+  Standing& standing = standings_[point];
+  const bool ok = stored && stored->status == Status::ok;
+  const int owed = standing.visited && !ok
+                       ? 0
+                       : schedule_.visits_owed(stored ? &*stored : nullptr, standing.visited);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
   standing.checked = ok;
   standing.lacks_layers = !ok || stored->failed_passes.contains("layers");
+  standing.stage = stage_of(stored);
 }
 
 // A stored point may have been asked for in other words, or from a file that has moved since, or
 // been read less well. What this sweep knows of it holds now, and so does its number of
 // repetitions.
-void Sweep::adopt(std::size_t stop) {
-  const PlannedPoint& planned = planned_.stops[stop];
+void Sweep::adopt(std::size_t point) {
+  const PlannedPoint& planned = planned_.points[point];
   std::optional<Record> stored = store_.standing(planned.identity);
-  const auto words_of = [](const Point& point) {
-    return std::tie(point.model, point.shapes, point.dims, point.inputs);
+  const auto words_of = [](const Point& asked) {
+    return std::tie(asked.model, asked.shapes, asked.dims, asked.inputs);
   };
   const auto planned_for = [&](const Record& record) {
     const int before = record.sweep.value().planned_visits;
-    return pace_.allows_revisits() ? before
-                                   : std::min(before, pace_.planned_visits(record, before));
+    return schedule_.allows_revisits() ? before
+                                       : std::min(before, schedule_.planned_visits(record, before));
   };
-  const auto facts_of = [](const auto& point) {
-    return std::tie(point.model.path, point.model.parameters, point.model.macs, point.batch,
-                    point.guesses);
+  const auto facts_of = [](const auto& of) {
+    return std::tie(of.model.path, of.model.parameters, of.model.macs, of.batch, of.guesses);
   };
   if (stored && (facts_of(*stored) != facts_of(planned) ||
                  words_of(stored->requested) != words_of(planned.point) ||
@@ -94,39 +112,57 @@ void Sweep::adopt(std::size_t stop) {
       return std::move(*record);
     });
   }
-  review(stop, stored ? &*stored : nullptr);
+  review(point, stored);
 }
 
-void Sweep::refresh(std::size_t stop) {
-  const auto stored = store_.standing(planned_.stops[stop].identity);
-  review(stop, stored ? &*stored : nullptr);
-}
-
-// The last stop of the pass, and some before it that share its group.
-std::vector<std::size_t> Sweep::take_next_tour(std::vector<std::size_t>& pass) {
-  const std::size_t group = planned_.stops[pass.back()].group;
-  std::vector<std::size_t> tour;
-  std::int64_t bytes = 0;
-  for (auto at = std::ssize(pass) - 1; at >= 0; --at) {
-    const std::size_t stop = pass[at];
-    if (planned_.stops[stop].group != group) continue;
-    pass.erase(pass.begin() + at);
-    // Another process may have visited it.
-    refresh(stop);
-    if (standings_[stop].owed == 0) continue;
-    tour.push_back(stop);
-    bytes += planned_.stops[stop].bytes;
-    if (tour.size() == most_stops_per_tour || bytes > most_bytes_per_tour) break;
+// The points are taken from the back. Those that a queue takes go first, so that its devices work
+// meanwhile.
+void Sweep::visit_each(std::vector<std::size_t> points) {
+  std::ranges::stable_partition(points,
+                                [&](auto point) { return !executor_of(point).has_queue(); });
+  const auto has_room = [&] {
+    std::int64_t bytes = 0;
+    for (const auto& [ticket, of_job] : queued_bytes_) bytes += of_job;
+    return queued_bytes_.size() < most_queued_jobs && bytes < most_queued_bytes;
+  };
+  while (!points.empty() || !queued_bytes_.empty()) {
+    const Duration end = system_clock().now() + between_collections;
+    while (!points.empty() && has_room() && system_clock().now() < end) {
+      const std::vector<std::size_t> job = take_next_job(points);
+      if (!job.empty()) executor_of(job[0]).has_queue() ? enqueue(job[0]) : visit_now(job);
+    }
+    if (queued_bytes_.empty()) continue;
+    system_clock().sleep_until(end);
+    for (const DeviceGroup& group : planned_.groups) group.executor->collect();
   }
-  return tour;
+}
+
+// Takes the last point, and unless it is for a queue, some before it of the same device group.
+std::vector<std::size_t> Sweep::take_next_job(std::vector<std::size_t>& points) {
+  const std::size_t group = planned_.points[points.back()].group;
+  const std::size_t most = executor_of(points.back()).has_queue() ? 1 : most_points_per_job;
+  std::vector<std::size_t> job;
+  std::int64_t bytes = 0;
+  for (auto at = std::ssize(points) - 1;
+       at >= 0 && job.size() < most && bytes <= most_bytes_per_job; --at) {
+    const std::size_t point = points[at];
+    if (planned_.points[point].group != group) continue;
+    points.erase(points.begin() + at);
+    // Another process may have visited the point.
+    review(point, store_.standing(planned_.points[point].identity));
+    if (standings_[point].owed == 0) continue;
+    job.push_back(point);
+    bytes += planned_.points[point].bytes;
+  }
+  return job;
 }
 
 // What goes wrong is the subject's `error`.
-Subject Sweep::prepare(std::size_t stop) const {
-  const PlannedPoint& planned = planned_.stops[stop];
+Subject Sweep::prepare(std::size_t point) const {
+  const PlannedPoint& planned = planned_.points[point];
   try {
     Subject subject = preparer_.prepare(planned.point, planned_.groups[planned.group].platform);
-    if (standings_[stop].checked) subject.reference.reset();
+    if (standings_[point].checked) subject.reference.reset();
     return subject;
   } catch (const std::exception& error) {
     return {.point = planned.point,
@@ -137,92 +173,130 @@ Subject Sweep::prepare(std::size_t stop) const {
   }
 }
 
-Job Sweep::job_for(std::size_t group) {
-  Job job{{},
-          settings_.method,
-          settings_.sysfs,
-          VisitPlan{.visit_length = pace_.visit_length(),
-                    .samples_per_visit = pace_.samples_per_visit(),
-                    .reuse_workers = pace_.reuses_workers(),
+Job Sweep::job_for(const std::vector<std::size_t>& points) {
+  Job job{std::vector<Subject>(points.size()), settings_.method, settings_.sysfs,
+          VisitPlan{.visit_length = schedule_.visit_length(),
+                    .samples_per_visit = schedule_.samples_per_visit(),
+                    .reuse_workers = schedule_.reuses_workers(),
                     .keeps_workers = settings_.keeps_workers}};
-  const DeviceGroup& planned = planned_.groups[group];
-  if (!planned.reference) return job;
-  if (!references_.contains(group))
-    references_[group] = planned.prepared_reference
-                             ? *planned.prepared_reference
-                             : preparer_.prepare(*planned.reference, planned.platform);
-  job.visits->reference = references_[group];
+  const auto is_light = [&](std::size_t point) {
+    return Preparer::is_light(planned_.points[point].point);
+  };
+  for_each_index(points.size(), std::ranges::all_of(points, is_light),
+                 [&](std::size_t i) { job.subjects[i] = prepare(points[i]); });
+  const std::size_t position = planned_.points[points[0]].group;
+  const DeviceGroup& group = planned_.groups[position];
+  if (!group.reference) return job;
+  if (!reference_networks_.contains(position)) {
+    reference_networks_[position] = group.prepared_reference
+                                        ? *group.prepared_reference
+                                        : preparer_.prepare(*group.reference, group.platform);
+  }
+  job.visits->reference = reference_networks_[position];
   return job;
 }
 
-void Sweep::visit_all(const std::vector<std::size_t>& stops) {
-  if (stops.empty()) return;
-  const DeviceGroup& group = planned_.groups[planned_.stops[stops.front()].group];
-  Job job = job_for(planned_.stops[stops.front()].group);
-  job.subjects.resize(stops.size());
-  const auto is_light = [&](std::size_t stop) {
-    return Preparer::is_light(planned_.stops[stop].point);
-  };
-  for_each_index(stops.size(), std::ranges::all_of(stops, is_light),
-                 [&](std::size_t i) { job.subjects[i] = prepare(stops[i]); });
-  // A point's first visit that can has the pass for its layers.
+// Makes one visit to each point, and stores it as it ends.
+void Sweep::visit_now(const std::vector<std::size_t>& points) {
+  Job job = job_for(points);
+  const Platform& platform = planned_.groups[planned_.points[points[0]].group].platform;
   std::map<std::size_t, InPlace> layers;
-  for (std::size_t i = 0; i < stops.size() && settings_.method.layers; ++i) {
-    if (standings_[stops[i]].lacks_layers && !job.subjects[i].error)
-      layers.try_emplace(i, job.subjects[i], preparer_, group.platform);
+  for (std::size_t i = 0; i < points.size() && settings_.method.layers; ++i) {
+    if (standings_[points[i]].lacks_layers && !job.subjects[i].error)
+      layers.try_emplace(i, job.subjects[i], preparer_, platform);
   }
-  const auto on_visit = [&](std::size_t subject, Record visit) {
-    // Saving it would file another model's figures under this one's identity.
-    preparer_.require_unchanged(planned_.stops[stops.at(subject)].point);
-    if (layers.contains(subject)) layers.at(subject).finish(visit);
-    commit(stops.at(subject), std::move(visit));
-  };
-  group.executor->submit_visits(std::move(job), on_visit).get();
+  run_to_end(executor_of(points[0]), job, {[&](std::size_t subject, Record visit) {
+               if (layers.contains(subject)) layers.at(subject).finish(visit);
+               store_visits(points.at(subject), {std::move(visit)});
+             }});
 }
 
-Record Sweep::with_stored(std::size_t stop, std::optional<Record> earlier, Record visit) const {
-  const PlannedPoint& planned = planned_.stops[stop];
-  const DeviceGroup& group = planned_.groups[planned.group];
-  const int planned_before = earlier ? earlier->sweep.value().planned_visits : 0;
-  const std::string scale = earlier ? earlier->sweep->reference_identity : "";
-  const bool revisited = earlier && earlier->sweep->revisited;
-  Record record = with_visit(std::move(earlier), std::move(visit));
+// A queued job has all the visits that its point lacks, so that one device makes them, and they are
+// stored together or not at all. The same command on the same store makes the same tickets.
+void Sweep::enqueue(std::size_t point) {
+  const PlannedPoint& planned = planned_.points[point];
+  const Platform& platform = planned_.groups[planned.group].platform;
+  const Standing& standing = standings_[point];
+  const std::string ticket = digest_of({json_to_bytes(
+      Json::array({read_text("/proc/sys/kernel/hostname"),
+                   weakly_canonical(absolute(store_.path())), planned.identity, standing.stage,
+                   standing.owed, settings_.method, schedule_.allows_revisits()}))});
+  const auto make = [&] {
+    Job job = job_for({point});
+    job.visits->reuse_workers = false;
+    job.visits->keeps_workers = true;
+    job.visits->most_visits = standing.owed;
+    job.visits->fewest_visits =
+        schedule_.allows_revisits() ? std::min(standing.owed, stats::fewest_rounds) : standing.owed;
+    if (settings_.method.layers && standing.lacks_layers)
+      InPlace(job.subjects[0], preparer_, platform);
+    return job;
+  };
+  const auto visits = std::make_shared<std::vector<Record>>();
+  const auto on_record = [=, this, &platform](std::size_t /*subject*/, Record visit) {
+    if (visit.kernel_shares) {
+      Subject subject = prepare(point);
+      InPlace(subject, preparer_, platform).finish(visit);
+    }
+    visits->push_back(std::move(visit));
+  };
+  const auto on_end = [=, this, &planned, &platform, stage = standing.stage](const Ending& ending) {
+    queued_bytes_.erase(ticket);
+    if (ending.error) {
+      visits->push_back(failed_record(preparer_.check(planned.point, platform), settings_.method,
+                                      platform, one_line(*ending.error)));
+      visits->back().sweep.emplace();
+    }
+    // The visits of a job that has vanished are still owed, and so are submitted again.
+    if (!visits->empty()) store_visits(point, std::move(*visits), stage);
+  };
+  queued_bytes_[ticket] = executor_of(point).submit(ticket, make, {{on_record}, on_end});
+}
+
+void Sweep::store_visits(std::size_t point, std::vector<Record> visits,
+                         const std::optional<std::string>& only_at_stage) {
+  const PlannedPoint& planned = planned_.points[point];
+  // A changed file would put another model's figures under this one's identity.
+  preparer_.require_unchanged(planned.point);
+  const Record saved = store_.update_point(planned.identity, [&](std::optional<Record> record) {
+    // Another process may have stored these visits, or others in their stead.
+    if (only_at_stage && stage_of(record) != only_at_stage) return std::move(record.value());
+    const SweepState before = record ? record->sweep.value() : SweepState{};
+    for (Record& visit : visits) record = with_visit(std::move(record), std::move(visit));
+    place(*record, point, before);
+    SweepState& sweep = *record->sweep;
+    const auto made = static_cast<int>(sweep.visits.size());
+    if (only_at_stage) {
+      if (schedule_.allows_revisits() && record->status == Status::ok) sweep.planned_visits = made;
+    } else if (!sweep.revisited && sweep.planned_visits == made && deserves_revisit(*record)) {
+      sweep.revisited = true;
+      ++sweep.planned_visits;
+    }
+    return std::move(*record);
+  });
+  standings_[point].visited = true;
+  review(point, saved);
+  progress_.visits_made += std::ssize(visits);
+  on_progress_(progress_);
+}
+
+// Gives a record its place in the sweep: its key, tags, scale and number of visits.
+void Sweep::place(Record& record, std::size_t point, const SweepState& before) const {
+  const DeviceGroup& group = planned_.groups[planned_.points[point].group];
   record.tags = settings_.tags;
   SweepState& sweep = record.sweep.value();
-  sweep.point = planned.identity;
+  sweep.point = planned_.points[point].identity;
   // A point's reference times are all on the scale that its first visit had.
-  sweep.reference_identity = scale.empty() ? group.reference_identity : scale;
+  sweep.reference_identity =
+      before.reference_identity.empty() ? group.reference_identity : before.reference_identity;
   if (group.reference) sweep.reference = group.reference->model + " on " + group.reference->runtime;
-  sweep.planned_visits = pace_.planned_visits(record, planned_before);
-  sweep.revisited = revisited;
-  return record;
-}
-
-void Sweep::commit(std::size_t stop, Record visit) {
-  const Record saved =
-      store_.update_point(planned_.stops[stop].identity, [&](std::optional<Record> earlier) {
-        Record record = with_stored(stop, std::move(earlier), std::move(visit));
-        SweepState& sweep = record.sweep.value();
-        if (!sweep.revisited && sweep.planned_visits == std::ssize(sweep.visits) &&
-            deserves_revisit(record)) {
-          sweep.revisited = true;
-          ++sweep.planned_visits;
-        }
-        return record;
-      });
-  note_visits(stop, saved, 1);
-}
-
-void Sweep::note_visits(std::size_t stop, const Record& saved, std::size_t visits) {
-  standings_[stop].visited = true;
-  review(stop, &saved);
-  progress_.visits_made += static_cast<std::int64_t>(visits);
-  on_progress_(progress_);
+  sweep.planned_visits = schedule_.planned_visits(record, before.planned_visits);
+  sweep.revisited = before.revisited;
 }
 
 // The bar rises with the disturbances seen so far, which bounds the cost on a restless machine.
 bool Sweep::deserves_revisit(const Record& record) {
-  if (!pace_.allows_revisits() || record.status != Status::ok || record.converged) return false;
+  if (!schedule_.allows_revisits() || record.status != Status::ok || record.converged) return false;
   const double disturbance = disturbance_of(record);
   const auto place =
       disturbances_.insert(std::ranges::lower_bound(disturbances_, disturbance), disturbance);
@@ -234,10 +308,10 @@ bool Sweep::deserves_revisit(const Record& record) {
 std::vector<Record> Sweep::records(Store::Samples samples) const {
   std::vector<Record> records;
   records.reserve(standings_.size());
-  for (std::size_t stop = 0; stop < standings_.size(); ++stop) {
-    std::optional<Record> record = store_.point(planned_.stops[stop].identity, samples);
+  for (std::size_t point = 0; point < standings_.size(); ++point) {
+    std::optional<Record> record = store_.point(planned_.points[point].identity, samples);
     if (!record) continue;
-    record->reused = !standings_[stop].visited;
+    record->reused = !standings_[point].visited;
     records.push_back(std::move(*record));
   }
   return records;

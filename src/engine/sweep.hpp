@@ -24,17 +24,17 @@ struct SweepProgress {
   std::int64_t visits_left = 0;
 };
 
-// Makes the visits that an planned_sweep's points lack, in shuffled passes, and commits each as it
-// ends.
+// Makes the visits that a planned sweep's points lack, in shuffled order, and stores each as it
+// ends. A point is known by its position in the planned sweep.
 class Sweep {
  public:
-  Sweep(const PlannedSweep& planned_sweep, const Schedule& pace, SweepSettings settings,
+  Sweep(const PlannedSweep& planned, const Schedule& schedule, SweepSettings settings,
         Preparer& preparer, Store& store);
 
   // `on_progress` may be called from another thread. Throws Failure if a visit cannot be saved.
   void run(const std::function<void(const SweepProgress&)>& on_progress);
 
-  // Those of the points that are stored, in the planned_sweep's order.
+  // The records of the points that are stored, in the planned order.
   std::vector<Record> records(Store::Samples samples) const;
 
  private:
@@ -42,37 +42,34 @@ class Sweep {
     int owed = 0;
     bool checked = false;
     bool lacks_layers = true;
-    bool visited = false;  // By this sweep.
+    bool visited = false;  // This sweep has visited the point.
+    std::string stage;     // This changes whenever a visit to the point is stored.
   };
 
-  void review(std::size_t stop, const Record* stored);
-  void adopt(std::size_t stop);
-  void refresh(std::size_t stop);
-  std::vector<std::size_t> take_next_tour(std::vector<std::size_t>& pass);
-  Subject prepare(std::size_t stop) const;
-  Job job_for(std::size_t group);
-  void visit_all(const std::vector<std::size_t>& stops);
-  Record with_stored(std::size_t stop, std::optional<Record> earlier, Record visit) const;
-  void commit(std::size_t stop, Record visit);
-  void note_visits(std::size_t stop, const Record& saved, std::size_t visits);
+  Executor& executor_of(std::size_t point) const;
+  void review(std::size_t point, const std::optional<Record>& stored);
+  void adopt(std::size_t point);
+  void visit_each(std::vector<std::size_t> points);
+  std::vector<std::size_t> take_next_job(std::vector<std::size_t>& points);
+  Subject prepare(std::size_t point) const;
+  Job job_for(const std::vector<std::size_t>& points);
+  void visit_now(const std::vector<std::size_t>& points);
+  void enqueue(std::size_t point);
+  void store_visits(std::size_t point, std::vector<Record> visits,
+                    const std::optional<std::string>& only_at_stage = {});
+  void place(Record& record, std::size_t point, const SweepState& before) const;
   bool deserves_revisit(const Record& record);
 
-  // For fleets, in sweep_spread.cpp.
-  struct Posted;
-  void spread(std::vector<std::size_t> stops);
-  std::string ticket_for(const Posted& job) const;
-  Job all_visits_to(std::size_t stop);
-  void commit_arrival(const Posted& job, JobQueue::Arrival arrival);
-
   const PlannedSweep& planned_;
-  const Schedule& pace_;
+  const Schedule& schedule_;
   SweepSettings settings_;
   Preparer& preparer_;
   Store& store_;
   Random order_;
   std::vector<Standing> standings_;
-  std::map<std::size_t, Subject> references_;  // By group.
-  std::vector<double> disturbances_;           // Sorted.
+  std::map<std::size_t, Subject> reference_networks_;  // The key is a device group.
+  std::map<std::string, std::int64_t> queued_bytes_;   // The key is the ticket of a queued job.
+  std::vector<double> disturbances_;                   // These are sorted.
   SweepProgress progress_;
   std::function<void(const SweepProgress&)> on_progress_;
 };

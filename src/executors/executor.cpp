@@ -1,5 +1,8 @@
 #include "executors/executor.hpp"
 
+#include <random>
+#include <thread>
+
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
 #include "executors/fleet/fleet_executor.hpp"
@@ -9,11 +12,25 @@
 
 namespace infermeter {
 
-std::unique_ptr<Executor> open_executor(const std::string& target) {
-  return reach_executor(target, {});
+void run_to_end(Executor& executor, const Job& job, const JobListener& listener) {
+  std::random_device random;
+  const std::string ticket = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+  if (executor.has_queue()) listener.on_progress({.pass = "on the fleet"});
+  std::optional<Ending> ending;
+  while (!ending || ending->has_vanished) {
+    ending.reset();
+    executor.submit(ticket, [&] { return job; },
+                    {listener, [&](const Ending& end) { ending = end; }});
+    while (!ending) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      executor.collect();
+    }
+    if (ending->was_withdrawn) throw Failure("the job was taken out of the fleet's queue");
+  }
+  if (ending->error) throw Failure("{}", *ending->error);
 }
 
-std::unique_ptr<Executor> reach_executor(const std::string& target, const Access& access) {
+std::unique_ptr<Executor> open_executor(const std::string& target, const Access& access) {
   const Target parsed = parse_target(target);
   const std::string_view scheme = transport_of(target).scheme;
   if (scheme == "ssh") return open_ssh_executor(parsed, access);

@@ -1,46 +1,37 @@
 #pragma once
 
-#include <future>
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/machine/platform.hpp"
 #include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
-#include "passes/latency/launches.hpp"
-#include "passes/latency/visits.hpp"
-#include "record/job.hpp"
-#include "record/record.hpp"
+#include "passes/run_job.hpp"
 
 namespace infermeter {
 
-// Jobs that wait for any of several devices, and whose outcomes wait for their sender. A job is
-// known by its ticket, so a sender that comes back finds it again. Every method throws Failure.
-class JobQueue {
- public:
-  virtual ~JobQueue() = default;
-
-  // `make` is not called if the ticket is there already. Gives the bytes that it sent.
-  virtual std::int64_t post(const std::string& ticket, const std::function<Job()>& make) = 0;
-
-  struct Arrival {
-    std::string ticket;
-    std::vector<std::pair<std::size_t, Record>> records;  // With their subjects' positions.
-    std::optional<std::string> error;                     // The job ended early, by its own fault.
-    bool was_withdrawn = false;  // It has vanished by someone's choice, and not by a fault.
-  };
-  // Gives `take` the posted jobs that have ended, and then forgets them. One that has vanished has
-  // neither records nor an error. It does not wait.
-  virtual void collect(const std::function<void(Arrival)>& take) = 0;
+// How a job ended. Only a queue gives any of these reasons; other executors throw.
+struct Ending {
+  std::optional<std::string> error;  // The job ended early, by its own fault.
+  bool has_vanished = false;         // The job never ran, and may be submitted again.
+  bool was_withdrawn = false;        // It vanished by someone's choice, and not by a fault.
 };
 
-// A place where jobs run.
+// Takes the results of one job.
+struct Collector : JobListener {
+  std::function<void(const Ending&)> on_end = [](const Ending& /*unheard*/) {};
+};
+
+// A place where jobs run. Every method throws Failure.
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  // As a job with this value of --affinity would find it. Throws BadInput.
+  // The machine, as a job with this value of --affinity would find it. Throws BadInput.
   virtual Platform platform(const std::string& sysfs,
                             const std::optional<std::string>& affinity = {}) = 0;
   virtual std::vector<SensorStatus> sensors(const std::string& sysfs,
@@ -48,27 +39,34 @@ class Executor {
   virtual std::vector<RuntimeStatus> runtimes() = 0;
   virtual Installation installation(const Point& point, const Method& method) = 0;
 
-  // Returns at once. A device runs one job at a time, and jobs may finish in any order.
-  // `on_progress` is called from another thread. The executor must outlive the future.
-  virtual std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) = 0;
-  // The same for a job that has a `tour`, whose records come one by one.
-  virtual std::future<void> submit_visits(Job job, VisitListener on_visit) = 0;
+  // Whether jobs wait for any of several devices, and their results wait for the sender.
+  virtual bool has_queue() const { return false; }
 
-  // Null unless the target is a fleet.
-  virtual JobQueue* queue() { return nullptr; }
+  // Submits the job that `make` gives, and returns the number of bytes that now wait in a queue.
+  // Without a queue, the job has ended when this returns. A queue knows a job by its ticket, and
+  // does not call `make` for one that it has, so a sender that comes back finds its jobs again.
+  virtual std::int64_t submit(const std::string& ticket, const std::function<Job()>& make,
+                              const Collector& collector) = 0;
+
+  // Gives the queued jobs that have ended to their collectors. It does not wait.
+  virtual void collect() {}
 };
+
+// Submits a job under a new ticket, and waits for its end.
+void run_to_end(Executor& executor, const Job& job, const JobListener& listener);
 
 // How other machines are reached.
 struct Access {
   std::optional<std::string> ssh_config;
-  std::optional<std::int64_t> cache_bytes;  // On a board or an agent.
-  Duration timeout = Method{}.timeout;      // With a machine that says nothing.
+  std::optional<std::int64_t> cache_bytes;  // This limits the models that a board or agent keeps.
+  Duration timeout = Method{}.timeout;      // A machine that says nothing is lost after this.
   bool known_hosts_only = false;  // SSH refuses a new host, whatever its configuration says.
+
+  bool operator==(const Access&) const = default;
 };
 
-// `target` is a value of --on. It is not contacted until it is needed. Both throw BadInput.
-std::unique_ptr<Executor> open_executor(const std::string& target);
-std::unique_ptr<Executor> reach_executor(const std::string& target, const Access& access);
+// `target` is a value of --on, which is not contacted until it is needed. Throws BadInput.
+std::unique_ptr<Executor> open_executor(const std::string& target, const Access& access = {});
 
 // Throws BadInput if the target cannot measure in this way.
 void require_possible(const std::string& target, const Method& method);

@@ -37,10 +37,8 @@ void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
   const std::string kind = kind_of_tour(job, testbed);
   if (kind == kind_of_tour_ && reference_) reference_->warm_up_again();
   if (kind == kind_of_tour_ && !(reference_ && reference_->failed())) return;
+  clear();
   kind_of_tour_ = kind;
-  idle_.clear();
-  reference_.reset();
-  core_.reset();
   if (!job.visits->reference) return;
   network_ = *job.visits->reference;
   const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
@@ -50,6 +48,13 @@ void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
                      testbed.clock);
   reference_->launch(testbed.launcher, std::nullopt);
   core_ = reference_->stay_on_core();
+}
+
+void WorkerPool::clear() {
+  kind_of_tour_.clear();
+  idle_.clear();
+  reference_.reset();
+  core_.reset();
 }
 
 OpenWorker WorkerPool::take(const Point& point) {

@@ -16,6 +16,8 @@ class WorkerPool {
   // Ends those that another kind of tour has left, and has the reference network warm.
   void prepare_for(const Job& job, const Testbed& testbed);
 
+  void clear();
+
   TimedModel* reference() { return reference_ ? &*reference_ : nullptr; }
   std::optional<int> core() const { return core_; }  // The reference's.
 

@@ -13,7 +13,7 @@ Link::Link(Channel& channel, Duration timeout) : channel_(channel), timeout_(tim
                       link_version());
 }
 
-Json Link::call(const std::string& name, Json argument, const JobListener& listener) {
+Json Link::call(const std::string& name, Json argument, const LinkListener& listener) {
   channel_.send(
       json_to_bytes({{"call", name}, {"argument", std::move(argument)}, {"timeout", timeout_}}),
       timeout_);
@@ -29,7 +29,7 @@ Json Link::call(const std::string& name, Json argument, const JobListener& liste
   }
 }
 
-void Link::pass_on(const Json& message, const JobListener& listener) {
+void Link::pass_on(const Json& message, const LinkListener& listener) {
   if (message.contains("alive")) channel_.send("", timeout_);
   if (message.contains("alive") && listener.on_alive) listener.on_alive();
   if (message.contains("note") && listener.on_note) listener.on_note(message["note"]);
@@ -43,7 +43,7 @@ void Link::pass_on(const Json& message, const JobListener& listener) {
 }
 
 void Link::run_job(const std::string& shipment, const Rules& rules, Duration round_trip,
-                   const JobListener& listener) {
+                   const LinkListener& listener) {
   call("job", {{"shipment", Blob(shipment)}, {"rules", rules}, {"round_trip", round_trip}},
        listener);
 }

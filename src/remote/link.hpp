@@ -16,7 +16,7 @@ namespace infermeter::remote {
 // The release, with the number of these messages' format. Both ends must have the same.
 std::string link_version();
 
-struct JobListener {
+struct LinkListener {
   using ChunkSink = std::function<void(const std::string&)>;
   std::function<void(const CarriedFile& file, const ChunkSink& send)> send_chunks;
   std::function<void(std::size_t subject, Record record)> on_record;
@@ -37,12 +37,12 @@ class Link {
  public:
   Link(Channel& channel, Duration timeout);
 
-  Json call(const std::string& name, Json argument, const JobListener& listener = {});
+  Json call(const std::string& name, Json argument, const LinkListener& listener = {});
   void run_job(const std::string& shipment, const Rules& rules, Duration round_trip,
-               const JobListener& listener);
+               const LinkListener& listener);
 
  private:
-  void pass_on(const Json& message, const JobListener& listener);
+  void pass_on(const Json& message, const LinkListener& listener);
 
   Channel& channel_;
   Duration timeout_;

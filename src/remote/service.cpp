@@ -11,8 +11,7 @@
 #include "measure/local_testbed.hpp"
 #include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
-#include "passes/latency/launches.hpp"
-#include "passes/latency/visits.hpp"
+#include "passes/run_job.hpp"
 #include "passes/summary.hpp"
 #include "remote/device_lock.hpp"
 #include "remote/link.hpp"
@@ -162,8 +161,7 @@ class Service {
   }
 
   void measure_job(const Job& job, const std::optional<std::string>& lent_meter,
-                   const VisitListener& hand_in) {
-    if (!job.visits || !job.visits->keeps_workers) kept_ = std::make_unique<WorkerPool>();
+                   const std::function<void(std::size_t, Record)>& hand_in) {
     const LocalTestbed local(job);
     Testbed testbed = local.testbed();
     if (lent_meter) {
@@ -174,11 +172,8 @@ class Service {
                                });
       };
     }
-    if (job.visits) return make_visits_with(*kept_, job, testbed, hand_in);
-    std::size_t subject = 0;
-    for (Record& record :
-         measure(job, testbed, [&](const Progress& progress) { tell_progress(progress); }))
-      hand_in(subject++, std::move(record));
+    infermeter::run_job(job, testbed, pool_,
+                        {hand_in, [&](const Progress& progress) { tell_progress(progress); }});
   }
 
   std::map<std::string, RemoteUse> receive_files(ModelCache& cache) {
@@ -243,7 +238,7 @@ class Service {
   Duration timeout_ = 1min;
   Duration last_beat_{};
   bool is_receiving_ = false;
-  std::unique_ptr<WorkerPool> kept_ = std::make_unique<WorkerPool>();
+  WorkerPool pool_;
 };
 
 }  // namespace

@@ -48,7 +48,7 @@ class ForgedJob : public testing::Test {
     Link(device.channel(), std::chrono::seconds(60))
         .run_job(json_to_bytes({{"job", Blob(serialise(job_))}, {"parcels", parcels}}),
                  {.name = "one"}, {},
-                 {[&](const CarriedFile& file, const JobListener::ChunkSink& send) {
+                 {[&](const CarriedFile& file, const LinkListener::ChunkSink& send) {
                     send(files_.at(file.digest));
                   },
                   [](std::size_t /*subject*/, const Record& /*record*/) {}});

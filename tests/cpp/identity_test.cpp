@@ -78,7 +78,7 @@ TEST(Identity, ASweepThatResumesFromBareIdentitiesKeepsOneScale) {
   store.add({{.sweep = SweepState{.point = "bare"}, .tags = {"nightly"}}});
   const auto scale_under = [&](const std::string& tag) {
     PlannedSweep planned_sweep{.groups = {{.reference = Point{}, .reference_identity = "untagged"}},
-                               .stops = {{.identity = "bare"}, {.identity = "unvisited"}}};
+                               .points = {{.identity = "bare"}, {.identity = "unvisited"}}};
     planned_sweep.find_in(&store, {tag});
     return planned_sweep.groups[0].reference_identity;
   };

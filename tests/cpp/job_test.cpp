@@ -24,14 +24,12 @@ TEST(Job, RunsFromItsBytesAlone) {
   Job job = deserialise_job(bytes);
   EXPECT_EQ(serialise(job), bytes);
 
-  auto first = executor->submit(job, {});
-  auto second = executor->submit(std::move(job), {});
-  for (const Record& record : {first.get().at(0), second.get().at(0)}) {
-    EXPECT_EQ(record.error, std::nullopt);
-    EXPECT_EQ(record.outputs.at(0).shape, (Shape{2, 120}));
-    EXPECT_EQ(record.requested.seed, 5);
-    EXPECT_EQ(record.method.budget, 10ms);
-  }
+  Record record;
+  run_to_end(*executor, job, {[&](std::size_t /*subject*/, Record found) { record = found; }});
+  EXPECT_EQ(record.error, std::nullopt);
+  EXPECT_EQ(record.outputs.at(0).shape, (Shape{2, 120}));
+  EXPECT_EQ(record.requested.seed, 5);
+  EXPECT_EQ(record.method.budget, 10ms);
 }
 
 TEST(Job, OfAnotherVersionOrCutShortIsRefused) {

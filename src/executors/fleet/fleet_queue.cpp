@@ -79,17 +79,18 @@ std::vector<Announcement> FleetQueue::agents_of_key() const {
   return agents;
 }
 
-std::int64_t FleetQueue::post(const std::string& ticket, const std::function<Job()>& make) {
+std::int64_t FleetQueue::submit(const std::string& ticket, const std::function<Job()>& make,
+                                const Collector& collector) {
   const std::string store_id = server_.store_id();
   if (found_there_.erase(ticket) > 0) {
-    awaited_[ticket] = {store_id};
+    awaited_[ticket] = {collector, store_id};
     return 0;
   }
   const Job job = make();
   const remote::PackedJob packed(job, cache_bytes_);
   const Duration start = system_clock().now();
   const std::int64_t bytes = upload(packed);
-  awaited_[ticket] = {store_id, bytes > 0 ? to_ms(system_clock().now() - start) : 0};
+  awaited_[ticket] = {collector, store_id, bytes > 0 ? to_ms(system_clock().now() - start) : 0};
   server_.post(key_, ticket, packed.shipment);
   return bytes + std::ssize(packed.shipment);
 }
@@ -118,38 +119,39 @@ bool FleetQueue::can_send_again(const std::string& ticket, const fleet::Outcome&
   return ++losses_[ticket] <= most_losses;
 }
 
-void FleetQueue::collect(const std::function<void(Arrival)>& take) {
+void FleetQueue::collect() {
   if (awaited_.empty()) return;
   for (const std::string& ticket : server_.finished(key_)) {
     if (!awaited_.contains(ticket)) continue;
-    if (auto outcome = server_.outcome(key_, ticket)) hand_over(ticket, std::move(*outcome), take);
+    if (auto outcome = server_.outcome(key_, ticket)) hand_over(ticket, std::move(*outcome));
   }
-  if (system_clock().now() - last_check_ > std::chrono::seconds(2)) check_on_the_rest(take);
+  if (system_clock().now() - last_check_ > std::chrono::seconds(2)) check_on_the_rest();
 }
 
-void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome,
-                           const std::function<void(Arrival)>& take) {
+void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome) {
   last_agent_seen_ = system_clock().now();
+  const Awaited job = awaited_.extract(ticket).mapped();
   if (outcome.error && !outcome.is_its_own_fault) {
     server_.forget(key_, ticket);
     // An earlier client's refusal may have been mended since, so that job is posted again.
-    const bool is_inherited = !awaited_.extract(ticket).mapped().upload_ms;
-    if (can_send_again(ticket, outcome) || is_inherited) return take({ticket});
+    const bool is_inherited = !job.upload_ms;
+    if (can_send_again(ticket, outcome) || is_inherited)
+      return job.collector.on_end({.has_vanished = true});
     for (const auto& [other, awaited] : std::exchange(awaited_, {})) server_.withdraw(key_, other);
     throw Failure("{}", one_line(*outcome.error));
   }
   losses_.clear();
-  double upload_ms = awaited_[ticket].upload_ms.value_or(0);
+  double upload_ms = job.upload_ms.value_or(0);
   for (auto& [subject, record] : outcome.records) {
     if (record.remote) record.remote->upload_ms += std::exchange(upload_ms, 0);
     warn_of_strangers(record);
+    job.collector.on_record(subject, std::move(record));
   }
-  awaited_.erase(ticket);
-  take({ticket, std::move(outcome.records), outcome.error});
+  job.collector.on_end({outcome.error});
   server_.forget(key_, ticket);
 }
 
-void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
+void FleetQueue::check_on_the_rest() {
   // In this order, since a job has its outcome before it leaves the queue.
   std::set<std::string> known = server_.queued(key_);
   const std::set<std::string> stranded = withdraw_stranded(known);
@@ -157,9 +159,11 @@ void FleetQueue::check_on_the_rest(const std::function<void(Arrival)>& take) {
   for (auto next = awaited_.begin(); next != awaited_.end();) {
     const std::string ticket = (next++)->first;
     if (known.contains(ticket)) continue;
-    const bool is_lost = awaited_.extract(ticket).mapped().store_id != server_.store_id();
+    const Awaited job = awaited_.extract(ticket).mapped();
+    const bool is_lost = job.store_id != server_.store_id();
     if (is_lost) is_on_server_.clear();
-    take({.ticket = ticket, .was_withdrawn = !is_lost && !stranded.contains(ticket)});
+    job.collector.on_end(
+        {.has_vanished = true, .was_withdrawn = !is_lost && !stranded.contains(ticket)});
   }
   last_check_ = system_clock().now();
   if (server_.has_agents(key_)) last_agent_seen_ = last_check_;

@@ -8,7 +8,7 @@
 namespace infermeter {
 
 // The client's end of one key's queue.
-class FleetQueue final : public JobQueue {
+class FleetQueue {
  public:
   // `timeout` is how long the server, or all of the key's agents, may be away. Throws Failure
   // unless the key has agents, all of one kind and of this release.
@@ -17,16 +17,17 @@ class FleetQueue final : public JobQueue {
   // Those that were there at the start.
   const std::vector<fleet::Announcement>& agents() const { return agents_; }
 
-  std::int64_t post(const std::string& ticket, const std::function<Job()>& make) override;
-  void collect(const std::function<void(Arrival)>& take) override;
+  // These are as in Executor.
+  std::int64_t submit(const std::string& ticket, const std::function<Job()>& make,
+                      const Collector& collector);
+  void collect();
 
  private:
   std::vector<fleet::Announcement> agents_of_key() const;
   std::int64_t upload(const remote::PackedJob& packed);
   bool can_send_again(const std::string& ticket, const fleet::Outcome& outcome);
-  void hand_over(const std::string& ticket, fleet::Outcome outcome,
-                 const std::function<void(Arrival)>& take);
-  void check_on_the_rest(const std::function<void(Arrival)>& take);
+  void hand_over(const std::string& ticket, fleet::Outcome outcome);
+  void check_on_the_rest();
   std::set<std::string> withdraw_stranded(std::set<std::string>& queued);
   void warn_of_strangers(Record& record);
 
@@ -39,6 +40,7 @@ class FleetQueue final : public JobQueue {
   std::map<std::string, bool> is_on_server_;  // By digest, as far as it is known.
   std::map<std::string, int> losses_;  // Of each ticket's files, since a job last ended well.
   struct Awaited {
+    Collector collector;
     std::string store_id;
     std::optional<double> upload_ms;  // To the server, unless an earlier client posted it.
   };

@@ -8,7 +8,7 @@
 namespace infermeter {
 namespace {
 
-class RpcExecutor final : public Executor {
+class RpcExecutor final : public LocalExecutor {
  public:
   RpcExecutor(std::string target, const Access& access)
       : target_(std::move(target)), timeout_(access.timeout) {}
@@ -32,18 +32,13 @@ class RpcExecutor final : public Executor {
              worker->devices()}};
   }
 
-  Installation installation(const Point& point, const Method& method) override {
-    return here_.installation(point, method);
-  }
-
-  std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override {
-    return here_.submit(std::move(job), std::move(on_progress));
-  }
-
-  std::future<void> submit_visits(Job job, VisitListener on_visit) override {
-    // A kept one would hold the board.
-    job.visits.value().reuse_workers = job.visits->keeps_workers = false;
-    return here_.submit_visits(std::move(job), std::move(on_visit));
+  std::int64_t submit(const std::string& ticket, const std::function<Job()>& make,
+                      const Collector& collector) override {
+    Job job = make();
+    // A worker that was kept would hold the board.
+    if (job.visits) job.visits->reuse_workers = job.visits->keeps_workers = false;
+    return LocalExecutor::submit(
+        ticket, [&] { return std::move(job); }, collector);
   }
 
  private:
@@ -55,7 +50,6 @@ class RpcExecutor final : public Executor {
 
   std::string target_;
   Duration timeout_;
-  LocalExecutor here_;
   std::optional<Platform> platform_;
 };
 

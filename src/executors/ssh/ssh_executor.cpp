@@ -1,6 +1,5 @@
 #include "executors/ssh/ssh_executor.hpp"
 
-#include <mutex>
 #include <set>
 #include <span>
 #include <thread>
@@ -36,26 +35,12 @@ class SshExecutor final : public Executor {
     return found;
   }
 
-  std::future<std::vector<Record>> submit(Job job, ProgressListener on_progress) override {
-    return std::async(std::launch::async, [this, job = std::move(job),
-                                           on_progress = std::move(on_progress)] {
-      std::vector<Record> records(job.subjects.size());
-      try {
-        run(
-            job,
-            [&](std::size_t subject, Record record) { records.at(subject) = std::move(record); },
-            on_progress);
-      } catch (const Failure& failure) {
-        return failed_records(job, platform_, failure);
-      }
-      return records;
-    });
-  }
-
-  std::future<void> submit_visits(Job job, VisitListener on_visit) override {
-    return std::async(
-        std::launch::async,
-        [this, job = std::move(job), on_visit = std::move(on_visit)] { tour(job, on_visit); });
+  std::int64_t submit(const std::string& /*ticket*/, const std::function<Job()>& make,
+                      const Collector& collector) override {
+    const Job job = make();
+    job.visits ? visit_in_parts(job, collector) : run(job, collector);
+    collector.on_end({});
+    return 0;
   }
 
  private:
@@ -63,24 +48,24 @@ class SshExecutor final : public Executor {
     return access_.cache_bytes.value_or(remote::default_cache_bytes);
   }
 
-  void tour(Job job, const VisitListener& on_visit) {
+  void visit_in_parts(Job job, const JobListener& listener) {
     const std::vector<Subject> subjects = std::exchange(job.subjects, {});
     for (std::size_t first = 0; first < subjects.size();) {
       job.subjects = fitting_the_cache(std::span(subjects).subspan(first), job.visits);
-      first += visit(job, [&](std::size_t subject, Record record) {
-        on_visit(first + subject, std::move(record));
-      });
+      first += visit(job, {[&](std::size_t subject, Record record) {
+                       listener.on_record(first + subject, std::move(record));
+                     }});
     }
   }
 
   // The first subject, and as many of the next as the board can hold with it.
   std::vector<Subject> fitting_the_cache(std::span<const Subject> subjects,
-                                         const std::optional<VisitPlan>& tour) const {
+                                         const std::optional<VisitPlan>& visits) const {
     std::vector<Subject> fitting;
     std::set<std::string> digests;
     std::int64_t bytes = 0;
     for (const Subject& subject : subjects) {
-      const remote::PackedJob alone({.subjects = {subject}, .visits = tour}, std::nullopt);
+      const remote::PackedJob alone({.subjects = {subject}, .visits = visits}, std::nullopt);
       for (const auto& [digest, source] : alone.sources) {
         if (digests.insert(digest).second) bytes += source.file.size;
       }
@@ -91,37 +76,36 @@ class SshExecutor final : public Executor {
   }
 
   // Gives the number of subjects that have a record. Losing the board costs the one that it was on.
-  std::size_t visit(const Job& job, const VisitListener& on_visit) {
+  std::size_t visit(const Job& job, const JobListener& listener) {
     std::size_t visited = 0;
     try {
-      run(job,
-          [&](std::size_t subject, Record record) {
-            on_visit(subject, std::move(record));
+      run(job, {[&](std::size_t subject, Record record) {
+            listener.on_record(subject, std::move(record));
             visited = subject + 1;
-          },
-          {});
+          }});
       return job.subjects.size();
     } catch (const BoardLost& lost) {
       if (visited == job.subjects.size()) return visited;
       Record record =
           failed_record(job.subjects[visited], job.method, platform_, one_line(lost.what()));
       record.sweep.emplace();
-      on_visit(visited, std::move(record));
+      listener.on_record(visited, std::move(record));
       return visited + 1;
     }
   }
 
-  void run(const Job& job, const VisitListener& on_record, const ProgressListener& on_progress) {
+  void run(const Job& job, const JobListener& listener) {
     const remote::PackedJob packed(job, cache_bytes());
     const auto send_chunks = [&](const remote::CarriedFile& file,
-                                 const remote::JobListener::ChunkSink& send) {
+                                 const remote::LinkListener::ChunkSink& send) {
       for (std::int64_t i = 0; i < file.chunks(); ++i)
         send(remote::read_chunk(packed.sources.at(file.digest).path, i));
     };
     // Its user could do all of that in a shell.
     const remote::Rules rules{board_.address(), remote::known_allowances(), cache_bytes()};
     use([&](remote::Link& link) {
-      link.run_job(packed.shipment, rules, round_trip_, {send_chunks, on_record, on_progress});
+      link.run_job(packed.shipment, rules, round_trip_,
+                   {send_chunks, listener.on_record, listener.on_progress});
     });
   }
 
@@ -131,15 +115,12 @@ class SshExecutor final : public Executor {
     return result;
   }
 
-  void use(const std::function<void(remote::Link&)>& work) {
-    const std::scoped_lock turn(mutex_);
-    try {
-      connect();
-      connection_->use(work);
-    } catch (...) {
-      connection_.reset();
-      throw;
-    }
+  void use(const std::function<void(remote::Link&)>& work) try {
+    connect();
+    connection_->use(work);
+  } catch (...) {
+    connection_.reset();
+    throw;
   }
 
   // A board that was there before gets the time to come back, as from a reboot, but only once.
@@ -165,7 +146,6 @@ class SshExecutor final : public Executor {
   Target board_;
   Access access_;
   Platform platform_;
-  std::mutex mutex_;
   std::optional<SshConnection> connection_;
   bool was_reached_ = false;
   Duration round_trip_{};

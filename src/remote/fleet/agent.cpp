@@ -179,9 +179,9 @@ class Agent {
               .is_its_own_fault = true};
     }
     Outcome outcome;
-    const remote::JobListener listener{
+    const remote::LinkListener listener{
         .send_chunks =
-            [&](const remote::CarriedFile& file, const remote::JobListener::ChunkSink& send) {
+            [&](const remote::CarriedFile& file, const remote::LinkListener::ChunkSink& send) {
               server_.download(file, send);
             },
         .on_record =
