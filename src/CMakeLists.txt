@@ -7,7 +7,6 @@ infermeter_library(sensors runtimes)
 infermeter_library(worker runtimes sensors)
 infermeter_library(measure record stats sensors worker)
 infermeter_library(passes measure)
-target_link_libraries(infermeter_measure PUBLIC infermeter_passes)
 infermeter_library(remote passes)
 
 target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -5,8 +5,7 @@
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
-#include "passes/isolation/host/isolation.hpp"
-#include "passes/profile/host/in_place.hpp"
+#include "engine/host_steps.hpp"
 #include "passes/summary.hpp"
 #include "plan/baselines.hpp"
 #include "prepare/twins.hpp"
@@ -54,14 +53,8 @@ void Campaign::require_twins(std::size_t first) {
   all_are_twins_ = true;
 }
 
-void Campaign::require_sliceable() {
-  for (const Point& point : points()) {
-    const ModelIdentity model = preparer_.source(point).identity;
-    naming(point.model, [&] { infermeter::require_sliceable(model.format, model.size_bytes); });
-  }
-}
-
 void Campaign::measure(const std::vector<std::vector<Point>>& groups) {
+  check_for_passes(points(), {options_.method, preparer_, options_.layer_folder});
   for (const Point& point : points()) preparer_.check(point, target_of(point).platform);
   require_usable_store(options_.records.store_path());
   try {
@@ -108,8 +101,8 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
       const Subject subject{.point = point,
                             .model = preparer_.source(point).identity,
                             .batch = point.batch.value_or(1)};
-      records.push_back(failed_record(subject, options_.method, target_of(point).platform,
-                                      one_line(error.what())));
+      records.push_back(summarise(
+          failed_visit(subject, options_.method, target_of(point).platform, error.what())));
     }
     return records;
   }
@@ -117,28 +110,22 @@ std::vector<Record> Campaign::measure_group(const std::vector<Point>& group,
 
 std::vector<Record> Campaign::run_job(Job job, Target& target,
                                       const ProgressListener& on_progress) {
-  std::optional<Isolation> isolation;
-  std::vector<InPlace> in_place;
-  if (job.method.isolated) {
-    on_progress({.pass = "cutting"});
-    isolation.emplace(job.subjects[0], job.method, preparer_, target.platform);
-    if (options_.layer_folder) isolation->save(*options_.layer_folder);
-  }
-  for (Subject& subject : job.subjects) {
-    if (isolation) isolation->add_pieces(subject, preparer_.compiling());
-    if (!isolation && job.method.layers) in_place.emplace_back(subject, preparer_, target.platform);
-  }
-  std::vector<Record> records(job.subjects.size());
+  const Finisher finish =
+      prepare_for_passes(job.subjects, target.platform,
+                         {options_.method, preparer_, options_.layer_folder, side_labels});
+  std::vector<Evidence> found(job.subjects.size());
   try {
     run_to_end(
         *target.executor, job,
-        {[&](std::size_t subject, Record record) { records.at(subject) = std::move(record); },
+        {[&](std::size_t subject, Evidence evidence) { found.at(subject) = std::move(evidence); },
          on_progress});
   } catch (const Failure& failure) {
-    records = failed_records(job, target.platform, failure);
+    for (std::size_t i = 0; i < found.size(); ++i)
+      found[i] = failed_visit(job.subjects[i], job.method, target.platform, failure.what());
   }
-  if (isolation) isolation->finish(records, side_labels(records));
-  for (std::size_t i = 0; i < in_place.size(); ++i) in_place[i].finish(records[i]);
+  finish(found);
+  std::vector<Record> records(found.size());
+  std::ranges::transform(found, records.begin(), summarise);
   return records;
 }
 

@@ -27,9 +27,6 @@ class Campaign {
   // Throws BadInput unless the outputs of each point from `first` on can be compared with its
   // baseline's, as they then are.
   void require_twins(std::size_t first);
-  // Throws BadInput unless --isolated can cut every model.
-  void require_sliceable();
-
   // Measures each group of points as one job, and stores its records as it ends. Bad input in any
   // group is found before the first is measured.
   void measure(const std::vector<std::vector<Point>>& groups);

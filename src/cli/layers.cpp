@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/system/output_file.hpp"
 #include "cli/campaign.hpp"
@@ -32,22 +30,6 @@ void require_trace_file(const fs::path& file, const MeasureOptions& options) {
   if (is_it(options.records.store_path()) || std::ranges::any_of(options.models, is_it))
     throw BadInput("--trace would overwrite {}", file.string());
   require_output(file, FileKind::trace);
-}
-
-void make_layer_folder(const fs::path& folder) {
-  std::error_code error;
-  create_directories(folder, error);
-  if (error || access(folder.c_str(), W_OK) != 0)
-    throw BadInput("cannot write to {}: {}", folder.string(),
-                   error ? error.message() : system_error_text());
-}
-
-// Each one-operator model is a file in memory.
-void allow_many_files() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 }  // namespace
@@ -89,9 +71,6 @@ Exit layers_command(const Arguments& arguments) {
     groups = grouped_by_cut(campaign.points());
     if (options.layer_folder && groups.size() > 1)
       throw BadInput("--save-layers takes one model at one set of sizes, not {}", groups.size());
-    campaign.require_sliceable();
-    if (options.layer_folder) make_layer_folder(*options.layer_folder);
-    allow_many_files();
   } else {
     for (const Point& point : campaign.points()) groups.push_back({point});
   }

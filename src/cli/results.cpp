@@ -7,8 +7,12 @@
 #include "base/json.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
-#include "measure/spread.hpp"
+#include "passes/latency/latency.hpp"
 #include "report/terminal.hpp"
+
+namespace infermeter::pace_pass {
+void add_paced_spread(Record& record);
+}
 
 namespace infermeter::cli {
 namespace {
@@ -36,8 +40,8 @@ std::vector<Record> with_bounds(std::vector<Record> records) {
   for (Record& record : records) {
     const auto has_samples = [](const Round& round) { return !round.samples.empty(); };
     if (!lacks_bounds(record) || !std::ranges::all_of(record.rounds, has_samples)) continue;
-    add_spread(record);
-    if (record.pace) add_paced_spread(record);
+    latency_pass::add_spread(record);
+    if (record.pace) pace_pass::add_paced_spread(record);
   }
   return records;
 }

@@ -59,7 +59,7 @@ Exit print_dry_run(const SweepOptions& options, PlannedSweep& planned_sweep, con
                          ? std::min(owed, std::max(stats::fewest_rounds_to_converge - made, 1))
                          : owed;
     const Point& point = planned.point;
-    const Record wanted{.runtime = {point.runtime, planned.runtime_version}, .requested = point};
+    const Record wanted{{.runtime = {point.runtime, planned.runtime_version}, .requested = point}};
     Row others{point.signature().value_or(""), sizes_of(wanted), point.sizes().value_or(""),
                options_of(wanted)};
     std::erase(others, "");

@@ -9,9 +9,10 @@
 #include "base/json.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
-#include "passes/pooling.hpp"
-#include "passes/profile/host/in_place.hpp"
+#include "engine/host_steps.hpp"
+#include "passes/spec.hpp"
 #include "passes/summary.hpp"
+#include "stats/descriptive.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -33,6 +34,19 @@ std::string stage_of(const std::optional<Record>& stored) {
   return stored ? fmt::format("{} {} {}", stored->sweep.value().visits.size(), stored->started_at,
                               stored->elapsed_s)
                 : "new";
+}
+
+// How far the reference network's timings put the corrected figure in doubt, as a fraction.
+double disturbance_of(const Record& record) {
+  std::vector<double> of_visits;
+  for (const auto& [visit, rounds] : rounds_by_visit(record)) {
+    std::vector<double> ratios;
+    for (const Round& round : rounds) {
+      if (round.reference_ms) ratios.push_back(round.median_ms / *round.reference_ms);
+    }
+    if (!ratios.empty()) of_visits.push_back(stats::median(ratios));
+  }
+  return of_visits.empty() ? 0 : std::ranges::max(of_visits) / std::ranges::min(of_visits) - 1;
 }
 
 }  // namespace
@@ -74,8 +88,11 @@ void Sweep::review(std::size_t point, const std::optional<Record>& stored) {
                        ? 0
                        : schedule_.visits_owed(stored ? &*stored : nullptr, standing.visited);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
-  standing.checked = ok;
-  standing.lacks_layers = !ok || stored->failed_passes.contains("layers");
+  standing.done_passes.clear();
+  for (const PassSpec* pass : passes_asked_by(settings_.method)) {
+    if (ok && pass->runs_once && !stored->failed_passes.contains(pass->name))
+      standing.done_passes.push_back(pass->name);
+  }
   standing.stage = stage_of(stored);
 }
 
@@ -99,18 +116,19 @@ void Sweep::adopt(std::size_t point) {
   if (stored && (facts_of(*stored) != facts_of(planned) ||
                  words_of(stored->requested) != words_of(planned.point) ||
                  stored->sweep.value().planned_visits != planned_for(*stored))) {
-    stored = store_.update_point(planned.identity, [&](std::optional<Record> record) {
-      record.value().requested = planned.point;
-      record->model.path = planned.model.path;
-      record->model.parameters = planned.model.parameters;
-      record->model.macs = planned.model.macs;
-      record->guesses = planned.guesses;
-      record->batch = planned.batch;
-      if (const auto& latency = record->latency_ms)
-        record->throughput_per_s = static_cast<double>(planned.batch) * 1e3 / latency->median;
-      record->sweep->planned_visits = planned_for(*record);
-      return std::move(*record);
-    });
+    stored = store_.update_point(
+        planned.identity, [&](std::optional<Record> record, Evidence& /*unchanged*/) {
+          record.value().requested = planned.point;
+          record->model.path = planned.model.path;
+          record->model.parameters = planned.model.parameters;
+          record->model.macs = planned.model.macs;
+          record->guesses = planned.guesses;
+          record->batch = planned.batch;
+          if (const auto& latency = record->latency_ms)
+            record->throughput_per_s = static_cast<double>(planned.batch) * 1e3 / latency->median;
+          record->sweep->planned_visits = planned_for(*record);
+          return std::move(*record);
+        });
   }
   review(point, stored);
 }
@@ -162,7 +180,9 @@ Subject Sweep::prepare(std::size_t point) const {
   const PlannedPoint& planned = planned_.points[point];
   try {
     Subject subject = preparer_.prepare(planned.point, planned_.groups[planned.group].platform);
-    if (standings_[point].checked) subject.reference.reset();
+    subject.done_passes = standings_[point].done_passes;
+    // A point whose outputs have been checked need not bring its reference along.
+    if (!subject.done_passes.empty()) subject.reference.reset();
     return subject;
   } catch (const std::exception& error) {
     return {.point = planned.point,
@@ -200,14 +220,12 @@ Job Sweep::job_for(const std::vector<std::size_t>& points) {
 void Sweep::visit_now(const std::vector<std::size_t>& points) {
   Job job = job_for(points);
   const Platform& platform = planned_.groups[planned_.points[points[0]].group].platform;
-  std::map<std::size_t, InPlace> layers;
-  for (std::size_t i = 0; i < points.size() && settings_.method.layers; ++i) {
-    if (standings_[points[i]].lacks_layers && !job.subjects[i].error)
-      layers.try_emplace(i, job.subjects[i], preparer_, platform);
-  }
-  run_to_end(executor_of(points[0]), job, {[&](std::size_t subject, Record visit) {
-               if (layers.contains(subject)) layers.at(subject).finish(visit);
-               store_visits(points.at(subject), {std::move(visit)});
+  std::vector<Finisher> finishers;
+  for (Subject& subject : job.subjects)
+    finishers.push_back(prepare_for_passes({&subject, 1}, platform, {settings_.method, preparer_}));
+  run_to_end(executor_of(points[0]), job, {[&](std::size_t subject, Evidence visit) {
+               finishers.at(subject)({&visit, 1});
+               store_visits(points[subject], std::move(visit));
              }});
 }
 
@@ -228,55 +246,56 @@ void Sweep::enqueue(std::size_t point) {
     job.visits->most_visits = standing.owed;
     job.visits->fewest_visits =
         schedule_.allows_revisits() ? std::min(standing.owed, stats::fewest_rounds) : standing.owed;
-    if (settings_.method.layers && standing.lacks_layers)
-      InPlace(job.subjects[0], preparer_, platform);
+    prepare_for_passes(job.subjects, platform, {settings_.method, preparer_});
     return job;
   };
-  const auto visits = std::make_shared<std::vector<Record>>();
-  const auto on_record = [=, this, &platform](std::size_t /*subject*/, Record visit) {
-    if (visit.kernel_shares) {
+  const auto visits = std::make_shared<Evidence>();
+  const auto on_evidence = [=, this, &platform](std::size_t /*subject*/, Evidence visit) {
+    // An earlier client may have submitted the job, so the host's steps are prepared again.
+    if (needs_host(visit)) {
       Subject subject = prepare(point);
-      InPlace(subject, preparer_, platform).finish(visit);
+      prepare_for_passes({&subject, 1}, platform, {settings_.method, preparer_})({&visit, 1});
     }
-    visits->push_back(std::move(visit));
+    visits->append(std::move(visit));
   };
   const auto on_end = [=, this, &planned, &platform, stage = standing.stage](const Ending& ending) {
     queued_bytes_.erase(ticket);
-    if (ending.error) {
-      visits->push_back(failed_record(preparer_.check(planned.point, platform), settings_.method,
-                                      platform, one_line(*ending.error)));
-      visits->back().sweep.emplace();
-    }
+    if (ending.error)
+      visits->append(failed_visit(preparer_.check(planned.point, platform), settings_.method,
+                                  platform, *ending.error));
     // The visits of a job that has vanished are still owed, and so are submitted again.
-    if (!visits->empty()) store_visits(point, std::move(*visits), stage);
+    if (!visits->visits.empty()) store_visits(point, std::move(*visits), stage);
   };
-  queued_bytes_[ticket] = executor_of(point).submit(ticket, make, {{on_record}, on_end});
+  queued_bytes_[ticket] = executor_of(point).submit(ticket, make, {{on_evidence}, on_end});
 }
 
-void Sweep::store_visits(std::size_t point, std::vector<Record> visits,
+void Sweep::store_visits(std::size_t point, Evidence visits,
                          const std::optional<std::string>& only_at_stage) {
   const PlannedPoint& planned = planned_.points[point];
   // A changed file would put another model's figures under this one's identity.
   preparer_.require_unchanged(planned.point);
-  const Record saved = store_.update_point(planned.identity, [&](std::optional<Record> record) {
-    // Another process may have stored these visits, or others in their stead.
-    if (only_at_stage && stage_of(record) != only_at_stage) return std::move(record.value());
-    const SweepState before = record ? record->sweep.value() : SweepState{};
-    for (Record& visit : visits) record = with_visit(std::move(record), std::move(visit));
-    place(*record, point, before);
-    SweepState& sweep = *record->sweep;
-    const auto made = static_cast<int>(sweep.visits.size());
-    if (only_at_stage) {
-      if (schedule_.allows_revisits() && record->status == Status::ok) sweep.planned_visits = made;
-    } else if (!sweep.revisited && sweep.planned_visits == made && deserves_revisit(*record)) {
-      sweep.revisited = true;
-      ++sweep.planned_visits;
-    }
-    return std::move(*record);
-  });
+  progress_.visits_made += std::ssize(visits.visits);
+  const Record saved =
+      store_.update_point(planned.identity, [&](std::optional<Record> record, Evidence& evidence) {
+        // Another process may have stored these visits, or others in their stead.
+        if (only_at_stage && stage_of(record) != only_at_stage) return std::move(record.value());
+        const SweepState before = record ? record->sweep.value() : SweepState{};
+        evidence.append(std::move(visits));
+        record = summarise(evidence);
+        place(*record, point, before);
+        SweepState& sweep = *record->sweep;
+        const auto made = static_cast<int>(sweep.visits.size());
+        if (only_at_stage) {
+          if (schedule_.allows_revisits() && record->status == Status::ok)
+            sweep.planned_visits = made;
+        } else if (!sweep.revisited && sweep.planned_visits == made && deserves_revisit(*record)) {
+          sweep.revisited = true;
+          ++sweep.planned_visits;
+        }
+        return std::move(*record);
+      });
   standings_[point].visited = true;
   review(point, saved);
-  progress_.visits_made += std::ssize(visits);
   on_progress_(progress_);
 }
 

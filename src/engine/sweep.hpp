@@ -40,8 +40,7 @@ class Sweep {
  private:
   struct Standing {
     int owed = 0;
-    bool checked = false;
-    bool lacks_layers = true;
+    std::vector<std::string> done_passes;
     bool visited = false;  // This sweep has visited the point.
     std::string stage;     // This changes whenever a visit to the point is stored.
   };
@@ -55,7 +54,7 @@ class Sweep {
   Job job_for(const std::vector<std::size_t>& points);
   void visit_now(const std::vector<std::size_t>& points);
   void enqueue(std::size_t point);
-  void store_visits(std::size_t point, std::vector<Record> visits,
+  void store_visits(std::size_t point, Evidence visits,
                     const std::optional<std::string>& only_at_stage = {});
   void place(Record& record, std::size_t point, const SweepState& before) const;
   bool deserves_revisit(const Record& record);

@@ -6,7 +6,9 @@
 
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
+#include "stats/stopping.hpp"
 #include "stats/tail.hpp"
+#include "stats/verdict.hpp"
 
 namespace infermeter {
 namespace {
@@ -78,39 +80,32 @@ TimedCalls calls_of(const PacedLaunch& launch) {
   return stored_calls(launch, launch.samples_ms, launch.calls);
 }
 
-void set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units) {
-  pool_into(latency, units);
+TimedCalls set_spread(Latency& latency, const std::vector<TimedCalls>& units) {
+  return pool_into(latency, units);
 }
 
-void add_spread(Record& record) {
-  Latency& latency = record.latency_ms.value();
-  const bool by_visit = record.sweep && latency.interval_from == "launches";
-  std::vector<TimedCalls> units(by_visit ? latency.launches : record.rounds.size());
-  for (std::size_t i = 0; i < record.rounds.size(); ++i)
-    units.at(by_visit ? record.rounds[i].visit.value() : i).add(calls_of(record.rounds[i]));
-  latency.stddev = stats::standard_deviation(pool_into(latency, units).samples_ms);
-  const auto explain = [&](const char* field, bool is_known, auto samples_needed) {
-    record.missing.erase(field);
-    if (!is_known) record.missing[field] = fmt::format("it needs --min-samples {}", samples_needed);
-  };
-  explain("latency_ms.p90", latency.p90.has_value(), stats::samples_needed_for(0.9));
-  explain("latency_ms.p99", latency.p99.has_value(), stats::samples_needed_for(0.99));
-  explain("latency_ms.p90_high", latency.p90_high || !latency.p90, stats::calls_to_bound(0.1));
-  explain("latency_ms.p99_high", latency.p99_high || !latency.p99, stats::calls_to_bound(0.01));
+TimedCalls set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units) {
+  return pool_into(latency, units);
 }
 
-void add_paced_spread(Record& record) {
-  std::vector<TimedCalls> units;
-  std::vector<stats::Tally> tallies;
-  for (const PacedLaunch& launch : record.paced_launches) {
-    units.push_back(calls_of(launch));
-    tallies.push_back({launch.calls + launch.dropped, launch.late + launch.dropped});
-  }
-  Pacing& pace = record.pace.value();
-  set_spread(pace.latency_ms, units);
-  const stats::Interval missed = stats::share_interval(tallies);
-  pace.missed_low = missed.low;
-  pace.missed_high = missed.high;
+std::vector<double> levels_ms(std::span<const Round> rounds) {
+  std::vector<double> levels(rounds.size());
+  std::ranges::transform(rounds, levels.begin(), &Round::median_ms);
+  return levels;
+}
+
+// A clock too coarse for the model must not give a level of zero.
+double level_ms(const std::vector<Duration>& samples) {
+  return std::max(stats::median(to_ms(samples)), to_ms(Duration(1)));
+}
+
+Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance) {
+  const stats::Interval ratio = stats::ratio_interval(ratios);
+  // Blocks within one or two launches cannot show how launches differ.
+  const bool can_tell = launches >= stats::fewest_rounds;
+  return {ratio.estimate, ratio.low, ratio.high,
+          std::string(can_tell ? stats::verdict(ratio, tolerance) : "unsure"),
+          stats::has_converged(launches, ratio.relative_half_width(), tolerance)};
 }
 
 }  // namespace infermeter

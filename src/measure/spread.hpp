@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "base/json.hpp"
 #include "record/record.hpp"
 #include "worker/protocol.hpp"
 
@@ -18,15 +20,25 @@ struct TimedCalls {
   double mean_ms = 0;
 
   void add(const TimedCalls& later);
+
+  INFERMETER_JSON_FIELDS(TimedCalls, samples_ms, calls, min_ms, max_ms, mean_ms)
 };
 
 TimedCalls calls_of(const Block& block);
 TimedCalls calls_of(const Round& round);
 TimedCalls calls_of(const PacedLaunch& launch);
 
-// These set every figure but the median, its interval and the number of launches.
-void set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units);
-void add_spread(Record& record);
-void add_paced_spread(Record& record);
+// The median of a block's calls.
+double level_ms(const std::vector<Duration>& samples);
+
+// The median of each round.
+std::vector<double> levels_ms(std::span<const Round> rounds);
+
+// Sets every figure but the median, its interval and the number of launches. Returns all the calls.
+TimedCalls set_spread(Latency& latency, const std::vector<TimedCalls>& units);
+TimedCalls set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units);
+
+// The estimate and verdict that paired ratios from so many launches give.
+Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance);
 
 }  // namespace infermeter

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "passes/summary.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/stopping.hpp"
 #include "stats/trend.hpp"
@@ -23,15 +22,14 @@ constexpr int samples_per_turn = 100;
 
 }  // namespace
 
-TimedModel::TimedModel(const Subject& subject, const Method& method, Observations checked,
-                       bool takes_turns, Clock& clock)
+TimedModel::TimedModel(const Subject& subject, const Method& method, int threads, bool takes_turns,
+                       Clock& clock)
     : subject_(subject),
       method_(method),
       takes_turns_(takes_turns),
       clock_(clock),
       longest_warm_up_(method.budget / stats::fewest_rounds),
-      loading_(subject, method, checked.threads),
-      seen_(std::move(checked)) {}
+      loading_(subject, method, threads) {}
 
 template <typename Step>
 void TimedModel::attempt(Step step) {
@@ -83,7 +81,7 @@ std::optional<int> TimedModel::stay_on_core() {
 }
 
 void TimedModel::warm_up() {
-  LaunchObservation& launch = seen_.launches.back();
+  Launch& launch = seen_.launches.back();
   // A model that has run once is not failing because of its inputs.
   launch.first_run =
       note_level(typical_call_ == 0ns ? loading_.run_first(*worker_) : worker_->time_block({}))
@@ -117,7 +115,7 @@ void TimedModel::begin_round(Duration since_start) {
 
 void TimedModel::time_block(Duration duration) {
   attempt([&] {
-    // After another side's turn, the first call refills the caches.
+    // After another model's turn, the first call refills the caches.
     const Block block = note_level(worker_->time_block(
         {.duration = duration,
          .discarded_calls = takes_turns_ ? 1 : 0,

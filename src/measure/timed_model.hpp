@@ -5,46 +5,72 @@
 #include <vector>
 
 #include "measure/loading.hpp"
-#include "measure/observations.hpp"
 #include "measure/spread.hpp"
 #include "measure/worker_client.hpp"
 #include "record/job.hpp"
+#include "record/record.hpp"
 
 namespace infermeter {
 
-// One subject while it is measured. The first step that fails records the error and ends the
-// worker, and later steps then do nothing, so the other sides of a comparison go on.
+// What it took to start a model in one worker.
+struct Launch {
+  LoadReport load;
+  Duration first_run{};
+  Duration warm_up{};
+  bool settled = false;
+  std::int64_t peak_bytes = 0;
+};
+
+struct Timings {
+  std::optional<std::string> error;
+  std::optional<RuntimeBuild> runtime;
+  std::vector<Launch> launches;
+  std::vector<Round> rounds;
+  std::vector<double> ratios;  // Each round has one ratio to the baseline.
+  std::optional<TensorReport> tensors;
+
+  // These are sums over the timed blocks.
+  std::int64_t samples = 0;
+  std::int64_t calls = 0;
+  Duration wall_time{};
+  Duration cpu_time{};
+  Duration time_preempted{};
+};
+
+// One subject while its calls are timed. The first step that fails keeps the error and ends the
+// worker, and later steps then do nothing, so that the other models of a comparison go on.
 class TimedModel {
  public:
-  // A side that `takes_turns` is suspended between its steps.
-  TimedModel(const Subject& subject, const Method& method, Observations checked, bool takes_turns,
+  // A model that `takes_turns` is suspended between its steps.
+  TimedModel(const Subject& subject, const Method& method, int threads, bool takes_turns,
              Clock& clock);
 
   // Starts a worker, loads the model and warms it up.
   void launch(const Launcher& launcher, std::optional<int> core);
-  // The same in another side's worker, which must have taken turns too.
+  // Does the same in another model's worker, which must have taken turns too.
   void take_over(OpenWorker used);
   OpenWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
-  // For a launch that is to take less time than a usual one.
+  // Shortens the warm-up, for a launch that is to take less time than a usual one.
   void fit_warm_up_to(Duration launch_length);
-  // After a pause. It forgets its rounds.
+  // Warms the model up after a pause, and forgets its rounds.
   void warm_up_again();
   // Confines the worker to the core that it last ran on.
   std::optional<int> stay_on_core();
   void begin_round(Duration since_start);
   void time_block(Duration duration);
-  // `baseline` has timed its blocks in turn with this side's.
+  // `baseline` has timed its blocks in turn with this model's.
   void end_round(const TimedModel* baseline);
   // Reads the peak memory. Returns the time of the transfer pass, if it ran.
   Duration take_stock();
-  // The same, and then it ends the worker.
+  // Takes stock, and then ends the worker.
   Duration retire();
 
+  void fail(std::string error) { seen_.error = std::move(error); }
   bool failed() const { return seen_.error.has_value(); }
   // How many samples this round still lacks.
   std::int64_t samples_owed() const;
   Duration typical_call() const { return typical_call_; }
-  const Observations& observations() const { return seen_; }
+  const Timings& timings() const { return seen_; }
 
  private:
   template <typename Step>
@@ -63,9 +89,9 @@ class TimedModel {
   Loading loading_;
   std::unique_ptr<WorkerClient> worker_;
   Duration typical_call_{};
-  std::vector<double> block_levels_;  // Of this round.
+  std::vector<double> block_levels_;  // These are the levels of this round's blocks.
   TimedCalls round_calls_;
-  Observations seen_;
+  Timings seen_;
 };
 
 }  // namespace infermeter

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
-#include "passes/preflight/preflight.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 namespace {
@@ -16,12 +16,13 @@ std::string kind_of_worker(const Point& point) {
   std::string kind =
       fmt::format("{} {} {} {} {} {}", point.target, point.runtime, point.runtime_path.value_or(""),
                   point.device, point.threads.value_or(0), point.precision.value_or(""));
+  for (const auto& [axis, value] : point.choices) kind += fmt::format(" {}:{}", axis, value);
   for (const auto& [key, value] : point.options) kind += fmt::format(" {}={}", key, value);
   return kind;
 }
 
 // What a worker keeps from its start.
-std::string kind_of_tour(const Job& job, const Testbed& testbed) {
+std::string kind_of_job(const Job& job, const Testbed& testbed) {
   std::optional<Subject> reference = job.visits.value().reference;
   // On a device the name is the file's digest, so one client cannot leave another a false
   // reference.
@@ -34,24 +35,30 @@ std::string kind_of_tour(const Job& job, const Testbed& testbed) {
 }  // namespace
 
 void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
-  const std::string kind = kind_of_tour(job, testbed);
-  if (kind == kind_of_tour_ && reference_) reference_->warm_up_again();
-  if (kind == kind_of_tour_ && !(reference_ && reference_->failed())) return;
+  const std::string kind = kind_of_job(job, testbed);
+  if (kind == kind_of_job_ && reference_) reference_->warm_up_again();
+  if (kind == kind_of_job_ && !(reference_ && reference_->failed())) return;
   clear();
-  kind_of_tour_ = kind;
+  kind_of_job_ = kind;
   if (!job.visits->reference) return;
   network_ = *job.visits->reference;
-  const Method unchecked{.timeout = std::max(job.method.timeout, Method{}.timeout),
-                         .no_output_check = true,
-                         .allow_software_device = job.method.allow_software_device};
-  reference_.emplace(network_, unchecked, preflight({{network_}, unchecked}, testbed)[0], true,
-                     testbed.clock);
+  const Method method{.timeout = std::max(job.method.timeout, Method{}.timeout),
+                      .allow_software_device = job.method.allow_software_device};
+  reference_.emplace(network_, method, 1, true, testbed.clock);
+  if (network_.error) return reference_->fail(*network_.error);
+  // An accelerator may compile for longer than a load may take.
+  if (network_.point.device != "cpu") try {
+      Loading(network_, method, 1)
+          .compile(*open_worker(testbed.launcher, network_.point, method).process);
+    } catch (const Failure& failure) {
+      return reference_->fail(one_line(failure.what()));
+    }
   reference_->launch(testbed.launcher, std::nullopt);
   core_ = reference_->stay_on_core();
 }
 
 void WorkerPool::clear() {
-  kind_of_tour_.clear();
+  kind_of_job_.clear();
   idle_.clear();
   reference_.reset();
   core_.reset();

@@ -9,24 +9,24 @@
 
 namespace infermeter {
 
-// The stopped workers of a tour: the reference network's, and those between two models. They end
-// with the thread that started them.
+// The stopped workers of a sweep's job: the reference network's, and those between two models. They
+// end with the thread that started them.
 class WorkerPool {
  public:
-  // Ends those that another kind of tour has left, and has the reference network warm.
+  // Ends those that another kind of job has left, and has the reference network warm.
   void prepare_for(const Job& job, const Testbed& testbed);
 
   void clear();
 
   TimedModel* reference() { return reference_ ? &*reference_ : nullptr; }
-  std::optional<int> core() const { return core_; }  // The reference's.
+  std::optional<int> core() const { return core_; }  // The reference network runs on this.
 
-  // It has no process if none suits the point.
+  // The result has no process if no kept worker suits the point.
   OpenWorker take(const Point& point);
   void keep(const Point& point, OpenWorker worker);
 
  private:
-  std::string kind_of_tour_;
+  std::string kind_of_job_;
   Subject network_;
   std::optional<TimedModel> reference_;
   std::optional<int> core_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "measure/timed_model.hpp"
 
 namespace infermeter {
@@ -58,22 +57,11 @@ Block Workload::keep(Load load, Duration length) {
 
 std::unique_ptr<WorkerClient> launch_warm(const Subject& subject, const Method& method,
                                           const Testbed& testbed) {
-  TimedModel side(subject, method, {.threads = threads_for(subject.point, testbed.platform)}, false,
-                  testbed.clock);
-  side.launch(testbed.launcher, std::nullopt);
-  if (side.failed()) throw Failure("{}", side.observations().error.value());
-  return side.hand_over().process;
-}
-
-void attempt_pass(Observations& seen, const std::string& pass, const std::function<void()>& step) {
-  if (seen.has_failed(pass)) return;
-  try {
-    step();
-  } catch (const SensorFailure&) {
-    throw;
-  } catch (const Failure& failure) {
-    seen.failed_passes[pass] = one_line(failure.what());
-  }
+  TimedModel model(subject, method, threads_for(subject.point, testbed.platform), false,
+                   testbed.clock);
+  model.launch(testbed.launcher, std::nullopt);
+  if (model.failed()) throw Failure("{}", model.timings().error.value());
+  return model.hand_over().process;
 }
 
 }  // namespace infermeter

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "measure/observations.hpp"
+#include "measure/spread.hpp"
 #include "measure/testbed.hpp"
 #include "record/job.hpp"
 
@@ -31,15 +31,5 @@ class Workload {
 // A fresh worker, with the model loaded and warmed up. Throws Failure.
 std::unique_ptr<WorkerClient> launch_warm(const Subject& subject, const Method& method,
                                           const Testbed& testbed);
-
-// A fault of the power sensor, which is no one subject's.
-class SensorFailure : public Failure {
- public:
-  using Failure::Failure;
-};
-
-// Takes a step of a later pass, unless the subject or that pass has failed. Any Failure but a
-// sensor's fails the pass, which then costs only its own figures.
-void attempt_pass(Observations& seen, const std::string& pass, const std::function<void()>& step);
 
 }  // namespace infermeter

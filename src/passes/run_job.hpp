@@ -4,14 +4,14 @@
 
 #include "measure/testbed.hpp"
 #include "measure/worker_pool.hpp"
-#include "record/record.hpp"
+#include "record/evidence.hpp"
 
 namespace infermeter {
 
 struct JobListener {
   // Gets what a visit found, with its subject's position. The job waits for it before it times
   // anything more, and ends if it throws.
-  std::function<void(std::size_t subject, Record record)> on_record;
+  std::function<void(std::size_t subject, Evidence evidence)> on_evidence;
   ProgressListener on_progress = [](const Progress& /*unheard*/) {};
 };
 

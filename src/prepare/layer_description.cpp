@@ -79,25 +79,4 @@ void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_
   layer.bytes = bytes_of(flow, nodes);
 }
 
-void reconcile(Record& record) {
-  std::vector<Layer>& layers = record.layers.value();
-  const std::optional<double> total = total_ms(layers);
-  const std::optional<double> latency =
-      record.latency_ms ? std::optional(record.latency_ms->median) : std::nullopt;
-  if (total && latency) {
-    record.unattributed_ms = *latency - *total;
-  } else {
-    record.missing["unattributed_ms"] =
-        total ? "the whole model failed" : "some layers cannot run on this device";
-  }
-  const std::optional<double> whole = record.layer_pass.value().isolated ? total : latency;
-  for (Layer& layer : layers) {
-    if (!layer.ms) continue;
-    if (whole) layer.share = *layer.ms / *whole;
-    // A time that may be zero gives no rate.
-    if (layer.macs > 0 && layer.ci_low > 0)
-      layer.gmac_per_s = static_cast<double>(*layer.macs * record.batch) / *layer.ms / 1e6;
-  }
-}
-
 }  // namespace infermeter

@@ -18,7 +18,4 @@ std::size_t principal_of(const Flow& flow, const std::vector<std::size_t>& nodes
 void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_t>& nodes,
                     std::size_t named, std::int64_t batch);
 
-// Sets what follows from the layers' times: their shares and rates, and `unattributed_ms`.
-void reconcile(Record& record);
-
 }  // namespace infermeter

@@ -49,8 +49,8 @@ INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, pos
 INFERMETER_DEFINE_JSON(QuantisedPart, precision, operators)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
-                       holds_device, board, is_profiled, calibration, pieces, expected, baseline,
-                       has_open_sizes, sizes, guesses, quantised)
+                       holds_device, board, done_passes, parts, expected, baseline, has_open_sizes,
+                       sizes, guesses, quantised)
 INFERMETER_DEFINE_JSON(Limit, figure, value)
 INFERMETER_DEFINE_JSON(VisitPlan, reference, visit_length, samples_per_visit, reuse_workers,
                        fewest_visits, most_visits, keeps_workers)
@@ -141,9 +141,7 @@ void for_each_subject(Job& job, const std::function<void(Subject&)>& visit) {
 
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit) {
   visit(subject);
-  for (auto* inner : {&subject.calibration, &subject.pieces}) {
-    for (Subject& each : *inner) for_each_subject(each, visit);
-  }
+  for (Subject& part : subject.parts) for_each_subject(part, visit);
 }
 
 std::vector<Artefact*> artefacts_of(Subject& subject) {

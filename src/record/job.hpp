@@ -104,12 +104,10 @@ struct Subject {
   std::optional<std::string> sizes;    // Whether the runtime keeps those "open", or "fixed".
   std::vector<std::string> guesses;  // The flag that settles each guess which may decide the cost.
 
-  // For layers.
-  bool is_profiled = false;
-  std::vector<Subject> calibration;  // None or one: a chain of tiny layers.
-  std::vector<Subject> pieces;       // One-operator models.
-  std::vector<Tensor> expected;      // Of a piece: its outputs, as the whole model computes them.
-
+  std::vector<std::string> done_passes;  // An earlier visit has made these, which run only once.
+  std::vector<Subject> parts;            // A pass times these small models for this subject's sake.
+  std::vector<Tensor>
+      expected;  // A part must give these outputs, as the whole model computes them.
   std::optional<QuantisedPart> quantised;
 
   std::string precision() const {
@@ -176,7 +174,7 @@ struct Job {
 // Those of its subjects, each once.
 std::vector<std::string> devices_of(const Job& job);
 
-// Those within others too: calibrations, pieces and the tour's reference.
+// These visit the subjects' parts too, and a job's reference network.
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit);
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit);
 // Its own and its reference's, apart from any that is empty.

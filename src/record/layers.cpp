@@ -5,7 +5,6 @@
 namespace infermeter {
 
 INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_slowdown)
-INFERMETER_DEFINE_JSON(KernelShares, kernels, shares, error_us, graph)
 
 // A store may hold millions of these, so a field that does not apply is left out.
 #define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind

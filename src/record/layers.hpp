@@ -59,16 +59,6 @@ struct LayerPass {
 };
 INFERMETER_DECLARE_JSON(LayerPass);
 
-// What a device hands back of a profile. The host, which knows the model, makes layers of it.
-struct KernelShares {
-  std::vector<Kernel> kernels;
-  // For each launch, each kernel's time over that of the clean calls next to it.
-  std::vector<std::vector<double>> shares;
-  double error_us = 0;
-  ExecutedGraph graph;
-};
-INFERMETER_DECLARE_JSON(KernelShares);
-
 // Nothing if any layer has no time.
 std::optional<double> total_ms(const std::vector<Layer>& layers);
 

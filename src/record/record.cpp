@@ -60,7 +60,7 @@ INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
 INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged, index)
 
-void to_json(Json& json, const Visit& value) {
+void to_json(Json& json, const VisitCosts& value) {
   const auto cost = [&](const auto& figure) { return value.has_costs ? Json(figure) : Json(); };
   json = {{"started_at", value.started_at},
           {"fresh_worker", value.fresh_worker},
@@ -69,7 +69,7 @@ void to_json(Json& json, const Visit& value) {
           {"memory_mb", cost(value.memory_mb)}};
 }
 
-void from_json(const Json& json, Visit& value) {
+void from_json(const Json& json, VisitCosts& value) {
   value = {json.at("started_at"), json.at("fresh_worker")};
   value.has_costs = !json.at("load_ms").is_null();
   if (!value.has_costs) return;
@@ -80,6 +80,10 @@ void from_json(const Json& json, Visit& value) {
 
 INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,
                        reference_identity, ratio, reference_ms)
+INFERMETER_DEFINE_JSON(Setup, model, runtime, device, precision, batch, threads, target, sizes,
+                       state, unverified, guesses, inputs, outputs, non_finite_digest,
+                       compiled_with, requested, method, platform, infermeter_version, warnings,
+                       missing)
 INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
                        threads, sizes, state, target, unverified, guesses, non_finite_digest,
                        failed_passes, inputs, outputs, latency_ms, converged, throughput_per_s,
@@ -88,7 +92,7 @@ INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, 
                        compiled_with, energy, pace, sustain, corrected_ms, reused, sweep, tags,
                        missing, requested, method, platform, conditions, infermeter_version,
                        started_at, elapsed_s, rounds, energy_windows, paced_launches, layers,
-                       unattributed_ms, layer_pass, usb, kernel_shares, remote)
+                       unattributed_ms, layer_pass, usb, remote)
 
 bool has_error(const Record& record) {
   return record.status != Status::ok || !record.failed_passes.empty();
@@ -96,6 +100,27 @@ bool has_error(const Record& record) {
 
 bool has_warning(const Record& record, std::string_view code) {
   return std::ranges::count(record.warnings, code, &Warning::code) > 0;
+}
+
+void reconcile_layers(Record& record) {
+  std::vector<Layer>& layers = record.layers.value();
+  const std::optional<double> total = total_ms(layers);
+  const std::optional<double> latency =
+      record.latency_ms ? std::optional(record.latency_ms->median) : std::nullopt;
+  if (total && latency) {
+    record.unattributed_ms = *latency - *total;
+  } else {
+    record.missing["unattributed_ms"] =
+        total ? "the whole model failed" : "some layers cannot run on this device";
+  }
+  const std::optional<double> whole = record.layer_pass.value().isolated ? total : latency;
+  for (Layer& layer : layers) {
+    if (!layer.ms) continue;
+    if (whole) layer.share = *layer.ms / *whole;
+    // A time that may be zero gives no rate.
+    if (layer.macs > 0 && layer.ci_low > 0)
+      layer.gmac_per_s = static_cast<double>(*layer.macs * record.batch) / *layer.ms / 1e6;
+  }
 }
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
@@ -111,6 +136,15 @@ std::vector<double> samples_ms(const Record& record) {
     for (const Duration sample : round.samples) ms.push_back(to_ms(sample));
   }
   return ms;
+}
+
+std::map<int, std::span<const Round>> rounds_by_visit(const Record& record) {
+  std::map<int, std::span<const Round>> visits;
+  for (const Round& round : record.rounds) {
+    std::span<const Round>& rounds = visits[round.visit.value_or(0)];
+    rounds = {&round - rounds.size(), rounds.size() + 1};
+  }
+  return visits;
 }
 
 Record without_samples(Record record) {

@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/json_fwd.hpp"
@@ -131,7 +134,7 @@ struct Round {
 };
 INFERMETER_DECLARE_JSON(Round);
 
-struct Visit {
+struct VisitCosts {
   std::string started_at;
   bool fresh_worker = true;
   double load_ms = 0;
@@ -139,12 +142,12 @@ struct Visit {
   Memory memory_mb;
   bool has_costs = true;  // Otherwise the three above are null.
 };
-INFERMETER_DECLARE_JSON(Visit);
+INFERMETER_DECLARE_JSON(VisitCosts);
 
 // What a sweep knows of a point.
 struct SweepState {
   std::string point;  // Its identity.
-  std::vector<Visit> visits;
+  std::vector<VisitCosts> visits;
   int planned_visits = 0;
   bool revisited = false;  // One of those was added because of a disturbance.
   std::optional<std::string> reference;
@@ -154,25 +157,44 @@ struct SweepState {
 };
 INFERMETER_DECLARE_JSON(SweepState);
 
-struct Record {
-  Status status = Status::failed;
-  std::optional<std::string> error;
-  std::vector<Warning> warnings;
+// What was measured, how and where.
+struct Setup {
   ModelIdentity model;
   RuntimeIdentity runtime;
-
   std::string device;
   std::string precision;
   std::int64_t batch = 1;
   int threads = 1;
   std::string target;
-  std::vector<std::string> unverified;  // Those of the settings that were not read back.
+  std::optional<std::string> sizes;     // A file with open sizes ran with them "open" or "fixed".
+  std::optional<std::string> state;     // A model's state was "reset" before each call, or "kept".
+  std::vector<std::string> unverified;  // The runtime did not read these settings back.
+  std::vector<std::string> guesses;     // Each flag settles a guess that may decide the cost.
   std::vector<InputRecord> inputs;
   std::vector<TensorSpec> outputs;
+  // This is a digest of where the outputs have NaN or infinity, if they have any.
+  std::optional<std::string> non_finite_digest;
+  std::optional<std::string> compiled_with;
+  Point requested;
+  Method method;
+  Platform platform;
+  std::string infermeter_version;
+  std::vector<Warning> warnings;
+  std::map<std::string, std::string> missing;  // Why each absent figure is absent, by field name.
+};
+INFERMETER_DECLARE_JSON(Setup);
+
+// The result for one point. passes/summary.hpp makes it of the point's evidence.
+struct Record : Setup {
+  Status status = Status::failed;
+  std::optional<std::string> error;
+  // The error of each pass that was asked for and failed, by the field that it would have filled.
+  std::map<std::string, std::string> failed_passes;
 
   std::optional<Latency> latency_ms;
   bool converged = false;
   std::optional<double> throughput_per_s;
+  std::optional<double> corrected_ms;
   std::optional<double> compile_ms;
   std::optional<double> load_ms;
   std::optional<double> first_run_ms;
@@ -181,44 +203,30 @@ struct Record {
   std::optional<Memory> memory_mb;
   std::optional<Transfer> transfer_ms;
   std::optional<Comparison> versus_baseline;
+  std::vector<Round> rounds;
+
   std::optional<OutputCheck> output_check;
   std::optional<Similarity> similarity;
   std::optional<Placement> placement;
-  std::optional<std::string> compiled_with;
-  std::optional<Energy> energy;
-  std::optional<Pacing> pace;
-  std::optional<Sustain> sustain;
-  std::optional<double> corrected_ms;
-  std::optional<bool> reused;
-  std::optional<SweepState> sweep;
-  std::vector<std::string> tags;
-  std::map<std::string, std::string> missing;  // For each null figure, the reason.
-
-  Point requested;
-  Method method;
-  Platform platform;
   std::optional<Conditions> conditions;
-  std::string infermeter_version;
-  std::string started_at;  // UTC, ISO 8601.
-  double elapsed_s = 0;
-  std::vector<Round> rounds;
-  std::vector<EnergyWindow> energy_windows;
-  std::vector<PacedLaunch> paced_launches;
+  std::optional<RemoteUse> remote;
 
   std::optional<std::vector<Layer>> layers;
   std::optional<double> unattributed_ms;
   std::optional<LayerPass> layer_pass;
   std::optional<UsbTraffic> usb;
-  std::optional<KernelShares> kernel_shares;  // Only on its way from the device to the host.
-  std::optional<RemoteUse> remote;
 
-  std::optional<std::string> sizes;  // "open" or "fixed", of a file with open sizes.
-  std::optional<std::string> state;  // "reset" before each call, or "kept", of a stateful model.
-  std::vector<std::string> guesses;  // The flag that settles each guess which may decide the cost.
-  // A digest of where the outputs have NaN or infinity, if they have any.
-  std::optional<std::string> non_finite_digest;
-  // The error of each pass that was asked for and failed, by the field that it would have filled.
-  std::map<std::string, std::string> failed_passes;
+  std::optional<Energy> energy;
+  std::optional<Pacing> pace;
+  std::optional<Sustain> sustain;
+  std::vector<EnergyWindow> energy_windows;
+  std::vector<PacedLaunch> paced_launches;
+
+  std::string started_at;  // The time is UTC, in ISO 8601.
+  double elapsed_s = 0;
+  std::vector<std::string> tags;
+  std::optional<SweepState> sweep;
+  std::optional<bool> reused;
 };
 INFERMETER_DECLARE_JSON(Record);
 
@@ -226,9 +234,20 @@ INFERMETER_DECLARE_JSON(Record);
 bool has_error(const Record& record);
 bool has_warning(const Record& record, std::string_view code);
 
+template <typename... Args>
+void warn(Record& record, std::string code, fmt::format_string<Args...> format, Args&&... args) {
+  record.warnings.push_back({std::move(code), fmt::format(format, std::forward<Args>(args)...)});
+}
+
+// Sets what follows from the layers' times: their shares and rates, and `unattributed_ms`.
+void reconcile_layers(Record& record);
+
 std::vector<double> to_ms(const std::vector<Duration>& samples);
 // Every round's samples, end to end.
 std::vector<double> samples_ms(const Record& record);
+// The rounds of each of a sweep's visits, by its number. A run's are all under 0.
+std::map<int, std::span<const Round>> rounds_by_visit(const Record& record);
+
 Record without_samples(Record record);
 
 }  // namespace infermeter

@@ -33,7 +33,8 @@ void Link::pass_on(const Json& message, const LinkListener& listener) {
   if (message.contains("alive")) channel_.send("", timeout_);
   if (message.contains("alive") && listener.on_alive) listener.on_alive();
   if (message.contains("note") && listener.on_note) listener.on_note(message["note"]);
-  if (message.contains("record")) listener.on_record(message.at("subject"), message["record"]);
+  if (message.contains("evidence"))
+    listener.on_evidence(message.at("subject"), message["evidence"]);
   if (message.contains("progress") && listener.on_progress)
     listener.on_progress({message.at("rounds"), message["progress"], message.at("pass")});
   if (message.contains("want")) {

@@ -2,13 +2,13 @@
 
 #include "base/system/channel.hpp"
 #include "measure/testbed.hpp"
-#include "record/record.hpp"
+#include "record/evidence.hpp"
 #include "remote/rules.hpp"
 
 // The calls to infermeter-device, from the far end of an SSH connection or from an agent.
 //
 // The device first sends its version. A call is the CBOR message {call, argument, timeout}. Until
-// its {result} or {error}, the device may send {progress}, {subject, record}, a {note} for its
+// its {result} or {error}, the device may send {progress}, {subject, evidence}, a {note} for its
 // owner's eyes alone, {want}, which is answered by that file's chunks, and {alive}, which is
 // answered by an empty message.
 namespace infermeter::remote {
@@ -19,7 +19,7 @@ std::string link_version();
 struct LinkListener {
   using ChunkSink = std::function<void(const std::string&)>;
   std::function<void(const CarriedFile& file, const ChunkSink& send)> send_chunks;
-  std::function<void(std::size_t subject, Record record)> on_record;
+  std::function<void(std::size_t subject, Evidence evidence)> on_evidence;
   ProgressListener on_progress;
   std::function<void()> on_alive;  // It may throw, to give up the call.
   std::function<void(const std::string&)> on_note;

@@ -12,7 +12,6 @@
 #include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
 #include "passes/run_job.hpp"
-#include "passes/summary.hpp"
 #include "remote/device_lock.hpp"
 #include "remote/link.hpp"
 #include "remote/owners_meter.hpp"
@@ -139,10 +138,10 @@ class Service {
     for (const Subject& subject : job.subjects) as_sent.push_back(subject.point);
     place_libraries(shipment, cache);
 
-    const auto hand_in = [&](std::size_t subject, Record record) {
-      record.requested.options = as_sent[subject].options;
-      record.remote = std::exchange(uses[subject], each);
-      tell({{"subject", subject}, {"record", record}});
+    const auto hand_in = [&](std::size_t subject, Evidence evidence) {
+      evidence.setup.requested.options = as_sent[subject].options;
+      evidence.visits.back().remote = std::exchange(uses[subject], each);
+      tell({{"subject", subject}, {"evidence", evidence}});
     };
     return while_beating([&] {
       measure_job(job, lent_meter, hand_in);
@@ -152,16 +151,16 @@ class Service {
 
   // A model that the cache cannot hold costs a sweep only its own point.
   Json fail_visit(const Job& job, const RemoteUse& use, const std::string& error) {
-    Record record = failed_record(job.subjects[0], job.method, LocalTestbed(job).testbed().platform,
-                                  error + ", and add --retry-failed");
-    record.sweep.emplace();
-    record.remote = use;
-    tell({{"subject", 0}, {"record", record}});
+    Evidence evidence =
+        failed_visit(job.subjects[0], job.method, LocalTestbed(job).testbed().platform,
+                     error + ", and add --retry-failed");
+    evidence.visits.back().remote = use;
+    tell({{"subject", 0}, {"evidence", evidence}});
     return {};
   }
 
   void measure_job(const Job& job, const std::optional<std::string>& lent_meter,
-                   const std::function<void(std::size_t, Record)>& hand_in) {
+                   const std::function<void(std::size_t, Evidence)>& hand_in) {
     const LocalTestbed local(job);
     Testbed testbed = local.testbed();
     if (lent_meter) {

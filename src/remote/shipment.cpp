@@ -68,8 +68,8 @@ PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
       parcel.beside[location] = carry(path.parent_path() / location);
   };
   for_each_subject(job, [&](Subject& subject) {
-    // A point that failed in preparing needs no model, unless its pieces are timed.
-    if (subject.error && subject.pieces.empty()) {
+    // A point that failed in preparing needs no model, unless its parts are timed.
+    if (subject.error && subject.parts.empty()) {
       subject.loadable.file = subject.loadable.weights = {};
       subject.reference.reset();
     }

@@ -210,8 +210,8 @@ Record RowReader::read_rows() {
   return record;
 }
 
-void write_rows(SQLite::Database& database, const Record& record, std::optional<std::int64_t> id,
-                std::size_t stored_rounds) {
+std::int64_t write_rows(SQLite::Database& database, const Record& record,
+                        std::optional<std::int64_t> id, std::size_t stored_rounds) {
   Json document = without_samples(record);
   document.erase("tags");
   SQLite::Statement write(database, R"(
@@ -231,6 +231,40 @@ void write_rows(SQLite::Database& database, const Record& record, std::optional<
     write_round(database, *id, record, static_cast<int>(round));
   }
   write_tags(database, *id, record.tags);
+  return *id;
+}
+
+std::vector<Visit> read_visits(SQLite::Database& database, std::int64_t id,
+                               const Record& record) try {
+  SQLite::Statement query(database,
+                          "SELECT document FROM visits WHERE record_id = ? ORDER BY number");
+  query.bind(1, id);
+  std::map<int, std::span<const Round>> rounds = rounds_by_visit(record);
+  std::vector<Visit> visits;
+  std::size_t succeeded = 0;
+  while (query.executeStep()) {
+    Visit& visit = visits.emplace_back(parse_json(query.getColumn(0).getString()));
+    if (visit.error) continue;
+    const std::span<const Round> own = rounds[static_cast<int>(succeeded++)];
+    visit.rounds.assign(own.begin(), own.end());
+  }
+  if (succeeded != record.sweep.value().visits.size() || succeeded != rounds.size()) visits.clear();
+  return visits;
+} catch (const Json::exception&) {
+  return {};
+}
+
+void write_visits(SQLite::Database& database, std::int64_t id, std::vector<Visit> visits,
+                  std::size_t first) {
+  if (first == 0) delete_rows(database, "visits", id);
+  for (std::size_t number = first; number < visits.size(); ++number) {
+    visits[number].rounds.clear();
+    SQLite::Statement insert(database, "REPLACE INTO visits VALUES (?, ?, ?)");
+    insert.bind(1, id);
+    insert.bind(2, static_cast<std::int64_t>(number));
+    insert.bind(3, json_text(visits[number]));
+    insert.exec();
+  }
 }
 
 void write_tags(SQLite::Database& database, std::int64_t id, const std::vector<std::string>& tags) {

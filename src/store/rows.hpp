@@ -8,7 +8,7 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include "base/error.hpp"
-#include "record/record.hpp"
+#include "record/evidence.hpp"
 #include "store/filter.hpp"
 
 // A record's rows in the store's tables. The caller holds any transaction.
@@ -40,9 +40,16 @@ class RowReader {
   SQLite::Statement samples_;
 };
 
-// Adds the record, or replaces the one at `id`, whose first `stored_rounds` are kept.
-void write_rows(SQLite::Database& database, const Record& record,
-                std::optional<std::int64_t> id = {}, std::size_t stored_rounds = 0);
+// Adds the record, or replaces the one at `id`, whose first `stored_rounds` are kept. Returns its
+// id.
+std::int64_t write_rows(SQLite::Database& database, const Record& record,
+                        std::optional<std::int64_t> id = {}, std::size_t stored_rounds = 0);
+// The visits that the record at `id` was made of. There are none if they are absent or damaged.
+std::vector<Visit> read_visits(SQLite::Database& database, std::int64_t id, const Record& record);
+// Writes those from `first` on, in place of any that are there.
+void write_visits(SQLite::Database& database, std::int64_t id, std::vector<Visit> visits,
+                  std::size_t first);
+
 void write_tags(SQLite::Database& database, std::int64_t id, const std::vector<std::string>& tags);
 
 }  // namespace infermeter

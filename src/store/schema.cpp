@@ -48,6 +48,13 @@ CREATE TABLE reference_times (
   round INTEGER NOT NULL,
   PRIMARY KEY (reference, ms, record_id, round)
 ) WITHOUT ROWID;)",
+    R"(
+CREATE TABLE visits (  -- the evidence of a sweep's point, to which later visits are added
+  record_id INTEGER NOT NULL REFERENCES records (id),
+  number INTEGER NOT NULL,
+  document TEXT NOT NULL,  -- the visit's JSON, without its rounds, which the record has
+  PRIMARY KEY (record_id, number)
+);)",
 };
 constexpr int current_version = migrations.size();
 

@@ -6,6 +6,7 @@
 #include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "store/connection.hpp"
+#include "store/format_2_visits.hpp"
 #include "store/rows.hpp"
 #include "store/schema.hpp"
 #include "store/waiting_records.hpp"
@@ -116,14 +117,18 @@ std::optional<Record> Store::read_point(const std::string& identity, Samples sam
   throw Failure("cannot read the store {}: {}", path_.string(), error.what());
 }
 
-Record Store::update_point(const std::string& identity,
-                           const std::function<Record(std::optional<Record>)>& update) try {
+Record Store::update_point(const std::string& identity, const Update& update) try {
   WriteTransaction transaction(*database_);
   const std::optional<std::int64_t> id = id_of_point(*database_, identity);
   std::optional<Record> earlier = read_point(identity, Samples::include);
   const std::size_t stored_rounds = earlier ? earlier->rounds.size() : 0;
-  Record record = update(std::move(earlier));
-  write_rows(*database_, record, id, stored_rounds);
+  Evidence evidence{.is_of_sweep = true};
+  if (earlier) evidence.visits = read_visits(*database_, *id, *earlier);
+  const std::size_t stored_visits = evidence.visits.size();
+  if (earlier && stored_visits == 0) evidence.visits = visits_behind(*earlier);
+  Record record = update(std::move(earlier), evidence);
+  write_visits(*database_, write_rows(*database_, record, id, stored_rounds),
+               std::move(evidence.visits), stored_visits);
   transaction.commit();
   typical_reference_ms_.clear();
   return record;

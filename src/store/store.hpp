@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "record/record.hpp"
+#include "record/evidence.hpp"
 #include "store/filter.hpp"
 
 namespace SQLite {
@@ -55,10 +55,10 @@ class Store {
   std::optional<Record> point(const std::string& identity, Samples samples) const;
   // The same without its samples and its correction, which is quicker.
   std::optional<Record> standing(const std::string& identity) const;
-  // Replaces that record in one transaction. `update` gets it with its samples, and may only append
-  // to its rounds. Tags are added to those that it has.
-  Record update_point(const std::string& identity,
-                      const std::function<Record(std::optional<Record>)>& update);
+  // Replaces that record in one transaction. `update` gets it with its samples, and the visits that
+  // it was made of, to which it may only append. Tags are added to those that the record has.
+  using Update = std::function<Record(std::optional<Record> stored, Evidence& evidence)>;
+  Record update_point(const std::string& identity, const Update& update);
 
  private:
   // With a timeout it is opened for writing.

@@ -51,7 +51,7 @@ class ForgedJob : public testing::Test {
                  {[&](const CarriedFile& file, const LinkListener::ChunkSink& send) {
                     send(files_.at(file.digest));
                   },
-                  [](std::size_t /*subject*/, const Record& /*record*/) {}});
+                  [](std::size_t /*subject*/, const Evidence& /*evidence*/) {}});
     return "it ran";
   } catch (const DeviceError& error) {
     return error.what();
@@ -86,7 +86,7 @@ TEST_F(ForgedJob, KeepsExternalDataInItsOwnFolder) {
 TEST_F(ForgedJob, HidesNoCodeInItsParts) {
   EXPECT_THAT(refusal_of(carry(proto_field(7, proto_field(1, proto_field(4, "EPContext"))))),
               HasSubstr("--allow compiled-code"));
-  Subject& piece = job_.subjects[0].pieces.emplace_back(Subject{.point = {.runtime = "tvm"}});
+  Subject& piece = job_.subjects[0].parts.emplace_back(Subject{.point = {.runtime = "tvm"}});
   EXPECT_THAT(refusal_of(carry("no model")), HasSubstr("--allow compiled-code"));
   piece.point = {.runtime = "litert", .runtime_path = "/tmp/mine.so"};
   EXPECT_THAT(refusal_of(carry("no model")), HasSubstr("--allow libraries"));

@@ -3,7 +3,6 @@
 #include <rapidcheck.h>
 
 #include "base/random.hpp"
-#include "passes/pooling.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "stats/signal.hpp"
 #include "support.hpp"
@@ -179,11 +178,11 @@ TEST(Energy, OfAFrameIncludesTheWait) {
 TEST(Energy, PoolsOverASweepsVisits) {
   const auto visits = visit_scripts(drawing(10), {drawing(10), drawing(12)},
                                     {.visit_length = 100ms}, with_energy, {.sensor = Sensor{}})
-                          .records;
-  const Record once = with_visit({}, visits[0]);
+                          .evidence;
+  const Record once = scripted::pooled({visits[0]});
   EXPECT_NEAR(once.energy.value().mj_per_inference.value(), 10, 0.05);
   EXPECT_FALSE(once.energy.value().ci_low);
-  const Energy twice = with_visit(once, visits[1]).energy.value();
+  const Energy twice = scripted::pooled(visits).energy.value();
   EXPECT_NEAR(twice.mj_per_inference.value(), 11, 0.05);
   EXPECT_NEAR(twice.above_idle_mj, 9, 0.05);
   EXPECT_LT(twice.ci_low.value(), 10);

@@ -55,10 +55,11 @@ TEST(Identity, OfEveryOptionalPartIsWhatStoresHold) {
 TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
   const TemporaryFolder folder;
   Store store = Store::open_for_writing(folder.path() / "results.db");
-  store.add({{.runtime = {"openvino"},
-              .sweep = SweepState{.point = "bare"},
-              .tags = {"nightly"},
-              .conditions = Conditions{.before = {.limits_mhz = {{"cpu0", 1500}}}}}});
+  Record stored{.conditions = Conditions{.before = {.limits_mhz = {{"cpu0", 1500}}}},
+                .tags = {"nightly"},
+                .sweep = SweepState{.point = "bare"}};
+  stored.runtime.name = "openvino";
+  store.add({stored});
   const auto resumes = [&](const Circumstances& now) {
     return key_in(&store, "bare", now) == "bare";
   };
@@ -75,7 +76,7 @@ TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
 TEST(Identity, ASweepThatResumesFromBareIdentitiesKeepsOneScale) {
   const TemporaryFolder folder;
   Store store = Store::open_for_writing(folder.path() / "results.db");
-  store.add({{.sweep = SweepState{.point = "bare"}, .tags = {"nightly"}}});
+  store.add({{.tags = {"nightly"}, .sweep = SweepState{.point = "bare"}}});
   const auto scale_under = [&](const std::string& tag) {
     PlannedSweep planned_sweep{.groups = {{.reference = Point{}, .reference_identity = "untagged"}},
                                .points = {{.identity = "bare"}, {.identity = "unvisited"}}};

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "executors/executor.hpp"
+#include "passes/summary.hpp"
 #include "prepare/preparer.hpp"
 #include "support.hpp"
 #include "worker/runtime_worker.hpp"
@@ -25,7 +26,8 @@ TEST(Job, RunsFromItsBytesAlone) {
   EXPECT_EQ(serialise(job), bytes);
 
   Record record;
-  run_to_end(*executor, job, {[&](std::size_t /*subject*/, Record found) { record = found; }});
+  run_to_end(*executor, job,
+             {[&](std::size_t /*subject*/, const Evidence& found) { record = summarise(found); }});
   EXPECT_EQ(record.error, std::nullopt);
   EXPECT_EQ(record.outputs.at(0).shape, (Shape{2, 120}));
   EXPECT_EQ(record.requested.seed, 5);

@@ -81,25 +81,24 @@ TEST(Profile, TakesOffTheCalibratedCostAndLeavesTheRest) {
     return [ms](const scripted::Call& call) { return ms * (1 + call.now_s / 3); };
   };
   const scripted::Profiler profiler{.within_us = 20, .outside_us = 30};
-  const Record record = scripted::profile_script(
+  const auto seen = scripted::profile_script(
       {.call_ms = slowing(1), .kernel_shares = {0.5, 0.3, 0.1}, .profiler = profiler},
       {.call_ms = slowing(0.1), .kernel_shares = std::vector(20, 0.05), .profiler = profiler});
-  EXPECT_NEAR(record.layer_pass.value().event_cost_us.value(), 20, 0.05);
-  ASSERT_GE(record.kernel_shares.value().shares.size(), 3);
-  for (const std::vector<double>& launch : record.kernel_shares->shares)
+  EXPECT_NEAR(seen.pass.event_cost_us.value(), 20, 0.05);
+  ASSERT_GE(seen.kernels.value().shares.size(), 3);
+  for (const std::vector<double>& launch : seen.kernels->shares)
     EXPECT_THAT(launch, ElementsAre(DoubleNear(0.5, 0.001), DoubleNear(0.3, 0.001),
                                     DoubleNear(0.1, 0.001)));
 }
 
 TEST(Profile, IsNotMovedByOneSlowCallInTen) {
   const auto hiccups = [](const scripted::Call& call) { return call.index % 10 == 9 ? 5.0 : 1.0; };
-  const Record record =
-      scripted::profile_script({.call_ms = hiccups, .kernel_shares = {0.75, 0.25}},
-                               {.call_ms = hiccups, .kernel_shares = {1}});
-  EXPECT_THAT(record.kernel_shares.value().shares[0],
+  const auto seen = scripted::profile_script({.call_ms = hiccups, .kernel_shares = {0.75, 0.25}},
+                                             {.call_ms = hiccups, .kernel_shares = {1}});
+  EXPECT_THAT(seen.kernels.value().shares[0],
               ElementsAre(DoubleNear(0.75, 1e-9), DoubleNear(0.25, 1e-9)));
   // A calibration that has become one kernel tells nothing.
-  EXPECT_EQ(record.layer_pass.value().event_cost_us, std::nullopt);
+  EXPECT_EQ(seen.pass.event_cost_us, std::nullopt);
 }
 
 TEST(EdgeTpuLog, CountsOnlyWhatIsMapped) {

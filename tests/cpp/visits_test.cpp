@@ -1,8 +1,8 @@
 #include "analysis/ranking_figure.hpp"
-#include "passes/pooling.hpp"
 #include "passes/summary.hpp"
 #include "plan/schedule.hpp"
 #include "scripted/scripted_bench.hpp"
+#include "store/format_2_visits.hpp"
 #include "support.hpp"
 
 namespace infermeter {
@@ -10,6 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using scripted::Call;
+using scripted::pooled;
 using scripted::Script;
 
 const VisitPlan brief{.visit_length = 100ms, .reuse_workers = true};
@@ -19,13 +20,13 @@ Script steady(double ms, double slowdown = 1) {
   return {[=](const Call& call) { return ms * slowdown * (call.after_switch ? 3 : 1); }, 10};
 }
 
-Record visit(double slowdown, double reference_slowdown) {
+Evidence visit(double slowdown, double reference_slowdown) {
   return scripted::visit_scripts(steady(0.5, reference_slowdown), {steady(2, slowdown)}, brief)
-      .records[0];
+      .evidence[0];
 }
 
 TEST(Visits, TheRatioToTheReferenceCancelsTheMachinesSpeed) {
-  const Record record = with_visit(with_visit({}, visit(1, 1)), visit(1.5, 1.5));
+  const Record record = pooled({visit(1, 1), visit(1.5, 1.5)});
   EXPECT_DOUBLE_EQ(record.latency_ms->median, 2.5);
   EXPECT_DOUBLE_EQ(record.latency_ms->ci_low, 2);
   EXPECT_DOUBLE_EQ(record.latency_ms->ci_high, 3);
@@ -56,8 +57,7 @@ TEST(Visits, AFailureInAUsedWorkerIsTriedAgainInAFreshOne) {
 TEST(Visits, WithoutItsReferenceAPointHasOnlyRawFigures) {
   const Script dying{
       [](const Call& call) { return call.index > 60 ? throw Failure("gone") : 0.5; }};
-  const Record record =
-      with_visit({}, scripted::visit_scripts(dying, {steady(2), steady(2)}, brief).records[1]);
+  const Record record = scripted::visit_scripts(dying, {steady(2), steady(2)}, brief).records[1];
   EXPECT_DOUBLE_EQ(record.latency_ms->median, 2);
   EXPECT_EQ(record.sweep->ratio, std::nullopt);
   EXPECT_THAT(record.missing.at("corrected_ms"), HasSubstr("gone"));
@@ -67,8 +67,8 @@ TEST(Visits, AReferenceThatWaitsForItsCoreCorrectsNothing) {
   const auto ratio_when = [](const std::function<bool(const Call&)>& waits) {
     const Script reference{.call_ms = [](const Call&) { return 1; },
                            .preempted_ms = [&](const Call& call) { return waits(call) ? 3 : 0; }};
-    const VisitPlan tour{.visit_length = 500ms};
-    return with_visit({}, scripted::visit_scripts(reference, {steady(0.05)}, tour).records[0]);
+    const VisitPlan plan{.visit_length = 500ms};
+    return scripted::visit_scripts(reference, {steady(0.05)}, plan).records[0];
   };
   const Record at_times = ratio_when([](const Call& call) { return call.index % 16 > 6; });
   EXPECT_NEAR(at_times.sweep->ratio.value(), 0.05, 1e-9);
@@ -78,7 +78,7 @@ TEST(Visits, AReferenceThatWaitsForItsCoreCorrectsNothing) {
 
 // Its first visit took 2 ms, beside a reference of 1 ms.
 Record visited_twice(double later_ms, double later_reference_ms) {
-  Record record = with_visit(with_visit({}, visit(2, 1)), visit(later_ms, later_reference_ms));
+  Record record = pooled({visit(2, 1), visit(later_ms, later_reference_ms)});
   record.corrected_ms = 7;
   return record;
 }
@@ -100,27 +100,50 @@ TEST(Ranking, AChangeThatAllPointsShareNeedsNoCorrection) {
 }
 
 TEST(Visits, AFailureKeepsEarlierVisitsAndIsRemembered) {
-  const Record failed =
-      with_visit(with_visit({}, visit(1, 1)), {.error = "crashed", .sweep = SweepState{}});
-  EXPECT_FALSE(failed.latency_ms.has_value());
-  const Record retried = with_visit(failed, visit(1, 1));
+  const Evidence crash{.visits = {{.error = "crashed"}}};
+  EXPECT_FALSE(pooled({visit(1, 1), crash}).latency_ms.has_value());
+  const Record retried = pooled({visit(1, 1), crash, visit(1, 1)});
   EXPECT_EQ(retried.latency_ms->launches, 2);
   EXPECT_TRUE(has_warning(retried, "failed_before"));
 }
 
+TEST(Visits, TheCpuTimeIsOfAllOfThem) {
+  const double fast = pooled({visit(1, 1)}).cpu_ms.value();
+  const double slow = pooled({visit(2, 1)}).cpu_ms.value();
+  EXPECT_THAT(pooled({visit(1, 1), visit(2, 1)}).cpu_ms.value(),
+              testing::AllOf(testing::Gt(1.1 * fast), testing::Lt(0.9 * slow)));
+}
+
 TEST(Visits, FailedProfilesCostOnlyTheLayersAndCanBeRetried) {
-  Record unprofiled = visit(1, 1);
-  fail_pass(unprofiled, "layers", "crashed");
-  const Record twice = with_visit(with_visit({}, unprofiled), unprofiled);
+  Evidence unprofiled = visit(1, 1);
+  unprofiled.visits[0].failed_passes["layers"] = "crashed";
+  const Record twice = pooled({unprofiled, unprofiled});
   EXPECT_EQ(twice.latency_ms.value().launches, 2);
   EXPECT_EQ(Schedule({.repetitions = 2}, 1).visits_owed(&twice), 0);
   EXPECT_EQ(Schedule({.repetitions = 2, .retry_failed = true}, 1).visits_owed(&twice), 1);
-  EXPECT_FALSE(has_error(with_visit(twice, visit(1, 1))));
+  EXPECT_FALSE(has_error(pooled({unprofiled, unprofiled, visit(1, 1)})));
+}
+
+TEST(Visits, OfFormat2GoOnAsIfTheirEvidenceHadBeenKept) {
+  const Script model = scripted::noisy_script(2, {.between_launches = 0.05}, 1);
+  const VisitPlan plan{.visit_length = 100ms, .fewest_visits = 4, .most_visits = 4};
+  const std::vector<Evidence> visits =
+      scripted::visit_scripts(steady(1), {model}, plan, {.energy = true, .pace = 20ms},
+                              {.sensor = scripted::Sensor{}})
+          .evidence;
+  const Evidence recovered{.visits = visits_behind(pooled({visits.begin(), visits.end() - 1}))};
+  const auto fields_of = [](Record record) {
+    // Such a record kept one mean of the CPU time, and sums round differently.
+    record.cpu_ms = std::round(record.cpu_ms.value() * 1e6);
+    record.elapsed_s = std::round(record.elapsed_s * 1e6);
+    return json_text(record, 1);
+  };
+  EXPECT_EQ(fields_of(pooled({recovered, visits.back()})), fields_of(pooled(visits)));
 }
 
 TEST(Visits, AStoredPointWhoseRoundsWereLostStartsAgain) {
   const Record lost{.error = "crashed", .sweep = SweepState{.visits = {{}, {}}}};
-  EXPECT_EQ(with_visit(lost, visit(1, 1)).latency_ms.value().launches, 1);
+  EXPECT_EQ(pooled({{.visits = visits_behind(lost)}, visit(1, 1)}).latency_ms.value().launches, 1);
 }
 
 TEST(Schedule, AGateTakesThreeVisits) {
@@ -140,7 +163,7 @@ TEST(Schedule, SuitsTheSizeOfTheSweep) {
 }
 
 TEST(Schedule, ASlowModelGetsOnlyTheVisitsThatAnIntervalNeeds) {
-  Record record = with_visit({}, visit(1, 1));
+  Record record = pooled({visit(1, 1)});
   EXPECT_EQ(Schedule({}, 1).planned_visits(record, 0), 6);
   record.elapsed_s = 5;
   EXPECT_EQ(Schedule({}, 1).planned_visits(record, 0), 3);

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "passes/latency/diagnosis.hpp"
+#include "passes/summary.hpp"
 #include "remote/link.hpp"
 
 namespace infermeter {
@@ -142,10 +142,12 @@ void FleetQueue::hand_over(const std::string& ticket, fleet::Outcome outcome) {
   }
   losses_.clear();
   double upload_ms = job.upload_ms.value_or(0);
-  for (auto& [subject, record] : outcome.records) {
-    if (record.remote) record.remote->upload_ms += std::exchange(upload_ms, 0);
-    warn_of_strangers(record);
-    job.collector.on_record(subject, std::move(record));
+  for (auto& [subject, evidence] : outcome.evidence) {
+    Visit& visit = evidence.visits.back();
+    if (visit.remote) visit.remote->upload_ms += std::exchange(upload_ms, 0);
+    if (const auto doubt = why_a_stranger(summarise(evidence)))
+      visit.warnings.push_back({"other_device", *doubt + " Give it a key of its own."});
+    job.collector.on_evidence(subject, std::move(evidence));
   }
   job.collector.on_end({outcome.error});
   server_.forget(key_, ticket);
@@ -188,27 +190,25 @@ std::set<std::string> FleetQueue::withdraw_stranded(std::set<std::string>& queue
 }
 
 // An agent that joined later was not checked, and an accelerator is known only once it has run.
-void FleetQueue::warn_of_strangers(Record& record) {
+std::optional<std::string> FleetQueue::why_a_stranger(const Record& record) {
   if (record.placement && record.placement->device_name) {
     const std::string& name = *record.placement->device_name;
     const std::string& first =
         accelerators_.try_emplace({record.runtime.name, record.requested.device}, name)
             .first->second;
     if (name != first)
-      warn(record, "other_device",
-           "This device has {}, and another of its key has {}. Give it a key of its own.", name,
-           first);
+      return fmt::format("This device has {}, and another of its key has {}.", name, first);
   }
   const auto& runtimes = agents_[0].runtimes;
   const auto usual = std::ranges::find(runtimes, record.runtime.name, &RuntimeStatus::name);
   const bool has_other_runtime = !record.requested.runtime_path && record.runtime.version &&
                                  usual != runtimes.end() &&
                                  usual->version != record.runtime.version;
-  if (!has_other_runtime && kind_of(record.platform) == kind_of(agents_[0].platform)) return;
-  warn(record, "other_device",
-       "This device has another CPU, quota, power mode, environment or runtime than {}. Give it a "
-       "key of its own.",
-       agents_[0].name);
+  if (!has_other_runtime && kind_of(record.platform) == kind_of(agents_[0].platform))
+    return std::nullopt;
+  return fmt::format(
+      "This device has another CPU, quota, power mode, environment or runtime than {}.",
+      agents_[0].name);
 }
 
 }  // namespace infermeter

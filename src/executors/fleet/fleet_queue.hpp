@@ -29,7 +29,7 @@ class FleetQueue {
   void hand_over(const std::string& ticket, fleet::Outcome outcome);
   void check_on_the_rest();
   std::set<std::string> withdraw_stranded(std::set<std::string>& queued);
-  void warn_of_strangers(Record& record);
+  std::optional<std::string> why_a_stranger(const Record& record);
 
   fleet::Server server_;
   std::string key_;

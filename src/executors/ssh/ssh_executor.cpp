@@ -7,7 +7,6 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "executors/ssh/ssh_connection.hpp"
-#include "passes/summary.hpp"
 
 namespace infermeter {
 namespace {
@@ -52,8 +51,8 @@ class SshExecutor final : public Executor {
     const std::vector<Subject> subjects = std::exchange(job.subjects, {});
     for (std::size_t first = 0; first < subjects.size();) {
       job.subjects = fitting_the_cache(std::span(subjects).subspan(first), job.visits);
-      first += visit(job, {[&](std::size_t subject, Record record) {
-                       listener.on_record(first + subject, std::move(record));
+      first += visit(job, {[&](std::size_t subject, Evidence evidence) {
+                       listener.on_evidence(first + subject, std::move(evidence));
                      }});
     }
   }
@@ -75,21 +74,19 @@ class SshExecutor final : public Executor {
     return fitting;
   }
 
-  // Gives the number of subjects that have a record. Losing the board costs the one that it was on.
+  // Gives the number of subjects that have evidence. Losing the board costs the one that it was on.
   std::size_t visit(const Job& job, const JobListener& listener) {
     std::size_t visited = 0;
     try {
-      run(job, {[&](std::size_t subject, Record record) {
-            listener.on_record(subject, std::move(record));
+      run(job, {[&](std::size_t subject, Evidence evidence) {
+            listener.on_evidence(subject, std::move(evidence));
             visited = subject + 1;
           }});
       return job.subjects.size();
     } catch (const BoardLost& lost) {
       if (visited == job.subjects.size()) return visited;
-      Record record =
-          failed_record(job.subjects[visited], job.method, platform_, one_line(lost.what()));
-      record.sweep.emplace();
-      listener.on_record(visited, std::move(record));
+      Evidence evidence = failed_visit(job.subjects[visited], job.method, platform_, lost.what());
+      listener.on_evidence(visited, std::move(evidence));
       return visited + 1;
     }
   }
@@ -105,7 +102,7 @@ class SshExecutor final : public Executor {
     const remote::Rules rules{board_.address(), remote::known_allowances(), cache_bytes()};
     use([&](remote::Link& link) {
       link.run_job(packed.shipment, rules, round_trip_,
-                   {send_chunks, listener.on_record, listener.on_progress});
+                   {send_chunks, listener.on_evidence, listener.on_progress});
     });
   }
 

@@ -24,11 +24,12 @@ std::string device_kind_of(const Subject& subject) {
   return split(subject.point.device, ':').front();
 }
 
-void warn_of_widening(const Subject& subject, Observations& seen) {
+void warn_of_widening(const Subject& subject, const std::map<std::string, int>& found,
+                      std::vector<Warning>& warnings) {
   std::map<std::string, std::pair<int, int>> by_family;
   for (const auto& [op, count] : subject.quantised.value().operators) {
     auto& [widened, all] = by_family[family_of(op)];
-    widened += seen.widened.contains(op) ? seen.widened.at(op) : 0;
+    widened += found.contains(op) ? found.at(op) : 0;
     all += count;
   }
   std::vector<std::string> parts;
@@ -38,7 +39,7 @@ void warn_of_widening(const Subject& subject, Observations& seen) {
           fmt::format("{} of the {} quantised {}", counts.first, counts.second, family));
   }
   if (parts.empty()) return;
-  seen.warnings.push_back(
+  warnings.push_back(
       {"precision_widened",
        fmt::format("On {}, {} computes {} in floating point. Quantise the activations to uint8, or "
                    "compare with the float model and another runtime.",
@@ -90,20 +91,22 @@ std::optional<std::string> principal_precision(const std::vector<Kernel>& kernel
   return principal == kernels.end() ? std::nullopt : principal->precision;
 }
 
-void note_widening(const Subject& subject, const Loading& loading, Worker& worker,
-                   Observations& seen) {
-  if (!subject.quantised || subject.quantised->operators.empty()) return;
+std::map<std::string, int> find_widening(const Subject& subject, const Loading& loading,
+                                         Worker& worker, std::vector<Warning>& warnings) {
+  std::map<std::string, int> widened;
+  if (!subject.quantised || subject.quantised->operators.empty()) return widened;
   const std::map<std::string, int>& quantised = subject.quantised->operators;
   if (tells_precision(subject)) {
-    seen.widened = widened_operators(quantised, kernels_of_one_call(loading, worker));
+    widened = widened_operators(quantised, kernels_of_one_call(loading, worker));
   } else if (has(runtime_named(subject.point.runtime).widens_quantised_on,
                  device_kind_of(subject))) {
-    seen.widened = quantised;
-    std::erase_if(seen.widened, [](const auto& each) {
+    widened = quantised;
+    std::erase_if(widened, [](const auto& each) {
       return contains(each.first, "Integer") || each.first.starts_with("Q");
     });
   }
-  warn_of_widening(subject, seen);
+  warn_of_widening(subject, widened, warnings);
+  return widened;
 }
 
 }  // namespace infermeter

@@ -7,7 +7,6 @@
 
 #include "base/machine/kernel_profile.hpp"
 #include "measure/loading.hpp"
-#include "measure/observations.hpp"
 
 // A runtime computes a quantised operator in floating point where it has no integer kernel that
 // fits. Only running the model tells which.
@@ -26,9 +25,9 @@ std::map<std::string, int> widened_operators(const std::map<std::string, int>& q
 // The precision of the kernel that does the work of these, if it is known.
 std::optional<std::string> principal_precision(const std::vector<Kernel>& kernels);
 
-// Finds the widened operators of a quantised subject, and warns of them. It may replace the
-// worker's model.
-void note_widening(const Subject& subject, const Loading& loading, Worker& worker,
-                   Observations& seen);
+// Finds the widened operators of a quantised subject, and adds any warning about them. It may
+// replace the worker's model.
+std::map<std::string, int> find_widening(const Subject& subject, const Loading& loading,
+                                         Worker& worker, std::vector<Warning>& warnings);
 
 }  // namespace infermeter

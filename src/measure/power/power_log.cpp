@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "measure/workload.hpp"
+#include "measure/pass.hpp"
 
 namespace infermeter {
 namespace {

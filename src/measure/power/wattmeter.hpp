@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "measure/pass.hpp"
 #include "measure/power/power_log.hpp"
 #include "measure/workload.hpp"
 #include "record/energy.hpp"

@@ -1,59 +1,56 @@
-#include "passes/conditions/conditions.hpp"
-
-#include <set>
-
 #include "base/machine/target.hpp"
 #include "base/text.hpp"
-#include "passes/latency/diagnosis.hpp"
+#include "measure/throttling.hpp"
+#include "passes/spec.hpp"
 
-namespace infermeter {
+// The pass that notes the machine's clocks and temperatures, before and after the passes so far.
+namespace infermeter::conditions_pass {
 namespace {
 
-constexpr double smallest_fall_of_limit = 0.01;
-constexpr double smallest_fall_of_clock = 0.1;
+constexpr const char* name = "conditions";
 
-using Clocks = std::map<std::string, double>;
+class ConditionsPass final : public Pass {
+ public:
+  using Pass::Pass;
 
-void add_fallen(std::set<std::string>& signs, const char* what, const Clocks& before,
-                const Clocks& after, double smallest_fall) {
-  for (const auto& [name, mhz] : before) {
-    if (after.contains(name) && after.at(name) < (1 - smallest_fall) * mhz)
-      signs.insert(fmt::format("the {} of {} fell", what, name));
+  // A point that failed has its conditions too. Over RPC they would be those of this machine.
+  void run(Measurements all) override {
+    const MachineState after = testbed_.read_state();
+    for (Measurement& one : all) {
+      if (!is_over_rpc(one.setup.target))
+        one.visit.observations[name] = Conditions{one.state_at_start, after, testbed_.pinned_mhz};
+    }
   }
-}
+};
 
-}  // namespace
-
-std::vector<std::string> signs_of_throttling(const MachineState& before, const MachineState& after,
-                                             bool meant_to_hold) {
-  std::set<std::string> signs;
-  for (const MachineState* state : {&before, &after}) {
-    for (const std::string& brake : state->throttled_by) signs.insert(brake + " was active");
-  }
-  add_fallen(signs, "clock limit", before.limits_mhz, after.limits_mhz, smallest_fall_of_limit);
-  if (meant_to_hold)
-    add_fallen(signs, "clock", before.clocks_mhz, after.clocks_mhz, smallest_fall_of_clock);
-  if (after.throttle_events > before.throttle_events) signs.insert("the CPU counted heat events");
-  return {signs.begin(), signs.end()};
-}
-
-void add_conditions(Record& record, Conditions conditions) {
-  if (is_over_rpc(record.target)) return;  // They are of this machine.
+std::vector<std::string> signs_in(const Conditions& conditions, const Record& record) {
   MachineState before = conditions.before;
   // The CPU's governor says nothing of a GPU's clock.
   if (!record.method.pin_clocks)
     std::erase_if(before.clocks_mhz,
                   [](const auto& clock) { return !clock.first.starts_with("cpu"); });
-  const std::vector<std::string> signs =
-      signs_of_throttling(before, conditions.after,
-                          record.method.pin_clocks || record.platform.governor == "performance");
-  if (!signs.empty() && record.status == Status::ok) {
-    const std::optional<double> celsius = conditions.after.hottest_c();
-    warn(record, "throttled",
-         "The machine throttled{}: {}. Let it cool, or use --sustain to see how it does when hot.",
-         celsius ? fmt::format(" at {:.0f} °C", *celsius) : "", join(signs, "; "));
-  }
-  record.conditions = std::move(conditions);
+  return signs_of_throttling(before, conditions.after,
+                             record.method.pin_clocks || record.platform.governor == "performance");
 }
 
-}  // namespace infermeter
+void summarise(const Json& observations, Record& record) {
+  record.conditions = observations.back().get<Conditions>();
+  for (auto seen = observations.rbegin(); seen != observations.rend() && !record.error; ++seen) {
+    const Conditions conditions = *seen;
+    const std::vector<std::string> signs = signs_in(conditions, record);
+    if (signs.empty()) continue;
+    const std::optional<double> celsius = conditions.after.hottest_c();
+    return warn(
+        record, "throttled",
+        "The machine throttled{}: {}. Let it cool, or use --sustain to see how it does when hot.",
+        celsius ? fmt::format(" at {:.0f} °C", *celsius) : "", join(signs, "; "));
+  }
+}
+
+}  // namespace
+
+PassSpec spec() {
+  return {.name = name, .start = start_pass<ConditionsPass>, .summarise = summarise};
+}
+
+}  // namespace infermeter::conditions_pass

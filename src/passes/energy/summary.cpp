@@ -1,16 +1,14 @@
-#include "passes/energy/summary.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "passes/latency/diagnosis.hpp"
-#include "passes/summary.hpp"
+#include "measure/spread.hpp"
+#include "passes/energy/energy.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 
-namespace infermeter {
+namespace infermeter::energy_pass {
 namespace {
 
 using Windows = std::vector<EnergyWindow>;
@@ -125,8 +123,7 @@ void diagnose_energy(Record& record) {
   if (half_width > std::max(uncertain_energy, record.method.tolerance)) {
     warn(record, "energy_uncertain",
          "The energy is known to ±{} after {} windows. Raise {} to narrow it.",
-         format_percent(half_width), energy.windows,
-         record.rounds[0].visit ? "--repetitions" : "--budget");
+         format_percent(half_width), energy.windows, record.sweep ? "--repetitions" : "--budget");
   }
   const double usual_ms = record.latency_ms.value().mean;
   if (std::fabs(energy.ms_per_inference / usual_ms - 1) > other_speed) {
@@ -135,21 +132,6 @@ void diagnose_energy(Record& record) {
          "machine, or --sustain to see whether it throttles.",
          format_ms(energy.ms_per_inference), format_ms(usual_ms));
   }
-}
-
-}  // namespace
-
-void add_energy(Record& record) {
-  forget_warnings(record, {"load_not_seen", "power_not_steady", "rail_above_total",
-                           "energy_uncertain", "energy_at_other_speed"});
-  const Windows tight = windows_of(record, false);
-  static_cast<CallEnergy&>(record.energy.value()) = energy_of(tight);
-  if (record.pace) record.pace->energy = energy_of(windows_of(record, true));
-  record.missing.erase("energy.ci_low");
-  if (tight.size() < 2) record.missing["energy.ci_low"] = "an interval takes two visits";
-  add_rails(record, tight);
-  diagnose_sensor(record, tight);
-  diagnose_energy(record);
 }
 
 void add_energy_comparison(Record& record, const std::vector<double>& ratios) {
@@ -164,4 +146,22 @@ void add_energy_comparison(Record& record, const std::vector<double>& ratios) {
   energy.versus_baseline = versus;
 }
 
-}  // namespace infermeter
+}  // namespace
+
+void summarise(const Json& observations, Record& record) {
+  for (const Observation seen : observations)
+    record.energy_windows.insert(record.energy_windows.end(), seen.windows.begin(),
+                                 seen.windows.end());
+  const Observation latest = observations.back();
+  record.energy = latest.sensor;
+  const Windows tight = windows_of(record, false);
+  static_cast<CallEnergy&>(*record.energy) = energy_of(tight);
+  if (record.pace) record.pace->energy = energy_of(windows_of(record, true));
+  if (tight.size() < 2) record.missing["energy.ci_low"] = "an interval takes two visits";
+  add_rails(record, tight);
+  diagnose_sensor(record, tight);
+  diagnose_energy(record);
+  if (latest.ratios) add_energy_comparison(record, *latest.ratios);
+}
+
+}  // namespace infermeter::energy_pass

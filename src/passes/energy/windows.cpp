@@ -1,13 +1,13 @@
-#include "passes/energy/windows.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "measure/power/wattmeter.hpp"
+#include "measure/rounds.hpp"
+#include "passes/energy/energy.hpp"
 #include "stats/interval.hpp"
-#include "stats/stopping.hpp"
 
-namespace infermeter {
+namespace infermeter::energy_pass {
 namespace {
 
 constexpr int budgets_for_energy = 3;
@@ -17,26 +17,26 @@ TraceMark mark_of(const char* load, const PowerLevel& level, Duration origin) {
   return {load, to_seconds(level.window.start - origin), to_seconds(level.window.end - origin)};
 }
 
-// Without their idle power. `origin` is that of the trace.
-void add_windows(Observations& seen, std::vector<TraceMark>& marks, Duration origin,
-                 Wattmeter& meter, Workload& model, const Method& method) {
+// Adds windows that still lack their idle power. The trace starts at `origin`.
+void add_windows(Observation& seen, Duration origin, Wattmeter& meter, Workload& model,
+                 const Method& method) {
   for (const bool paced : {false, true}) {
     if (paced && !method.pace) continue;
     const PowerLevel level = meter.steady_level(model, paced ? Load::paced : Load::tight);
-    marks.push_back(mark_of(paced ? "paced" : "tight", level, origin));
-    seen.energy_windows.push_back({.source = meter.log().sensor().name,
-                                   .paced = paced,
-                                   .seconds = to_seconds(level.window.wall_time),
-                                   .calls = level.window.calls,
-                                   .settling_s = to_seconds(level.settling),
-                                   .settled = level.settled,
-                                   .watts = level.watts,
-                                   .rail_watts = level.rails});
+    seen.sensor.trace.marks.push_back(mark_of(paced ? "paced" : "tight", level, origin));
+    seen.windows.push_back({.source = meter.log().sensor().name,
+                            .paced = paced,
+                            .seconds = to_seconds(level.window.wall_time),
+                            .calls = level.window.calls,
+                            .settling_s = to_seconds(level.settling),
+                            .settled = level.settled,
+                            .watts = level.watts,
+                            .rail_watts = level.rails});
   }
 }
 
-void add_idle(Observations& seen, const PowerLevel& idle, double doubt_watts) {
-  for (EnergyWindow& window : seen.energy_windows) {
+void add_idle(Observation& seen, const PowerLevel& idle, double doubt_watts) {
+  for (EnergyWindow& window : seen.windows) {
     window.idle_watts = idle.watts;
     window.idle_doubt_watts = doubt_watts;
     window.idle_rail_watts = idle.rails;
@@ -54,169 +54,192 @@ PowerLevel mean_of(PowerLevel a, const PowerLevel& b) {
   return a;
 }
 
-std::vector<double> tight_mj(const Observations& seen) {
+std::vector<double> tight_mj(const Observation& seen) {
   std::vector<double> mj;
-  for (const EnergyWindow& window : seen.energy_windows) {
+  for (const EnergyWindow& window : seen.windows) {
     if (!window.paced) mj.push_back(window.watts * window.ms_per_call());
   }
   return mj;
 }
 
-class EnergyPass {
- public:
-  EnergyPass(const Job& job, const Testbed& testbed, std::vector<Observations>& all)
-      : job_(job),
-        testbed_(testbed),
-        all_(all),
-        meter_(job, testbed),
-        budget_(budgets_for_energy * job.method.budget * std::ssize(all)),
-        start_(testbed.clock.now()),
-        marks_(all.size()) {}
+// The trace ends with the last mark.
+void add_sensor(Observation& seen, const Wattmeter& meter, Duration origin) {
+  const std::vector<TraceMark> marks = seen.sensor.trace.marks;
+  seen.sensor = meter.describe();
+  seen.sensor.trace = meter.trace(origin, origin + from_seconds(marks.back().to_s));
+  seen.sensor.trace.marks = marks;
+}
 
-  void run(const ProgressListener& on_progress) {
+// Takes windows of each subject by turns, each in a fresh worker, between two windows of idleness.
+class InterleavedWindows {
+ public:
+  InterleavedWindows(const PassContext& context, Measurements all)
+      : context_(context),
+        method_(context.job.method),
+        clock_(context.testbed.clock),
+        all_(all),
+        meter_(context.job, context.testbed),
+        seen_(all.size()) {
+    for (std::size_t i = 1; i < all.size(); ++i) seen_[i].ratios.emplace();
+  }
+
+  void run() {
+    const Duration start = clock_.now();
     std::optional<PowerLevel> before = idle_level();
     if (!before) return;
-    const Duration first_round = elapsed();
-    for (int rounds = 0; !is_finished(rounds, first_round); ++rounds) {
-      on_progress({rounds, to_ms(elapsed()) / to_ms(budget_), "energy"});
-      run_round(rounds % 2 == 0);
+    const Duration first_idleness = clock_.now() - start;
+    const auto take = [&](int round) {
+      take_round(round);
       if (meter_.was_too_soon(*before)) before = idle_level();
-      if (!before) return;
-    }
+    };
+    const auto review = [&](stats::Progress& progress) {
+      progress.within_tolerance = are_all_known(progress.rounds);
+      progress.elapsed += first_idleness;
+      // The last idleness takes as long as one subject's window.
+      progress.next_round += progress.next_round / std::ssize(all_);
+    };
+    run_rounds({.label = name,
+                .budget = budgets_for_energy * method_.budget * std::ssize(all_),
+                .take = take,
+                .all_failed = [&] { return std::ranges::all_of(all_, has_stopped); },
+                .review = review},
+               clock_, context_.on_progress);
     const std::optional<PowerLevel> after = idle_level();
-    if (!after) return;
-    for (std::size_t side = 0; side < all_.size(); ++side) {
-      Observations& seen = all_[side];
-      add_idle(seen, mean_of(*before, *after), std::fabs(before->watts - after->watts) / 2);
-      seen.energy = meter_.describe();
-      seen.energy->trace = meter_.trace(origin_, after->window.end);
-      marks_[side].insert(marks_[side].begin(), mark_of("idle", *before, origin_));
-      marks_[side].push_back(mark_of("idle", *after, origin_));
-      seen.energy->trace.marks = marks_[side];
+    for (std::size_t i = 0; after && i < all_.size(); ++i) {
+      std::vector<TraceMark>& marks = seen_[i].sensor.trace.marks;
+      marks.insert(marks.begin(), mark_of("idle", before.value(), origin_));
+      marks.push_back(mark_of("idle", *after, origin_));
+      add_idle(seen_[i], mean_of(*before, *after), std::fabs(before->watts - after->watts) / 2);
+      add_sensor(seen_[i], meter_, origin_);
+      all_[i].observe(name, seen_[i]);
     }
   }
 
  private:
-  Duration elapsed() const { return testbed_.clock.now() - start_; }
+  static bool has_stopped(const Measurement& one) { return one.has_failed(name); }
 
-  void with_model(std::size_t side, bool fresh, const std::function<void(Workload&)>& step) {
-    attempt_pass(all_[side], "energy", [&] {
-      if (fresh || !worker_ || loaded_side_ != side) {
+  void with_model(std::size_t subject, bool fresh, const std::function<void(Workload&)>& step) {
+    all_[subject].attempt(name, [&] {
+      if (fresh || !worker_ || loaded_ != subject) {
         worker_.reset();
-        worker_ = launch_warm(job_.subjects[side], job_.method, testbed_);
-        loaded_side_ = side;
+        worker_ = launch_warm(all_[subject].subject, method_, context_.testbed);
+        loaded_ = subject;
       }
-      Workload model(*worker_, testbed_.clock, job_.method.pace);
+      Workload model(*worker_, clock_, method_.pace);
       step(model);
     });
   }
 
-  // With a model loaded, since a GPU that holds none may fall into a deeper sleep.
+  // A model stays loaded, since a GPU that holds none may fall into a deeper sleep.
   std::optional<PowerLevel> idle_level() {
     std::optional<PowerLevel> level;
-    for (std::size_t tried = 0, first = loaded_side_; tried < all_.size() && !level; ++tried) {
+    for (std::size_t tried = 0, first = loaded_; tried < all_.size() && !level; ++tried) {
       with_model((first + tried) % all_.size(), false, [&](Workload& model) {
         meter_.start(model);
-        if (origin_ == Duration{}) origin_ = testbed_.clock.now();
+        if (origin_ == Duration{}) origin_ = clock_.now();
         level = meter_.steady_level(model, Load::idle);
       });
     }
     return level;
   }
 
-  // Forwards and backwards by turns, so that warming up favours no side.
-  void run_round(bool forwards) {
-    for (std::size_t turn = 0; turn < all_.size(); ++turn) {
-      const std::size_t side = forwards ? turn : all_.size() - 1 - turn;
-      with_model(side, !all_[side].energy_windows.empty(), [&](Workload& model) {
-        add_windows(all_[side], marks_[side], origin_, meter_, model, job_.method);
-      });
-    }
-    for (std::size_t side = 1; side < all_.size(); ++side) {
-      const Observations& baseline = all_[job_.subjects[side].baseline];
-      if (all_[side].has_failed("energy") || baseline.has_failed("energy")) continue;
-      all_[side].energy_ratios.push_back(tight_mj(all_[side]).back() / tight_mj(baseline).back());
+  void take_round(int round) {
+    for_each_in_turn(all_, round, [&](const Measurement& one) {
+      const std::size_t i = &one - all_.data();
+      with_model(i, !seen_[i].windows.empty(),
+                 [&](Workload& model) { add_windows(seen_[i], origin_, meter_, model, method_); });
+    });
+    for (std::size_t i = 1; i < all_.size(); ++i) {
+      const std::size_t baseline = all_[i].subject.baseline;
+      if (has_stopped(all_[i]) || has_stopped(all_[baseline])) continue;
+      seen_[i].ratios->push_back(tight_mj(seen_[i]).back() / tight_mj(seen_[baseline]).back());
     }
   }
 
-  bool is_finished(int rounds, Duration first_round) const {
-    const auto failed = [](const Observations& seen) { return seen.has_failed("energy"); };
-    if (std::ranges::all_of(all_, failed)) return true;
-    if (rounds < stats::fewest_rounds) return false;
-    const auto is_known = [&](const Observations& seen) {
-      return failed(seen) || stats::has_converged(
-                                 rounds, stats::mean_interval(tight_mj(seen)).relative_half_width(),
-                                 job_.method.tolerance);
-    };
-    // Idleness takes as long as one subject's window.
-    const Duration round = (elapsed() - first_round) / rounds;
-    return stats::should_stop({.rounds = rounds,
-                               .within_tolerance = std::ranges::all_of(all_, is_known),
-                               .elapsed = elapsed(),
-                               .next_round = round + round / std::ssize(all_)},
-                              budget_);
+  bool are_all_known(int rounds) const {
+    return rounds >= stats::fewest_rounds && std::ranges::all_of(all_, [&](const Measurement& one) {
+             if (has_stopped(one)) return true;
+             const stats::Interval mj = stats::mean_interval(tight_mj(seen_[&one - all_.data()]));
+             return stats::has_converged(rounds, mj.relative_half_width(), method_.tolerance);
+           });
   }
 
-  const Job& job_;
-  const Testbed& testbed_;
-  std::vector<Observations>& all_;
+  const PassContext& context_;
+  const Method& method_;
+  Clock& clock_;
+  Measurements all_;
   Wattmeter meter_;
-  Duration budget_;
-  Duration start_;
+  std::vector<Observation> seen_;
   Duration origin_{};
-  std::vector<std::vector<TraceMark>> marks_;
   std::unique_ptr<WorkerClient> worker_;
-  std::size_t loaded_side_ = 0;
+  std::size_t loaded_ = 0;  // The worker holds the subject at this position.
+};
+
+class EnergyPass final : public Pass {
+ public:
+  // Opens the sensor now, so that a missing sensor fails before any timing.
+  explicit EnergyPass(const PassContext& context)
+      : Pass(context), meter_(std::in_place, context.job, testbed_) {
+    if (!context.job.visits) meter_.reset();
+  }
+
+  void run(Measurements all) override try {
+    InterleavedWindows(context_, all).run();
+  } catch (const SensorFailure& failure) {
+    for (Measurement& one : all)
+      one.visit.failed_passes.try_emplace(name, one_line(failure.what()));
+  }
+
+  // Each visit has one window, and now and then one of idleness.
+  void visit(Measurement& one) override {
+    if (one.visit.error) return;
+    try {
+      if (fault_) throw SensorFailure("{}", *fault_);
+      one.attempt(name, [&] { one.observe(name, take_window(*one.worker.process)); });
+      // The sampler must not run during the next visit's latency, even if this one has failed.
+      meter_->pause();
+    } catch (const SensorFailure& failure) {
+      fault_ = one.visit.failed_passes[name] = one_line(failure.what());
+      meter_.reset();
+    }
+  }
+
+ private:
+  Observation take_window(WorkerClient& worker) {
+    Workload model(worker, testbed_.clock, method_.pace);
+    meter_->start(model);
+    const Duration origin = testbed_.clock.now();
+    Observation seen;
+    const auto take_idle_level = [&] {
+      idle_ = meter_->steady_level(model, Load::idle);
+      seen.sensor.trace.marks.push_back(mark_of("idle", *idle_, origin));
+    };
+    if (const auto earlier = idle_; !earlier || origin - earlier->window.end > oldest_idle_level) {
+      take_idle_level();
+      if (earlier) idle_doubt_watts_ = std::fabs(idle_->watts - earlier->watts) / 2;
+    }
+    add_windows(seen, origin, *meter_, model, method_);
+    if (meter_->was_too_soon(*idle_)) take_idle_level();
+    add_idle(seen, *idle_, idle_doubt_watts_);
+    add_sensor(seen, *meter_, origin);
+    meter_->log().forget_before(testbed_.clock.now());
+    worker.suspend();
+    return seen;
+  }
+
+  std::optional<Wattmeter> meter_;
+  std::optional<std::string> fault_;  // The sensor was given up for this, for the rest of the job.
+  std::optional<PowerLevel> idle_;
+  double idle_doubt_watts_ = 0;
 };
 
 }  // namespace
 
-void require_sensor(const Job& job, const Testbed& testbed) {
-  const Wattmeter opened(job, testbed);
+PassSpec spec() {
+  return {.name = name,
+          .is_asked = [](const Method& method) { return method.energy; },
+          .start = start_pass<EnergyPass>,
+          .summarise = summarise};
 }
 
-void measure_energy(const Job& job, const Testbed& testbed, std::vector<Observations>& all,
-                    const ProgressListener& on_progress) try {
-  EnergyPass(job, testbed, all).run(on_progress);
-} catch (const SensorFailure& failure) {
-  for (Observations& seen : all) seen.failed_passes.try_emplace("energy", one_line(failure.what()));
-}
-
-VisitEnergy::VisitEnergy(const Job& job, const Testbed& testbed)
-    : method_(job.method), clock_(testbed.clock), meter_(std::in_place, job, testbed) {}
-
-void VisitEnergy::add_to(Observations& visit, Workload& model) {
-  try {
-    if (fault_) throw SensorFailure("{}", *fault_);
-    attempt_pass(visit, "energy", [&] { add_window(visit, model); });
-    // The sampler must not run during the next visit's latency, even if this one has failed.
-    meter_->pause();
-  } catch (const SensorFailure& failure) {
-    fault_ = visit.failed_passes["energy"] = one_line(failure.what());
-    meter_.reset();
-  }
-}
-
-void VisitEnergy::add_window(Observations& visit, Workload& model) {
-  meter_->start(model);
-  const Duration origin = clock_.now();
-  std::vector<TraceMark> marks;
-  if (!idle_ || origin - idle_->window.end > oldest_idle_level) {
-    const PowerLevel idle = meter_->steady_level(model, Load::idle);
-    if (idle_) idle_doubt_watts_ = std::fabs(idle.watts - idle_->watts) / 2;
-    idle_ = idle;
-    marks.push_back(mark_of("idle", idle, origin));
-  }
-  add_windows(visit, marks, origin, *meter_, model, method_);
-  if (meter_->was_too_soon(*idle_)) {
-    idle_ = meter_->steady_level(model, Load::idle);
-    marks.push_back(mark_of("idle", *idle_, origin));
-  }
-  add_idle(visit, *idle_, idle_doubt_watts_);
-  visit.energy = meter_->describe();
-  visit.energy->trace = meter_->trace(origin, origin + from_seconds(marks.back().to_s));
-  visit.energy->trace.marks = marks;
-  meter_->log().forget_before(clock_.now());
-}
-
-}  // namespace infermeter
+}  // namespace infermeter::energy_pass

@@ -1,21 +1,19 @@
-#include "passes/isolation/pieces.hpp"
-
 #include <algorithm>
 
 #include "base/machine/target.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "measure/loading.hpp"
 #include "measure/outputs/agreement.hpp"
 #include "measure/outputs/reference.hpp"
 #include "measure/outputs/widening.hpp"
-#include "passes/summary.hpp"
-#include "passes/usb/usb.hpp"
+#include "measure/rounds.hpp"
+#include "measure/spread.hpp"
+#include "measure/usb_watch.hpp"
+#include "passes/isolation/isolation.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
-#include "stats/stopping.hpp"
 
-namespace infermeter {
+namespace infermeter::isolation_pass {
 namespace {
 
 using namespace std::chrono_literals;
@@ -28,16 +26,16 @@ constexpr std::int64_t kept_samples_per_launch = 20;
 // worker, and the next piece gets a new one.
 class PieceTimer {
  public:
-  PieceTimer(const Subject& subject, const Record& record, const Testbed& testbed)
-      : subject_(subject), record_(record), testbed_(testbed), seen_(subject.pieces.size()) {
-    for (std::size_t i = 0; i < seen_.size(); ++i) seen_[i].layer.error = subject.pieces[i].error;
+  PieceTimer(const Subject& subject, const Setup& setup, const Testbed& testbed)
+      : subject_(subject), setup_(setup), testbed_(testbed), seen_(subject.parts.size()) {
+    for (std::size_t i = 0; i < seen_.size(); ++i) seen_[i].layer.error = subject.parts[i].error;
   }
 
   bool has_device() try {
-    if (subject_.pieces.empty()) return false;
+    if (subject_.parts.empty()) return false;
     launch();
     if (subject_.point.device != "cpu")
-      worker_->identify(Loading(subject_, record_.method, record_.threads).settings());
+      worker_->identify(Loading(subject_, setup_.method, setup_.threads).settings());
     return true;
   } catch (const Failure&) {
     return false;  // The record has the same error.
@@ -46,8 +44,8 @@ class PieceTimer {
   void load(std::size_t piece) {
     samples_.clear();
     attempt(piece, [&](Seen& seen) {
-      const Subject& subject = subject_.pieces[piece];
-      const Loading loading(subject, record_.method, record_.threads);
+      const Subject& subject = subject_.parts[piece];
+      const Loading loading(subject, setup_.method, setup_.threads);
       const bool is_new = seen.levels_ms.empty();
       if (is_new && subject_.quantised && tells_precision(subject))
         seen.layer.precision = principal_precision(kernels_of_one_call(loading, *worker_));
@@ -55,7 +53,7 @@ class PieceTimer {
       loading.load(*worker_);
       seen.first_runs_ms.push_back(to_ms(worker_->time_block({}).wall_time));
       if (is_new) check_piece(subject);
-      if (is_new && watches_usb(subject, record_.method)) watch(loading, seen.layer);
+      if (is_new && watches_usb(subject, setup_.method)) watch(loading, seen.layer);
       worker_->time_block({.duration = piece_turn});
     });
   }
@@ -71,7 +69,7 @@ class PieceTimer {
   void end_piece(std::size_t piece) {
     Seen& seen = seen_[piece];
     const std::int64_t owed =
-        (record_.method.min_samples + stats::fewest_rounds - 1) / stats::fewest_rounds;
+        (setup_.method.min_samples + stats::fewest_rounds - 1) / stats::fewest_rounds;
     while (!seen.layer.error && std::ssize(samples_) < owed) take_turn(piece);
     if (seen.layer.error) return;
     seen.levels_ms.push_back(level_ms(samples_));
@@ -81,7 +79,7 @@ class PieceTimer {
 
   void end_launch() { worker_.reset(); }
 
-  std::vector<Layer> layers() const {
+  Observation observation(int launches) const {
     std::vector<Layer> layers;
     for (const Seen& seen : seen_) {
       Layer& layer = layers.emplace_back(seen.layer);
@@ -94,10 +92,8 @@ class PieceTimer {
       if (!is_over_rpc(subject_.point.target))
         layer.first_run_ms = stats::median(seen.first_runs_ms);
     }
-    return layers;
+    return {layers, launches, usb_problem_};
   }
-
-  const std::optional<std::string>& usb_problem() const { return usb_problem_; }
 
  private:
   struct Seen {
@@ -106,9 +102,7 @@ class PieceTimer {
     std::vector<double> first_runs_ms;
   };
 
-  void launch() {
-    worker_ = open_worker(testbed_.launcher, subject_.point, record_.method).process;
-  }
+  void launch() { worker_ = open_worker(testbed_.launcher, subject_.point, setup_.method).process; }
 
   void attempt(std::size_t piece, const std::function<void(Seen&)>& step) {
     Seen& seen = seen_[piece];
@@ -123,17 +117,17 @@ class PieceTimer {
     }
   }
 
-  // After its first call, like the whole model's when it gave the expected values.
+  // The check comes after the first call, as did the whole model's expected values.
   void check_piece(const Subject& piece) {
     const std::vector<Tensor> outputs = worker_->outputs();
     if (piece.point.device != "cpu") {
       if (const auto left = worker_->cpu_nodes(); left && !left->empty())
         throw Failure("{} leaves {} to the CPU", piece.point.device, join(*left));
     }
-    if (piece.expected.empty() || record_.method.no_output_check) return;
+    if (piece.expected.empty() || setup_.method.no_output_check) return;
     const OutputCheck check =
         check_against(outputs, piece.expected, piece.outputs,
-                      tolerance_for(record_.precision, record_.method.output_tolerance));
+                      tolerance_for(setup_.precision, setup_.method.output_tolerance));
     // Where the reference has NaN there is nothing to compare with.
     if (check.passed != false || check_alone(piece.expected, "").passed == false) return;
     const std::optional<std::string> advice = overflow_advice(piece, testbed_.platform);
@@ -142,7 +136,7 @@ class PieceTimer {
 
   void watch(const Loading& loading, Layer& layer) try {
     loading.load(*worker_);
-    layer.usb = watch_usb(*worker_, record_.method.usbmon.value());
+    layer.usb = watch_usb(*worker_, setup_.method);
   } catch (const WorkerCrashed&) {
     throw;
   } catch (const Failure& failure) {
@@ -150,51 +144,74 @@ class PieceTimer {
   }
 
   const Subject& subject_;
-  const Record& record_;
+  const Setup& setup_;
   const Testbed& testbed_;
   std::vector<Seen> seen_;
   std::unique_ptr<WorkerClient> worker_;
-  std::vector<Duration> samples_;  // Of the loaded piece.
+  std::vector<Duration> samples_;  // These are the loaded piece's.
   std::optional<std::string> usb_problem_;
 };
 
-}  // namespace
+// A model that failed as a whole has its pieces timed too, if its device is there.
+class IsolationPass final : public Pass {
+ public:
+  using Pass::Pass;
 
-// Each launch goes through all pieces, so that a piece's launches are spread over time.
-void time_pieces(std::vector<Record>& records, const Job& job, const Testbed& testbed,
-                 const ProgressListener& on_progress) {
-  std::map<std::size_t, PieceTimer> sides;
-  std::size_t pieces = 0;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    PieceTimer side(job.subjects[i], records[i], testbed);
-    if (!side.has_device()) continue;
-    side.end_launch();
-    sides.emplace(i, std::move(side));
-    pieces = job.subjects[i].pieces.size();
-  }
-  const Duration start = testbed.clock.now();
-  stats::Progress evidence;
-  while (!stats::should_stop(evidence, job.method.budget * std::ssize(sides)) &&
-         evidence.rounds < most_piece_launches) {
-    for (std::size_t piece = 0; piece < pieces; ++piece) {
-      on_progress({evidence.rounds, static_cast<double>(piece) / static_cast<double>(pieces),
-                   fmt::format("layers, launch {}", evidence.rounds + 1)});
-      for (auto& [position, side] : sides) side.load(piece);
-      for (auto& [position, side] : sides) side.take_turn(piece);
-      std::for_each(sides.rbegin(), sides.rend(),
-                    [&](auto& side) { side.second.take_turn(piece); });
-      for (auto& [position, side] : sides) side.end_piece(piece);
+  void run(Measurements all) override {
+    std::vector<PieceTimer> timers;
+    std::vector<Measurement*> timed;
+    for (Measurement& one : all) {
+      PieceTimer timer(one.subject, one.setup, testbed_);
+      if (!timer.has_device()) continue;
+      timer.end_launch();
+      timers.push_back(std::move(timer));
+      timed.push_back(&one);
     }
-    for (auto& [position, side] : sides) side.end_launch();
-    evidence.elapsed = testbed.clock.now() - start;
-    evidence.next_round = evidence.elapsed / ++evidence.rounds;
+    if (timed.empty()) return;
+    const auto take = [&](int round) {
+      launch_each(timers, timed[0]->subject.parts.size(), round);
+    };
+    const int launches =
+        run_rounds({"layers", method_.budget * std::ssize(timed), take, most_piece_launches},
+                   testbed_.clock, context_.on_progress);
+    for (std::size_t i = 0; i < timed.size(); ++i)
+      timed[i]->visit.observations[name] = timers[i].observation(launches);
   }
-  for (const auto& [position, side] : sides) {
-    Record& record = records[position];
-    record.layers = side.layers();
-    record.layer_pass = {.isolated = true, .launches = evidence.rounds};
-    if (side.usb_problem()) record.missing["layers.usb"] = *side.usb_problem();
+
+ private:
+  // Each launch goes through all pieces, so that a piece's launches are spread over time.
+  void launch_each(std::vector<PieceTimer>& timers, std::size_t pieces, int round) const {
+    for (std::size_t piece = 0; piece < pieces; ++piece) {
+      context_.on_progress({round, static_cast<double>(piece) / static_cast<double>(pieces),
+                            fmt::format("layers, launch {}", round + 1)});
+      for (PieceTimer& timer : timers) timer.load(piece);
+      for (const int turn : {0, 1})
+        for_each_in_turn(timers, turn, [&](PieceTimer& timer) { timer.take_turn(piece); });
+      for (PieceTimer& timer : timers) timer.end_piece(piece);
+    }
+    for (PieceTimer& timer : timers) timer.end_launch();
   }
+};
+
+void summarise(const Json& observations, Record& record) {
+  const Observation seen = observations.back();
+  record.layers = seen.layers;
+  record.layer_pass = {.isolated = true, .launches = seen.launches};
+  reconcile_layers(record);
+  if (!seen.usb_problem) return;
+  record.missing["layers.usb"] = *seen.usb_problem;
+  warn(record, "no_usb_split", "Some layers' USB traffic has no figures: {}. Check --usbmon.",
+       *seen.usb_problem);
 }
 
-}  // namespace infermeter
+}  // namespace
+
+PassSpec spec() {
+  return {.name = name,
+          .field = "layers",
+          .is_asked = [](const Method& method) { return method.isolated; },
+          .start = start_pass<IsolationPass>,
+          .summarise = summarise};
+}
+
+}  // namespace infermeter::isolation_pass

@@ -1,18 +1,16 @@
-#include "passes/latency/diagnosis.hpp"
-
 #include <algorithm>
 #include <cmath>
-
-#include <fmt/core.h>
+#include <span>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "passes/latency/latency.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
 #include "stats/trend.hpp"
 
-namespace infermeter {
+namespace infermeter::latency_pass {
 namespace {
 
 constexpr double smallest_drift = 0.02;
@@ -39,8 +37,8 @@ void check_noise(Record& record, const std::vector<double>& levels, std::string_
   }
 }
 
-void check_contention(Record& record, const Observations& seen) {
-  const double waiting = to_ms(seen.time_preempted) / to_ms(seen.wall_time);
+void check_contention(Record& record, const std::vector<Observation>& visits) {
+  const double waiting = std::ranges::max(visits, {}, &Observation::waiting_share).waiting_share;
   if (waiting > contended_share) {
     warn(record, "contended",
          "The model waited for a core {} of the time. Stop other work, or use fewer threads.",
@@ -48,7 +46,7 @@ void check_contention(Record& record, const Observations& seen) {
   }
 }
 
-void check_tolerance(Record& record, bool interleaved, std::string_view lever = "--budget") {
+void check_tolerance(Record& record, bool interleaved) {
   const Latency& latency = record.latency_ms.value();
   if (latency.interval_from == "blocks") {
     warn(record, "few_launches",
@@ -69,11 +67,12 @@ void check_tolerance(Record& record, bool interleaved, std::string_view lever = 
           : fmt::format("but convergence takes {}", stats::fewest_rounds_to_converge);
   warn(record, "not_converged",
        "The {} is known to ±{} after {} launches, {}. Raise {} to narrow it.",
-       ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall, lever);
+       ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall,
+       record.sweep ? "--repetitions" : "--budget");
 }
 
 // The change from the first half of a round to the second, where all rounds agree on one.
-std::optional<double> change_within_rounds(const std::vector<Round>& rounds) {
+std::optional<double> change_within_rounds(std::span<const Round> rounds) {
   std::vector<double> changes;
   for (const Round& round : rounds) {
     if (round.samples.size() < 2) return std::nullopt;
@@ -86,18 +85,29 @@ std::optional<double> change_within_rounds(const std::vector<Round>& rounds) {
   return clear ? std::optional(change.estimate - 1) : std::nullopt;
 }
 
-void check_warm_up(Record& record, const Observations& seen) {
-  const auto settled = std::ranges::count_if(seen.launches, &LaunchObservation::settled);
-  const auto change = change_within_rounds(seen.rounds);
-  if (change || 2 * settled < std::ssize(seen.launches)) {
-    warn(record, "not_steady",
-         "Calls were still getting {} after warm-up. Raise --budget or --min-samples, which "
-         "lengthens each launch.",
-         change.value_or(0) > 0 ? "slower" : "faster");
+// A short visit often seems unsteady by chance, so all of them must.
+void check_warm_up(Record& record, const std::vector<Observation>& visits) {
+  std::optional<double> change;
+  for (const auto& [visit, rounds] : rounds_by_visit(record)) {
+    const std::vector<LaunchCosts>& launches = visits.at(visit).launches;
+    change = change_within_rounds(rounds);
+    if (!change &&
+        2 * std::ranges::count_if(launches, &LaunchCosts::settled) >= std::ssize(launches))
+      return;
   }
+  warn(record, "not_steady",
+       "Calls were still getting {} after warm-up. Raise --budget or --min-samples, which "
+       "lengthens each launch.",
+       change.value_or(0) > 0 ? "slower" : "faster");
 }
 
-void check_setup(Record& record, const Observations& seen) {
+void check_setup(Record& record, const Observation& seen) {
+  if (seen.run_moves_inputs || seen.run_moves_outputs) {
+    warn(record, "transfer_in_latency",
+         "The latency includes copies to or from {}, which this runtime makes inside each "
+         "call. Add another point's transfer times before comparing with it.",
+         record.device);
+  }
   const Platform& platform = record.platform;
   if (record.threads > platform.usable_cores()) {
     warn(record, "oversubscribed", "{} threads share {} usable cores. Try --threads all.",
@@ -113,7 +123,7 @@ void check_setup(Record& record, const Observations& seen) {
          "use --pin-clocks.",
          *platform.governor);
   }
-  if (const auto& outputs = seen.tensors.value().non_finite_outputs; !outputs.empty()) {
+  if (const auto& outputs = seen.tensors.non_finite_outputs; !outputs.empty()) {
     warn(record, "non_finite_output",
          "NaN or infinity in output {}, so the model may not have done its usual work. Give "
          "real data with --input.",
@@ -121,77 +131,26 @@ void check_setup(Record& record, const Observations& seen) {
   }
 }
 
-void check_device(Record& record, const Observations& seen) {
-  if (const auto& check = record.output_check; check && !check->passed.has_value()) {
-    warn(
-        record, "unchecked_outputs",
-        "The outputs were not checked, as {}. Give real data with --input, or check them yourself.",
-        check->reason.value());
-  }
-  const EffectiveSettings& settings = seen.launches.front().load.settings;
-  if (settings.run_moves_inputs || settings.run_moves_outputs) {
-    warn(record, "transfer_in_latency",
-         "The latency includes copies to or from {}, which this runtime makes inside each "
-         "call. Add another point's transfer times before comparing with it.",
-         record.device);
-  }
-  if (!record.placement) return;
-  if (record.placement->software) {
-    warn(record, "software_device",
-         "Device {} is {}, which computes on the CPU. Use these figures to test a set-up, not to "
-         "judge a GPU.",
-         record.device, record.placement->device_name.value_or("a software driver"));
-  }
-  if (!record.placement->cpu_nodes) {
-    warn(
-        record, "unknown_placement",
-        "This runtime does not tell which layers it leaves to the CPU. Compare with --device cpu.");
-    return;
-  }
-  std::vector<std::string> nodes = *record.placement->cpu_nodes;
-  if (nodes.empty()) return;
-  constexpr std::size_t most_named = 8;
-  const std::size_t count = nodes.size();
-  if (count > most_named) {
-    nodes.resize(most_named);
-    nodes.push_back(fmt::format("and {} more in the record's placement", count - most_named));
-  }
-  warn(record, "partial_placement",
-       "Not everything runs on {}. Left on the CPU: {}. Replace these to avoid the round trips.",
-       record.device, join(nodes));
-}
-
 }  // namespace
 
-void forget_warnings(Record& record, const std::vector<std::string>& codes) {
-  std::erase_if(record.warnings, [&](const Warning& warning) { return has(codes, warning.code); });
-}
-
-void diagnose_conditions(Record& record, const Observations& seen) {
-  check_device(record, seen);
-  check_setup(record, seen);
-  check_warm_up(record, seen);
-  check_contention(record, seen);
-}
-
-void diagnose_evidence(Record& record, const Observations& seen, bool interleaved) {
-  check_noise(record, seen.levels_ms(),
-              interleaved
-                  ? "Ratios hold, since the sides took turns; for latencies use a quieter machine."
-                  : "Use a quieter machine, or `compare`, which cancels such changes.");
+void diagnose(Record& record, const std::vector<Observation>& visits,
+              const std::vector<double>& levels) {
+  const bool interleaved = visits.back().is_interleaved;
+  check_setup(record, visits.back());
+  check_warm_up(record, visits);
+  check_contention(record, visits);
+  if (record.sweep && record.latency_ms.value().interval_from == "blocks") {
+    return warn(
+        record, "few_launches",
+        "The interval comes from blocks within fewer than three visits, and may be too narrow. "
+        "Add --repetitions 3.");
+  }
+  const char* remedy = "Use a quieter machine, or `compare`, which cancels such changes.";
+  if (interleaved)
+    remedy = "Ratios hold, since the sides took turns; for latencies use a quieter machine.";
+  if (record.sweep) remedy = "Use a quieter machine, or add --repetitions.";
+  check_noise(record, levels, remedy);
   check_tolerance(record, interleaved);
 }
 
-void diagnose_visits(Record& record, const std::vector<double>& levels) {
-  forget_warnings(record, {"drift", "noisy", "few_launches", "not_converged"});
-  if (record.latency_ms.value().interval_from == "blocks") {
-    warn(record, "few_launches",
-         "The interval comes from blocks within fewer than three visits, and may be too narrow. "
-         "Add --repetitions 3.");
-    return;
-  }
-  check_noise(record, levels, "Use a quieter machine, or add --repetitions.");
-  check_tolerance(record, false, "--repetitions");
-}
-
-}  // namespace infermeter
+}  // namespace infermeter::latency_pass

@@ -1,19 +1,17 @@
-#include "passes/preflight/preflight.hpp"
-
 #include <algorithm>
-#include <map>
 
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "measure/loading.hpp"
 #include "measure/outputs/agreement.hpp"
 #include "measure/outputs/padding.hpp"
 #include "measure/outputs/reference.hpp"
 #include "measure/outputs/similarity.hpp"
 #include "measure/outputs/widening.hpp"
+#include "passes/preflight/observation.hpp"
 
-namespace infermeter {
+// The pass before any timing. It compiles on the device, finds where the model runs, and compares
+// its outputs with those of its reference and its baseline.
+namespace infermeter::preflight_pass {
 namespace {
 
 using Outputs = std::vector<Tensor>;
@@ -33,20 +31,25 @@ void add_more_inputs(OutputsByCall& calls, const Loading& loading, Worker& worke
 
 // The outputs of the second call: the first may differ from those that are timed, and a stateful
 // model gives the same values only after the same number of calls.
-OutputsByCall try_out(const Subject& subject, bool on_many_inputs, const Method& method,
-                      const Testbed& testbed, Observations& seen) {
-  const Loading loading(subject, method, seen.threads);
+OutputsByCall try_out(Measurement& one, bool on_many_inputs, const Testbed& testbed,
+                      Observation& seen) {
+  const Subject& subject = one.subject;
+  const Method& method = one.setup.method;
+  const Loading loading(subject, method, one.setup.threads);
   const auto [worker, runtime] = open_worker(testbed.launcher, subject.point, method);
-  seen.runtime = runtime;
+  one.note_runtime(runtime);
   if (subject.point.device != "cpu") seen.placement = worker->identify(loading.settings());
-  seen.compile_time = loading.compile(*worker);
+  if (const auto took = loading.compile(*worker)) seen.compile_ms = to_ms(*took);
   loading.load(*worker);
   loading.run_first(*worker);
   worker->time_block({});
   OutputsByCall calls{worker->outputs()};
   if (seen.placement) seen.placement->cpu_nodes = worker->cpu_nodes();
   if (on_many_inputs) add_more_inputs(calls, loading, *worker);
-  note_widening(subject, loading, *worker, seen);
+  seen.float_operators = subject.model.float_operators;
+  for (const auto& [op, count] : find_widening(subject, loading, *worker, one.visit.warnings)) {
+    if (seen.float_operators) (*seen.float_operators)[op] += count;
+  }
   return calls;
 }
 
@@ -62,65 +65,66 @@ class References {
  public:
   References(const Method& method, const Testbed& testbed) : method_(method), testbed_(testbed) {}
 
-  // Sets the check, and the error of a point that fails it.
-  void check(const Subject& subject, const Outputs& padded, Observations& seen) {
+  std::optional<OutputCheck> check(Measurement& one, const Outputs& padded) {
+    const Subject& subject = one.subject;
     const Reference& reference = subject.reference.value();
-    if (reference.is_own && !cpu_can_overflow()) return;
+    if (reference.is_own && !cpu_can_overflow()) return std::nullopt;
     const Outputs outputs = without_padding(padded, subject);
     // A point that is its own reference is checked for overflow, and for nothing else.
-    if (reference.is_own && check_alone(outputs, "").passed == false) return;
+    if (reference.is_own && check_alone(outputs, "").passed == false) return std::nullopt;
     if (reference_may_overflow(subject)) {
-      seen.output_check = check_alone(
+      return check_alone(
           outputs, fmt::format("without VNNI, int8 kernels can overflow, and an .{} file has no "
                                "others to check them against",
                                reference.loadable.format));
-      if (seen.output_check->passed == false) seen.error = seen.output_check->reason;
-      return;
     }
     const Run& run = run_for(subject);
     const Outputs expected = without_padding(run.outputs, subject);
-    OutputCheck check = run.seen.error ? check_alone(outputs, *run.seen.error)
-                                       : check_against(outputs, expected, subject.outputs,
-                                                       tolerance_of(subject, method_));
-    if (reference.is_own && !check.passed.has_value()) return;
-    check.reference = fmt::format("{}{}, cpu, {}", reference.runtime,
-                                  run.seen.runtime ? " " + run.seen.runtime->version : "",
-                                  reference.loadable.precision);
+    OutputCheck check = run.error ? check_alone(outputs, *run.error)
+                                  : check_against(outputs, expected, subject.outputs,
+                                                  tolerance_of(subject, method_));
+    if (reference.is_own && !check.passed.has_value()) return std::nullopt;
+    check.reference =
+        fmt::format("{}{}, cpu, {}", reference.runtime, run.version ? " " + *run.version : "",
+                    reference.loadable.precision);
     const std::optional<std::string> advice = overflow_advice(subject, testbed_.platform);
     if (check.passed == false) {
       if (advice && check.max_relative_error) check.reason.value() += ". " + *advice;
-      seen.error = check.reason;
     } else if (reference.is_own && advice &&
                check_against(outputs, expected, subject.outputs, beyond_rounding).passed == false) {
-      seen.warnings.push_back(
+      one.visit.warnings.push_back(
           {"overflow", fmt::format("The outputs are off by up to {} of their largest values. {}.",
                                    format_percent(check.max_relative_error.value_or(0)), *advice)});
     }
-    seen.output_check = std::move(check);
+    return check;
   }
 
  private:
   static constexpr Tolerance beyond_rounding{0.05, 3};
 
   struct Run {
-    Observations seen;
+    std::optional<std::string> error;
+    std::optional<std::string> version;
     Outputs outputs;
   };
 
-  // The sides of a comparison often share one.
+  // The subjects of a comparison often share one run of their reference.
   const Run& run_for(const Subject& subject) {
     const Reference& reference = subject.reference.value();
     const auto [known, is_new] = runs_.try_emplace(
         json_to_bytes({subject.model.digest, subject.model.signature, subject.inputs}));
     Run& run = known->second;
-    if (reference.obstacle) run.seen.error = reference.obstacle;
-    if (!is_new || run.seen.error) return run;
+    if (reference.obstacle) run.error = reference.obstacle;
+    if (!is_new || run.error) return run;
     try {
       run_on_reference(subject, [&](const Subject& plain) {
-        run.outputs = try_out(plain, false, method_, testbed_, run.seen).front();
+        Measurement alone{plain, setup_of(plain, method_, testbed_.platform)};
+        Observation unused;
+        run.outputs = try_out(alone, false, testbed_, unused).front();
+        run.version = alone.setup.runtime.version;
       });
     } catch (const Failure& failure) {
-      run.seen.error = "the reference cannot run: " + one_line(failure.what());
+      run.error = "the reference cannot run: " + one_line(failure.what());
     }
     return run;
   }
@@ -130,36 +134,45 @@ class References {
   std::map<std::string, Run> runs_;
 };
 
-}  // namespace
+class Preflight final : public Pass {
+ public:
+  using Pass::Pass;
 
-std::vector<Observations> preflight(const Job& job, const Testbed& testbed) {
-  References references(job.method, testbed);
-  std::map<std::size_t, OutputsByCall> of_baselines;
-  std::vector<Observations> all;
-  for (const Subject& subject : job.subjects) {
-    const std::size_t position = all.size();
-    Observations& seen = all.emplace_back(
-        Observations{.error = subject.error,
-                     .threads = threads_for(subject.point, subject.platform_or(testbed.platform))});
-    const bool has_twins = std::ranges::any_of(job.subjects, [&](const Subject& other) {
-      return other.is_twin && other.baseline == position;
-    });
-    const bool is_compared = subject.is_twin || has_twins;
-    if (seen.error || (!subject.reference && !is_compared)) continue;
-    try {
-      const OutputsByCall calls = try_out(subject, is_compared, job.method, testbed, seen);
-      if (subject.is_twin && of_baselines.contains(subject.baseline)) {
-        seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
-                                     job.subjects[subject.baseline]);
-      }
-      if (has_twins) of_baselines[position] = calls;
-      if (subject.reference && !job.method.no_output_check)
-        references.check(subject, calls.front(), seen);
-    } catch (const Failure& failure) {
-      seen.error = one_line(failure.what());
+  void run(Measurements all) override {
+    References references(method_, testbed_);
+    std::map<std::size_t, OutputsByCall> of_baselines;
+    for (std::size_t position = 0; position < all.size(); ++position) {
+      Measurement& one = all[position];
+      const Subject& subject = one.subject;
+      const bool has_twins = std::ranges::any_of(all, [&](const Measurement& other) {
+        return other.subject.is_twin && other.subject.baseline == position;
+      });
+      const bool is_compared = subject.is_twin || has_twins;
+      Observation seen{.compile_ms = subject.compile_ms, .is_twin = subject.is_twin};
+      const bool is_needed = !one.visit.error && (subject.reference || is_compared);
+      if (is_needed) context_.await_quiet();
+      if (is_needed) try {
+          const OutputsByCall calls = try_out(one, is_compared, testbed_, seen);
+          if (subject.is_twin && of_baselines.contains(subject.baseline))
+            seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
+                                         all[subject.baseline].subject);
+          if (has_twins) of_baselines[position] = calls;
+          if (subject.reference && !method_.no_output_check)
+            seen.output_check = references.check(one, calls.front());
+        } catch (const Failure& failure) {
+          one.visit.error = one_line(failure.what());
+        }
+      if (seen.output_check && seen.output_check->passed == false)
+        one.visit.error = seen.output_check->reason;
+      one.visit.observations[name] = seen;
     }
   }
-  return all;
+};
+
+}  // namespace
+
+PassSpec spec() {
+  return {.name = name, .runs_once = true, .start = start_pass<Preflight>, .summarise = summarise};
 }
 
-}  // namespace infermeter
+}  // namespace infermeter::preflight_pass

@@ -1,16 +1,15 @@
-#include "passes/profile/kernels.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/system/cores.hpp"
-#include "measure/loading.hpp"
-#include "passes/summary.hpp"
+#include "measure/rounds.hpp"
+#include "measure/spread.hpp"
+#include "passes/profile/profile.hpp"
 #include "stats/descriptive.hpp"
-#include "stats/stopping.hpp"
 
-namespace infermeter {
+namespace infermeter::profile_pass {
 namespace {
 
 using namespace std::chrono_literals;
@@ -31,7 +30,7 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-// Of one launch on one model, in microseconds at the same speed of the machine.
+// What one launch on one model gave, in microseconds at one speed of the machine.
 struct ProfileReading {
   KernelProfile profile;
   std::vector<double> kernel_us;
@@ -51,16 +50,16 @@ struct Turn {
 // A worker with a warm model, which uses no CPU between its turns.
 class WarmModel {
  public:
-  WarmModel(const Subject& subject, const Record& record, const Testbed& testbed,
+  WarmModel(const Subject& subject, const Setup& setup, const Testbed& testbed,
             std::optional<int>& core, std::optional<bool> profiled_with_graph)
-      : worker_(open_worker(testbed.launcher, subject.point, record.method, core).process) {
-    const Loading loading(subject, record.method, record.threads);
+      : worker_(open_worker(testbed.launcher, subject.point, setup.method, core).process) {
+    const Loading loading(subject, setup.method, setup.threads);
     if (profiled_with_graph)
       loading.load_profiled(*worker_, *profiled_with_graph);
     else
       loading.load(*worker_);
     // Cores differ, so the first worker's is everyone's.
-    if (!core && record.threads == 1 && record.device == "cpu") core = worker_->last_core();
+    if (!core && setup.threads == 1 && setup.device == "cpu") core = worker_->last_core();
     if (core) worker_->pin_to_core(*core);
     worker_->time_block({});
     call_ = from_seconds(
@@ -130,16 +129,16 @@ void reduce(ProfileReading& reading, const std::vector<Turn>& clean, int later_c
 // other's.
 class ProfiledPair {
  public:
-  ProfiledPair(const Subject& subject, const Record& record, const Testbed& testbed,
+  ProfiledPair(const Subject& subject, const Setup& setup, const Testbed& testbed,
                std::optional<int>& core, std::int64_t most_calls, bool with_graph)
-      : clean_(std::in_place, subject, record, testbed, core, std::nullopt),
+      : clean_(std::in_place, subject, setup, testbed, core, std::nullopt),
         later_calls_(calls_per_turn(*clean_, most_calls)) {
     // Two processes cannot take turns on such a device.
     if (subject.holds_device) {
       clean_turns_.push_back(clean_->take_turn(later_calls_));
       clean_.reset();
     }
-    profiled_.emplace(subject, record, testbed, core, with_graph);
+    profiled_.emplace(subject, setup, testbed, core, with_graph);
     // A profiler's memory grows with its events, as its time does. With many tiny kernels that is
     // many times the clean call's, so a turn is as long as the profiled calls make it.
     if (clean_) later_calls_ = calls_per_turn(*profiled_, later_calls_);
@@ -167,9 +166,9 @@ class ProfiledPair {
   }
 
  private:
-  static int calls_per_turn(const WarmModel& contender, std::int64_t most) {
+  static int calls_per_turn(const WarmModel& model, std::int64_t most) {
     return static_cast<int>(
-        std::clamp<std::int64_t>(profiled_turn / contender.typical_call(), 1, most));
+        std::clamp<std::int64_t>(profiled_turn / model.typical_call(), 1, most));
   }
 
   std::optional<WarmModel> clean_;
@@ -181,15 +180,14 @@ class ProfiledPair {
 
 // A restless machine doubles the cost of an event from one second to the next, so the calibration
 // takes its turns among the model's.
-ProfileReading read_launch(const Subject& subject, const Record& record, const Testbed& testbed,
+ProfileReading read_launch(const Subject& subject, const Setup& setup, const Testbed& testbed,
                            Duration stretch, bool with_graph) {
   std::optional<int> core;
-  ProfiledPair model(subject, record, testbed, core, most_calls_per_turn, with_graph);
+  ProfiledPair model(subject, setup, testbed, core, most_calls_per_turn, with_graph);
   std::optional<ProfiledPair> chain;
   try {
-    if (!subject.calibration.empty())
-      chain.emplace(subject.calibration[0], record, testbed, core, calibration_calls_per_turn,
-                    false);
+    if (!subject.parts.empty())
+      chain.emplace(subject.parts[0], setup, testbed, core, calibration_calls_per_turn, false);
   } catch (const Failure&) {
     // The record says that nothing was taken off.
   }
@@ -237,32 +235,47 @@ KernelShares shares_of(const std::vector<ProfileReading>& readings) {
   return all;
 }
 
+// In each launch a profiled worker takes turns with a clean one, on the model. So do two more on
+// the subject's part, which is a chain of tiny layers that shows the profiler's own cost.
+class ProfilePass final : public Pass {
+ public:
+  using Pass::Pass;
+
+  void run(Measurements all) override {
+    for (Measurement& one : all) one.attempt(name, [&] { one.observe(name, profile(one)); });
+  }
+
+ private:
+  Observation profile(const Measurement& one) const {
+    std::vector<ProfileReading> readings;
+    std::vector<double> slowdowns;
+    std::vector<double> costs_us;
+    const auto take = [&](int round) {
+      const ProfileReading& reading = readings.emplace_back(
+          read_launch(one.subject, one.setup, testbed_,
+                      std::min(model_stretch, method_.budget / 12), round == 0));
+      slowdowns.push_back(reading.profiled_us / reading.clean_us);
+      if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
+    };
+    const int launches = run_rounds({name, method_.budget, take, most_profiled_launches},
+                                    testbed_.clock, context_.on_progress);
+    Observation seen{{.launches = launches, .profiler_slowdown = stats::median(slowdowns)},
+                     shares_of(readings)};
+    if (costs_us.empty()) return seen;
+    seen.pass.event_cost_us = stats::median(costs_us);
+    seen.kernels->error_us += spread_of_event_costs * std::fabs(*seen.pass.event_cost_us);
+    return seen;
+  }
+};
+
 }  // namespace
 
-void profile_kernels(Record& record, const Subject& subject, const Testbed& testbed,
-                     Duration budget, const ProgressListener& on_progress) {
-  const Duration start = testbed.clock.now();
-  std::vector<ProfileReading> readings;
-  std::vector<double> slowdowns;
-  std::vector<double> costs_us;
-  stats::Progress evidence;
-  while (!stats::should_stop(evidence, budget) && evidence.rounds < most_profiled_launches) {
-    on_progress({evidence.rounds, to_ms(evidence.elapsed) / to_ms(budget), "layers"});
-    const ProfileReading& reading = readings.emplace_back(read_launch(
-        subject, record, testbed, std::min(model_stretch, budget / 12), readings.empty()));
-    slowdowns.push_back(reading.profiled_us / reading.clean_us);
-    if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
-    evidence.elapsed = testbed.clock.now() - start;
-    evidence.next_round = evidence.elapsed / ++evidence.rounds;
-  }
-  record.kernel_shares = shares_of(readings);
-  record.layer_pass = {.launches = evidence.rounds, .profiler_slowdown = stats::median(slowdowns)};
-  if (costs_us.empty()) {
-    record.missing["layer_pass.event_cost_us"] = "the calibration does not apply to this device";
-  } else {
-    record.layer_pass->event_cost_us = stats::median(costs_us);
-    record.kernel_shares->error_us += spread_of_event_costs * std::fabs(stats::median(costs_us));
-  }
+PassSpec spec() {
+  return {.name = name,
+          .is_asked = [](const Method& method) { return method.layers && !method.isolated; },
+          .runs_once = true,
+          .start = start_pass<ProfilePass>,
+          .summarise = summarise};
 }
 
-}  // namespace infermeter
+}  // namespace infermeter::profile_pass

@@ -1,13 +1,12 @@
-#include "passes/sustain/slices.hpp"
-
 #include <algorithm>
+#include <utility>
 
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "measure/power/wattmeter.hpp"
-#include "passes/summary.hpp"
+#include "passes/sustain/sustain.hpp"
 
-namespace infermeter {
+namespace infermeter::sustain_pass {
 namespace {
 
 using namespace std::chrono_literals;
@@ -31,6 +30,7 @@ class SustainedRun {
     with_sensor([&] { meter_.emplace(job, testbed).start(model); });
   }
 
+  // Lets the machine cool from `heated_for` of work, towards its `cold` state.
   void cool_down(const MachineState& cold, Duration heated_for) {
     const Duration start = testbed_.clock.now();
     const Duration longest = std::min(length_ / 2, longest_cooling);
@@ -45,7 +45,7 @@ class SustainedRun {
     seen_.rested = testbed_.clock.now() - start;
   }
 
-  SustainObservation run(const ProgressListener& on_progress) {
+  Observation run(const ProgressListener& on_progress) {
     const std::int64_t slices = std::clamp(length_ / shortest_slice, fewest_slices, most_slices);
     for (Duration done{}; done < length_ || std::ssize(seen_.slices) < fewest_slices;) {
       on_progress({0, to_ms(done) / to_ms(length_), "sustain"});
@@ -67,6 +67,7 @@ class SustainedRun {
       seen_.source = meter_->log().sensor().name;
       seen_.settling = meter_->settling_time();
     });
+    seen_.state_at_end = testbed_.read_state();
     return seen_;
   }
 
@@ -112,28 +113,43 @@ class SustainedRun {
   Duration length_;
   Load load_;
   std::optional<Wattmeter> meter_;
-  SustainObservation seen_;
+  Observation seen_;
   Random thinning_{0};
   Duration stopped_{};
-  std::size_t powered_ = 0;  // Slices whose power is known.
+  std::size_t powered_ = 0;  // The power of so many slices is known.
+};
+
+class SustainPass final : public Pass {
+ public:
+  using Pass::Pass;
+
+  // The subjects cannot take turns, since each needs the machine's heat to itself.
+  void run(Measurements all) override {
+    for (Measurement& one : all) one.attempt(name, [&] { run_alone(one); });
+  }
+
+ private:
+  void run_alone(Measurement& one) {
+    const Duration heated_for = testbed_.clock.now() - one.start;
+    context_.on_progress({0, 0, "cool down"});
+    const std::unique_ptr<WorkerClient> worker = launch_warm(one.subject, method_, testbed_);
+    Workload model(*worker, testbed_.clock, method_.pace);
+    SustainedRun run(context_.job, testbed_, model);
+    run.cool_down(one.state_at_start, heated_for);
+    const Observation seen = run.run(context_.on_progress);
+    one.observe(name, seen);
+    if (method_.energy && one.visit.failed_passes.empty() && seen.why_no_power)
+      one.visit.failed_passes["sustain.sustained_watts"] = *seen.why_no_power;
+  }
 };
 
 }  // namespace
 
-void measure_sustained(const Job& job, std::size_t side, const Testbed& testbed,
-                       const MachineState& cold, Duration heated_for, Observations& seen,
-                       const ProgressListener& on_progress) {
-  attempt_pass(seen, "sustain", [&] {
-    on_progress({0, 0, "cool down"});
-    const std::unique_ptr<WorkerClient> worker =
-        launch_warm(job.subjects[side], job.method, testbed);
-    Workload model(*worker, testbed.clock, job.method.pace);
-    SustainedRun run(job, testbed, model);
-    run.cool_down(cold, heated_for);
-    seen.sustained = run.run(on_progress);
-    if (job.method.energy && !seen.has_failed("energy") && seen.sustained->why_no_power)
-      seen.failed_passes["sustain.sustained_watts"] = *seen.sustained->why_no_power;
-  });
+PassSpec spec() {
+  return {.name = name,
+          .is_asked = [](const Method& method) { return method.sustain.has_value(); },
+          .start = start_pass<SustainPass>,
+          .summarise = summarise};
 }
 
-}  // namespace infermeter
+}  // namespace infermeter::sustain_pass

@@ -1,24 +1,22 @@
-#include "passes/sustain/summary.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <span>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "passes/conditions/conditions.hpp"
-#include "passes/latency/diagnosis.hpp"
+#include "measure/throttling.hpp"
+#include "passes/sustain/sustain.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/slowdown.hpp"
 #include "stats/tail.hpp"
 
-namespace infermeter {
+namespace infermeter::sustain_pass {
 namespace {
 
 using Slices = std::span<const Slice>;
 
-SustainSeries series_of(const SustainObservation& seen) {
+SustainSeries series_of(const Observation& seen) {
   SustainSeries series;
   for (const Slice& slice : seen.slices) {
     const MachineState state = slice.state.value_or(MachineState{});
@@ -35,7 +33,7 @@ SustainSeries series_of(const SustainObservation& seen) {
 }
 
 // Leaves out those in which the sensor still told of the rest before.
-std::optional<double> watts_over(Slices slices, const SustainObservation& seen) {
+std::optional<double> watts_over(Slices slices, const Observation& seen) {
   std::vector<double> watts;
   for (const Slice& slice : slices) {
     const Duration middle = (slice.start + slice.end) / 2 - seen.slices.front().start;
@@ -66,9 +64,7 @@ std::vector<std::string> lasting_signs(Slices early, Slices late, bool has_slowe
 
 // One launch may be this many times slower or faster than the usual one.
 double doubt_of_one_launch(const Record& record) {
-  std::vector<double> levels;
-  levels.reserve(record.rounds.size());
-  for (const Round& round : record.rounds) levels.push_back(std::log(round.median_ms));
+  const std::vector<double> levels = stats::logarithms(levels_ms(record.rounds));
   return std::exp(stats::margin_of_mean(levels) * std::sqrt(levels.size()));
 }
 
@@ -98,7 +94,7 @@ void add_missed_share(Sustain& sustain, Slices lasting) {
   sustain.missed_high = share.high;
 }
 
-void diagnose_sustain(Record& record, const SustainObservation& seen) {
+void diagnose_sustain(Record& record, const Observation& seen) {
   const Sustain& sustain = record.sustain.value();
   if (sustain.onset_s) {
     warn(record, "slower_when_sustained", "After {}, calls slowed from {} to {}{}",
@@ -124,7 +120,9 @@ void diagnose_sustain(Record& record, const SustainObservation& seen) {
 
 }  // namespace
 
-void add_sustain(Record& record, const SustainObservation& seen) {
+void summarise(const Json& observations, Record& record) {
+  const Observation seen = observations.back();
+  if (record.conditions) record.conditions->after = seen.state_at_end;
   const Slices slices = seen.slices;
   const SustainSeries series = series_of(seen);
   const stats::Slowdown slowdown = stats::find_slowdown(series.median_ms);
@@ -163,4 +161,4 @@ void add_sustain(Record& record, const SustainObservation& seen) {
   diagnose_sustain(record, seen);
 }
 
-}  // namespace infermeter
+}  // namespace infermeter::sustain_pass

@@ -1,74 +1,61 @@
-#include "passes/usb/usb.hpp"
-
 #include <algorithm>
 
-#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
-#include "measure/loading.hpp"
-#include "passes/latency/diagnosis.hpp"
-#include "sensors/usb/coral.hpp"
+#include "measure/usb_watch.hpp"
+#include "passes/spec.hpp"
+#include "sensors/usb/capture.hpp"
 
-namespace infermeter {
+// The pass that splits a Coral's USB traffic into phases. It has a launch of its own, since
+// capturing slows each transfer.
+namespace infermeter::usb_pass {
 namespace {
 
-constexpr int watched_later_calls = 21;
-constexpr std::array usb_figures{&UsbInference::send_us,         &UsbInference::compute_us,
-                                 &UsbInference::receive_us,      &UsbInference::instruction_bytes,
-                                 &UsbInference::parameter_bytes, &UsbInference::input_bytes,
-                                 &UsbInference::output_bytes};
+constexpr const char* name = "usb";
 
-// A model with several parts on the Edge TPU has as many inferences in each call.
-std::vector<UsbInference> by_call(const usb::Capture& capture, int bus, std::size_t calls) {
-  if (capture.dropped > 0) throw Failure("usbmon dropped {} events", capture.dropped);
-  const auto [has_coral, inferences, incomplete] = usb::split_traffic(capture.events);
-  if (!has_coral) throw Failure("usbmon{} saw no Coral; `lsusb` gives its bus", bus);
-  const auto is_another = [&first = inferences](const usb::CoralInference& each) {
-    return each.bus != first[0].bus || each.address != first[0].address;
-  };
-  if (std::ranges::any_of(inferences, is_another))
-    throw Failure("usbmon{} saw several Corals at work", bus);
-  if (incomplete > 0 || inferences.empty() || inferences.size() % calls != 0) {
-    throw Failure("usbmon{} saw {} whole inferences in {} calls", bus, inferences.size(), calls);
+class UsbPass final : public Pass {
+ public:
+  // Opens the bus now, so that one that cannot be captured fails before any timing.
+  explicit UsbPass(const PassContext& context) : Pass(context) {
+    const auto is_watched = [&](const Subject& subject) { return watches_usb(subject, method_); };
+    if (std::ranges::any_of(context.job.subjects, is_watched))
+      usb::LiveCapture(*method_.usbmon).finish();
   }
-  std::vector<UsbInference> sums(calls);
-  for (std::size_t i = 0; i < inferences.size(); ++i) {
-    UsbInference& sum = sums[i / (inferences.size() / calls)];
-    for (const auto figure : usb_figures) sum.*figure += inferences[i].split.*figure;
-    sum.overlapped |= inferences[i].split.overlapped;
+
+  void run(Measurements all) override {
+    for (Measurement& one : all) {
+      if (!one.visit.error && watches_usb(one.subject, method_)) one.observe(name, watch(one));
+    }
   }
-  return sums;
+
+ private:
+  // A capture that misses anything is no error of the point's, and only leaves out these figures.
+  Json watch(const Measurement& one) const try {
+    const auto worker = open_worker(testbed_.launcher, one.subject.point, method_).process;
+    const Loading loading(one.subject, method_, one.setup.threads);
+    loading.load(*worker);
+    return watch_usb(*worker, method_);
+  } catch (const Failure& failure) {
+    return {{"problem", one_line(failure.what())}};
+  }
+};
+
+void summarise(const Json& observations, Record& record) {
+  const Json& seen = observations.back();
+  if (seen.contains("problem")) {
+    const std::string& reason = record.missing[name] = seen["problem"].get<std::string>();
+    warn(record, "no_usb_split", "The USB traffic has no figures: {}. Check --usbmon.", reason);
+  } else {
+    record.usb = seen.get<UsbTraffic>();
+  }
 }
 
 }  // namespace
 
-bool watches_usb(const Subject& subject, const Method& method) {
-  return method.usbmon && kind_of_device(subject.point.device).is_on_usb;
+PassSpec spec() {
+  return {.name = name,
+          .is_asked = [](const Method& method) { return method.usbmon.has_value(); },
+          .start = start_pass<UsbPass>,
+          .summarise = summarise};
 }
 
-UsbTraffic watch_usb(Worker& worker, int bus) {
-  usb::LiveCapture capture(bus);
-  // One by one, so that each has the timeout to itself.
-  for (int call = 0; call <= watched_later_calls; ++call) worker.time_block({});
-  std::vector<UsbInference> calls = by_call(capture.finish(), bus, watched_later_calls + 1);
-  UsbTraffic traffic{.first = calls.front(), .later_calls = watched_later_calls};
-  calls.erase(calls.begin());
-  traffic.samples = calls;
-  for (const auto figure : usb_figures) {
-    std::ranges::sort(calls, {}, figure);
-    traffic.later.*figure = calls[calls.size() / 2].*figure;
-  }
-  traffic.later.overlapped = std::ranges::any_of(calls, &UsbInference::overlapped);
-  return traffic;
-}
-
-void add_usb_traffic(Record& record, const Subject& subject, const Testbed& testbed) try {
-  const Loading loading(subject, record.method, record.threads);
-  const auto worker = open_worker(testbed.launcher, subject.point, record.method).process;
-  loading.load(*worker);
-  record.usb = watch_usb(*worker, record.method.usbmon.value());
-} catch (const Failure& failure) {
-  const std::string& reason = record.missing["usb"] = one_line(failure.what());
-  warn(record, "no_usb_split", "The USB traffic has no figures: {}. Check --usbmon.", reason);
-}
-
-}  // namespace infermeter
+}  // namespace infermeter::usb_pass

@@ -184,9 +184,9 @@ class Agent {
             [&](const remote::CarriedFile& file, const remote::LinkListener::ChunkSink& send) {
               server_.download(file, send);
             },
-        .on_record =
-            [&](std::size_t subject, Record record) {
-              outcome.records.emplace_back(subject, std::move(record));
+        .on_evidence =
+            [&](std::size_t subject, Evidence evidence) {
+              outcome.evidence.emplace_back(subject, std::move(evidence));
             },
         .on_alive = [&] { require_known(job); },
         .on_note = log_};

@@ -30,7 +30,7 @@ std::string entry_of(const Announcement& agent) {
 
 INFERMETER_DEFINE_JSON(Announcement, name, key, version, ticket, allowed, platform, cores_by_size,
                        runtimes, sensors)
-INFERMETER_DEFINE_JSON(Outcome, records, error, is_its_own_fault, lost_file)
+INFERMETER_DEFINE_JSON(Outcome, evidence, error, is_its_own_fault, lost_file)
 
 FileLost::FileLost(const remote::CarriedFile& file, const std::string& address)
     : Failure("the NATS server {} has dropped or damaged a file of {}; it may lack room", address,

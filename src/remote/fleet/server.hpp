@@ -4,7 +4,7 @@
 #include "base/machine/platform.hpp"
 #include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
-#include "record/record.hpp"
+#include "record/evidence.hpp"
 #include "remote/carried_file.hpp"
 #include "remote/fleet/stream.hpp"
 
@@ -26,8 +26,8 @@ INFERMETER_DECLARE_JSON(Announcement);
 
 // What became of a job.
 struct Outcome {
-  std::vector<std::pair<std::size_t, Record>> records;  // With their subjects' positions.
-  std::optional<std::string> error;                     // It ended early.
+  std::vector<std::pair<std::size_t, Evidence>> evidence;  // With their subjects' positions.
+  std::optional<std::string> error;                        // It ended early.
   bool is_its_own_fault = false;         // Otherwise other jobs would meet the same error.
   std::optional<std::string> lost_file;  // The digest of a FileLost that is the error.
 };

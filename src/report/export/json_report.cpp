@@ -11,10 +11,9 @@ namespace {
 Json result_of(const Record& record, bool with_samples) {
   Json result = with_samples ? record : without_samples(record);
   // The contract has these fields only where they apply.
-  for (const char* field :
-       {"versus_baseline", "output_check", "similarity", "placement", "compiled_with", "energy",
-        "pace", "sustain", "corrected_ms", "reused", "sweep", "layers", "unattributed_ms",
-        "layer_pass", "usb", "kernel_shares", "remote"}) {
+  for (const char* field : {"versus_baseline", "output_check", "similarity", "placement",
+                            "compiled_with", "energy", "pace", "sustain", "corrected_ms", "reused",
+                            "sweep", "layers", "unattributed_ms", "layer_pass", "usb", "remote"}) {
     if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
   }
   for (const char* field : {"energy_windows", "paced_launches"}) {

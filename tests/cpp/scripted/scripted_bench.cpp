@@ -5,8 +5,7 @@
 #include <numbers>
 
 #include "base/random.hpp"
-#include "passes/latency/visits.hpp"
-#include "passes/pooling.hpp"
+#include "passes/run_job.hpp"
 #include "runtimes/profiling.hpp"
 #include "scripted/world.hpp"
 #include "worker/runtime_worker.hpp"
@@ -159,48 +158,56 @@ Testbed testbed_in(World& world) {
           .read_state = [&] { return state_of(world); }};
 }
 
+Outcome outcome_of(const Job& job, const std::vector<Script>& scripts, const Machine& machine) {
+  World world(scripts, machine);
+  WorkerPool pool;
+  Outcome outcome;
+  run_job(job, testbed_in(world), pool, {[&](std::size_t /*subject*/, Evidence evidence) {
+            evidence.is_of_sweep = job.visits.has_value();
+            outcome.records.push_back(summarise(evidence));
+            outcome.evidence.push_back(std::move(evidence));
+          }});
+  outcome.elapsed_s = to_seconds(world.time);
+  outcome.most_awake = world.most_awake;
+  return outcome;
+}
+
 }  // namespace
 
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method,
                         const Machine& machine) {
-  World world(scripts, machine);
-  return {measure(job_of(scripts, method), testbed_in(world)), to_seconds(world.time),
-          world.most_awake};
+  return outcome_of(job_of(scripts, method), scripts, machine);
 }
 
-Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan tour,
+Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan plan,
                       const Method& method, const Machine& machine) {
   Job job = job_of(scripts, method);
-  tour.reference = {.loadable = {{std::to_string(scripts.size())}}};
-  job.visits = std::move(tour);
+  plan.reference = {.loadable = {{std::to_string(scripts.size())}}};
+  job.visits = std::move(plan);
   scripts.push_back(reference);
-  World world(scripts, machine);
-  std::vector<Record> records;
-  make_visits_to(job, testbed_in(world), [&](std::size_t /*subject*/, Record visit) {
-    records.push_back(std::move(visit));
-  });
-  return {records, to_seconds(world.time), world.most_awake};
+  return outcome_of(job, scripts, machine);
 }
 
 Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
                     const Machine& machine) {
-  const VisitPlan tour{.visit_length = std::chrono::milliseconds(300),
+  const VisitPlan plan{.visit_length = std::chrono::milliseconds(300),
                        .fewest_visits = visits,
                        .most_visits = visits};
-  std::optional<Record> record;
-  for (const Record& visit : visit_scripts(reference, {model}, tour, method, machine).records)
-    record = with_visit(record, visit);
-  return record.value();
+  return pooled(visit_scripts(reference, {model}, plan, method, machine).evidence);
 }
 
-Record profile_script(const Script& model, const Script& calibration) {
+Record pooled(const std::vector<Evidence>& visits) {
+  Evidence evidence{.is_of_sweep = true};
+  for (const Evidence& visit : visits) evidence.append(visit);
+  return summarise(evidence);
+}
+
+profile_pass::Observation profile_script(const Script& model, const Script& calibration) {
   const std::vector scripts{model, calibration};
-  Job job = job_of(scripts, {});
-  job.subjects[0].is_profiled = true;
-  job.subjects[0].calibration = {job.subjects[1]};
+  Job job = job_of(scripts, {.layers = true});
+  job.subjects[0].parts = {job.subjects[1]};
   job.subjects.pop_back();
-  World world(scripts, {});
-  return measure(job, testbed_in(world))[0];
+  return outcome_of(job, scripts, {}).evidence[0].visits[0].observations.at(profile_pass::name);
 }
 
 Script noisy_script(double median_ms, const Noise& noise, std::uint64_t seed) {

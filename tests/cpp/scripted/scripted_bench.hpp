@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "passes/latency/launches.hpp"
+#include "passes/profile/profile.hpp"
+#include "passes/summary.hpp"
 
 // The real method and the real worker, on a backend whose calls only advance a scripted clock.
 namespace infermeter::scripted {
@@ -53,21 +54,25 @@ struct Machine {
 struct Outcome {
   std::vector<Record> records;
   double elapsed_s = 0;
-  int most_awake = 0;  // Workers that were not suspended during one call.
+  int most_awake = 0;  // So many workers were not suspended during one call.
+  std::vector<Evidence> evidence;
 };
 
 // One script is a `run`, and several are a `compare`.
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {},
                         const Machine& machine = {});
 
-Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan tour,
+Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan plan,
                       const Method& method = {}, const Machine& machine = {});
 
 // The record of a sweep's point after so many visits.
 Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
                     const Machine& machine);
 
-Record profile_script(const Script& model, const Script& calibration);
+// The record of a sweep's point that has had these visits.
+Record pooled(const std::vector<Evidence>& visits);
+
+profile_pass::Observation profile_script(const Script& model, const Script& calibration);
 
 struct Noise {
   double between_launches = 0;  // Standard deviations of logarithms.

@@ -1,25 +1,25 @@
-#include "passes/profile/host/in_place.hpp"
-
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "measure/outputs/widening.hpp"
 #include "model/tflite/convolution_chain.hpp"
 #include "networks/to_onnx.hpp"
-#include "passes/latency/diagnosis.hpp"
+#include "passes/host_step.hpp"
 #include "passes/profile/host/attribution.hpp"
+#include "passes/profile/profile.hpp"
+#include "passes/summary.hpp"
 #include "prepare/layer_description.hpp"
 #include "prepare/part.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 
-namespace infermeter {
+namespace infermeter::profile_pass {
 namespace {
 
-constexpr double notable_remainder = 0.1;
-
-// Convolutions of a microsecond or two. They differ, so that whole microseconds round both ways.
+// The calibration is convolutions of a microsecond or two. They differ, so that whole microseconds
+// round both ways.
 Subject calibration_for(const Subject& whole, const CompileSettings& settings) {
   constexpr int size = 8;
   std::vector<int> channels{3};
@@ -118,68 +118,60 @@ void set_time(Layer& layer, const Attribution& row, const KernelShares& measured
   layer.ci_high = std::max(interval.high, 0.0) + error_ms;
 }
 
-void diagnose_layers(Record& record) {
-  const double latency = record.latency_ms.value().median;
-  const double rest = record.unattributed_ms.value();
-  if (std::fabs(rest) > notable_remainder * latency) {
-    warn(record, "unattributed",
-         "The layers add up to {} of the latency: {}. Compare with --isolated.",
-         format_percent(1 - rest / latency),
-         rest > 0
-             ? "the rest is outside the kernels"
-             : "they are too short for the profiler, or it slows them by more than was taken off");
+// Ties one subject's kernels to its model's nodes.
+class InPlace {
+ public:
+  InPlace(Subject& subject, Preparer& preparer, const Platform& target)
+      : source_(flow_of(preparer.outline(subject.point, target))) {
+    if (subject.compiled_with && subject.loadable.format == "tflite") {
+      const std::shared_ptr<const Model> model = read_model(subject.loadable.file.path).model;
+      compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
+    }
+    const std::string device_kind = split(subject.point.device, ':').front();
+    const std::vector<std::string>& formats = runtime_named(subject.point.runtime).formats;
+    const bool reads_a_chain = has(formats, "onnx") || has(formats, "tflite");
+    if (!reads_a_chain || subject.holds_device ||
+        has(runtime_named(subject.point.runtime).own_timers_on, device_kind))
+      return;
+    if (Subject chain = calibration_for(subject, preparer.compiling()); !chain.error)
+      subject.parts.push_back(std::move(chain));
   }
-  double in_blocks = 0;
-  double unmapped = 0;
-  for (const Layer& layer : record.layers.value()) {
-    if (layer.kind == "block") in_blocks += layer.share.value();
-    if (layer.kind == "unmapped") unmapped += layer.share.value();
+
+  void finish(Evidence& evidence) const {
+    const Record record = infermeter::summarise(evidence);
+    for (Visit& visit : evidence.visits) {
+      if (!visit.observations.contains(name)) continue;
+      Observation seen = visit.observations[name];
+      const KernelShares measured = std::exchange(seen.kernels, std::nullopt).value();
+      std::vector<Attribution> rows = attribute(
+          compiled_ ? *compiled_ : source_, measured.kernels, measured.graph,
+          record.placement.value_or(Placement{}).cpu_nodes.value_or(std::vector<std::string>{}));
+      if (compiled_) trace_to_source(rows, *compiled_, source_);
+      seen.latency_ms = record.latency_ms.value().median;
+      for (const Attribution& row : rows)
+        set_time(seen.layers.emplace_back(layer_of(row, source_, measured.kernels, record)), row,
+                 measured, seen.latency_ms);
+      visit.observations[name] = seen;
+    }
   }
-  if (in_blocks > notable_remainder) {
-    warn(record, "opaque_block",
-         "{} runs its part as one block, and its profiler does not look inside. Split that with "
-         "--isolated.",
-         record.device);
+
+ private:
+  Flow source_;
+  std::optional<Flow> compiled_;  // The runtime gets this graph, if that has other operators.
+};
+
+Finisher prepare(std::span<Subject> subjects, const Platform& target, const HostContext& context) {
+  std::map<std::size_t, InPlace> each;
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    if (!subjects[i].error) each.try_emplace(i, subjects[i], context.preparer, target);
   }
-  if (unmapped > notable_remainder / 10) {
-    warn(record, "unmapped_kernels",
-         "Kernels with {} of the time could not be tied to the model's nodes, and keep the "
-         "runtime's names. Use --isolated.",
-         format_percent(unmapped));
-  }
+  return [each = std::move(each)](std::span<Evidence> evidence) {
+    for (const auto& [i, in_place] : each) in_place.finish(evidence[i]);
+  };
 }
 
 }  // namespace
 
-InPlace::InPlace(Subject& subject, Preparer& preparer, const Platform& target)
-    : source_(flow_of(preparer.outline(subject.point, target))) {
-  if (subject.error) return;
-  subject.is_profiled = true;
-  if (subject.compiled_with && subject.loadable.format == "tflite") {
-    const std::shared_ptr<const Model> model = read_model(subject.loadable.file.path).model;
-    compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
-  }
-  const std::string device_kind = split(subject.point.device, ':').front();
-  if (subject.holds_device || has(runtime_named(subject.point.runtime).own_timers_on, device_kind))
-    return;
-  if (Subject chain = calibration_for(subject, preparer.compiling()); !chain.error)
-    subject.calibration.push_back(std::move(chain));
-}
+HostStep host_step() { return {name, prepare}; }
 
-void InPlace::finish(Record& record) const {
-  if (!record.kernel_shares) return;
-  const KernelShares measured = std::exchange(record.kernel_shares, std::nullopt).value();
-  std::vector<Attribution> rows = attribute(
-      compiled_ ? *compiled_ : source_, measured.kernels, measured.graph,
-      record.placement.value_or(Placement{}).cpu_nodes.value_or(std::vector<std::string>{}));
-  if (compiled_) trace_to_source(rows, *compiled_, source_);
-  record.layers.emplace();
-  for (const Attribution& row : rows) {
-    Layer& layer = record.layers->emplace_back(layer_of(row, source_, measured.kernels, record));
-    set_time(layer, row, measured, record.latency_ms.value().median);
-  }
-  reconcile(record);
-  diagnose_layers(record);
-}
-
-}  // namespace infermeter
+}  // namespace infermeter::profile_pass

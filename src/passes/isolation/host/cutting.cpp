@@ -1,21 +1,27 @@
-#include "passes/isolation/host/isolation.hpp"
-
 #include <algorithm>
+#include <filesystem>
+#include <set>
+#include <span>
+#include <utility>
+
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/system/output_file.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "measure/loading.hpp"
 #include "measure/outputs/reference.hpp"
-#include "measure/worker_client.hpp"
 #include "model/onnx/unsigned_edges.hpp"
-#include "passes/latency/diagnosis.hpp"
+#include "model/pieces.hpp"
+#include "passes/host_step.hpp"
+#include "passes/isolation/isolation.hpp"
+#include "passes/summary.hpp"
 #include "prepare/edge_tpu.hpp"
 #include "prepare/layer_description.hpp"
 #include "prepare/part.hpp"
 
-namespace infermeter {
+namespace infermeter::isolation_pass {
 namespace {
 
 using TensorsByName = std::map<std::string, Tensor>;
@@ -75,26 +81,36 @@ std::set<std::string> made_unsigned_in(const Flow& flow) {
   return tensors;
 }
 
-void mark_best(std::vector<Record>& records, const std::vector<std::string>& labels,
-               std::size_t row) {
-  std::vector<std::pair<const Layer*, std::size_t>> timed;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    if (records[i].layers && records[i].layers->at(row).ms)
-      timed.emplace_back(&records[i].layers->at(row), i);
-  }
-  if (records.size() < 2 || timed.empty()) return;
-  std::ranges::stable_sort(timed, {}, [](const auto& each) { return each.first->ms; });
-  const bool is_clear = std::all_of(timed.begin() + 1, timed.end(), [&](const auto& other) {
-    return other.first->ci_low > timed[0].first->ci_high;
-  });
-  for (Record& record : records) {
-    if (!record.layers) continue;
-    record.layers->at(row).best = labels[timed[0].second];
-    record.layers->at(row).best_is_clear = is_clear;
-  }
-}
+// Cuts one model into pieces.
+class Isolation {
+ public:
+  // Runs the whole model here, on its reference runtime, for the values that pass between the
+  // pieces. Throws Failure.
+  Isolation(const Subject& first, const Method& method, Preparer& preparer, const Platform& target);
 
-}  // namespace
+  // Saves the pieces as 000_Conv.onnx and so on. They pass their tensors on by name.
+  void save(const std::filesystem::path& folder);
+  void add_pieces(Subject& subject, const CompileSettings& settings) const;
+  // Adds what follows from the model to the timed layers.
+  void describe(std::vector<Layer>& layers, std::int64_t batch) const;
+
+ private:
+  struct Cut {
+    Piece piece;
+    Artefact file;
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> outputs;
+    std::optional<std::string> saved_as;
+  };
+  Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
+            const Platform& target);
+  static void make_edges_unsigned(Cut& cut, const std::set<std::string>& tensors);
+
+  Flow flow_;
+  std::string format_;
+  std::string architecture_;
+  std::vector<Cut> cuts_;
+};
 
 Isolation::Isolation(const Subject& first, const Method& method, Preparer& preparer,
                      const Platform& target)
@@ -167,7 +183,7 @@ void Isolation::add_pieces(Subject& subject, const CompileSettings& settings) co
     std::vector<InputPlan> inputs;
     inputs.reserve(cut.inputs.size());
     for (const Tensor& input : cut.inputs) inputs.push_back({input});
-    Subject& piece = subject.pieces.emplace_back();
+    Subject& piece = subject.parts.emplace_back();
     try {
       piece = part_of(subject, flow_.graph().precision, read_model(cut.file.path), cut.file,
                       std::move(inputs), settings);
@@ -178,29 +194,80 @@ void Isolation::add_pieces(Subject& subject, const CompileSettings& settings) co
   }
 }
 
-void Isolation::finish(std::vector<Record>& records, const std::vector<std::string>& labels) const {
-  for (Record& record : records) {
-    if (!record.layers) {
-      record.missing["layers"] = "the point failed";
-      continue;
-    }
-    std::set<std::string> listed;
-    for (std::size_t i = 0; i < cuts_.size(); ++i) {
-      Layer& layer = record.layers->at(i);
-      const std::vector<std::size_t>& nodes = cuts_[i].piece.nodes;
-      describe_nodes(layer, flow_, nodes, principal_of(flow_, nodes), record.batch);
-      // What several pieces share is listed with the first.
-      std::erase_if(layer.nodes, [&](const std::string& node) {
-        return !listed.insert(node).second && node != layer.name;
-      });
-      layer.file = cuts_[i].saved_as;
-    }
-    reconcile(record);
-    if (record.missing.contains("layers.usb"))
-      warn(record, "no_usb_split", "Some layers' USB traffic has no figures: {}. Check --usbmon.",
-           record.missing["layers.usb"]);
+void Isolation::describe(std::vector<Layer>& layers, std::int64_t batch) const {
+  std::set<std::string> listed;
+  for (std::size_t i = 0; i < cuts_.size(); ++i) {
+    Layer& layer = layers.at(i);
+    const std::vector<std::size_t>& nodes = cuts_[i].piece.nodes;
+    describe_nodes(layer, flow_, nodes, principal_of(flow_, nodes), batch);
+    // What several pieces share is listed with the first.
+    std::erase_if(layer.nodes, [&](const std::string& node) {
+      return !listed.insert(node).second && node != layer.name;
+    });
+    layer.file = cuts_[i].saved_as;
   }
-  for (std::size_t row = 0; row < cuts_.size(); ++row) mark_best(records, labels, row);
 }
 
-}  // namespace infermeter
+// `seen` has the observations of the subjects that have any, by their positions.
+void mark_best(std::map<std::size_t, Observation>& seen, const Row& labels, std::size_t row) {
+  std::vector<std::pair<const Layer*, std::size_t>> timed;
+  for (const auto& [i, each] : seen) {
+    if (each.layers.at(row).ms) timed.emplace_back(&each.layers[row], i);
+  }
+  if (labels.size() < 2 || timed.empty()) return;
+  std::ranges::stable_sort(timed, {}, [](const auto& each) { return each.first->ms; });
+  const bool is_clear = std::all_of(timed.begin() + 1, timed.end(), [&](const auto& other) {
+    return other.first->ci_low > timed[0].first->ci_high;
+  });
+  for (auto& [i, each] : seen) {
+    each.layers[row].best = labels[timed[0].second];
+    each.layers[row].best_is_clear = is_clear;
+  }
+}
+
+void finish(const Isolation& isolation, std::span<Evidence> evidence, const HostContext& context) {
+  std::vector<Record> records;
+  std::map<std::size_t, Observation> seen;
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    records.push_back(summarise(evidence[i]));
+    if (!records[i].layers) continue;
+    seen[i] = evidence[i].visits.back().observations.at(name);
+    isolation.describe(seen[i].layers, records[i].batch);
+  }
+  const Row labels = context.labels_of(records);
+  for (std::size_t row = 0; !seen.empty() && row < seen.begin()->second.layers.size(); ++row)
+    mark_best(seen, labels, row);
+  for (const auto& [i, each] : seen) evidence[i].visits.back().observations[name] = each;
+}
+
+Finisher prepare(std::span<Subject> subjects, const Platform& target, const HostContext& context) {
+  const auto isolation =
+      std::make_shared<Isolation>(subjects[0], context.method, context.preparer, target);
+  if (context.folder) isolation->save(*context.folder);
+  for (Subject& subject : subjects) isolation->add_pieces(subject, context.preparer.compiling());
+  return
+      [isolation, context](std::span<Evidence> evidence) { finish(*isolation, evidence, context); };
+}
+
+void check(const std::vector<Point>& points, const HostContext& context) {
+  for (const Point& point : points) {
+    const ModelIdentity model = context.preparer.source(point).identity;
+    naming(point.model, [&] { require_sliceable(model.format, model.size_bytes); });
+  }
+  std::error_code error;
+  if (context.folder) create_directories(*context.folder, error);
+  if (context.folder && (error || access(context.folder->c_str(), W_OK) != 0))
+    throw BadInput("cannot write to {}: {}", context.folder->string(),
+                   error ? error.message() : system_error_text());
+  // Each piece is a file in memory.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+}  // namespace
+
+HostStep host_step() { return {name, prepare, check}; }
+
+}  // namespace infermeter::isolation_pass

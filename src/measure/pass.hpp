@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "base/machine/machine_state.hpp"
+#include "measure/loading.hpp"
+#include "measure/testbed.hpp"
+#include "record/evidence.hpp"
+
+// The device's side of a pass, which is one kind of measurement. passes/spec.hpp has the rest.
+namespace infermeter {
+
+class WorkerPool;
+
+// A fault of the power sensor, which is no one subject's.
+class SensorFailure : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// One subject during one visit.
+struct Measurement {
+  const Subject& subject;
+  Setup setup;
+  Visit visit;
+  Duration start{};
+  MachineState state_at_start;
+  // In a sweep, the latency pass leaves its worker here with the model warm, for the next passes.
+  OpenWorker worker;
+  bool may_keep_worker = false;
+
+  void begin(const Testbed& testbed);
+  void note_runtime(const RuntimeBuild& build);
+
+  bool has_failed(const std::string& pass) const {
+    return visit.error || visit.failed_passes.contains(pass);
+  }
+
+  // Takes a step of a pass, unless the point or that pass has failed. Any Failure but a sensor's
+  // fails the pass, which then costs only its own figures.
+  void attempt(const std::string& pass, const std::function<void()>& step);
+
+  // Adds what the pass saw to the visit, unless the point or that pass has failed.
+  void observe(const std::string& pass, Json observation);
+};
+
+using Measurements = std::span<Measurement>;
+
+struct PassContext {
+  const Job& job;
+  const Testbed& testbed;
+  WorkerPool& pool;
+  ProgressListener on_progress;
+  // The last visit's evidence may still be on its way to the store. Timing must wait for that.
+  std::function<void()> await_quiet;
+};
+
+// One object serves one job. Its constructor may throw Failure, before anything is measured.
+class Pass {
+ public:
+  explicit Pass(const PassContext& context)
+      : context_(context), method_(context.job.method), testbed_(context.testbed) {}
+  virtual ~Pass() = default;
+
+  // Measures the subjects by turns, in workers of its own, and adds an observation to each.
+  virtual void run(Measurements all) = 0;
+
+  // Does its part in a sweep's short visit. Unless a pass overrides this to use the warm worker, it
+  // gives that worker back and calls `run`.
+  virtual void visit(Measurement& one);
+
+ protected:
+  const PassContext& context_;
+  const Method& method_;
+  const Testbed& testbed_;
+};
+
+}  // namespace infermeter

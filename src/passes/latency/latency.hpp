@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/timed_model.hpp"
+#include "passes/spec.hpp"
+
+// The pass that times calls in a tight loop. A point fails if this pass does. It has two ways of
+// sampling, and one summary for both.
+namespace infermeter::latency_pass {
+
+constexpr const char* name = "latency";
+
+struct LaunchCosts {
+  double load_ms = 0;
+  double first_run_ms = 0;
+  double warm_up_ms = 0;
+  bool settled = false;
+  Memory memory_mb;
+
+  INFERMETER_JSON_FIELDS(LaunchCosts, load_ms, first_run_ms, warm_up_ms, settled, memory_mb)
+};
+
+// What a visit saw besides its rounds.
+struct Observation {
+  std::vector<LaunchCosts> launches;
+  bool fresh_worker = true;
+  std::int64_t calls = 0;
+  double cpu_ms = 0;         // This is the sum over the calls.
+  double waiting_share = 0;  // The model waited for a core for this share of the time.
+  TensorReport tensors;
+  bool run_moves_inputs = false;
+  bool run_moves_outputs = false;
+  bool is_interleaved = false;
+  std::optional<std::size_t> baseline;
+  std::vector<double> ratios;  // Each round has one, unless the baseline failed.
+  std::optional<std::string> why_uncorrected;
+
+  INFERMETER_JSON_FIELDS(Observation, launches, fresh_worker, calls, cpu_ms, waiting_share, tensors,
+                         run_moves_inputs, run_moves_outputs, is_interleaved, baseline, ratios,
+                         why_uncorrected)
+};
+
+// Samples as `run` and `compare` do: in many launches, with the subjects taking turns.
+void time_launches(const PassContext& context, Measurements all);
+
+// Samples as a sweep does: in one short launch, taking turns with the reference network.
+void time_visit(const PassContext& context, Measurement& one);
+
+// Adds the timings to the measurement. `seen` has what only the way of sampling knows.
+void observe(Measurement& one, Timings timings, Observation seen);
+
+void summarise(const Json& observations, Record& record);
+
+// Sets the figures that follow from the record's rounds. Returns the units of evidence, which are
+// the medians of its launches, or of blocks if the launches are too few.
+std::vector<double> add_latency(Record& record, int launches);
+
+// Sets the figures of the spread alone, with their bounds.
+void add_spread(Record& record);
+
+// Adds the reasons to doubt a record's figures, each with a remedy.
+void diagnose(Record& record, const std::vector<Observation>& visits,
+              const std::vector<double>& levels);
+
+}  // namespace infermeter::latency_pass

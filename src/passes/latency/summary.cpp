@@ -1,0 +1,177 @@
+#include <algorithm>
+
+#include "base/machine/target.hpp"
+#include "passes/latency/latency.hpp"
+#include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
+#include "stats/stopping.hpp"
+#include "stats/tail.hpp"
+
+namespace infermeter::latency_pass {
+namespace {
+
+using Visits = std::vector<Observation>;
+
+template <typename Figure>
+double median_of(const std::vector<LaunchCosts>& launches, Figure figure) {
+  std::vector<double> values(launches.size());
+  std::ranges::transform(launches, values.begin(), figure);
+  return stats::median(values);
+}
+
+// A worker that has held other models loads faster and keeps some of their memory, so only fresh
+// workers count.
+void add_launch_costs(Record& record, const Visits& visits) {
+  std::vector<LaunchCosts> fresh;
+  for (std::size_t i = 0; i < visits.size(); ++i) {
+    const Observation& seen = visits[i];
+    if (seen.fresh_worker) fresh.insert(fresh.end(), seen.launches.begin(), seen.launches.end());
+    if (!record.sweep) continue;
+    VisitCosts& visit = record.sweep->visits.at(i);
+    const LaunchCosts& costs = seen.launches.at(0);
+    visit = {visit.started_at,   seen.fresh_worker, costs.load_ms,
+             costs.first_run_ms, costs.memory_mb,   !is_over_rpc(record.target)};
+  }
+  record.warm_up_ms = median_of(visits.back().launches, &LaunchCosts::warm_up_ms);
+  if (fresh.empty()) {
+    for (const char* field : {"load_ms", "first_run_ms", "memory_mb"})
+      record.missing[field] = "its workers had held other models: --fresh-workers";
+    return;
+  }
+  record.load_ms = median_of(fresh, &LaunchCosts::load_ms);
+  record.first_run_ms = median_of(fresh, &LaunchCosts::first_run_ms);
+  record.memory_mb = {median_of(fresh, [](const auto& each) { return each.memory_mb.baseline; }),
+                      median_of(fresh, [](const auto& each) { return each.memory_mb.loaded; }),
+                      median_of(fresh, [](const auto& each) { return each.memory_mb.peak; })};
+}
+
+void add_transfer(Record& record, const Observation& seen) {
+  const TensorReport& tensors = seen.tensors;
+  Transfer transfer{tensors.copy_in_ms, tensors.copy_out_ms, tensors.input_bytes,
+                    tensors.output_bytes};
+  if (record.inputs.empty()) {
+    transfer.input.reset();
+    record.missing["transfer_ms.input"] = "the model has no inputs";
+  }
+  const auto other = std::ranges::find(record.outputs, DType::unknown, &TensorSpec::dtype);
+  if (other != record.outputs.end()) {
+    transfer.output.reset();
+    transfer.output_bytes.reset();
+    record.missing["transfer_ms.output"] = record.missing["transfer_ms.output_bytes"] =
+        fmt::format("output '{}' is not a tensor", other->name);
+  }
+  const auto drop = [&](std::optional<double>& figure, const char* field) {
+    figure.reset();
+    record.missing[field] = "the runtime makes these copies inside each call";
+  };
+  if (seen.run_moves_inputs) drop(transfer.input, "transfer_ms.input");
+  if (seen.run_moves_outputs) drop(transfer.output, "transfer_ms.output");
+  const auto gb_per_s = [](std::optional<std::int64_t> bytes, std::optional<double> ms) {
+    return bytes > 0 && ms > 0 ? std::optional(static_cast<double>(*bytes) / *ms / 1e6)
+                               : std::nullopt;
+  };
+  transfer.input_gb_per_s = gb_per_s(transfer.input_bytes, transfer.input);
+  transfer.output_gb_per_s = gb_per_s(transfer.output_bytes, transfer.output);
+  record.transfer_ms = transfer;
+}
+
+// The store turns the ratio into milliseconds, since it knows the reference network's usual time.
+void add_correction(Record& record, const Observation& latest) {
+  std::vector<double> ratios;
+  std::vector<double> references;
+  for (const Round& round : record.rounds) {
+    if (!round.reference_ms) continue;
+    ratios.push_back(round.median_ms / *round.reference_ms);
+    references.push_back(*round.reference_ms);
+  }
+  if (!ratios.empty()) {
+    record.sweep.value().ratio = stats::calm_centre(ratios, references);
+  } else if (latest.why_uncorrected) {
+    record.missing["corrected_ms"] = *latest.why_uncorrected;
+  } else {
+    // The reference network ran, but never undisturbed, so there is nothing to correct by.
+    record.corrected_ms = record.latency_ms.value().median;
+  }
+}
+
+// Over RPC these figures would be of the network or of this machine, and not of the device.
+void drop_host_figures(Record& record) {
+  Transfer& transfer = record.transfer_ms.value();
+  if (record.remote) {
+    record.remote->input_ms = transfer.input;
+    record.remote->output_ms = transfer.output;
+  }
+  transfer = {.input_bytes = transfer.input_bytes, .output_bytes = transfer.output_bytes};
+  record.load_ms = record.first_run_ms = record.cpu_ms = std::nullopt;
+  record.memory_mb.reset();
+  for (const char* field : {"load_ms", "first_run_ms", "cpu_ms", "memory_mb", "transfer_ms.input",
+                            "transfer_ms.output", "conditions"})
+    record.missing[field] =
+        fmt::format("{} times only calls, after the first", transport_of(record.target).rpc_server);
+}
+
+}  // namespace
+
+void add_spread(Record& record) {
+  Latency& latency = record.latency_ms.value();
+  const bool by_visit = record.sweep && latency.interval_from == "launches";
+  std::vector<TimedCalls> units(by_visit ? latency.launches : record.rounds.size());
+  for (std::size_t i = 0; i < record.rounds.size(); ++i)
+    units.at(by_visit ? record.rounds[i].visit.value() : i).add(calls_of(record.rounds[i]));
+  latency.stddev = stats::standard_deviation(set_spread(latency, units).samples_ms);
+  const auto explain = [&](const char* field, bool is_known, auto samples_needed) {
+    if (!is_known) record.missing[field] = fmt::format("it needs --min-samples {}", samples_needed);
+  };
+  explain("latency_ms.p90", latency.p90.has_value(), stats::samples_needed_for(0.9));
+  explain("latency_ms.p99", latency.p99.has_value(), stats::samples_needed_for(0.99));
+  explain("latency_ms.p90_high", latency.p90_high || !latency.p90, stats::calls_to_bound(0.1));
+  explain("latency_ms.p99_high", latency.p99_high || !latency.p99, stats::calls_to_bound(0.01));
+}
+
+std::vector<double> add_latency(Record& record, int launches) {
+  std::vector<double> levels = levels_ms(record.rounds);
+  if (record.sweep && launches >= stats::fewest_rounds) {
+    levels.clear();
+    for (const auto& [visit, rounds] : rounds_by_visit(record))
+      levels.push_back(stats::median(levels_ms(rounds)));
+  }
+  const stats::Interval interval = stats::median_interval(levels);
+  record.latency_ms = {.median = interval.estimate,
+                       .ci_low = interval.low,
+                       .ci_high = interval.high,
+                       .launches = launches,
+                       .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
+  add_spread(record);
+  record.converged =
+      stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
+  record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
+  return levels;
+}
+
+void summarise(const Json& observations, Record& record) {
+  const Visits visits = observations;
+  const Observation& latest = visits.back();
+  int launches = 0;
+  double cpu_ms = 0;
+  std::int64_t calls = 0;
+  for (const Observation& seen : visits) {
+    launches += static_cast<int>(seen.launches.size());
+    cpu_ms += seen.cpu_ms;
+    calls += seen.calls;
+  }
+  const std::vector<double> levels = add_latency(record, launches);
+  record.cpu_ms = cpu_ms / static_cast<double>(calls);
+  add_launch_costs(record, visits);
+  add_transfer(record, latest);
+  if (record.sweep) add_correction(record, latest);
+  if (latest.baseline && latest.ratios.size() < record.rounds.size()) {
+    record.missing["versus_baseline"] = "the baseline failed";
+  } else if (latest.baseline) {
+    record.versus_baseline = comparison_of(latest.ratios, launches, record.method.tolerance);
+    record.versus_baseline->index = latest.baseline;
+  }
+  diagnose(record, visits, levels);
+  if (is_over_rpc(record.target)) drop_host_figures(record);
+}
+
+}  // namespace infermeter::latency_pass

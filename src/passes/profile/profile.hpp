@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/machine/kernel_profile.hpp"
+#include "passes/spec.hpp"
+
+// The pass that times layers in place, with the runtime's own profiler.
+namespace infermeter::profile_pass {
+
+constexpr const char* name = "layers";
+
+// What a device hands back of a profile. The host, which knows the model, makes layers of it.
+struct KernelShares {
+  std::vector<Kernel> kernels;
+  // For each launch, each kernel's time over that of the clean calls next to it.
+  std::vector<std::vector<double>> shares;
+  double error_us = 0;
+  ExecutedGraph graph;
+
+  INFERMETER_JSON_FIELDS(KernelShares, kernels, shares, error_us, graph)
+};
+
+// The device gives `kernels`, which the host replaces by `layers` before the visit is stored.
+struct Observation {
+  LayerPass pass;
+  std::optional<KernelShares> kernels;
+  std::vector<Layer> layers;
+  double latency_ms = 0;  // The layers' times are those in a call of this length.
+
+  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms)
+};
+
+void summarise(const Json& observations, Record& record);
+
+}  // namespace infermeter::profile_pass
