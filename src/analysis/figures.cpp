@@ -1,31 +1,17 @@
 #include "analysis/figures.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <utility>
 
 #include "analysis/settings.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
+#include "passes/spec.hpp"
 
 namespace infermeter {
 namespace {
-
-// Follows members, of which any may be an empty optional.
-template <auto Member, auto... Rest, typename Whole>
-Cell member_of(const Whole& whole) {
-  if constexpr (requires { whole.has_value(); }) {
-    return whole ? member_of<Member, Rest...>(*whole) : Cell{};
-  } else if constexpr (sizeof...(Rest) == 0) {
-    return cell(whole.*Member);
-  } else {
-    return member_of<Rest...>(whole.*Member);
-  }
-}
-
-template <auto... Members>
-Cell field(const Record& record) {
-  return member_of<Members...>(record);
-}
 
 Cell shapes_of(const Record& record) {
   std::vector<std::string> shapes;
@@ -37,8 +23,10 @@ Cell shapes_of(const Record& record) {
 }
 
 using R = const Record&;
+using enum Shown;
 
-constexpr auto all_columns = std::to_array<Column>({
+// A new row goes at the end, so that no column of an export moves.
+const std::vector<Figure> own_figures{
     {"model", field<&Record::model, &ModelIdentity::name>},
     {"runtime", field<&Record::runtime, &RuntimeIdentity::name>},
     {"runtime_version", field<&Record::runtime, &RuntimeIdentity::version>},
@@ -46,50 +34,41 @@ constexpr auto all_columns = std::to_array<Column>({
     {"precision", field<&Record::precision>},
     {"batch", field<&Record::batch>},
     {"threads", field<&Record::threads>},
-    {"status", [](R r) { return cell(std::string(status_name(r.status))); }},
-    {"median_ms", field<&Record::latency_ms, &Latency::median>},
-    {"ci_low_ms", field<&Record::latency_ms, &Latency::ci_low>},
-    {"ci_high_ms", field<&Record::latency_ms, &Latency::ci_high>},
-    {"corrected_ms", field<&Record::corrected_ms>},
-    {"mean_ms", field<&Record::latency_ms, &Latency::mean>},
+    {"status", [](R r) { return cell(std::string(status_name(r.status))); }, on_page},
+    {"median_ms", field<&Record::latency_ms, &Latency::median>, on_page, "median", Unit::ms,
+     Basis::calls},
+    {"ci_low_ms", field<&Record::latency_ms, &Latency::ci_low>, on_page},
+    {"ci_high_ms", field<&Record::latency_ms, &Latency::ci_high>, on_page},
+    {"corrected_ms", field<&Record::corrected_ms>, on_page, "corrected", Unit::ms},
+    {"mean_ms", field<&Record::latency_ms, &Latency::mean>, in_exports, "mean", Unit::ms,
+     Basis::calls},
     {"stddev_ms", field<&Record::latency_ms, &Latency::stddev>},
-    {"min_ms", field<&Record::latency_ms, &Latency::min>},
-    {"max_ms", field<&Record::latency_ms, &Latency::max>},
-    {"p90_ms", field<&Record::latency_ms, &Latency::p90>},
-    {"p99_ms", field<&Record::latency_ms, &Latency::p99>},
+    {"min_ms", field<&Record::latency_ms, &Latency::min>, in_exports, "min", Unit::ms,
+     Basis::calls},
+    {"max_ms", field<&Record::latency_ms, &Latency::max>, in_exports, "max", Unit::ms,
+     Basis::calls},
+    {"p90_ms", field<&Record::latency_ms, &Latency::p90>, in_grids, "p90", Unit::ms, Basis::calls},
+    {"p99_ms", field<&Record::latency_ms, &Latency::p99>, in_grids, "p99", Unit::ms, Basis::calls},
     {"samples", field<&Record::latency_ms, &Latency::samples>},
     {"launches", field<&Record::latency_ms, &Latency::launches>},
     {"interval_from", field<&Record::latency_ms, &Latency::interval_from>},
-    {"throughput_per_s", field<&Record::throughput_per_s>},
+    {"throughput_per_s", field<&Record::throughput_per_s>, in_grids, "throughput", Unit::per_second,
+     Basis::calls, "samples/s"},
     {"compile_ms", field<&Record::compile_ms>},
-    {"load_ms", field<&Record::load_ms>},
-    {"first_run_ms", field<&Record::first_run_ms>},
-    {"loaded_memory_mb", field<&Record::memory_mb, &Memory::loaded>},
-    {"peak_memory_mb", field<&Record::memory_mb, &Memory::peak>},
-    {"input_transfer_ms", field<&Record::transfer_ms, &Transfer::input>},
-    {"output_transfer_ms", field<&Record::transfer_ms, &Transfer::output>},
+    {"load_ms", field<&Record::load_ms>, in_grids, "load", Unit::ms, Basis::launch},
+    {"first_run_ms", field<&Record::first_run_ms>, in_exports, "first_run", Unit::ms,
+     Basis::launch},
+    {"loaded_memory_mb", field<&Record::memory_mb, &Memory::loaded>, in_exports, "loaded", Unit::mb,
+     Basis::launch, "", "memory_mb"},
+    {"peak_memory_mb", field<&Record::memory_mb, &Memory::peak>, in_grids, "memory", Unit::mb,
+     Basis::launch, "peak", "memory_mb"},
+    {"input_transfer_ms", field<&Record::transfer_ms, &Transfer::input>, on_page},
+    {"output_transfer_ms", field<&Record::transfer_ms, &Transfer::output>, on_page},
     {"input_bytes", field<&Record::transfer_ms, &Transfer::input_bytes>},
     {"output_bytes", field<&Record::transfer_ms, &Transfer::output_bytes>},
-    {"energy_mj", field<&Record::energy, &Energy::mj_per_inference>},
-    {"energy_ci_low_mj", field<&Record::energy, &Energy::ci_low>},
-    {"energy_ci_high_mj", field<&Record::energy, &Energy::ci_high>},
-    {"above_idle_mj", field<&Record::energy, &Energy::above_idle_mj>},
-    {"mean_watts", field<&Record::energy, &Energy::mean_watts>},
-    {"idle_watts", field<&Record::energy, &Energy::idle_watts>},
-    {"energy_source", field<&Record::energy, &Energy::source>},
-    {"pace_ms", field<&Record::pace, &Pacing::period_ms>},
-    {"paced_median_ms", field<&Record::pace, &Pacing::latency_ms, &PacedLatency::median>},
-    {"paced_ratio", field<&Record::pace, &Pacing::versus_tight, &Comparison::ratio>},
-    {"paced_energy_mj", field<&Record::pace, &Pacing::energy, &CallEnergy::mj_per_inference>},
-    {"paced_frames", field<&Record::pace, &Pacing::frames>},
-    {"missed_frames", field<&Record::pace, &Pacing::missed>},
-    {"burst_ms", field<&Record::sustain, &Sustain::burst_ms>},
-    {"sustained_ms", field<&Record::sustain, &Sustain::sustained_ms>},
-    {"sustained_watts", field<&Record::sustain, &Sustain::sustained_watts>},
-    {"slowdown_onset_s", field<&Record::sustain, &Sustain::onset_s>},
-    {"parameters", field<&Record::model, &ModelIdentity::parameters>},
-    {"macs", field<&Record::model, &ModelIdentity::macs>},
-    {"architecture", field<&Record::model, &ModelIdentity::architecture>},
+    {"parameters", field<&Record::model, &ModelIdentity::parameters>, on_page},
+    {"macs", field<&Record::model, &ModelIdentity::macs>, on_page},
+    {"architecture", field<&Record::model, &ModelIdentity::architecture>, on_page},
     {"path", field<&Record::model, &ModelIdentity::path>},
     {"digest", field<&Record::model, &ModelIdentity::digest>},
     {"inputs", shapes_of},
@@ -107,10 +86,10 @@ constexpr auto all_columns = std::to_array<Column>({
      [](R r) { return r.conditions ? cell(r.conditions->before.hottest_c()) : Cell{}; }},
     {"end_temperature_c",
      [](R r) { return r.conditions ? cell(r.conditions->after.hottest_c()) : Cell{}; }},
-    {"started_at", field<&Record::started_at>},
-    {"tags", [](R r) { return cell(join(r.tags)); }},
-    {"warnings", [](R r) { return cell(warning_codes(r)); }},
-    {"error", [](R r) { return has_error(r) ? cell(errors_of(r)) : Cell{}; }},
+    {"started_at", field<&Record::started_at>, on_page},
+    {"tags", [](R r) { return cell(join(r.tags)); }, on_page},
+    {"warnings", [](R r) { return cell(warning_codes(r)); }, on_page},
+    {"error", [](R r) { return has_error(r) ? cell(errors_of(r)) : Cell{}; }, on_page},
     {"unattributed_ms", field<&Record::unattributed_ms>},
     {"usb_send_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::send_us>},
     {"usb_compute_us", field<&Record::usb, &UsbTraffic::later, &UsbInference::compute_us>},
@@ -126,23 +105,94 @@ constexpr auto all_columns = std::to_array<Column>({
     {"p90_high_ms", field<&Record::latency_ms, &Latency::p90_high>},
     {"p99_low_ms", field<&Record::latency_ms, &Latency::p99_low>},
     {"p99_high_ms", field<&Record::latency_ms, &Latency::p99_high>},
-});
+};
+
+// The passes that have a position come before the model's own figures, and the others at the end.
+std::vector<Figure> with_figures_of_passes(std::vector<Figure> all) {
+  for (const PassSpec* pass : passes_by_position()) {
+    for (Figure figure : pass->figures) {
+      figure.pass = pass->name;
+      figure.field = pass->field;
+      all.insert(pass->position ? std::ranges::find(all, "parameters", &Figure::column) : all.end(),
+                 figure);
+    }
+  }
+  return all;
+}
 
 }  // namespace
 
-std::span<const Column> columns() { return all_columns; }
+std::span<const Figure> figures() {
+  static const std::vector<Figure> all = with_figures_of_passes(own_figures);
+  return all;
+}
+
+const std::vector<const Figure*>& columns() {
+  static const auto all = [] {
+    std::vector<const Figure*> exported;
+    for (const Figure& figure : figures()) {
+      if (!figure.column.empty()) exported.push_back(&figure);
+    }
+    return exported;
+  }();
+  return all;
+}
+
+const Figure& column_named(std::string_view column) {
+  const auto found = std::ranges::find(figures(), column, &Figure::column);
+  if (found == figures().end()) throw Failure("there is no column '{}'", column);
+  return *found;
+}
 
 std::vector<Cell> cells_of(const Record& record) {
   std::vector<Cell> cells;
-  cells.reserve(all_columns.size());
-  for (const Column& column : all_columns) cells.push_back(column.value(record));
+  cells.reserve(columns().size());
+  for (const Figure* column : columns()) cells.push_back(column->read(record));
   return cells;
 }
 
-const Column& column_named(std::string_view name) {
-  const auto* column = std::ranges::find(all_columns, name, &Column::name);
-  if (column == all_columns.end()) throw Failure("there is no column '{}'", name);
-  return *column;
+const Figure& figure_named(std::string name, bool or_column) {
+  name = lower_case(trimmed(name));
+  std::ranges::replace(name, '-', '_');
+  if (name == "latency" || name == "p50") name = "median";
+  if (name == "peak" || name == "peak_memory") name = "memory";
+  std::vector<std::string> names;
+  for (const Figure& figure : figures()) {
+    if (!name.empty() && (figure.name == name || (or_column && figure.column == name)))
+      return figure;
+    if (!figure.name.empty()) names.emplace_back(figure.name);
+  }
+  throw BadInput("there is no figure '{}'{}; the figures are {}{}", name, suggestion(name, names),
+                 join(names), or_column ? ", and the columns of numbers in an export" : "");
+}
+
+std::string format_in(Unit unit, double value) {
+  if (unit == Unit::count) return value < 1000 ? fmt::format("{:.3g}", value) : format_count(value);
+  if (unit == Unit::share) return format_percent(value);
+  if (unit == Unit::per_second) return format_count(value) + "/s";
+  if (unit == Unit::mj) return format_mj(value);
+  return unit == Unit::ms ? format_ms(value) : format_bytes(value * 1e6);
+}
+
+std::string title_of(const Figure& figure) {
+  if (!figure.title.empty()) return std::string(figure.title);
+  return std::string(figure.name.empty() ? figure.column : figure.name);
+}
+
+void sort_by(const Figure& figure, std::vector<Record>& records) {
+  const double sign = figure.unit == Unit::per_second ? -1 : 1;
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (std::holds_alternative<std::string>(figure.read(records[i])))
+      throw BadInput("'{}' is text, and not a figure", figure.column);
+    const std::optional<double> value = figure.number(records[i]);
+    order.emplace_back(value ? sign * *value : HUGE_VAL, i);
+  }
+  std::ranges::sort(order);
+  std::vector<Record> sorted;
+  sorted.reserve(records.size());
+  for (const auto& [value, i] : order) sorted.push_back(std::move(records[i]));
+  records = std::move(sorted);
 }
 
 }  // namespace infermeter

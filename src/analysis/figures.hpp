@@ -3,34 +3,28 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
+#include <vector>
 
-#include "record/record.hpp"
+#include "record/figure.hpp"
 
-// A record as one flat row, for spreadsheets.
 namespace infermeter {
 
-using Cell = std::variant<std::monostate, double, std::string>;
+// The table of figures. It drives the exports' columns, in their order, and gates, sorting, the
+// terminal's tables and the page.
+std::span<const Figure> figures();
 
-inline Cell cell(const std::string& text) { return text.empty() ? Cell{} : Cell{text}; }
-
-template <typename Number>
-requires std::is_arithmetic_v<Number> Cell cell(Number number) {
-  return static_cast<double>(number);
-}
-
-template <typename T>
-Cell cell(const std::optional<T>& value) {
-  return value ? cell(*value) : Cell{};
-}
-
-struct Column {
-  std::string_view name;
-  Cell (*value)(const Record&);
-};
-
-std::span<const Column> columns();
-const Column& column_named(std::string_view name);
+// Those that have a column.
+const std::vector<const Figure*>& columns();
+const Figure& column_named(std::string_view column);
 std::vector<Cell> cells_of(const Record& record);
+
+// Finds a figure by its name in --fail-if, or with `or_column` by its column too. Throws BadInput.
+const Figure& figure_named(std::string name, bool or_column = false);
+
+std::string format_in(Unit unit, double value);
+std::string title_of(const Figure& figure);
+
+// Puts the best first, and last those that lack the figure. Throws BadInput if it is not a number.
+void sort_by(const Figure& figure, std::vector<Record>& records);
 
 }  // namespace infermeter

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "record/estimates.hpp"
+#include "record/figure.hpp"
 #include "stats/verdict.hpp"
 
 namespace infermeter {
@@ -17,18 +18,14 @@ struct Finding {
 // A limit on one figure of a record: the value of --fail-if.
 class Gate {
  public:
-  // As "p99>33ms". Throws BadInput.
+  // Reads a gate such as "p99>33ms". Throws BadInput.
   explicit Gate(const std::string& text);
 
   const std::string& text() const { return text_; }
-  // It is absent unless the figure is one of the calls' times.
-  std::optional<Limit> limit() const;
-  bool needs_fresh_workers() const;
-  bool needs_energy() const;
+  const Figure& figure() const { return *figure_; }
+  double limit() const { return limit_; }
 
   std::vector<Finding> judge(const Record& record) const;
-
-  struct Figure;
 
  private:
   bool exceeds(double value) const;
@@ -42,9 +39,7 @@ class Gate {
   double limit_;
 };
 
-// As "at its pace ", to start a finding. A tight loop needs no words.
-std::string_view words_for(Regime regime);
-// The flag that buys more calls in that regime.
-std::string_view lever_for(const Record& record, Regime regime);
+// The flag that buys more of the calls that the estimate is of.
+std::string_view lever_for(const Record& record, const Estimate& estimate);
 
 }  // namespace infermeter

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "passes/spec.hpp"
 #include "stats/tail.hpp"
 
 namespace infermeter {
@@ -17,25 +18,11 @@ namespace {
 using stats::GateResult;
 using Findings = std::vector<Finding>;
 
-// Sustained runs do not take turns. So one fails only by the far ends of both intervals, and passes
-// only if the ratio from the turns still does once each run's own slowing is counted.
-Estimate sustained_slowdown(const Sustain& own, const Sustain& baseline, const Estimate& in_turns) {
-  const auto slowing = [](const Sustain& run) { return run.onset_s ? run.ratio : 1; };
-  const double low =
-      own.latency_ms.value().ci_low.value() / baseline.latency_ms.value().ci_high.value();
-  return {.regime = Regime::sustained,
-          .value = own.sustained_ms / baseline.sustained_ms,
-          .low = low,
-          .high = std::max(low, in_turns.high * slowing(own) / slowing(baseline))};
-}
-
 Findings judge_slowdown(const Record& record, const Record& baseline, double allowance) {
-  std::vector<Estimate> estimates = estimates_of(record, "slowdown");
-  if (record.sustain && baseline.sustain)
-    estimates.push_back(sustained_slowdown(*record.sustain, *baseline.sustain, estimates.back()));
   Findings findings;
-  for (const Estimate& ratio : estimates) {
-    const std::string_view words = words_for(ratio.regime);
+  for (const Estimate& ratio : estimates_of(record, &baseline)) {
+    if (ratio.figure != "slowdown") continue;
+    const std::string_view words = ratio.words;
     if (ratio.low > 1 + allowance) {
       findings.push_back(
           {GateResult::failed, fmt::format("{}it is {} slower than the baseline", words,
@@ -43,7 +30,7 @@ Findings judge_slowdown(const Record& record, const Record& baseline, double all
     } else if (ratio.high > 1 + allowance) {
       findings.push_back(
           {.text = fmt::format("{}its ratio, {:.3f} to {:.3f}, holds the limit. Raise {}", words,
-                               ratio.low, ratio.high, lever_for(record, ratio.regime))});
+                               ratio.low, ratio.high, lever_for(record, ratio))});
     }
   }
   return findings;
@@ -90,6 +77,16 @@ std::optional<Finding> judge_guesses(const Record& record, const Record* baselin
                                join(guessed.guesses, " "))}};
 }
 
+// A gate on a pass's figure switches that pass on, unless the pass needs a value.
+void ask_for_pass(const Gate& gate, Method& method) {
+  const PassSpec& pass = *std::ranges::find(passes(), gate.figure().pass, &PassSpec::name);
+  if (pass.is_asked_by(method)) return;
+  const PassOption& option = pass.options.at(0);
+  if (!option.value_name.empty())
+    throw BadInput("--fail-if '{}' needs {}", gate.text(), option.flag);
+  option.apply(method, "true");
+}
+
 class Judge {
  public:
   Judge(const Gates& gates, const std::vector<Record>& records, std::string& complaints)
@@ -127,7 +124,7 @@ class Judge {
     if (const auto finding = judge_guesses(record, is_rival ? baseline : nullptr))
       return note(i, "", {*finding});
     note_failed_passes(i, record, "its");
-    for (const Gate& budget : gates_.limits) note(i, budget.text(), budget.judge(record));
+    for (const Gate& gate : gates_.limits) note(i, gate.text(), gate.judge(record));
     if (!is_rival) return;
     note_failed_passes(i, *baseline, "the baseline's");
     if (const auto& allowance = gates_.allowed_slowdown) {
@@ -164,16 +161,13 @@ class Judge {
 void Gates::ask_of(Method& method) const {
   method.is_gated = !limits.empty() || allowed_slowdown;
   if (allowed_slowdown) method.limits.push_back({"slowdown", 1 + *allowed_slowdown});
-  for (const Gate& budget : limits) {
-    method.energy |= budget.needs_energy();
-    const std::optional<Limit> limit = budget.limit();
-    if (!limit) continue;
-    method.limits.push_back(*limit);
-    if (limit->figure == "missed") {
-      if (!method.pace) throw BadInput("--fail-if '{}' needs --pace", budget.text());
-    } else if (const auto share = allowed_share(*limit)) {
+  for (const Gate& gate : limits) {
+    const Figure& figure = gate.figure();
+    if (!figure.pass.empty()) ask_for_pass(gate, method);
+    if (figure.basis != Basis::calls) continue;
+    const Limit& limit = method.limits.emplace_back(Limit{std::string(figure.name), gate.limit()});
+    if (const auto share = allowed_share(limit); share && figure.pass.empty())
       method.min_samples = std::max(method.min_samples, stats::calls_to_bound(*share));
-    }
   }
 }
 

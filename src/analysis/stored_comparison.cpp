@@ -121,8 +121,9 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
   for (std::size_t i = 0; i < records.size(); ++i) {
     Record& record = records[i];
     record.versus_baseline.reset();
-    if (record.energy) record.energy->versus_baseline.reset();
-    if (record.pace) record.pace->versus_baseline.reset();
+    for (auto& [name, section] : record.sections) {
+      if (section.contains("versus_baseline")) section["versus_baseline"] = nullptr;
+    }
     const auto candidates = by_key.find(pairing_key(record));
     if (candidates != by_key.end()) paired.insert(candidates->first);
     if (!record.latency_ms || candidates == by_key.end()) {

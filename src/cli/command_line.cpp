@@ -32,18 +32,24 @@ CommandLine::CommandLine(const std::string& command, const std::string& summary,
 CommandLine::~CommandLine() = default;
 
 void CommandLine::flag(const std::string& name, bool& given, const std::string& help) {
-  names_.push_back(name);
-  setters_[name] = [&given](const std::string& value) {
-    given = lower_case(value) == "true";
-    if (!given && lower_case(value) != "false") throw BadInput("'{}' is not true or false", value);
-  };
-  app_->add_flag(name, given, help)->group(group_);
+  option(name, "", help, [&given](const std::string& value) { given = value == "true"; });
 }
 
 void CommandLine::option(const std::string& name, const std::string& value_name,
                          const std::string& help, std::function<void(const std::string&)> take) {
   names_.push_back(name);
   setters_[name] = take;
+  if (value_name.empty()) {
+    setters_[name] = [take](const std::string& value) {
+      if (!has({"true", "false"}, lower_case(value)))
+        throw BadInput("'{}' is not true or false", value);
+      take(lower_case(value));
+    };
+    app_->add_flag_function(
+            name, [take](std::int64_t count) { take(count > 0 ? "true" : "false"); }, help)
+        ->group(group_);
+    return;
+  }
   const auto take_each = [name, take = std::move(take)](const CLI::results_t& values) {
     try {
       for (const std::string& value : values) take(value);

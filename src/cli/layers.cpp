@@ -40,6 +40,7 @@ Exit layers_command(const Arguments& arguments) {
   infermeter layers model.onnx --runtime openvino --trace layers.json
   infermeter layers model.tflite --isolated --device cpu,gpu,edgetpu --save-layers layers/)");
   MeasureOptions options;
+  bool isolated = false;
   std::optional<fs::path> trace;
   std::optional<std::size_t> most_rows;
   const auto path_into = [](std::optional<fs::path>& path) {
@@ -49,8 +50,7 @@ Exit layers_command(const Arguments& arguments) {
     };
   };
   line.group("Layers");
-  line.flag("--isolated", options.method.isolated,
-            "Time each operator as a model of its own, on each device");
+  line.flag("--isolated", isolated, "Time each operator as a model of its own, on each device");
   line.option("--save-layers", "DIR", "The same, and keep those models",
               path_into(options.layer_folder));
   line.option("--trace", "FILE", "Also write the layers in Chrome's trace format, for Perfetto",
@@ -60,14 +60,15 @@ Exit layers_command(const Arguments& arguments) {
   line.group("Options");
   options.declare(line, "Wall time for each point's latency, and again for its layers (3s)");
   if (!line.parse(arguments)) return Exit::done;
-  options.method.layers = true;
-  options.method.isolated |= options.layer_folder.has_value();
+  isolated |= options.layer_folder.has_value();
+  options.method.passes["layers"] = true;
+  options.method.passes["isolated"] = isolated;
   options.validate();
   if (trace) require_trace_file(*trace, options);
 
   Campaign campaign(options);
   std::vector<std::vector<Point>> groups;
-  if (options.method.isolated) {
+  if (isolated) {
     groups = grouped_by_cut(campaign.points());
     if (options.layer_folder && groups.size() > 1)
       throw BadInput("--save-layers takes one model at one set of sizes, not {}", groups.size());

@@ -5,13 +5,13 @@
 
 #include <unistd.h>
 #include "base/error.hpp"
-#include "base/machine/device_kind.hpp"
 #include "base/machine/target.hpp"
 #include "base/system/compile_cache.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/selection.hpp"
+#include "passes/spec.hpp"
 #include "remote/model_cache.hpp"
 #include "store/store.hpp"
 
@@ -36,18 +36,7 @@ void add_affinity(std::optional<std::string>& affinity, Text text) {
 
 void declare_power(CommandLine& line, Method& method) {
   line.group("Energy, pace and heat");
-  line.flag("--energy", method.energy, "Also measure the energy of a call");
-  line.option("--sensor", "NAME", "The same, with one that `infermeter devices` lists",
-              [&](Text text) { method.sensor = named(text, "a name"); });
-  declare_meter(line, method.meter, "The same, with a command that prints watts, a line each");
-  line.option("--pace", "30hz|200ms", "Also measure with one call for each frame", [&](Text text) {
-    if (method.pace) throw BadInput("it takes one value");
-    method.pace = parse_pace(text);
-  });
-  line.option("--sustain", "TIME", "Also run this long, to see throttling", [&](Text text) {
-    method.sustain = parse_duration(text);
-    if (method.sustain < std::chrono::seconds(1)) throw BadInput("it takes at least 1s");
-  });
+  declare_passes(line, method, false);
   line.flag("--pin-clocks", method.pin_clocks,
             "Hold CPU and GPU clocks at their maximum meanwhile");
   line.option("--affinity", "CORES", "Run on these: big, little, 4-7 or 0,2 (all)",
@@ -71,6 +60,16 @@ Grid grid_of(const MeasureOptions& options, Preparer& preparer) {
   if (grid.notes.size() > most_notes)
     fmt::print(stderr, "note: skipped {} more\n", grid.notes.size() - most_notes);
   return grid;
+}
+
+void declare_passes(CommandLine& line, Method& method, bool of_sweeps) {
+  for (const PassSpec* pass : passes_by_position()) {
+    for (const PassOption& option : pass->options) {
+      if (!option.flag.empty() && option.is_only_for_sweeps == of_sweeps)
+        line.option(option.flag, option.value_name, option.help,
+                    [&](Text text) { option.apply(method, text); });
+    }
+  }
 }
 
 void declare_json(CommandLine& line, bool& json) {
@@ -167,12 +166,9 @@ void MeasureOptions::validate() {
   if (models.empty())
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   records.gates.ask_of(method);
-  const auto is_edge_tpu = [](Text device) { return kind_of_device(device).is_on_usb; };
-  if (method.usbmon && std::ranges::none_of(axes.devices, is_edge_tpu))
-    throw BadInput("--usbmon needs --device edgetpu");
-  if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
-  if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
-  method.energy = method.energy || method.sensor || method.meter;
+  for (const PassSpec& pass : passes()) {
+    if (pass.settle != nullptr) pass.settle(method, axes.devices);
+  }
   access.timeout = method.timeout;
   if (axes.targets.empty() || has(axes.targets, "local")) require_sysfs(sysfs);
   for (Text target : axes.targets) {
@@ -215,8 +211,6 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
               [&](Text text) { method.timeout = parse_duration(text); });
   declare_compile_timeout(line, method.compile_timeout);
 
-  line.option("--usbmon", "BUS", "Also split an Edge TPU's USB traffic into phases; 0 is any bus",
-              [&](Text text) { method.usbmon = static_cast<int>(parse_count(text, 0, 127)); });
   declare_power(line, method);
 
   line.group("Boards");

@@ -52,6 +52,7 @@ Grid grid_of(const MeasureOptions& options, Preparer& preparer);
 
 std::int64_t parse_count(const std::string& text, std::int64_t smallest, std::int64_t largest);
 
+void declare_passes(CommandLine& line, Method& method, bool of_sweeps);
 void declare_json(CommandLine& line, bool& json);
 void declare_seed(CommandLine& line, std::uint64_t& seed);
 void declare_sysfs(CommandLine& line, std::string& sysfs);

@@ -7,12 +7,7 @@
 #include "base/json.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
-#include "passes/latency/latency.hpp"
 #include "report/terminal.hpp"
-
-namespace infermeter::pace_pass {
-void add_paced_spread(Record& record);
-}
 
 namespace infermeter::cli {
 namespace {
@@ -33,17 +28,6 @@ struct Baseline {
 
 bool lacks_bounds(const Record& record) {
   return record.latency_ms && !record.latency_ms->mean_low;
-}
-
-// A record that was stored without the bounds that gates judge still has the samples to give them.
-std::vector<Record> with_bounds(std::vector<Record> records) {
-  for (Record& record : records) {
-    const auto has_samples = [](const Round& round) { return !round.samples.empty(); };
-    if (!lacks_bounds(record) || !std::ranges::all_of(record.rounds, has_samples)) continue;
-    latency_pass::add_spread(record);
-    if (record.pace) pace_pass::add_paced_spread(record);
-  }
-  return records;
 }
 
 void print_comparison(const StoredComparison& comparison, const RecordOptions& options) {
@@ -86,8 +70,9 @@ Exit results_command(const Arguments& arguments) {
     const Store store = Store::open_for_reading(path);
     records =
         store.records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+    // A gate can find the bounds that an old record lacks from its samples.
     if (!options.gates.empty() && std::ranges::any_of(records, lacks_bounds))
-      records = with_bounds(store.records(Store::Samples::include, filter));
+      records = store.records(Store::Samples::include, filter);
     has_skipped = store.has_skipped();
   }
   std::optional<StoredComparison> comparison;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "passes/spec.hpp"
 #include "plan/plan_rules.hpp"
 #include "prepare/model_source.hpp"
 
@@ -17,7 +18,7 @@ bool is_plan(Text argument) { return lower_case(argument).ends_with(".toml"); }
 }  // namespace
 
 void declare_visits(CommandLine& line, Method& method, ScheduleRequest& pace) {
-  line.flag("--layers", method.layers, "Also keep each point's layers, timed in place");
+  declare_passes(line, method, true);
   line.option("--repetitions", "N", "Visits that each point is to have, stored ones included",
               [&](Text text) { pace.repetitions = static_cast<int>(parse_count(text, 1, 1000)); });
   line.flag("--fresh-workers", pace.fresh_workers,
@@ -25,12 +26,16 @@ void declare_visits(CommandLine& line, Method& method, ScheduleRequest& pace) {
 }
 
 void settle_schedule(ScheduleRequest& pace, const MeasureOptions& measure) {
-  if (measure.method.sustain)
-    throw BadInput("--sustain is for run and compare: a sweep's visits are short");
+  for (const PassSpec* pass : passes_asked_by(measure.method)) {
+    if (pass->is_too_long_for_visits)
+      throw BadInput("{} is for run and compare: a sweep's visits are short",
+                     pass->options.at(0).flag);
+  }
   if (measure.budget_given) pace.budget = measure.method.budget;
   pace.method = measure.method;
-  pace.fresh_workers |=
-      std::ranges::any_of(measure.records.gates.limits, &Gate::needs_fresh_workers);
+  pace.fresh_workers |= std::ranges::any_of(measure.records.gates.limits, [](const Gate& gate) {
+    return gate.figure().basis == Basis::launch;
+  });
 }
 
 void SweepOptions::declare(CommandLine& line) {

@@ -9,6 +9,7 @@
 #include "executors/local_executor.hpp"
 #include "executors/rpc/rpc_executor.hpp"
 #include "executors/ssh/ssh_executor.hpp"
+#include "passes/spec.hpp"
 
 namespace infermeter {
 
@@ -40,18 +41,16 @@ std::unique_ptr<Executor> open_executor(const std::string& target, const Access&
 }
 
 void require_possible(const std::string& target, const Method& method) {
-  if (!is_over_rpc(target)) return;
-  for (const auto& [asked, what] :
-       {std::pair{method.energy, "measure energy (--energy)"},
-        {method.pin_clocks, "pin clocks (--pin-clocks)"},
-        {method.layers && !method.isolated, "time layers in place (layers --isolated works)"},
-        {method.pace.has_value(), "keep a pace (--pace)"},
-        {method.sustain.has_value(), "watch for throttling (--sustain)"},
-        {method.affinity.has_value(), "choose cores (--affinity)"}}) {
-    if (asked)
+  const auto refuse = [&](std::string_view activity) {
+    if (is_over_rpc(target))
       throw BadInput("{} cannot {}: use --on ssh:// or a fleet", transport_of(target).rpc_server,
-                     what);
+                     activity);
+  };
+  for (const PassSpec* pass : passes_asked_by(method)) {
+    if (!pass->works_over_rpc) refuse(pass->activity);
   }
+  if (method.pin_clocks) refuse("pin clocks (--pin-clocks)");
+  if (method.affinity) refuse("choose cores (--affinity)");
 }
 
 }  // namespace infermeter

@@ -26,33 +26,31 @@ bool is_open(const Estimate& estimate, const Limit& limit) {
   return limit.value > 0 && estimate.holds(limit.value);
 }
 
+bool is_worth_stretching_for(const Limit& limit, const Method& method, bool is_paced) {
+  const std::optional<double> share = allowed_share(limit);
+  if (!is_paced) return share.has_value();
+  // At so slow a pace that the frames could never bound the tail, waiting is in vain.
+  return !share || !method.pace ||
+         static_cast<double>(stats::calls_to_bound(*share)) * to_seconds(*method.pace) <=
+             most_budgets_for_gates * to_seconds(method.budget);
+}
+
 }  // namespace
 
-bool has_open_gate(const Record& record, const std::vector<Limit>& limits, Regime regime) {
-  return std::ranges::any_of(limits, [&](const Limit& limit) {
-    return std::ranges::any_of(estimates_of(record, limit.figure), [&](const Estimate& estimate) {
-      return estimate.regime == regime && is_open(estimate, limit);
+bool has_open_gate(const Estimates& estimates, const Method& method, bool is_past_budget) {
+  return std::ranges::any_of(method.limits, [&](const Limit& limit) {
+    return std::ranges::any_of(estimates, [&](const Estimate& estimate) {
+      return estimate.figure == limit.figure && is_open(estimate, limit) &&
+             (!is_past_budget || is_worth_stretching_for(limit, method, estimate.is_paced));
     });
   });
 }
 
-std::vector<Limit> limits_to_stretch_for(const Method& method, Regime regime) {
-  std::vector<Limit> limits = method.limits;
-  std::erase_if(limits, [&](const Limit& limit) {
-    const std::optional<double> share = allowed_share(limit);
-    if (regime == Regime::tight) return !share;
-    // At so slow a pace that the frames could never bound the tail, waiting is in vain.
-    return share && method.pace &&
-           static_cast<double>(stats::calls_to_bound(*share)) * to_seconds(*method.pace) >
-               most_budgets_for_gates * to_seconds(method.budget);
-  });
-  return limits;
-}
-
-std::int64_t samples_wanted_per_launch(const std::vector<Limit>& limits) {
+std::int64_t paced_calls_wanted_per_launch(const Method& method) {
   double wanted = 0;
-  for (const Limit& limit : limits) {
-    if (const auto share = allowed_share(limit))
+  for (const Limit& limit : method.limits) {
+    const std::optional<double> share = allowed_share(limit);
+    if (share && is_worth_stretching_for(limit, method, true))
       wanted = std::max(wanted, slow_calls_to_expect / *share / most_launches_to_expect);
   }
   return static_cast<std::int64_t>(std::ceil(wanted));

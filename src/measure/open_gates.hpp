@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <cstdint>
 
 #include "record/estimates.hpp"
 
@@ -10,13 +10,11 @@ namespace infermeter {
 // An open gate on a tail, or any at a pace, stretches the budget this many times.
 constexpr int most_budgets_for_gates = 20;
 
-// Whether any of the limits is open on the record's figures in that regime.
-bool has_open_gate(const Record& record, const std::vector<Limit>& limits, Regime regime);
+// Whether any of the method's limits is open on these estimates. Past the budget, only the limits
+// count that are worth stretching it for.
+bool has_open_gate(const Estimates& estimates, const Method& method, bool is_past_budget);
 
-// Those that are worth stretching the budget for in that regime.
-std::vector<Limit> limits_to_stretch_for(const Method& method, Regime regime);
-
-// How many samples of one launch the limits on tails would like.
-std::int64_t samples_wanted_per_launch(const std::vector<Limit>& limits);
+// How many paced calls of one launch the limits on tails would like.
+std::int64_t paced_calls_wanted_per_launch(const Method& method);
 
 }  // namespace infermeter

@@ -13,17 +13,6 @@
 namespace infermeter {
 namespace {
 
-// A unit that was stored without the figures of all its calls has only its samples to tell them.
-template <typename Unit>
-TimedCalls stored_calls(const Unit& unit, std::vector<double> samples_ms, std::int64_t calls) {
-  TimedCalls timed{.calls = calls,
-                   .min_ms = unit.min_ms.value_or(std::ranges::min(samples_ms)),
-                   .max_ms = unit.max_ms.value_or(std::ranges::max(samples_ms)),
-                   .mean_ms = unit.mean_ms.value_or(stats::mean(samples_ms))};
-  timed.samples_ms = std::move(samples_ms);
-  return timed;
-}
-
 template <typename Figures>
 TimedCalls pool_into(Figures& latency, const std::vector<TimedCalls>& units) {
   TimedCalls all;
@@ -76,15 +65,11 @@ TimedCalls calls_of(const Round& round) {
   return stored_calls(round, to_ms(round.samples), round.calls.value_or(std::ssize(round.samples)));
 }
 
-TimedCalls calls_of(const PacedLaunch& launch) {
-  return stored_calls(launch, launch.samples_ms, launch.calls);
-}
-
 TimedCalls set_spread(Latency& latency, const std::vector<TimedCalls>& units) {
   return pool_into(latency, units);
 }
 
-TimedCalls set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units) {
+TimedCalls set_spread(CallTimes& latency, const std::vector<TimedCalls>& units) {
   return pool_into(latency, units);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "base/json.hpp"
 #include "record/record.hpp"
+#include "stats/descriptive.hpp"
 #include "worker/protocol.hpp"
 
 // How the times of single calls are spread: their extremes, mean and percentiles, with bounds.
@@ -26,7 +28,17 @@ struct TimedCalls {
 
 TimedCalls calls_of(const Block& block);
 TimedCalls calls_of(const Round& round);
-TimedCalls calls_of(const PacedLaunch& launch);
+
+// A unit that was stored without the figures of all its calls has only its samples to tell them.
+template <typename Unit>
+TimedCalls stored_calls(const Unit& unit, std::vector<double> samples_ms, std::int64_t calls) {
+  TimedCalls timed{.calls = calls,
+                   .min_ms = unit.min_ms.value_or(std::ranges::min(samples_ms)),
+                   .max_ms = unit.max_ms.value_or(std::ranges::max(samples_ms)),
+                   .mean_ms = unit.mean_ms.value_or(stats::mean(samples_ms))};
+  timed.samples_ms = std::move(samples_ms);
+  return timed;
+}
 
 // The median of a block's calls.
 double level_ms(const std::vector<Duration>& samples);
@@ -36,7 +48,7 @@ std::vector<double> levels_ms(std::span<const Round> rounds);
 
 // Sets every figure but the median, its interval and the number of launches. Returns all the calls.
 TimedCalls set_spread(Latency& latency, const std::vector<TimedCalls>& units);
-TimedCalls set_spread(PacedLatency& latency, const std::vector<TimedCalls>& units);
+TimedCalls set_spread(CallTimes& latency, const std::vector<TimedCalls>& units);
 
 // The estimate and verdict that paired ratios from so many launches give.
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance);

@@ -38,7 +38,7 @@ void add_pass(Record& record, const PassSpec& pass, const Visits& visits) {
     // A pass that failed in the latest visit still has the figures of the earlier ones.
     record.missing.erase(pass.field);
     pass.summarise(observations, record);
-  } else if (record.error && pass.is_asked != nullptr) {
+  } else if (record.error && !pass.options.empty()) {
     record.missing[pass.field] = record.missing.at("latency_ms");
   }
 }
@@ -72,6 +72,7 @@ Record summarise(const Evidence& evidence) {
                 latest.failed_passes};
   record.started_at = latest.started_at;
   record.missing.insert(latest.failed_passes.begin(), latest.failed_passes.end());
+  complete_for_passes(record);
   Visits counted = add_visits(record, evidence);
   if (latest.error) {
     counted = {&latest};

@@ -2,10 +2,10 @@
 
 #include "base/digest.hpp"
 #include "base/json.hpp"
-#include "base/machine/device_kind.hpp"
 #include "base/system/files.hpp"
 #include "base/units.hpp"
 #include "networks/networks.hpp"
+#include "passes/spec.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -31,6 +31,18 @@ void add_libraries(Json& parts, const Point& point) {
     const auto option = point.options.find(key);
     if (option != point.options.end() && std::filesystem::is_regular_file(option->second))
       parts.push_back(Json::array({key, digest_of({MappedFile(option->second).bytes()})}));
+  }
+}
+
+void add_passes(Json& parts, const Subject& subject, const Method& method) {
+  for (const PassSpec* pass : passes_by_position()) {
+    if (pass->options.empty() || !pass->is_asked_by(method)) continue;
+    Json part = Json::array({pass->name});
+    for (const PassOption& option : pass->options) {
+      if (method.asks(option.key)) part.push_back({option.key, method.passes.at(option.key)});
+    }
+    if (pass->identity != nullptr) part = pass->identity(subject, method);
+    if (!part.is_null()) parts.push_back(std::move(part));
   }
 }
 
@@ -71,10 +83,7 @@ std::string identity_of(const Subject& subject, const Method& method, const Plat
     parts.push_back(Json::array({device->device_name, device->versions}));
   }
   parts.push_back(Json::array({point.target, fingerprint_of(platform)}));
-  if (method.energy) parts.push_back(Json::array({"energy", method.sensor, method.meter}));
-  if (method.pace) parts.push_back(Json::array({"pace", method.pace}));
-  if (method.layers) parts.push_back("layers");
-  if (method.usbmon && kind_of_device(point.device).is_on_usb) parts.push_back("usb");
+  add_passes(parts, subject, method);
   if (method.pin_clocks) parts.push_back("pinned");
   if (platform.power_mode) parts.push_back(Json::array({"power mode", platform.power_mode}));
   add_libraries(parts, point);

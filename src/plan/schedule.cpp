@@ -5,6 +5,7 @@
 
 #include "base/machine/target.hpp"
 #include "measure/open_gates.hpp"
+#include "passes/spec.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -80,9 +81,7 @@ bool Schedule::gates_want_more(const Record& stored) const {
     return false;
   Method method = request_.method;
   method.budget = budget_;
-  return std::ranges::any_of(std::array{Regime::tight, Regime::paced}, [&](Regime regime) {
-    return has_open_gate(stored, limits_to_stretch_for(method, regime), regime);
-  });
+  return !method.limits.empty() && has_open_gate(estimates_of(stored), method, true);
 }
 
 int Schedule::planned_visits(const Record& record, int planned_before) const {

@@ -10,15 +10,6 @@ namespace infermeter {
 namespace {
 constexpr int job_version = 8;
 
-Json seconds_or_null(const std::optional<Duration>& duration) {
-  return duration ? Json(to_seconds(*duration)) : Json();
-}
-
-std::optional<Duration> duration_in(const Json& json, const char* field) {
-  return json.value(field, Json()).is_null() ? std::nullopt
-                                             : std::optional(from_seconds(json[field]));
-}
-
 }  // namespace
 
 #define POINT_FIELDS                                                                              \
@@ -77,51 +68,28 @@ void from_json(const Json& json, Artefact& value) {
   value = Artefact::of(std::move(file));
 }
 
+#define METHOD_FIELDS                                                                              \
+  tolerance, min_samples, no_output_check, output_tolerance, allow_software_device, sensor, meter, \
+      pin_clocks, affinity, usbmon, is_gated, limits
+
 void to_json(Json& json, const Method& value) {
-  json = {{"tolerance", value.tolerance},
-          {"budget_s", to_seconds(value.budget)},
+  json = {{"budget_s", to_seconds(value.budget)},
           {"timeout_s", to_seconds(value.timeout)},
-          {"min_samples", value.min_samples},
           {"compile_timeout_s", to_seconds(value.compile_timeout)},
-          {"no_output_check", value.no_output_check},
-          {"output_tolerance", value.output_tolerance},
-          {"allow_software_device", value.allow_software_device},
-          {"energy", value.energy},
-          {"sensor", value.sensor},
-          {"meter", value.meter},
-          {"pace_s", seconds_or_null(value.pace)},
-          {"sustain_s", seconds_or_null(value.sustain)},
-          {"pin_clocks", value.pin_clocks},
-          {"affinity", value.affinity},
-          {"layers", value.layers},
-          {"isolated", value.isolated},
-          {"usbmon", value.usbmon},
-          {"is_gated", value.is_gated},
-          {"limits", value.limits}};
+          {"pace_s", value.pace ? Json(to_seconds(*value.pace)) : Json()}};
+  INFERMETER_WRITE_FIELDS(METHOD_FIELDS)
+  for (const auto& [name, option] : value.passes) json[name] = option;
 }
 
 void from_json(const Json& json, Method& value) {
-  value = {.tolerance = json.at("tolerance"),
-           .budget = from_seconds(json.at("budget_s")),
-           .timeout = from_seconds(json.at("timeout_s")),
-           .min_samples = json.at("min_samples")};
+  value = {.budget = from_seconds(json.at("budget_s")),
+           .timeout = from_seconds(json.at("timeout_s"))};
   if (json.contains("compile_timeout_s"))
     value.compile_timeout = from_seconds(json["compile_timeout_s"]);
-  INFERMETER_READ_FIELD(no_output_check)
-  INFERMETER_READ_FIELD(output_tolerance)
-  INFERMETER_READ_FIELD(allow_software_device)
-  INFERMETER_READ_FIELD(energy)
-  INFERMETER_READ_FIELD(sensor)
-  INFERMETER_READ_FIELD(meter)
-  INFERMETER_READ_FIELD(pin_clocks)
-  INFERMETER_READ_FIELD(affinity)
-  INFERMETER_READ_FIELD(layers)
-  INFERMETER_READ_FIELD(isolated)
-  INFERMETER_READ_FIELD(usbmon)
-  INFERMETER_READ_FIELD(is_gated)
-  INFERMETER_READ_FIELD(limits)
-  value.pace = duration_in(json, "pace_s");
-  value.sustain = duration_in(json, "sustain_s");
+  if (!json.value("pace_s", Json()).is_null()) value.pace = from_seconds(json["pace_s"]);
+  INFERMETER_READ_FIELDS(METHOD_FIELDS)
+  static const Json members = Method{};
+  other_fields(json, members).get_to(value.passes);
 }
 
 const Platform& Subject::platform_or(const Platform& of_job) const {

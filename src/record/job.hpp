@@ -11,7 +11,7 @@
 
 #include <functional>
 #include "base/clock.hpp"
-#include "base/json_fwd.hpp"
+#include "base/json.hpp"
 #include "base/system/files.hpp"
 #include "base/tensors/input_plan.hpp"
 #include "base/warning.hpp"
@@ -125,27 +125,32 @@ struct Limit {
 };
 INFERMETER_DECLARE_JSON(Limit);
 
+// How points are to be measured.
 struct Method {
   double tolerance = 0.01;
-  Duration budget = std::chrono::seconds(3);  // For each subject.
+  Duration budget = std::chrono::seconds(3);  // Each subject has this much.
   Duration timeout = std::chrono::seconds(60);
   std::int64_t min_samples = 0;
   Duration compile_timeout = std::chrono::minutes(30);
   bool no_output_check = false;
-  std::optional<double> output_tolerance;  // Absent: as suits the precision.
+  std::optional<double> output_tolerance;  // Without this, the tolerance suits the precision.
   bool allow_software_device = false;
-  bool energy = false;
-  std::optional<std::string> sensor;  // Absent, like the next: the best that covers the device.
-  std::optional<std::string> meter;   // A shell command.
-  std::optional<Duration> pace;
-  std::optional<Duration> sustain;
+  // Power is read from the best sensor that covers the device, unless one of these is given.
+  std::optional<std::string> sensor;
+  std::optional<std::string> meter;  // This is a shell command.
+  std::optional<Duration> pace;  // Every pass after latency that keeps up a load keeps this pace.
   bool pin_clocks = false;
-  std::optional<std::string> affinity;  // "big", "little" or a list of cores.
-  bool layers = false;
-  bool isolated = false;
-  std::optional<int> usbmon;  // A bus.
+  std::optional<std::string> affinity;  // This is "big", "little" or a list of cores.
+  std::optional<int> usbmon;            // This is the number of a bus.
   bool is_gated = false;
   std::vector<Limit> limits;  // These are the gates on the times of calls.
+  // These are the passes' own options, by name. In the JSON they stand beside the rest.
+  std::map<std::string, Json> passes;
+
+  // Whether that option of a pass is set, to anything but false.
+  bool asks(const std::string& option) const {
+    return passes.contains(option) && !passes.at(option).is_null() && passes.at(option) != false;
+  }
 };
 INFERMETER_DECLARE_JSON(Method);
 

@@ -58,6 +58,12 @@ INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, toler
                        outputs)
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
 INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs)
+INFERMETER_DEFINE_JSON(CallTimes, median, ci_low, ci_high, mean, p90, p99, max, samples, launches,
+                       p90_low, p90_high, p99_low, p99_high, mean_low, mean_high, min)
+INFERMETER_DEFINE_JSON(CallEnergy, mj_per_inference, ci_low, ci_high, above_idle_mj,
+                       above_idle_ci_low, above_idle_ci_high, mean_watts, idle_watts,
+                       ms_per_inference, windows)
+INFERMETER_DEFINE_JSON(Conditions, before, after, pinned_mhz)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged, index)
 
 void to_json(Json& json, const VisitCosts& value) {
@@ -84,15 +90,26 @@ INFERMETER_DEFINE_JSON(Setup, model, runtime, device, precision, batch, threads,
                        state, unverified, guesses, inputs, outputs, non_finite_digest,
                        compiled_with, requested, method, platform, infermeter_version, warnings,
                        missing)
-INFERMETER_DEFINE_JSON(Record, status, error, warnings, model, runtime, device, precision, batch,
-                       threads, sizes, state, target, unverified, guesses, non_finite_digest,
-                       failed_passes, inputs, outputs, latency_ms, converged, throughput_per_s,
-                       compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms, memory_mb,
-                       transfer_ms, versus_baseline, output_check, similarity, placement,
-                       compiled_with, energy, pace, sustain, corrected_ms, reused, sweep, tags,
-                       missing, requested, method, platform, conditions, infermeter_version,
-                       started_at, elapsed_s, rounds, energy_windows, paced_launches, layers,
-                       unattributed_ms, layer_pass, usb, remote)
+
+#define RECORD_FIELDS                                                                              \
+  status, error, warnings, model, runtime, device, precision, batch, threads, sizes, state,        \
+      target, unverified, guesses, non_finite_digest, failed_passes, inputs, outputs, latency_ms,  \
+      converged, throughput_per_s, compile_ms, load_ms, first_run_ms, warm_up_ms, cpu_ms,          \
+      memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement, compiled_with, \
+      corrected_ms, reused, sweep, tags, missing, requested, method, platform, conditions,         \
+      infermeter_version, started_at, elapsed_s, rounds, layers, unattributed_ms, layer_pass, usb, \
+      remote
+
+void to_json(Json& json, const Record& value) {
+  INFERMETER_WRITE_FIELDS(RECORD_FIELDS)
+  for (const auto& [name, section] : value.sections) json[name] = section;
+}
+
+void from_json(const Json& json, Record& value) {
+  INFERMETER_READ_FIELDS(RECORD_FIELDS)
+  static const Json members = Record{};
+  other_fields(json, members).get_to(value.sections);
+}
 
 bool has_error(const Record& record) {
   return record.status != Status::ok || !record.failed_passes.empty();

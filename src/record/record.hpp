@@ -10,18 +10,17 @@
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
-#include "base/json_fwd.hpp"
+#include "base/json.hpp"
+#include "base/machine/machine_state.hpp"
 #include "base/machine/placement.hpp"
 #include "base/machine/platform.hpp"
 #include "base/machine/remote_use.hpp"
 #include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
-#include "record/comparison.hpp"
-#include "record/duty.hpp"
-#include "record/energy.hpp"
 #include "record/job.hpp"
 #include "record/layers.hpp"
 #include "record/point.hpp"
+#include "record/quantities.hpp"
 
 // The members are the fields of the public JSON, which docs/records.md defines.
 namespace infermeter {
@@ -157,6 +156,13 @@ struct SweepState {
 };
 INFERMETER_DECLARE_JSON(SweepState);
 
+struct Conditions {
+  MachineState before;
+  MachineState after;
+  std::map<std::string, double> pinned_mhz;
+};
+INFERMETER_DECLARE_JSON(Conditions);
+
 // What was measured, how and where.
 struct Setup {
   ModelIdentity model;
@@ -216,17 +222,20 @@ struct Record : Setup {
   std::optional<LayerPass> layer_pass;
   std::optional<UsbTraffic> usb;
 
-  std::optional<Energy> energy;
-  std::optional<Pacing> pace;
-  std::optional<Sustain> sustain;
-  std::vector<EnergyWindow> energy_windows;
-  std::vector<PacedLaunch> paced_launches;
+  // These are the fields whose types only their passes know. In the JSON they stand beside the
+  // rest.
+  std::map<std::string, Json> sections;
 
   std::string started_at;  // The time is UTC, in ISO 8601.
   double elapsed_s = 0;
   std::vector<std::string> tags;
   std::optional<SweepState> sweep;
   std::optional<bool> reused;
+
+  template <typename T>
+  std::optional<T> section(const std::string& name) const {
+    return sections.contains(name) ? std::optional(sections.at(name).get<T>()) : std::nullopt;
+  }
 };
 INFERMETER_DECLARE_JSON(Record);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/spec.hpp"
 #include "remote/model_cache.hpp"
 
 namespace infermeter::remote {
@@ -17,7 +18,7 @@ struct Rules {
   std::optional<std::string> meter;  // For a job that wants energy and names no source.
 
   bool lends_meter_to(const Method& method) const {
-    return meter && method.energy && !method.sensor && !method.meter;
+    return meter && needs_power_sensor(method) && !method.sensor && !method.meter;
   }
   // Adapts the job. Both throw Failure for what is not allowed.
   void impose_on(Job& job) const;

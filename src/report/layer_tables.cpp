@@ -270,7 +270,7 @@ std::string format_layers(const std::vector<Record>& records, Markup markup,
   Row parts;
   for (auto first = records.begin(); first != records.end();) {
     const auto end = std::find_if(first + 1, records.end(), [&](const Record& record) {
-      return !record.method.isolated || !is_same_cut(record.requested, first->requested);
+      return !record.method.asks("isolated") || !is_same_cut(record.requested, first->requested);
     });
     const std::vector<Record> sides(first, end);
     parts.push_back(format_side_by_side(sides, markup, most_rows) +

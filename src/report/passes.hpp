@@ -6,14 +6,13 @@
 #include "record/record.hpp"
 #include "report/table.hpp"
 
-// Energy, pace, the sustained run and the machine's state, for a terminal.
 namespace infermeter {
 
-// Lines of one record's details.
+// The lines that the passes add to one record's details.
 std::vector<Row> describe_passes(const Record& record);
 
-// A table for each pass that any of the records has had. Ratios are shown only if these were
-// `compared` with the first.
+// A table for each pass that any of the records has had. Ratios are shown only if the records were
+// `compared` by turns.
 std::string format_passes(const std::vector<Record>& records, Markup markup, bool compared = false);
 
 }  // namespace infermeter

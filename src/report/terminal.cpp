@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/figures.hpp"
 #include "analysis/ranking_figure.hpp"
 #include "analysis/settings.hpp"
 #include "base/text.hpp"
@@ -18,6 +19,27 @@ namespace {
 
 std::string ms_or_dash(const std::optional<double>& ms) { return ms ? format_ms(*ms) : "-"; }
 std::string format_mb(double mb) { return format_bytes(mb * 1e6); }
+
+using Figures = std::vector<const Figure*>;
+
+// Those that are shown at least so widely. One that is shown everywhere needs a record that has it.
+Figures figures_for(std::span<const Record> records, Shown least) {
+  Figures shown;
+  for (const Figure& figure : figures()) {
+    const auto has_it = [&](const Record& record) { return figure.number(record).has_value(); };
+    if (figure.shown >= least &&
+        (figure.shown != Shown::everywhere || std::ranges::any_of(records, has_it)))
+      shown.push_back(&figure);
+  }
+  return shown;
+}
+
+// The title of a rate has its unit.
+std::string figure_cell(const Figure& figure, const Record& record) {
+  const std::optional<double> value = figure.number(record);
+  if (!value) return "-";
+  return figure.unit == Unit::per_second ? format_count(*value) : format_in(figure.unit, *value);
+}
 
 std::string interval_of(const Latency& latency) {
   return fmt::format("{} to {}", format_ms(latency.ci_low), format_ms(latency.ci_high));
@@ -106,6 +128,8 @@ std::string format_detail(const Record& record) {
   if (record.corrected_ms)
     rows.insert(rows.begin() + 1, {"corrected", format_ms(*record.corrected_ms)});
   std::ranges::copy(describe_passes(record), std::back_inserter(rows));
+  for (const Figure* figure : figures_for({&record, 1}, Shown::everywhere))
+    rows.push_back({title_of(*figure), figure_cell(*figure, record)});
   if (record.placement) {
     Row parts{record.placement->device_name.value_or(record.device)};
     for (const auto& [name, version] : record.placement->versions)
@@ -141,16 +165,17 @@ Row comparison_cells(const Record& record, bool is_first, bool names_baseline) {
   return cells;
 }
 
-// `extra` gives the cells after the latency.
+// The figures follow the latency, and `extra` gives the cells after them.
 template <typename Extra>
-std::string tabulate(const std::vector<Record>& records, Markup markup, const Row& extra_titles,
-                     std::string_view extra_alignment, Extra extra) {
+std::string tabulate(const std::vector<Record>& records, Markup markup, const Figures& shown,
+                     const Row& extra_titles, std::string_view extra_alignment, Extra extra) {
   const VaryingSettings settings(records);
   const bool corrected = std::ranges::any_of(
       records, [](const Record& record) { return record.corrected_ms.has_value(); });
   std::vector<Row> rows{settings.titles};
   append(rows[0], {"median", "95% interval"});
   if (corrected) rows[0].emplace_back("corrected");
+  for (const Figure* figure : shown) rows[0].push_back(title_of(*figure));
   const std::string alignment =
       fmt::format("{:l<{}}{:r<{}}{}", "", settings.titles.size(), "",
                   rows[0].size() - settings.titles.size(), extra_alignment);
@@ -161,6 +186,8 @@ std::string tabulate(const std::vector<Record>& records, Markup markup, const Ro
     append(row, latency ? Row{format_ms(latency->median), interval_of(*latency)}
                         : Row{std::string(status_name(records[i].status)), ""});
     if (corrected) row.push_back(latency ? ms_or_dash(records[i].corrected_ms) : "");
+    for (const Figure* figure : shown)
+      row.push_back(latency ? figure_cell(*figure, records[i]) : "");
     append(row, extra(records[i], i));
   }
   return format_captioned(shared_settings(records), rows, alignment, markup);
@@ -172,28 +199,23 @@ std::string format_comparison(const std::vector<Record>& records, Markup markup)
   });
   Row titles{"ratio", "95% interval", "verdict", "histogram"};
   if (several_baselines) titles.insert(titles.end() - 1, "against");
-  return tabulate(records, markup, titles, "rr", [&](const Record& record, std::size_t index) {
-    if (!record.latency_ms) return Row{};
-    Row cells = comparison_cells(record, index == 0, several_baselines);
-    cells.push_back(format_sparkline(samples_ms(record)));
-    return cells;
-  });
+  return tabulate(records, markup, figures_for(records, Shown::everywhere), titles, "rr",
+                  [&](const Record& record, std::size_t index) {
+                    if (!record.latency_ms) return Row{};
+                    Row cells = comparison_cells(record, index == 0, several_baselines);
+                    cells.push_back(format_sparkline(samples_ms(record)));
+                    return cells;
+                  });
 }
 
 std::string format_grid(const std::vector<Record>& records, Markup markup) {
   const bool sampled = std::ranges::any_of(
       records, [](const Record& record) { return !samples_ms(record).empty(); });
-  Row titles{"p90", "p99", "samples/s", "load", "peak"};
-  if (sampled) titles.emplace_back("histogram");
-  return tabulate(
-      records, markup, titles, "rrrrr", [&](const Record& record, std::size_t /*index*/) {
-        if (!record.latency_ms) return Row{};
-        Row cells{ms_or_dash(record.latency_ms->p90), ms_or_dash(record.latency_ms->p99),
-                  format_count(record.throughput_per_s.value()), ms_or_dash(record.load_ms),
-                  record.memory_mb ? format_mb(record.memory_mb->peak) : "-"};
-        if (sampled) cells.push_back(format_sparkline(samples_ms(record)));
-        return cells;
-      });
+  return tabulate(records, markup, figures_for(records, Shown::in_grids),
+                  sampled ? Row{"histogram"} : Row{}, "",
+                  [&](const Record& record, std::size_t /*index*/) {
+                    return sampled ? Row{format_sparkline(samples_ms(record))} : Row{};
+                  });
 }
 
 std::string format_extremes(const std::vector<Record>& records) {
@@ -237,7 +259,8 @@ std::string format_results(const std::vector<Record>& records, Markup markup) {
 std::string format_history(const std::vector<Record>& records, Markup markup) {
   const bool tagged =
       std::ranges::any_of(records, [](const Record& record) { return !record.tags.empty(); });
-  return tabulate(records, markup, tagged ? Row{"when", "tags", "notes"} : Row{"when", "notes"}, "",
+  return tabulate(records, markup, figures_for(records, Shown::everywhere),
+                  tagged ? Row{"when", "tags", "notes"} : Row{"when", "notes"}, "",
                   [&](const Record& record, std::size_t /*index*/) {
                     Row cells{record.started_at,
                               has_error(record) ? errors_of(record) : warning_codes(record)};

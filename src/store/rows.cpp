@@ -9,6 +9,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "passes/spec.hpp"
 
 namespace infermeter {
 namespace {
@@ -98,6 +99,7 @@ Record record_from(std::string_view text) {
     if (!document.contains(Json::json_pointer(field))) throw Failure("it has no {}", field);
   }
   Record record = document;
+  complete_for_passes(record);
   if (record.layers && !record.layer_pass) throw Failure("it has no /layer_pass");
   return record;
 }

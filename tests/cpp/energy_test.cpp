@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Method with_energy{.energy = true};
+const Method with_energy{.passes = {{"energy", true}}};
 
 Script drawing(double watts, double ms = 1) {
   return {.call_ms = [ms](const Call&) { return ms; }, .watts = watts};
@@ -29,12 +29,12 @@ TEST(Energy, IsRightForAnyPeriodOfACounterOrAGauge) {
       SCOPED_TRACE(testing::Message() << counts_energy << " every " << period_s);
       const Record record = energy_run({period_s, counts_energy}, drawing(10, 3));
       ASSERT_EQ(record.error, std::nullopt);
-      const Energy& energy = record.energy.value();
+      const Energy energy = record.section<Energy>("energy").value();
       EXPECT_NEAR(energy.mj_per_inference.value(), 30, 0.3);
       EXPECT_NEAR(energy.above_idle_mj, 24, 0.3);
       EXPECT_NEAR(energy.idle_watts, 2, 0.02);
       EXPECT_NEAR(energy.update_period_ms, period_s * 1e3, 0.5);
-      EXPECT_GE(record.energy_windows.at(0).seconds, 9.9 * period_s);
+      EXPECT_GE(record.sections.at("energy_windows")[0]["seconds"], 9.9 * period_s);
       EXPECT_THAT(record.warnings, testing::IsEmpty());
     }
   }
@@ -42,7 +42,7 @@ TEST(Energy, IsRightForAnyPeriodOfACounterOrAGauge) {
 
 TEST(Energy, WaitsForASensorThatAveragesOverManyUpdates) {
   for (const double averaging_s : {0.5, 1.0, 2.0, 3.0}) {
-    const Energy energy = energy_run({0.1, false, averaging_s}).energy.value();
+    const Energy energy = energy_run({0.1, false, averaging_s}).section<Energy>("energy").value();
     EXPECT_NEAR(energy.mj_per_inference.value(), 10, 0.1) << averaging_s;
     EXPECT_NEAR(energy.idle_watts, 2, 0.05) << averaging_s;
   }
@@ -51,10 +51,12 @@ TEST(Energy, WaitsForASensorThatAveragesOverManyUpdates) {
 TEST(Energy, WaitsForAMeterWhoseReadingsComeLate) {
   for (const bool counts_energy : {true, false}) {
     for (const double delay_s : {0.3, 0.4, 0.5, 0.7, 0.9, 1.1}) {
-      const Record record = energy_run({.counts_energy = counts_energy, .delay_s = delay_s},
-                                       drawing(10, 5), {.energy = true, .pace = 40ms});
-      EXPECT_NEAR(record.energy.value().above_idle_mj, 40, 0.6) << delay_s;
-      EXPECT_NEAR(record.pace.value().energy.value().mean_watts, 3, 0.045) << delay_s;
+      const Record record =
+          energy_run({.counts_energy = counts_energy, .delay_s = delay_s}, drawing(10, 5),
+                     {.pace = 40ms, .passes = {{"energy", true}}});
+      EXPECT_NEAR(record.section<Energy>("energy").value().above_idle_mj, 40, 0.6) << delay_s;
+      EXPECT_NEAR(record.section<Pacing>("pace").value().energy.value().mean_watts, 3, 0.045)
+          << delay_s;
     }
   }
 }
@@ -64,21 +66,25 @@ TEST(Energy, WarnsOfASensorThatNeverSettles) {
 }
 
 TEST(Energy, OfAModelSlowerThanAWindowCountsWholeCalls) {
-  EXPECT_NEAR(energy_run({}, drawing(10, 1700)).energy.value().mj_per_inference.value(), 17000, 20);
+  EXPECT_NEAR(
+      energy_run({}, drawing(10, 1700)).section<Energy>("energy").value().mj_per_inference.value(),
+      17000, 20);
 }
 
 TEST(Energy, CountsTheSlowCallsThatAMedianLeavesOut) {
   const Script uneven{[](const Call& call) { return call.index % 10 == 0 ? 11 : 1; }};
   const Record record = energy_run({}, uneven);
   EXPECT_EQ(record.latency_ms.value().median, 1);
-  EXPECT_NEAR(record.energy.value().mj_per_inference.value(), 20, 0.2);
+  EXPECT_NEAR(record.section<Energy>("energy").value().mj_per_inference.value(), 20, 0.2);
 }
 
 TEST(Energy, ItsIntervalHoldsTheTruthWhenLaunchesDiffer) {
   int covered = 0;
   for (int seed = 0; seed < 100; ++seed) {
     const Script script = noisy_script(20, {.between_launches = 0.03}, seed);
-    const Energy energy = energy_run({0.2}, script, {.budget = 1ms, .energy = true}).energy.value();
+    const Energy energy = energy_run({0.2}, script, {.budget = 1ms, .passes = {{"energy", true}}})
+                              .section<Energy>("energy")
+                              .value();
     covered += energy.ci_low <= 200 && 200 <= energy.ci_high ? 1 : 0;
   }
   EXPECT_GE(covered, 90);
@@ -90,8 +96,8 @@ TEST(Energy, ASensorThatSticksAtAnyMomentGivesAnErrorOrTheRightFigure) {
     for (int step = 0; step < 30; ++step) {
       const Record record =
           energy_run({.counts_energy = counts_energy, .stuck_from_s = 0.5 * step}, drawing(10, 5));
-      if (record.energy) {
-        EXPECT_NEAR(record.energy->above_idle_mj, 40, 0.4) << step;
+      if (record.section<Energy>("energy")) {
+        EXPECT_NEAR(record.section<Energy>("energy")->above_idle_mj, 40, 0.4) << step;
         continue;
       }
       ++errors;
@@ -110,9 +116,10 @@ TEST(Energy, ASensorThatFreezesForAWhileGivesNoWrongFigure) {
       const Sensor sensor{
           .counts_energy = counts_energy, .stuck_from_s = 0.07 * step, .stuck_for_s = 3};
       const Record record = energy_run(sensor, drawing(10, 5));
-      if (!record.energy) continue;
+      if (!record.section<Energy>("energy")) continue;
       ++figures;
-      EXPECT_NEAR(record.energy->above_idle_mj, 40, 0.6) << counts_energy << " at " << step;
+      EXPECT_NEAR(record.section<Energy>("energy")->above_idle_mj, 40, 0.6)
+          << counts_energy << " at " << step;
     }
     EXPECT_GE(figures, 120);
   }
@@ -133,7 +140,9 @@ TEST(Energy, HasAVerdictOfItsOwn) {
       measure_scripts({drawing(10, 2), drawing(30, 1), drawing(5, 3), drawing(5, 4)}, with_energy,
                       {.sensor = Sensor{}})
           .records;
-  const auto versus = [&](std::size_t i) { return records[i].energy.value().versus_baseline; };
+  const auto versus = [&](std::size_t i) {
+    return records[i].section<Energy>("energy").value().versus_baseline;
+  };
   EXPECT_FALSE(versus(0));
   EXPECT_EQ(records[1].versus_baseline.value().verdict, "faster");
   EXPECT_EQ(versus(1).value().verdict, "more");
@@ -148,7 +157,7 @@ TEST(Energy, AStuckSensorLeavesASweepItsLatencies) {
                                         with_energy, {.sensor = Sensor{.stuck_from_s = 0}});
   for (const Record& visit : outcome.records) {
     EXPECT_THAT(visit.failed_passes.at("energy"), HasSubstr("stuck"));
-    EXPECT_FALSE(visit.energy);
+    EXPECT_FALSE(visit.section<Energy>("energy"));
   }
   EXPECT_EQ(outcome.records.at(1).latency_ms.value().median, 3);
 }
@@ -159,16 +168,16 @@ TEST(Energy, ABaselineThatFailsLateCostsOnlyTheRatio) {
   const auto records =
       measure_scripts({fails_late, drawing(10)}, with_energy, {.sensor = Sensor{}}).records;
   EXPECT_EQ(records[0].failed_passes.at("energy"), "no");
-  EXPECT_NEAR(records[1].energy.value().mj_per_inference.value(), 10, 0.1);
-  EXPECT_FALSE(records[1].energy.value().versus_baseline);
+  EXPECT_NEAR(records[1].section<Energy>("energy").value().mj_per_inference.value(), 10, 0.1);
+  EXPECT_FALSE(records[1].section<Energy>("energy").value().versus_baseline);
 }
 
 TEST(Energy, OfAFrameIncludesTheWait) {
   for (const bool counts_energy : {true, false}) {
     for (const Duration pace : {Duration(33ms), Duration(200ms), Duration(1500ms)}) {
-      const Record record =
-          energy_run({0.1, counts_energy}, drawing(10, 5), {.energy = true, .pace = pace});
-      const CallEnergy frame = record.pace.value().energy.value();
+      const Record record = energy_run({0.1, counts_energy}, drawing(10, 5),
+                                       {.pace = pace, .passes = {{"energy", true}}});
+      const CallEnergy frame = record.section<Pacing>("pace").value().energy.value();
       EXPECT_NEAR(frame.mj_per_inference.value() / (40 + 2 * to_ms(pace)), 1, 0.02) << to_ms(pace);
       EXPECT_NEAR(frame.above_idle_mj, 40, 2) << to_ms(pace);
     }
@@ -180,9 +189,9 @@ TEST(Energy, PoolsOverASweepsVisits) {
                                     {.visit_length = 100ms}, with_energy, {.sensor = Sensor{}})
                           .evidence;
   const Record once = scripted::pooled({visits[0]});
-  EXPECT_NEAR(once.energy.value().mj_per_inference.value(), 10, 0.05);
-  EXPECT_FALSE(once.energy.value().ci_low);
-  const Energy twice = scripted::pooled(visits).energy.value();
+  EXPECT_NEAR(once.section<Energy>("energy").value().mj_per_inference.value(), 10, 0.05);
+  EXPECT_FALSE(once.section<Energy>("energy").value().ci_low);
+  const Energy twice = scripted::pooled(visits).section<Energy>("energy").value();
   EXPECT_NEAR(twice.mj_per_inference.value(), 11, 0.05);
   EXPECT_NEAR(twice.above_idle_mj, 9, 0.05);
   EXPECT_LT(twice.ci_low.value(), 10);

@@ -93,7 +93,7 @@ TEST(Gates, APassThatFailsCostsOnlyItsFiguresAndLeavesTheGateUndecided) {
   const Judged judged = judge_scripts({fails_when_paced}, fail_if("median>1s"), {.pace = 33ms});
   const Record& record = judged.measured.records[0];
   EXPECT_EQ(record.latency_ms.value().median, 2);
-  EXPECT_FALSE(record.pace);
+  EXPECT_FALSE(record.section<Pacing>("pace"));
   EXPECT_EQ(record.failed_passes.at("pace"), "broken");
   EXPECT_EQ(judged.outcome, GateResult::undecided);
   EXPECT_THAT(judged.complaints, HasSubstr("broken"));

@@ -61,19 +61,19 @@ scripted::Script noisy_model(double ms, std::uint64_t seed) {
 const scripted::Machine with_sensor{.sensor = scripted::Sensor{}};
 
 TEST(Golden, ARunWithEveryPass) {
-  const Method method{.budget = 1s, .energy = true, .pace = 20ms, .sustain = 1s};
+  const Method method{.budget = 1s, .pace = 20ms, .passes = {{"energy", true}, {"sustain_s", 1}}};
   expect_golden("run", scripted::measure_scripts({noisy_model(2, 1)}, method, with_sensor).records);
 }
 
 TEST(Golden, AComparison) {
-  const Method method{.budget = 1s, .energy = true, .pace = 20ms};
+  const Method method{.budget = 1s, .pace = 20ms, .passes = {{"energy", true}}};
   expect_golden("compare", scripted::measure_scripts({noisy_model(2, 1), noisy_model(3, 2)}, method,
                                                      with_sensor)
                                .records);
 }
 
 TEST(Golden, APointOfASweep) {
-  const Method method{.energy = true, .pace = 20ms};
+  const Method method{.pace = 20ms, .passes = {{"energy", true}}};
   const scripted::Script steady{[](const scripted::Call& call) { return 2.0 + call.index % 2; }};
   expect_golden("sweep",
                 {scripted::sweep_script(noisy_model(1, 3), steady, 3, method, with_sensor)});

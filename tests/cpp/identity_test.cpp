@@ -25,10 +25,9 @@ std::string pinned_identity(const Method& method) {
 // Stored sweeps are found by these digests. If one changes, they all start again.
 TEST(Identity, IsWhatStoresHold) {
   EXPECT_EQ(pinned_identity({}), "8bcef8ba8647e0d5734997c4bc6a967d");
-  EXPECT_EQ(pinned_identity({.energy = true,
-                             .pace = std::chrono::milliseconds(10),
+  EXPECT_EQ(pinned_identity({.pace = std::chrono::milliseconds(10),
                              .pin_clocks = true,
-                             .layers = true}),
+                             .passes = {{"energy", true}, {"layers", true}}}),
             "5b42139074274c6e266c4365c6d43e01");
   EXPECT_EQ(key_in(nullptr, "identity", {.tags = {"nightly"}, .sizes = "open"}),
             "f6a0136df0f0bc77d3c3dd1026a63209");
@@ -39,12 +38,11 @@ TEST(Identity, OfEveryOptionalPartIsWhatStoresHold) {
   subject.point.device = "edgetpu";
   const Method method{.no_output_check = true,
                       .output_tolerance = 0.5,
-                      .energy = true,
                       .sensor = "rapl",
                       .pace = std::chrono::nanoseconds(33'333'333),
                       .pin_clocks = true,
-                      .layers = true,
-                      .usbmon = 2};
+                      .usbmon = 2,
+                      .passes = {{"energy", true}, {"layers", true}}};
   EXPECT_EQ(identity_of(subject, method, {.power_mode = "15W"}, {.device = Placement{"Coral"}}),
             "f685dd21bc1683d9b55a0e4fb2180373");
   EXPECT_EQ(key_in(nullptr, "identity",

@@ -7,9 +7,15 @@
 #include <gtest/gtest.h>
 
 #include "base/error.hpp"
+#include "passes/energy/energy.hpp"
+#include "passes/pace/pace.hpp"
+#include "passes/sustain/sustain.hpp"
 
 namespace infermeter {
 
+using energy_pass::Energy;
+using pace_pass::Pacing;
+using sustain_pass::Sustain;
 using testing::ElementsAre;
 using testing::HasSubstr;
 

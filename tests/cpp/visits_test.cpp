@@ -128,7 +128,8 @@ TEST(Visits, OfFormat2GoOnAsIfTheirEvidenceHadBeenKept) {
   const Script model = scripted::noisy_script(2, {.between_launches = 0.05}, 1);
   const VisitPlan plan{.visit_length = 100ms, .fewest_visits = 4, .most_visits = 4};
   const std::vector<Evidence> visits =
-      scripted::visit_scripts(steady(1), {model}, plan, {.energy = true, .pace = 20ms},
+      scripted::visit_scripts(steady(1), {model}, plan,
+                              {.pace = 20ms, .passes = {{"energy", true}}},
                               {.sensor = scripted::Sensor{}})
           .evidence;
   const Evidence recovered{.visits = visits_behind(pooled({visits.begin(), visits.end() - 1}))};

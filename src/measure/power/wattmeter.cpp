@@ -18,8 +18,6 @@ constexpr int updates_per_window = 10;
 constexpr Duration shortest_window = 1s;
 constexpr int most_windows_to_settle = 8;
 constexpr int parts_per_window = 8;
-constexpr int most_trace_steps = 300;
-constexpr Duration shortest_trace_step = 25ms;
 
 }  // namespace
 
@@ -153,29 +151,6 @@ void Wattmeter::require_alive(Workload& model, Load load, Duration moment) {
     model.keep(busy ? Load::tight : Load::idle, interval_);
     log_.update();
   }
-}
-
-Energy Wattmeter::describe() const {
-  const SensorDescription& sensor = log_.sensor();
-  Energy energy;
-  energy.source = sensor.name;
-  energy.covers = sensor.covers;
-  energy.update_period_ms = to_ms(period_.value());
-  energy.sampler = {to_ms(interval_), to_ms(log_.cpu_time_per_read()) / to_ms(interval_)};
-  for (const Rail& rail : sensor.rails) energy.rails.push_back({rail.name, rail.role});
-  return energy;
-}
-
-PowerTrace Wattmeter::trace(Duration from, Duration to) const {
-  const Duration step =
-      std::max({period_.value(), shortest_trace_step, (to - from) / most_trace_steps});
-  PowerTrace trace{.step_s = to_seconds(step)};
-  for (; from + step <= to; from += step) {
-    const std::optional<double> watts = log_.total_watts(from, from + step);
-    // Microwatts keep the record short.
-    trace.watts.push_back(watts ? std::optional(std::round(*watts * 1e6) / 1e6) : std::nullopt);
-  }
-  return trace;
 }
 
 }  // namespace infermeter

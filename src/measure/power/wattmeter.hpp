@@ -6,7 +6,6 @@
 #include "measure/pass.hpp"
 #include "measure/power/power_log.hpp"
 #include "measure/workload.hpp"
-#include "record/energy.hpp"
 
 namespace infermeter {
 
@@ -39,9 +38,8 @@ class Wattmeter {
 
   PowerLog& log() { return log_; }
   Duration settling_time() const;
-  // The sensor and its use, without any figure of a model's.
-  Energy describe() const;
-  PowerTrace trace(Duration from, Duration to) const;
+  Duration update_period() const { return period_.value(); }
+  Duration interval() const { return interval_; }
 
  private:
   struct Rest {

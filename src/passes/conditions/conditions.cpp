@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "measure/throttling.hpp"
 #include "passes/spec.hpp"
+#include "passes/wording.hpp"
 
 // The pass that notes the machine's clocks and temperatures, before and after the passes so far.
 namespace infermeter::conditions_pass {
@@ -47,10 +48,32 @@ void summarise(const Json& observations, Record& record) {
   }
 }
 
+void describe(std::vector<Row>& lines, const Record& record) {
+  if (!record.conditions) return;
+  const auto& [before, after, pinned] = record.conditions.value();
+  const auto change = [](double from, double to, Format format) {
+    return format(from) == format(to) ? format(to) : span_of(from, to, format);
+  };
+  Row parts;
+  if (record.platform.power_mode) parts.push_back("power mode " + *record.platform.power_mode);
+  if (!pinned.empty()) parts.emplace_back("clocks pinned");
+  for (const auto& [clock, mhz] : before.clocks_mhz) {
+    if (after.clocks_mhz.contains(clock))
+      parts.push_back(clock + " " + change(mhz, after.clocks_mhz.at(clock), format_mhz));
+  }
+  if (before.hottest_c() && after.hottest_c())
+    parts.push_back(change(*before.hottest_c(), *after.hottest_c(), format_celsius));
+  if (!parts.empty()) lines.push_back({"machine", join(parts)});
+}
+
 }  // namespace
 
 PassSpec spec() {
-  return {.name = name, .start = start_pass<ConditionsPass>, .summarise = summarise};
+  return {.name = name,
+          .works_over_rpc = true,
+          .start = start_pass<ConditionsPass>,
+          .summarise = summarise,
+          .describe = describe};
 }
 
 }  // namespace infermeter::conditions_pass

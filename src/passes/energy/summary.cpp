@@ -20,10 +20,9 @@ constexpr double other_speed = 0.1;
 constexpr double rail_accuracy = 0.05;
 
 // Which sensor can be read may change between a sweep's visits.
-Windows windows_of(const Record& record, bool paced) {
-  Windows windows = record.energy_windows;
+Windows windows_of(Windows windows, const Energy& energy, bool paced) {
   std::erase_if(windows, [&](const EnergyWindow& window) {
-    return window.paced != paced || window.source != record.energy->source;
+    return window.paced != paced || window.source != energy.source;
   });
   return windows;
 }
@@ -64,8 +63,7 @@ CallEnergy energy_of(const Windows& windows) {
   return energy;
 }
 
-void add_rails(Record& record, const Windows& windows) {
-  std::vector<RailEnergy>& rails = record.energy->rails;
+void add_rails(Record& record, std::vector<RailEnergy>& rails, const Windows& windows) {
   for (std::size_t rail = 0; rail < rails.size(); ++rail) {
     const auto mean_if_known = [&](auto readings, bool per_call) -> std::optional<double> {
       double sum = 0;
@@ -89,8 +87,8 @@ void add_rails(Record& record, const Windows& windows) {
   }
 }
 
-void diagnose_sensor(Record& record, const Windows& windows) {
-  const Energy& energy = record.energy.value();
+void diagnose_sensor(Record& record, const Energy& energy, const Windows& all) {
+  const Windows windows = windows_of(all, energy, false);
   const double doubt = window_mean(windows, &EnergyWindow::idle_doubt_watts);
   if (energy.mean_watts - energy.idle_watts <= smallest_load * energy.idle_watts + doubt) {
     warn(record, "load_not_seen",
@@ -100,7 +98,7 @@ void diagnose_sensor(Record& record, const Windows& windows) {
          record.method.meter ? "check what the meter prints: a bare number is taken as watts"
                              : "choose another with --sensor");
   }
-  if (!std::ranges::all_of(record.energy_windows, &EnergyWindow::settled)) {
+  if (!std::ranges::all_of(all, &EnergyWindow::settled)) {
     warn(record, "power_not_steady",
          "The power was still rising or falling in a window, so the sensor lags or the machine is "
          "changing. Stop other work, and look at the trace in `infermeter report`.");
@@ -116,8 +114,7 @@ void diagnose_sensor(Record& record, const Windows& windows) {
   }
 }
 
-void diagnose_energy(Record& record) {
-  const Energy& energy = record.energy.value();
+void diagnose_energy(Record& record, const Energy& energy) {
   const double mj = energy.mj_per_inference.value();
   const double half_width = (energy.ci_high.value_or(mj) - energy.ci_low.value_or(mj)) / 2 / mj;
   if (half_width > std::max(uncertain_energy, record.method.tolerance)) {
@@ -134,8 +131,7 @@ void diagnose_energy(Record& record) {
   }
 }
 
-void add_energy_comparison(Record& record, const std::vector<double>& ratios) {
-  Energy& energy = record.energy.value();
+void add_energy_comparison(Record& record, Energy& energy, const std::vector<double>& ratios) {
   if (std::ssize(ratios) < energy.windows) {
     record.missing["energy.versus_baseline"] = "the baseline failed";
     return;
@@ -149,19 +145,29 @@ void add_energy_comparison(Record& record, const std::vector<double>& ratios) {
 }  // namespace
 
 void summarise(const Json& observations, Record& record) {
+  Windows all;
   for (const Observation seen : observations)
-    record.energy_windows.insert(record.energy_windows.end(), seen.windows.begin(),
-                                 seen.windows.end());
+    all.insert(all.end(), seen.windows.begin(), seen.windows.end());
   const Observation latest = observations.back();
-  record.energy = latest.sensor;
-  const Windows tight = windows_of(record, false);
-  static_cast<CallEnergy&>(*record.energy) = energy_of(tight);
-  if (record.pace) record.pace->energy = energy_of(windows_of(record, true));
+  Energy energy = latest.sensor;
+  const Windows tight = windows_of(all, energy, false);
+  static_cast<CallEnergy&>(energy) = energy_of(tight);
+  if (record.sections.contains("pace"))
+    record.sections["pace"][name] = energy_of(windows_of(all, energy, true));
   if (tight.size() < 2) record.missing["energy.ci_low"] = "an interval takes two visits";
-  add_rails(record, tight);
-  diagnose_sensor(record, tight);
-  diagnose_energy(record);
-  if (latest.ratios) add_energy_comparison(record, *latest.ratios);
+  add_rails(record, energy.rails, tight);
+  diagnose_sensor(record, energy, all);
+  diagnose_energy(record, energy);
+  if (latest.ratios) add_energy_comparison(record, energy, *latest.ratios);
+  record.sections[name] = energy;
+  record.sections["energy_windows"] = all;
+}
+
+void estimate(Estimates& all, const Record& record, const Record* /*baseline*/) {
+  const std::optional<CallEnergy> energy = record.section<CallEnergy>(name);
+  if (!energy || !energy->mj_per_inference || !record.latency_ms) return;
+  all.push_back(Estimate{.launches = record.latency_ms->launches}.of(
+      name, energy->mj_per_inference, energy->ci_low, energy->ci_high));
 }
 
 }  // namespace infermeter::energy_pass

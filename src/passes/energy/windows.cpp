@@ -11,6 +11,8 @@ namespace infermeter::energy_pass {
 namespace {
 
 constexpr int budgets_for_energy = 3;
+constexpr int most_trace_steps = 300;
+constexpr Duration shortest_trace_step = std::chrono::milliseconds(25);
 constexpr Duration oldest_idle_level = std::chrono::seconds(30);
 
 TraceMark mark_of(const char* load, const PowerLevel& level, Duration origin) {
@@ -62,12 +64,27 @@ std::vector<double> tight_mj(const Observation& seen) {
   return mj;
 }
 
-// The trace ends with the last mark.
-void add_sensor(Observation& seen, const Wattmeter& meter, Duration origin) {
-  const std::vector<TraceMark> marks = seen.sensor.trace.marks;
-  seen.sensor = meter.describe();
-  seen.sensor.trace = meter.trace(origin, origin + from_seconds(marks.back().to_s));
-  seen.sensor.trace.marks = marks;
+// Adds the sensor's description, and its trace up to the last mark.
+void add_sensor(Observation& seen, Wattmeter& meter, Duration origin) {
+  const PowerLog& log = meter.log();
+  Energy& energy = seen.sensor;
+  energy.source = log.sensor().name;
+  energy.covers = log.sensor().covers;
+  energy.update_period_ms = to_ms(meter.update_period());
+  energy.sampler = {to_ms(meter.interval()),
+                    to_ms(log.cpu_time_per_read()) / to_ms(meter.interval())};
+  for (const Rail& rail : log.sensor().rails) energy.rails.push_back({rail.name, rail.role});
+
+  const Duration length = from_seconds(energy.trace.marks.back().to_s);
+  const Duration step =
+      std::max({meter.update_period(), shortest_trace_step, length / most_trace_steps});
+  energy.trace.step_s = to_seconds(step);
+  for (Duration from = origin; from + step <= origin + length; from += step) {
+    const std::optional<double> watts = log.total_watts(from, from + step);
+    // Microwatts keep the record short.
+    energy.trace.watts.push_back(watts ? std::optional(std::round(*watts * 1e6) / 1e6)
+                                       : std::nullopt);
+  }
 }
 
 // Takes windows of each subject by turns, each in a fresh worker, between two windows of idleness.
@@ -233,13 +250,58 @@ class EnergyPass final : public Pass {
   double idle_doubt_watts_ = 0;
 };
 
+std::string required(const std::string& text, const char* what) {
+  if (trimmed(text).empty()) throw BadInput("it needs {}", what);
+  return trimmed(text);
+}
+
+void read_sensor(Method& method, const std::string& text) {
+  method.sensor = required(text, "a name");
+}
+void read_meter(Method& method, const std::string& text) {
+  method.meter = required(text, "a command");
+}
+
+void settle(Method& method, const Row& /*devices*/) {
+  if (method.sensor && method.meter) throw BadInput("choose one of --sensor and --meter");
+  if (method.sensor == "meter") throw BadInput("an external meter is given as --meter COMMAND");
+  if (method.sensor || method.meter) method.passes[name] = true;
+}
+
 }  // namespace
 
 PassSpec spec() {
-  return {.name = name,
-          .is_asked = [](const Method& method) { return method.energy; },
-          .start = start_pass<EnergyPass>,
-          .summarise = summarise};
+  using enum Shown;
+  return {
+      .name = name,
+      .position = 1,
+      .options = {{"--energy", "", "Also measure the energy of a call", name},
+                  {"--sensor", "NAME", "The same, with one that `infermeter devices` lists", "",
+                   read_sensor},
+                  {"--meter", "COMMAND", "The same, with a command that prints watts, a line each",
+                   "", read_meter, false}},
+      .settle = settle,
+      .identity =
+          [](const Subject& /*any*/, const Method& method) {
+            return Json::array({name, method.sensor, method.meter});
+          },
+      .needs_power_sensor = true,
+      .activity = "measure energy (--energy)",
+      .start = start_pass<EnergyPass>,
+      .summarise = summarise,
+      .section_types = {{name, through_type<Energy>},
+                        {"energy_windows", through_type<std::vector<EnergyWindow>>}},
+      .figures = {{"energy_mj", in_section(name, "/mj_per_inference"), on_page, name, Unit::mj},
+                  {"energy_ci_low_mj", in_section(name, "/ci_low"), on_page},
+                  {"energy_ci_high_mj", in_section(name, "/ci_high"), on_page},
+                  {"above_idle_mj", in_section(name, "/above_idle_mj"), on_page},
+                  {"mean_watts", in_section(name, "/mean_watts"), on_page},
+                  {"idle_watts", in_section(name, "/idle_watts")},
+                  {"energy_source", in_section(name, "/source"), on_page}},
+      .estimate = estimate,
+      .describe = describe,
+      .tabulate = tabulate,
+      .chart = chart};
 }
 
 }  // namespace infermeter::energy_pass

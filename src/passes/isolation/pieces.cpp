@@ -209,7 +209,8 @@ void summarise(const Json& observations, Record& record) {
 PassSpec spec() {
   return {.name = name,
           .field = "layers",
-          .is_asked = [](const Method& method) { return method.isolated; },
+          .options = {{.key = name}},  // The command `layers` has the flag.
+          .works_over_rpc = true,
           .start = start_pass<IsolationPass>,
           .summarise = summarise};
 }

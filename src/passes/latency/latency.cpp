@@ -68,6 +68,12 @@ void observe(Measurement& one, Timings timings, Observation seen) {
   one.observe(name, seen);
 }
 
-PassSpec spec() { return {.name = name, .start = start_pass<LatencyPass>, .summarise = summarise}; }
+PassSpec spec() {
+  return {.name = name,
+          .works_over_rpc = true,
+          .start = start_pass<LatencyPass>,
+          .summarise = summarise,
+          .estimate = estimate};
+}
 
 }  // namespace infermeter::latency_pass

@@ -59,8 +59,7 @@ void summarise(const Json& observations, Record& record);
 // the medians of its launches, or of blocks if the launches are too few.
 std::vector<double> add_latency(Record& record, int launches);
 
-// Sets the figures of the spread alone, with their bounds.
-void add_spread(Record& record);
+void estimate(Estimates& all, const Record& record, const Record* baseline);
 
 // Adds the reasons to doubt a record's figures, each with a remedy.
 void diagnose(Record& record, const std::vector<Observation>& visits,

@@ -147,11 +147,11 @@ class Launches {
   }
 
   bool has_open(bool is_past_budget) const {
-    const std::vector<Limit> limits =
-        is_past_budget ? limits_to_stretch_for(job_.method, Regime::tight) : job_.method.limits;
-    return !limits.empty() && std::ranges::any_of(models_, [&](const TimedModel& model) {
-      return !model.failed() && has_open_gate(so_far(model), limits, Regime::tight);
-    });
+    return !job_.method.limits.empty() &&
+           std::ranges::any_of(models_, [&](const TimedModel& model) {
+             return !model.failed() &&
+                    has_open_gate(estimates_of(so_far(model)), job_.method, is_past_budget);
+           });
   }
 
   Record so_far(const TimedModel& model) const {

@@ -110,8 +110,6 @@ void drop_host_figures(Record& record) {
         fmt::format("{} times only calls, after the first", transport_of(record.target).rpc_server);
 }
 
-}  // namespace
-
 void add_spread(Record& record) {
   Latency& latency = record.latency_ms.value();
   const bool by_visit = record.sweep && latency.interval_from == "launches";
@@ -127,6 +125,8 @@ void add_spread(Record& record) {
   explain("latency_ms.p90_high", latency.p90_high || !latency.p90, stats::calls_to_bound(0.1));
   explain("latency_ms.p99_high", latency.p99_high || !latency.p99, stats::calls_to_bound(0.01));
 }
+
+}  // namespace
 
 std::vector<double> add_latency(Record& record, int launches) {
   std::vector<double> levels = levels_ms(record.rounds);
@@ -172,6 +172,20 @@ void summarise(const Json& observations, Record& record) {
   }
   diagnose(record, visits, levels);
   if (is_over_rpc(record.target)) drop_host_figures(record);
+}
+
+void estimate(Estimates& all, const Record& record, const Record* /*baseline*/) {
+  if (!record.latency_ms) return;
+  // A record that was stored without bounds still has the samples to give them.
+  std::optional<Record> bounded;
+  const auto has_samples = [](const Round& round) { return !round.samples.empty(); };
+  if (!record.latency_ms->mean_low && !record.rounds.empty() &&
+      std::ranges::all_of(record.rounds, has_samples))
+    add_spread(bounded.emplace(record));
+  add_call_estimates(all, record, bounded ? *bounded->latency_ms : *record.latency_ms);
+  if (const auto& versus = record.versus_baseline)
+    all.push_back({"slowdown", versus->ratio, versus->ci_low, versus->ci_high, 0,
+                   record.latency_ms->launches});
 }
 
 }  // namespace infermeter::latency_pass

@@ -1,127 +1,29 @@
+#include "passes/pace/pace.hpp"
+
 #include <algorithm>
 
 #include "base/units.hpp"
 #include "measure/open_gates.hpp"
 #include "measure/rounds.hpp"
 #include "measure/workload.hpp"
-#include "passes/spec.hpp"
-#include "stats/descriptive.hpp"
-#include "stats/interval.hpp"
-#include "stats/tail.hpp"
 
-// The pass that makes one call for each frame, as a camera would, beside a tight loop.
 namespace infermeter::pace_pass {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr const char* name = "pace";
 
 constexpr Duration tight_stretch = 100ms;
 // The governor needs this long to notice that the tight loop has ended.
 constexpr Duration lead_in = 250ms;
 constexpr Duration paced_stretch = 750ms;
 constexpr int fewest_frames = 5;
-constexpr double notable_slowdown = 1.05;
-
-struct Observation {
-  std::vector<PacedLaunch> launches;
-  // A subject with a baseline has a ratio to it for each launch, unless that baseline failed.
-  std::optional<std::vector<double>> ratios;
-
-  INFERMETER_JSON_FIELDS(Observation, launches, ratios)
-};
-
-void diagnose_pacing(Record& record) {
-  const Pacing& pace = record.pace.value();
-  if (pace.versus_tight && pace.versus_tight->ci_low > notable_slowdown) {
-    warn(record, "slower_when_paced",
-         "A call every {} takes {} longer than in a tight loop, as caches cool and clocks fall in "
-         "between. Plan with the paced figure; --pin-clocks shows the clocks' share.",
-         format_ms(pace.period_ms), format_percent(pace.versus_tight->ratio - 1));
-  }
-  if (pace.missed > 0) {
-    warn(record, "missed_deadlines",
-         "{} of {} frames were not done when the next was due. Lower the pace, or use a faster "
-         "model or device.",
-         pace.missed, pace.frames);
-  }
-}
-
-}  // namespace
-
-void add_paced_spread(Record& record) {
-  std::vector<TimedCalls> units;
-  std::vector<stats::Tally> tallies;
-  for (const PacedLaunch& launch : record.paced_launches) {
-    units.push_back(calls_of(launch));
-    tallies.push_back({launch.calls + launch.dropped, launch.late + launch.dropped});
-  }
-  Pacing& pace = record.pace.value();
-  set_spread(pace.latency_ms, units);
-  const stats::Interval missed = stats::share_interval(tallies);
-  pace.missed_low = missed.low;
-  pace.missed_high = missed.high;
-}
-
-namespace {
-
-void add_pacing(Record& record) {
-  std::vector<double> medians;
-  std::vector<double> tight;
-  std::vector<double> ratios;
-  Pacing& pace = record.pace.emplace(Pacing{.period_ms = to_ms(record.method.pace.value())});
-  for (const PacedLaunch& launch : record.paced_launches) {
-    medians.push_back(launch.median_ms);
-    tight.push_back(launch.tight_ms);
-    ratios.push_back(launch.median_ms / launch.tight_ms);
-    pace.frames += launch.calls + launch.dropped;
-    pace.missed += launch.late + launch.dropped;
-    pace.dropped += launch.dropped;
-  }
-  pace.tight_ms = stats::median(tight);
-  pace.latency_ms = {.median = stats::median(medians),
-                     .launches = static_cast<int>(medians.size())};
-  add_paced_spread(record);
-  const auto explain = [&](const char* field, bool is_missing, const char* reason) {
-    if (is_missing) record.missing[field] = reason;
-  };
-  explain("pace.latency_ms.p90", !pace.latency_ms.p90, "it needs 20 frames");
-  explain("pace.latency_ms.p99", !pace.latency_ms.p99, "it needs 200 frames");
-  explain("pace.versus_tight", medians.size() < 2, "an interval takes two visits");
-  if (medians.size() >= 2) {
-    const stats::Interval interval = stats::median_interval(medians);
-    pace.latency_ms.ci_low = interval.low;
-    pace.latency_ms.ci_high = interval.high;
-    pace.versus_tight = comparison_of(ratios, pace.latency_ms.launches, record.method.tolerance);
-  }
-  diagnose_pacing(record);
-}
-
-void add_paced_comparison(Record& record, const std::vector<double>& ratios) {
-  Pacing& pace = record.pace.value();
-  if (std::ssize(ratios) == pace.latency_ms.launches)
-    pace.versus_baseline = comparison_of(ratios, pace.latency_ms.launches, record.method.tolerance);
-  else
-    record.missing["pace.versus_baseline"] = "the baseline failed";
-}
-
-void summarise(const Json& observations, Record& record) {
-  for (const Observation seen : observations)
-    record.paced_launches.insert(record.paced_launches.end(), seen.launches.begin(),
-                                 seen.launches.end());
-  add_pacing(record);
-  if (const auto ratios = observations.back().get<Observation>().ratios)
-    add_paced_comparison(record, *ratios);
-}
 
 // Times a tight loop, and then frames at the method's pace, in one worker.
 PacedLaunch time_paced_launch(WorkerClient& worker, Clock& clock, const Method& method) {
   Workload model(worker, clock, method.pace);
   const Duration pace = method.pace.value();
   const std::int64_t for_gates =
-      std::min(samples_wanted_per_launch(limits_to_stretch_for(method, Regime::paced)),
-               method.budget / pace);
+      std::min(paced_calls_wanted_per_launch(method), method.budget / pace);
   const Block tight = model.keep(Load::tight, tight_stretch);
   // The wait for the first frame is a lead-in too.
   if (pace < lead_in) model.keep(Load::paced, lead_in - pace);
@@ -186,21 +88,52 @@ class PacePass final : public Pass {
 
  private:
   bool leaves_a_gate_open(const Observation& seen) const {
-    const std::vector<Limit> limits = limits_to_stretch_for(method_, Regime::paced);
-    if (limits.empty()) return false;
+    if (method_.limits.empty()) return false;
     Record so_far{{.method = method_}};
     summarise(Json::array({seen}), so_far);
-    return has_open_gate(so_far, limits, Regime::paced);
+    return has_open_gate(estimates_of(so_far), method_, true);
   }
 };
+
+void read_pace(Method& method, const std::string& text) {
+  if (method.pace) throw BadInput("it takes one value");
+  method.pace = parse_pace(text);
+}
+
+Cell missed_share(const Record& record) {
+  const std::optional<Pacing> pace = record.section<Pacing>(name);
+  return pace ? cell(static_cast<double>(pace->missed) / static_cast<double>(pace->frames))
+              : Cell{};
+}
 
 }  // namespace
 
 PassSpec spec() {
+  using enum Shown;
   return {.name = name,
+          .position = 2,
+          .options = {{"--pace", "30hz|200ms", "Also measure with one call for each frame", "",
+                       read_pace}},
           .is_asked = [](const Method& method) { return method.pace.has_value(); },
+          .identity =
+              [](const Subject& /*any*/, const Method& method) {
+                return Json::array({name, method.pace});
+              },
+          .activity = "keep a pace (--pace)",
           .start = start_pass<PacePass>,
-          .summarise = summarise};
+          .summarise = summarise,
+          .section_types = {{name, through_type<Pacing>},
+                            {"paced_launches", through_type<std::vector<PacedLaunch>>}},
+          .figures = {{"pace_ms", in_section(name, "/period_ms"), on_page},
+                      {"paced_median_ms", in_section(name, "/latency_ms/median"), on_page},
+                      {"paced_ratio", in_section(name, "/versus_tight/ratio"), on_page},
+                      {"paced_energy_mj", in_section(name, "/energy/mj_per_inference"), on_page},
+                      {"paced_frames", in_section(name, "/frames"), on_page},
+                      {"missed_frames", in_section(name, "/missed"), on_page},
+                      {"", missed_share, in_exports, "missed", Unit::share, Basis::calls}},
+          .estimate = estimate,
+          .describe = describe,
+          .tabulate = tabulate};
 }
 
 }  // namespace infermeter::pace_pass

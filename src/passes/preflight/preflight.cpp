@@ -172,7 +172,11 @@ class Preflight final : public Pass {
 }  // namespace
 
 PassSpec spec() {
-  return {.name = name, .runs_once = true, .start = start_pass<Preflight>, .summarise = summarise};
+  return {.name = name,
+          .runs_once = true,
+          .works_over_rpc = true,
+          .start = start_pass<Preflight>,
+          .summarise = summarise};
 }
 
 }  // namespace infermeter::preflight_pass

@@ -3,6 +3,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "measure/power/wattmeter.hpp"
 #include "passes/sustain/sustain.hpp"
 
@@ -10,6 +11,8 @@ namespace infermeter::sustain_pass {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr const char* option = "sustain_s";
 
 constexpr Duration shortest_slice = 100ms;
 constexpr Duration longest_first_slice = 1s;
@@ -25,7 +28,7 @@ class SustainedRun {
   SustainedRun(const Job& job, const Testbed& testbed, Workload& model)
       : testbed_(testbed),
         model_(model),
-        length_(job.method.sustain.value()),
+        length_(from_seconds(job.method.passes.at(option))),
         load_(job.method.pace ? Load::paced : Load::tight) {
     with_sensor([&] { meter_.emplace(job, testbed).start(model); });
   }
@@ -138,18 +141,38 @@ class SustainPass final : public Pass {
     run.cool_down(one.state_at_start, heated_for);
     const Observation seen = run.run(context_.on_progress);
     one.observe(name, seen);
-    if (method_.energy && one.visit.failed_passes.empty() && seen.why_no_power)
+    if (needs_power_sensor(method_) && one.visit.failed_passes.empty() && seen.why_no_power)
       one.visit.failed_passes["sustain.sustained_watts"] = *seen.why_no_power;
   }
 };
 
+void read_length(Method& method, const std::string& text) {
+  const Duration length = parse_duration(text);
+  if (length < 1s) throw BadInput("it takes at least 1s");
+  method.passes[option] = to_seconds(length);
+}
+
 }  // namespace
 
 PassSpec spec() {
-  return {.name = name,
-          .is_asked = [](const Method& method) { return method.sustain.has_value(); },
-          .start = start_pass<SustainPass>,
-          .summarise = summarise};
+  return {
+      .name = name,
+      .position = 3,
+      .options = {{"--sustain", "TIME", "Also run this long, to see throttling", option,
+                   read_length, false}},
+      .is_too_long_for_visits = true,
+      .activity = "watch for throttling (--sustain)",
+      .start = start_pass<SustainPass>,
+      .summarise = summarise,
+      .section_types = {{name, through_type<Sustain>}},
+      .figures = {{"burst_ms", in_section(name, "/burst_ms")},
+                  {"sustained_ms", in_section(name, "/sustained_ms")},
+                  {"sustained_watts", in_section(name, "/sustained_watts")},
+                  {"slowdown_onset_s", in_section(name, "/onset_s")}},
+      .estimate = estimate,
+      .describe = describe,
+      .tabulate = tabulate,
+      .chart = [](const Record& record) { return record.section<Json>(name).value_or(Json()); }};
 }
 
 }  // namespace infermeter::sustain_pass

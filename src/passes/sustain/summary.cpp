@@ -68,11 +68,11 @@ double doubt_of_one_launch(const Record& record) {
   return std::exp(stats::margin_of_mean(levels) * std::sqrt(levels.size()));
 }
 
-PacedLatency latency_over(Slices lasting, Slices late, double doubt) {
+CallTimes latency_over(Slices lasting, Slices late, double doubt) {
   std::vector<double> levels;
   for (const Slice& slice : late) levels.push_back(slice.median_ms);
   const stats::Interval median = stats::median_interval(levels);
-  PacedLatency latency{
+  CallTimes latency{
       .median = median.estimate, .ci_low = median.low, .ci_high = median.high, .launches = 1};
   std::vector<TimedCalls> units;
   for (const Slice& slice : lasting) units.push_back(slice.timed);
@@ -94,8 +94,7 @@ void add_missed_share(Sustain& sustain, Slices lasting) {
   sustain.missed_high = share.high;
 }
 
-void diagnose_sustain(Record& record, const Observation& seen) {
-  const Sustain& sustain = record.sustain.value();
+void diagnose_sustain(Record& record, const Sustain& sustain, const Observation& seen) {
   if (sustain.onset_s) {
     warn(record, "slower_when_sustained", "After {}, calls slowed from {} to {}{}",
          format_ms(*sustain.onset_s * 1e3), format_ms(sustain.burst_ms),
@@ -146,7 +145,7 @@ void summarise(const Json& observations, Record& record) {
   }
   const Slices lasting = slowdown.onset ? late : slices;
   if (record.method.pace) add_missed_share(sustain, lasting);
-  PacedLatency& latency =
+  CallTimes& latency =
       sustain.latency_ms.emplace(latency_over(lasting, late, doubt_of_one_launch(record)));
   for (const Slice& slice : slices) {
     sustain.calls += slice.timed.calls;
@@ -157,8 +156,35 @@ void summarise(const Json& observations, Record& record) {
   const std::string why = seen.why_no_power.value_or("the sensor is too slow for so short a time");
   if (!sustain.burst_watts) record.missing["sustain.burst_watts"] = why;
   if (!sustain.sustained_watts) record.missing["sustain.sustained_watts"] = why;
-  record.sustain = std::move(sustain);
-  diagnose_sustain(record, seen);
+  diagnose_sustain(record, sustain, seen);
+  record.sections[name] = sustain;
+}
+
+void estimate(Estimates& all, const Record& record, const Record* baseline) {
+  const std::optional<Sustain> own = record.section<Sustain>(name);
+  if (!own) return;
+  const Estimate calls{.samples = own->calls,
+                       .launches = 1,
+                       .needs_launches = false,
+                       .words = "sustained, ",
+                       .lever = "--sustain"};
+  add_call_estimates(all, record, own->latency_ms, calls);
+  if (own->missed)
+    all.push_back(
+        calls.of("missed", own->missed_share, own->missed_low, own->missed_high.value_or(1)));
+
+  // Sustained runs do not take turns. So one fails only by the far ends of both intervals, and
+  // passes only if the ratio from the turns still does once each run's own slowing is counted.
+  const std::optional<Sustain> other =
+      baseline != nullptr ? baseline->section<Sustain>(name) : std::nullopt;
+  const auto in_turns = std::find_if(
+      all.rbegin(), all.rend(), [](const Estimate& each) { return each.figure == "slowdown"; });
+  if (!other || in_turns == all.rend()) return;
+  const auto slowing = [](const Sustain& run) { return run.onset_s ? run.ratio : 1; };
+  const double low =
+      own->latency_ms.value().ci_low.value() / other->latency_ms.value().ci_high.value();
+  all.push_back(calls.of("slowdown", own->sustained_ms / other->sustained_ms, low,
+                         std::max(low, in_turns->high * slowing(*own) / slowing(*other))));
 }
 
 }  // namespace infermeter::sustain_pass

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "measure/usb_watch.hpp"
 #include "passes/spec.hpp"
@@ -49,13 +50,35 @@ void summarise(const Json& observations, Record& record) {
   }
 }
 
+void read_bus(Method& method, const std::string& text) {
+  const std::int64_t bus = parse_integer(trimmed(text)).value_or(-1);
+  if (bus < 0 || bus > 127) throw BadInput("'{}' is not a whole number from 0 to 127", text);
+  method.usbmon = static_cast<int>(bus);
+}
+
+void settle(Method& method, const Row& devices) {
+  const auto is_on_usb = [](const std::string& device) { return kind_of_device(device).is_on_usb; };
+  if (method.usbmon && std::ranges::none_of(devices, is_on_usb))
+    throw BadInput("--usbmon needs --device edgetpu");
+}
+
 }  // namespace
 
 PassSpec spec() {
-  return {.name = name,
-          .is_asked = [](const Method& method) { return method.usbmon.has_value(); },
-          .start = start_pass<UsbPass>,
-          .summarise = summarise};
+  return {
+      .name = name,
+      .position = 5,
+      .options = {{"--usbmon", "BUS",
+                   "Also split an Edge TPU's USB traffic into phases; 0 is any bus", "", read_bus}},
+      .is_asked = [](const Method& method) { return method.usbmon.has_value(); },
+      .settle = settle,
+      .identity =
+          [](const Subject& subject, const Method& method) {
+            return watches_usb(subject, method) ? Json(name) : Json();
+          },
+      .activity = "capture USB traffic (--usbmon)",
+      .start = start_pass<UsbPass>,
+      .summarise = summarise};
 }
 
 }  // namespace infermeter::usb_pass

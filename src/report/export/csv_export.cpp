@@ -38,7 +38,7 @@ std::string line_of(const std::vector<Cell>& cells) {
 
 std::string csv_results(const std::vector<Record>& records) {
   std::vector<std::string> fields;
-  for (const Column& column : columns()) fields.emplace_back(column.name);
+  for (const Figure* column : columns()) fields.emplace_back(column->column);
   std::string text = join(fields, ",") + "\r\n";
   for (const Record& record : records) text += line_of(cells_of(record));
   return text;

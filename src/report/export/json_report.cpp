@@ -4,23 +4,36 @@
 
 #include "analysis/ranking_figure.hpp"
 #include "base/json.hpp"
+#include "passes/spec.hpp"
 
 namespace infermeter {
 namespace {
 
+// A pass keeps raw times in arrays of this name.
+void erase_samples(Json& json) {
+  if (json.is_object()) json.erase("samples_ms");
+  for (Json& part : json) {
+    if (part.is_structured()) erase_samples(part);
+  }
+}
+
 Json result_of(const Record& record, bool with_samples) {
   Json result = with_samples ? record : without_samples(record);
-  // The contract has these fields only where they apply.
+  // The contract has these fields only where they apply, or where their absence has a reason.
   for (const char* field : {"versus_baseline", "output_check", "similarity", "placement",
-                            "compiled_with", "energy", "pace", "sustain", "corrected_ms", "reused",
-                            "sweep", "layers", "unattributed_ms", "layer_pass", "usb", "remote"}) {
+                            "compiled_with", "corrected_ms", "reused", "sweep", "layers",
+                            "unattributed_ms", "layer_pass", "usb", "remote"}) {
     if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
   }
-  for (const char* field : {"energy_windows", "paced_launches"}) {
-    if (result[field].empty()) result.erase(field);
+  for (const PassSpec& pass : passes()) {
+    if (record.missing.contains(pass.field)) result.emplace(pass.field, nullptr);
   }
-  for (std::size_t i = 0; i < record.paced_launches.size() && !with_samples; ++i)
-    result["paced_launches"][i].erase("samples_ms");
+  for (const auto& [name, section] : record.sections) {
+    if (section.is_array() && section.empty())
+      result.erase(name);
+    else if (!with_samples)
+      erase_samples(result[name]);
+  }
   return result;
 }
 

@@ -20,7 +20,8 @@ namespace {
 constexpr std::size_t most_series = 24;
 
 lxw_col_t position_of(std::string_view column) {
-  return static_cast<lxw_col_t>(&column_named(column) - columns().data());
+  return static_cast<lxw_col_t>(std::ranges::find(columns(), column, &Figure::column) -
+                                columns().begin());
 }
 
 // The rows of one model at the same settings but for the batch.
@@ -39,7 +40,7 @@ class Workbook {
   void add_sheet(const std::string& title, const Series& all_series, bool with_chart) {
     const std::string name = names_.add(title);
     std::vector<std::string> headings;
-    for (const Column& column : columns()) headings.emplace_back(column.name);
+    for (const Figure* column : columns()) headings.emplace_back(column->column);
     lxw_worksheet* sheet = start_sheet(name, headings);
     lxw_chart* chart = nullptr;
     std::size_t charted = 0;

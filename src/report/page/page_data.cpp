@@ -11,6 +11,7 @@
 #include "analysis/settings.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "passes/spec.hpp"
 #include "report/layer_tables.hpp"
 #include "report/problems.hpp"
 #include "stats/descriptive.hpp"
@@ -118,19 +119,15 @@ struct Scatter {
   Json json() const { return {{"points", points}, {"latency", column}}; }
 };
 
-Values values_of(const std::vector<Record>& records, std::string_view name) {
-  const Column& column = column_named(name);
+Values values_of(const std::vector<Record>& records, const Figure& figure) {
   Values values;
-  for (const Record& record : records) {
-    const Cell cell = column.value(record);
-    values.push_back(cell.index() == 0 ? std::nullopt : std::optional(std::get<double>(cell)));
-  }
+  for (const Record& record : records) values.push_back(figure.number(record));
   return values;
 }
 
 Json correlations(const std::vector<Record>& records, const RankingFigure& latency,
                   const std::map<Row, Positions>& groups) {
-  const Values macs = values_of(records, "macs");
+  const Values macs = values_of(records, column_named("macs"));
   Json list = Json::array();
   for (const auto& [key, members] : groups) {
     const Scatter scatter(records, latency, members, macs);
@@ -167,16 +164,6 @@ Json histogram_of(const Record& record) {
     ++(sample > high ? beyond : counts[std::min(bin, counts.size() - 1)]);
   }
   return {{"low", low}, {"high", high}, {"counts", counts}, {"beyond", beyond}};
-}
-
-// Like a histogram, it is only for a report that is small enough to have its records' samples.
-Json power_trace_of(const Record& record) {
-  if (!record.energy || record.energy->trace.watts.empty() || record.rounds.empty() ||
-      record.rounds[0].samples.empty())
-    return nullptr;
-  Json trace = record.energy->trace;
-  trace["covers"] = record.energy->covers;
-  return trace;
 }
 
 // Of the newest records, as many as a page holds. Returns how many others have layers.
@@ -232,55 +219,39 @@ Json machines_of(const std::vector<Record>& records) {
   return list;
 }
 
+// A column for each figure that the page shows, and one for each pass that draws a chart.
 Json table_of(const std::vector<Record>& records) {
   Json table;
-  for (const char* name : {"status",
-                           "median_ms",
-                           "ci_low_ms",
-                           "ci_high_ms",
-                           "corrected_ms",
-                           "p99_ms",
-                           "throughput_per_s",
-                           "load_ms",
-                           "peak_memory_mb",
-                           "input_transfer_ms",
-                           "output_transfer_ms",
-                           "energy_mj",
-                           "energy_ci_low_mj",
-                           "energy_ci_high_mj",
-                           "above_idle_mj",
-                           "mean_watts",
-                           "energy_source",
-                           "pace_ms",
-                           "paced_median_ms",
-                           "paced_ratio",
-                           "paced_energy_mj",
-                           "paced_frames",
-                           "missed_frames",
-                           "parameters",
-                           "macs",
-                           "architecture",
-                           "started_at",
-                           "tags",
-                           "warnings",
-                           "error"}) {
-    const Column& column = column_named(name);
-    Json values = Json::array();
+  for (const Figure* figure : columns()) {
+    if (figure->shown == Shown::in_exports) continue;
+    Json& values = table[std::string(figure->column)];
     for (const Record& record : records) {
-      const Cell cell = column.value(record);
+      const Cell cell = figure->read(record);
       Json& value = values.emplace_back();
       if (const auto* number = std::get_if<double>(&cell)) value = *number;
       if (const auto* text = std::get_if<std::string>(&cell)) value = *text;
     }
-    table[name] = std::move(values);
   }
-  for (const char* name : {"histogram", "power", "sustain"}) table[name] = Json::array();
   for (const Record& record : records) {
     table["histogram"].push_back(histogram_of(record));
-    table["power"].push_back(power_trace_of(record));
-    table["sustain"].push_back(record.sustain);
+    for (const PassSpec& pass : passes()) {
+      if (pass.chart != nullptr) table[pass.name].push_back(pass.chart(record));
+    }
   }
   return table;
+}
+
+// The figures that the page's own table has, whichever pass or row gives them.
+Json titled_figures() {
+  constexpr std::array units{"count", "ms", "mb", "per_second", "mj", "share"};
+  Json list = Json::array();
+  for (const Figure* figure : columns()) {
+    if (figure->shown != Shown::in_exports && !figure->name.empty())
+      list.push_back({{"column", figure->column},
+                      {"title", title_of(*figure)},
+                      {"unit", units.at(static_cast<std::size_t>(figure->unit))}});
+  }
+  return list;
 }
 
 }  // namespace
@@ -300,6 +271,7 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
 
   Json data{{"shared", shared_settings(records)},
             {"charted", charted},
+            {"figures", titled_figures()},
             {"correlations", correlations(records, latency, groups)},
             {"ranked_by", latency.column()},
             {"machines", machines_of(records)},
@@ -316,9 +288,12 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   if (accuracy)
     data["fronts"].push_back(front_of({records, latency, charted, accuracies}, "accuracy",
                                       accuracy->title(), accuracy->lower_is_better() ? 1 : -1));
-  if (const Scatter energy(records, latency, charted, values_of(records, "energy_mj"));
-      !energy.points.empty()) {
-    data["fronts"].push_back(front_of(energy, "energy_mj", "energy (mJ)", 1));
+  for (const Figure& figure : figures()) {
+    if (figure.unit != Unit::mj) continue;
+    const Scatter scatter(records, latency, charted, values_of(records, figure));
+    if (!scatter.points.empty())
+      data["fronts"].push_back(
+          front_of(scatter, std::string(figure.column), title_of(figure) + " (mJ)", 1));
   }
   for (const auto& [code, warned] : records_by_warning(records)) {
     data["warnings"].push_back({{"code", code},

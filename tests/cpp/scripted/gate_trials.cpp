@@ -107,7 +107,7 @@ std::vector<GateCase> level_cases() {
                   [](bool is_past, std::uint64_t seed) {
                     return when_paced(noisy_script(2, usual_noise, seed), level_for(2, is_past));
                   }),
-      budget_case("slower when sustained", "median>4ms", {.sustain = 10s},
+      budget_case("slower when sustained", "median>4ms", {.passes = {{"sustain_s", 10}}},
                   [](bool is_past, std::uint64_t seed) {
                     return when_sustained(noisy_script(2, usual_noise, seed),
                                           level_for(2, is_past));
@@ -153,7 +153,7 @@ std::vector<GateCase> gate_cases() {
     return slow_to_load(always(std::move(script), factor));
   }));
   cases.push_back(slowdown_case("at 30 Hz", {.pace = frame}, 2, when_paced));
-  cases.push_back(slowdown_case("sustained", {.sustain = 10s}, 2, when_sustained));
+  cases.push_back(slowdown_case("sustained", {.passes = {{"sustain_s", 10}}}, 2, when_sustained));
   return cases;
 }
 

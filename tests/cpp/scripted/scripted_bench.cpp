@@ -204,7 +204,7 @@ Record pooled(const std::vector<Evidence>& visits) {
 
 profile_pass::Observation profile_script(const Script& model, const Script& calibration) {
   const std::vector scripts{model, calibration};
-  Job job = job_of(scripts, {.layers = true});
+  Job job = job_of(scripts, {.passes = {{"layers", true}}});
   job.subjects[0].parts = {job.subjects[1]};
   job.subjects.pop_back();
   return outcome_of(job, scripts, {}).evidence[0].visits[0].observations.at(profile_pass::name);

@@ -64,7 +64,7 @@ function addPowerTrace(section, points) {
   const area = addPart(section);
   function draw() {
     const point = points[chosen()];
-    const { step_s: step, watts, marks, covers } = table.power[point];
+    const { step_s: step, watts, marks, covers } = table.energy[point];
     const shown = [...new Set(marks.map(({ load }) => load))].map((load) => loads[load]);
     clearCharts(area);
     area.append(element("p", {}, `Sensor ${table.energy_source[point]}: ${covers}. The shaded windows count, and the time before each is for settling.`));
@@ -84,7 +84,7 @@ function addEnergy() {
   const section = addSection("energy", "Energy",
     `Of one call in a tight loop. Whiskers are 95% intervals, and a diamond is the part above idle.${sensors.size > 1 ? " These points had different sensors, which cover different parts of a machine." : ""}`);
   addEnergyBars(section, points);
-  const traced = points.filter((point) => table.power[point] !== null);
+  const traced = points.filter((point) => table.energy[point] !== null);
   if (traced.length > 0) addPowerTrace(section, traced);
 }
 

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/json_fwd.hpp"
+
+// These are results that several passes give.
+namespace infermeter {
+
+struct Comparison {
+  double ratio = 1;
+  double ci_low = 1;
+  double ci_high = 1;
+  std::string verdict;
+  bool converged = false;
+  std::optional<std::size_t> index;  // The baseline is at this position among the records.
+};
+INFERMETER_DECLARE_JSON(Comparison);
+
+// The times of calls that are not those of the latency pass, in milliseconds.
+struct CallTimes {
+  double median = 0;
+  std::optional<double> ci_low;
+  std::optional<double> ci_high;
+  double mean = 0;
+  std::optional<double> p90;
+  std::optional<double> p99;
+  double max = 0;
+  std::int64_t samples = 0;
+  int launches = 0;
+  std::optional<double> p90_low;
+  std::optional<double> p90_high;
+  std::optional<double> p99_low;
+  std::optional<double> p99_high;
+  std::optional<double> mean_low;
+  std::optional<double> mean_high;
+  std::optional<double> min;
+};
+INFERMETER_DECLARE_JSON(CallTimes);
+
+struct CallEnergy {
+  std::optional<double> mj_per_inference;
+  std::optional<double> ci_low;
+  std::optional<double> ci_high;
+  double above_idle_mj = 0;
+  std::optional<double> above_idle_ci_low;
+  std::optional<double> above_idle_ci_high;
+  double mean_watts = 0;
+  double idle_watts = 0;
+  double ms_per_inference = 0;
+  int windows = 0;
+};
+INFERMETER_DECLARE_JSON(CallEnergy);
+
+}  // namespace infermeter
