@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "passes/spec.hpp"
+#include "plan/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -108,7 +109,7 @@ const std::vector<Figure> own_figures{
 };
 
 // The passes that have a position come before the model's own figures, and the others at the end.
-std::vector<Figure> with_figures_of_passes(std::vector<Figure> all) {
+std::vector<Figure> with_passes_and_axes(std::vector<Figure> all) {
   for (const PassSpec* pass : passes_by_position()) {
     for (Figure figure : pass->figures) {
       figure.pass = pass->name;
@@ -117,13 +118,15 @@ std::vector<Figure> with_figures_of_passes(std::vector<Figure> all) {
                  figure);
     }
   }
+  for (const Axis* axis : further_axes())
+    all.push_back({axis->name, [axis](R r) { return cell(axis->value_in(r.requested)); }});
   return all;
 }
 
 }  // namespace
 
 std::span<const Figure> figures() {
-  static const std::vector<Figure> all = with_figures_of_passes(own_figures);
+  static const std::vector<Figure> all = with_passes_and_axes(own_figures);
   return all;
 }
 

@@ -8,42 +8,55 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "plan/axes.hpp"
 
 namespace infermeter {
 namespace {
-
-struct Setting {
-  std::string_view title;
-  std::string (*value)(const Record&);
-  bool shown_if_shared = true;
-  bool needs_title = false;
-};
 
 template <typename Map, typename Format>
 void add_pairs(Row& pairs, const Map& map, Format format) {
   for (const auto& [name, value] : map) pairs.push_back(fmt::format("{}={}", name, format(value)));
 }
 
-constexpr auto settings = std::to_array<Setting>({
-    {"runtime", runtime_of},
-    {"install", [](const Record& r) { return r.requested.runtime_path.value_or("default"); },
-     false},
-    {"device", [](const Record& r) { return r.device; }},
-    {"precision", [](const Record& r) { return r.precision; }},
-    {"batch", [](const Record& r) { return std::to_string(r.batch); }, true, true},
-    {"threads", [](const Record& r) { return std::to_string(r.threads); }, true, true},
-    {"sizes", sizes_of},
-    {"sizing", [](const Record& r) { return r.sizes.value_or(""); }, false, true},
-    {"signature", [](const Record& r) { return r.model.signature.value_or(""); }, false, true},
-    {"options", options_of},
-    {"variables", variables_of},
-    {"inputs", given_inputs_of, false},
-    {"clocks", clocks_of, false},
-    {"limits", limits_of, false},
-    {"power mode", [](const Record& r) { return r.platform.power_mode.value_or(""); }, false, true},
-    {"cores", [](const Record& r) { return r.method.affinity.value_or("all"); }, false, true},
-    {"machine", machine_of, false},
-});
+using R = const Record&;
+using enum Setting::Use;
+
+constexpr int always = in_tables | in_captions | in_charts;
+constexpr int machine = in_tables | in_charts | of_machine;
+
+const std::vector<Setting> own_settings{
+    {"runtime", runtime_of, always},
+    {"install", [](R r) { return r.requested.runtime_path.value_or("default"); }, in_tables},
+    {"device", [](R r) { return r.device; }, always},
+    {"precision", [](R r) { return r.precision; }, always},
+    {"batch", [](R r) { return std::to_string(r.batch); }, always | with_title},
+    {"threads", [](R r) { return std::to_string(r.threads); }, always | with_title},
+    {"sizes", sizes_of, in_tables | in_captions},
+    {"sizing", [](R r) { return r.sizes.value_or(""); }, in_tables | with_title},
+    {"signature", [](R r) { return r.model.signature.value_or(""); }, in_tables | with_title},
+    {"options", options_of, in_tables | in_captions},
+    {"variables", variables_of, machine | in_captions},
+    {"inputs", given_inputs_of, in_tables},
+    {"clocks", clocks_of, machine},
+    {"limits", limits_of, machine},
+    {"power mode", [](R r) { return r.platform.power_mode.value_or(""); }, machine | with_title},
+    {"cores", [](R r) { return r.method.affinity.value_or("all"); }, in_tables | with_title},
+    {"machine", machine_of, in_tables | in_charts},
+    // A model's own sizing and signature would part it from other models on a chart.
+    {"sizing", [](R r) { return r.requested.sizes().value_or(""); }, in_charts},
+    {"signature", [](R r) { return r.requested.signature().value_or(""); }, in_charts},
+    {"usable cores", [](R r) { return fmt::format("{}", fmt::join(r.platform.affinity, " ")); },
+     in_charts | of_machine},
+    {"governor", [](R r) { return r.platform.governor.value_or("none"); }, in_charts | of_machine},
+    {"kernel", [](R r) { return r.platform.kernel; }, in_charts | of_machine},
+    {"host", [](R r) { return r.platform.host; }, of_machine},
+    {"target", [](R r) { return r.target; }, of_machine},
+    {"cpu", [](R r) { return r.platform.cpu; }, of_machine},
+    {"architecture", [](R r) { return r.platform.architecture; }, of_machine},
+    {"cores", [](R r) { return std::to_string(r.platform.cores); }, of_machine},
+    {"os", [](R r) { return r.platform.os; }, of_machine},
+    {"infermeter", [](R r) { return r.infermeter_version; }, of_machine},
+};
 
 bool varies(const Setting& setting, const std::vector<Record>& records) {
   return std::ranges::any_of(records, [&](const Record& record) {
@@ -52,13 +65,22 @@ bool varies(const Setting& setting, const std::vector<Record>& records) {
 }
 
 std::string phrase(std::string_view title, const std::string& value) {
-  const auto* setting = std::ranges::find(settings, title, &Setting::title);
-  return setting != settings.end() && setting->needs_title && !value.empty()
+  static const std::vector<Setting> titled = settings_for(with_title);
+  return std::ranges::count(titled, title, &Setting::title) > 0 && !value.empty()
              ? fmt::format("{} {}", title, value)
              : value;
 }
 
 }  // namespace
+
+std::vector<Setting> settings_for(Setting::Use use) {
+  std::vector<Setting> all = own_settings;
+  for (const Axis* axis : further_axes())
+    all.push_back({axis->name, [axis](R r) { return axis->value_in(r.requested).value_or(""); },
+                   always | with_title});
+  std::erase_if(all, [&](const Setting& setting) { return (setting.uses & use) == 0; });
+  return all;
+}
 
 std::string runtime_of(const Record& record) {
   return trimmed(fmt::format("{} {}", record.runtime.name, record.runtime.version.value_or(""))) +
@@ -142,7 +164,7 @@ Row model_labels(const std::vector<Record>& records) {
 
 VaryingSettings::VaryingSettings(const std::vector<Record>& records) : titles{"model"} {
   for (std::string& label : model_labels(records)) rows.push_back({std::move(label)});
-  for (const Setting& setting : settings) {
+  for (const Setting& setting : settings_for(in_tables)) {
     if (!varies(setting, records)) continue;
     titles.emplace_back(setting.title);
     for (std::size_t i = 0; i < records.size(); ++i) rows[i].push_back(setting.value(records[i]));
@@ -160,10 +182,20 @@ std::string VaryingSettings::label_without(std::size_t record, const Row& omitte
   return one_line(join(phrases));
 }
 
+Row side_labels(const std::vector<Record>& records) {
+  const VaryingSettings settings(records);
+  Row labels;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const std::string label = settings.label_without(i, {"model"});
+    labels.push_back(label.empty() ? records[i].device : label);
+  }
+  return labels;
+}
+
 std::string shared_settings(const std::vector<Record>& records) {
   Row phrases;
-  for (const Setting& setting : settings) {
-    if (setting.shown_if_shared && !records.empty() && !varies(setting, records)) {
+  for (const Setting& setting : settings_for(in_captions)) {
+    if (!records.empty() && !varies(setting, records)) {
       phrases.push_back(phrase(setting.title, setting.value(records.front())));
     }
   }

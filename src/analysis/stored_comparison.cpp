@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "plan/axes.hpp"
 #include "stats/stopping.hpp"
 #include "stats/verdict.hpp"
 
@@ -25,6 +26,8 @@ std::string pairing_key(const Record& record) {
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", record.model.name, record.runtime.name, record.device,
                   record.precision, record.threads, options_of(record));
   key += record.requested.signature().value_or("");
+  for (const Axis* axis : further_axes())
+    key += "\n" + axis->value_in(record.requested).value_or("");
   for (const InputRecord& input : record.inputs) {
     key += "\n" + format_shape(input.shape);
     if (input.source.starts_with("given") && input.digest) key += *input.digest;
@@ -37,22 +40,10 @@ void note_facts(Facts& facts, const Record& record) {
   const auto note = [&](const std::string& what, const std::string& value) {
     facts[what].insert(value.empty() ? "none" : value);
   };
-  note("host", platform.host);
-  note("target", record.target);
-  note("cpu", platform.cpu);
-  note("architecture", platform.architecture);
-  note("cores", std::to_string(platform.cores));
-  note("usable cores", fmt::format("{}", fmt::join(platform.affinity, " ")));
-  note("governor", platform.governor.value_or("none"));
-  note("power mode", platform.power_mode.value_or("none"));
-  note("clocks", clocks_of(record));
-  note("limits", limits_of(record));
-  note("variables", variables_of(record));
-  note("os", platform.os);
-  note("kernel", platform.kernel);
+  static const std::vector<Setting> settings = settings_for(Setting::of_machine);
+  for (const Setting& setting : settings) note(setting.title, setting.value(record));
   if (platform.memory_bytes > 0)
     note("memory", format_bytes(static_cast<double>(platform.memory_bytes)));
-  note("infermeter", record.infermeter_version);
   note(record.runtime.name, record.runtime.version.value_or("unknown"));
   note(record.runtime.name + " build", record.runtime.build.value_or("unknown"));
   if (!record.placement) return;
@@ -151,38 +142,6 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
   }
   only_in_baseline = by_key.size() - paired.size();
   differences = differences_between(std::move(theirs), std::move(ours));
-}
-
-std::string StoredComparison::format(Markup markup) const {
-  const VaryingSettings settings(records);
-  std::vector<Row> rows{settings.titles};
-  rows[0].insert(rows[0].end(), {"baseline", "median", "ratio", "interval", "verdict"});
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    Row& row = rows.emplace_back(settings.rows[i]);
-    row.push_back(baseline_ms[i] ? format_ms(*baseline_ms[i]) : "-");
-    row.push_back(records[i].latency_ms ? format_ms(records[i].latency_ms->median) : "-");
-    if (const auto& versus = records[i].versus_baseline) {
-      row.insert(row.end(), {fmt::format("{:.3f}", versus->ratio),
-                             fmt::format("{:.3f} to {:.3f}", versus->ci_low, versus->ci_high),
-                             versus->verdict});
-    } else {
-      row.insert(row.end(), {"-", "-", records[i].missing.at("versus_baseline")});
-    }
-  }
-  std::string table = format_captioned(shared_settings(records), rows,
-                                       std::string(settings.titles.size(), 'l') + "rrrr", markup);
-  if (std::count(baseline_ms.begin(), baseline_ms.end(), std::nullopt) == std::ssize(baseline_ms))
-    return table + "\nNo point could be compared.\n";
-  table += fmt::format(
-      "\nThe sets did not take turns, so an interval includes up to {} by which a machine may "
-      "wander.\n",
-      format_percent(wander - 1));
-  if (differences.empty())
-    return table + "\nNothing that is recorded differed between their machines.\n";
-  rows = {{"what differed", "baseline", "here"}};
-  for (const auto& [what, before, now] : differences)
-    rows.push_back({what, join(before), join(now)});
-  return table + "\n" + format_captioned("", rows, "", markup);
 }
 
 Json StoredComparison::json_fields() const {

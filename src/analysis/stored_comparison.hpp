@@ -5,7 +5,6 @@
 
 #include "base/json_fwd.hpp"
 #include "record/record.hpp"
-#include "report/table.hpp"
 
 namespace infermeter {
 
@@ -26,7 +25,6 @@ struct StoredComparison {
 
   StoredComparison(std::vector<Record> here, const std::vector<Record>& baseline);
 
-  std::string format(Markup markup) const;
   Json json_fields() const;
 };
 

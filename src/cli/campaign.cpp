@@ -1,5 +1,6 @@
 #include "cli/campaign.hpp"
 
+#include "analysis/settings.hpp"
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
 #include "base/text.hpp"

@@ -27,8 +27,7 @@ Exit compile_command(const Arguments& arguments) {
   declare_json(line, json);
   declare_seed(line, axes.seed);
   declare_compile_timeout(line, settings.timeout);
-  declare_runtime(line, axes);
-  declare_inputs(line, axes);
+  declare_axes(line, axes, Axis::Scope::runtime);
   if (!line.parse(arguments)) return Exit::done;
 
   if (file.empty()) throw BadInput("name the file to write with --save FILE");

@@ -142,7 +142,7 @@ Exit inspect_command(const Arguments& arguments) {
   bool json = false;
   line.positionals("MODEL", models, "A model file, or a built-in network");
   declare_json(line, json);
-  declare_inputs(line, axes);
+  declare_axes(line, axes, Axis::Scope::model);
   if (!line.parse(arguments)) return Exit::done;
 
   models = expand_models(models);

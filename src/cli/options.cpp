@@ -109,30 +109,12 @@ void declare_compile_timeout(CommandLine& line, Duration& timeout) {
               [&](Text text) { timeout = parse_duration(text); });
 }
 
-void declare_runtime(CommandLine& line, Axes& axes) {
-  line.option("--runtime", "NAME[=PATH]",
-              "The runtime, and which install, or =all (suits the file)",
-              [&](Text text) { axes.add_runtimes(text); });
-  line.option("--device", "NAME", "One that `infermeter devices` lists (cpu)",
-              [&](Text text) { axes.add_devices(text); });
-  line.option("--precision", "NAME", "fp32, fp16, bf16 or tf32 (the file's own)",
-              [&](Text text) { axes.add_precisions(text); });
-  line.option("--sizes", "open|fixed",
-              "Whether the runtime is told a file's open sizes when it loads (open)",
-              [&](Text text) { axes.add_sizes(text); });
-  line.option("--option", "KEY=VALUE", "A setting of the runtime's own",
-              [&](Text text) { axes.add_options(text); });
-}
-
-void declare_inputs(CommandLine& line, Axes& axes) {
-  line.option("--signature", "NAME", "Which of a TFLite file's functions (the first)",
-              [&](Text text) { axes.add_signatures(text); });
-  line.option("--batch", "N", "The batch size (the file's own, or 1 if open)",
-              [&](Text text) { axes.add_batches(text); });
-  line.option("--shape", "NAME=1x3x8x8", "One input's shape",
-              [&](Text text) { axes.add_shapes(text); });
-  line.option("--dim", "NAME=N", "A named dimension, wherever it occurs",
-              [&](Text text) { axes.add_dims(text); });
+void declare_axes(CommandLine& line, Axes& axes, Axis::Scope widest) {
+  for (const Axis& axis : all_axes()) {
+    if (axis.scope <= widest)
+      line.option("--" + axis.name, axis.value_name, axis.help,
+                  [&](Text text) { axes.add(axis.name, text); });
+  }
   line.option("--input", "NAME=FILE", "An input's values: .npy, .pb or one number; not a list",
               [&](Text text) { axes.add_input(text); });
 }
@@ -167,14 +149,19 @@ void MeasureOptions::validate() {
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   records.gates.ask_of(method);
   for (const PassSpec& pass : passes()) {
-    if (pass.settle != nullptr) pass.settle(method, axes.devices);
+    if (pass.settle != nullptr) pass.settle(method, axes.of("device"));
   }
   access.timeout = method.timeout;
-  if (axes.targets.empty() || has(axes.targets, "local")) require_sysfs(sysfs);
-  for (Text target : axes.targets) {
+  if (axes.of("on").empty() || has(axes.of("on"), "local")) require_sysfs(sysfs);
+  for (Text target : axes.of("on")) {
     parse_target(target);
     require_possible(target, method);
-    if (axes.has_all_installs && transport_of(target).sends_jobs)
+    if (std::ranges::any_of(axes.typed["runtime"],
+                            [](Text text) {
+                              return matches("*= all,*", text + ",") ||
+                                     matches("*=all,*", text + ",");
+                            }) &&
+        transport_of(target).sends_jobs)
       throw BadInput(
           "--runtime NAME=all means this machine's installs: give the paths that `infermeter "
           "devices --on {}` lists",
@@ -191,12 +178,7 @@ void MeasureOptions::declare(CommandLine& line, const std::string& budget_help) 
   declare_sysfs(line, sysfs);
 
   line.group("Axes, which take comma lists, and ranges like 1:16 or 8:64:8");
-  declare_runtime(line, axes);
-  line.option("--threads", "N|all", "The runtime's threads (1)",
-              [&](Text text) { axes.add_threads(text); });
-  line.option("--on", "TARGET", "local, ssh://HOST, fleet[+tls]://HOST:PORT/KEY or tvm-rpc://...",
-              [&](Text text) { axes.add_targets(text); });
-  declare_inputs(line, axes);
+  declare_axes(line, axes, Axis::Scope::measuring);
 
   line.group("Method");
   line.option("--tolerance", "X%", "Stop once the 95% interval is within ± this (1%)",

@@ -62,9 +62,6 @@ void declare_ssh_config(CommandLine& line, Access& access);
 
 void declare_meter(CommandLine& line, std::optional<std::string>& meter, const std::string& help);
 void declare_compile_timeout(CommandLine& line, Duration& timeout);
-// --runtime, --device, --precision and --option.
-void declare_runtime(CommandLine& line, Axes& axes);
-// --batch, --shape, --dim and --input.
-void declare_inputs(CommandLine& line, Axes& axes);
+void declare_axes(CommandLine& line, Axes& axes, Axis::Scope widest);
 
 }  // namespace infermeter::cli

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "analysis/stored_comparison.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
+#include "report/stored_comparison.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter::cli {
@@ -34,7 +34,7 @@ void print_comparison(const StoredComparison& comparison, const RecordOptions& o
   if (options.json) {
     print_json_results(comparison.records, options, comparison.json_fields());
   } else if (!comparison.records.empty()) {
-    fmt::print("{}", comparison.format(options.markup()));
+    fmt::print("{}", format_stored_comparison(comparison, options.markup()));
   }
   std::fflush(stdout);
   if (comparison.only_in_baseline > 0) {

@@ -10,6 +10,7 @@
 #include "cli/sweep_options.hpp"
 #include "engine/sweep.hpp"
 #include "plan/grid.hpp"
+#include "report/export/json_report.hpp"
 #include "report/terminal.hpp"
 #include "stats/stopping.hpp"
 
@@ -62,13 +63,14 @@ Exit print_dry_run(const SweepOptions& options, PlannedSweep& planned_sweep, con
     const Record wanted{{.runtime = {point.runtime, planned.runtime_version}, .requested = point}};
     Row others{point.signature().value_or(""), sizes_of(wanted), point.sizes().value_or(""),
                options_of(wanted)};
+    for (const Axis* axis : further_axes()) others.push_back(axis->value_in(point).value_or(""));
     std::erase(others, "");
     rows.push_back({point.model, runtime_of(wanted), point.device, planned.precision,
                     std::to_string(planned.batch),
                     point.threads ? std::to_string(*point.threads) : "all", join(others, " "),
                     state_of(stored, owed), std::to_string(owed)});
     if (!output.json) continue;
-    points.push_back({{"requested", point},
+    points.push_back({{"requested", json_of(point)},
                       {"runtime_version", planned.runtime_version},
                       {"state", state_of(stored, owed)},
                       {"visits_to_make", owed}});

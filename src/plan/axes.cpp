@@ -2,255 +2,228 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/machine/device_kind.hpp"
-#include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
 
+using Text = const std::string&;
+using Value = std::optional<std::string>;
+using Scope = Axis::Scope;
+
 constexpr std::int64_t largest_size = std::int64_t{1} << 48;
 constexpr int most_threads = 1024;
 
-// A stray comma adds nothing, and one within braces is part of its item.
-std::vector<std::string> items_of(const std::string& text) {
-  std::vector<std::string> items;
-  for (const std::string& part : split(text, ',')) {
-    const bool is_open = !items.empty() && std::ranges::count(items.back(), '{') >
-                                               std::ranges::count(items.back(), '}');
-    if (is_open) {
-      items.back() += "," + part;
-    } else {
-      items.push_back(part);
-    }
+Row one_of(Text item, const Row& known) {
+  const std::string name = lower_case(item);
+  if (has(known, name)) return {name};
+  throw BadInput("'{}' is unknown{}; it takes {}", name, suggestion(name, known), join(known));
+}
+
+Row counts(Text item, std::int64_t largest = largest_size) {
+  Row values;
+  for (const std::int64_t count : parse_range(item, largest))
+    values.push_back(std::to_string(count));
+  return values;
+}
+
+// A value is a runtime's name, perhaps with an equals sign and the path of an install.
+Row read_runtime(Text item) {
+  const std::size_t equals = item.find('=');
+  const std::string path = equals == std::string::npos ? "" : trimmed(item.substr(equals + 1));
+  if (equals != std::string::npos && path.empty())
+    throw BadInput("'{}' has no path after it", item);
+  const RuntimeDeclaration& runtime = runtime_named(lower_case(trimmed(item.substr(0, equals))));
+  if (path.empty()) return {runtime.name};
+  if (lower_case(path) != "all")
+    return {runtime.name + "=" + std::filesystem::absolute(path).string()};
+  Row installs;
+  for (const auto& library : find_installs(runtime))
+    installs.push_back(runtime.name + "=" + library.string());
+  // Without any install its points fail, and say how to get one.
+  return installs.empty() ? Row{runtime.name} : installs;
+}
+
+void set_runtime(Point& point, Text /*key*/, Text value) {
+  const std::size_t equals = value.find('=');
+  point.runtime = value.substr(0, equals);
+  if (equals != std::string::npos) point.runtime_path = value.substr(equals + 1);
+}
+
+Row read_device(Text item) {
+  const std::string device = lower_case(item);
+  const Row parts = split(device, ':');
+  Row kinds(device_kinds.size());
+  std::ranges::transform(device_kinds, kinds.begin(), &DeviceKind::name);
+  one_of(parts[0], kinds);
+  if (parts.size() > 2 || (parts.size() == 2 && parse_integer(parts[1]).value_or(-1) < 0)) {
+    throw BadInput("'{}' is not a device like cuda:0", device);
   }
-  std::erase(items, "");
-  if (items.empty()) throw BadInput("it needs a value");
-  return items;
+  if (parts[0] == "cpu" && parts.size() > 1)
+    throw BadInput("'{}' is not a device: the CPU has no number", device);
+  if (parts.size() > 1 && parts[1].size() > 4)
+    throw BadInput("'{}' has too large a number", device);
+  return {device};
 }
 
-std::pair<std::string, std::string> split_at(const std::string& item, std::size_t equals) {
-  if (equals == std::string::npos) return {"", trimmed(item)};
-  return {trimmed(item.substr(0, equals)), trimmed(item.substr(equals + 1))};
+template <auto Member>
+void set_text(Point& point, Text /*key*/, Text value) {
+  point.*Member = value;
 }
 
-void require_one_of(const std::string& name, const std::vector<std::string>& known) {
-  if (std::ranges::find(known, name) == known.end()) {
-    throw BadInput("'{}' is unknown{}; it takes {}", name, suggestion(name, known), join(known));
+template <auto Member>
+Value get_text(const Point& point, Text /*key*/) {
+  return point.*Member;
+}
+
+// A new axis needs only the first four members of its row.
+const std::vector<Axis> table{
+    {"signature", "NAME", "Which of a TFLite file's functions (the first)", nullptr, Scope::model},
+    {"runtime", "NAME[=PATH]", "The runtime, and which install, or =all (suits the file)",
+     read_runtime, Scope::runtime, set_runtime, get_text<&Point::runtime>},
+    {"device", "NAME", "One that `infermeter devices` lists (cpu)", read_device, Scope::runtime,
+     set_text<&Point::device>, get_text<&Point::device>},
+    {"precision", "NAME", "fp32, fp16, bf16 or tf32 (the file's own)",
+     [](Text item) {
+       return one_of(item, {"fp32", "fp16", "bf16", "tf32"});
+     },
+     Scope::runtime, set_text<&Point::precision>, get_text<&Point::precision>},
+    {"batch", "N", "The batch size (the file's own, or 1 if open)",
+     [](Text item) { return counts(item); }, Scope::model,
+     [](Point& point, Text, Text value) { point.batch = parse_integer(value); },
+     [](const Point& point, Text) {
+       return point.batch ? Value(std::to_string(*point.batch)) : Value();
+     }},
+    {"threads", "N|all", "The runtime's threads (1)",
+     [](Text item) { return lower_case(item) == "all" ? Row{"all"} : counts(item, most_threads); },
+     Scope::measuring, [](Point& point, Text, Text value) { point.threads = parse_integer(value); },
+     [](const Point& point, Text) {
+       return Value(point.threads ? std::to_string(*point.threads) : "all");
+     }},
+    {"shape", "NAME=1x3x8x8", "One input's shape",
+     [](Text item) { return Row{format_shape(parse_shape(item))}; }, Scope::model,
+     [](Point& point, Text key, Text value) { point.shapes[key] = parse_shape(value); },
+     [](const Point& point, Text key) {
+       return point.shapes.contains(key) ? Value(format_shape(point.shapes.at(key))) : Value();
+     },
+     "NAME"},
+    {"dim", "NAME=N", "A named dimension, wherever it occurs",
+     [](Text item) { return item == "0" ? Row{item} : counts(item); }, Scope::model,
+     [](Point& point, Text key, Text value) { point.dims[key] = parse_integer(value).value(); },
+     [](const Point& point, Text key) {
+       return point.dims.contains(key) ? Value(std::to_string(point.dims.at(key))) : Value();
+     },
+     "NAME"},
+    {"sizes", "open|fixed", "Whether the runtime is told a file's open sizes when it loads (open)",
+     [](Text item) {
+       return one_of(item, {"open", "fixed"});
+     },
+     Scope::runtime},
+    {"option", "KEY=VALUE", "A setting of the runtime's own", nullptr, Scope::runtime,
+     [](Point& point, Text key, Text value) { point.options[key] = value; },
+     [](const Point& point, Text key) {
+       return point.options.contains(key) ? Value(point.options.at(key)) : Value();
+     },
+     "KEY"},
+    {"on", "TARGET", "local, ssh://HOST, fleet[+tls]://HOST:PORT/KEY or tvm-rpc://...", nullptr,
+     Scope::measuring, set_text<&Point::target>, get_text<&Point::target>},
+};
+
+void read_values(Axes& axes, const Axis& axis, Text text, const Row& known_keys) {
+  std::vector<std::pair<std::string, std::string>> items;
+  if (!axis.key_name.empty()) items = named_items(text, known_keys);
+  for (Text item : axis.key_name.empty() ? items_of(text) : Row{}) items.emplace_back("", item);
+  std::map<std::string, Row>& by_key = axes.values[axis.name];
+  std::int64_t count = 0;
+  for (const auto& [key, values] : by_key) count += std::ssize(values);
+  for (const auto& [key, item] : items) {
+    if (key.empty() && !axis.key_name.empty() && axis.name != "shape")
+      throw BadInput("'{}' is not like {}", text,
+                     axis.name == "dim" ? "sequence=128" : axis.value_name);
+    const Row values = axis.read != nullptr ? axis.read(item) : Row{item};
+    count += std::ssize(values);
+    if (count > most_points) throw BadInput("it has more than the limit of {} values", most_points);
+    by_key[key].insert(by_key[key].end(), values.begin(), values.end());
   }
-}
-
-template <typename T, typename Values>
-void append(std::vector<T>& axis, const Values& values) {
-  if (std::ssize(axis) + std::ssize(values) > most_points) {
-    throw BadInput("it has more than the limit of {} values", most_points);
-  }
-  axis.insert(axis.end(), values.begin(), values.end());
-}
-
-using KnownNames = std::vector<std::string>;
-
-// The longest of the names that the text gives a value to.
-std::optional<std::string> leading_name(std::string_view text, const KnownNames& names) {
-  std::optional<std::string> longest;
-  for (const std::string& name : names) {
-    if (text.starts_with(name + "=")) longest = std::max(longest, std::optional(name));
-  }
-  return longest;
-}
-
-void read_shapes(Axes& axes, const std::string& text, const KnownNames& names) {
-  for (const auto& [name, value] : named_items(text, names))
-    axes.shapes[name].push_back(parse_shape(value));
-}
-
-void read_dims(Axes& axes, const std::string& text, const KnownNames& names) {
-  for (const auto& [name, value] : named_items(text, names)) {
-    if (name.empty()) throw BadInput("'{}' is not like sequence=128", text);
-    append(axes.dims[name], value == "0" ? Shape{0} : parse_range(value, largest_size));
-    std::int64_t values = 0;
-    for (const auto& dim : axes.dims) values += std::ssize(dim.second);
-    if (values > most_points)
-      throw BadInput("it has more than the limit of {} values", most_points);
-  }
-}
-
-void read_input(Axes& axes, const std::string& text, const KnownNames& names) {
-  const std::optional<std::string> known = leading_name(text, names);
-  std::error_code error;
-  const bool is_path = !known && std::filesystem::is_regular_file(text, error);
-  auto [name, value] = split_at(text, known     ? known->size()
-                                      : is_path ? std::string::npos
-                                                : text.find('='));
-  if (value.empty()) throw BadInput("'{}' is not like NAME=FILE.npy", text);
-  if (!axes.inputs.emplace(known.value_or(name), value).second)
-    throw BadInput("input '{}' is given twice", name);
-}
-
-// A mistake is refused where it is typed, unless a comma in it may be part of a name.
-void read_early(const std::string& text, const std::function<void()>& read) try {
-  read();
-} catch (const BadInput&) {
-  const std::size_t equals = text.rfind('=');
-  if (equals == std::string::npos || text.find(',') > equals) throw;
 }
 
 }  // namespace
 
-std::vector<std::pair<std::string, std::string>> named_items(const std::string& text,
-                                                             const KnownNames& names) {
-  std::vector<std::pair<std::string, std::string>> items;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::optional<std::string> known =
-        leading_name(std::string_view(text).substr(start), names);
-    if (known) start += known->size() + 1;
-    // What lies before the next known name has the usual form.
-    std::size_t end = text.find(',', start);
-    while (end != std::string::npos && !leading_name(std::string_view(text).substr(end + 1), names))
-      end = text.find(',', end + 1);
-    std::string current = known.value_or("");
-    for (const std::string& item : items_of(text.substr(start, end - start))) {
-      auto [name, value] = split_at(item, item.substr(0, item.find('{')).rfind('='));
-      if (!name.empty()) current = name;
-      items.emplace_back(current, value);
-    }
-    start = std::min(end, text.size()) + 1;
-  }
-  return items;
+void Axis::apply(Point& point, Text key, Text value) const {
+  if (set != nullptr) return set(point, key, value);
+  point.choices[name] = value;
 }
 
-std::string singular_axis(const std::string& name) {
+Value Axis::value_in(const Point& point, Text key) const {
+  return get != nullptr ? get(point, key) : point.choice(name);
+}
+
+std::span<const Axis> all_axes() { return table; }
+
+const Axis* find_axis(Text name) {
+  const auto found = std::ranges::find(table, name, &Axis::name);
+  return found == table.end() ? nullptr : &*found;
+}
+
+std::vector<const Axis*> further_axes() {
+  std::vector<const Axis*> further;
+  for (const Axis& axis : table) {
+    if (axis.set == nullptr && !has({"sizes", "signature"}, axis.name)) further.push_back(&axis);
+  }
+  return further;
+}
+
+std::string singular_key(Text name) {
   if (name == "batches") return "batch";
-  const bool plural = has({"models", "runtimes", "devices", "precisions", "shapes", "dims",
-                           "options", "inputs", "tags", "excludes", "signatures"},
-                          name);
-  return plural ? name.substr(0, name.size() - 1) : name;
+  const std::string stem = name.substr(0, name.size() - (name.ends_with('s') ? 1 : 0));
+  return find_axis(stem) != nullptr || has({"model", "input", "tag", "exclude"}, stem) ? stem
+                                                                                       : name;
 }
 
-std::vector<std::int64_t> parse_range(const std::string& text, std::int64_t largest) {
-  std::vector<std::int64_t> numbers;
-  for (const std::string& part : split(text, ':'))
-    numbers.push_back(parse_integer(part).value_or(0));
-  const std::int64_t first = numbers[0];
-  const std::int64_t last = numbers.size() > 1 ? numbers[1] : first;
-  const std::int64_t step = numbers.size() > 2 ? numbers[2] : 1;
-  if (numbers.size() > 3 || first < 1 || last < first || step < 1) {
-    throw BadInput("'{}' is not a positive whole number, or a rising range like 1:16 or 8:64:8",
-                   text);
-  }
-  if (last > largest) throw BadInput("{} is above the limit of {}", last, largest);
-  const std::int64_t count = (last - first) / step + 1;
-  if (count > most_points)
-    throw BadInput("'{}' has more than the limit of {} values", text, most_points);
-  std::vector<std::int64_t> values(count);
-  for (std::int64_t i = 0; i < count; ++i) values[i] = first + i * step;
-  return values;
+// A mistake is refused where it is typed, unless a comma in it may be part of a model's name.
+void Axes::add(Text axis, Text text) try {
+  typed[axis].push_back(text);
+  read_values(*this, *find_axis(axis), text, {});
+} catch (const BadInput&) {
+  const std::size_t equals = text.rfind('=');
+  if (!has({"shape", "dim"}, axis) || equals == std::string::npos || text.find(',') > equals) throw;
 }
-
-void Axes::add_runtimes(const std::string& text) {
-  for (const std::string& item : items_of(text)) {
-    const auto [name, rest] = split_at(item, item.find('='));
-    if (rest.empty()) throw BadInput("'{}' has no path after it", item);
-    const RuntimeDeclaration& runtime = runtime_named(lower_case(name.empty() ? rest : name));
-    if (name.empty()) {
-      runtimes.push_back({runtime.name});
-    } else if (lower_case(rest) != "all") {
-      runtimes.push_back({runtime.name, std::filesystem::absolute(rest)});
-    } else {
-      has_all_installs = true;
-      const auto installs = find_installs(runtime);
-      for (const auto& library : installs) runtimes.push_back({runtime.name, library});
-      // Its points then fail, and say how to install it.
-      if (installs.empty()) runtimes.push_back({runtime.name});
-    }
-  }
-}
-
-void Axes::add_devices(const std::string& text) {
-  for (const std::string& device : items_of(lower_case(text))) {
-    const std::vector<std::string> parts = split(device, ':');
-    std::vector<std::string> kinds(device_kinds.size());
-    std::ranges::transform(device_kinds, kinds.begin(), &DeviceKind::name);
-    require_one_of(parts[0], kinds);
-    if (parts.size() > 2 || (parts.size() == 2 && parse_integer(parts[1]).value_or(-1) < 0)) {
-      throw BadInput("'{}' is not a device like cuda:0", device);
-    }
-    if (parts[0] == "cpu" && parts.size() > 1)
-      throw BadInput("'{}' is not a device: the CPU has no number", device);
-    if (parts.size() > 1 && parts[1].size() > 4)
-      throw BadInput("'{}' has too large a number", device);
-    devices.push_back(device);
-  }
-}
-
-void Axes::add_precisions(const std::string& text) {
-  for (const std::string& precision : items_of(lower_case(text))) {
-    require_one_of(precision, {"fp32", "fp16", "bf16", "tf32"});
-    precisions.push_back(precision);
-  }
-}
-
-void Axes::add_batches(const std::string& text) {
-  for (const std::string& item : items_of(text)) append(batches, parse_range(item, largest_size));
-}
-
-void Axes::add_threads(const std::string& text) {
-  for (const std::string& item : items_of(lower_case(text))) {
-    if (item == "all") {
-      threads.emplace_back();
-      continue;
-    }
-    append(threads, parse_range(item, most_threads));
-  }
-}
-
-void Axes::add_shapes(const std::string& text) {
-  typed_shapes.push_back(text);
-  read_early(text, [&] { read_shapes(*this, text, {}); });
-}
-
-void Axes::add_dims(const std::string& text) {
-  typed_dims.push_back(text);
-  read_early(text, [&] { read_dims(*this, text, {}); });
-}
-
-void Axes::add_options(const std::string& text) {
-  for (const auto& [key, value] : named_items(text)) {
-    if (key.empty()) throw BadInput("'{}' is not like KEY=VALUE", text);
-    options[key].push_back(value);
-  }
-}
-
-void Axes::add_targets(const std::string& text) { append(targets, items_of(text)); }
-
-void Axes::add_sizes(const std::string& text) {
-  for (const std::string& choice : items_of(lower_case(text))) {
-    require_one_of(choice, {"open", "fixed"});
-    sizes.push_back(choice);
-  }
-}
-
-void Axes::add_signatures(const std::string& text) { append(signatures, items_of(text)); }
 
 void Axes::add_input(const std::string& text) {
   if (trimmed(text).empty() || trimmed(text).ends_with('='))
     throw BadInput("'{}' is not like NAME=FILE.npy", text);
-  typed_inputs.push_back(text);
+  typed["input"].push_back(text);
 }
 
-Axes Axes::matched_to(const KnownNames& input_names, const KnownNames& dim_names) const {
+const std::map<std::string, Row>& Axes::by_key(Text axis) const {
+  static const std::map<std::string, Row> none;
+  return values.contains(axis) ? values.at(axis) : none;
+}
+
+Row Axes::of(Text axis) const {
+  return by_key(axis).empty() ? Row{} : by_key(axis).begin()->second;
+}
+
+Axes Axes::matched_to(const Row& input_names, const Row& dim_names) const {
   Axes matched = *this;
-  matched.shapes.clear();
-  matched.dims.clear();
-  for (const std::string& text : typed_shapes)
-    naming("--shape", [&] { read_shapes(matched, text, input_names); });
-  for (const std::string& text : typed_dims)
-    naming("--dim", [&] { read_dims(matched, text, dim_names); });
-  for (const std::string& text : typed_inputs)
-    naming("--input", [&] { read_input(matched, text, input_names); });
+  for (const std::string axis : {"shape", "dim"}) {
+    matched.values.erase(axis);
+    for (Text text : matched.typed[axis])
+      naming("--" + axis, [&] {
+        read_values(matched, *find_axis(axis), text, axis == "dim" ? dim_names : input_names);
+      });
+  }
+  for (Text text : matched.typed["input"]) {
+    naming("--input", [&] {
+      const auto [name, value] = named_file(text, input_names);
+      if (!matched.inputs.emplace(name, value).second)
+        throw BadInput("input '{}' is given twice", name);
+    });
+  }
   return matched;
 }
 

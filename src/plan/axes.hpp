@@ -3,67 +3,67 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "base/tensors/tensor.hpp"
+#include "plan/axis_values.hpp"
+#include "record/point.hpp"
 
 namespace infermeter {
 
-constexpr std::int64_t most_points = 1'000'000;
+// One way in which points can differ. The table of these drives the flags, a plan's keys, grids,
+// exclusions, a sweep's identity, and the settings that tables, exports and the page show.
+struct Axis {
+  // The commands that only read a model take the first, and those that compile it the first two.
+  enum class Scope { model, runtime, measuring };
 
-// The values along each axis of a grid. An empty axis leaves a Point's default.
-struct Axes {
-  struct Runtime {
-    std::string name;
-    std::optional<std::string> path;
-  };
-  std::vector<Runtime> runtimes;
-  std::vector<std::string> devices;
-  std::vector<std::string> precisions;
-  std::vector<std::int64_t> batches;
-  std::vector<std::optional<int>> threads;
-  std::map<std::string, std::vector<Shape>> shapes;  // "" stands for a model's only input.
-  std::map<std::string, std::vector<std::int64_t>> dims;
-  std::map<std::string, std::vector<std::string>> options;
-  std::vector<std::string> targets;
-  std::vector<std::string> sizes;
-  std::vector<std::string> signatures;
-  std::map<std::string, std::string> inputs;  // The same at every point, like the seed.
-  std::uint64_t seed = 0;
-  // A model's names may hold commas and equals signs, so these are split again once they are known.
-  std::vector<std::string> typed_shapes;
-  std::vector<std::string> typed_dims;
-  std::vector<std::string> typed_inputs;
-  bool has_all_installs = false;  // Some of the runtimes were found on this machine.
+  std::string name;  // This is its flag without the dashes.
+  std::string value_name;
+  std::string help;
+  // Gives the values that one typed item stands for, or throws BadInput. Without this, an item is
+  // kept as it was typed.
+  Row (*read)(const std::string& item) = nullptr;
+  Scope scope = Scope::measuring;
+  // An axis without these two keeps its value in Point::choices, and needs nothing more.
+  void (*set)(Point&, const std::string& key, const std::string& value) = nullptr;
+  std::optional<std::string> (*get)(const Point&, const std::string& key) = nullptr;
+  // Each value of such an axis belongs to a key, as in --dim sequence=128. This names the key.
+  std::string key_name;
 
-  // Each adds the values of one flag, as a user types them, or throws BadInput.
-  void add_runtimes(const std::string& text);
-  void add_devices(const std::string& text);
-  void add_precisions(const std::string& text);
-  void add_batches(const std::string& text);
-  void add_threads(const std::string& text);
-  void add_shapes(const std::string& text);
-  void add_dims(const std::string& text);
-  void add_options(const std::string& text);
-  void add_targets(const std::string& text);
-  void add_sizes(const std::string& text);
-  void add_signatures(const std::string& text);
-  void add_input(const std::string& text);
-
-  // Fills the shapes, dims and inputs, given the models' names for them. Throws BadInput.
-  Axes matched_to(const std::vector<std::string>& input_names,
-                  const std::vector<std::string>& dim_names) const;
+  void apply(Point& point, const std::string& key, const std::string& value) const;
+  std::optional<std::string> value_in(const Point& point, const std::string& key = "") const;
 };
 
-// In "a=1,2,b=3" a name holds until the next one. Each of `names` is kept whole.
-std::vector<std::pair<std::string, std::string>> named_items(
-    const std::string& text, const std::vector<std::string>& names = {});
+// A grid varies them in this order, the first slowest.
+std::span<const Axis> all_axes();
+const Axis* find_axis(const std::string& name);
+
+// The axes that keep their values in Point::choices, apart from sizes and signature. Those two have
+// columns and parts of an identity of their own, which users have stored.
+std::vector<const Axis*> further_axes();
 
 // "models" becomes "model". Any other name is unchanged.
-std::string singular_axis(const std::string& name);
+std::string singular_key(const std::string& name);
 
-// "4", "1:16" or "8:64:8", from 1 up to `largest`. Both ends are included.
-std::vector<std::int64_t> parse_range(const std::string& text, std::int64_t largest);
+// The values along each axis of a grid. An axis without any leaves a Point's default.
+struct Axes {
+  std::map<std::string, std::map<std::string, Row>> values;  // The keys are the axis and its key.
+  std::map<std::string, std::string> inputs;  // These are the same at every point, like the seed.
+  std::uint64_t seed = 0;
+  // A model's names may hold commas and equals signs, so these are split again once they are known.
+  std::map<std::string, Row> typed;
+
+  // These add the values of one flag, as a user types them, or throw BadInput.
+  void add(const std::string& axis, const std::string& text);
+  void add_input(const std::string& text);
+
+  // The values of each of an axis's keys. A shape's key may be "", for a model's only input.
+  const std::map<std::string, Row>& by_key(const std::string& axis) const;
+  Row of(const std::string& axis) const;
+
+  // Fills the shapes, dims and inputs, given the models' names for them. Throws BadInput.
+  Axes matched_to(const Row& input_names, const Row& dim_names) const;
+};
 
 }  // namespace infermeter

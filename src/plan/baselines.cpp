@@ -21,19 +21,15 @@ bool have_same_values(const Named& a, const Named& b) {
 }
 
 auto likeness_of(const Point& a, const Point& b) {
-  const std::array same{a.runtime == b.runtime,
-                        a.runtime_path == b.runtime_path,
-                        a.device == b.device,
-                        a.precision == b.precision,
-                        a.batch == b.batch,
-                        a.threads == b.threads,
+  const std::array same{a.runtime == b.runtime, a.runtime_path == b.runtime_path,
+                        a.device == b.device,   a.precision == b.precision,
+                        a.batch == b.batch,     a.threads == b.threads,
                         a.options == b.options,
-                        a.sizes() == b.sizes(),
-                        a.signature() == b.signature(),
+
                         a.target == b.target};
   return std::pair(
-      std::ranges::count(same, true) + entries_in_common(a.dims, b.dims) +
-          entries_in_common(a.shapes, b.shapes),
+      std::ranges::count(same, true) + entries_in_common(a.choices, b.choices) +
+          entries_in_common(a.dims, b.dims) + entries_in_common(a.shapes, b.shapes),
       std::pair(have_same_values(a.shapes, b.shapes), have_same_values(a.dims, b.dims)));
 }
 

@@ -6,25 +6,12 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
-#include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
 
-template <typename Values, typename T>
-bool allows(const Values& values, const T& value) {
-  return values.empty() || std::find(values.begin(), values.end(), value) != values.end();
-}
-
-template <typename Axis, typename Settings>
-bool allows_each(const Axis& named, const Settings& settings) {
-  return std::ranges::all_of(named, [&](const auto& axis) {
-    return settings.contains(axis.first) && allows(axis.second, settings.at(axis.first));
-  });
-}
-
-template <typename Axis>
-void require_names(std::string_view noun, const Axis& named, const Axis& of_sweep) {
+void require_names(std::string_view noun, const std::map<std::string, Row>& named,
+                   const std::map<std::string, Row>& of_sweep) {
   std::vector<std::string> names;
   names.reserve(of_sweep.size());
   for (const auto& [name, values] : of_sweep) names.push_back(name);
@@ -32,6 +19,11 @@ void require_names(std::string_view noun, const Axis& named, const Axis& of_swee
     if (has(names, name)) continue;
     throw BadInput("the sweep has no {} '{}'{}", noun, name, suggestion(name, names));
   }
+}
+
+// A quantised file has its precision without being asked.
+bool is_a_files_precision(const std::string& name) {
+  return contains(name, "int") || name == "mixed" || name == "fp64";
 }
 
 std::string file_name(const std::string& model) { return std::filesystem::path(model).filename(); }
@@ -53,46 +45,27 @@ Exclusion::Exclusion(const std::string& text) {
 }
 
 void Exclusion::add(const std::string& axis, const std::string& value) {
-  const std::vector<std::string> known{"model",    "runtime",    "device",     "precision",
-                                       "batch",    "threads",    "sizes",      "signature",
-                                       "dim.NAME", "shape.NAME", "option.KEY", "on"};
   const std::size_t dot = axis.find('.');
-  const std::string kind = singular_axis(lower_case(axis.substr(0, dot)));
-  const std::string named = dot == std::string::npos ? "" : axis.substr(dot + 1) + "=" + value;
+  const std::string kind = singular_key(lower_case(axis.substr(0, dot)));
+  const Axis* known = find_axis(kind);
   if (kind == "model" && contains(value, "*")) {
     model_patterns_.push_back(value);
   } else if (kind == "model") {
     const std::vector<std::string> built_in = networks::expand_name(value);
     networks_.insert(networks_.end(), built_in.begin(), built_in.end());
     if (built_in.empty()) model_patterns_.push_back(value);
-  } else if (kind == "runtime") {
-    axes_.runtimes.push_back({runtime_named(lower_case(value)).name});
-  } else if (kind == "device") {
-    axes_.add_devices(value);
-  } else if (kind == "precision") {
-    // A quantised file has its precision without being asked.
-    if (has({"int8", "uint8", "mixed", "fp64"}, lower_case(value)))
-      return axes_.precisions.push_back(lower_case(value));
-    axes_.add_precisions(value);
-  } else if (kind == "batch") {
-    axes_.add_batches(value);
-  } else if (kind == "threads") {
-    axes_.add_threads(value);
-  } else if (kind == "sizes") {
-    axes_.add_sizes(value);
-  } else if (kind == "signature") {
-    axes_.add_signatures(value);
-  } else if (kind == "on") {
-    axes_.add_targets(value);
-  } else if (kind == "dim" && !named.empty()) {
-    axes_.add_dims(named);
-  } else if (kind == "shape" && !named.empty()) {
-    axes_.add_shapes(named);
-  } else if (kind == "option" && !named.empty()) {
-    axes_.add_options(named);
+  } else if (kind == "precision" && is_a_files_precision(lower_case(value))) {
+    axes_.values[kind][""].push_back(lower_case(value));
+  } else if (known != nullptr && known->key_name.empty()) {
+    axes_.add(kind, value);
+  } else if (known != nullptr && dot != std::string::npos) {
+    axes_.add(kind, axis.substr(dot + 1) + "=" + value);
   } else {
-    throw BadInput("there is no axis '{}'{}; the axes are {}", axis, suggestion(axis, known),
-                   join(known));
+    Row names{"model"};
+    for (const Axis& each : all_axes())
+      names.push_back(each.name + (each.key_name.empty() ? "" : "." + each.key_name));
+    throw BadInput("there is no axis '{}'{}; the axes are {}", axis, suggestion(axis, names),
+                   join(names));
   }
 }
 
@@ -103,14 +76,13 @@ bool Exclusion::covers(const Point& point) const {
   const bool model = (model_patterns_.empty() && networks_.empty()) ||
                      std::ranges::binary_search(networks_, point.model) ||
                      std::ranges::any_of(model_patterns_, names_it);
-  const bool runtime = axes_.runtimes.empty() ||
-                       std::ranges::count(axes_.runtimes, point.runtime, &Axes::Runtime::name) > 0;
-  return model && runtime && allows(axes_.devices, point.device) &&
-         allows(axes_.precisions, point.precision) && allows(axes_.batches, point.batch) &&
-         allows(axes_.threads, point.threads) && allows(axes_.targets, point.target) &&
-         allows(axes_.sizes, point.sizes()) && allows(axes_.signatures, point.signature()) &&
-         allows_each(axes_.dims, point.dims) && allows_each(axes_.shapes, point.shapes) &&
-         allows_each(axes_.options, point.options);
+  return model && std::ranges::all_of(axes_.values, [&](const auto& of_axis) {
+           const Axis& axis = *find_axis(of_axis.first);
+           return std::ranges::all_of(of_axis.second, [&](const auto& of_key) {
+             const std::optional<std::string> value = axis.value_in(point, of_key.first);
+             return value && has(of_key.second, *value);
+           });
+         });
 }
 
 void Exclusion::require_known(const std::vector<std::string>& models, const Axes& axes) const {
@@ -126,9 +98,10 @@ void Exclusion::require_known(const std::vector<std::string>& models, const Axes
   };
   if (!networks_.empty() && std::ranges::none_of(models, is_listed))
     throw BadInput("the sweep has no model '{}'", networks_.front());
-  require_names("dimension", axes_.dims, axes.dims);
-  require_names("option", axes_.options, axes.options);
-  if (!axes.shapes.contains("")) require_names("shape", axes_.shapes, axes.shapes);
+  require_names("dimension", axes_.by_key("dim"), axes.by_key("dim"));
+  require_names("option", axes_.by_key("option"), axes.by_key("option"));
+  if (!axes.by_key("shape").contains(""))
+    require_names("shape", axes_.by_key("shape"), axes.by_key("shape"));
 }
 
 }  // namespace infermeter

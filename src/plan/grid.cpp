@@ -12,15 +12,13 @@
 namespace infermeter {
 namespace {
 
-using Strings = std::vector<std::string>;
-
 struct Names {
-  Strings inputs;
-  Strings optional_inputs;
-  Strings dims;
+  Row inputs;
+  Row optional_inputs;
+  Row dims;
 
   void add(const Model& model) {
-    const auto note = [](Strings& names, const std::string& name) {
+    const auto note = [](Row& names, const std::string& name) {
       if (!has(names, name)) names.push_back(name);
     };
     for (const Port& port : model.inputs()) note(inputs, port.name);
@@ -40,7 +38,7 @@ struct Names {
 
 template <typename Given>
 void require_known(std::string_view flag, const Given& given, std::string_view noun,
-                   const Strings& known, const Strings& unlisted = {}) {
+                   const Row& known, const Row& unlisted = {}) {
   for (const auto& [name, values] : given) {
     if (has(known, name) || has(unlisted, name) || (name.empty() && !known.empty())) continue;
     throw BadInput("{}: there is no {} '{}'{}; the {}s are: {}", flag, noun, name,
@@ -54,55 +52,52 @@ void require_within_limit(std::int64_t points) {
 }
 
 // Replaces each point by one for every value.
-template <typename T, typename Set>
-void multiply(std::vector<Point>& points, const std::vector<T>& values, Set set) {
+void multiply(std::vector<Point>& points, const Axis& axis, const std::string& key,
+              const Row& values) {
   if (values.empty()) return;
   std::vector<Point> product;
   for (const Point& point : points) {
-    for (const T& value : values) set(product.emplace_back(point), value);
+    for (const std::string& value : values) axis.apply(product.emplace_back(point), key, value);
   }
   points = std::move(product);
 }
 
-// An upper bound, found before anything large is built.
+// This upper bound is found before anything large is built.
 std::int64_t points_per_model(const Axes& axes) {
-  Shape lengths{std::ssize(axes.runtimes), std::ssize(axes.devices),   std::ssize(axes.precisions),
-                std::ssize(axes.batches),  std::ssize(axes.threads),   std::ssize(axes.targets),
-                std::ssize(axes.sizes),    std::ssize(axes.signatures)};
-  for (const auto& [name, values] : axes.shapes) lengths.push_back(std::ssize(values));
-  for (const auto& [name, values] : axes.dims) lengths.push_back(std::ssize(values));
-  for (const auto& [name, values] : axes.options) lengths.push_back(std::ssize(values));
-  std::erase(lengths, 0);
+  Shape lengths;
+  for (const auto& [axis, by_key] : axes.values) {
+    for (const auto& [key, values] : by_key) lengths.push_back(std::ssize(values));
+  }
   return element_count(lengths);
 }
 
-std::vector<Point> on_each_runtime(Point point, const std::string& format, const Axes& axes,
-                                   Strings& notes) {
-  std::vector<Axes::Runtime> runtimes = axes.runtimes;
+std::vector<Point> on_each_runtime(const Point& base, const std::string& format, const Axes& axes,
+                                   Row& notes) {
+  Row runtimes = axes.of("runtime");
   const RuntimeDeclaration* suited = default_runtime_for(format);
-  if (runtimes.empty() && suited != nullptr) runtimes.push_back({suited->name});
-  if (runtimes.empty())
-    notes.push_back(fmt::format("no runtime of this build reads {}", point.model));
-  std::vector<Point> points;
-  for (const auto& [name, path] : runtimes) {
-    if (!has(runtime_named(name).formats, format)) {
-      notes.push_back(fmt::format("{} does not read {}", name, point.model));
-      continue;
-    }
-    point.runtime = name;
-    point.runtime_path = path;
-    points.push_back(point);
+  if (runtimes.empty() && suited != nullptr) runtimes.push_back(suited->name);
+  if (runtimes.empty()) {
+    notes.push_back(fmt::format("no runtime of this build reads {}", base.model));
+    return {};
   }
+  std::vector<Point> points{base};
+  multiply(points, *find_axis("runtime"), "", runtimes);
+  std::erase_if(points, [&](const Point& point) {
+    const bool reads = has(runtime_named(point.runtime).formats, format);
+    if (!reads) notes.push_back(fmt::format("{} does not read {}", point.runtime, base.model));
+    return !reads;
+  });
   return points;
 }
 
 // A runtime's own server runs no other runtime.
 void suit_targets(std::vector<Point>& points, const std::string& format, const Axes& axes,
-                  Strings& notes) {
+                  Row& notes) {
   for (Point& point : std::exchange(points, {})) {
     if (is_over_rpc(point.target)) {
       const RuntimeDeclaration& served = runtime_served_at(point.target);
-      if (axes.runtimes.empty() && has(served.formats, format)) point.runtime = served.name;
+      if (axes.by_key("runtime").empty() && has(served.formats, format))
+        point.runtime = served.name;
       if (point.runtime != served.name) {
         const std::string note =
             fmt::format("{} cannot run {} on {}", point.target, point.model, point.runtime);
@@ -114,41 +109,27 @@ void suit_targets(std::vector<Point>& points, const std::string& format, const A
   }
 }
 
+// An input's or a dimension's name applies only to the models that have it.
 void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names) {
-  multiply(points, axes.devices, [](Point& point, const auto& value) { point.device = value; });
-  multiply(points, axes.precisions,
-           [](Point& point, const auto& value) { point.precision = value; });
-  multiply(points, axes.batches, [](Point& point, auto value) { point.batch = value; });
-  multiply(points, axes.threads, [](Point& point, auto value) { point.threads = value; });
-  for (const auto& axis : axes.shapes) {
-    const std::string input = names.input_meant_by(axis.first);
-    if (input.empty()) continue;
-    multiply(points, axis.second,
-             [&](Point& point, const Shape& value) { point.shapes[input] = value; });
+  for (const Axis& axis : all_axes()) {
+    if (axis.name == "signature" || axis.name == "runtime") continue;
+    for (const auto& [typed_key, values] : axes.by_key(axis.name)) {
+      const std::string key = axis.name == "shape" ? names.input_meant_by(typed_key) : typed_key;
+      if ((axis.name == "shape" && key.empty()) || (axis.name == "dim" && !has(names.dims, key)))
+        continue;
+      multiply(points, axis, key, values);
+    }
   }
-  for (const auto& axis : axes.dims) {
-    if (!has(names.dims, axis.first)) continue;
-    multiply(points, axis.second,
-             [&](Point& point, auto value) { point.dims[axis.first] = value; });
-  }
-  multiply(points, axes.sizes,
-           [](Point& point, const auto& value) { point.choices["sizes"] = value; });
-  for (const auto& axis : axes.options) {
-    multiply(points, axis.second,
-             [&](Point& point, const auto& value) { point.options[axis.first] = value; });
-  }
-  multiply(points, axes.targets, [](Point& point, const auto& value) { point.target = value; });
 }
 
 std::vector<Point> functions_of(const std::string& model, const Axes& axes) {
   std::vector<Point> functions{{.model = model, .seed = axes.seed}};
-  multiply(functions, axes.signatures,
-           [](Point& point, const auto& value) { point.choices["signature"] = value; });
+  multiply(functions, *find_axis("signature"), "", axes.of("signature"));
   return functions;
 }
 
 // A built-in network's names are plain, and it takes a while to make.
-Axes matched_to_files(const Axes& axes, const Strings& models, Preparer& preparer) {
+Axes matched_to_files(const Axes& axes, const Row& models, Preparer& preparer) {
   Names names;
   for (const std::string& model : models) {
     if (!networks::expand_name(model).empty()) continue;
@@ -185,9 +166,10 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& typed, Prep
     }
     grid.model_of.resize(grid.points.size(), model);
   }
-  require_known("--shape", axes.shapes, "input", in_any_model.inputs, in_any_model.optional_inputs);
+  require_known("--shape", axes.by_key("shape"), "input", in_any_model.inputs,
+                in_any_model.optional_inputs);
   require_known("--input", axes.inputs, "input", in_any_model.inputs, in_any_model.optional_inputs);
-  require_known("--dim", axes.dims, "named dimension", in_any_model.dims);
+  require_known("--dim", axes.by_key("dim"), "named dimension", in_any_model.dims);
   if (grid.points.empty()) throw BadInput("nothing is left to measure: {}", join(grid.notes, "; "));
   return grid;
 }

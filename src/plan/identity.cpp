@@ -6,6 +6,7 @@
 #include "base/units.hpp"
 #include "networks/networks.hpp"
 #include "passes/spec.hpp"
+#include "plan/axes.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -87,6 +88,9 @@ std::string identity_of(const Subject& subject, const Method& method, const Plat
   if (method.pin_clocks) parts.push_back("pinned");
   if (platform.power_mode) parts.push_back(Json::array({"power mode", platform.power_mode}));
   add_libraries(parts, point);
+  for (const Axis* axis : further_axes()) {
+    if (const auto value = axis->value_in(point)) parts.push_back(Json::array({axis->name, value}));
+  }
   return digest_of({json_to_bytes(parts)});
 }
 

@@ -67,7 +67,7 @@ class PlanReader {
   }
 
   std::string key_for(const std::string& name) const {
-    std::string key = singular_axis(lower_case(trimmed(name)));
+    std::string key = singular_key(lower_case(trimmed(name)));
     std::ranges::replace(key, '_', '-');
     if (has(keys_, key)) return key;
     if (has(flags_, "--" + key))
@@ -115,7 +115,7 @@ class PlanReader {
     if (!has({"dim", "shape", "option", "input"}, key)) {
       throw BadInput("{}: '{}' takes a value or a list, not a table", place_of(node.source()), key);
     }
-    if (key == "option" && has(keys_, singular_axis(lower_case(member)))) {
+    if (key == "option" && has(keys_, singular_key(lower_case(member)))) {
       throw BadInput("{}: '{}' belongs before the first [table]", place_of(node.source()), member);
     }
   }

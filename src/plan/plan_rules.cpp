@@ -65,8 +65,8 @@ void require_harmless_options(const std::string& text) {
     patterns.insert(patterns.end(), runtime.harmless_options.begin(),
                     runtime.harmless_options.end());
   Axes axes;
-  axes.add_options(text);
-  for (const auto& option : axes.options) {
+  axes.add("option", text);
+  for (const auto& option : axes.by_key("option")) {
     const std::string& key = option.first;
     const auto covers = [&](const std::string& pattern) { return matches(pattern, key); };
     if (std::ranges::none_of(patterns, covers)) {

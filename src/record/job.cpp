@@ -18,17 +18,12 @@ constexpr int job_version = 8;
 
 void to_json(Json& json, const Point& value) {
   INFERMETER_WRITE_FIELDS(POINT_FIELDS)
-  json["sizes"] = json["signature"] = nullptr;
   json.update(value.choices);
 }
 
 void from_json(const Json& json, Point& value) {
   INFERMETER_READ_FIELDS(POINT_FIELDS)
-  static const Json members = [] {
-    Json all = Point{};
-    for (const char* axis : {"sizes", "signature"}) all.erase(axis);
-    return all;
-  }();
+  static const Json members = Point{};
   other_fields(json, members).get_to(value.choices);
 }
 

@@ -255,16 +255,6 @@ std::vector<TypeTotal> totals_by_type(const std::vector<Layer>& layers) {
   return totals;
 }
 
-Row side_labels(const std::vector<Record>& records) {
-  const VaryingSettings settings(records);
-  Row labels;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    const std::string label = settings.label_without(i, {"model"});
-    labels.push_back(label.empty() ? records[i].device : label);
-  }
-  return labels;
-}
-
 std::string format_layers(const std::vector<Record>& records, Markup markup,
                           std::optional<std::size_t> most_rows) {
   Row parts;

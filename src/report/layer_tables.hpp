@@ -10,9 +10,6 @@ namespace infermeter {
 std::string format_layers(const std::vector<Record>& records, Markup markup,
                           std::optional<std::size_t> most_rows = {});
 
-// What tells apart some records of one model: "cpu", or "openvino 2026.5.1, cpu".
-Row side_labels(const std::vector<Record>& records);
-
 struct TypeTotal {
   std::string op;
   int layers = 0;

@@ -5,7 +5,7 @@ find_package(rapidcheck REQUIRED)
 add_library(scripted STATIC scripted/gate_trials.cpp scripted/scripted_bench.cpp
                             scripted/scripted_meter.cpp)
 target_include_directories(scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(scripted PUBLIC infermeter_passes infermeter_report)
+target_link_libraries(scripted PUBLIC infermeter_analysis)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})

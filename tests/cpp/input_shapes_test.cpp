@@ -179,11 +179,11 @@ TEST(Axes, RangesIncludeBothEnds) {
 
 TEST(Axes, ANameHoldsUntilTheNextOne) {
   Axes axes;
-  axes.add_dims("a=1:2, 8,b=3,");
-  axes.add_shapes("input:0=1X3,2x3");
-  EXPECT_THAT(axes.dims["a"], ElementsAre(1, 2, 8));
-  EXPECT_THAT(axes.dims["b"], ElementsAre(3));
-  EXPECT_THAT(axes.shapes["input:0"], ElementsAre(Shape{1, 3}, Shape{2, 3}));
+  axes.add("dim", "a=1:2, 8,b=3,");
+  axes.add("shape", "input:0=1X3,2x3");
+  EXPECT_THAT(axes.by_key("dim").at("a"), ElementsAre("1", "2", "8"));
+  EXPECT_THAT(axes.by_key("dim").at("b"), ElementsAre("3"));
+  EXPECT_THAT(axes.by_key("shape").at("input:0"), ElementsAre("1x3", "2x3"));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "analysis/ranking_figure.hpp"
 #include "base/json.hpp"
 #include "passes/spec.hpp"
+#include "plan/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -19,6 +20,7 @@ void erase_samples(Json& json) {
 
 Json result_of(const Record& record, bool with_samples) {
   Json result = with_samples ? record : without_samples(record);
+  result["requested"] = json_of(record.requested);
   // The contract has these fields only where they apply, or where their absence has a reason.
   for (const char* field : {"versus_baseline", "output_check", "similarity", "placement",
                             "compiled_with", "corrected_ms", "reused", "sweep", "layers",
@@ -38,6 +40,14 @@ Json result_of(const Record& record, bool with_samples) {
 }
 
 }  // namespace
+
+Json json_of(const Point& point) {
+  Json json = point;
+  for (const Axis& axis : all_axes()) {
+    if (axis.set == nullptr) json.emplace(axis.name, nullptr);
+  }
+  return json;
+}
 
 std::string json_document(const Json& fields) {
   Json document{{"schema", 1}};

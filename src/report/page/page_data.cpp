@@ -27,23 +27,11 @@ using Values = std::vector<std::optional<double>>;
 std::vector<std::pair<std::string, std::string>> settings_of(const Record& record,
                                                              bool has_several_installs) {
   const Point& point = record.requested;
+  static const std::vector<Setting> shown = settings_for(Setting::in_charts);
   std::vector<std::pair<std::string, std::string>> settings{
-      {"runtime", runtime_of(record)},
-      {"device", record.device},
-      {"precision", record.precision},
-      {"batch", std::to_string(record.batch)},
-      {"threads", std::to_string(record.threads)},
-      {"machine", machine_of(record)},
-      {"usable cores", fmt::format("[{}]", fmt::join(record.platform.affinity, " "))},
-      {"governor", record.platform.governor.value_or("none")},
-      {"power mode", record.platform.power_mode.value_or("")},
-      {"clocks", clocks_of(record)},
-      {"limits", limits_of(record)},
-      {"variables", variables_of(record)},
-      {"sizing", record.requested.sizes().value_or("")},
-      {"signature", record.requested.signature().value_or("")},
-      {"kernel", record.platform.kernel},
       {"install", has_several_installs ? record.runtime.library.value_or("") : ""}};
+  for (const Setting& setting : shown)
+    settings.emplace(settings.end() - 1, setting.title, setting.value(record));
   for (const auto& [name, size] : point.dims)
     settings.emplace_back("dim " + name, std::to_string(size));
   for (const auto& [name, shape] : point.shapes)
