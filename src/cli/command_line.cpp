@@ -38,13 +38,7 @@ void CommandLine::flag(const std::string& name, bool& given, const std::string& 
 void CommandLine::option(const std::string& name, const std::string& value_name,
                          const std::string& help, std::function<void(const std::string&)> take) {
   names_.push_back(name);
-  setters_[name] = take;
   if (value_name.empty()) {
-    setters_[name] = [take](const std::string& value) {
-      if (!has({"true", "false"}, lower_case(value)))
-        throw BadInput("'{}' is not true or false", value);
-      take(lower_case(value));
-    };
     app_->add_flag_function(
             name, [take](std::int64_t count) { take(count > 0 ? "true" : "false"); }, help)
         ->group(group_);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,7 +24,8 @@ class CommandLine {
   // The heading in the help of the options that follow.
   void group(std::string title) { group_ = std::move(title); }
   void flag(const std::string& name, bool& given, const std::string& help);
-  // `take` is called for each use. Its BadInput is prefixed with the option's name.
+  // Without a `value_name` it is a switch, and gives "true". `take` is called for each use. Its
+  // BadInput is prefixed with the option's name.
   void option(const std::string& name, const std::string& value_name, const std::string& help,
               std::function<void(const std::string&)> take);
   void positionals(const std::string& name, Arguments& values, const std::string& help);
@@ -33,17 +33,13 @@ class CommandLine {
   // False if it printed the help instead. Throws BadInput.
   bool parse(const Arguments& arguments);
 
-  // For settings that come from a file, after `parse`.
   const std::vector<std::string>& names() const { return names_; }
   bool was_given(const std::string& name) const;
-  // A flag takes "true" or "false".
-  void set(const std::string& name, const std::string& value) const { setters_.at(name)(value); }
 
  private:
   std::unique_ptr<CLI::App> app_;
   std::string group_ = "Options";
   std::vector<std::string> names_{"--help"};
-  std::map<std::string, std::function<void(const std::string&)>> setters_;
 };
 
 }  // namespace infermeter::cli

@@ -18,16 +18,14 @@ Exit compile_command(const Arguments& arguments) {
   infermeter compile model.onnx --runtime tvm --option target=arm/rk3399 --save model.tar
   infermeter compile model.onnx --precision fp16 --save model-fp16.onnx)");
   Arguments models;
-  Axes axes;
+  Request request;
   bool json = false;
   std::filesystem::path file;
-  CompileSettings settings;
   line.positionals("MODEL", models, "A model file, or a built-in network");
   line.option("--save", "FILE", "The file to write", [&](const std::string& text) { file = text; });
   declare_json(line, json);
-  declare_seed(line, axes.seed);
-  declare_compile_timeout(line, settings.timeout);
-  declare_axes(line, axes, Axis::Scope::runtime);
+  declare_some(line, request, {"--seed", "--compile-timeout"});
+  declare_some(line, request, flags_of_axes(Axis::Scope::runtime));
   if (!line.parse(arguments)) return Exit::done;
 
   if (file.empty()) throw BadInput("name the file to write with --save FILE");
@@ -38,9 +36,10 @@ Exit compile_command(const Arguments& arguments) {
   if (models.size() != 1) throw BadInput("compile takes one MODEL, not {}", models.size());
   if (exists(file) && std::filesystem::exists(models[0]) && equivalent(file, models[0]))
     throw BadInput("--save would overwrite the MODEL");
+  CompileSettings settings{request.method.compile_timeout};
   settings.saved_extension = file.extension();
   Preparer preparer(settings);
-  const std::vector<Point> points = expand_grid(models, axes, preparer).points;
+  const std::vector<Point> points = expand_grid(models, request.axes, preparer).points;
   if (points.size() != 1) throw BadInput("compile takes one value for each setting, not a list");
   const Subject subject = preparer.prepare(points[0], open_executor("local")->platform("/sys"));
   if (subject.error) throw Failure("{}", *subject.error);

@@ -67,20 +67,21 @@ Exit devices_command(const Arguments& arguments) {
       "Show the machine, each install of each runtime, each power sensor, and what is missing.",
       "  infermeter devices\n  infermeter devices --on ssh://pi@raspberrypi.local --json");
   bool json = false;
-  std::string sysfs = "/sys";
+  Request request;
+  const std::string& sysfs = request.sysfs;
   std::string target = "local";
   declare_json(line, json);
-  declare_sysfs(line, sysfs);
+  declare_some(line, request, {"--sysfs", "--ssh-config"});
   std::optional<std::string> meter;
-  declare_meter(line, meter, "Try this external meter too");
+  line.option("--meter", "COMMAND", "Try this external meter too", [&](const std::string& text) {
+    if (meter.emplace(trimmed(text)).empty()) throw BadInput("it needs a command");
+  });
   line.option("--on", "TARGET", "The machine to show (local)",
               [&](const std::string& text) { target = text; });
-  Access access;
-  declare_ssh_config(line, access);
   if (!line.parse(arguments)) return Exit::done;
   if (target == "local") require_sysfs(sysfs);
 
-  const std::unique_ptr<Executor> executor = open_executor(target, access);
+  const std::unique_ptr<Executor> executor = open_executor(target, request.access);
   ask_or_print_error(json, [&] {
     const Platform platform = executor->platform(sysfs);
     const std::vector<RuntimeStatus> runtimes = executor->runtimes();

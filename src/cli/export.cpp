@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "cli/selection.hpp"
 #include "report/export/csv_export.hpp"
 #include "report/export/json_report.hpp"
@@ -16,21 +16,22 @@ Exit export_command(const Arguments& arguments) {
   infermeter export raw.json --model resnet-18 --samples)");
   Arguments files;
   line.positionals("FILE", files, "Its ending picks the format: .csv, .json or .xlsx");
-  RecordOptions options;
-  declare_json(line, options.json);
-  line.flag("--samples", options.samples, "Include the raw samples in a JSON file");
+  Request request;
+  OutputOptions output;
+  declare_json(line, output.json);
+  line.flag("--samples", output.samples, "Include the raw samples in a JSON file");
   bool layers = false;
   line.flag("--layers", layers,
             "Write a row for each layer to a CSV file; the other formats have both");
-  options.declare_store(line);
+  declare_some(line, request, {"--db"});
   Filter filter;
   declare_filter(line, filter);
   if (!line.parse(arguments)) return Exit::done;
 
   const std::int64_t count =
-      require_exportable(files, {".csv", ".json", ".xlsx"}, options.store_path(), filter);
+      require_exportable(files, {".csv", ".json", ".xlsx"}, request.store_path(), filter);
   const std::string name = lower_case(files[0]);
-  if (options.samples && !name.ends_with(".json")) throw BadInput("--samples needs a JSON file");
+  if (output.samples && !name.ends_with(".json")) throw BadInput("--samples needs a JSON file");
   if (layers && !name.ends_with(".csv"))
     throw BadInput("--layers needs a CSV file; the other formats have the layers anyway");
   if (name.ends_with(".xlsx") && count > most_xlsx_rows) {
@@ -38,8 +39,8 @@ Exit export_command(const Arguments& arguments) {
                    count, most_xlsx_rows);
   }
   const std::vector<Record> records =
-      Store::open_for_reading(options.store_path())
-          .records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+      Store::open_for_reading(request.store_path())
+          .records(output.samples ? Store::Samples::include : Store::Samples::omit, filter);
   require_any(records);
   const auto with_layers = std::ranges::count_if(
       records, [](const Record& record) { return record.layers.has_value(); });
@@ -47,10 +48,10 @@ Exit export_command(const Arguments& arguments) {
     throw BadInput("there is nothing to write: none of the {} records has layers", count);
   const auto contents = [&] {
     if (layers) return csv_layers(records);
-    if (name.ends_with(".json")) return json_results(records, options.samples);
+    if (name.ends_with(".json")) return json_results(records, output.samples);
     return name.ends_with(".csv") ? csv_results(records) : xlsx_results(records);
   };
-  deliver(files[0], contents(), layers ? with_layers : records.size(), options.json);
+  deliver(files[0], contents(), layers ? with_layers : records.size(), output.json);
   return Exit::done;
 }
 

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "plan/grid.hpp"
+#include "prepare/preparer.hpp"
 #include "prepare/resolved_model.hpp"
 #include "report/export/json_report.hpp"
 #include "report/table.hpp"
@@ -138,17 +139,17 @@ Exit inspect_command(const Arguments& arguments) {
   infermeter inspect bert.onnx --dim sequence=128 --json
   infermeter inspect nb201:123)");
   Arguments models;
-  Axes axes;
+  Request request;
   bool json = false;
   line.positionals("MODEL", models, "A model file, or a built-in network");
   declare_json(line, json);
-  declare_axes(line, axes, Axis::Scope::model);
+  declare_some(line, request, flags_of_axes(Axis::Scope::model));
   if (!line.parse(arguments)) return Exit::done;
 
   models = expand_models(models);
   if (models.size() != 1) throw BadInput("inspect takes one MODEL, not {}", models.size());
   Preparer preparer;
-  const std::vector<Point> points = expand_grid(models, axes, preparer).points;
+  const std::vector<Point> points = expand_grid(models, request.axes, preparer).points;
   if (points.size() != 1) throw BadInput("inspect takes one value for each option, not a list");
   const ModelSource source = preparer.source(points[0]);
   // Nothing runs, so the machine's memory sets no limit; a petabyte keeps the counts in range.

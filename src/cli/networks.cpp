@@ -115,11 +115,11 @@ Exit networks_command(const Arguments& arguments) {
   Arguments given;
   bool json = false;
   bool no_costs = false;
-  std::uint64_t seed = 0;
+  Request request;
   std::optional<std::string> file;
   line.positionals("NAME", given, "The networks to list, or the one to save");
   declare_json(line, json);
-  declare_seed(line, seed);
+  declare_some(line, request, {"--seed"});
   line.flag("--no-costs", no_costs, "Only the names and architectures, which is quick");
   line.option("--save", "FILE", "Write the network to this file",
               [&](const std::string& text) { file = text; });
@@ -130,7 +130,8 @@ Exit networks_command(const Arguments& arguments) {
       overview ? networks::named_networks() : expand_names(given);
   if (file) {
     if (names.size() != 1) throw BadInput("--save takes the NAME of one network");
-    const MemoryFile model = networks::serialise(networks::blueprint_of(names[0]), seed);
+    const MemoryFile model =
+        networks::serialise(networks::blueprint_of(names[0]), request.axes.seed);
     write_output(*file, FileKind::onnx, MappedFile(model.path()).bytes());
   }
   if (no_costs) {

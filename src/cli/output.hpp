@@ -3,20 +3,31 @@
 #include <string>
 #include <vector>
 
-#include "base/json_fwd.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "engine/engine.hpp"
+#include "report/terminal.hpp"
 
 // How the commands that give records end.
 namespace infermeter::cli {
 
-void print_json_results(const std::vector<Record>& records, const RecordOptions& options);
-void print_json_results(const std::vector<Record>& records, const RecordOptions& options,
-                        const Json& more);
+void print_json_results(const std::vector<Record>& records, const OutputOptions& output,
+                        const Json& more = {});
 
-// After the results: prints their problems and `stopped_by`, and applies the gates.
-Exit conclude(const std::vector<Record>& records, const RecordOptions& options,
-              const std::optional<std::string>& stopped_by = {});
+// Prints the records' problems and what stopped the command, and applies the gates.
+Exit conclude(const Results& results, const Gates& gates, const OutputOptions& output);
+
+using Formatter = std::function<std::string(const std::vector<Record>&, Markup)>;
+
+// Prints the results, as JSON or with `format`, and concludes.
+Exit report(const Results& results, const Gates& gates, const OutputOptions& output,
+            const Formatter& format = format_results);
+
+// Gives `work` an engine whose notes and progress go to standard error.
+void with_engine(Request& request, const std::function<void(Engine&)>& work);
+
+// Settles the request and measures it.
+Results measure(Request& request, const OutputOptions& output);
 
 // Asks another machine. If that fails, --json still prints a document.
 void ask_or_print_error(bool json, const std::function<void()>& ask);

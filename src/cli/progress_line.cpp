@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -35,8 +36,8 @@ bool is_log_line_due() {
 ProgressLine::ProgressLine()
     : visible_(isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb") {}
 
-ProgressLine::~ProgressLine() {
-  if (visible_) std::fputs(erase_line, stderr);
+void ProgressLine::erase() const {
+  if (std::exchange(is_shown_, false)) std::fputs(erase_line, stderr);
 }
 
 void ProgressLine::show(double fraction_done, const std::string& text) const {
@@ -44,6 +45,7 @@ void ProgressLine::show(double fraction_done, const std::string& text) const {
     if (is_log_line_due()) fmt::print(stderr, "progress: {}\n", one_line(text));
     return;
   }
+  is_shown_ = true;
   constexpr int width = 20;
   const auto filled = static_cast<int>(std::min(fraction_done, 1.0) * width);
   // Short enough for 80 columns, since a line that wraps cannot be erased.

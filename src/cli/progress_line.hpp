@@ -11,12 +11,15 @@ class ProgressLine {
   ProgressLine();
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine();
+  ~ProgressLine() { erase(); }
 
   void show(double fraction_done, const std::string& text) const;
 
+  void erase() const;
+
  private:
   bool visible_;
+  mutable bool is_shown_ = false;
 };
 
 }  // namespace infermeter::cli

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "cli/selection.hpp"
 #include "report/page/html_report.hpp"
 
@@ -36,9 +36,10 @@ Exit report_command(const Arguments& arguments) {
   infermeter report search.html --model nb201:all --accuracy cifar10.csv)");
   Arguments files;
   line.positionals("FILE", files, "The page to write, ending in .html");
-  RecordOptions options;
-  declare_json(line, options.json);
-  options.declare_store(line);
+  Request request;
+  OutputOptions output;
+  declare_json(line, output.json);
+  declare_some(line, request, {"--db"});
   std::string title = "Inference costs";
   std::optional<std::string> accuracy_file;
   std::optional<std::string> accuracy_column;
@@ -57,14 +58,14 @@ Exit report_command(const Arguments& arguments) {
   std::optional<AccuracyTable> accuracy;
   if (accuracy_file) accuracy.emplace(*accuracy_file, accuracy_column);
   const std::int64_t count =
-      require_exportable(files, {".html", ".htm"}, options.store_path(), filter);
+      require_exportable(files, {".html", ".htm"}, request.store_path(), filter);
   const std::vector<Record> records =
-      Store::open_for_reading(options.store_path())
+      Store::open_for_reading(request.store_path())
           .records(count <= most_histograms ? Store::Samples::include : Store::Samples::omit,
                    filter);
   require_any(records);
   if (accuracy) check_join(records, *accuracy, *accuracy_file);
-  deliver(files[0], html_report(records, title, accuracy), records.size(), options.json);
+  deliver(files[0], html_report(records, title, accuracy), records.size(), output.json);
   return Exit::done;
 }
 

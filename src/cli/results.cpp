@@ -30,11 +30,11 @@ bool lacks_bounds(const Record& record) {
   return record.latency_ms && !record.latency_ms->mean_low;
 }
 
-void print_comparison(const StoredComparison& comparison, const RecordOptions& options) {
-  if (options.json) {
-    print_json_results(comparison.records, options, comparison.json_fields());
+void print_comparison(const StoredComparison& comparison, const OutputOptions& output) {
+  if (output.json) {
+    print_json_results(comparison.records, output, comparison.json_fields());
   } else if (!comparison.records.empty()) {
-    fmt::print("{}", format_stored_comparison(comparison, options.markup()));
+    fmt::print("{}", format_stored_comparison(comparison, output.markup()));
   }
   std::fflush(stdout);
   if (comparison.only_in_baseline > 0) {
@@ -50,8 +50,10 @@ Exit results_command(const Arguments& arguments) {
   infermeter results --db board.db --json --samples
   infermeter results --tag release --fail-if 'p99>33ms' --markdown
   infermeter results --db new-board.db --versus-db old-board.db)");
-  RecordOptions options;
-  options.declare(line);
+  Request request;
+  OutputOptions output;
+  output.declare(line);
+  declare_some(line, request, {"--fail-if", "--db"});
   Filter filter;
   declare_filter(line, filter);
   Baseline baseline;
@@ -61,17 +63,17 @@ Exit results_command(const Arguments& arguments) {
   line.option("--versus-tag", "TEXT", "The baseline's tag",
               [&](const std::string& text) { add_tag(baseline.tags, text); });
   if (!line.parse(arguments)) return Exit::done;
-  options.validate();
+  output.validate();
 
-  const std::filesystem::path path = options.store_path();
+  const std::filesystem::path path = request.store_path();
   std::vector<Record> records;
   bool has_skipped = false;
   if (std::filesystem::exists(path)) {
     const Store store = Store::open_for_reading(path);
     records =
-        store.records(options.samples ? Store::Samples::include : Store::Samples::omit, filter);
+        store.records(output.samples ? Store::Samples::include : Store::Samples::omit, filter);
     // A gate can find the bounds that an old record lacks from its samples.
-    if (!options.gates.empty() && std::ranges::any_of(records, lacks_bounds))
+    if (!request.gates.empty() && std::ranges::any_of(records, lacks_bounds))
       records = store.records(Store::Samples::include, filter);
     has_skipped = store.has_skipped();
   }
@@ -80,14 +82,14 @@ Exit results_command(const Arguments& arguments) {
     comparison.emplace(records, baseline.read(path, filter));
   if (records.empty() && !has_skipped) fmt::print(stderr, "note: {}\n", why_none_pass(path));
   if (comparison) {
-    print_comparison(*comparison, options);
-  } else if (options.json) {
-    print_json_results(records, options);
+    print_comparison(*comparison, output);
+  } else if (output.json) {
+    print_json_results(records, output);
   } else if (!records.empty()) {
-    fmt::print("{}", format_history(records, options.markup()));
+    fmt::print("{}", format_history(records, output.markup()));
   }
-  if (options.gates.empty()) return Exit::done;
-  const Exit status = conclude(records, options);
+  if (request.gates.empty()) return Exit::done;
+  const Exit status = conclude({std::move(records)}, request.gates, output);
   // A record that was skipped may be past the limit.
   return status == Exit::done && has_skipped ? Exit::gate_undecided : status;
 }

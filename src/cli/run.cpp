@@ -1,5 +1,4 @@
-#include "cli/campaign.hpp"
-#include "cli/commands.hpp"
+#include "cli/output.hpp"
 
 namespace infermeter::cli {
 
@@ -10,16 +9,12 @@ Exit run_command(const Arguments& arguments) {
   infermeter run bert.onnx --dim sequence=32:128:32 --json
   infermeter run detector.onnx --input images=street.npy --budget 10s
   infermeter run model.onnx --energy --pace 30hz --sustain 10m)");
-  MeasureOptions options;
-  options.declare(line);
+  Request request;
+  OutputOptions output;
+  declare_measuring(line, request, output);
   if (!line.parse(arguments)) return Exit::done;
-
-  options.validate();
-  Campaign campaign(options);
-  std::vector<std::vector<Point>> each_alone;
-  for (const Point& point : campaign.points()) each_alone.push_back({point});
-  campaign.measure(each_alone);
-  return campaign.report();
+  const Results results = measure(request, output);
+  return report(results, request.gates, output);
 }
 
 }  // namespace infermeter::cli

@@ -41,12 +41,6 @@ FileKind kind_of_export(Text file) {
 
 }  // namespace
 
-void add_tag(std::vector<std::string>& tags, Text text) {
-  const std::string tag = trimmed(text);
-  if (tag.empty() || tag.size() > 200) throw BadInput("a tag has from 1 to 200 bytes");
-  if (!has(tags, tag)) tags.insert(std::ranges::lower_bound(tags, tag), tag);
-}
-
 void declare_filter(CommandLine& line, Filter& filter) {
   line.group("Filters");
   line.option("--model", "NAME", "Names as listed, in which * is anything; or nb201:0-99",

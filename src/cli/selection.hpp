@@ -12,7 +12,6 @@ namespace infermeter::cli {
 
 // --model, --runtime, --status, --tag, --since, --until and --last.
 void declare_filter(CommandLine& line, Filter& filter);
-void add_tag(std::vector<std::string>& tags, const std::string& text);
 
 // How many records pass. None if there is no store, which is not created.
 std::int64_t count_stored(const std::filesystem::path& store, const Filter& filter);

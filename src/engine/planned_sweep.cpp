@@ -38,17 +38,16 @@ std::string device_and_install(const Point& point) {
 
 class Planner {
  public:
-  Planner(const Method& method, const std::string& sysfs, Preparer& preparer, const Access& access,
-          Contacts* lasting)
-      : method_(method),
-        sysfs_(sysfs),
+  Planner(const Request& request, Preparer& preparer, Connections& connections)
+      : request_(request),
+        method_(request.method),
         preparer_(preparer),
-        access_(access),
-        contacts_(lasting != nullptr ? *lasting : own_contacts_) {}
+        connections_(connections) {}
 
-  PlannedSweep plan(std::vector<Point> points, const std::vector<Exclusion>& exclusions) {
+  PlannedSweep plan(std::vector<Point> points) {
     const auto is_excluded = [&](const Point& point) {
-      return std::ranges::any_of(exclusions, [&](const auto& rule) { return rule.covers(point); });
+      return std::ranges::any_of(request_.exclusions,
+                                 [&](const auto& rule) { return rule.covers(point); });
     };
     planned_.excluded = std::erase_if(points, is_excluded);
     const bool at_once = std::ranges::all_of(points, Preparer::is_light);
@@ -85,15 +84,15 @@ class Planner {
     const std::string key = device_and_install(reference.value_or(point));
     const auto [position, is_new] = groups_.try_emplace(key, groups_.size());
     if (!is_new) return position->second;
-    if (!contacts_.groups.contains(key))
-      contacts_.groups.emplace(key, open_group(point, reference));
-    planned_.groups.push_back(contacts_.groups.at(key));
+    if (!connections_.groups.contains(key))
+      connections_.groups.emplace(key, open_group(point, reference));
+    planned_.groups.push_back(connections_.groups.at(key));
     return position->second;
   }
 
   DeviceGroup open_group(const Point& point, const std::optional<Point>& reference) {
-    const std::shared_ptr<Executor>& executor = contacts_.executors.at(point.target);
-    DeviceGroup group{executor, executor->platform(sysfs_, method_.affinity), reference};
+    const std::shared_ptr<Executor>& executor = connections_.executors.at(point.target);
+    DeviceGroup group{executor, executor->platform(request_.sysfs, method_.affinity), reference};
     if (!reference) return group;
     const Subject checked = preparer_.check(*reference, group.platform);
     const Method method{.pin_clocks = method_.pin_clocks};
@@ -102,21 +101,21 @@ class Planner {
     const Circumstances now = circumstances_of(checked, method, group.platform);
     if (now != Circumstances{.sizes = now.sizes})
       group.reference_identity = key_in(nullptr, group.reference_identity, now);
-    if (&contacts_ != &own_contacts_)
+    if (request_.schedule.one_by_one)
       group.prepared_reference = preparer_.prepare(*reference, group.platform);
     return group;
   }
 
   const Installation& survey(const Point& point) {
-    std::shared_ptr<Executor>& executor = contacts_.executors[point.target];
-    if (!executor) executor = open_executor(point.target, access_);
+    const auto& executor = connections_.executor_for(point.target, request_.access);
     const std::string key = device_and_install(point);
-    if (!contacts_.installations.contains(key))
-      contacts_.installations.emplace(key, executor->installation(point, method_));
-    return contacts_.installations.at(key);
+    if (!connections_.installations.contains(key))
+      connections_.installations.emplace(key, executor->installation(point, method_));
+    return connections_.installations.at(key);
   }
 
-  // A file's analysis is rehearsed in a copy of this process, which is slow to make for each point.
+  // A file's analysis is probed for a crash in a copy of this process, which is slow to make for
+  // each point.
   void examine_all(std::vector<PlannedPoint>& points, bool at_once) const {
     if (at_once) return for_each_index(points.size(), true, [&](auto i) { examine(points[i]); });
     std::set<std::string> opened;
@@ -137,7 +136,7 @@ class Planner {
   void examine(PlannedPoint& planned) const {
     const Platform& platform = planned_.groups[planned.group].platform;
     const Installation& installation =
-        contacts_.installations.at(device_and_install(planned.point));
+        connections_.installations.at(device_and_install(planned.point));
     const Subject subject = preparer_.check(planned.point, platform);
     planned.identity = identity_of(subject, method_, platform, installation);
     planned.precision = subject.precision();
@@ -153,14 +152,12 @@ class Planner {
       planned.bytes += std::ssize(input.tensor.bytes.view());
   }
 
+  const Request& request_;
   const Method& method_;
-  const std::string& sysfs_;
   Preparer& preparer_;
-  const Access& access_;
+  Connections& connections_;
   PlannedSweep planned_;
   std::map<std::string, std::size_t> groups_;
-  Contacts own_contacts_;
-  Contacts& contacts_;
 };
 
 }  // namespace
@@ -183,10 +180,16 @@ void PlannedSweep::find_in(const Store* store, std::vector<std::string> tags) {
   }
 }
 
-PlannedSweep plan_sweep(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
-                        const Method& method, const std::string& sysfs, Preparer& preparer,
-                        const Access& access, Contacts* contacts) {
-  return Planner(method, sysfs, preparer, access, contacts).plan(std::move(points), exclusions);
+const std::shared_ptr<Executor>& Connections::executor_for(const std::string& target,
+                                                           const Access& access) {
+  std::shared_ptr<Executor>& executor = executors[target];
+  if (!executor) executor = open_executor(target, access);
+  return executor;
+}
+
+PlannedSweep plan_sweep(std::vector<Point> points, const Request& request, Preparer& preparer,
+                        Connections& connections) {
+  return Planner(request, preparer, connections).plan(std::move(points));
 }
 
 }  // namespace infermeter

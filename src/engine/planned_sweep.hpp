@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "executors/executor.hpp"
-#include "plan/exclusion.hpp"
+#include "engine/request.hpp"
 #include "plan/identity.hpp"
 #include "prepare/preparer.hpp"
 
@@ -18,11 +17,11 @@ struct DeviceGroup {
   Platform platform;
   std::optional<Point> reference;
   std::string reference_identity;
-  std::optional<Subject> prepared_reference;  // Only if it is to serve several itineraries.
+  std::optional<Subject> prepared_reference;  // A session keeps it for its next requests.
 };
 
 struct PlannedPoint {
-  Point point;           // As requested.
+  Point point;           // This is as it was requested.
   std::string identity;  // After `find_in`, this is its key in the store.
   Circumstances circumstances;
   ModelIdentity model;
@@ -31,7 +30,7 @@ struct PlannedPoint {
   std::string precision;
   std::int64_t batch = 1;
   std::optional<std::string> runtime_version;
-  std::int64_t bytes = 0;  // Roughly, of its prepared model and inputs.
+  std::int64_t bytes = 0;  // Its prepared model and inputs have about so many.
 };
 
 // A sweep's distinct points, in the order of its plan.
@@ -41,21 +40,22 @@ struct PlannedSweep {
   std::size_t excluded = 0;
   std::size_t repeated = 0;
 
-  // Gives each stop and reference its key in the store, which may be null, for a sweep with these
-  // tags.
+  // Gives each point and reference network its key in the store, which may be null, for a sweep
+  // with these tags.
   void find_in(const Store* store, std::vector<std::string> tags);
 };
 
-// What itineraries of one method and access have learnt of their targets, for the next.
-struct Contacts {
+// What requests of one method and access have learnt of their targets, and may leave to the next.
+struct Connections {
   std::map<std::string, std::shared_ptr<Executor>> executors;
   std::map<std::string, Installation> installations;
   std::map<std::string, DeviceGroup> groups;
+
+  const std::shared_ptr<Executor>& executor_for(const std::string& target, const Access& access);
 };
 
 // Finds any bad input, and asks the targets for their runtimes' versions. Throws BadInput.
-PlannedSweep plan_sweep(std::vector<Point> points, const std::vector<Exclusion>& exclusions,
-                        const Method& method, const std::string& sysfs, Preparer& preparer,
-                        const Access& access = {}, Contacts* contacts = nullptr);
+PlannedSweep plan_sweep(std::vector<Point> points, const Request& request, Preparer& preparer,
+                        Connections& connections);
 
 }  // namespace infermeter

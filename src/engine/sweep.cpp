@@ -1,6 +1,7 @@
 #include "engine/sweep.hpp"
 
 #include <algorithm>
+#include <random>
 #include <tuple>
 #include <utility>
 
@@ -51,16 +52,17 @@ double disturbance_of(const Record& record) {
 
 }  // namespace
 
-Sweep::Sweep(const PlannedSweep& planned, const Schedule& schedule, SweepSettings settings,
+Sweep::Sweep(const PlannedSweep& planned, const Schedule& schedule, const Request& request,
              Preparer& preparer, Store& store)
     : planned_(planned),
       schedule_(schedule),
-      settings_(std::move(settings)),
+      request_(request),
+      method_(request.method),
       preparer_(preparer),
       store_(store),
-      order_(settings_.order_seed),
+      order_(request.order_seed.value_or(std::random_device()())),
       standings_(planned.points.size()) {
-  settings_.method.budget = schedule.budget();
+  method_.budget = schedule.budget();
 }
 
 void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
@@ -89,7 +91,7 @@ void Sweep::review(std::size_t point, const std::optional<Record>& stored) {
                        : schedule_.visits_owed(stored ? &*stored : nullptr, standing.visited);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
   standing.done_passes.clear();
-  for (const PassSpec* pass : passes_asked_by(settings_.method)) {
+  for (const PassSpec* pass : passes_asked_by(method_)) {
     if (ok && pass->runs_once && !stored->failed_passes.contains(pass->name))
       standing.done_passes.push_back(pass->name);
   }
@@ -194,11 +196,11 @@ Subject Sweep::prepare(std::size_t point) const {
 }
 
 Job Sweep::job_for(const std::vector<std::size_t>& points) {
-  Job job{std::vector<Subject>(points.size()), settings_.method, settings_.sysfs,
+  Job job{std::vector<Subject>(points.size()), method_, request_.sysfs,
           VisitPlan{.visit_length = schedule_.visit_length(),
                     .samples_per_visit = schedule_.samples_per_visit(),
                     .reuse_workers = schedule_.reuses_workers(),
-                    .keeps_workers = settings_.keeps_workers}};
+                    .keeps_workers = request_.schedule.one_by_one}};
   const auto is_light = [&](std::size_t point) {
     return Preparer::is_light(planned_.points[point].point);
   };
@@ -222,7 +224,7 @@ void Sweep::visit_now(const std::vector<std::size_t>& points) {
   const Platform& platform = planned_.groups[planned_.points[points[0]].group].platform;
   std::vector<Finisher> finishers;
   for (Subject& subject : job.subjects)
-    finishers.push_back(prepare_for_passes({&subject, 1}, platform, {settings_.method, preparer_}));
+    finishers.push_back(prepare_for_passes({&subject, 1}, platform, {method_, preparer_}));
   run_to_end(executor_of(points[0]), job, {[&](std::size_t subject, Evidence visit) {
                finishers.at(subject)({&visit, 1});
                store_visits(points[subject], std::move(visit));
@@ -235,10 +237,9 @@ void Sweep::enqueue(std::size_t point) {
   const PlannedPoint& planned = planned_.points[point];
   const Platform& platform = planned_.groups[planned.group].platform;
   const Standing& standing = standings_[point];
-  const std::string ticket = digest_of({json_to_bytes(
-      Json::array({read_text("/proc/sys/kernel/hostname"),
-                   weakly_canonical(absolute(store_.path())), planned.identity, standing.stage,
-                   standing.owed, settings_.method, schedule_.allows_revisits()}))});
+  const std::string ticket = digest_of({json_to_bytes(Json::array(
+      {read_text("/proc/sys/kernel/hostname"), weakly_canonical(absolute(store_.path())),
+       planned.identity, standing.stage, standing.owed, method_, schedule_.allows_revisits()}))});
   const auto make = [&] {
     Job job = job_for({point});
     job.visits->reuse_workers = false;
@@ -246,7 +247,7 @@ void Sweep::enqueue(std::size_t point) {
     job.visits->most_visits = standing.owed;
     job.visits->fewest_visits =
         schedule_.allows_revisits() ? std::min(standing.owed, stats::fewest_rounds) : standing.owed;
-    prepare_for_passes(job.subjects, platform, {settings_.method, preparer_});
+    prepare_for_passes(job.subjects, platform, {method_, preparer_});
     return job;
   };
   const auto visits = std::make_shared<Evidence>();
@@ -254,15 +255,15 @@ void Sweep::enqueue(std::size_t point) {
     // An earlier client may have submitted the job, so the host's steps are prepared again.
     if (needs_host(visit)) {
       Subject subject = prepare(point);
-      prepare_for_passes({&subject, 1}, platform, {settings_.method, preparer_})({&visit, 1});
+      prepare_for_passes({&subject, 1}, platform, {method_, preparer_})({&visit, 1});
     }
     visits->append(std::move(visit));
   };
   const auto on_end = [=, this, &planned, &platform, stage = standing.stage](const Ending& ending) {
     queued_bytes_.erase(ticket);
     if (ending.error)
-      visits->append(failed_visit(preparer_.check(planned.point, platform), settings_.method,
-                                  platform, *ending.error));
+      visits->append(
+          failed_visit(preparer_.check(planned.point, platform), method_, platform, *ending.error));
     // The visits of a job that has vanished are still owed, and so are submitted again.
     if (!visits->visits.empty()) store_visits(point, std::move(*visits), stage);
   };
@@ -302,7 +303,7 @@ void Sweep::store_visits(std::size_t point, Evidence visits,
 // Gives a record its place in the sweep: its key, tags, scale and number of visits.
 void Sweep::place(Record& record, std::size_t point, const SweepState& before) const {
   const DeviceGroup& group = planned_.groups[planned_.points[point].group];
-  record.tags = settings_.tags;
+  record.tags = request_.tags;
   SweepState& sweep = record.sweep.value();
   sweep.point = planned_.points[point].identity;
   // A point's reference times are all on the scale that its first visit had.

@@ -11,14 +11,6 @@
 
 namespace infermeter {
 
-struct SweepSettings {
-  Method method;
-  std::string sysfs;
-  std::vector<std::string> tags;
-  std::uint64_t order_seed = 0;
-  bool keeps_workers = false;  // For the next sweep that has the same executors.
-};
-
 struct SweepProgress {
   std::int64_t visits_made = 0;
   std::int64_t visits_left = 0;
@@ -28,7 +20,7 @@ struct SweepProgress {
 // ends. A point is known by its position in the planned sweep.
 class Sweep {
  public:
-  Sweep(const PlannedSweep& planned, const Schedule& schedule, SweepSettings settings,
+  Sweep(const PlannedSweep& planned, const Schedule& schedule, const Request& request,
         Preparer& preparer, Store& store);
 
   // `on_progress` may be called from another thread. Throws Failure if a visit cannot be saved.
@@ -61,7 +53,8 @@ class Sweep {
 
   const PlannedSweep& planned_;
   const Schedule& schedule_;
-  SweepSettings settings_;
+  const Request& request_;
+  Method method_;
   Preparer& preparer_;
   Store& store_;
   Random order_;

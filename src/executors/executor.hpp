@@ -61,8 +61,6 @@ struct Access {
   std::optional<std::int64_t> cache_bytes;  // This limits the models that a board or agent keeps.
   Duration timeout = Method{}.timeout;      // A machine that says nothing is lost after this.
   bool known_hosts_only = false;  // SSH refuses a new host, whatever its configuration says.
-
-  bool operator==(const Access&) const = default;
 };
 
 // `target` is a value of --on, which is not contacted until it is needed. Throws BadInput.

@@ -10,7 +10,6 @@
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
 #include "plan/plan_limits.hpp"
-#include "plan/plan_rules.hpp"
 
 namespace infermeter {
 namespace {
@@ -22,8 +21,8 @@ constexpr std::size_t most_settings = 5'000;
 
 class PlanReader {
  public:
-  PlanReader(const fs::path& file, const std::vector<std::string>& flags)
-      : file_(file), flags_(flags) {}
+  PlanReader(const fs::path& file, const Row& keys, const Row& flags)
+      : file_(file), keys_(keys), flags_(flags) {}
 
   std::vector<PlanEntry> read() {
     const MappedFile mapped(file_);
@@ -177,8 +176,8 @@ class PlanReader {
   }
 
   const fs::path& file_;
-  const std::vector<std::string>& flags_;
-  const std::vector<std::string>& keys_ = plan_keys();
+  const Row& keys_;
+  const Row& flags_;
   std::int64_t models_ = 0;
   std::size_t settings_ = 0;
   std::vector<PlanEntry> entries_;
@@ -186,8 +185,8 @@ class PlanReader {
 
 }  // namespace
 
-std::vector<PlanEntry> read_plan(const fs::path& file, const std::vector<std::string>& flags) {
-  return PlanReader(file, flags).read();
+std::vector<PlanEntry> read_plan(const fs::path& file, const Row& keys, const Row& flags) {
+  return PlanReader(file, keys, flags).read();
 }
 
 }  // namespace infermeter

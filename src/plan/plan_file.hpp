@@ -13,9 +13,10 @@ struct PlanEntry {
   std::string place;  // As "plan.toml, line 3".
 };
 
-// Reads a TOML file whose keys are among `plan_keys`. The command's other `flags` are refused by
+// Reads a TOML file whose keys are among `keys`. The command's other `flags` are refused by
 // name. Paths in it are relative to it. Throws BadInput, with the line.
 std::vector<PlanEntry> read_plan(const std::filesystem::path& file,
+                                 const std::vector<std::string>& keys,
                                  const std::vector<std::string>& flags);
 
 }  // namespace infermeter

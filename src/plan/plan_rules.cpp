@@ -110,47 +110,6 @@ void require_beside(const std::filesystem::path& store, const std::filesystem::p
 
 }  // namespace
 
-const std::vector<std::string>& plan_keys() {
-  static const std::vector<std::string> keys{"affinity",
-                                             "allow-software-device",
-                                             "batch",
-                                             "budget",
-                                             "compile-timeout",
-                                             "db",
-                                             "device",
-                                             "dim",
-                                             "energy",
-                                             "exclude",
-                                             "fail-if",
-                                             "fresh-workers",
-                                             "input",
-                                             "layers",
-                                             "min-samples",
-                                             "model",
-                                             "no-output-check",
-                                             "on",
-                                             "option",
-                                             "order-seed",
-                                             "output-tolerance",
-                                             "pace",
-                                             "pin-clocks",
-                                             "precision",
-                                             "repetitions",
-                                             "retry-failed",
-                                             "runtime",
-                                             "seed",
-                                             "sensor",
-                                             "shape",
-                                             "signature",
-                                             "sizes",
-                                             "tag",
-                                             "threads",
-                                             "timeout",
-                                             "tolerance",
-                                             "usbmon"};
-  return keys;
-}
-
 void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan) {
   if (entry.key == "option") require_harmless_options(entry.value);
   if (entry.key == "db") require_beside(entry.value, plan);

@@ -10,9 +10,6 @@
 // cannot run a program, load code, reach a stranger's machine, or write outside its own folder.
 namespace infermeter {
 
-// "model", and the flags that a plan may set, without their dashes.
-const std::vector<std::string>& plan_keys();
-
 // Throws BadInput if only the command line may give this value.
 void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan);
 

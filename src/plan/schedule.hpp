@@ -8,7 +8,7 @@
 
 namespace infermeter {
 
-// What a user may fix of a sweep's pace. The rest suits its size.
+// What a user may fix of a sweep's schedule. The rest suits its size.
 struct ScheduleRequest {
   std::optional<Duration> budget;
   std::optional<int> repetitions;

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/planned_sweep.hpp"
+#include "plan/grid.hpp"
+#include "store/store.hpp"
+
+namespace infermeter {
+
+struct EngineListener {
+  // Gets a remark for the user, such as on points that were skipped.
+  std::function<void(const std::string&)> on_note = [](const std::string& /*unheard*/) {};
+  // This may be called from another thread.
+  std::function<void(double fraction_done, const std::string&)> on_progress =
+      [](double /*unheard*/, const std::string& /*unheard*/) {};
+};
+
+struct Results {
+  std::vector<Record> records;
+  std::optional<std::string>
+      stopped_by;  // This, such as a full disk, kept the rest from being measured.
+};
+
+// What a sweep would do.
+struct Preview {
+  struct Entry {
+    PlannedPoint planned;
+    std::string state;  // This is "new", "incomplete", "stored", "failed" or "invalid".
+    int visits_to_make = 0;
+  };
+
+  std::vector<Entry> points;
+  std::size_t excluded = 0;
+  Duration least_time{};
+};
+
+// What a program that makes many requests keeps between them: its connections, workers and store.
+struct Resources {
+  Connections connections;
+  std::optional<Store> store;
+  Json way_to_targets;  // The connections hold only for requests that reach their targets so.
+
+  // Opens the store for writing, unless it is open already. Throws BadInput.
+  Store& store_at(const std::filesystem::path& path);
+};
+
+// The one way from a request to stored records: it expands the grid, prepares jobs, submits them to
+// their executors, and makes records of the evidence. Bad input is thrown before anything is
+// measured.
+class Engine {
+ public:
+  // Expands the grid of a settled request. Both arguments must outlive the engine.
+  Engine(Request& request, Resources& resources, EngineListener listener = {});
+
+  const std::vector<Point>& points() const { return grid_.points; }
+
+  Results measure();
+  Preview preview();
+
+ private:
+  // A machine that cannot be reached fails only its own points.
+  struct Machine {
+    Platform platform;
+    std::optional<std::string> error;
+  };
+
+  const Machine& machine_of(const Point& point);
+  std::vector<std::vector<Point>> jobs();
+  void choose_baselines();
+  std::vector<Record> measure_job(const std::vector<Point>& points, const std::string& label);
+  std::vector<Evidence> run(const std::vector<Point>& points, const ProgressListener& on_progress);
+  PlannedSweep plan();
+  Results sweep();
+
+  Request& request_;
+  Resources& resources_;
+  EngineListener listener_;
+  Preparer preparer_;
+  Grid grid_;
+  std::vector<std::size_t> baselines_;
+  std::map<std::string, Machine> machines_;
+};
+
+}  // namespace infermeter
