@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "model/onnx/slicer.hpp"
-#include "model/tflite/slicer.hpp"
+#include "model/onnx/rewriting/slicer.hpp"
+#include "model/tflite/rewriting/slicer.hpp"
 
 namespace infermeter {
 namespace {

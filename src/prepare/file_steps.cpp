@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/onnx/rewriting.hpp"
+#include "model/onnx/rewriting/rewriting.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

@@ -7,7 +7,7 @@
 #include "base/json.hpp"
 #include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
-#include "model/onnx/rewriting.hpp"
+#include "model/onnx/rewriting/rewriting.hpp"
 #include "prepare/edge_tpu.hpp"
 #include "prepare/precision.hpp"
 #include "prepare/signature.hpp"

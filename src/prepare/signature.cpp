@@ -1,7 +1,7 @@
 #include "prepare/signature.hpp"
 
 #include "base/machine/device_kind.hpp"
-#include "model/tflite/slicer.hpp"
+#include "model/tflite/rewriting/slicer.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

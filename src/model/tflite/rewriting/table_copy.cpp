@@ -1,4 +1,4 @@
-#include "model/tflite/table_copy.hpp"
+#include "model/tflite/rewriting/table_copy.hpp"
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/graph.hpp"
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 namespace infermeter::onnx_format {
 

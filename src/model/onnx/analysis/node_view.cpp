@@ -1,4 +1,4 @@
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 #include "model/onnx/protos.hpp"
 

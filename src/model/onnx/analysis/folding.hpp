@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 namespace infermeter::onnx_format {
 

@@ -1,10 +1,10 @@
-#include "model/onnx/rewriting.hpp"
+#include "model/onnx/rewriting/rewriting.hpp"
 
 #include <algorithm>
 
-#include "model/onnx/parts.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/whole_model.hpp"
+#include "model/onnx/rewriting/parts.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
 
 namespace infermeter::onnx_format {
 

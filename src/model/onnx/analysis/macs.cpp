@@ -1,4 +1,4 @@
-#include "model/onnx/macs.hpp"
+#include "model/onnx/analysis/macs.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "model/onnx/contrib.hpp"
+#include "model/onnx/analysis/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 // A shape that is not known throws here, and `count_macs` answers that the count is unknown.

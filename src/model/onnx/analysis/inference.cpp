@@ -1,4 +1,4 @@
-#include "model/onnx/inference.hpp"
+#include "model/onnx/analysis/inference.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -6,7 +6,7 @@
 #include <onnx/defs/schema.h>
 #include <onnx/shape_inference/implementation.h>
 
-#include "model/onnx/contrib.hpp"
+#include "model/onnx/analysis/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

@@ -1,7 +1,7 @@
-#include "model/tflite/convolution_chain.hpp"
+#include "model/tflite/rewriting/convolution_chain.hpp"
 
 #include "model/tflite/flat_buffer.hpp"
-#include "model/tflite/table_copy.hpp"
+#include "model/tflite/rewriting/table_copy.hpp"
 
 namespace infermeter::tflite_format {
 

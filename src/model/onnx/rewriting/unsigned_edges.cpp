@@ -1,10 +1,10 @@
-#include "model/onnx/unsigned_edges.hpp"
+#include "model/onnx/rewriting/unsigned_edges.hpp"
 
 #include <algorithm>
 
 #include "base/tensors/elements.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/whole_model.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 namespace infermeter::onnx_format {
 

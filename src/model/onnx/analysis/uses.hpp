@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "model/graph.hpp"
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 namespace infermeter::onnx_format {
 

@@ -1,4 +1,4 @@
-#include "model/onnx/parts.hpp"
+#include "model/onnx/rewriting/parts.hpp"
 
 namespace infermeter::onnx_format {
 

@@ -1,4 +1,4 @@
-#include "model/onnx/whole_model.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
 
 #include <onnx/onnx_pb.h>
 

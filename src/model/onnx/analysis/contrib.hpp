@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 // ONNX Runtime's own operators whose shapes are those of no standard one.
 namespace infermeter::onnx_format {

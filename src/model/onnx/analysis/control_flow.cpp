@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "model/onnx/analysis/walker.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/walker.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,4 +1,4 @@
-#include "model/onnx/folding.hpp"
+#include "model/onnx/analysis/folding.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "model/onnx/axes.hpp"
+#include "model/onnx/analysis/axes.hpp"
 #include "model/onnx/protos.hpp"
 
 // Operands are read with checked access. Whatever is unknown or out of range throws, and `fold`

@@ -1,4 +1,4 @@
-#include "model/onnx/contrib.hpp"
+#include "model/onnx/analysis/contrib.hpp"
 
 #include <algorithm>
 #include <map>

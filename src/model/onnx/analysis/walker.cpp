@@ -1,16 +1,16 @@
-#include "model/onnx/walker.hpp"
+#include "model/onnx/analysis/walker.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "model/onnx/axes.hpp"
-#include "model/onnx/folding.hpp"
-#include "model/onnx/macs.hpp"
+#include "model/onnx/analysis/axes.hpp"
+#include "model/onnx/analysis/folding.hpp"
+#include "model/onnx/analysis/macs.hpp"
+#include "model/onnx/analysis/parameters.hpp"
+#include "model/onnx/analysis/uses.hpp"
 #include "model/onnx/node_order.hpp"
-#include "model/onnx/parameters.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/uses.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/graph.hpp"
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 namespace infermeter::onnx_format {
 

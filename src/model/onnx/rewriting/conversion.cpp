@@ -1,4 +1,4 @@
-#include "model/onnx/conversion.hpp"
+#include "model/onnx/rewriting/conversion.hpp"
 
 #include <algorithm>
 #include <set>
@@ -13,8 +13,8 @@
 #include "base/text.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/whole_model.hpp"
-#include "model/onnx/widening.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
+#include "model/onnx/rewriting/widening.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

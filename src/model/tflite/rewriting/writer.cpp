@@ -1,10 +1,10 @@
-#include "model/tflite/writer.hpp"
+#include "model/tflite/rewriting/writer.hpp"
 
 #include <numeric>
 
 #include "base/error.hpp"
 #include "model/tflite/flat_buffer.hpp"
-#include "model/tflite/table_copy.hpp"
+#include "model/tflite/rewriting/table_copy.hpp"
 
 namespace infermeter::tflite_format {
 namespace {

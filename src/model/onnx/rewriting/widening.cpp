@@ -1,12 +1,12 @@
-#include "model/onnx/widening.hpp"
+#include "model/onnx/rewriting/widening.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
-#include "model/onnx/parts.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/onnx/rewriting/parts.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,10 +1,10 @@
-#include "model/onnx/slicer.hpp"
+#include "model/onnx/rewriting/slicer.hpp"
 
 #include <onnx/inliner/inliner.h>
 
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/whole_model.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,4 +1,4 @@
-#include "model/onnx/parameters.hpp"
+#include "model/onnx/analysis/parameters.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "model/onnx/contrib.hpp"
+#include "model/onnx/analysis/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

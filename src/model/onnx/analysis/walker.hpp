@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "model/graph.hpp"
-#include "model/onnx/inference.hpp"
-#include "model/onnx/node_view.hpp"
+#include "model/onnx/analysis/inference.hpp"
+#include "model/onnx/analysis/node_view.hpp"
 
 namespace infermeter::onnx_format {
 

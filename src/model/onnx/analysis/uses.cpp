@@ -1,10 +1,10 @@
-#include "model/onnx/uses.hpp"
+#include "model/onnx/analysis/uses.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "model/onnx/contrib.hpp"
+#include "model/onnx/analysis/contrib.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

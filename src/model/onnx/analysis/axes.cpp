@@ -1,4 +1,4 @@
-#include "model/onnx/axes.hpp"
+#include "model/onnx/analysis/axes.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,8 +1,8 @@
-#include "model/onnx/analysis.hpp"
+#include "model/onnx/analysis/analysis.hpp"
 
+#include "model/onnx/analysis/walker.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/quantisation.hpp"
-#include "model/onnx/walker.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,7 +1,7 @@
-#include "model/tflite/slicer.hpp"
+#include "model/tflite/rewriting/slicer.hpp"
 
 #include "base/error.hpp"
-#include "model/tflite/writer.hpp"
+#include "model/tflite/rewriting/writer.hpp"
 
 namespace infermeter::tflite_format {
 namespace {
