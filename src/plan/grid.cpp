@@ -6,7 +6,7 @@
 #include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
-#include "prepare/input_shapes.hpp"
+#include "prepare/inputs/input_shapes.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

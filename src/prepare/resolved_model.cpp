@@ -6,9 +6,9 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "model/flow.hpp"
-#include "prepare/batch.hpp"
-#include "prepare/given_inputs.hpp"
-#include "prepare/input_shapes.hpp"
+#include "prepare/inputs/batch.hpp"
+#include "prepare/inputs/given_inputs.hpp"
+#include "prepare/inputs/input_shapes.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "model/tensor_file.hpp"
+#include "model/tensor_files/tensor_file.hpp"
 
 namespace infermeter {
 namespace {

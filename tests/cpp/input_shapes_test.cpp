@@ -1,12 +1,12 @@
-#include "prepare/input_shapes.hpp"
+#include "prepare/inputs/input_shapes.hpp"
 
 #include <rapidcheck.h>
 
 #include "base/text.hpp"
-#include "model/size_formula.hpp"
+#include "model/shapes/size_formula.hpp"
 #include "plan/axes.hpp"
-#include "prepare/batch.hpp"
-#include "prepare/batch_axes.hpp"
+#include "prepare/inputs/batch.hpp"
+#include "prepare/inputs/batch_axes.hpp"
 #include "support.hpp"
 
 namespace infermeter {

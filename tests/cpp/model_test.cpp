@@ -4,7 +4,7 @@
 
 #include "base/random.hpp"
 #include "base/tensors/elements.hpp"
-#include "model/tensor_file.hpp"
+#include "model/tensor_files/tensor_file.hpp"
 #include "networks/nb201_space.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"

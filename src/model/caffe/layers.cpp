@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 
 namespace infermeter::caffe_format {
 namespace {

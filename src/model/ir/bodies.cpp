@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "model/ir/values.hpp"
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 
 namespace infermeter::ir_format {
 namespace {

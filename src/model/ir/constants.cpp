@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
-#include "model/known_tensor.hpp"
+#include "model/shapes/known_tensor.hpp"
 
 namespace infermeter::ir_format {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/ir/layers.hpp"
-#include "model/known_tensor.hpp"
+#include "model/shapes/known_tensor.hpp"
 
 // What an analysis knows of an IR's tensors, and the rules that it applies to each layer.
 namespace infermeter::ir_format {

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 #include "model/tflite/network.hpp"
 
 namespace infermeter::tflite_format {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/graph.hpp"
-#include "model/known_tensor.hpp"
+#include "model/shapes/known_tensor.hpp"
 #include "tflite_generated.h"
 
 // A TensorFlow Lite file without its weights' values. Every index in it has been checked.

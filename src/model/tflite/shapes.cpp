@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 #include "model/tflite/network.hpp"
 
 namespace infermeter::tflite_format {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "model/onnx/protos.hpp"
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 
 // A size that is not known throws, and leaves the outputs with only their element types.
 namespace infermeter::onnx_format {

@@ -1,11 +1,11 @@
-#include "prepare/input_shapes.hpp"
+#include "prepare/inputs/input_shapes.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/size_formula.hpp"
+#include "model/shapes/size_formula.hpp"
 
 namespace infermeter {
 namespace {

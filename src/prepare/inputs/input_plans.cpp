@@ -1,4 +1,4 @@
-#include "prepare/input_plans.hpp"
+#include "prepare/inputs/input_plans.hpp"
 
 #include <algorithm>
 
@@ -6,10 +6,10 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "model/deciding_inputs.hpp"
-#include "model/legal_inputs.hpp"
-#include "prepare/batch_axes.hpp"
-#include "prepare/given_inputs.hpp"
+#include "model/inputs/deciding_inputs.hpp"
+#include "model/inputs/legal_inputs.hpp"
+#include "prepare/inputs/batch_axes.hpp"
+#include "prepare/inputs/given_inputs.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,10 +1,10 @@
-#include "prepare/batch.hpp"
+#include "prepare/inputs/batch.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "prepare/batch_axes.hpp"
-#include "prepare/input_shapes.hpp"
+#include "prepare/inputs/batch_axes.hpp"
+#include "prepare/inputs/input_shapes.hpp"
 
 namespace infermeter {
 namespace {

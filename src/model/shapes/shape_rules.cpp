@@ -1,4 +1,4 @@
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
-#include "prepare/given_inputs.hpp"
+#include "prepare/inputs/given_inputs.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/tensor_file.hpp"
+#include "model/tensor_files/tensor_file.hpp"
 
 namespace infermeter {
 namespace {

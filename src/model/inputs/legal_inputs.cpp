@@ -1,4 +1,4 @@
-#include "model/legal_inputs.hpp"
+#include "model/inputs/legal_inputs.hpp"
 
 #include <algorithm>
 #include <deque>

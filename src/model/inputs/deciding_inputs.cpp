@@ -1,4 +1,4 @@
-#include "model/deciding_inputs.hpp"
+#include "model/inputs/deciding_inputs.hpp"
 
 #include <unordered_map>
 

@@ -1,9 +1,9 @@
-#include "prepare/position_axes.hpp"
+#include "prepare/inputs/position_axes.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "model/axis_trace.hpp"
+#include "model/inputs/axis_trace.hpp"
 
 namespace infermeter {
 namespace {

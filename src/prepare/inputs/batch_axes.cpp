@@ -1,4 +1,4 @@
-#include "prepare/batch_axes.hpp"
+#include "prepare/inputs/batch_axes.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "model/axis_rules.hpp"
+#include "model/inputs/axis_rules.hpp"
 
 #include <algorithm>
 #include <map>

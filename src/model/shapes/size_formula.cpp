@@ -1,4 +1,4 @@
-#include "model/size_formula.hpp"
+#include "model/shapes/size_formula.hpp"
 
 #include <algorithm>
 #include <cctype>

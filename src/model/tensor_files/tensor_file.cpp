@@ -1,4 +1,4 @@
-#include "model/tensor_file.hpp"
+#include "model/tensor_files/tensor_file.hpp"
 
 #include <algorithm>
 #include <limits>

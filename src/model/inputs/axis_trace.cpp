@@ -1,4 +1,4 @@
-#include "model/axis_trace.hpp"
+#include "model/inputs/axis_trace.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "model/axis_rules.hpp"
+#include "model/inputs/axis_rules.hpp"
 
 namespace infermeter {
 namespace {

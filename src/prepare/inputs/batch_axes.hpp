@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/axis_trace.hpp"
+#include "model/inputs/axis_trace.hpp"
 
 // Where a batch may lie, going by the names and sizes of a model's edges.
 namespace infermeter {

@@ -1,11 +1,11 @@
-#include "model/known_tensor.hpp"
+#include "model/shapes/known_tensor.hpp"
 
 #include <algorithm>
 #include <limits>
 
 #include "base/error.hpp"
 #include "base/tensors/elements.hpp"
-#include "model/shape_rules.hpp"
+#include "model/shapes/shape_rules.hpp"
 
 namespace infermeter {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/tensor_file.hpp"
+#include "model/tensor_files/tensor_file.hpp"
 
 // The format: a magic string, a version, the header's length, a Python dictionary as text, and the
 // elements. See numpy.lib.format.
