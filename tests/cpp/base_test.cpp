@@ -113,7 +113,7 @@ TEST(Channel, CarriesLargeMessagesAndTellsSilenceFromClosing) {
   EXPECT_THROW(near.send("x"), ChannelClosed);
 }
 
-TEST(Rehearsal, OfAWholeStillNamesThePartThatCrashes) {
+TEST(CrashProbe, OfAWholeStillNamesThePartThatCrashes) {
   const auto fatal = [] { std::raise(SIGKILL); };
   std::optional<std::string> first;
   std::optional<std::string> second;

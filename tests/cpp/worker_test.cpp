@@ -19,9 +19,9 @@ struct SteppedClock final : Clock {
 };
 
 // Each call takes a millisecond longer than the last, and a reset takes a second.
-class GrowingSession final : public LoadedModel {
+class GrowingLoadedModel final : public LoadedModel {
  public:
-  explicit GrowingSession(SteppedClock& clock) : clock_(clock) {}
+  explicit GrowingLoadedModel(SteppedClock& clock) : clock_(clock) {}
 
   EffectiveSettings settings() const override { return {.state = "reset"}; }
   void copy_in(const std::vector<Tensor>& /*inputs*/) override {}
@@ -47,7 +47,7 @@ class GrowingBackend final : public Backend {
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
   std::unique_ptr<LoadedModel> load(const RequestedSettings& /*settings*/,
                                     const std::vector<TensorSpec>& /*inputs*/) override {
-    return std::make_unique<GrowingSession>(clock_);
+    return std::make_unique<GrowingLoadedModel>(clock_);
   }
 
  private:

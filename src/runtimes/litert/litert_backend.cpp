@@ -1,5 +1,5 @@
 #include "runtimes/litert/litert_delegate.hpp"
-#include "runtimes/litert/litert_session.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 #include "runtimes/vulkan_device.hpp"
 
 namespace infermeter::litert {
@@ -59,9 +59,9 @@ class LiteRtBackend final : public ProfilingBackend {
     if (!uses_delegate(settings)) require_known_device(settings);
     require_ynnpack(settings);
     const CapturedLog log;
-    std::unique_ptr<ProfiledModel> session;
+    std::unique_ptr<ProfiledModel> model;
     try {
-      session = open_session(api_, library_.parent_path(), settings, inputs, profiler);
+      model = load_model(api_, library_.parent_path(), settings, inputs, profiler);
     } catch (const Refusal&) {
       throw;
     } catch (const Failure& failure) {
@@ -72,7 +72,7 @@ class LiteRtBackend final : public ProfilingBackend {
     }
     // It passes over a GPU that lacks a feature, and says so only here.
     if (contains(log.text(), "adapterType=CPU")) require_hardware({.software = true}, settings);
-    return session;
+    return model;
   }
 
   // A build that lacks it runs without it.

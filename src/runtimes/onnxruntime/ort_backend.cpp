@@ -5,7 +5,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include "runtimes/onnxruntime/ort_errors.hpp"
-#include "runtimes/onnxruntime/ort_session.hpp"
+#include "runtimes/onnxruntime/ort_loaded_model.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {
@@ -92,10 +92,10 @@ class OrtBackend final : public ProfilingBackend {
       // The provider gives up a DLA or a precision that the machine lacks with only a warning.
       const CapturedLog log;
       env_.UpdateEnvWithCustomLogLevel(ORT_LOGGING_LEVEL_WARNING);
-      const std::unique_ptr<LoadedModel> session = load(settings, specs_of(inputs));
+      const std::unique_ptr<LoadedModel> model = load(settings, specs_of(inputs));
       // Without shape profiles, the engine is built by the first call.
-      session->copy_in(inputs);
-      session->run();
+      model->copy_in(inputs);
+      model->run();
       env_.UpdateEnvWithCustomLogLevel(ORT_LOGGING_LEVEL_ERROR);
       for (const std::string& line : split(log.text(), '\n')) {
         if (!contains(line, "Try to use DLA core") && !contains(line, "support fast native"))
@@ -129,7 +129,7 @@ class OrtBackend final : public ProfilingBackend {
       throw_no_precision("onnxruntime", settings);
     }
     try {
-      return open_session(env_, library_, std::move(accelerator), settings, inputs, profiling);
+      return load_model(env_, library_, std::move(accelerator), settings, inputs, profiling);
     } catch (const Ort::Exception& error) {
       throw Failure("ONNX Runtime {} cannot load the model: {}", base_.GetVersionString(),
                     explain(error.what()));

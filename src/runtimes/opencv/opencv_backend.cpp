@@ -34,10 +34,10 @@ bool computes_in_half(const RequestedSettings& settings) {
   return false;
 }
 
-class OpenCvSession final : public ProfiledModel {
+class OpenCvLoadedModel final : public ProfiledModel {
  public:
-  OpenCvSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
-                int target)
+  OpenCvLoadedModel(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
+                    int target)
       : target_(target) {
     cv::setNumThreads(settings.threads);
     const std::map<std::string, std::string> layer_names = read_net(settings);
@@ -241,10 +241,10 @@ class OpenCvBackend final : public ProfilingBackend {
     if (on_cpu) cv::ocl::setUseOpenCL(false);
     if (!on_cpu) identify(settings);
     const bool half = computes_in_half(settings);
-    return std::make_unique<OpenCvSession>(settings, inputs,
-                                           on_cpu ? cv::dnn::DNN_TARGET_CPU
-                                           : half ? cv::dnn::DNN_TARGET_OPENCL_FP16
-                                                  : cv::dnn::DNN_TARGET_OPENCL);
+    return std::make_unique<OpenCvLoadedModel>(settings, inputs,
+                                               on_cpu ? cv::dnn::DNN_TARGET_CPU
+                                               : half ? cv::dnn::DNN_TARGET_OPENCL_FP16
+                                                      : cv::dnn::DNN_TARGET_OPENCL);
   } catch (const cv::Exception& error) {
     throw Failure("OpenCV {} cannot load the model: {}", cv::getVersionString(), explain(error));
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
-#include "runtimes/openvino/ov_session.hpp"
+#include "runtimes/openvino/ov_loaded_model.hpp"
 
 namespace infermeter::openvino {
 namespace {
@@ -47,8 +47,7 @@ class OpenVinoBackend final : public ProfilingBackend {
 
   std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
                                     const std::vector<TensorSpec>& inputs) override try {
-    return open_session(api_, settings.device == "cpu" ? "" : cache_for(settings), settings,
-                        inputs);
+    return load_model(api_, settings.device == "cpu" ? "" : cache_for(settings), settings, inputs);
   } catch (const Refusal&) {
     throw;
   } catch (const Failure& failure) {
@@ -63,7 +62,7 @@ class OpenVinoBackend final : public ProfilingBackend {
     if (settings.device_kind() == "npu")
       throw_no_profiler("openvino", settings.device,
                         "its counters there are not tied to the model's nodes");
-    return open_profiled_session(api_, settings, inputs, with_graph);
+    return load_profiled_model(api_, settings, inputs, with_graph);
   }
 
   // Compiling kernels for a GPU or an NPU can take minutes.

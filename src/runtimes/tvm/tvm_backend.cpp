@@ -29,10 +29,10 @@ ffi::Module load_here(const RequestedSettings& settings) {
   return global("ffi.Module.load_from_file.so")(settings.model_path, "so").cast<ffi::Module>();
 }
 
-class TvmSession final : public ProfiledModel {
+class TvmLoadedModel final : public ProfiledModel {
  public:
-  TvmSession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
-             DLDevice device)
+  TvmLoadedModel(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs,
+                 DLDevice device)
       : machine_(load_here(settings), device, settings, inputs), effective_(machine_.settings()) {
     if (device.device_type == kDLCPU)
       effective_.threads = global("runtime.NumThreads")().cast<int>();
@@ -102,7 +102,7 @@ class TvmBackend final : public ProfilingBackend {
                                       const std::vector<TensorSpec>& inputs) try {
     const DLDevice device = require_device(settings);
     require_as_compiled(settings);
-    return std::make_unique<TvmSession>(settings, inputs, device);
+    return std::make_unique<TvmLoadedModel>(settings, inputs, device);
   } catch (const ffi::Error& error) {
     throw Failure("TVM {} cannot load the module: {}", describe().version, explain(error));
   }

@@ -132,11 +132,11 @@ class Executable {
     }
     if (is_ours_ && environment_variable("STAND_IN_TPU") != "wrong") {
       static const std::unique_ptr<Backend> backend = open_backend("litert", std::nullopt);
-      if (!session_) session_ = backend->load(settings, specs_of(inputs));
-      session_->copy_in(inputs);
-      session_->run();
+      if (!loaded_) loaded_ = backend->load(settings, specs_of(inputs));
+      loaded_->copy_in(inputs);
+      loaded_->run();
       const int* index = node.outputs->items().data();
-      for (const Tensor& output : session_->outputs())
+      for (const Tensor& output : loaded_->outputs())
         output.bytes.view().copy(context.tensors[*index++].data, output.bytes.view().size());
     }
     take_time(input_bytes, output_bytes);
@@ -160,7 +160,7 @@ class Executable {
 
   bool is_ours_;
   MemoryFile file_;
-  std::unique_ptr<LoadedModel> session_;
+  std::unique_ptr<LoadedModel> loaded_;
   UsbLog usb_;
   bool has_weights_ = false;
 };

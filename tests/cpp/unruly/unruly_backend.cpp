@@ -62,9 +62,9 @@ class Metronome {
   Duration ended_{};
 };
 
-class UnrulySession final : public LoadedModel {
+class UnrulyLoadedModel final : public LoadedModel {
  public:
-  UnrulySession(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
+  UnrulyLoadedModel(const RequestedSettings& settings, const std::vector<TensorSpec>& inputs)
       : act_(act_of(settings)),
         output_names_(settings.outputs),
         effective_{settings.device, "fp32", settings.threads, inputs} {
@@ -144,7 +144,7 @@ class UnrulyBackend final : public Backend {
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
   std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
                                     const std::vector<TensorSpec>& inputs) override {
-    return std::make_unique<UnrulySession>(settings, inputs);
+    return std::make_unique<UnrulyLoadedModel>(settings, inputs);
   }
   bool compile(const RequestedSettings& settings, const std::vector<Tensor>& /*inputs*/) override {
     if (act_of(settings) == "hang-compile") pause();

@@ -1,4 +1,4 @@
-#include "runtimes/onnxruntime/ort_session.hpp"
+#include "runtimes/onnxruntime/ort_loaded_model.hpp"
 
 #include "runtimes/onnxruntime/ort_errors.hpp"
 #include "runtimes/onnxruntime/ort_options.hpp"
@@ -69,11 +69,11 @@ Ort::Value make_sequence(const Tensor& source) {
   return Ort::Value::CreateSequence(tensors);
 }
 
-class OrtSession final : public ProfiledModel {
+class OrtLoadedModel final : public ProfiledModel {
  public:
-  OrtSession(const Ort::Env& env, const std::string& library,
-             std::unique_ptr<Accelerator> accelerator, const RequestedSettings& settings,
-             const std::vector<TensorSpec>& inputs, Profiling profiling)
+  OrtLoadedModel(const Ort::Env& env, const std::string& library,
+                 std::unique_ptr<Accelerator> accelerator, const RequestedSettings& settings,
+                 const std::vector<TensorSpec>& inputs, Profiling profiling)
       : accelerator_(std::move(accelerator)) {
     const int threads_before = threads_in_process();
     ProviderOptions of_provider;
@@ -99,7 +99,7 @@ class OrtSession final : public ProfiledModel {
     bind(inputs);
   }
 
-  ~OrtSession() override {
+  ~OrtLoadedModel() override {
     if (accelerator_) accelerator_->release();
   }
 
@@ -286,13 +286,13 @@ class OrtSession final : public ProfiledModel {
 
 }  // namespace
 
-std::unique_ptr<ProfiledModel> open_session(const Ort::Env& env, const std::string& library,
-                                            std::unique_ptr<Accelerator> accelerator,
-                                            const RequestedSettings& settings,
-                                            const std::vector<TensorSpec>& inputs,
-                                            Profiling profiling) {
-  return std::make_unique<OrtSession>(env, library, std::move(accelerator), settings, inputs,
-                                      profiling);
+std::unique_ptr<ProfiledModel> load_model(const Ort::Env& env, const std::string& library,
+                                          std::unique_ptr<Accelerator> accelerator,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs,
+                                          Profiling profiling) {
+  return std::make_unique<OrtLoadedModel>(env, library, std::move(accelerator), settings, inputs,
+                                          profiling);
 }
 
 }  // namespace infermeter::ort

@@ -12,10 +12,10 @@
 namespace infermeter::litert {
 
 // `folder` has the accelerators' libraries.
-std::unique_ptr<ProfiledModel> open_session(const Api& api, const std::string& folder,
-                                            const RequestedSettings& settings,
-                                            const std::vector<TensorSpec>& inputs,
-                                            Profiler profiler = Profiler::off);
+std::unique_ptr<ProfiledModel> load_model(const Api& api, const std::string& folder,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs,
+                                          Profiler profiler = Profiler::off);
 
 // The cause of a failure, from what LiteRT printed, or else `fallback`.
 std::string explain(const std::string& log, const std::string& fallback);

@@ -1,4 +1,4 @@
-#include "runtimes/litert/litert_session.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 
 #include <set>
 
@@ -11,10 +11,10 @@
 namespace infermeter::litert {
 namespace {
 
-class LiteRtSession final : public ProfiledModel {
+class LiteRtLoadedModel final : public ProfiledModel {
  public:
-  LiteRtSession(const Api& api, std::string folder, const RequestedSettings& settings,
-                const std::vector<TensorSpec>& inputs, Profiler profiler)
+  LiteRtLoadedModel(const Api& api, std::string folder, const RequestedSettings& settings,
+                    const std::vector<TensorSpec>& inputs, Profiler profiler)
       : api_(api), folder_(std::move(folder)), settings_(settings) {
     const bool gpu = uses_gpu(settings);
     const bool cpu = settings.device == "cpu";
@@ -78,7 +78,7 @@ class LiteRtSession final : public ProfiledModel {
 
   // LiteRT tells how many nodes it left, and only its profiler tells which.
   std::optional<std::vector<std::string>> cpu_nodes() override {
-    LiteRtSession traced(api_, folder_, settings_, effective_.inputs, Profiler::tracing);
+    LiteRtLoadedModel traced(api_, folder_, settings_, effective_.inputs, Profiler::tracing);
     if (api_.is_fully_delegated.get<bool>(traced.compiled_.get()))
       return std::vector<std::string>{};
     traced.copy_in(buffers_->held_inputs());
@@ -161,11 +161,11 @@ class LiteRtSession final : public ProfiledModel {
 
 }  // namespace
 
-std::unique_ptr<ProfiledModel> open_session(const Api& api, const std::string& folder,
-                                            const RequestedSettings& settings,
-                                            const std::vector<TensorSpec>& inputs,
-                                            Profiler profiler) {
-  return std::make_unique<LiteRtSession>(api, folder, settings, inputs, profiler);
+std::unique_ptr<ProfiledModel> load_model(const Api& api, const std::string& folder,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs,
+                                          Profiler profiler) {
+  return std::make_unique<LiteRtLoadedModel>(api, folder, settings, inputs, profiler);
 }
 
 std::string explain(const std::string& log, const std::string& fallback) {
