@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
-#include "base/system/compile_cache.hpp"
 #include "base/system/cores.hpp"
 #include "base/units.hpp"
 #include "passes/spec.hpp"
 #include "remote/model_cache.hpp"
+#include "runtimes/compile_cache.hpp"
 
 namespace infermeter {
 namespace {

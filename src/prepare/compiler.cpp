@@ -7,11 +7,11 @@
 #include "base/json.hpp"
 #include "base/machine/target.hpp"
 #include "base/system/child_process.hpp"
-#include "base/system/compile_cache.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/model.hpp"
 #include "model/relax/reader.hpp"
+#include "runtimes/compile_cache.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/digest.hpp"
 #include "base/system/child_process.hpp"
-#include "base/system/compile_cache.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "runtimes/compile_cache.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter {

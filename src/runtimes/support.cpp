@@ -6,7 +6,7 @@
 
 #include <regex>
 
-#include "base/system/compile_cache.hpp"
+#include "runtimes/compile_cache.hpp"
 
 namespace infermeter {
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/system/shared_library.hpp"
-#include "sensors/sensor_kinds.hpp"
+#include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/clock.hpp"
 #include "base/json_fwd.hpp"
-#include "sensors/power_sensor.hpp"
-#include "sensors/sensor_choice.hpp"
+#include "sensors/power/power_sensor.hpp"
+#include "sensors/power/sensor_choice.hpp"
 
 // What a worker that reads a power sensor can be asked. It holds no runtime, so it reads on while
 // those that do are suspended or replaced.

@@ -1,4 +1,4 @@
-#include "sensors/file_sensor.hpp"
+#include "sensors/power/file_sensor.hpp"
 
 #include "base/error.hpp"
 

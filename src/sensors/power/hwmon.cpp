@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "sensors/file_sensor.hpp"
-#include "sensors/sensor_kinds.hpp"
+#include "sensors/power/file_sensor.hpp"
+#include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
 namespace {

@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "sensors/sensor_kinds.hpp"
+#include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
 namespace {

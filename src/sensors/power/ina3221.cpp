@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "sensors/file_sensor.hpp"
-#include "sensors/sensor_kinds.hpp"
+#include "sensors/power/file_sensor.hpp"
+#include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
 namespace {

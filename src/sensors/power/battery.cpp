@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "sensors/file_sensor.hpp"
-#include "sensors/sensor_kinds.hpp"
+#include "sensors/power/file_sensor.hpp"
+#include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
 namespace {

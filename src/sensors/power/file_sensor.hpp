@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sensors/power_sensor.hpp"
+#include "sensors/power/power_sensor.hpp"
 #include "sensors/sysfs.hpp"
 
 namespace infermeter {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "sensors/power_sensor.hpp"
+#include "sensors/power/power_sensor.hpp"
 #include "sensors/sysfs.hpp"
 
 // Each finds the sensors of one kind, those that cannot be read too.

@@ -1,4 +1,4 @@
-#include "base/system/compile_cache.hpp"
+#include "runtimes/compile_cache.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

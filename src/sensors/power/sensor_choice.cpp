@@ -1,4 +1,4 @@
-#include "sensors/sensor_choice.hpp"
+#include "sensors/power/sensor_choice.hpp"
 
 #include <algorithm>
 #include <set>
@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "sensors/nvml.hpp"
-#include "sensors/sensor_kinds.hpp"
+#include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
 namespace {
