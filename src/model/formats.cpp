@@ -1,16 +1,11 @@
-#include "model/model.hpp"
+#include "model/formats.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/caffe/reader.hpp"
-#include "model/ir/reader.hpp"
-#include "model/onnx/reader.hpp"
-#include "model/ort/reader.hpp"
-#include "model/relax/reader.hpp"
-#include "model/tflite/reader.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,14 +13,47 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Magic {
-  std::size_t offset;
+  std::size_t offset = 0;
   std::string_view magic;
-  std::string_view complaint;
+  std::string_view description;  // An error describes such a file with these words.
 
   bool matches(std::string_view bytes) const {
-    return bytes.size() > offset && bytes.substr(offset).starts_with(magic);
+    return !magic.empty() && bytes.size() > offset && bytes.substr(offset).starts_with(magic);
   }
 };
+
+// A file is of the first format whose magic or extension it has. If the magic has a description,
+// the extension alone is not enough.
+struct Format {
+  std::string_view name;
+  std::string_view extension;
+  Magic magic;
+  Reader* read;
+  OpenSlicer* open_slicer = nullptr;
+  std::string_view weights_extension;  // The weights lie in a second file with this extension.
+  fs::path (*find_graph)(const fs::path& weights) = nullptr;  // By default the stems are equal.
+};
+
+// ONNX has no magic number, so it comes last and takes every other file.
+constexpr auto formats = std::to_array<Format>({
+    {"tflite",
+     ".tflite",
+     {4, "TFL3", "a TensorFlow Lite model"},
+     tflite_format::read,
+     tflite_format::open_slicer},
+    {"ort", ".ort", {4, "ORTM", "a model in ONNX Runtime's format"}, ort_format::read},
+    {"tvm-so", "", {0, "\177ELF", "a compiled module"}, relax_format::read_library},
+    {"tvm-tar", ".tar", {}, relax_format::read_archive},
+    {"openvino", ".xml", {0, "<"}, ir_format::read, nullptr, ".bin"},
+    {"caffe",
+     ".prototxt",
+     {},
+     caffe_format::read,
+     nullptr,
+     ".caffemodel",
+     caffe_format::prototxt_for},
+    {"onnx", "", {}, onnx_format::read, onnx_format::open_slicer},
+});
 
 // Files that people mistake for a model that can be read.
 constexpr auto mistakes = std::to_array<Magic>({
@@ -44,7 +72,7 @@ constexpr auto mistakes = std::to_array<Magic>({
 void refuse_mistakes(const fs::path& path, std::string_view bytes) {
   if (bytes.empty()) throw BadInput("{} is empty", path.string());
   for (const Magic& mistake : mistakes) {
-    if (mistake.matches(bytes)) throw BadInput("{} is {}", path.string(), mistake.complaint);
+    if (mistake.matches(bytes)) throw BadInput("{} is {}", path.string(), mistake.description);
   }
 }
 
@@ -56,68 +84,72 @@ struct Files {
 
 Files files_of(const fs::path& path) {
   const std::string extension = lower_case(path.extension().string());
-  const auto sibling = [&](const char* other) {
+  const auto sibling = [&](std::string_view other) {
     const fs::path file = fs::path(path).replace_extension(other);
     return is_symlink(file) || exists(file) ? std::optional(file) : std::nullopt;
   };
-  if (extension == ".caffemodel") return {caffe_format::prototxt_for(path), path};
-  if (extension == ".prototxt") return {path, sibling(".caffemodel")};
-  if (extension == ".xml") return {path, sibling(".bin")};
-  if (const auto xml = sibling(".xml"); xml && extension == ".bin") return {*xml, path};
+  for (const Format& format : formats) {
+    if (format.weights_extension.empty()) continue;
+    if (extension == format.extension) return {path, sibling(format.weights_extension)};
+    if (extension != format.weights_extension) continue;
+    if (format.find_graph != nullptr) return {format.find_graph(path), path};
+    if (const auto graph = sibling(format.extension)) return {*graph, path};
+  }
   return {path};
 }
 
-// Nothing for ONNX, which has no magic number.
-std::optional<ModelFile> read_marked(const fs::path& path, std::string_view bytes,
-                                     std::optional<std::string_view> weights,
-                                     const std::optional<std::string>& signature) {
-  const std::string extension = lower_case(path.extension().string());
-  if (Magic{4, "TFL3"}.matches(bytes)) return tflite_format::read(bytes, signature);
-  if (Magic{4, "ORTM"}.matches(bytes)) return ort_format::read(path, bytes);
-  if (bytes.starts_with("\177ELF")) return relax_format::read_library(bytes);
-  if (extension == ".tar") return relax_format::read_archive(path);
-  if (extension == ".xml" || without_byte_order_mark(bytes).starts_with("<"))
-    return ir_format::read(bytes, weights);
-  if (extension == ".prototxt") return caffe_format::read(bytes, weights);
-  if (extension == ".tflite") throw BadInput("it is not a TensorFlow Lite model");
-  if (extension == ".ort") throw BadInput("it is not a model in ONNX Runtime's format");
+const Format& format_of(const ModelBytes& file) {
+  const std::string extension = lower_case(file.path.extension().string());
+  const Format* misnamed = nullptr;
+  for (const Format& format : formats) {
+    if (format.magic.matches(without_byte_order_mark(file.graph))) return format;
+    if (extension.empty() || extension != format.extension) continue;
+    if (format.magic.description.empty()) return format;
+    misnamed = &format;
+  }
+  if (misnamed != nullptr) throw BadInput("it is not {}", misnamed->magic.description);
   if (extension == ".engine" || extension == ".plan")
-    throw BadInput("it is {}", mistakes.back().complaint);
-  return std::nullopt;
+    throw BadInput("it is {}", mistakes.back().description);
+  return formats.back();
 }
 
 }  // namespace
 
+OpenSlicer* slicer_for(std::string_view format) {
+  const auto* known = std::ranges::find(formats, format, &Format::name);
+  return known == formats.end() ? nullptr : known->open_slicer;
+}
+
 ModelFile read_model(const fs::path& given, const std::optional<std::string>& signature) {
   const Files files = naming(given, [&] { return files_of(given); });
   const MappedFile graph(files.graph);
-  std::vector<std::string_view> parts{graph.bytes()};
-  if (files.graph.extension() != ".tar" || !parts[0].starts_with("\x1f\x8b"))
-    refuse_mistakes(files.graph, parts[0]);
+  ModelBytes file{.path = files.graph, .graph = graph.bytes(), .signature = signature};
+  if (file.path.extension() != ".tar" || !file.graph.starts_with("\x1f\x8b"))
+    refuse_mistakes(file.path, file.graph);
   std::optional<MappedFile> weights;
   if (files.weights) {
-    parts.push_back(weights.emplace(*files.weights).bytes());
-    if (mistakes.front().matches(parts[1])) refuse_mistakes(*files.weights, parts[1]);
+    file.weights = weights.emplace(*files.weights).bytes();
+    if (mistakes.front().matches(*file.weights)) refuse_mistakes(*files.weights, *file.weights);
   }
 
-  std::optional<ModelFile> model = naming(files.graph, [&] {
-    return read_marked(files.graph, parts[0], weights ? std::optional(parts[1]) : std::nullopt,
-                       signature);
-  });
-  if (model) {
-    model->digest = digest_of(parts);
-    model->size_bytes = 0;
-    for (const std::string_view part : parts) model->size_bytes += std::ssize(part);
+  const Format& format = *naming(file.path, [&] { return &format_of(file); });
+  ModelFile model;
+  if (&format == &formats.back()) {
+    // Only ONNX's reader knows all files of its model, so it digests them and names them itself.
+    model = format.read(file);
   } else {
-    model = onnx_format::read(files.graph, parts[0]);
+    model = naming(file.path, [&] { return format.read(file); });
+    model.digest = digest_of({file.graph, file.weights.value_or("")});
+    model.size_bytes = std::ssize(file.graph) + std::ssize(file.weights.value_or(""));
   }
-  if (signature && !model->signature)
+  if (signature && !model.signature)
     throw BadInput("--signature: {} has no signatures, as only TFLite files do", given.string());
-  model->path = files.graph;
-  model->weights_path = files.weights;
-  model->stamps.push_back(graph.stamp());
-  if (weights) model->stamps.push_back(weights->stamp());
-  return *model;
+  model.format = format.name;
+  model.path = files.graph;
+  model.weights_path = files.weights;
+  model.stamps.push_back(graph.stamp());
+  if (weights) model.stamps.push_back(weights->stamp());
+  return model;
 }
 
 }  // namespace infermeter

@@ -20,7 +20,7 @@ class Model {
   virtual ~Model() = default;
 
   // Those that a caller must feed, as declared.
-  virtual const std::vector<Port>& inputs() const = 0;
+  const std::vector<Port>& inputs() const { return inputs_; }
   // `inputs` are the declared ones, with what is known of their sizes. `values` has the contents
   // of any of them, by name: these can decide branches and shapes.
   virtual Graph analyse(const std::vector<Port>& inputs,
@@ -34,6 +34,9 @@ class Model {
                                                      std::uint64_t /*seed*/) const {
     return std::nullopt;
   }
+
+ protected:
+  std::vector<Port> inputs_;
 };
 
 struct ModelFile {

@@ -5,8 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "model/onnx/rewriting/slicer.hpp"
-#include "model/tflite/rewriting/slicer.hpp"
+#include "model/formats.hpp"
 
 namespace infermeter {
 namespace {
@@ -123,7 +122,7 @@ class Cutter {
 std::vector<Piece> plan_pieces(const Flow& flow) { return Cutter(flow).pieces(); }
 
 void require_sliceable(const std::string& format, std::int64_t size_bytes) {
-  if (format != "onnx" && format != "tflite")
+  if (slicer_for(format) == nullptr)
     throw BadInput("--isolated cuts ONNX and TFLite models, and this one's format is {}", format);
   constexpr std::int64_t most_bytes = 2'000'000'000;
   if (size_bytes > most_bytes) {
@@ -134,8 +133,7 @@ void require_sliceable(const std::string& format, std::int64_t size_bytes) {
 
 std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file, const std::string& format,
                                     const std::optional<std::string>& signature) {
-  return format == "onnx" ? onnx_format::open_slicer(file)
-                          : tflite_format::open_slicer(file, signature);
+  return slicer_for(format)(file, signature);
 }
 
 }  // namespace infermeter

@@ -9,8 +9,8 @@
 #include "base/system/child_process.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/formats.hpp"
 #include "model/model.hpp"
-#include "model/relax/reader.hpp"
 #include "runtimes/compile_cache.hpp"
 
 namespace infermeter {
@@ -144,7 +144,7 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
   if (subject.model.format == "onnx" && !settings.saved_extension) {
     // For a server that links it, it is an archive.
     const bool is_linked = MappedFile(file).bytes().starts_with("\177ELF");
-    const ModelFile compiled = is_linked ? read_model(file) : relax_format::read_archive(file);
+    const ModelFile compiled = is_linked ? read_model(file) : relax_format::read_archive({file});
     for (const Warning& warning : compiled.warnings) subject.warnings.push_back(warning);
   }
 } catch (const fs::filesystem_error& error) {

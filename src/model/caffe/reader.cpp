@@ -1,5 +1,3 @@
-#include "model/caffe/reader.hpp"
-
 #include <algorithm>
 #include <set>
 
@@ -8,6 +6,7 @@
 #include "base/text.hpp"
 #include "model/caffe/layers.hpp"
 #include "model/caffe/net.hpp"
+#include "model/formats.hpp"
 
 namespace infermeter::caffe_format {
 namespace {
@@ -31,10 +30,10 @@ class CaffeModel final : public Model {
   CaffeModel(Prototxt prototxt, std::optional<StoredSizes> stored)
       : net_(std::move(prototxt.net)),
         descriptions_(std::move(prototxt.descriptions)),
-        inputs_(inputs_of(net_)),
-        stored_(std::move(stored)) {}
+        stored_(std::move(stored)) {
+    inputs_ = inputs_of(net_);
+  }
 
-  const std::vector<Port>& inputs() const override { return inputs_; }
   bool resizable() const override { return true; }
 
   Graph analyse(const std::vector<Port>& inputs,
@@ -186,18 +185,18 @@ class CaffeModel final : public Model {
 
   schema::Net net_;
   std::vector<std::string> descriptions_;
-  std::vector<Port> inputs_;
   std::optional<StoredSizes> stored_;
 };
 
 }  // namespace
 
-ModelFile read(std::string_view prototxt, std::optional<std::string_view> weights) {
-  ModelFile file{.format = "caffe"};
-  Prototxt net = parse_prototxt(prototxt);
+// Without a caffemodel, the model generates its own weights.
+ModelFile read(const ModelBytes& bytes) {
+  ModelFile file;
+  Prototxt net = parse_prototxt(bytes.graph);
   std::optional<StoredSizes> stored;
-  if (weights) {
-    stored = scan_caffemodel(*weights, file.subnormal_weights);
+  if (bytes.weights) {
+    stored = scan_caffemodel(*bytes.weights, file.subnormal_weights);
   } else {
     file.warnings.push_back({"generated_weights",
                              "No caffemodel has the prototxt's name, so the weights are random, "

@@ -1,9 +1,8 @@
-#include "model/ir/reader.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
+#include "model/formats.hpp"
 #include "model/ir/values.hpp"
 
 namespace infermeter::ir_format {
@@ -163,7 +162,6 @@ class IrModel final : public Model {
     for (const Layer& layer : layers_.in_order) note_batch_axis(layer);
   }
 
-  const std::vector<Port>& inputs() const override { return inputs_; }
   bool resizable() const override { return true; }
   Graph analyse(const std::vector<Port>& inputs,
                 const std::map<std::string, Tensor>& values) const override {
@@ -184,17 +182,15 @@ class IrModel final : public Model {
   }
 
   Layers layers_;
-  std::vector<Port> inputs_;
 };
 
 }  // namespace
 
-ModelFile read(std::string_view xml, std::optional<std::string_view> constants) {
-  Layers layers = parse_layers(xml, constants);
+// OpenVINO's intermediate representation is an XML graph and a file of constants.
+ModelFile read(const ModelBytes& file) {
+  Layers layers = parse_layers(file.graph, file.weights);
   const std::int64_t subnormals = layers.subnormal_weights;
-  return {.model = std::make_shared<IrModel>(std::move(layers)),
-          .format = "openvino",
-          .subnormal_weights = subnormals};
+  return {.model = std::make_shared<IrModel>(std::move(layers)), .subnormal_weights = subnormals};
 }
 
 }  // namespace infermeter::ir_format

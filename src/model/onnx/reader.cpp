@@ -66,7 +66,6 @@ class OnnxModel final : public Model {
     }
   }
 
-  const std::vector<Port>& inputs() const override { return inputs_; }
   std::vector<Port> optional_inputs() const override { return optional_inputs_; }
 
   Graph analyse(const std::vector<Port>& inputs,
@@ -96,7 +95,6 @@ class OnnxModel final : public Model {
   onnx::ModelProto proto_;
   bool may_be_damaged_;
   mutable std::set<std::string> probed_;
-  std::vector<Port> inputs_;
   std::vector<Port> optional_inputs_;
 };
 
@@ -133,7 +131,9 @@ onnx::ModelProto parse(const std::string& name, std::string_view bytes) {
 
 }  // namespace
 
-ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
+ModelFile read(const ModelBytes& file) {
+  const std::filesystem::path& path = file.path;
+  const std::string_view bytes = file.graph;
   if (bytes.size() > std::numeric_limits<int>::max()) {
     throw BadInput(
         "{} has {}, and an ONNX file holds at most 2 GiB: save the weights as external data",
@@ -147,10 +147,10 @@ ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
     hashing.get();
     std::int64_t size = std::ssize(bytes);
     std::vector<FileStamp> stamps;
-    for (const auto& [location, file] : weights.external_files) {
-      digester.add(file.bytes());
-      size += std::ssize(file.bytes());
-      stamps.push_back(file.stamp());
+    for (const auto& [location, data] : weights.external_files) {
+      digester.add(data.bytes());
+      size += std::ssize(data.bytes());
+      stamps.push_back(data.stamp());
     }
     inline_functions(proto);
     return {std::make_shared<OnnxModel>(std::move(proto), true),

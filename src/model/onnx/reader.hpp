@@ -4,15 +4,13 @@
 #include <memory>
 #include <string_view>
 
-#include "model/model.hpp"
+#include "model/formats.hpp"
 
 namespace onnx {
 class ModelProto;
 }
 
 namespace infermeter::onnx_format {
-
-ModelFile read(const std::filesystem::path& path, std::string_view bytes);
 
 // Initializers need only their shapes.
 std::shared_ptr<const Model> model_from(onnx::ModelProto&& proto);

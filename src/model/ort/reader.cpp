@@ -1,12 +1,10 @@
-#include "model/ort/reader.hpp"
-
 #include <map>
 #include <set>
 
 #include <onnx/onnx_pb.h>
 
 #include "base/error.hpp"
-#include "model/onnx/reader.hpp"
+#include "model/formats.hpp"
 #include "model/tflite/flat_buffer.hpp"
 #include "ort_generated.h"
 
@@ -166,12 +164,11 @@ std::string as_onnx(std::string_view bytes) {
 
 }  // namespace
 
-ModelFile read(const std::filesystem::path& path, std::string_view bytes) {
-  const std::string translated = as_onnx(bytes);
+// An .ort file is an ONNX graph, often already optimised, as a flat buffer.
+ModelFile read(const ModelBytes& file) {
+  const std::string translated = as_onnx(file.graph);
   if (translated.empty()) throw BadInput("its graph is past ONNX's limit of 2 GiB");
-  ModelFile file = onnx_format::read(path.filename(), translated);
-  file.format = "ort";
-  return file;
+  return onnx_format::read({file.path.filename(), translated});
 }
 
 }  // namespace infermeter::ort_format

@@ -1,5 +1,3 @@
-#include "model/relax/reader.hpp"
-
 #include <zlib.h>
 
 #include <array>
@@ -7,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/formats.hpp"
 
 namespace infermeter::relax_format {
 namespace {
@@ -67,18 +66,16 @@ std::string guessed_precision(std::string_view bytes, const std::vector<Port>& i
 
 class RelaxModule final : public Model {
  public:
-  explicit RelaxModule(std::string_view bytes)
-      : inputs_(find_inputs(bytes)),
-        precision_(marked(bytes, mark).value_or(guessed_precision(bytes, inputs_))),
-        batch_(parse_integer(marked(bytes, "infermeter_batch_").value_or(""))) {
+  explicit RelaxModule(std::string_view bytes) {
+    inputs_ = find_inputs(bytes);
+    precision_ = marked(bytes, mark).value_or(guessed_precision(bytes, inputs_));
+    batch_ = parse_integer(marked(bytes, "infermeter_batch_").value_or(""));
     if (!batch_) batch_ = guessed_batch(inputs_);
     for (Port& input : inputs_) {
       const Shape shape = input.shape().value_or(Shape{});
       if (shape.size() > 1 && shape[0] != batch_ && shape[1] == batch_) input.batch_axis = 1;
     }
   }
-
-  const std::vector<Port>& inputs() const override { return inputs_; }
 
   Graph analyse(const std::vector<Port>& /*inputs*/,
                 const std::map<std::string, Tensor>& /*values*/) const override {
@@ -90,13 +87,12 @@ class RelaxModule final : public Model {
   }
 
  private:
-  std::vector<Port> inputs_;
   std::string precision_;
   std::optional<std::int64_t> batch_;
 };
 
-ModelFile module_of(std::string_view bytes, const char* format) {
-  ModelFile file{.model = std::make_shared<RelaxModule>(bytes), .format = format};
+ModelFile module_of(std::string_view bytes) {
+  ModelFile file{.model = std::make_shared<RelaxModule>(bytes)};
   if (marked(bytes, mark)) {
     file.warnings.push_back(
         {"untuned",
@@ -122,11 +118,13 @@ std::size_t after_whole_headers(std::string_view tar, std::size_t header) {
 
 }  // namespace
 
-ModelFile read_library(std::string_view bytes) { return module_of(bytes, "tvm-so"); }
+// TVM's Relax compiler exports a shared library, or an archive of object files.
+ModelFile read_library(const ModelBytes& file) { return module_of(file.graph); }
 
-ModelFile read_archive(const std::filesystem::path& path) {
+ModelFile read_archive(const ModelBytes& file) {
   constexpr std::size_t largest = std::size_t{4} << 30U;
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> archive(gzopen(path.c_str(), "rb"), gzclose);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> archive(gzopen(file.path.c_str(), "rb"),
+                                                           gzclose);
   std::string bytes;
   std::size_t next_header = 0;
   std::array<char, 1 << 16> chunk{};
@@ -140,7 +138,7 @@ ModelFile read_archive(const std::filesystem::path& path) {
   int status = Z_ERRNO;
   gzerror(archive.get(), &status);
   if (status != Z_OK) throw BadInput("it is a truncated or damaged archive");
-  return module_of(bytes, "tvm-tar");
+  return module_of(bytes);
 }
 
 }  // namespace infermeter::relax_format

@@ -1,10 +1,9 @@
-#include "model/tflite/reader.hpp"
-
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/formats.hpp"
 #include "model/tflite/network.hpp"
 
 namespace infermeter::tflite_format {
@@ -170,7 +169,6 @@ class TfliteModel final : public Model {
     for (const int index : main.inputs) inputs_.push_back(main.values[index].declared);
   }
 
-  const std::vector<Port>& inputs() const override { return inputs_; }
   bool resizable() const override { return true; }
   Graph analyse(const std::vector<Port>& inputs,
                 const std::map<std::string, Tensor>& values) const override {
@@ -179,18 +177,16 @@ class TfliteModel final : public Model {
 
  private:
   Network network_;
-  std::vector<Port> inputs_;
 };
 
 }  // namespace
 
-ModelFile read(std::string_view bytes, const std::optional<std::string>& signature) {
-  Network network = parse_network(bytes, signature);
+ModelFile read(const ModelBytes& bytes) {
+  Network network = parse_network(bytes.graph, bytes.signature);
   const std::vector<std::string>& names = network.signatures;
-  ModelFile file{
-      .format = "tflite", .subnormal_weights = network.subnormal_weights, .signatures = names};
-  if (!names.empty()) file.signature = signature.value_or(names.front());
-  if (names.size() > 1 && !signature) {
+  ModelFile file{.subnormal_weights = network.subnormal_weights, .signatures = names};
+  if (!names.empty()) file.signature = bytes.signature.value_or(names.front());
+  if (names.size() > 1 && !bytes.signature) {
     file.warnings.push_back(
         {"several_signatures", fmt::format("The file has the signatures {}, and the first is "
                                            "measured. Choose with --signature NAME.",

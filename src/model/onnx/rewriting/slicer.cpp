@@ -1,7 +1,6 @@
-#include "model/onnx/rewriting/slicer.hpp"
-
 #include <onnx/inliner/inliner.h>
 
+#include "model/formats.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/rewriting/whole_model.hpp"
@@ -116,7 +115,8 @@ class OnnxSlicer final : public Slicer {
 
 }  // namespace
 
-std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file) {
+std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file,
+                                    const std::optional<std::string>& /*signature*/) {
   return std::make_unique<OnnxSlicer>(file);
 }
 

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "model/model.hpp"
+#include "model/pieces.hpp"
+
+// The model formats. To add one, declare its reader here and give it a row in formats.cpp.
+
+namespace infermeter {
+
+// A reader gets these contents of a model's one or two files.
+struct ModelBytes {
+  std::filesystem::path path;
+  std::string_view graph;
+  std::optional<std::string_view> weights;
+  std::optional<std::string> signature;  // Without one, the file's first signature is read.
+};
+
+using Reader = ModelFile(const ModelBytes& file);
+using OpenSlicer = std::unique_ptr<Slicer>(const std::filesystem::path& file,
+                                           const std::optional<std::string>& signature);
+
+// Returns null for a format that cannot be cut into pieces.
+OpenSlicer* slicer_for(std::string_view format);
+
+namespace caffe_format {
+Reader read;
+// Finds the prototxt that goes with a caffemodel. Throws BadInput.
+std::filesystem::path prototxt_for(const std::filesystem::path& caffemodel);
+}  // namespace caffe_format
+
+namespace ir_format {
+Reader read;
+}
+
+namespace onnx_format {
+Reader read;
+OpenSlicer open_slicer;
+}  // namespace onnx_format
+
+namespace ort_format {
+Reader read;
+}
+
+namespace relax_format {
+Reader read_library;
+Reader read_archive;
+}  // namespace relax_format
+
+namespace tflite_format {
+Reader read;
+OpenSlicer open_slicer;
+}  // namespace tflite_format
+
+}  // namespace infermeter
