@@ -82,12 +82,13 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
   const bool path_is_the_boards = subject.board && !is_served;
   const fs::path library =
       choose_install(runtime, path_is_the_boards ? std::nullopt : subject.point.runtime_path);
-  const Json board = subject.board ? Json{{"cpu", subject.board->cpu},
-                                          {"architecture", subject.board->architecture},
-                                          {"triple", is_served ? subject.board->os : ""},
-                                          {"links", is_served},
-                                          {"ndk", environment_variable("TVM_NDK_CC")}}
-                                   : Json();
+  const Json board = subject.board
+                         ? Json{{"cpu", subject.board->cpu},
+                                {"architecture", subject.board->architecture},
+                                {"triple", is_served ? subject.board->os : ""},
+                                {"links", is_served},
+                                {"ndk", environment_variable(runtime.linker_variable.c_str())}}
+                         : Json();
   const fs::path site_packages = site_packages_of(library, runtime);
   const std::string key =
       digest_of({subject.cache_key, this_machine(), wheels_in(site_packages),

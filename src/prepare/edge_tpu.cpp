@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "runtimes/compile_cache.hpp"
-#include "runtimes/support.hpp"
 
 namespace infermeter {
 namespace {

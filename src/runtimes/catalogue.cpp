@@ -16,43 +16,29 @@ using Strings = std::vector<std::string>;
 
 fs::path module_folder() { return install_root() / "lib" / "infermeter"; }
 
-std::optional<Overflow> overflow_in(const Json& declaration) {
-  if (!declaration.contains("overflow")) return std::nullopt;
-  const Json& json = declaration["overflow"];
-  return Overflow{json.at("architecture"), json.at("avoided_by"),
-                  json.value("unavoidable_in", std::vector<std::string>{}), json.at("cure")};
+Overflow overflow_in(const Json& json) {
+  return {json.at("architecture"), json.at("avoided_by"), json.value("unavoidable_in", Strings{}),
+          json.at("cure")};
 }
 
 RuntimeDeclaration read_declaration(const fs::path& file) try {
   const Json json = Json::parse(read_text(file));
-  return {.name = file.stem(),
-          .module = fs::absolute(file).replace_extension(".so"),
-          .formats = json.at("formats"),
-          .default_for = json.at("default_for"),
-          .library = json.at("library"),
-          .wheel_folder = json.at("wheel_folder"),
-          .how_to_install = json.at("how_to_install"),
-          .linked_with = json.value("linked_with", Json()).get<std::optional<Strings>>(),
-          .needs_plain_onnx = json.value("needs_plain_onnx", false),
-          .converts_on = json.value("converts_on", Strings{}),
-          .compiles = json.value("compiles", Strings{}),
-          .compiler = fs::absolute(file).replace_filename(json.value("compiler", "")),
-          .compiled_format = json.value("compiled_format", ""),
-          .exclusive_devices = json.value("exclusive_devices", Strings{}),
-          .own_timers_on = json.value("own_timers_on", Strings{}),
-          .unsigned_activations_on = json.value("unsigned_activations_on", Strings{}),
-          .board_files = json.value("board_files", Strings{}),
-          .harmless_options = json.value("harmless_options", Strings{}),
-          .rpc_scheme = json.value("rpc_scheme", ""),
-          .variables = json.value("variables", Strings{}),
-          .library_options = json.value("library_options", Strings{}),
-          .keeps_sizes_open_on = json.value("keeps_sizes_open_on", Strings{}),
-          .fixes_sizes_in_file = json.value("fixes_sizes_in_file", false),
-          .takes_sequences = json.value("takes_sequences", false),
-          .refuses_links = json.value("refuses_links", false),
-          .tells_precision_on = json.value("tells_precision_on", Strings{}),
-          .widens_quantised_on = json.value("widens_quantised_on", Strings{}),
-          .overflow = overflow_in(json)};
+  RuntimeDeclaration value{
+      .name = file.stem(),
+      .module = fs::absolute(file).replace_extension(".so"),
+      .formats = json.at("formats"),
+      .default_for = json.at("default_for"),
+      .library = json.at("library"),
+      .wheel_folder = json.at("wheel_folder"),
+      .how_to_install = json.at("how_to_install"),
+      .compiler = fs::absolute(file).replace_filename(json.value("compiler", ""))};
+  INFERMETER_READ_FIELDS(linked_with, needs_plain_onnx, converts_on, compiles, compiled_format,
+                         linker_variable, cache_folders, exclusive_devices, own_timers_on,
+                         unsigned_activations_on, board_files, harmless_options, rpc_scheme,
+                         variables, library_options, keeps_sizes_open_on, fixes_sizes_in_file,
+                         takes_sequences, refuses_links, tells_precision_on, widens_quantised_on);
+  if (json.contains("overflow")) value.overflow = overflow_in(json["overflow"]);
+  return value;
 } catch (const Json::exception& error) {
   throw Failure("{} does not declare a runtime: {}", file.string(), error.what());
 }

@@ -35,6 +35,8 @@ struct RuntimeDeclaration {
   std::vector<std::string> compiles;  // Formats that `compiler` must turn into `compiled_format`.
   std::filesystem::path compiler;     // A Python script.
   std::string compiled_format;
+  std::string linker_variable;  // This environment variable names the linker for a board.
+  std::vector<std::string> cache_folders;      // Its compilers write to these folders of the cache.
   std::vector<std::string> exclusive_devices;  // Kinds that only one process can hold at a time.
   // Kinds that time each kernel themselves, so that the profiler adds nothing to a kernel's time.
   std::vector<std::string> own_timers_on;

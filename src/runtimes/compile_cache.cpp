@@ -5,9 +5,11 @@
 
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,9 +20,12 @@ constexpr const char* cache_size_variable = "INFERMETER_CACHE_SIZE";
 
 // $INFERMETER_CACHE may name a folder that holds other things too, and those are never touched.
 std::vector<fs::path> compiled_entries() {
+  std::set<std::string> folders;
+  for (const RuntimeDeclaration& runtime : declared_runtimes())
+    folders.insert(runtime.cache_folders.begin(), runtime.cache_folders.end());
   std::vector<fs::path> entries;
-  for (const char* compiler : {"edgetpu", "openvino", "tensorrt", "tvm"}) {
-    for (const fs::path& entry : entries_of(cache_folder() / compiler)) {
+  for (const std::string& folder : folders) {
+    for (const fs::path& entry : entries_of(cache_folder() / folder)) {
       const std::string name = entry.stem();
       const bool is_key =
           name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -66,6 +71,25 @@ std::shared_ptr<const FileDescriptor> hold_cache_entry(const fs::path& entry) {
 void lease_cache_entry(const fs::path& entry) {
   std::error_code read_only;
   last_write_time(entry, fs::file_time_type::clock::now() + std::chrono::hours(1), read_only);
+}
+
+bool fill_device_cache(const fs::path& folder, const std::function<void()>& build) {
+  make_private_folder(folder.parent_path());
+  make_private_folder(folder);
+  const FileDescriptor lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  // The lock is shared at first, since another process may be holding the whole entry.
+  flock(lock.get(), LOCK_SH);
+  if (!exists(folder / "whole")) flock(lock.get(), LOCK_EX);
+  const bool is_new = !exists(folder / "whole");
+  if (is_new) {
+    // A build that was cut short may have left half a file.
+    for (const fs::path& entry : entries_of(folder)) remove_all(entry);
+    build();
+    write_atomically(folder / "whole", "");
+    trim_compile_cache();
+  }
+  lease_cache_entry(folder);
+  return is_new;
 }
 
 void trim_compile_cache() {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "base/system/files.hpp"
@@ -20,6 +21,9 @@ void move_into_cache(const std::filesystem::path& finished, const std::filesyste
 std::shared_ptr<const FileDescriptor> hold_cache_entry(const std::filesystem::path& entry);
 // Keeps the entry for an hour. That is for one which workers load after this process has ended.
 void lease_cache_entry(const std::filesystem::path& entry);
+
+// Runs `build` unless the folder is marked whole already. Returns whether it ran.
+bool fill_device_cache(const std::filesystem::path& folder, const std::function<void()>& build);
 
 // Removes the entries that were used longest ago and are not kept, until the rest is within the
 // limit.

@@ -1,12 +1,9 @@
 #include "runtimes/support.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <regex>
-
-#include "runtimes/compile_cache.hpp"
 
 namespace infermeter {
 
@@ -59,25 +56,6 @@ std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs) {
   for (const auto& [spec, bytes, strings] : outputs)
     tensors.push_back({spec, Blob(bytes), strings});
   return tensors;
-}
-
-bool fill_device_cache(const fs::path& folder, const std::function<void()>& build) {
-  make_private_folder(folder.parent_path());
-  make_private_folder(folder);
-  const FileDescriptor lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-  // The lock is shared at first, since another process may be holding the whole entry.
-  flock(lock.get(), LOCK_SH);
-  if (!exists(folder / "whole")) flock(lock.get(), LOCK_EX);
-  const bool is_new = !exists(folder / "whole");
-  if (is_new) {
-    // A build that was cut short may have left half a file.
-    for (const fs::path& entry : entries_of(folder)) remove_all(entry);
-    build();
-    write_atomically(folder / "whole", "");
-    trim_compile_cache();
-  }
-  lease_cache_entry(folder);
-  return is_new;
 }
 
 std::string listed_as(const std::string& device, const Placement& placement) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -58,9 +57,6 @@ struct HostOutput {
   char* sized_for(TensorSpec output);
 };
 std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs);
-
-// Runs `build` unless the cache's folder for these settings is marked whole. True if it ran.
-bool fill_device_cache(const std::filesystem::path& folder, const std::function<void()>& build);
 
 // As `devices` shows it.
 std::string listed_as(const std::string& device, const Placement& placement);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
+#include "runtimes/compile_cache.hpp"
 #include "runtimes/openvino/ov_loaded_model.hpp"
 
 namespace infermeter::openvino {
