@@ -1,5 +1,3 @@
-#include "model/onnx/analysis/analysis.hpp"
-
 #include "model/onnx/analysis/walker.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/onnx/quantisation.hpp"

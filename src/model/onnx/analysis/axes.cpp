@@ -1,10 +1,9 @@
-#include "model/onnx/analysis/axes.hpp"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
 
 #include "base/text.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

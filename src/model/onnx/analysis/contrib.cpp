@@ -1,8 +1,7 @@
-#include "model/onnx/analysis/contrib.hpp"
-
 #include <algorithm>
 #include <map>
 
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 #include "model/shapes/shape_rules.hpp"
 

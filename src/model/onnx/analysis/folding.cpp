@@ -1,5 +1,3 @@
-#include "model/onnx/analysis/folding.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -7,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "model/onnx/analysis/axes.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 
 // Operands are read with checked access. Whatever is unknown or out of range throws, and `fold`

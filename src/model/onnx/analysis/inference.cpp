@@ -1,12 +1,10 @@
-#include "model/onnx/analysis/inference.hpp"
-
 #include <algorithm>
 #include <deque>
 
 #include <onnx/defs/schema.h>
 #include <onnx/shape_inference/implementation.h>
 
-#include "model/onnx/analysis/contrib.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

@@ -1,5 +1,3 @@
-#include "model/onnx/analysis/macs.hpp"
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -7,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "model/onnx/analysis/contrib.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 
 // A shape that is not known throws here, and `count_macs` answers that the count is unknown.

@@ -1,5 +1,3 @@
-#include "model/onnx/analysis/parameters.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "model/onnx/analysis/contrib.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

@@ -1,10 +1,8 @@
-#include "model/onnx/analysis/uses.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "model/onnx/analysis/contrib.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {

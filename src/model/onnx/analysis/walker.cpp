@@ -4,11 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "model/onnx/analysis/axes.hpp"
-#include "model/onnx/analysis/folding.hpp"
-#include "model/onnx/analysis/macs.hpp"
-#include "model/onnx/analysis/parameters.hpp"
-#include "model/onnx/analysis/uses.hpp"
+#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
 

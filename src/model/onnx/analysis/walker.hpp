@@ -1,13 +1,13 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "model/graph.hpp"
-#include "model/onnx/analysis/inference.hpp"
-#include "model/onnx/analysis/node_view.hpp"
+#include "model/onnx/analysis/rules.hpp"
 
 namespace infermeter::onnx_format {
 
@@ -56,5 +56,9 @@ class Walker {
 // Of a node with subgraphs: sets its outputs, and returns its costs. In control_flow.cpp.
 Walk walk_control_flow(const Walker& walker, NodeView& view, const Scope& scope,
                        Findings& findings);
+
+// Model::analyse, for a model whose nodes are sorted. The model itself is not changed.
+Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inputs,
+                    const std::map<std::string, Tensor>& values);
 
 }  // namespace infermeter::onnx_format
