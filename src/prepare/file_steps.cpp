@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "model/onnx/rewriting/rewriting.hpp"
+#include "model/tflite/rewriting/slicer.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -35,6 +37,16 @@ void follow_data_links(Subject& subject, const ModelSource& source) {
   if (std::ranges::none_of(source.stamps, leads_outside)) return;
   loadable.file = Artefact::of(onnx_format::with_links_followed(model));
   loadable.weights = {model.root_path()};
+}
+
+void isolate_signature(Subject& subject) {
+  Loadable& loadable = subject.loadable;
+  const RuntimeDeclaration* chooser = default_runtime_for(loadable.format);
+  const bool chooses = chooser != nullptr && chooser->name == subject.point.runtime &&
+                       !kind_of_device(subject.point.device).is_on_usb;
+  if (!subject.model.signature || chooses) return;
+  if (auto alone = tflite_format::signature_alone(loadable.file.path, *subject.model.signature))
+    loadable.file = Artefact::of(std::move(*alone));
 }
 
 }  // namespace infermeter

@@ -15,4 +15,8 @@ void drop_replaced_defaults(Subject& subject, const Model& model, const Resolved
 // refuses those gets a graph that names the real files, under the folder in `loadable.weights`.
 void follow_data_links(Subject& subject, const ModelSource& source);
 
+// Only a format's own runtime chooses among a file's signatures. Any other, and the Edge TPU's
+// compiler, takes the first graph, so the subject gets a copy in which that is the chosen one.
+void isolate_signature(Subject& subject);
+
 }  // namespace infermeter

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/onnx/rewriting/conversion.hpp"
+#include "model/onnx/rewriting/rewriting.hpp"
 
 namespace infermeter {
 namespace {

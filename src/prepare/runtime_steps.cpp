@@ -9,8 +9,8 @@
 #include "base/text.hpp"
 #include "model/onnx/rewriting/rewriting.hpp"
 #include "prepare/edge_tpu.hpp"
+#include "prepare/file_steps.hpp"
 #include "prepare/precision.hpp"
-#include "prepare/signature.hpp"
 
 namespace infermeter {
 namespace {

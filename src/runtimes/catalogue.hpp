@@ -88,4 +88,7 @@ std::vector<std::filesystem::path> find_installs(const RuntimeDeclaration& runti
 std::filesystem::path choose_install(const RuntimeDeclaration& runtime,
                                      const std::optional<std::string>& place);
 
+// This process's environment variables that change how fast some runtime is, and so are settings.
+std::map<std::string, std::string> steering_variables();
+
 }  // namespace infermeter

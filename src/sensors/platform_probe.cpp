@@ -13,7 +13,7 @@
 #include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "runtimes/variables.hpp"
+#include "runtimes/catalogue.hpp"
 #include "sensors/affinity.hpp"
 #include "sensors/state_probe.hpp"
 

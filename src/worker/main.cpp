@@ -1,14 +1,28 @@
 #include <cstdio>
 #include <string_view>
 
+#include "base/json.hpp"
 #include "base/system/child_process.hpp"
 #include "runtimes/module_loader.hpp"
-#include "worker/clock_keeper.hpp"
+#include "sensors/clock_pin.hpp"
+#include "worker/protocol.hpp"
 #include "worker/runtime_worker.hpp"
 #include "worker/sampler.hpp"
 
 namespace infermeter {
 namespace {
+
+// Pins the clocks on request, and restores them when this process is told to end or its parent
+// dies. A signal handler could not restore them safely.
+void keep_clocks(Channel& parent) {
+  const std::string request = parent.receive();
+  defer_ending();
+  std::optional<ClockPin> pin;
+  parent.send(answer_with(request, [&](const std::string& /*call*/, const Json& argument) {
+    return Json(pin.emplace(argument.at("sysfs"), argument.at("devices")).mhz());
+  }));
+  await_ending();
+}
 
 template <typename Service>
 [[noreturn]] void serve(Channel& parent, Service& service) {

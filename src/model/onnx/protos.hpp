@@ -6,6 +6,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "base/tensors/quantisation.hpp"
 #include "base/tensors/tensor.hpp"
 #include "model/graph.hpp"
 
@@ -30,5 +31,8 @@ std::int64_t int_attribute(const onnx::NodeProto& node, std::string_view name,
 // A node without a name goes by its first output's.
 std::string node_name(const onnx::NodeProto& node);
 std::string describe_node(const onnx::NodeProto& node);  // "Conv 'stem'"
+
+// Of an input or output that a QuantizeLinear or DequantizeLinear node with one scale touches.
+std::optional<Quantisation> quantisation_of(const onnx::GraphProto& graph, const std::string& name);
 
 }  // namespace infermeter::onnx_format

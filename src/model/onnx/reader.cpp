@@ -18,7 +18,6 @@
 #include "model/onnx/functions.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/quantisation.hpp"
 #include "model/onnx/weights.hpp"
 
 namespace infermeter::onnx_format {

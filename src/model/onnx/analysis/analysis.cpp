@@ -1,6 +1,5 @@
 #include "model/onnx/analysis/walker.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/quantisation.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,5 +1,3 @@
-#include "model/onnx/rewriting/conversion.hpp"
-
 #include <algorithm>
 #include <set>
 
@@ -13,6 +11,7 @@
 #include "base/text.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/onnx/rewriting/rewriting.hpp"
 #include "model/onnx/rewriting/whole_model.hpp"
 #include "model/onnx/rewriting/widening.hpp"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "model/onnx/protos.hpp"
-#include "model/onnx/rewriting/parts.hpp"
 #include "model/onnx/rewriting/whole_model.hpp"
 
 namespace infermeter::onnx_format {

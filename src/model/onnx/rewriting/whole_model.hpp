@@ -1,6 +1,8 @@
 #pragma once
 
+#include <onnx/onnx_pb.h>
 #include <filesystem>
+#include <functional>
 
 #include "base/system/files.hpp"
 
@@ -15,5 +17,12 @@ namespace infermeter::onnx_format {
 onnx::ModelProto load_graph(const std::filesystem::path& model);
 onnx::ModelProto load_whole(const std::filesystem::path& model);
 MemoryFile saved(const onnx::ModelProto& proto);
+
+// Visits the graph, and every subgraph within it.
+void for_each_graph(onnx::GraphProto& graph, const std::function<void(onnx::GraphProto&)>& visit);
+
+// Visits the dense tensors that those graphs store, as initializers or as attributes.
+void for_each_stored_tensor(onnx::GraphProto& graph,
+                            const std::function<void(onnx::TensorProto&)>& visit);
 
 }  // namespace infermeter::onnx_format

@@ -6,7 +6,7 @@
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/onnx/protos.hpp"
-#include "model/onnx/rewriting/parts.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
