@@ -46,6 +46,18 @@ std::string Port::describe_shape() const {
   return parts.empty() ? "scalar" : join(parts, "x");
 }
 
+Count Count::no_cost_rule(const std::string& node) {
+  return unknown("there is no cost rule for " + node);
+}
+
+Count Count::no_weight_rule(const std::string& node) {
+  return unknown("there is no rule for the weights of " + node);
+}
+
+Count Count::unsized(const std::string& node) {
+  return unknown("the sizes at " + node + " do not follow from the input shapes");
+}
+
 Count& Count::operator+=(const Count& other) {
   if (value && other.value) {
     value = saturating_sum(*value, *other.value);

@@ -52,6 +52,10 @@ struct Count {
   std::string why_unknown;
 
   static Count unknown(std::string reason) { return {std::nullopt, std::move(reason)}; }
+  // Every reader gives these reasons. `node` is a description such as "Conv 'stem'".
+  static Count no_cost_rule(const std::string& node);
+  static Count no_weight_rule(const std::string& node);
+  static Count unsized(const std::string& node);
   Count& operator+=(const Count& other);
 };
 

@@ -62,8 +62,7 @@ LayerFacts convolve(Layer layer, Inputs inputs, bool transposed) {
         along(axis, settings.stride(), settings.stride_h(), settings.stride_w(), 1);
     const std::int64_t padding =
         2 * along(axis, settings.pad(), settings.pad_h(), settings.pad_w(), 0);
-    const std::int64_t span = saturating_sum(
-        saturating_product(kernel - 1, along(axis, settings.dilation(), 0, 0, 1)), 1);
+    const std::int64_t span = dilated(kernel, along(axis, settings.dilation(), 0, 0, 1));
     std::int64_t& size = output[axis + 2];
     size = transposed ? saturating_sum(saturating_product(size - 1, stride), span - padding)
                       : window_positions(saturating_sum(size, padding), span, stride);

@@ -182,26 +182,22 @@ Count count_macs(View view, const std::vector<Value>& outputs) try {
   // Of three operands, the cost depends on the order that the runtime chooses.
   if (!layer.is_standard || (!slot && sounds_like_a_product) ||
       (layer.type == "Einsum" && view.inputs.size() > 2))
-    return Count::unknown("there is no cost rule for " + layer.describe());
+    return Count::no_cost_rule(layer.describe());
   if (!slot || outputs.at(0).is_constant) return {};
   return {product_macs(view, *slot, outputs[0].port)};
 } catch (const std::exception&) {
-  return Count::unknown(
-      fmt::format("the sizes at {} do not follow from the input shapes", view.layer.describe()));
+  return Count::unsized(view.layer.describe());
 }
 
 Count claim_parameters(View view, const std::vector<Value>& outputs,
                        std::set<std::size_t>& claimed) {
-  const auto unknown = [&] {
-    return Count::unknown("there is no rule for the weights of " + view.layer.describe());
-  };
   // What a body gets is counted there.
   if (!view.layer.bodies.empty() || outputs.empty() || outputs[0].is_constant) return {};
   Count total;
   for (std::size_t slot = 0; slot < view.inputs.size(); ++slot) {
     if (view.input(slot).stored.empty()) continue;
     const Learnt learnt = role_of_stored(view, slot);
-    if (learnt == Learnt::unknown) return unknown();
+    if (learnt == Learnt::unknown) return Count::no_weight_rule(view.layer.describe());
     for (const auto& [place, elements] : view.input(slot).stored) {
       if (learnt == Learnt::yes && claimed.insert(place).second) total += {elements};
     }

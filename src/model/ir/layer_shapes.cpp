@@ -20,7 +20,7 @@ struct Window {
 Window window_along(const Layer& layer, std::size_t axis, std::int64_t kernel) {
   const std::int64_t dilation =
       layer.text("dilations").empty() ? 1 : layer.numbers("dilations").at(axis);
-  Window window{.span = saturating_sum(saturating_product(kernel - 1, dilation), 1),
+  Window window{.span = dilated(kernel, dilation),
                 .stride = layer.numbers("strides").at(axis),
                 .keeps_size = layer.text("auto_pad").starts_with("same")};
   if (window.keeps_size || layer.text("auto_pad") == "valid") return window;

@@ -24,9 +24,7 @@ Dimension dimension_from(const onnx::TensorShapeProto::Dimension& proto) {
 }
 
 std::optional<Number> stored_number(const onnx::GraphProto& graph, const std::string& name) {
-  const auto stored = std::ranges::find(graph.initializer(), name, &onnx::TensorProto::name);
-  const std::optional<Tensor> tensor =
-      stored == graph.initializer().end() ? std::nullopt : tensor_from(*stored);
+  const std::optional<Tensor> tensor = stored_tensor(graph, name);
   if (!tensor || !is_numeric(tensor->spec.dtype) || element_count(tensor->spec.shape) != 1)
     return std::nullopt;
   return element_at(tensor->spec.dtype, tensor->bytes.view(), 0);
@@ -105,6 +103,17 @@ onnx::TypeProto type_from(const Port& port) {
     }
   }
   return type;
+}
+
+onnx::TypeProto type_from(DType dtype, const std::optional<Shape>& shape) {
+  Port port{.dtype = dtype};
+  if (shape) port.set_shape(*shape);
+  return type_from(port);
+}
+
+std::optional<Tensor> stored_tensor(const onnx::GraphProto& graph, const std::string& name) {
+  const auto stored = std::ranges::find(graph.initializer(), name, &onnx::TensorProto::name);
+  return stored == graph.initializer().end() ? std::nullopt : tensor_from(*stored);
 }
 
 const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, std::string_view name) {

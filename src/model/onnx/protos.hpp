@@ -23,6 +23,10 @@ onnx::TensorProto proto_from(const Tensor& tensor);
 
 Port port_from(const std::string& name, const onnx::TypeProto& type);
 onnx::TypeProto type_from(const Port& port);
+onnx::TypeProto type_from(DType dtype, const std::optional<Shape>& shape = {});
+
+// Returns nothing unless the graph has a whole initializer of that name.
+std::optional<Tensor> stored_tensor(const onnx::GraphProto& graph, const std::string& name);
 
 const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, std::string_view name);
 std::int64_t int_attribute(const onnx::NodeProto& node, std::string_view name,

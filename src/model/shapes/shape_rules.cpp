@@ -13,6 +13,10 @@ std::int64_t axis_of(std::int64_t axis, std::size_t rank) {
   return axis < 0 ? axis + count : axis;
 }
 
+std::int64_t dilated(std::int64_t kernel, std::int64_t dilation) {
+  return saturating_sum(saturating_product(kernel - 1, dilation), 1);
+}
+
 std::int64_t window_positions(std::int64_t size, std::int64_t span, std::int64_t stride) {
   if (stride < 1 || span < 1 || size < span) {
     throw BadInput("a window of {} with a stride of {} does not fit a size of {}", span, stride,

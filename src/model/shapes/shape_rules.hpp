@@ -10,6 +10,7 @@ namespace infermeter {
 
 // A negative axis counts from the end.
 std::int64_t axis_of(std::int64_t axis, std::size_t rank);
+std::int64_t dilated(std::int64_t kernel, std::int64_t dilation);
 std::int64_t window_positions(std::int64_t size, std::int64_t span, std::int64_t stride);
 Shape broadcast(Shape a, Shape b);
 Shape concatenated(const std::vector<Shape>& parts, std::int64_t axis);

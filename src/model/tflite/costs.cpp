@@ -135,13 +135,12 @@ Learnt role_of_stored(View view, std::size_t slot) {
 }  // namespace
 
 Count count_macs(View view) {
-  if (is_opaque(view.node)) return Count::unknown("there is no cost rule for " + view.describe());
+  if (is_opaque(view.node)) return Count::no_cost_rule(view.describe());
   const Product* product = find_product(view.node);
   try {
     return {product == nullptr ? 0 : product->macs(view)};
   } catch (const std::exception&) {
-    return Count::unknown(
-        fmt::format("the sizes at {} do not follow from the input shapes", view.describe()));
+    return Count::unsized(view.describe());
   }
 }
 
@@ -156,22 +155,19 @@ void trace_stored(View view) {
 }
 
 Count claim_parameters(View view, std::set<std::size_t>& claimed) {
-  const auto unknown = [&] {
-    return Count::unknown("there is no rule for the weights of " + view.describe());
-  };
-  if (is_opaque(view.node)) return unknown();
+  if (is_opaque(view.node)) return Count::no_weight_rule(view.describe());
   // A model that can be trained keeps its weights in variables.
   const Product* product = find_product(view.node);
   if (product != nullptr && view.node.op != "BATCH_MATMUL" && view.has_input(product->weights) &&
       view.input(product->weights).is_state)
-    return unknown();
+    return Count::no_weight_rule(view.describe());
   Count total;
   for (std::size_t slot = 0; slot < view.node.inputs.size(); ++slot) {
     if (!view.has_input(slot)) continue;
     const std::optional<Stored>& stored = view.input(slot).stored;
     if (!stored) continue;
     const Learnt learnt = role_of_stored(view, slot);
-    if (learnt == Learnt::unknown) return unknown();
+    if (learnt == Learnt::unknown) return Count::no_weight_rule(view.describe());
     if (learnt == Learnt::yes && claimed.insert(stored->place).second) total += {stored->elements};
   }
   return total;

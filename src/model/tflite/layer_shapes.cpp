@@ -24,10 +24,6 @@ Shape slide(Shape shape, int padding, const Shape& spans, const Shape& strides,
   return shape;
 }
 
-std::int64_t dilated(std::int64_t size, std::int64_t dilation) {
-  return saturating_sum(saturating_product(size - 1, dilation), 1);
-}
-
 template <typename Options>
 Shape convolve(View view, const Options& options, std::size_t channel_axis) {
   const Shape& filter = view.shape(1);

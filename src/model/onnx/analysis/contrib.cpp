@@ -20,10 +20,8 @@ std::int64_t positive_attribute(const NodeView& view, std::string_view name) {
 }
 
 void set_output(NodeView& view, std::size_t position, const Shape& shape) {
-  if (position >= view.outputs.size()) return;
-  Port port{.dtype = view.outputs[position].dtype()};
-  port.set_shape(shape);
-  view.outputs[position] = Value::of_type(type_from(port));
+  if (position < view.outputs.size())
+    view.outputs[position] = Value::of(view.outputs[position].dtype(), shape);
 }
 
 void block_quantised_product(NodeView& view) {
@@ -36,11 +34,9 @@ void block_quantised_gather(NodeView& view) {
   Shape shape = operand_shape(view, 0);
   shape.at(shape.size() - 1) =
       saturating_product(shape.at(shape.size() - 1), weights_per_element(view, 0));
-  const auto axis =
-      shape.begin() + axis_of(int_attribute(view.node, "gather_axis", 0), shape.size());
-  const Shape& indices = operand_shape(view, 1);
-  shape.insert(shape.erase(axis), indices.begin(), indices.end());
-  set_output(view, 0, shape);
+  set_output(
+      view, 0,
+      gathered(shape, operand_shape(view, 1), int_attribute(view.node, "gather_axis", 0), 0));
 }
 
 void transposing_product(NodeView& view) {
@@ -53,11 +49,7 @@ void transposing_product(NodeView& view) {
       std::swap(shape.back(), shape[shape.size() - 2]);
     return shape;
   };
-  const Shape left = operand(0, "A");
-  const Shape right = operand(1, "B");
-  Shape shape = broadcast({left.begin(), left.end() - 2}, {right.begin(), right.end() - 2});
-  shape.insert(shape.end(), {left[left.size() - 2], right.back()});
-  set_output(view, 0, shape);
+  set_output(view, 0, infermeter::matrix_product(operand(0, "A"), operand(1, "B"), false, false));
 }
 
 void fused_attention(NodeView& view) {
@@ -76,7 +68,7 @@ void fused_attention(NodeView& view) {
 }
 
 void embedding_layer(NodeView& view) {
-  if (view.outputs.size() > 1) view.outputs[1] = Value::of_type(type_from({.dtype = DType::int32}));
+  if (view.outputs.size() > 1) view.outputs[1] = Value::of(DType::int32);
   const Shape& ids = operand_shape(view, 0);
   const Shape shape{ids.at(0), ids.at(1), operand_shape(view, 2).at(1)};
   set_output(view, 0, shape);
@@ -201,8 +193,7 @@ bool infer_contrib_outputs(NodeView& view) {
   };
   const auto rule = rules.find(view.op());
   if (!is_contrib(view.node) || rule == rules.end()) return false;
-  for (Value& output : view.outputs)
-    output = Value::of_type(type_from({.dtype = view.input(rule->second.typed_as).dtype()}));
+  for (Value& output : view.outputs) output = Value::of(view.input(rule->second.typed_as).dtype());
   try {
     rule->second.set_shapes(view);
   } catch (const std::exception&) {

@@ -17,19 +17,12 @@ std::optional<std::int64_t> scalar_of(const Value& value) {
 }
 
 Value of_unknown_shape(const Value& value) {
-  return value.type.has_tensor_type() ? Value::of_type(type_from({.dtype = value.dtype()}))
-                                      : Value{};
+  return value.type.has_tensor_type() ? Value::of(value.dtype()) : Value{};
 }
 
 // What holds for a value that is one or the other.
 Value either(const Value& one, const Value& other) {
   return one.shape && one.shape == other.shape ? Value::of_type(one.type) : of_unknown_shape(one);
-}
-
-Value with_shape(const Value& value, const std::optional<Shape>& shape) {
-  Port port{.dtype = value.dtype()};
-  if (shape) port.set_shape(*shape);
-  return Value::of_type(type_from(port));
 }
 
 class ControlFlow {
@@ -62,10 +55,9 @@ class ControlFlow {
 
   // Inputs: trips, condition, carried values. The body gets the trip's number in place of trips.
   Walk walk_loop() {
-    std::vector<Value> arguments{
-        with_shape(Value::of_type(type_from({.dtype = DType::int64})), Shape{})};
+    std::vector<Value> arguments{Value::of(DType::int64, Shape{})};
     // While the loop runs, its condition is true.
-    arguments.push_back(with_shape(Value::of_type(type_from({.dtype = DType::boolean})), Shape{}));
+    arguments.push_back(Value::of(DType::boolean, Shape{}));
     arguments.back().contents = Tensor{{"", DType::boolean, {}}, Blob("\x01")};
     for (int slot = 2; slot < view_.node.input_size(); ++slot) {
       arguments.push_back(Value::of_type(view_.input(slot).type));
@@ -97,7 +89,7 @@ class ControlFlow {
         if (!trips) shape.reset();
         if (shape) shape->erase(axis < 0 ? shape->end() + axis : shape->begin() + axis);
       }
-      arguments.push_back(with_shape(view_.input(slot), shape));
+      arguments.push_back(Value::of(view_.input(slot).dtype(), shape));
     }
     Walk body = walk_body(arguments, 0);
     arguments.resize(carried);
@@ -165,7 +157,7 @@ class ControlFlow {
       if (i >= carried.size() && (!trips || !stacks_in_front)) shape.reset();
       if (i >= carried.size() && shape) shape->insert(shape->begin(), trips.value_or(0));
       body.outputs[i] =
-          shape ? with_shape(body.outputs[i], shape) : of_unknown_shape(body.outputs[i]);
+          shape ? Value::of(body.outputs[i].dtype(), shape) : of_unknown_shape(body.outputs[i]);
     }
     set_outputs(body.outputs);
     if (body.macs.value.value_or(0) == 0) return body;

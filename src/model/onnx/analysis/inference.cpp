@@ -144,9 +144,7 @@ void size_joined_axis(NodeView& view) {
   auto size = shape->begin() + (axis < 0 ? axis + rank : axis);
   if (stacks) size = shape->insert(size, 1);
   *size = saturating_product(*size, *sequence.length);
-  Port joined{.dtype = view.output().dtype()};
-  joined.set_shape(*shape);
-  view.outputs[0] = Value::of_type(type_from(joined));
+  view.outputs[0] = Value::of(view.output().dtype(), shape);
 }
 
 }  // namespace

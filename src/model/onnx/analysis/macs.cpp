@@ -146,15 +146,13 @@ bool sounds_like_a_product(const std::string& op) {
 
 Count count_macs(const NodeView& view) {
   const Product* product = find_product(view.op());
-  if (product == nullptr) {
-    if (!sounds_like_a_product(view.op())) return {};
-    return Count::unknown(fmt::format("there is no cost rule for {}", describe_node(view.node)));
-  }
+  if (product == nullptr)
+    return sounds_like_a_product(view.op()) ? Count::no_cost_rule(describe_node(view.node))
+                                            : Count{};
   try {
     return {product->macs(view, product->weight_slot)};
   } catch (const std::exception&) {
-    return Count::unknown(fmt::format("the sizes at {} do not follow from the input shapes",
-                                      describe_node(view.node)));
+    return Count::unsized(describe_node(view.node));
   }
 }
 

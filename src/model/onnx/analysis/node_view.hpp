@@ -10,6 +10,7 @@
 
 #include "base/tensors/elements.hpp"
 #include "base/tensors/tensor.hpp"
+#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 
@@ -32,6 +33,9 @@ struct Value {
   std::optional<std::int64_t> length;  // Of a sequence that is an input.
 
   static Value of_type(onnx::TypeProto type);
+  static Value of(DType dtype, const std::optional<Shape>& shape = {}) {
+    return of_type(type_from(dtype, shape));
+  }
   DType dtype() const { return dtype_numbered(type.tensor_type().elem_type()); }
 };
 

@@ -145,15 +145,11 @@ void trace_stored_tensors(NodeView& view) {
 }
 
 Count claim_parameters(const NodeView& view, bool known_operator, bool model_has_initializers) {
-  const auto unknown = [&] {
-    return Count::unknown(
-        fmt::format("there is no rule for the weights of {}", describe_node(view.node)));
-  };
   // Classical models keep what they learnt in attributes.
   if (view.node.domain() == "ai.onnx.ml" &&
       (contains(view.op(), "Classifier") || contains(view.op(), "Regressor") ||
        contains(view.op(), "TreeEnsemble"))) {
-    return unknown();
+    return Count::no_weight_rule(describe_node(view.node));
   }
   const std::vector<int>* slots = weight_slots(view.op());
   const bool has_rule = known_operator && (slots != nullptr || !contains(view.op(), "Conv"));
@@ -161,7 +157,7 @@ Count claim_parameters(const NodeView& view, bool known_operator, bool model_has
   for (int slot = 0; slot < view.node.input_size(); ++slot) {
     const Value& input = view.input(slot);
     for (const auto& stored : input.sources) {
-      if (!has_rule && stored->elements > 1) return unknown();
+      if (!has_rule && stored->elements > 1) return Count::no_weight_rule(describe_node(view.node));
       // An exporter that writes initializers leaves anchors, masks and tables in Constant nodes.
       const bool stored_as_weights = stored->from_initializer || !model_has_initializers;
       const bool in_weight_slot = slots != nullptr && std::ranges::count(*slots, slot) > 0 &&

@@ -12,9 +12,7 @@ namespace infermeter::onnx_format {
 namespace {
 
 Value stored_value(const TensorSpec& spec, std::int64_t elements, bool from_initializer) {
-  Port port{.dtype = spec.dtype};
-  port.set_shape(spec.shape);
-  Value value = Value::of_type(type_from(port));
+  Value value = Value::of(spec.dtype, spec.shape);
   value.constant = true;
   value.sources = {std::make_shared<StoredTensor>(StoredTensor{elements, from_initializer})};
   return value;
@@ -147,9 +145,7 @@ Operator Walker::visit(NodeView& view, const Scope& scope, Findings& findings) c
   Operator visited{.parameters = claim_parameters(view, known, has_initializers_)};
   if (known && view.output().constant)
     return visited;  // A runtime computes it once, when it loads.
-  visited.macs =
-      known ? count_macs(view)
-            : Count::unknown(fmt::format("there is no cost rule for {}", describe_node(node)));
+  visited.macs = known ? count_macs(view) : Count::no_cost_rule(describe_node(node));
   if (auto precision = product_precision(view, known))
     findings.precisions.insert(std::move(*precision));
   if (const auto axis = batch_axis_of(node); axis && !findings.layer_batch) {

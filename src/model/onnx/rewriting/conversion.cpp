@@ -120,7 +120,7 @@ class Converter {
   // The operator's type variables that take the new type. None if its result could not follow.
   std::set<std::string> changed_constraints(const onnx::OpSchema& schema,
                                             const onnx::NodeProto& node, FormsByName& scope) const {
-    const auto* const wanted = onnx::Utils::DataTypeUtils::ToType(type_from({.dtype = to_}));
+    const auto* const wanted = onnx::Utils::DataTypeUtils::ToType(type_from(to_));
     std::set<std::string> changed;
     for (int slot = 0; slot < node.input_size(); ++slot) {
       const auto& parameter = formal(schema.inputs(), slot);
@@ -144,7 +144,7 @@ class Converter {
     if (forms.stored != nullptr) {
       (*graph.add_initializer() = *forms.stored).set_name(name);
     } else {
-      add_cast(graph, new_name(name), name, from_);
+      *graph.add_node() = cast_node(new_name(name), name, from_);
     }
     return name;
   }
@@ -154,7 +154,7 @@ class Converter {
     Forms& forms = scope[name];
     if (std::exchange(forms.in_new, true)) return new_name(name);
     if (forms.stored == nullptr) {
-      add_cast(graph, name, new_name(name), to_);
+      *graph.add_node() = cast_node(name, new_name(name), to_);
       return new_name(name);
     }
     // A mask's huge constant must not become infinite, which would give NaN when multiplied by 0.
@@ -165,11 +165,6 @@ class Converter {
     tensor.spec.name = new_name(name);
     *graph.add_initializer() = proto_from(tensor);
     return new_name(name);
-  }
-
-  static void add_cast(onnx::GraphProto& graph, const std::string& input, const std::string& output,
-                       DType dtype) {
-    *graph.add_node() = cast_node(input, output, dtype);
   }
 
   DType from_ = DType::float32;

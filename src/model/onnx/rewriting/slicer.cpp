@@ -92,10 +92,7 @@ class OnnxSlicer final : public Slicer {
 
   static void declare(onnx::ValueInfoProto& value, const TensorSpec& spec) {
     value.set_name(spec.name);
-    if (spec.dtype == DType::unknown) return;
-    Port port{.dtype = spec.dtype};
-    port.set_shape(spec.shape);
-    *value.mutable_type() = type_from(port);
+    if (spec.dtype != DType::unknown) *value.mutable_type() = type_from(spec.dtype, spec.shape);
   }
 
   void declare_output(onnx::GraphProto& graph, const TensorSpec& spec) const {

@@ -9,21 +9,14 @@
 namespace infermeter::onnx_format {
 namespace {
 
-std::optional<Tensor> stored_zero_point(const onnx::GraphProto& graph,
-                                        const onnx::NodeProto& node) {
-  if (node.input_size() < 3) return std::nullopt;
-  const auto stored =
-      std::ranges::find(graph.initializer(), node.input(2), &onnx::TensorProto::name);
-  return stored == graph.initializer().end() ? std::nullopt : tensor_from(*stored);
-}
-
 bool make_edge_unsigned(onnx::GraphProto& graph, onnx::ValueInfoProto& edge) {
   if (edge.type().tensor_type().elem_type() != onnx::TensorProto::INT8) return false;
   std::vector<std::pair<onnx::NodeProto*, Tensor>> zero_points;
   for (onnx::NodeProto& node : *graph.mutable_node()) {
     const bool reads = std::ranges::count(node.input(), edge.name()) > 0;
     if (!reads && std::ranges::count(node.output(), edge.name()) == 0) continue;
-    const std::optional<Tensor> zero = stored_zero_point(graph, node);
+    const std::optional<Tensor> zero =
+        node.input_size() < 3 ? std::nullopt : stored_tensor(graph, node.input(2));
     if (!zero || node.op_type() != (reads ? "DequantizeLinear" : "QuantizeLinear") ||
         find_attribute(node, "output_dtype") != nullptr)
       return false;
