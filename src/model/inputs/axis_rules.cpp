@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "model/flow.hpp"
+#include "model/operator_table.hpp"
 
 namespace infermeter::axis_rules {
 namespace {
@@ -32,21 +33,21 @@ enum class Family {
 // By the names of all formats. A part of a name counts only if no whole name matches.
 Family family_of(const std::string& op) {
   using enum Family;
-  static const std::map<Family, std::vector<std::string>> names{
-      {sizes, split("shape shapeof size rank priorbox priorboxclustered", ' ')},
-      {opaque, split("if loop while tensoriterator nonzero unique compress detectionoutput "
-                     "proposal tflitedetectionpostprocess sequencemap",
-                     ' ')},
-      {reshape, split("reshape flatten squeeze unsqueeze expanddims", ' ')},
-      {transpose, split("transpose permute", ' ')},
-      {stack, split("pack onehot", ' ')},
-      {block, split("spacetobatch spacetobatchnd batchtospace batchtospacend", ' ')},
-      {spatial, split("stft lrn instancenormalization groupnormalization groupnorm gridsample "
-                      "depthtospace spacetodepth",
-                      ' ')},
-      {einsum, {"einsum"}},
-      {scan, {"scan"}},
-      {other, split("convert convertlike fakeconvert", ' ')},
+  static const OperatorTable<Family> names{
+      {sizes, "shape shapeof size rank priorbox priorboxclustered"},
+      {opaque,
+       "if loop while tensoriterator nonzero unique compress detectionoutput "
+       "proposal tflitedetectionpostprocess sequencemap"},
+      {reshape, "reshape flatten squeeze unsqueeze expanddims"},
+      {transpose, "transpose permute"},
+      {stack, "pack onehot"},
+      {block, "spacetobatch spacetobatchnd batchtospace batchtospacend"},
+      {spatial,
+       "stft lrn instancenormalization groupnormalization groupnorm gridsample "
+       "depthtospace spacetodepth"},
+      {einsum, "einsum"},
+      {scan, "scan"},
+      {other, "convert convertlike fakeconvert"},
   };
   static const std::vector<std::pair<std::string, Family>> parts{
       {"nonmax", opaque},   {"nms", opaque},      {"roi", opaque},
@@ -56,9 +57,7 @@ Family family_of(const std::string& op) {
       {"gather", gather},   {"scatter", scatter}, {"innerproduct", product},
       {"segment", scatter},
   };
-  for (const auto& [family, members] : names) {
-    if (has(members, op)) return family;
-  }
+  if (const Family* family = names.find(op)) return *family;
   for (const auto& [part, family] : parts) {
     if (contains(op, part)) return family;
   }

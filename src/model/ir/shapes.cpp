@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "model/ir/values.hpp"
+#include "model/operator_table.hpp"
 #include "model/shapes/shape_rules.hpp"
 
 namespace infermeter::ir_format {
@@ -152,8 +153,8 @@ KnownTensor select(View view) {
 
 using Rule = KnownTensor (*)(View);
 
-const std::map<std::string, Rule>& rules() {
-  static const std::vector<std::pair<Rule, std::string_view>> by_rule{
+const Rule* find_rule(const std::string& op) {
+  static const OperatorTable<Rule> rules{
       {concatenate, "Concat"},
       {expand, "Broadcast"},
       {move_blocks, "BatchToSpace DepthToSpace SpaceToBatch SpaceToDepth"},
@@ -203,14 +204,7 @@ const std::map<std::string, Rule>& rules() {
       {elementwise,
        "BitwiseAnd BitwiseOr Greater GreaterEqual Less LessEqual LogicalAnd LogicalOr LogicalXor "
        "Mod NotEqual Power SquaredDifference"}};
-  static const std::map<std::string, Rule> all = [] {
-    std::map<std::string, Rule> table;
-    for (const auto& [rule, types] : by_rule) {
-      for (const std::string& type : split(types, ' ')) table[type] = rule;
-    }
-    return table;
-  }();
-  return all;
+  return rules.find(op);
 }
 
 // Empty where there is no rule.
@@ -220,7 +214,7 @@ std::vector<KnownTensor> results_of(View view) {
       {"FloorMod", '%'}, {"Minimum", '<'},  {"Maximum", '>'},  {"Equal", '='}};
   const Layer& layer = view.layer;
   const std::string& type = layer.type;
-  if (const auto rule = rules().find(type); rule != rules().end()) return {rule->second(view)};
+  if (const Rule* rule = find_rule(type)) return {(*rule)(view)};
   if (type == "Divide" && !is_integer(layer.outputs.at(0).dtype)) return {elementwise(view)};
   if (arithmetic.contains(type))
     return {combined(view.known(0), view.known(1), arithmetic.at(type))};

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "model/operator_table.hpp"
 #include "model/tflite/network.hpp"
 
 namespace infermeter::tflite_format {
@@ -51,26 +52,17 @@ struct Product {
 };
 
 const Product* find_product(const Node& node) {
-  static const std::map<std::string, Product> products{
-      {"BATCH_MATMUL", {matrix_product_macs}},
-      {"BIDIRECTIONAL_SEQUENCE_LSTM", {recurrent, 0, 2}},
-      {"BIDIRECTIONAL_SEQUENCE_RNN", {recurrent}},
-      {"CONV_2D", {[](View view) { return filtered(view, outputs_of(view), 0); }}},
-      {"CONV_3D", {[](View view) { return filtered(view, outputs_of(view), 4); }}},
-      {"CONV_3D_TRANSPOSE", {[](View view) { return transposed(view, 4); }, 2}},
-      {"Convolution2DTransposeBias",
-       {[](View view) { return filtered(view, element_count(view.shape(0)), 3); }}},
-      {"DEPTHWISE_CONV_2D", {[](View view) { return filtered(view, outputs_of(view), 3); }}},
-      {"FULLY_CONNECTED", {[](View view) { return filtered(view, outputs_of(view), 0); }}},
-      {"LSTM", {recurrent, 0, 2}},
-      {"RNN", {recurrent}},
-      {"SVDF", {recurrent}},
-      {"TRANSPOSE_CONV", {[](View view) { return transposed(view, 3); }, 2}},
-      {"UNIDIRECTIONAL_SEQUENCE_LSTM", {recurrent, 0, 2}},
-      {"UNIDIRECTIONAL_SEQUENCE_RNN", {recurrent}},
+  static const OperatorTable<Product> products{
+      {{matrix_product_macs}, "BATCH_MATMUL"},
+      {{recurrent, 0, 2}, "BIDIRECTIONAL_SEQUENCE_LSTM LSTM UNIDIRECTIONAL_SEQUENCE_LSTM"},
+      {{recurrent}, "BIDIRECTIONAL_SEQUENCE_RNN RNN SVDF UNIDIRECTIONAL_SEQUENCE_RNN"},
+      {{[](View view) { return filtered(view, outputs_of(view), 0); }}, "CONV_2D FULLY_CONNECTED"},
+      {{[](View view) { return filtered(view, outputs_of(view), 4); }}, "CONV_3D"},
+      {{[](View view) { return transposed(view, 4); }, 2}, "CONV_3D_TRANSPOSE"},
+      {{[](View view) { return filtered(view, outputs_of(view), 3); }}, "DEPTHWISE_CONV_2D"},
+      {{[](View view) { return transposed(view, 3); }, 2}, "TRANSPOSE_CONV"},
   };
-  const auto found = products.find(node.op);
-  return found == products.end() ? nullptr : &found->second;
+  return products.find(node.op);
 }
 
 // It may hide any amount of work, and any weights.

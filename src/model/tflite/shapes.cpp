@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/operator_table.hpp"
 #include "model/shapes/shape_rules.hpp"
 #include "model/tflite/network.hpp"
 
@@ -150,8 +151,8 @@ using Rule = KnownTensor (*)(View);
 
 KnownTensor list_of(const Shape& values) { return {{std::ssize(values)}, values}; }
 
-const std::map<std::string, Rule>& rules() {
-  static const std::vector<std::pair<Rule, std::string_view>> by_rule{
+const Rule* find_rule(const std::string& op) {
+  static const OperatorTable<Rule> rules{
       {concatenate, "CONCATENATION PACK"},
       {gather, "GATHER"},
       {move_blocks_by_batch, "BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND"},
@@ -199,14 +200,7 @@ const std::map<std::string, Rule>& rules() {
        "LOG_SOFTMAX NEG NOT_EQUAL POW PRELU QUANTIZE REAL RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
        "RIGHT_SHIFT ROUND RSQRT SELECT_V2 SIGN SIN SOFTMAX SQRT SQUARE SQUARED_DIFFERENCE TANH "
        "ZEROS_LIKE"}};
-  static const std::map<std::string, Rule> all = [] {
-    std::map<std::string, Rule> table;
-    for (const auto& [rule, ops] : by_rule) {
-      for (const std::string& op : split(ops, ' ')) table[op] = rule;
-    }
-    return table;
-  }();
-  return all;
+  return rules.find(op);
 }
 
 std::vector<KnownTensor> split_results(View view) {
@@ -230,7 +224,7 @@ std::vector<KnownTensor> results_of(View view) {
       {"ADD", '+'},       {"SUB", '-'},     {"MUL", '*'},    {"FLOOR_DIV", '/'},
       {"FLOOR_MOD", '%'}, {"MINIMUM", '<'}, {"MAXIMUM", '>'}};
   const std::string& op = view.node.op;
-  if (const auto rule = rules().find(op); rule != rules().end()) return {rule->second(view)};
+  if (const Rule* rule = find_rule(op)) return {(*rule)(view)};
   if (arithmetic.contains(op)) return {combined(view.known(0), view.known(1), arithmetic.at(op))};
   if (op == "SPLIT" || op == "SPLIT_V" || op == "UNPACK") return split_results(view);
   if (op != "TOPK_V2") return layer_results(view);

@@ -3,6 +3,7 @@
 
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/operator_table.hpp"
 #include "model/shapes/shape_rules.hpp"
 
 // A size that is not known throws, and leaves the outputs with only their element types.
@@ -173,29 +174,25 @@ std::int64_t weights_per_element(const NodeView& view, int slot) {
 }
 
 bool infer_contrib_outputs(NodeView& view) {
-  static const std::map<std::string, ContribRule> rules{
-      {"Attention", {fused_attention}},
-      {"BiasSplitGelu", {split_gelu}},
-      {"DynamicQuantizeLSTM", {quantised_lstm}},
-      {"EmbedLayerNormalization", {embedding_layer, 2}},
-      {"FusedMatMul", {transposing_product}},
-      {"GatherBlockQuantized", {block_quantised_gather, 2}},
-      {"GroupQueryAttention", {fused_attention}},
-      {"MatMulBnb4", {block_quantised_product}},
-      {"MatMulNBits", {block_quantised_product}},
-      {"MultiHeadAttention", {fused_attention}},
-      {"QAttention", {fused_attention, 2}},
-      {"QEmbedLayerNormalization", {embedding_layer, 8}},
-      {"QLinearConcat", {quantised_concat, 1}},
-      {"SkipGroupNorm", {skip_normalisation}},
-      {"SkipLayerNormalization", {skip_normalisation}},
-      {"SkipSimplifiedLayerNormalization", {skip_normalisation}},
+  static const OperatorTable<ContribRule> rules{
+      {{fused_attention}, "Attention GroupQueryAttention MultiHeadAttention"},
+      {{split_gelu}, "BiasSplitGelu"},
+      {{quantised_lstm}, "DynamicQuantizeLSTM"},
+      {{embedding_layer, 2}, "EmbedLayerNormalization"},
+      {{transposing_product}, "FusedMatMul"},
+      {{block_quantised_gather, 2}, "GatherBlockQuantized"},
+      {{block_quantised_product}, "MatMulBnb4 MatMulNBits"},
+      {{fused_attention, 2}, "QAttention"},
+      {{embedding_layer, 8}, "QEmbedLayerNormalization"},
+      {{quantised_concat, 1}, "QLinearConcat"},
+      {{skip_normalisation},
+       "SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization"},
   };
-  const auto rule = rules.find(view.op());
-  if (!is_contrib(view.node) || rule == rules.end()) return false;
-  for (Value& output : view.outputs) output = Value::of(view.input(rule->second.typed_as).dtype());
+  const ContribRule* rule = rules.find(view.op());
+  if (!is_contrib(view.node) || rule == nullptr) return false;
+  for (Value& output : view.outputs) output = Value::of(view.input(rule->typed_as).dtype());
   try {
-    rule->second.set_shapes(view);
+    rule->set_shapes(view);
   } catch (const std::exception&) {
     // Whether the node is really wrong is for the runtime to say.
   }

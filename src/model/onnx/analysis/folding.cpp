@@ -7,6 +7,7 @@
 
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/operator_table.hpp"
 
 // Operands are read with checked access. Whatever is unknown or out of range throws, and `fold`
 // answers that the value is unknown.
@@ -235,29 +236,20 @@ Numbers fold_unchanged(const NodeView& view) { return view.numbers(0).value(); }
 using Folder = Numbers (*)(const NodeView&);
 
 Folder folder_for(const std::string& op) {
-  static const std::map<std::string, Folder> folders{
-      {"Cast", fold_unchanged},
-      {"CastLike", fold_unchanged},
-      {"Concat", fold_concat},
-      {"ConstantOfShape", fold_constant_of_shape},
-      {"Flatten", fold_unchanged},
-      {"Gather", fold_gather},
-      {"Identity", fold_unchanged},
-      {"Range", fold_range},
-      {"ReduceMax", fold_reduction},
-      {"ReduceMin", fold_reduction},
-      {"ReduceProd", fold_reduction},
-      {"ReduceSum", fold_reduction},
-      {"Reshape", fold_unchanged},
-      {"Shape", fold_shape},
-      {"Size", fold_size},
-      {"Slice", fold_slice},
-      {"Squeeze", fold_unchanged},
-      {"TopK", fold_top_values},
-      {"Transpose", fold_transpose},
-      {"Unsqueeze", fold_unchanged},
+  static const OperatorTable<Folder> folders{
+      {fold_unchanged, "Cast CastLike Flatten Identity Reshape Squeeze Unsqueeze"},
+      {fold_concat, "Concat"},
+      {fold_constant_of_shape, "ConstantOfShape"},
+      {fold_gather, "Gather"},
+      {fold_range, "Range"},
+      {fold_reduction, "ReduceMax ReduceMin ReduceProd ReduceSum"},
+      {fold_shape, "Shape"},
+      {fold_size, "Size"},
+      {fold_slice, "Slice"},
+      {fold_top_values, "TopK"},
+      {fold_transpose, "Transpose"},
   };
-  if (const auto found = folders.find(op); found != folders.end()) return found->second;
+  if (const Folder* folder = folders.find(op)) return *folder;
   return arithmetic().contains(op) ? fold_arithmetic : nullptr;
 }
 

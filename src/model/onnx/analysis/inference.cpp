@@ -6,6 +6,7 @@
 
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/operator_table.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
@@ -19,42 +20,27 @@ struct StandIn {
 
 // ONNX Runtime's own operators, which its optimiser and quantiser write into models.
 const StandIn* find_stand_in(const onnx::NodeProto& node) {
-  static const StandIn same_shape{"Identity", {0}};
-  static const std::map<std::string, StandIn> stand_ins{
-      {"BiasAdd", same_shape},
-      {"BiasGelu", same_shape},
-      {"BiasSoftmax", same_shape},
-      {"DequantizeLinear", {"DequantizeLinear", {0, 1}, 1}},
-      {"DynamicQuantizeMatMul", {"MatMul", {0, 1}}},
-      {"FastGelu", same_shape},
-      {"FusedConv", {"Conv", {0, 1}}},
-      {"FusedGemm", {"Gemm", {0, 1}}},
-      {"Gelu", same_shape},
-      {"GemmFastGelu", {"MatMul", {0, 1}}},
-      {"GroupNorm", same_shape},
-      {"LayerNormalization", same_shape},
-      {"MatMulIntegerToFloat", {"MatMul", {0, 1}, 2}},
-      {"NhwcFusedConv", {"Conv", {0, 1}}},
-      {"NhwcMaxPool", {"MaxPool", {0}}},
-      {"QGemm", {"Gemm", {0, 3}, 8}},
-      {"QLinearAdd", {"Add", {0, 3}}},
-      {"QLinearAveragePool", {"AveragePool", {0}}},
-      {"QLinearConv", {"Conv", {0, 3}}},
-      {"QLinearGlobalAveragePool", {"GlobalAveragePool", {0}}},
-      {"QLinearLeakyRelu", same_shape},
-      {"QLinearMul", {"Mul", {0, 3}}},
-      {"QLinearSigmoid", same_shape},
-      {"QLinearSoftmax", same_shape},
-      {"QLinearWhere", {"Where", {0, 1, 4}, 1}},
-      {"QuantizeLinear", {"Identity", {0}, 2}},
-      {"QuickGelu", same_shape},
-      {"RotaryEmbedding", same_shape},
-      {"SimplifiedLayerNormalization", same_shape},
-      {"Tokenizer", {}},
+  static const OperatorTable<StandIn> stand_ins{
+      {{"Identity", {0}},
+       "BiasAdd BiasGelu BiasSoftmax FastGelu Gelu GroupNorm LayerNormalization QLinearLeakyRelu "
+       "QLinearSigmoid QLinearSoftmax QuickGelu RotaryEmbedding SimplifiedLayerNormalization"},
+      {{"DequantizeLinear", {0, 1}, 1}, "DequantizeLinear"},
+      {{"MatMul", {0, 1}}, "DynamicQuantizeMatMul GemmFastGelu"},
+      {{"Conv", {0, 1}}, "FusedConv NhwcFusedConv"},
+      {{"Gemm", {0, 1}}, "FusedGemm"},
+      {{"MatMul", {0, 1}, 2}, "MatMulIntegerToFloat"},
+      {{"MaxPool", {0}}, "NhwcMaxPool"},
+      {{"Gemm", {0, 3}, 8}, "QGemm"},
+      {{"Add", {0, 3}}, "QLinearAdd"},
+      {{"AveragePool", {0}}, "QLinearAveragePool"},
+      {{"Conv", {0, 3}}, "QLinearConv"},
+      {{"GlobalAveragePool", {0}}, "QLinearGlobalAveragePool"},
+      {{"Mul", {0, 3}}, "QLinearMul"},
+      {{"Where", {0, 1, 4}, 1}, "QLinearWhere"},
+      {{"Identity", {0}, 2}, "QuantizeLinear"},
+      {StandIn{}, "Tokenizer"},
   };
-  const auto found = stand_ins.find(node.op_type());
-  const bool applies = node.domain().empty() || is_contrib(node);
-  return applies && found != stand_ins.end() ? &found->second : nullptr;
+  return node.domain().empty() || is_contrib(node) ? stand_ins.find(node.op_type()) : nullptr;
 }
 
 bool has_channels_last(const onnx::NodeProto& node) {

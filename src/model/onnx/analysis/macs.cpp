@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/operator_table.hpp"
 
 // A shape that is not known throws here, and `count_macs` answers that the count is unknown.
 namespace infermeter::onnx_format {
@@ -102,38 +103,21 @@ std::int64_t einsum(const NodeView& view, int /*weight_slot*/) {
 }
 
 const Product* find_product(const std::string& op) {
-  static const std::map<std::string, Product> products{
-      {"Attention", {attention}},
-      {"Conv", {convolution}},
-      {"ConvInteger", {convolution}},
-      {"ConvTranspose", {transposed_convolution}},
-      {"DeformConv", {convolution}},
-      {"DynamicQuantizeLSTM", {recurrence}},
-      {"DynamicQuantizeMatMul", {matrix_product}},
-      {"Einsum", {einsum}},
-      {"FusedConv", {convolution}},
-      {"FusedGemm", {matrix_product}},
-      {"FusedMatMul", {matrix_product}},
-      {"GRU", {recurrence}},
-      {"Gemm", {matrix_product}},
-      {"GemmFastGelu", {matrix_product}},
-      {"GroupQueryAttention", {contrib_attention, 0}},
-      {"LSTM", {recurrence}},
-      {"MatMul", {matrix_product}},
-      {"MatMulBnb4", {matrix_product}},
-      {"MatMulInteger", {matrix_product}},
-      {"MatMulIntegerToFloat", {matrix_product}},
-      {"MatMulNBits", {matrix_product}},
-      {"MultiHeadAttention", {contrib_attention, 0}},
-      {"QAttention", {contrib_attention}},
-      {"NhwcFusedConv", {convolution}},
-      {"QGemm", {matrix_product, 3}},
-      {"QLinearConv", {convolution, 3}},
-      {"QLinearMatMul", {matrix_product, 3}},
-      {"RNN", {recurrence}},
+  static const OperatorTable<Product> products{
+      {{attention}, "Attention"},
+      {{convolution}, "Conv ConvInteger DeformConv FusedConv NhwcFusedConv"},
+      {{transposed_convolution}, "ConvTranspose"},
+      {{recurrence}, "DynamicQuantizeLSTM GRU LSTM RNN"},
+      {{matrix_product},
+       "DynamicQuantizeMatMul FusedGemm FusedMatMul Gemm GemmFastGelu MatMul MatMulBnb4 "
+       "MatMulInteger MatMulIntegerToFloat MatMulNBits"},
+      {{einsum}, "Einsum"},
+      {{contrib_attention, 0}, "GroupQueryAttention MultiHeadAttention"},
+      {{contrib_attention}, "QAttention"},
+      {{matrix_product, 3}, "QGemm QLinearMatMul"},
+      {{convolution, 3}, "QLinearConv"},
   };
-  const auto found = products.find(op);
-  return found == products.end() ? nullptr : &found->second;
+  return products.find(op);
 }
 
 bool sounds_like_a_product(const std::string& op) {

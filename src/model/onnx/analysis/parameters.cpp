@@ -7,63 +7,39 @@
 #include "base/text.hpp"
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/operator_table.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
 
 const std::vector<int>* weight_slots(const std::string& op) {
-  static const std::map<std::string, std::vector<int>> slots{
-      {"Attention", {1, 2}},
-      {"BatchNormalization", {1, 2}},
-      {"BiasAdd", {1}},
-      {"BiasSplitGelu", {1}},
-      {"BiasGelu", {1}},
-      {"Conv", {1, 2}},
-      {"ConvInteger", {1}},
-      {"ConvTranspose", {1, 2}},
-      {"DeformConv", {1, 3}},
-      {"DynamicQuantizeMatMul", {1, 4}},
-      {"DynamicQuantizeLSTM", {1, 2, 3, 7}},
-      {"Einsum", {0, 1, 2}},
-      {"EmbedLayerNormalization", {2, 3, 4, 5, 6}},
-      {"FastGelu", {1}},
-      {"FusedConv", {1, 2}},
-      {"FusedGemm", {0, 1, 2}},
-      {"FusedMatMul", {0, 1}},
-      {"GRU", {1, 2, 3}},
-      {"Gather", {0}},
-      {"GatherBlockQuantized", {0}},
-      {"Gemm", {0, 1, 2}},
-      {"GemmFastGelu", {1, 2}},
-      {"GroupNorm", {1, 2}},
-      {"GroupQueryAttention", {11, 14, 15}},
-      {"GroupNormalization", {1, 2}},
-      {"InstanceNormalization", {1, 2}},
-      {"LSTM", {1, 2, 3, 7}},
-      {"LayerNormalization", {1, 2}},
-      {"MatMul", {0, 1}},
-      {"MatMulBnb4", {1}},
-      {"MatMulInteger", {0, 1}},
-      {"MatMulIntegerToFloat", {1, 6}},
-      {"MatMulNBits", {1, 5}},
-      {"MultiHeadAttention", {3}},
-      {"PRelu", {1}},
-      {"QAttention", {1, 2}},
-      {"QEmbedLayerNormalization", {2, 3, 4, 5, 6}},
-      {"NhwcFusedConv", {1, 2}},
-      {"QGemm", {3, 6}},
-      {"QLinearAdd", {0, 3}},
-      {"QLinearConv", {3, 8}},
-      {"QLinearMatMul", {0, 3}},
-      {"RMSNormalization", {1}},
-      {"RNN", {1, 2, 3}},
-      {"SimplifiedLayerNormalization", {1}},
-      {"SkipGroupNorm", {1, 2, 4}},
-      {"SkipLayerNormalization", {1, 2, 3, 4}},
-      {"SkipSimplifiedLayerNormalization", {2, 3}},
+  static const OperatorTable<std::vector<int>> slots{
+      {{1, 2},
+       "Attention BatchNormalization Conv ConvTranspose FusedConv GemmFastGelu GroupNorm "
+       "GroupNormalization InstanceNormalization LayerNormalization QAttention NhwcFusedConv"},
+      {{1},
+       "BiasAdd BiasSplitGelu BiasGelu ConvInteger FastGelu MatMulBnb4 PRelu RMSNormalization "
+       "SimplifiedLayerNormalization"},
+      {{1, 3}, "DeformConv"},
+      {{1, 4}, "DynamicQuantizeMatMul"},
+      {{1, 2, 3, 7}, "DynamicQuantizeLSTM LSTM"},
+      {{0, 1, 2}, "Einsum FusedGemm Gemm"},
+      {{2, 3, 4, 5, 6}, "EmbedLayerNormalization QEmbedLayerNormalization"},
+      {{0, 1}, "FusedMatMul MatMul MatMulInteger"},
+      {{1, 2, 3}, "GRU RNN"},
+      {{0}, "Gather GatherBlockQuantized"},
+      {{11, 14, 15}, "GroupQueryAttention"},
+      {{1, 6}, "MatMulIntegerToFloat"},
+      {{1, 5}, "MatMulNBits"},
+      {{3}, "MultiHeadAttention"},
+      {{3, 6}, "QGemm"},
+      {{0, 3}, "QLinearAdd QLinearMatMul"},
+      {{3, 8}, "QLinearConv"},
+      {{1, 2, 4}, "SkipGroupNorm"},
+      {{1, 2, 3, 4}, "SkipLayerNormalization"},
+      {{2, 3}, "SkipSimplifiedLayerNormalization"},
   };
-  const auto found = slots.find(op);
-  return found == slots.end() ? nullptr : &found->second;
+  return slots.find(op);
 }
 
 // The output holds the first input's values, or some of them.

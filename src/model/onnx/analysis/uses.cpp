@@ -4,6 +4,7 @@
 
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/operator_table.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
@@ -14,65 +15,33 @@ constexpr int every_slot = -1;
 // The roles that need no look at sizes or constants.
 std::optional<Role> plain_role(const std::string& op, int slot) {
   using enum Use::Role;
-  static const std::map<std::string, std::map<int, Role>> roles{
-      {"Abs", {{0, passes}}},
-      {"BlackmanWindow", {{0, extent}}},
-      {"Cast", {{0, passes}}},
-      {"CastLike", {{0, passes}}},
-      {"Ceil", {{0, passes}}},
-      {"Clip", {{0, passes}}},
-      {"Compress", {{0, passes}}},
-      {"Concat", {{every_slot, passes}}},
-      {"ConstantOfShape", {{0, extent}}},
-      {"CumSum", {{0, transforms}, {1, offset}}},
-      {"DFT", {{1, extent}}},
-      {"Div", {{0, transforms}, {1, divisor}}},
-      {"Expand", {{0, passes}, {1, extent}}},
-      {"Flatten", {{0, passes}}},
-      {"Floor", {{0, passes}}},
-      {"Gather", {{0, passes}}},
-      {"GatherElements", {{0, passes}}},
-      {"GatherND", {{0, passes}}},
-      {"HammingWindow", {{0, extent}}},
-      {"HannWindow", {{0, extent}}},
-      {"Identity", {{0, passes}}},
-      {"Loop", {{0, extent}}},
-      {"Max", {{every_slot, passes}}},
-      {"Min", {{every_slot, passes}}},
-      {"Mod", {{0, passes}, {1, divisor}}},
-      {"Mul", {{every_slot, transforms}}},
-      {"Neg", {{0, transforms}}},
-      {"NonMaxSuppression", {{2, extent}}},
-      {"OneHot", {{1, extent}}},
-      {"Pad", {{0, passes}, {1, offset}, {3, offset}}},
-      {"Range", {{0, offset}, {1, extent}, {2, extent}}},
-      {"ReduceMax", {{0, passes}, {1, offset}}},
-      {"ReduceMean", {{0, passes}, {1, offset}}},
-      {"ReduceMin", {{0, passes}, {1, offset}}},
-      {"ReduceSum", {{0, transforms}, {1, offset}}},
-      {"Reciprocal", {{0, divisor}}},
-      {"Relu", {{0, passes}}},
-      {"Reshape", {{0, passes}, {1, extent}}},
-      {"Resize", {{2, extent}, {3, extent}}},
-      {"Round", {{0, passes}}},
-      {"STFT", {{1, extent}, {3, extent}}},
-      {"Slice", {{0, passes}, {1, offset}, {2, extent}, {3, offset}, {4, extent}}},
-      {"Split", {{0, passes}, {1, extent}}},
-      {"SplitToSequence", {{1, extent}}},
-      {"Squeeze", {{0, passes}, {1, offset}}},
-      {"Tile", {{0, passes}, {1, extent}}},
-      {"TopK", {{0, passes}, {1, extent}}},
-      {"Transpose", {{0, passes}}},
-      {"Trilu", {{0, passes}, {1, offset}}},
-      {"Unsqueeze", {{0, passes}, {1, offset}}},
-      {"Upsample", {{1, extent}}},
-      {"Where", {{1, passes}, {2, passes}}},
+  static const OperatorTable<std::map<int, Role>> roles{
+      {{{0, passes}},
+       "Abs Cast CastLike Ceil Clip Compress Flatten Floor Gather GatherElements GatherND Identity "
+       "Relu Round Transpose"},
+      {{{0, extent}}, "BlackmanWindow ConstantOfShape HammingWindow HannWindow Loop"},
+      {{{every_slot, passes}}, "Concat Max Min"},
+      {{{0, transforms}, {1, offset}}, "CumSum ReduceSum"},
+      {{{1, extent}}, "DFT OneHot SplitToSequence Upsample"},
+      {{{0, transforms}, {1, divisor}}, "Div"},
+      {{{0, passes}, {1, extent}}, "Expand Reshape Split Tile TopK"},
+      {{{0, passes}, {1, divisor}}, "Mod"},
+      {{{every_slot, transforms}}, "Mul"},
+      {{{0, transforms}}, "Neg"},
+      {{{2, extent}}, "NonMaxSuppression"},
+      {{{0, passes}, {1, offset}, {3, offset}}, "Pad"},
+      {{{0, offset}, {1, extent}, {2, extent}}, "Range"},
+      {{{0, passes}, {1, offset}}, "ReduceMax ReduceMean ReduceMin Squeeze Trilu Unsqueeze"},
+      {{{0, divisor}}, "Reciprocal"},
+      {{{2, extent}, {3, extent}}, "Resize"},
+      {{{1, extent}, {3, extent}}, "STFT"},
+      {{{0, passes}, {1, offset}, {2, extent}, {3, offset}, {4, extent}}, "Slice"},
+      {{{1, passes}, {2, passes}}, "Where"},
   };
-  const auto of_op = roles.find(op);
-  if (of_op == roles.end()) return std::nullopt;
-  const auto& by_slot = of_op->second;
-  const auto found = by_slot.find(by_slot.contains(every_slot) ? every_slot : slot);
-  return found == by_slot.end() ? std::nullopt : std::optional(found->second);
+  const auto* by_slot = roles.find(op);
+  if (by_slot == nullptr) return std::nullopt;
+  const auto found = by_slot->find(by_slot->contains(every_slot) ? every_slot : slot);
+  return found == by_slot->end() ? std::nullopt : std::optional(found->second);
 }
 
 // Where the size is unknown, zero is the one index that is sure to exist.
