@@ -1,6 +1,5 @@
 #include "base/units.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <initializer_list>
 #include <map>

@@ -1,6 +1,5 @@
 #include "model/float_operators.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "networks/builder.hpp"
 
 // The ImageNet classifiers: torchvision's definitions, the MobileNet paper's, and BVLC's.

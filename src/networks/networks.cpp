@@ -1,7 +1,6 @@
 #include "networks/networks.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "base/machine/platform.hpp"
 #include "record/job.hpp"
 #include "runtimes/catalogue.hpp"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
 #include "model/tensor_files/tensor_file.hpp"
 
 namespace infermeter {

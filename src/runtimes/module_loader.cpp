@@ -1,7 +1,7 @@
 #include "runtimes/module_loader.hpp"
 
+#include "base/system/shared_library.hpp"
 #include "runtimes/catalogue.hpp"
-#include "runtimes/support.hpp"
 
 namespace infermeter {
 namespace {

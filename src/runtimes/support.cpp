@@ -44,10 +44,9 @@ std::optional<std::string> wheel_version(const fs::path& file, std::string_view 
   return std::nullopt;
 }
 
-char* HostOutput::sized_for(TensorSpec output) {
+void HostOutput::size_for(TensorSpec output) {
   spec = std::move(output);
   bytes.resize(byte_size(spec.dtype, spec.shape));
-  return bytes.data();
 }
 
 std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs) {

@@ -54,7 +54,7 @@ struct HostOutput {
   std::string bytes;
   std::vector<std::string> strings;
 
-  char* sized_for(TensorSpec output);
+  void size_for(TensorSpec output);
 };
 std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs);
 

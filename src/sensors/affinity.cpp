@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "base/system/cores.hpp"
-#include "base/text.hpp"
 
 namespace infermeter {
 namespace {

@@ -138,8 +138,7 @@ void ClockJournal::restore() {
 
 std::vector<std::string> recover_clocks() {
   std::vector<std::string> lines;
-  for (const sysfs::Path& path : entries_of(lock_folder())) {
-    if (!path.filename().string().starts_with(journal_prefix)) continue;
+  for (const sysfs::Path& path : entries_of(lock_folder(), journal_prefix)) {
     try {
       if (const auto line = recover(path)) lines.push_back(*line);
     } catch (const std::exception& error) {

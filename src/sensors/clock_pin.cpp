@@ -49,15 +49,12 @@ ClockDomain cpu_domain(const sysfs::Path& root, const sysfs::Path& policy) {
 }
 
 ClockDomain gpu_domain(const sysfs::Path& device) {
-  std::optional<std::int64_t> top;
-  for (const std::string& hertz : split(sysfs::text_in(device / "available_frequencies"), ' '))
-    top = std::max(top, parse_integer(hertz));
   return {device.filename(),
           device / "min_freq",
           device / "max_freq",
           device / "governor",
           offers_performance(device / "governor", device / "available_governors"),
-          top,
+          sysfs::highest_gpu_hertz(device),
           1e6,
           sysfs::find(device, {sysfs::text_in(device / "governor") + "/*"})};
 }

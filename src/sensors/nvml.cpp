@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/system/shared_library.hpp"
+#include "sensors/power/file_sensor.hpp"
 #include "sensors/power/sensor_kinds.hpp"
 
 namespace infermeter {
@@ -77,27 +78,25 @@ unsigned long long throttle_mask(void* gpu) {
 
 class NvmlSensor final : public PowerSensor {
  public:
-  explicit NvmlSensor(std::optional<NvidiaGpu> gpu) : gpu_(gpu) {
-    description = {"nvml", "NVIDIA GPUs", Reach::gpu};
-    if (!gpu) return;
-    description = {gpu->label(),
-                   fmt::format("the {} with its memory, and not the CPU", gpu->model()),
+  explicit NvmlSensor(NvidiaGpu gpu) : gpu_(gpu) {
+    description = {gpu.label(),
+                   fmt::format("the {} with its memory, and not the CPU", gpu.model()),
                    Reach::gpu,
-                   gpu->counts_energy(),
+                   gpu.counts_energy(),
                    {{"gpu", Rail::counted, {0}}}};
     description.channels = {fmt::format(
-        "NVML's {} of GPU {}", description.counts_energy ? "energy" : "power", gpu->index())};
+        "NVML's {} of GPU {}", description.counts_energy ? "energy" : "power", gpu.index())};
   }
 
   std::vector<double> read() override {
-    if (!description.counts_energy) return {gpu_.value().watts()};
-    const double joules = gpu_.value().joules();
+    if (!description.counts_energy) return {gpu_.watts()};
+    const double joules = gpu_.joules();
     if (joules < last_joules_) throw Failure("{} went back", description.channels[0]);
     return {last_joules_ = joules};
   }
 
  private:
-  std::optional<NvidiaGpu> gpu_;
+  NvidiaGpu gpu_;
   double last_joules_ = 0;
 };
 
@@ -183,9 +182,9 @@ PowerSensors find_nvml() {
     for (const NvidiaGpu& gpu : NvidiaGpu::all())
       sensors.push_back(std::make_unique<NvmlSensor>(gpu));
   } catch (const Failure& failure) {
-    sensors.push_back(std::make_unique<NvmlSensor>(std::nullopt));
-    sensors.back()->description.problem =
-        fmt::format("{}; check that nvidia-smi works", failure.what());
+    sensors.push_back(
+        broken_sensor("nvml", "NVIDIA GPUs", Reach::gpu,
+                      fmt::format("{}; check that nvidia-smi works", failure.what())));
   }
   return sensors;
 }

@@ -53,10 +53,7 @@ void StateProbe::find_clocks(const sysfs::Path& root, const std::vector<int>& co
   }
   for (const sysfs::Path& gpu : sysfs::gpu_clock_folders(root)) {
     clocks_.push_back({gpu.filename(), {gpu / "cur_freq"}, 1e6});
-    std::optional<std::int64_t> highest;
-    for (const std::string& hertz : split(sysfs::text_in(gpu / "available_frequencies"), ' '))
-      highest = std::max(highest, parse_integer(hertz));
-    limits_.push_back({gpu.filename(), {gpu / "max_freq"}, 1e6, highest});
+    limits_.push_back({gpu.filename(), {gpu / "max_freq"}, 1e6, sysfs::highest_gpu_hertz(gpu)});
   }
 }
 

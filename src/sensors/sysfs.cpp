@@ -95,4 +95,11 @@ std::vector<Path> gpu_clock_folders(const Path& root) {
   return folders;
 }
 
+std::optional<std::int64_t> highest_gpu_hertz(const Path& folder) {
+  std::optional<std::int64_t> highest;
+  for (const std::string& hertz : split(text_in(folder / "available_frequencies"), ' '))
+    highest = std::max(highest, parse_integer(hertz));
+  return highest;
+}
+
 }  // namespace infermeter::sysfs

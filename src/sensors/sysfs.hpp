@@ -26,5 +26,6 @@ std::optional<std::int64_t> number_in(const Path& file);
 Path cpu_folder(const Path& root, int core);
 // The devfreq folders of GPUs.
 std::vector<Path> gpu_clock_folders(const Path& root);
+std::optional<std::int64_t> highest_gpu_hertz(const Path& folder);
 
 }  // namespace infermeter::sysfs

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <vector>
 
 // A sensor's value over time, known by the moments at which it changed.
 namespace infermeter::stats {

@@ -214,10 +214,8 @@ TensorReport RuntimeWorker::examine_tensors() {
           digest_of({report.non_finite_digest.value_or(""), non_finite_pattern(output)});
     }
   }
-  const auto time = dynamic_cast<RpcModel*>(&model) != nullptr ? &RuntimeWorker::time_rpc_copy_ms
-                                                               : &RuntimeWorker::time_copy_ms;
-  report.copy_out_ms = (this->*time)([&] { model.copy_out(); });
-  report.copy_in_ms = (this->*time)([&] { model.copy_in(inputs_); });
+  report.copy_out_ms = time_copy_ms([&] { model.copy_out(); });
+  report.copy_in_ms = time_copy_ms([&] { model.copy_in(inputs_); });
   return report;
 }
 
@@ -231,32 +229,22 @@ LoadedModel& RuntimeWorker::loaded_model() {
   return *model_;
 }
 
-// Over a network a copy may take seconds, so this is the median of three.
-double RuntimeWorker::time_rpc_copy_ms(const std::function<void()>& copy) {
-  std::array<Duration, 3> copies{};
-  for (Duration& each : copies) {
-    const Duration start = clock_.now();
-    copy();
-    each = clock_.now() - start;
-  }
-  std::ranges::sort(copies);
-  return to_ms(copies[1]);
-}
-
-// The median of five batches, each long enough that reading the clock does not count.
+// Returns the median of some batches of copies. Here a batch is long enough that reading the clock
+// does not count. Over a network one copy may take seconds, so there are only three.
 double RuntimeWorker::time_copy_ms(const std::function<void()>& copy) {
   const auto time_batch = [&](int copies) {
     const Duration start = clock_.now();
     for (int i = 0; i < copies; ++i) copy();
     return clock_.now() - start;
   };
-  copy();
+  const bool is_local = dynamic_cast<RpcModel*>(model_.get()) == nullptr;
+  if (is_local) copy();
   int copies = 1;
-  while (copies < 4096 && time_batch(copies) < 50us) copies *= 4;
-  std::array<Duration, 5> batches{};
+  while (is_local && copies < 4096 && time_batch(copies) < 50us) copies *= 4;
+  std::vector<Duration> batches(is_local ? 5 : 3);
   for (Duration& batch : batches) batch = time_batch(copies);
   std::ranges::sort(batches);
-  return to_ms(batches[2]) / copies;
+  return to_ms(batches[batches.size() / 2]) / copies;
 }
 
 }  // namespace infermeter

@@ -50,7 +50,6 @@ class RuntimeWorker final : public Worker {
   Block time_frames(LoadedModel& model, const BlockRequest& request);
   Block time_rpc_calls(RpcModel& model, const BlockRequest& request);
   double time_copy_ms(const std::function<void()>& copy);
-  double time_rpc_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;
   Clock& clock_;

@@ -2,10 +2,11 @@
 
 #include <rapidcheck.h>
 
+#include <boost/crc.hpp>
+
 #include "base/random.hpp"
 #include "base/tensors/elements.hpp"
 #include "model/tensor_files/tensor_file.hpp"
-#include "networks/nb201_space.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
 #include "prepare/resolved_model.hpp"
@@ -83,18 +84,16 @@ TEST(Npy, GivesWholeTensorsOrRefuses) {
   }));
 }
 
-TEST(Nb201, IndicesMatchThePublishedOnes) {
-  using networks::nb201::cell_at;
-  for (const auto& [index, digits] : {std::pair{0, "421211"},
-                                      {9, "400103"},
-                                      {123, "442043"},
-                                      {1462, "333333"},
-                                      {11472, "303101"},
-                                      {15624, "202022"}}) {
-    std::string computed;
-    for (const auto op : cell_at(index)) computed += std::to_string(static_cast<int>(op));
-    EXPECT_EQ(computed, digits);
+TEST(Nb201, EveryIndexHasItsPublishedArchitecture) {
+  std::string table = "index,arch_str\n";
+  for (const std::string& name : networks::expand_name("nb201:all")) {
+    table += fmt::format("{},{}\n", name.substr(name.find(':') + 1),
+                         networks::architecture_of(name).value());
   }
+  boost::crc_32_type checksum;
+  checksum.process_bytes(table.data(), table.size());
+  // That of the table that HW-NAS-Bench's configuration files give.
+  EXPECT_EQ(checksum.checksum(), 0xB6F26C90);
 }
 
 TEST(Nb201, AnArchitectureNamesItsIndex) {

@@ -135,9 +135,9 @@ void ChildProcess::start(std::vector<std::string> command, bool on_standard_stre
     throw Failure("cannot start {}: {}", program, system_error_text());
   }
   channel_.emplace(FileDescriptor(sockets[0]));
-  const FileDescriptor far_end(sockets[1]);
-  if (const int error = spawn(id_, std::move(command), far_end.get(), log_.path(), scratch_.path(),
-                              on_standard_streams);
+  const FileDescriptor child_end(sockets[1]);
+  if (const int error = spawn(id_, std::move(command), child_end.get(), log_.path(),
+                              scratch_.path(), on_standard_streams);
       error != 0) {
     throw Failure("cannot start {}: {}", program, std::generic_category().message(error));
   }

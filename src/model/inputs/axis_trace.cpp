@@ -1,6 +1,5 @@
 #include "model/inputs/axis_trace.hpp"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include <fmt/core.h>

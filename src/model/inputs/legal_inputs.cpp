@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
-#include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>

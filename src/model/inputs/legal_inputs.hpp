@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "base/tensors/input_plan.hpp"
 #include "model/graph.hpp"

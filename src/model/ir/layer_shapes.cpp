@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "base/text.hpp"
 #include "model/ir/values.hpp"

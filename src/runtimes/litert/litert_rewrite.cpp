@@ -15,7 +15,7 @@ using tflite_format::items;
 using Fields = std::map<int, Offset<void>>;
 
 // The fields that hold a position in the file: of data that follows the flat buffer.
-std::set<const std::uint8_t*> far_positions(const schema::Model& model) {
+std::set<const std::uint8_t*> trailing_positions(const schema::Model& model) {
   std::set<const std::uint8_t*> fields;
   const auto add = [&](const void* table, flatbuffers::voffset_t field) {
     fields.insert(static_cast<const flatbuffers::Table*>(table)->GetAddressOf(field));
@@ -35,9 +35,9 @@ std::set<const std::uint8_t*> far_positions(const schema::Model& model) {
 class Extension {
  public:
   explicit Extension(const Bytes& old)
-      : old_(old), model_(*schema::GetModel(old.data())), far_(far_positions(model_)) {
+      : old_(old), model_(*schema::GetModel(old.data())), trailing_(trailing_positions(model_)) {
     // The builder holds under 2 GiB, so it gets none of the data that follows the flat buffer.
-    const std::size_t flat = first_far_byte();
+    const std::size_t flat = first_trailing_byte();
     builder.ForceVectorAlignment(flat, 1, alignment);
     builder.TrackMinAlign(alignment);
     builder.PushBytes(old.data(), flat);
@@ -83,7 +83,7 @@ class Extension {
     const std::size_t shift = builder.GetSize() - size_;
     Bytes bytes(builder.GetBufferPointer(), builder.GetBufferPointer() + shift);
     bytes.insert(bytes.end(), old_.begin(), old_.end());
-    for (const std::uint8_t* field : far_) {
+    for (const std::uint8_t* field : trailing_) {
       flatbuffers::WriteScalar<std::uint64_t>(
           &bytes[shift + (field - old_.data())],
           flatbuffers::ReadScalar<std::uint64_t>(field) + shift);
@@ -96,16 +96,16 @@ class Extension {
  private:
   static constexpr std::size_t alignment = 16;
 
-  std::size_t first_far_byte() const {
+  std::size_t first_trailing_byte() const {
     std::uint64_t first = old_.size();
-    for (const std::uint8_t* field : far_)
+    for (const std::uint8_t* field : trailing_)
       first = std::min(first, flatbuffers::ReadScalar<std::uint64_t>(field));
     return first;
   }
 
   const Bytes& old_;
   const schema::Model& model_;
-  std::set<const std::uint8_t*> far_;
+  std::set<const std::uint8_t*> trailing_;
   flatbuffers::uoffset_t size_ = 0;
 };
 

@@ -243,7 +243,7 @@ class OrtLoadedModel final : public ProfiledModel {
     const std::vector<std::string> names = binding_.GetOutputNames();
     copies_.resize(results_.size());
     for (std::size_t i = 0; i < results_.size(); ++i)
-      copies_[i].sized_for(spec_of(names[i], results_[i]));
+      copies_[i].size_for(spec_of(names[i], results_[i]));
     copies_are_current_ = true;
   }
 

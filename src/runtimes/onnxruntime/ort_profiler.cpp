@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/json.hpp"
-#include "runtimes/support.hpp"
 
 namespace infermeter::ort {
 namespace {

@@ -1,8 +1,6 @@
 #include "runtimes/openvino/ov_loaded_model.hpp"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 
 #include "runtimes/openvino/ov_model.hpp"
 #include "runtimes/openvino/ov_profiler.hpp"
@@ -122,7 +120,7 @@ class OpenVinoLoadedModel final : public ProfiledModel {
       for (HostOutput& copy : copies_) {
         results_.push_back(
             tensor_at(api_.infer_request_get_output_tensor_by_index, results_.size()));
-        copy.sized_for(spec_of(copy.spec.name, results_.back().get()));
+        copy.size_for(spec_of(copy.spec.name, results_.back().get()));
       }
     }
     for (std::size_t i = 0; i < copies_.size(); ++i) {

@@ -1,6 +1,18 @@
 #include "runtimes/tvm/tvm_api.hpp"
 
+#include <map>
+
 namespace infermeter::tvm_runtime {
+
+namespace {
+
+const std::map<std::string, DLDeviceType> accelerator_types{{"cuda", kDLCUDA},
+                                                            {"metal", kDLMetal},
+                                                            {"opencl", kDLOpenCL},
+                                                            {"rocm", kDLROCM},
+                                                            {"vulkan", kDLVulkan}};
+
+}  // namespace
 
 std::string explain(const ffi::Error& error) {
   return rewritten(
@@ -18,19 +30,19 @@ RuntimeBuild describe_library(const std::string& library) {
           fmt::format("tvm-ffi {}.{}.{}", ffi.major, ffi.minor, ffi.patch)};
 }
 
-const std::map<std::string, DLDeviceType>& accelerator_types() {
-  static const std::map<std::string, DLDeviceType> types{{"cuda", kDLCUDA},
-                                                         {"metal", kDLMetal},
-                                                         {"opencl", kDLOpenCL},
-                                                         {"rocm", kDLROCM},
-                                                         {"vulkan", kDLVulkan}};
-  return types;
+std::vector<std::string> list_devices(const std::function<bool(const RequestedSettings&)>& exists) {
+  std::vector<std::string> found{"cpu"};
+  for (const auto& [kind, type] : accelerator_types) {
+    for (int i = 0; exists({.device = fmt::format("{}:{}", kind, i)}); ++i)
+      found.push_back(fmt::format("{}:{}", kind, i));
+  }
+  return found;
 }
 
 std::optional<DLDevice> device_of(const RequestedSettings& settings) {
   if (settings.device == "cpu") return DLDevice{kDLCPU, 0};
-  const auto type = accelerator_types().find(settings.device_kind());
-  if (type == accelerator_types().end()) return std::nullopt;
+  const auto type = accelerator_types.find(settings.device_kind());
+  if (type == accelerator_types.end()) return std::nullopt;
   return DLDevice{type->second, settings.device_index()};
 }
 

@@ -5,6 +5,7 @@
 #include <tvm/ffi/extra/module.h>
 #include <tvm/ffi/function.h>
 
+#include <functional>
 #include "runtimes/support.hpp"
 
 namespace infermeter::tvm_runtime {
@@ -16,8 +17,8 @@ inline ffi::Function global(const char* name) { return ffi::Function::GetGlobalR
 std::string explain(const ffi::Error& error);
 RuntimeBuild describe_library(const std::string& library);
 
-// The kinds of device besides the CPU.
-const std::map<std::string, DLDeviceType>& accelerator_types();
+// Lists the CPU, and each accelerator for which `exists` holds.
+std::vector<std::string> list_devices(const std::function<bool(const RequestedSettings&)>& exists);
 std::optional<DLDevice> device_of(const RequestedSettings& settings);
 // `device` may be on a server.
 ffi::Any attribute(DLDevice device, int kind);

@@ -74,12 +74,7 @@ class TvmBackend final : public ProfilingBackend {
   RuntimeBuild describe() const override { return describe_library(library_); }
 
   std::vector<std::string> devices() override {
-    std::vector<std::string> found{"cpu"};
-    for (const auto& [kind, type] : accelerator_types()) {
-      for (int i = 0; exists({.device = fmt::format("{}:{}", kind, i)}); ++i)
-        found.push_back(fmt::format("{}:{}", kind, i));
-    }
-    return found;
+    return list_devices([&](const auto& settings) { return exists(settings); });
   }
 
   Placement identify(const RequestedSettings& settings) override {

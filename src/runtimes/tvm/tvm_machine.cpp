@@ -101,7 +101,7 @@ void Machine::locate_outputs(const std::vector<int>& path) {
       position < names_.size() ? names_[position] : fmt::format("output{}", position);
   const auto tensor = results_.emplace_back(ask("get_output")).as<ffi::Tensor>();
   copies_.resize(std::max(copies_.size(), results_.size()));
-  copies_[position].sized_for(tensor ? spec_of(name, *tensor) : TensorSpec{name});
+  copies_[position].size_for(tensor ? spec_of(name, *tensor) : TensorSpec{name});
 }
 
 }  // namespace infermeter::tvm_runtime

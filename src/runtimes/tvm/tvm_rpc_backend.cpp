@@ -79,11 +79,7 @@ class TvmRpcBackend final : public RpcBackend {
   }
 
   std::vector<std::string> devices() override {
-    std::vector<std::string> found{"cpu"};
-    for (const auto& [kind, type] : accelerator_types()) {
-      for (int i = 0; exists({type, i}); ++i) found.push_back(fmt::format("{}:{}", kind, i));
-    }
-    return found;
+    return list_devices([&](const auto& settings) { return exists(device_of(settings).value()); });
   }
 
   Placement identify(const RequestedSettings& settings) override {

@@ -37,4 +37,11 @@ class FileSensor : public PowerSensor {
   std::vector<Channel> channels_;
 };
 
+// Stands for a sensor that was found and cannot be used, so that the user learns why.
+inline std::unique_ptr<PowerSensor> broken_sensor(const char* name, const char* covers, Reach reach,
+                                                  const std::string& problem) {
+  return std::make_unique<FileSensor>(
+      SensorDescription{.name = name, .covers = covers, .reach = reach, .problem = problem});
+}
+
 }  // namespace infermeter

@@ -101,10 +101,7 @@ PowerSensors find_ina3221(const sysfs::Path& root) {
   try {
     rails = named_rails(root);
   } catch (const Failure& failure) {
-    sensors.push_back(std::make_unique<FileSensor>(SensorDescription{.name = "jetson",
-                                                                     .covers = "the Jetson module",
-                                                                     .reach = Reach::machine,
-                                                                     .problem = failure.what()}));
+    sensors.push_back(broken_sensor("jetson", "the Jetson module", Reach::machine, failure.what()));
   }
   if (const Board* board = board_with(rails)) {
     sensors.push_back(jetson_module(*board, rails));

@@ -76,10 +76,7 @@ PowerSensors find_rapl(const sysfs::Path& root) {
     if (std::ranges::count(zones, "package", &Zone::kind) > 0)
       sensors.push_back(sum_of_packages(zones, sensors.empty() ? "rapl" : "rapl:packages"));
   } catch (const Failure& failure) {
-    sensors.push_back(std::make_unique<FileSensor>(SensorDescription{.name = "rapl",
-                                                                     .covers = "the CPU",
-                                                                     .reach = Reach::processor,
-                                                                     .problem = failure.what()}));
+    sensors.push_back(broken_sensor("rapl", "the CPU", Reach::processor, failure.what()));
   }
   return sensors;
 }

@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "model/graph.hpp"
 #include "model/onnx/analysis/node_view.hpp"
 

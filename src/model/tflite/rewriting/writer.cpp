@@ -37,8 +37,8 @@ enum Field {
   options,
   custom_options,
   intermediates = 8,
-  far_options_at,
-  far_options_size,
+  trailing_options_at,
+  trailing_options_size,
   options2_type,
   options2,
   debug_index
@@ -146,14 +146,14 @@ class Writer {
   }
 
   // Past 2 GB, data follows the flat buffer in the file.
-  std::string_view far_data(const RawTable& table, std::size_t field) const {
+  std::string_view trailing_data(const RawTable& table, std::size_t field) const {
     const auto at = table.number<std::uint64_t>(field);
     return at > 1 && at < file_.size() ? file_.substr(at, table.number<std::uint64_t>(field + 1))
                                        : "";
   }
 
   std::string_view data_of(const RawTable& buffer) const {
-    return buffer.has(0) ? buffer.list(0, 1) : far_data(buffer, 1);
+    return buffer.has(0) ? buffer.list(0, 1) : trailing_data(buffer, 1);
   }
 
   Offset add_buffer(std::string_view data) {
@@ -190,8 +190,8 @@ class Writer {
     using namespace of_operator;
     Changes changes{{{inputs, renumbered(node.inputs)},
                      {outputs, renumbered(node.outputs)},
-                     {far_options_at, {}},
-                     {far_options_size, {}},
+                     {trailing_options_at, {}},
+                     {trailing_options_size, {}},
                      {debug_index, {}}},
                     {{code, codes_(stored.number<int>(code))}}};
     if (const std::string_view stored_list = stored.list(intermediates, 4); !stored_list.empty()) {
@@ -201,8 +201,9 @@ class Writer {
     }
     if (network_.main != 0 && has_callee(node, 0))
       throw BadInput("its {} calls the file's first graph, whose place a copy needs", node.op);
-    if (const std::string_view far = far_data(stored, far_options_at); !far.empty())
-      changes.offsets[custom_options] = add_list(builder_, far, 1, 16);
+    if (const std::string_view trailing = trailing_data(stored, trailing_options_at);
+        !trailing.empty())
+      changes.offsets[custom_options] = add_list(builder_, trailing, 1, 16);
     for (const auto& [field, newest, layouts, calling_graphs] : option_kinds) {
       if (!stored.has(field)) continue;
       const int kind = stored.number<std::uint8_t>(field - 1);
