@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -85,9 +86,25 @@ std::string precision_name(DType dtype) {
   return fmt::format("fp{}", bits_per_element(dtype));
 }
 
+std::string weight_only_precision(std::int64_t bits) {
+  return bits > 0 && bits < 8 ? fmt::format("{}bit_weights", bits) : "mixed";
+}
+
+bool is_mixed(std::string_view precision) {
+  return precision == "mixed" || precision.ends_with("bit_weights");
+}
+
 std::string overall_precision(const std::set<std::string>& of_products, std::vector<Port> inputs,
                               const std::vector<Port>& outputs) {
-  if (!of_products.empty()) return of_products.size() == 1 ? *of_products.begin() : "mixed";
+  if (!of_products.empty()) {
+    // A model with narrow weights also has floating products, such as attention's, and often some
+    // 8-bit weights. The narrowest weights sort first, and name it unless it multiplies integers.
+    const std::string& first = *of_products.begin();
+    const auto is_of_integers = [](const std::string& name) { return contains(name, "int"); };
+    const bool is_weight_only =
+        is_mixed(first) && std::ranges::none_of(of_products, is_of_integers);
+    return of_products.size() == 1 || is_weight_only ? first : "mixed";
+  }
   std::vector<Port> edges = std::move(inputs);
   edges.insert(edges.end(), outputs.begin(), outputs.end());
   for (const Port& port : edges) {

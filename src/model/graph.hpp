@@ -116,7 +116,12 @@ struct Graph {
 };
 
 std::string precision_name(DType dtype);  // "fp32", "bf16", "int8".
-// That of the products, or without any, the first floating type at the model's edges.
+// Names a product of floating activations and quantised weights: "4bit_weights" below eight bits,
+// and otherwise "mixed". Zero bits means that the width is not known.
+std::string weight_only_precision(std::int64_t bits);
+bool is_mixed(std::string_view precision);  // Both of those names count as mixed.
+
+// Returns the precision of the products, or without any, the first floating type at the edges.
 std::string overall_precision(const std::set<std::string>& of_products, std::vector<Port> inputs,
                               const std::vector<Port>& outputs);
 

@@ -25,7 +25,7 @@ bool has_half_precision(const Graph& graph) {
 // A mixed model with only one floating type must have integers for its other one.
 bool is_quantised(const Graph& graph) {
   if (has({"fp64", "fp32", "fp16", "bf16", "int32", "int64"}, graph.precision)) return false;
-  if (graph.precision != "mixed") return contains(graph.precision, "int");
+  if (!is_mixed(graph.precision)) return contains(graph.precision, "int");
   return !has_results_of(graph, {DType::float16, DType::bfloat16, DType::float64}) ||
          std::ranges::any_of(graph.operators, [](const Operator& node) {
            return node.conversion != Operator::Conversion::none || node.in_integers ||

@@ -79,7 +79,7 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   for (const Port& output : resolved.graph.outputs)
     subject.outputs.push_back({output.name, output.shape(), output.quantisation});
   const std::string& precision = subject.loadable.precision = resolved.graph.precision;
-  if (contains(precision, "int") || precision == "mixed") {
+  if (contains(precision, "int") || is_mixed(precision)) {
     const auto [counts, why_unknown] = float_operators(resolved.graph);
     subject.model.float_operators = counts;
     if (!counts) subject.missing["model.float_operators"] = why_unknown;

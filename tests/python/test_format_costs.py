@@ -4,6 +4,7 @@ import gzip
 import tarfile
 from pathlib import Path
 
+import ml_dtypes
 import models
 import numpy as np
 import onnxruntime
@@ -114,14 +115,15 @@ def test_a_composite_costs_what_its_graph_does_up_to_a_limit():
     assert "limit of 1000000" in refusal("inspect", w.save("model.tflite", [], []))
 
 
-def test_four_bit_weights_are_named():
+@pytest.mark.parametrize(("edges", "precision"), [("int8", "int4"), ("float32", "4bit_weights")])
+def test_four_bit_weights_are_named(edges, precision):
     w = Writer()
-    x, y = w.tensor("x", (1, 8), "int8", (0.1, 0)), w.tensor("y", (1, 4), "int8", (1, 0))
+    x, y = w.tensor("x", (1, 8), edges, (0.1, 0)), w.tensor("y", (1, 4), edges, (1, 0))
     matrix = w.constant(np.ones((4, 4), np.int8), (0.1, 0))
     w.graph.tensors[matrix].type, w.graph.tensors[matrix].shape = schema.TensorType.INT4, [4, 8]
     w.add("FULLY_CONNECTED", [x, matrix, -1], y, "FullyConnected")
     seen = document("inspect", w.save("model.tflite", [x], [y]))
-    assert (seen["precision"], seen["parameters"]) == ("int4", 32)
+    assert (seen["precision"], seen["parameters"]) == (precision, 32)
 
 
 def ir_of(model):
@@ -230,6 +232,24 @@ def test_an_ort_file_costs_what_its_source_does():
     assert "truncated" in refusal("run", "cut.ort")
     result = record("model.ort", "--batch", "2")
     assert (result["model"]["format"], result["outputs"][0]["shape"]) == ("ort", [2, 5])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "precision"),
+    [
+        ("int4", "int4", "4bit_weights"),
+        ("int4", "int8", "4bit_weights"),
+        ("int8", "int8", "mixed"),
+    ],
+)
+def test_narrow_weights_alone_are_told_from_eight_bit_ones(first, second, precision):
+    graph = """(float[1, 4] x) => (float[1, 4] y) { v = DequantizeLinear(a, s) p = MatMul(x, v)
+        w = DequantizeLinear(b, s) y = MatMul(p, w) }"""
+    types = {"int4": ml_dtypes.int4, "int8": np.int8}
+    a, b = (np.eye(4).astype(types[name]) for name in (first, second))
+    source = models.save(graph, opset=21, a=a, b=b, s=np.float32(0.1))
+    for model in (source, ir_of(source), ort_of(source, "BASIC")):
+        assert document("inspect", model)["precision"] == precision, model
 
 
 def test_a_quantised_ort_file_has_its_costs_with_the_channels_last():

@@ -21,9 +21,9 @@ def test_four_bit_weights_are_counted_and_the_rest_is_float():
     graph = """(float[1, 8, 64] x) => (float[] y) {
         p = com.microsoft.MatMulNBits<K=64, N=64, bits=4, block_size=32>(x, w, scales)
         t = Transpose<perm=[0, 2, 1]>(p) s = MatMul(p, t) y = Softmax(s) }"""
-    seen = record(models.save(graph, w=ones(64, 2, 16, dtype=np.uint8), scales=ones(64, 2)))[
-        "model"
-    ]
+    result = record(models.save(graph, w=ones(64, 2, 16, dtype=np.uint8), scales=ones(64, 2)))
+    seen = result["model"]
+    assert result["precision"] == "4bit_weights"
     assert (seen["parameters"], seen["macs"]) == (4096, 36_864)
     assert seen["float_operators"] == {"Transpose": 1, "MatMul": 1, "Softmax": 1}
 

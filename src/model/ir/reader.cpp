@@ -143,7 +143,8 @@ class Walk {
   }
 
   static std::string precision_of(const Value& activations, const Value& weights, DType result) {
-    if (activations.is_quantised != weights.is_quantised) return "mixed";
+    if (activations.is_quantised != weights.is_quantised)
+      return weight_only_precision(bits_per_element(weights.narrow_type));
     if (!weights.is_quantised) return precision_name(result);
     return precision_name(weights.narrow_type == DType::unknown ? DType::int8
                                                                 : weights.narrow_type);

@@ -175,7 +175,9 @@ std::optional<std::string> product_precision(View view) {
   const DType weights = operand.stored ? operand.stored->dtype : operand.declared.dtype;
   const auto is_float = [](DType dtype) { return element_kind(dtype) == ElementKind::floating; };
   // Weights that are only stored as fp16 are multiplied as fp32.
-  if (is_float(activations)) return is_float(weights) ? precision_name(activations) : "mixed";
+  if (is_float(activations))
+    return is_float(weights) ? precision_name(activations)
+                             : weight_only_precision(bits_per_element(weights));
   return precision_name(bits_per_element(weights) < 8 ? weights : activations);
 }
 

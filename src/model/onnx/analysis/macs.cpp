@@ -150,14 +150,18 @@ std::optional<std::string> product_precision(const NodeView& view, bool known_op
     });
     return quantised ? std::optional("mixed") : std::nullopt;
   }
-  if (has({"GatherBlockQuantized", "MatMulBnb4", "MatMulNBits"}, view.op())) return "mixed";
+  if (view.op() == "GatherBlockQuantized" && view.input(0).dtype() != DType::uint8)
+    return weight_only_precision(bits_per_element(view.input(0).dtype()));
+  if (has({"GatherBlockQuantized", "MatMulBnb4", "MatMulNBits"}, view.op()))
+    return weight_only_precision(int_attribute(view.node, "bits", 4));
   const Product* product = find_product(view.op());
   if (product == nullptr) return std::nullopt;
   const Value& activations = view.input(0);
   const Value& weights = view.input(product->weight_slot);
   if (weights.dtype() == DType::unknown) return std::nullopt;
   const bool dequantised = weights.dequantised_from != DType::unknown;
-  if (dequantised != (activations.dequantised_from != DType::unknown)) return "mixed";
+  if (dequantised != (activations.dequantised_from != DType::unknown))
+    return weight_only_precision(bits_per_element(weights.dequantised_from));
   return precision_name(dequantised ? weights.dequantised_from : weights.dtype());
 }
 

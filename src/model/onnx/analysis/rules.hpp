@@ -55,8 +55,7 @@ bool is_data_dependent(const NodeView& view);
 // Of a known operator's convolutions and matrix products, for the whole batch, without biases.
 Count count_macs(const NodeView& view);
 
-// What a convolution or matrix product multiplies in: "fp32", "int8", or "mixed" for quantised
-// weights with floating activations. Nothing for other operators.
+// Returns what a convolution or a matrix product multiplies in, and nothing for other operators.
 std::optional<std::string> product_precision(const NodeView& view, bool known_operator);
 
 // Whether it is a quantised operator, although its result may be floating.
