@@ -9,12 +9,12 @@ using Duration = std::chrono::nanoseconds;
 class Clock {
  public:
   virtual ~Clock() = default;
-  // Monotonic, from an origin that all processes of a machine share.
+  // The time is monotonic, and all processes of a machine share its origin.
   virtual Duration now() = 0;
   virtual void sleep_until(Duration moment) = 0;
-  // Spent by all threads of this process.
+  // Returns the CPU time that all threads of this process have spent.
   virtual Duration cpu_time() = 0;
-  // Spent by the calling thread ready to run, but waiting for a core.
+  // Returns how long the calling thread has been ready to run, but waiting for a core.
   virtual Duration time_preempted() = 0;
 };
 

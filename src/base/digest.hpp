@@ -7,7 +7,7 @@
 
 namespace infermeter {
 
-// The same as `digest_of`, for parts that come one by one.
+// A Digester gives the result of `digest_of` for parts that come one by one.
 class Digester {
  public:
   Digester();
@@ -15,10 +15,10 @@ class Digester {
   std::string digest() const;
 
  private:
-  std::shared_ptr<void> state_;  // xxHash's, whose type has another name when it is inlined.
+  std::shared_ptr<void> state_;  // xxHash renames its state's type when it is inlined.
 };
 
-// XXH3-128 of the parts end to end, in hexadecimal: what `cat ... | xxh128sum` prints.
+// Returns XXH3-128 of the parts end to end, in hexadecimal, as `cat ... | xxh128sum` prints it.
 std::string digest_of(const std::vector<std::string_view>& parts);
 
 }  // namespace infermeter

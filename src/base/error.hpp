@@ -17,7 +17,7 @@ class Failure : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-// The command line or a file that it names is wrong: exit status 2.
+// The command line or a file that it names is wrong, so the command exits with status 2.
 class BadInput : public Failure {
  public:
   using Failure::Failure;
@@ -29,7 +29,7 @@ class ServerLost : public Failure {
   using Failure::Failure;
 };
 
-// Runs `step`, and begins the message of its BadInput with what it is about.
+// Runs `step`, and puts `subject` before the message of any BadInput that it throws.
 template <typename Step>
 auto naming(const std::string& subject, Step step) try {
   return step();
@@ -37,7 +37,7 @@ auto naming(const std::string& subject, Step step) try {
   throw BadInput("{}: {}", subject, error.what());
 }
 
-// The system's text for the current errno.
+// Returns the system's text for the current errno.
 std::string system_error_text();
 
 }  // namespace infermeter

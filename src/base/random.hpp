@@ -4,8 +4,8 @@
 
 namespace infermeter {
 
-// SplitMix64. One seed gives the same values on every machine and standard library, which
-// <random>'s distributions do not promise.
+// This generator is SplitMix64. One seed gives the same values on every machine and standard
+// library, which <random>'s distributions do not promise.
 class Random {
  public:
   using result_type = std::uint64_t;
@@ -18,9 +18,9 @@ class Random {
   result_type operator()() { return mix(state_ += step); }
   void discard(std::uint64_t values) { state_ += values * step; }
 
-  // In (0, 1), and never subnormal.
+  // Returns a value in (0, 1) that is never subnormal.
   float uniform() { return static_cast<float>(static_cast<int>((*this)() >> 40U) | 1) * 0x1p-24F; }
-  // In [0, bound). The modulo's bias is below 1e-9 for bounds up to 2^32.
+  // Returns a value in [0, bound). The modulo's bias is below 1e-9 for bounds up to 2^32.
   std::uint64_t below(std::uint64_t bound) { return (*this)() % bound; }
 
  private:

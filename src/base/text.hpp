@@ -8,19 +8,19 @@
 
 namespace infermeter {
 
-// The cells of one line of a table.
+// A row has the cells of one line of a table.
 using Row = std::vector<std::string>;
 
 std::string trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
-// The parts between separators, trimmed. Empty parts are kept.
+// Returns the parts between separators, trimmed. Empty parts are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 bool contains(std::string_view text, std::string_view part);
 bool has(const std::vector<std::string>& strings, std::string_view wanted);
-// Whether the text is the pattern, in which * stands for anything. Letter case does not count.
+// In the pattern, * stands for anything. Letter case does not count.
 bool matches(std::string_view pattern, std::string_view text);
-// Windows editors begin UTF-8 text with one.
+// Windows editors begin UTF-8 text with a byte order mark.
 std::string_view without_byte_order_mark(std::string_view text);
 
 // The whole text must be the number.
@@ -30,7 +30,7 @@ std::optional<double> parse_number(std::string_view text);
 // Control characters become spaces, so that a name from a file cannot steer the terminal.
 std::string one_line(std::string_view text);
 
-// " (did you mean 'x'?)" if a candidate is close to the mistyped name, else nothing.
+// Returns " (did you mean 'x'?)" if a candidate is close to the mistyped name, and else "".
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 
 }  // namespace infermeter

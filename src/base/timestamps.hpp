@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-// Times of day as records have them: UTC in ISO 8601, whose text sorts in the order of time.
+// Records keep times as UTC in ISO 8601, whose text sorts in the order of time.
 namespace infermeter {
 
 std::string utc_now();
@@ -14,8 +14,8 @@ struct Period {
   std::string last;
 };
 
-// A day (2026-03-14), a minute or a second of one (2026-03-14T09:30), or the moment that long ago
-// (7d, 2h). Throws BadInput.
+// Reads a day (2026-03-14), a minute or a second of one (2026-03-14T09:30), or the moment that long
+// ago (7d, 2h). Throws BadInput.
 Period parse_period(const std::string& text);
 
 }  // namespace infermeter

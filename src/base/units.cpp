@@ -19,7 +19,7 @@ std::string format_scaled(double value, std::initializer_list<std::string_view> 
   return trimmed(fmt::format("{:.{}f} {}", value, decimals, *unit));
 }
 
-// The number, times the worth of the unit after it.
+// Returns the number, times the worth of the unit after it.
 std::optional<double> parse_quantity(std::string_view text,
                                      const std::map<std::string, double>& units) {
   const std::size_t unit_start = text.find_last_of("0123456789.") + 1;

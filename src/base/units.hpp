@@ -8,21 +8,21 @@
 
 namespace infermeter {
 
-// "500ms", "3s", "2m", "1h"; a bare number is seconds. Positive, and at most a week.
+// Reads "500ms", "3s", "2m" or "1h", up to a week. A bare number is seconds.
 Duration parse_duration(std::string_view text);
-// "1%" or "0.01". A bare number of 1 or more is refused, since it could mean either.
+// Reads "1%" or "0.01". A bare number of 1 or more is refused, since it could mean either.
 double parse_fraction(std::string_view text);
 
-// "500MB", "1.5 GiB". A megabyte is 10^6 bytes.
+// Reads "500MB" or "1.5 GiB". A megabyte is 10^6 bytes.
 double parse_bytes(std::string_view text);
 
-// "30hz", "30fps", or the time between frames as "200ms".
+// Reads "30hz", "30fps", or the time between frames as "200ms".
 Duration parse_pace(std::string_view text);
-// "4.2", "4200 mW"; "12.5 J", "3 mWh". Nothing if the text is no such quantity.
+// These read "4.2" or "4200 mW", and "12.5 J" or "3 mWh". Other text gives nothing.
 std::optional<double> parse_watts(std::string_view text);
 std::optional<double> parse_joules(std::string_view text);
 
-// Three significant digits, in the unit that suits: "1.62 ms", "46.8 MB", "11.7 M", "2.5%".
+// These give three significant digits in a unit that suits: "1.62 ms", "46.8 MB", "2.5%".
 std::string format_ms(double ms);
 std::string format_duration(Duration duration);
 std::string format_bytes(double bytes);
@@ -31,7 +31,7 @@ std::string format_watts(double watts);
 std::string format_mhz(double mhz);
 std::string format_count(double count);
 std::string format_percent(double fraction);
-// Roughly, as a wait: "40 s", "12 min", "1 h 05 min".
+// Formats a wait roughly: "40 s", "12 min", "1 h 05 min".
 std::string format_time_span(Duration span);
 
 }  // namespace infermeter

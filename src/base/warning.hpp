@@ -7,8 +7,8 @@
 namespace infermeter {
 
 struct Warning {
-  std::string code;     // Stable, and listed in docs/records.md.
-  std::string message;  // What was seen, then the remedy.
+  std::string code;     // Codes are stable, and docs/records.md lists them.
+  std::string message;  // It says what was seen, then the remedy.
 };
 INFERMETER_DECLARE_JSON(Warning);
 

@@ -13,17 +13,17 @@ double standard_deviation(std::span<const double> values);
 double quantile(std::vector<double> values, double probability);
 double median(std::vector<double> values);
 
-// An upper quantile rests on the samples beyond it: nothing unless at least two are expected.
+// An upper quantile rests on the samples beyond it, so it is absent unless two are expected there.
 std::optional<double> upper_quantile(std::vector<double> values, double probability);
 std::size_t samples_needed_for(double probability);
 
-// The geometric mean of positive ratios, in which one counts less the further it is from their
+// Returns the geometric mean of positive ratios. A ratio counts less the further it is from their
 // median, and the further its gauge is from theirs.
 double calm_centre(const std::vector<double>& ratios, const std::vector<double>& gauges);
 
 std::vector<double> logarithms(std::span<const double> values);
 
-// A standard deviation from the differences of neighbours, which a step or a ramp hardly changes.
+// Estimates a deviation from the differences of neighbours, which a step or a ramp hardly changes.
 double scatter_of_neighbours(std::span<const double> values);
 
 }  // namespace infermeter::stats

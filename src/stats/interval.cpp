@@ -26,7 +26,7 @@ Interval between_ranks(std::vector<double> values, int ranks) {
   return {median(values), values[ranks], values[values.size() - 1 - ranks]};
 }
 
-// The largest signed-rank sum of `count` values that lies within the tail.
+// Returns the largest signed-rank sum of `count` values that lies within the tail.
 int wilcoxon_critical_sum(int count) {
   const double n = count;
   if (count > 50) {

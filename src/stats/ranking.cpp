@@ -41,7 +41,7 @@ double count_inversions(std::span<double> values) {
   return inversions;
 }
 
-// Centred on zero. Equal values share the mean of their ranks.
+// The ranks are centred on zero. Equal values share the mean of their ranks.
 std::vector<double> ranks_of(std::span<const double> values) {
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
@@ -56,7 +56,7 @@ std::vector<double> ranks_of(std::span<const double> values) {
 
 }  // namespace
 
-// Knight's algorithm for tau-b.
+// This is Knight's algorithm for tau-b.
 std::optional<double> kendall_tau(std::span<const double> x, std::span<const double> y) {
   const auto count = static_cast<double>(x.size());
   const double pairs = count * (count - 1) / 2;

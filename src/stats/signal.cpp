@@ -19,7 +19,7 @@ double count_at(Ticks ticks, double time_s) {
   return std::lerp(last.value, next->value, (time_s - last.time_s) / (next->time_s - last.time_s));
 }
 
-// As from a meter whose readings come late. A step would widen any scatter but a median one.
+// A meter whose readings come late gives such a step. It would widen any scatter but a median one.
 bool has_step_near_an_end(std::span<const double> levels) {
   constexpr double smallest_effect_on_mean = 0.01;
   const double usual = median({levels.begin(), levels.end()});

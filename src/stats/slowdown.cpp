@@ -10,7 +10,7 @@ namespace {
 
 constexpr double smallest_slowdown = 0.03;
 
-// The split that leaves the most values below the bar before it, and above it from there on.
+// Finds the split that leaves the most values below the bar before it, and above it from there on.
 std::size_t lasting_crossing(const std::vector<double>& values, double bar) {
   std::size_t best = 0;
   int lead = 0;

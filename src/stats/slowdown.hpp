@@ -7,12 +7,12 @@ namespace infermeter::stats {
 
 struct Slowdown {
   double burst = 0;
-  double sustained = 0;              // The median of the last quarter.
-  std::size_t burst_length = 0;      // The first levels, of which `burst` is the median.
-  std::optional<std::size_t> onset;  // The first level that is slower, if it stays slower.
+  double sustained = 0;              // It is the median of the last quarter.
+  std::size_t burst_length = 0;      // `burst` is the median of this many first levels.
+  std::optional<std::size_t> onset;  // The levels are slower from this one on, for good.
 };
 
-// Of positive levels in the order of time, of which there are at least four.
+// Takes at least four positive levels, in the order of time.
 Slowdown find_slowdown(const std::vector<double>& levels);
 
 }  // namespace infermeter::stats

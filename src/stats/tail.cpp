@@ -10,7 +10,7 @@ namespace {
 
 constexpr double one_side = 0.025;
 
-// How many independent calls would give a share that scatters as much as the launches' shares do.
+// Counts the independent calls whose share would scatter as much as the launches' shares do.
 double calls_worth(const std::vector<Tally>& launches, double calls, double share) {
   double squares = 0;
   for (const Tally& launch : launches)

@@ -6,8 +6,8 @@
 
 #include "stats/interval.hpp"
 
-// Bounds on how often calls are slow. Slow calls come in bursts and favour some launches, so they
-// are less evidence than as many independent calls would be.
+// These functions bound how often calls are slow. Slow calls come in bursts and favour some
+// launches, so they are less evidence than as many independent calls would be.
 namespace infermeter::stats {
 
 struct Tally {
@@ -15,12 +15,12 @@ struct Tally {
   std::int64_t slow = 0;
 };
 
-// The share of slow calls, from a tally for each launch. `burst` is the length of the burst that a
-// slow call is in, on average. The bounds are Clopper and Pearson's for the effective number of
-// calls, as Korn and Graubard use them for clustered samples.
+// Bounds the share of slow calls, from a tally for each launch. `burst` is the length of the burst
+// that a slow call is in, on average. The bounds are Clopper and Pearson's for the effective number
+// of calls, as Korn and Graubard use them for clustered samples.
 Interval share_interval(const std::vector<Tally>& launches, double burst = 1);
 
-// How many calls, none of them slow, bound the share of slow ones by `share`.
+// Returns how many calls, none of them slow, bound the share of slow ones by `share`.
 std::int64_t calls_to_bound(double share);
 
 struct QuantileBounds {
@@ -28,7 +28,7 @@ struct QuantileBounds {
   std::optional<double> high;  // It is absent with fewer than `calls_to_bound` values.
 };
 
-// The 95% bounds of an upper quantile, from each launch's values in the order of time.
+// Returns the 95% bounds of an upper quantile, from each launch's values in the order of time.
 QuantileBounds quantile_bounds(const std::vector<std::vector<double>>& launches,
                                double probability);
 

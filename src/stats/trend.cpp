@@ -10,7 +10,7 @@
 namespace infermeter::stats {
 namespace {
 
-// The fitted change from the first value to the last, if the slope is significant at 5%.
+// Returns the fitted change from the first value to the last, if the slope is significant at 5%.
 std::optional<double> significant_trend(const std::vector<double>& values, double squares) {
   const int count = static_cast<int>(values.size());
   double position_squares = 0;
@@ -26,7 +26,7 @@ std::optional<double> significant_trend(const std::vector<double>& values, doubl
   return std::fabs(slope) > margin ? std::optional(slope * (count - 1)) : std::nullopt;
 }
 
-// Von Neumann's test at 1%: neighbours are more alike than independent values would be.
+// Von Neumann's test at 1% tells whether neighbours are more alike than independent values.
 bool neighbours_agree(const std::vector<double>& values, double squares) {
   double steps = 0;
   for (std::size_t i = 1; i < values.size(); ++i) steps += std::pow(values[i] - values[i - 1], 2);

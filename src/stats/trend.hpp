@@ -3,15 +3,15 @@
 #include <optional>
 #include <span>
 
-// Tests on positive levels in the order of time.
+// These tests take positive levels in the order of time.
 namespace infermeter::stats {
 
-// The relative change over the series, if the levels move together by more than their scatter
-// explains: a trend, a step or a slow wave. Independent levels raise it about 1 time in 20.
+// Returns the relative change over the series, if the levels move together by more than their
+// scatter explains: a trend, a step or a slow wave. Independent levels raise it about 1 time in 20.
 std::optional<double> detect_drift(std::span<const double> levels);
 
-// Whether the newest level has stopped falling. Each level should cover twice the time of the one
-// before, so that a slow decline still shows.
+// Tells whether the newest level has stopped falling. Each level should cover twice the time of the
+// one before, so that a slow decline still shows.
 bool has_settled(std::span<const double> levels);
 
 }  // namespace infermeter::stats

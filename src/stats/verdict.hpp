@@ -6,10 +6,10 @@
 
 namespace infermeter::stats {
 
-// "same", "slower", "faster" or "unsure".
+// Returns "same", "slower", "faster" or "unsure".
 std::string_view verdict(const Interval& ratio, double tolerance);
 
-// In rising order of precedence.
+// A later result takes precedence over an earlier one.
 enum class GateResult { passed, undecided, failed };
 
 }  // namespace infermeter::stats

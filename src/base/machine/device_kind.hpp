@@ -6,12 +6,11 @@
 
 namespace infermeter {
 
-// What a value of --device names before its colon, and how such a device differs from the others.
+// A kind of device is what --device names before its colon. The fields say how it differs.
 struct DeviceKind {
   std::string_view name;
   bool has_own_memory = true;  // The host's resident memory leaves out what it holds.
-  // It is a Coral on a USB bus, which gets a model compiled ahead, and its weights in the first
-  // call.
+  // A Coral on a USB bus gets a model compiled ahead, and its weights in the first call.
   bool is_on_usb = false;
 };
 
@@ -27,7 +26,7 @@ inline constexpr auto device_kinds = std::to_array<DeviceKind>({{"cpu", false},
                                                                 {"rocm"},
                                                                 {"vulkan"}});
 
-// The name in the result is a part of `device`.
+// The result's name may point into `device`, so it must not outlive that.
 inline DeviceKind kind_of_device(std::string_view device) {
   const std::string_view name = device.substr(0, device.find(':'));
   const auto* known = std::ranges::find(device_kinds, name, &DeviceKind::name);

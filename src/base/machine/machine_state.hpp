@@ -10,14 +10,13 @@
 
 namespace infermeter {
 
-// What changes in a machine from one moment to the next. Each part is as far as the kernel shows
-// it.
+// These readings change from moment to moment. Each is there only if the kernel shows it.
 struct MachineState {
   std::map<std::string, double> clocks_mhz;
-  std::map<std::string, double> limits_mhz;  // The highest that those clocks may be.
+  std::map<std::string, double> limits_mhz;  // The clocks cannot rise above these.
   std::map<std::string, double> temperatures_c;
   std::vector<std::string> throttled_by;
-  std::optional<std::int64_t> throttle_events;  // Since boot.
+  std::optional<std::int64_t> throttle_events;  // They are counted since boot.
 
   std::optional<double> hottest_c() const {
     std::optional<double> hottest;

@@ -9,12 +9,12 @@
 
 namespace infermeter {
 
-// Where a model that was sent to an accelerator really runs.
+// A placement says where a model that was sent to an accelerator really runs.
 struct Placement {
   std::optional<std::string> device_name;
   bool software = false;  // The "accelerator" is a driver that computes on the CPU.
-  std::optional<std::vector<std::string>> cpu_nodes;  // Absent: the runtime does not tell.
-  std::map<std::string, std::string> versions;        // Of drivers and libraries.
+  std::optional<std::vector<std::string>> cpu_nodes;  // Not every runtime tells these.
+  std::map<std::string, std::string> versions;        // Drivers and libraries are listed here.
 };
 INFERMETER_DECLARE_JSON(Placement);
 

@@ -10,28 +10,28 @@
 
 namespace infermeter {
 
-// What about a machine can change a measurement.
+// A platform is all that can change a measurement about a machine.
 struct Platform {
   std::string host;
   std::string cpu;
   std::string architecture;
   int cores = 0;
-  std::vector<int> affinity;            // The cores that this process may use.
-  std::optional<std::string> governor;  // Of those cores; absent without cpufreq.
+  std::vector<int> affinity;            // This process may use these cores.
+  std::optional<std::string> governor;  // It is that of those cores, and needs cpufreq.
   std::string os;
   std::string kernel;
-  std::int64_t memory_bytes = 0;          // Physical, or the container's limit. 0 if unknown.
-  std::optional<std::string> power_mode;  // A Jetson's.
-  std::optional<double> cpu_quota;        // How many cores' worth of time a container allows.
-  std::map<std::string, std::string> clock_limits;  // Those that are not the hardware's own.
-  std::map<std::string, std::string> variables;     // Of the environment, that steer a runtime.
+  std::int64_t memory_bytes = 0;          // A container's limit counts. It is 0 if unknown.
+  std::optional<std::string> power_mode;  // Only a Jetson has one.
+  std::optional<double> cpu_quota;        // A container allows this many cores' worth of time.
+  std::map<std::string, std::string> clock_limits;  // The hardware's own limits are left out.
+  std::map<std::string, std::string> variables;     // These variables steer a runtime.
 
-  // How many threads can run at once without being held back.
+  // Returns how many threads can run at once without being held back.
   int usable_cores() const;
 };
 INFERMETER_DECLARE_JSON(Platform);
 
-// Its memory, or this machine's where that is not known.
+// Returns the platform's memory, or this machine's where that is not known.
 std::int64_t memory_to_fit(const Platform& platform);
 
 }  // namespace infermeter

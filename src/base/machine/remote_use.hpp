@@ -10,18 +10,18 @@
 
 namespace infermeter {
 
-// What it took to measure on another machine. None of it is in any other figure.
+// These are the costs of measuring on another machine. No other figure includes them.
 struct RemoteUse {
-  std::vector<std::string> devices;  // Their names. Several only if launches or visits moved.
+  std::vector<std::string> devices;  // There are several only if launches or visits moved.
   std::int64_t uploaded_bytes = 0;
   double upload_ms = 0;
   double round_trip_ms = 0;
-  double waited_ms = 0;  // For another measurement to end.
-  // Only over TVM RPC: the copies between this machine and the device, with the network's time.
+  double waited_ms = 0;  // The job waited this long for another measurement to end.
+  // Only RPC has these: they time the copies to and from the device, with the network's share.
   std::optional<double> input_ms;
   std::optional<double> output_ms;
 
-  // Of one more launch or visit.
+  // Adds the costs of one more launch or visit.
   void add(const RemoteUse& other) {
     for (const std::string& name : other.devices) {
       if (!has(devices, name)) devices.push_back(name);

@@ -18,8 +18,8 @@ bool is_word(std::string_view text, std::string_view also) {
          });
 }
 
-// SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/KEY]. Its errors never repeat the password, even if it
-// was cut short at a comma and so stands where the port would.
+// Reads sCHEME://[USER[:PASSWORD]@]HOST[:PORT][/KEY]. Its errors never repeat the password, even if
+// it was cut short at a comma and so stands where the port would.
 Target parse_address(std::string rest) {
   Target target;
   if (const std::size_t at = rest.rfind('@'); at != std::string::npos) {
@@ -44,7 +44,7 @@ Target parse_address(std::string rest) {
   }
   const bool is_ipv6 = rest.starts_with('[') && rest.ends_with(']');
   target.host = is_ipv6 ? rest.substr(1, rest.size() - 2) : rest;
-  // ssh may put it into a ProxyCommand, which a shell reads.
+  // The host is checked, since ssh may put it into a ProxyCommand, which a shell reads.
   if (!is_word(target.host, is_ipv6 ? ":." : "-_."))
     throw BadInput("'{}' is not a host's name", rest);
   return target;

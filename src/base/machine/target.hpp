@@ -8,7 +8,7 @@ namespace infermeter {
 
 struct Target;
 
-// A way to reach a machine, and what it is capable of.
+// A transport is a way to reach a machine. The fields say what it can do.
 struct Transport {
   std::string_view scheme;
   std::string_view form;  // The help and errors show this, unless another row's covers it.
@@ -21,36 +21,36 @@ struct Transport {
   std::string_view rpc_server;
 };
 
-// The forms of a value of --on, as a list in a sentence.
+// Lists the forms of a value of --on, for use in a sentence.
 std::string target_forms();
 
-// The transport of a value of --on, by its scheme alone.
+// Finds the transport of a value of --on by its scheme alone.
 const Transport& transport_of(const std::string& target);
 inline bool is_over_rpc(const std::string& target) {
   return !transport_of(target).rpc_server.empty();
 }
 
-// A value of --on, or a fleet's server.
+// A target is a value of --on, or a fleet's server.
 struct Target {
   std::string user;
-  std::string password;  // Only of a fleet's server, since a target is stored with its records.
-  std::string host;      // Without the brackets of an IPv6 address.
+  std::string password;  // Only a fleet's server has one, as targets are stored with records.
+  std::string host;      // An IPv6 address is kept without its brackets.
   std::optional<int> port;
   std::string key;
   bool needs_tls = false;
 
-  std::string address() const;  // HOST[:PORT]
-  // By its spelling alone, since a name may lead elsewhere the next time that it is looked up.
+  std::string address() const;  // Returns HOST[:PORT].
+  // Judges by spelling alone, since a name may lead elsewhere the next time that it is looked up.
   bool is_loopback() const;
 };
 
 // These throw BadInput.
 Target parse_target(const std::string& text);
 Target parse_fleet_server(const std::string& text);
-// Letters, digits, - and _, so that it can be part of a subject on a NATS server.
+// A key has only letters, digits, - and _, so that it can be part of a subject on a NATS server.
 void require_fleet_key(const std::string& key);
 
-// For a message that may repeat an argument: USER:PASSWORD@ in an address becomes USER:***@.
+// Turns USER:PASSWORD@ in an address into USER:***@, since a message may repeat an argument.
 std::string without_passwords(std::string text);
 
 }  // namespace infermeter

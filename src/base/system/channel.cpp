@@ -76,7 +76,7 @@ Channel::Channel(FileDescriptor incoming, FileDescriptor outgoing)
 }
 
 void Channel::send(std::string_view message, std::optional<Duration> timeout) {
-  // One write, so that the reader wakes once.
+  // The frame goes in one write, so that the reader wakes once.
   const std::string frame = with_length<std::uint64_t>(message);
   if (!sends_packets_) return send_bytes(frame, timeout);
   for (std::size_t at = 0; at < frame.size(); at += most_packet_bytes) {

@@ -25,7 +25,7 @@ constexpr int channel_descriptor = 3;
 
 thread_local bool is_probed = false;
 
-// What a signal handler may read. A child that finds no slot still dies of PR_SET_PDEATHSIG.
+// A signal handler reads these. A child that finds no slot still dies of PR_SET_PDEATHSIG.
 std::array<std::atomic<pid_t>, 256> living_children;
 std::array<std::atomic<pid_t>, 256> tidying_children;
 
@@ -38,8 +38,9 @@ void replace_child(pid_t before, pid_t after, bool tidies_up) {
 
 int kill_and_reap(pid_t child, bool tidies_up) {
   const int signal_number = tidies_up ? SIGTERM : SIGKILL;
-  if (kill(-child, signal_number) != 0) kill(child, signal_number);  // It leads no group.
-  if (tidies_up) kill(child, SIGCONT);  // One that is stopped would never end.
+  // A child that leads no group is killed alone.
+  if (kill(-child, signal_number) != 0) kill(child, signal_number);
+  if (tidies_up) kill(child, SIGCONT);  // A stopped child would never end.
   int status = 0;
   waitpid(child, &status, 0);
   return status;
@@ -52,7 +53,7 @@ std::string describe_ending(int status) {
                      signal_number == SIGKILL ? ", as when memory runs out" : "");
 }
 
-// For a process whose crash is expected, and is reported by its parent.
+// Sets up a process whose crash is expected, and is reported by its parent.
 void prepare_to_be_lost() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // If memory runs out, the kernel should end this process and no other.
@@ -68,8 +69,7 @@ sigset_t ending_signals() {
   return signals;
 }
 
-// Other threads go on meanwhile, and would store a worker's end as its crash, so the slow part is
-// first.
+// Other threads run on, and would store a worker's end as a crash, so the slow children go first.
 void on_interrupt(int signal_number) {
   for (const bool tidies_up : {true, false}) {
     for (std::atomic<pid_t>& slot : tidies_up ? tidying_children : living_children) {

@@ -13,16 +13,17 @@
 
 namespace infermeter {
 
-// A child in a process group of its own, with a channel to it. What it prints goes to a log, so
-// it cannot disturb the channel. It is killed when this object, or the thread that made it, ends.
+// The child runs in a process group of its own, with a channel to it. What it prints goes to a log,
+// so it cannot disturb the channel. It is killed when this object, or the thread that made it,
+// ends.
 class ChildProcess {
  public:
   // The program must begin by calling `connect_to_parent`. A bare name is looked for on the PATH.
   // One that `tidies_up` gets SIGTERM instead of SIGKILL, and is waited for.
   explicit ChildProcess(const std::filesystem::path& program,
                         std::vector<std::string> arguments = {}, bool tidies_up = false);
-  // Any program, such as ssh, with the channel as its standard input and output. It stays in our
-  // process group, so that it can ask on the terminal, and must end when its input does.
+  // Starts any program, such as ssh, with the channel as its standard input and output. It stays in
+  // our process group, so that it can ask on the terminal, and must end when its input does.
   struct OnStandardStreams {};
   ChildProcess(OnStandardStreams /*tag*/, std::vector<std::string> command);
   ChildProcess(const ChildProcess&) = delete;
@@ -36,11 +37,11 @@ class ChildProcess {
   void suspend() const;
   void resume() const;
 
-  // The status with which it exits within that time, if it does.
+  // Returns the child's exit status if it exits within that time.
   std::optional<int> await_exit(Duration timeout) const;
   // Ends the child, and says how it had ended or was ending, as "was killed by SIGSEGV".
   std::string reap();
-  // The last line printed since `clear_log`.
+  // Returns the last line printed since `clear_log`.
   std::string last_log_line() const;
   void clear_log() const;
 
@@ -54,21 +55,21 @@ class ChildProcess {
   bool tidies_up_ = false;
 };
 
-// The child's side. Nothing if this process was not started as a ChildProcess.
+// A child calls this first. It returns nothing unless the process was started as a ChildProcess.
 std::optional<Channel> connect_to_parent();
 
-// For a child that tidies up: from here on, only `await_ending` notices that it is to end, or that
-// its parent has.
+// A child that tidies up calls this. From then on, only `await_ending` notices that the child is to
+// end, or that its parent has.
 void defer_ending();
 void await_ending();
 
-// For a child that has children of its own: these end them with it.
+// These two let a child take its own children with it when it ends.
 [[noreturn]] void end_process_group();
 void end_process_group_with_parent();
 
 // Tries `work` in a copy of this process. If that crashes, says how, as "was killed by signal 11".
 std::optional<std::string> probe_for_crash(const std::function<void()>& work);
-// Does `work` after one rehearsal of all of it. If that passes, those within it are left out.
+// Probes all of `work` for a crash, then does it. If that passes, probes within it are skipped.
 void probe_as_a_whole(const std::function<void()>& work);
 
 // On SIGINT, SIGTERM, SIGHUP and SIGPIPE, children are killed and reaped, and temporary paths

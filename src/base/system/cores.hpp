@@ -9,15 +9,14 @@
 
 namespace infermeter {
 
-// Those of a process's main thread, or with 0 of the calling thread. In order.
+// Returns the sorted cores of a process's main thread, or with 0 those of the calling thread.
 std::vector<int> usable_cores(pid_t thread = 0);
 
-// As "0-3,6". Parsing throws BadInput.
+// Cores are written like "0-3,6". Parsing throws BadInput.
 std::vector<int> parse_cores(const std::string& text);
 std::string format_cores(const std::vector<int>& cores);
 
-// Of a process's main thread, or with 0 of the calling thread. A core that is not allowed is
-// ignored.
+// These confine a process's main thread, or with 0 the calling one. Forbidden cores are ignored.
 void confine_to_core(pid_t thread, int core);
 void confine_to_cores(pid_t thread, const std::vector<int>& cores);
 
@@ -33,8 +32,8 @@ class StayOnCore {
   std::vector<int> before_;
 };
 
-// Calls `work` with each number below `count`, on a few threads if `at_once`. Of its exceptions,
-// that for the lowest number is thrown.
+// Calls `work` with each number below `count`, on a few threads if `at_once`. If several calls
+// throw, the exception of the lowest number is passed on.
 void for_each_index(std::size_t count, bool at_once, const std::function<void(std::size_t)>& work);
 
 }  // namespace infermeter

@@ -16,7 +16,7 @@ struct KindOfFile {
   std::string_view ending;
   bool is_text;
   std::size_t offset;
-  std::string_view mark;  // What such a file has at the offset, at least if infermeter wrote it.
+  std::string_view mark;  // Such a file has this at the offset, if infermeter wrote it.
 };
 
 // ONNX comes last, since its only mark is the tag of its first field.

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string_view>
 
-// The files that users ask for. None replaces a file of another kind, since a slip such as
-// `--trace a.onnx b.onnx` would cost the user a model.
+// These functions write the files that users ask for. None replaces a file of another kind, since a
+// slip such as `--trace a.onnx b.onnx` would cost the user a model.
 namespace infermeter {
 
 enum class FileKind { store, onnx, tflite, library, archive, workbook, trace, results, page, csv };
 
-// The kind that a file's first bytes show, if they show one.
+// Returns the kind that a file's first bytes show, if they show one.
 std::optional<FileKind> kind_of_file(std::string_view bytes);
 
 // Throws BadInput unless the file can be written, and is absent, empty or of this kind.

@@ -5,11 +5,11 @@
 
 namespace infermeter {
 
-// It stays loaded, since few libraries survive being unloaded. Both steps throw Failure.
+// A library stays loaded, since few survive being unloaded. Loading and look-up throw Failure.
 class SharedLibrary {
  public:
   explicit SharedLibrary(std::string path, bool for_later_libraries = false);
-  // The first of these that loads. Otherwise the error ends with the remedy.
+  // Returns the first library that loads. If none does, the error ends with the remedy.
   static SharedLibrary first_of(const std::vector<std::string>& names, std::string_view remedy,
                                 bool for_later_libraries = false);
 

@@ -6,11 +6,11 @@
 
 namespace infermeter {
 
-// The variable through which a ChildProcess is told the TemporaryPath that its parent keeps for it.
+// This variable tells a ChildProcess which TemporaryPath its parent keeps for it.
 constexpr const char* scratch_variable = "INFERMETER_SCRATCH";
 
-// A fresh name in a folder. Whatever is made under that name is removed with this object, or by
-// `remove_temporary_paths`.
+// This is a fresh name in a folder. Whatever is made under that name is removed with this object,
+// or by `remove_temporary_paths`.
 class TemporaryPath {
  public:
   // The name lies in $TMPDIR, else in /tmp.
@@ -27,7 +27,7 @@ class TemporaryPath {
   std::atomic<const std::string*>* slot_ = nullptr;
 };
 
-// A new folder that only this user can enter. Throws Failure.
+// Makes a new folder that only this user can enter. Throws Failure.
 class TemporaryFolder : public TemporaryPath {
  public:
   // In a child process it lies where the parent removes it, even if the child is killed.

@@ -8,7 +8,7 @@
 
 namespace infermeter {
 
-// Immutable bytes that are cheap to copy: a tensor's data, or a whole model.
+// A blob holds immutable bytes that are cheap to copy: a tensor's data, or a whole model.
 class Blob {
  public:
   Blob() = default;

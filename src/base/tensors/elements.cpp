@@ -14,7 +14,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// A 16-bit IEEE-style float. GCC 12 and Clang 14 share no built-in type for either kind.
+// This is a 16-bit IEEE-style float. GCC 12 and Clang 14 share no built-in type for either kind.
 template <int MantissaBits>
 struct HalfFloat {
   static constexpr int bias = (1 << (14 - MantissaBits)) - 1;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::array words{"one", "two", "north", "river", "stone", "light", "first", "paper"};
 
-// Values in (0, 1). It needs no knowledge of the layout: a short dimension is taken for channels.
+// Patches give values in (0, 1). They need no layout, as a short dimension is taken for channels.
 class Patches {
  public:
   Patches(Shape shape, Random& random)
@@ -53,7 +53,7 @@ std::string generate_bytes(const InputPlan& plan, Random& random) {
   const TensorSpec& spec = plan.tensor.spec;
   std::string bytes(byte_size(spec.dtype, spec.shape), '\0');
   if (plan.fill == Fill::patterns) {
-    // Finite, normal and positive in every 4-bit, 8-bit and complex format.
+    // These bytes are finite, normal and positive in every 4-bit, 8-bit and complex format.
     for (char& byte : bytes) byte = static_cast<char>(0x32 + random.below(6));
     return bytes;
   }

@@ -10,13 +10,13 @@
 
 namespace infermeter {
 
-// How a tensor's integers stand for real values.
+// A quantisation says how a tensor's integers stand for real values.
 struct Quantisation {
   double scale = 1;
   std::int64_t zero_point = 0;
 
   Number real(Number stored) const { return (stored - zero_point) * scale; }
-  // Saturates, as runtimes do.
+  // A value outside the range saturates, as it does in runtimes.
   Number stored(Number real, DType dtype) const {
     if (std::isnan(real)) real = 0;
     return std::clamp(std::round(real / scale) + zero_point, lowest_value(dtype),

@@ -11,7 +11,7 @@
 
 namespace infermeter {
 
-// Numbered as ONNX numbers its element types.
+// The element types have ONNX's numbers.
 enum class DType {
   unknown,
   float32,
@@ -54,25 +54,25 @@ DType dtype_numbered(std::int64_t number);
 int bits_per_element(DType dtype);
 ElementKind element_kind(DType dtype);
 bool is_integer(DType dtype);
-// Whether `element_at` and `set_element` work on this type.
+// Tells whether `element_at` and `set_element` work on this type.
 bool is_numeric(DType dtype);
 
 using Shape = std::vector<std::int64_t>;
 
-// Saturates at the largest int64, so that an absurd shape fails a size check instead of wrapping.
+// These saturate at the largest int64, so an absurd shape fails a size check instead of wrapping.
 std::int64_t saturating_product(std::int64_t a, std::int64_t b);
 std::int64_t saturating_sum(std::int64_t a, std::int64_t b);
 std::int64_t element_count(const Shape& shape);
 std::int64_t byte_size(DType dtype, const Shape& shape);
 
-std::string format_shape(const Shape& shape);  // "1x3x224x224", or "scalar".
+std::string format_shape(const Shape& shape);  // Returns "1x3x224x224", or "scalar".
 Shape parse_shape(std::string_view text);
 
 struct TensorSpec {
   std::string name;
   DType dtype = DType::unknown;
   Shape shape;
-  // Set for a sequence of tensors: the shape of each, in order. Their values lie end to end, and
+  // A sequence of tensors has the shape of each here, in order. Their values lie end to end, and
   // `shape` is that of their stack, or just the number of values if they differ in shape.
   std::optional<std::vector<Shape>> sequence;
 
@@ -82,8 +82,8 @@ INFERMETER_DECLARE_JSON(TensorSpec);
 
 struct Tensor {
   TensorSpec spec;
-  Blob bytes;                        // Row-major and little-endian; empty for text.
-  std::vector<std::string> strings;  // Only for text.
+  Blob bytes;                        // They are row-major and little-endian, and empty for text.
+  std::vector<std::string> strings;  // Only text has these.
 };
 INFERMETER_DECLARE_JSON(Tensor);
 
