@@ -4,17 +4,17 @@
 
 namespace infermeter {
 
-// A node of the graph that a runtime made of a model.
+// This is a node of the graph that a runtime made of a model.
 struct ExecutedNode {
   std::string name;  // It may be empty.
   std::string op;
-  std::vector<std::string> inputs;  // Without the stored ones.
+  std::vector<std::string> inputs;  // Stored tensors are left out.
   std::vector<std::string> outputs;
-  std::vector<std::string> origins;  // Names of what it was made from, not all of them the model's.
-  std::vector<std::int64_t> operand_sizes;  // As in Kernel.
+  std::vector<std::string> origins;         // It was made from these nodes, not all the model's.
+  std::vector<std::int64_t> operand_sizes;  // They are counted as in Kernel.
 };
 
-// None without a graph. Throws Failure.
+// Returns no nodes if the profile has no graph. Throws Failure.
 std::vector<ExecutedNode> nodes_of(const ExecutedGraph& graph);
 
 }  // namespace infermeter

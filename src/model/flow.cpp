@@ -68,7 +68,7 @@ void Flow::connect(Source source, std::size_t node) {
 
 void Flow::mark_dead_nodes() {
   for (std::size_t node = size(); node-- > 0;) {
-    // One without results is there for its effect, as on a variable.
+    // An operator without results is there for its effect, as on a variable.
     links_[node].is_dead =
         !(*this)[node].outputs.empty() && !feeds_output(node) &&
         std::ranges::all_of(consumers(node), [&](std::size_t next) { return is_dead(next); });

@@ -4,12 +4,12 @@
 
 namespace infermeter {
 
-// How values pass between a graph's operators, which are known by their positions.
+// A flow shows how values pass between a graph's operators, which it knows by their positions.
 class Flow {
  public:
   struct Source {
     std::string tensor;
-    std::optional<std::size_t> producer;  // Absent: an input of the model, or a stored tensor.
+    std::optional<std::size_t> producer;  // A model's input or a stored tensor has none.
     bool is_data = false;                 // It depends on the model's inputs or state.
     bool is_tensor = true;
     std::optional<Extent> extent;
@@ -22,20 +22,20 @@ class Flow {
   const Graph& graph() const { return graph_; }
 
   const std::vector<Source>& sources(std::size_t node) const { return links_[node].sources; }
-  // Each once, in order.
+  // Lists each consumer once, in order.
   const std::vector<std::size_t>& consumers(std::size_t node) const {
     return links_[node].consumers;
   }
-  // The one operator that gets all of its results.
+  // Returns the operator that gets all of the node's results, if only one does.
   std::optional<std::size_t> sole_consumer(std::size_t node) const;
   std::vector<std::size_t> data_producers(std::size_t node) const;
   std::size_t data_sources(std::size_t node) const;
   bool is_constant(std::size_t node) const { return links_[node].is_constant; }
   bool is_output(const std::string& tensor) const { return outputs_.contains(tensor); }
   bool feeds_output(std::size_t node) const;
-  // No output depends on it, so a runtime may leave it out.
+  // No output depends on a dead node, so a runtime may leave it out.
   bool is_dead(std::size_t node) const { return links_[node].is_dead; }
-  // A convolution, a matrix product, or whatever else has MACs.
+  // A product is a convolution, a matrix product, or whatever else has MACs.
   bool is_product(std::size_t node) const { return links_[node].is_product; }
 
  private:
@@ -55,8 +55,8 @@ class Flow {
   std::set<std::string> outputs_;
 };
 
-// In lower case and with nothing but letters, which is how operator types of all formats and
-// runtimes are compared: "Fully Connected" and "FULLY_CONNECTED" are one.
+// Returns the type's letters in lower case. Operator types of all formats and runtimes are compared
+// in this form, so that "Fully Connected" and "FULLY_CONNECTED" are one.
 std::string plain_op(std::string_view op);
 bool names_a_product(std::string_view op);
 

@@ -55,7 +55,7 @@ constexpr auto formats = std::to_array<Format>({
     {"onnx", "", {}, onnx_format::read, onnx_format::open_slicer},
 });
 
-// Files that people mistake for a model that can be read.
+// People mistake these files for a model that can be read.
 constexpr auto mistakes = std::to_array<Magic>({
     {0, "version https://git-lfs", "a Git LFS pointer, not the model: run `git lfs pull`"},
     {0, "/annex/objects/", "a git-annex pointer, not the model: run `git annex get`"},
@@ -76,7 +76,6 @@ void refuse_mistakes(const fs::path& path, std::string_view bytes) {
   }
 }
 
-// The paths of a model's one or two files.
 struct Files {
   fs::path graph;
   std::optional<fs::path> weights;

@@ -3,7 +3,7 @@
 #include "model/model.hpp"
 #include "model/pieces.hpp"
 
-// The model formats. To add one, declare its reader here and give it a row in formats.cpp.
+// To add a model format, declare its reader here and give it a row in formats.cpp.
 
 namespace infermeter {
 

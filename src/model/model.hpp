@@ -14,22 +14,22 @@
 
 namespace infermeter {
 
-// A model's structure, without its weights' values.
+// A Model is a network's structure, without its weights' values.
 class Model {
  public:
   virtual ~Model() = default;
 
-  // Those that a caller must feed, as declared.
+  // Returns the inputs that a caller must feed, as the file declares them.
   const std::vector<Port>& inputs() const { return inputs_; }
   // `inputs` are the declared ones, with what is known of their sizes. `values` has the contents
   // of any of them, by name: these can decide branches and shapes.
   virtual Graph analyse(const std::vector<Port>& inputs,
                         const std::map<std::string, Tensor>& values) const = 0;
-  // Whether its runtimes can replace the input sizes that the file fixes.
+  // Tells whether its runtimes can replace the input sizes that the file fixes.
   virtual bool resizable() const { return false; }
-  // Those that have a default in the file, and that a caller may feed too.
+  // Returns the inputs that have a default in the file, and that a caller may feed too.
   virtual std::vector<Port> optional_inputs() const { return {}; }
-  // For a file that comes without its weights.
+  // Returns weights only for a file that comes without its own.
   virtual std::optional<MemoryFile> generate_weights(const std::vector<Port>& /*inputs*/,
                                                      std::uint64_t /*seed*/) const {
     return std::nullopt;
@@ -42,15 +42,15 @@ class Model {
 struct ModelFile {
   std::shared_ptr<const Model> model;
   std::string format;
-  std::string digest;  // These two cover external weights too.
+  std::string digest;  // The digest and the size cover external weights too.
   std::int64_t size_bytes = 0;
   std::int64_t subnormal_weights = 0;
-  std::vector<FileStamp> stamps;  // Of the files that were read.
+  std::vector<FileStamp> stamps;  // Each file that was read has one.
   std::vector<Warning> warnings;
-  std::filesystem::path path;  // Of the graph, if the weights were named instead.
+  std::filesystem::path path;  // This is the graph's file, even if the weights were named.
   std::optional<std::filesystem::path> weights_path;
-  std::vector<std::string> signatures;   // The functions that the file names.
-  std::optional<std::string> signature;  // The one of them that `model` is.
+  std::vector<std::string> signatures;   // These are the functions that the file names.
+  std::optional<std::string> signature;  // `model` is this one of them.
 };
 
 // Throws BadInput, with the cause, for whatever is not a whole model in a known format, and for

@@ -32,7 +32,7 @@ class Cutter {
   }
 
  private:
-  // Its producer is copied into each piece that reads it.
+  // The producer of a carried source is copied into each piece that reads it.
   bool is_carried(const Flow::Source& source) const {
     return source.producer && (!source.is_data || !source.is_tensor ||
                                flow_[*source.producer].op == "DequantizeLinear");
@@ -60,7 +60,7 @@ class Cutter {
   }
 
   std::vector<std::size_t> followers_of(std::size_t node) const {
-    // Without an output, such as the assignment of a variable, it would be no model.
+    // An operator without outputs, such as an assignment, would be no model alone, so it follows.
     std::vector<std::size_t> followers;
     std::ranges::copy_if(flow_.consumers(node), std::back_inserter(followers),
                          [&](std::size_t next) {

@@ -6,26 +6,26 @@
 #include "base/system/files.hpp"
 #include "model/flow.hpp"
 
-// Cutting a model into models of one operator.
+// These functions cut a model into models of one operator, so that each can be timed alone.
 namespace infermeter {
 
-// One operator, with those that a runtime would make part of it: whatever computes its weights, the
-// DequantizeLinear and QuantizeLinear that make it an integer operator, and what gives it a value
-// that is not a tensor.
+// A piece is one operator, with those that a runtime would make part of it: whatever computes its
+// weights, the DequantizeLinear and QuantizeLinear that make it an integer operator, and what gives
+// it a value that is not a tensor.
 struct Piece {
-  std::vector<std::size_t> nodes;  // In order. Pieces may share some.
+  std::vector<std::size_t> nodes;  // They are in order, and pieces may share some.
   std::vector<Flow::Source> inputs;
   std::vector<std::string> outputs;
 };
 
-// In an order in which they can run.
+// Returns the pieces in an order in which they can run.
 std::vector<Piece> plan_pieces(const Flow& flow);
 
-// A model with its weights. Its operators have the positions that they have in its Graph.
+// A slicer holds a model with its weights. Operators have the same positions as in its Graph.
 class Slicer {
  public:
   virtual ~Slicer() = default;
-  // The whole model, with these outputs instead of its own.
+  // Returns the whole model, with these outputs instead of its own.
   virtual MemoryFile tapped(const std::vector<std::string>& outputs) const = 0;
   // The specs are those of the piece's inputs and outputs.
   virtual MemoryFile cut(const Piece& piece, const std::vector<TensorSpec>& inputs,

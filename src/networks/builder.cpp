@@ -42,7 +42,7 @@ Features Builder::node(std::string op, Features like, std::vector<std::string> i
   return like;
 }
 
-// As the next input of the newest node.
+// The weight becomes the next input of the newest node.
 void Builder::add_weight(const std::string& role, Shape shape, float centre, float spread) {
   Node& owner = blueprint_.nodes.back();
   owner.inputs.push_back(fmt::format("{}.{}", owner.name, role));

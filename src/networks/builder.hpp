@@ -27,7 +27,7 @@ struct Weight {
   float spread = 0;
 };
 
-// A network in ONNX's operators, with a recipe in place of each weight.
+// A blueprint is a network in ONNX's operators, with a recipe in place of each weight.
 struct Blueprint {
   std::string name;
   std::string input = "input";
@@ -37,12 +37,12 @@ struct Blueprint {
   std::vector<Weight> weights;
 };
 
-// A tensor under construction.
+// Features are a tensor under construction.
 struct Features {
   std::string name;
   std::int64_t channels = 0;
-  // A high estimate of its root mean square. The next layer's weights are scaled down by it, so
-  // activations stay near 1 at any depth, without training and whatever the batch.
+  // The magnitude is a high estimate of the root mean square. The next layer's weights are scaled
+  // down by it, so activations stay near 1 at any depth, without training and whatever the batch.
   float magnitude = 1;
 };
 
@@ -50,7 +50,7 @@ struct Window {
   std::int64_t height = 1;
   std::int64_t width = height;
   std::int64_t stride = 1;
-  bool padded = true;  // So as to keep the size, at stride 1.
+  bool padded = true;  // The padding keeps the size at stride 1.
 };
 constexpr Window square(std::int64_t size, std::int64_t stride = 1) { return {size, size, stride}; }
 constexpr Window unpadded(std::int64_t size, std::int64_t stride = 1) {
@@ -59,7 +59,7 @@ constexpr Window unpadded(std::int64_t size, std::int64_t stride = 1) {
 
 enum class Bias { no, yes };
 enum class Rounding { down, up };
-enum class Padding { excluded, counted };  // From an average's divisor.
+enum class Padding { excluded, counted };  // An average's divisor may count the padding.
 
 class Builder {
  public:
@@ -92,9 +92,9 @@ class Builder {
   Features conv_bn_relu(const Features& x, std::int64_t channels, Window window = {},
                         std::int64_t groups = 1);
   Features conv_relu(const Features& x, std::int64_t channels, Window window = {},
-                     std::int64_t groups = 1);  // With a bias.
-  Features global_pool(const Features& x);      // Flattened.
-  Features classifier(const Features& x);       // Global pooling, then one output for each class.
+                     std::int64_t groups = 1);  // This convolution has a bias.
+  Features global_pool(const Features& x);      // The result is flattened.
+  Features classifier(const Features& x);       // Pools globally, then gives one output a class.
 
  private:
   Features node(std::string op, Features like, std::vector<std::string> inputs,

@@ -10,7 +10,7 @@
 namespace infermeter::networks::nb201 {
 
 struct DataSet {
-  std::string_view prefix;  // Of its networks' names.
+  std::string_view prefix;  // The names of its networks start with this.
   std::string_view title;
   int resolution;
   int classes;
@@ -21,7 +21,7 @@ constexpr auto data_sets =
                             {"nb201-cifar100", "CIFAR-100", 32, 100},
                             {"nb201-imagenet16", "ImageNet16-120", 16, 120}});
 
-// The benchmark's "infer.tiny" network, with the logits as its one output.
+// Builds the benchmark's "infer.tiny" network, with the logits as its one output.
 Blueprint network(std::string name, const DataSet& data_set, const Cell& cell);
 
 }  // namespace infermeter::networks::nb201

@@ -48,7 +48,7 @@ std::string selection_of(const std::string& name) {
   return trimmed(name.substr(name.find(':') + 1));
 }
 
-// The first and the last index.
+// Returns the first and the last index.
 std::pair<int, int> parse_selection(const std::string& selection) {
   if (selection == "all") return {0, nb201::architectures - 1};
   if (contains(selection, "|") || contains(selection, "~")) {

@@ -6,17 +6,16 @@
 
 #include "networks/builder.hpp"
 
-// The built-in networks, by name.
 namespace infermeter::networks {
 
 // A sweep measures the networks again once this rises. Raise it with any change to a graph.
 constexpr int version = 1;
 
-// Those with a name of their own; NAS-Bench-201's are numbered.
+// Lists the networks with a name of their own. NAS-Bench-201's are numbered instead.
 const std::vector<std::string>& named_networks();
 
-// The canonical names that a user's text stands for: one, or many for "nb201:0-299". None if it is
-// not meant as a built-in network. Throws BadInput if it is, and is wrong.
+// Returns the canonical names that a user's text stands for: one, or many for "nb201:0-299". Other
+// text gives none, and a wrong name that is meant as a built-in network throws BadInput.
 std::vector<std::string> expand_name(const std::string& text);
 
 // These take canonical names.

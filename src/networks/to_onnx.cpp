@@ -13,7 +13,7 @@
 namespace infermeter::networks {
 namespace {
 
-// Old enough for every runtime that reads ONNX.
+// These versions are old enough for every runtime that reads ONNX.
 constexpr int opset_version = 13;
 constexpr int ir_version = 7;
 
@@ -63,7 +63,7 @@ onnx::ModelProto without_weights(const Blueprint& blueprint) {
   return model;
 }
 
-// The tag and the length of a field whose `size` bytes are to follow.
+// Returns the tag and the length of a field whose `size` bytes are to follow.
 std::string field_header(int number, std::size_t size) {
   using google::protobuf::internal::WireFormatLite;
   using google::protobuf::io::CodedOutputStream;
@@ -73,7 +73,7 @@ std::string field_header(int number, std::size_t size) {
   return {header.data(), CodedOutputStream::WriteVarint64ToArray(size, end)};
 }
 
-// An initializer up to where its values start.
+// Serialises an initializer up to where its values start.
 std::string initializer_header(onnx::TensorProto tensor, std::size_t value_bytes) {
   tensor.clear_raw_data();
   const std::string head = tensor.SerializeAsString() +
@@ -86,12 +86,12 @@ constexpr std::int64_t chunk_elements = 1 << 15;
 struct ValueChunk {
   std::size_t weight;
   std::int64_t first;
-  std::int64_t offset;  // In the file.
+  std::int64_t offset;  // The chunk lies at this place in the file.
 };
 
 void write_values(MemoryFile& file, const Weight& weight, const ValueChunk& chunk,
                   std::uint64_t seed) {
-  // Streams count down from the top, and those of inputs up from zero.
+  // The weights' streams count down from the top, and those of inputs up from zero.
   Random random(seed, ~chunk.weight);
   random.discard(chunk.first);
   std::vector<float> values(std::min(element_count(weight.shape) - chunk.first, chunk_elements));

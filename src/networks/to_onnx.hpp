@@ -9,10 +9,10 @@
 
 namespace infermeter::networks {
 
-// Quick, since it makes no weights.
+// This is quick, since it makes no weights.
 std::shared_ptr<const Model> structure_of(const Blueprint& blueprint);
 
-// An ONNX file with an open batch dimension. One seed gives the same bytes everywhere.
+// Writes an ONNX file with an open batch dimension. One seed gives the same bytes everywhere.
 MemoryFile serialise(const Blueprint& blueprint, std::uint64_t seed);
 
 }  // namespace infermeter::networks

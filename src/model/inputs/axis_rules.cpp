@@ -30,7 +30,7 @@ enum class Family {
   scatter,
 };
 
-// By the names of all formats. A part of a name counts only if no whole name matches.
+// The names come from all formats. A part of a name counts only if no whole name matches.
 Family family_of(const std::string& op) {
   using enum Family;
   static const OperatorTable<Family> names{
@@ -72,7 +72,7 @@ std::int64_t elements_after(const Shape& shape, std::int64_t axis) {
   return element_count({shape.begin() + axis + 1, shape.end()});
 }
 
-// The way of one operand's entries to one output.
+// A step follows one operand's entries to one output.
 class Step {
  public:
   Step(const Port& output, const Operator& node, const std::vector<Operand>& operands,
@@ -166,7 +166,7 @@ class Step {
     return element_count(*to_) % entries_ == 0 ? Trail{lost} : mixes();
   }
 
-  // Also of slices, paddings and joins. Shapes that broadcast are aligned at their ends.
+  // This also covers slices, paddings and joins. Shapes that broadcast are aligned at their ends.
   Trail elementwise() const {
     if (rank_added() < 0) return axis_ == 0 ? at(0) : by_size();
     const std::int64_t axis = axis_ + rank_added();
@@ -232,7 +232,7 @@ class Step {
     return at(axis_ < rank() - 2 ? axis_ + rank_added() : std::ssize(*to_) - (slot_ == 0 ? 2 : 1));
   }
 
-  // Such a layer cuts its input into rows as long as its weights, whatever the input's shape.
+  // A dense layer cuts its input into rows as long as its weights, whatever the input's shape.
   Trail through_dense_layer() const {
     const std::int64_t results = element_count(to_.value());
     const std::int64_t row = results == 0 ? 0 : node_.macs.value.value_or(0) / results;

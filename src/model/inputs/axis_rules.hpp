@@ -5,10 +5,10 @@
 
 #include "model/graph.hpp"
 
-// How one operator moves the entries of an axis that is being followed.
+// These rules say how one operator moves the entries of an axis that is being followed.
 namespace infermeter::axis_rules {
 
-// Where the entries are in one tensor. Of two trails that meet, the later kind prevails.
+// A trail says where the entries are in one tensor. Of two that meet, the later kind prevails.
 struct Trail {
   enum class Kind {
     none,     // The tensor holds constants or sizes.

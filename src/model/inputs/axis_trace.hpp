@@ -14,7 +14,7 @@ struct InputAxis {
   std::size_t axis = 0;
 };
 
-// What a graph does with the entries along an axis of its inputs.
+// A fate is what a graph does with the entries along an axis of its inputs.
 struct AxisFate {
   enum class Kind {
     kept,     // They stay apart all the way to the outputs, as the samples of a batch do.
@@ -23,7 +23,7 @@ struct AxisFate {
     mixed,    // One entry's result depends on another entry.
   };
   Kind kind = Kind::unknown;
-  std::string cause;  // As "Softmax 'scores' mixes them", if they are folded or mixed.
+  std::string cause;  // It reads like "Softmax 'scores' mixes them", if folded or mixed.
 
   bool rules_out_a_batch() const { return kind == Kind::folded || kind == Kind::mixed; }
 };
@@ -33,9 +33,8 @@ struct AxisFate {
 AxisFate trace_axis(const Graph& graph, const std::vector<Port>& inputs,
                     const std::vector<InputAxis>& axes);
 
-// Follows the positions of a sequence, which lie along `axes` of one size. Gives each output's axis
-// that holds them, or nothing if they were pooled. An output is left out if the graph does not
-// show.
+// Follows the positions of a sequence, which lie along `axes` of one size. Returns each output's
+// axis that holds them, or nothing if they were pooled. An untraceable output is left out.
 std::map<std::string, std::optional<std::size_t>> trace_positions(
     const Graph& graph, const std::vector<Port>& inputs, const std::vector<InputAxis>& axes);
 

@@ -8,7 +8,7 @@
 namespace infermeter {
 namespace {
 
-// For each tensor, those that its values are computed from.
+// This maps each tensor to those that its values are computed from.
 using ValueSources = std::unordered_map<std::string, std::vector<std::string>>;
 
 void add_value_sources(const std::vector<Operator>& operators, ValueSources& sources) {

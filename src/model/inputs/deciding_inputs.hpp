@@ -8,7 +8,7 @@
 
 namespace infermeter {
 
-// The inputs whose values, and not only whose shapes, decide how much work a model does.
+// The values of these inputs, and not only their shapes, decide how much work a model does.
 struct DecidingInputs {
   std::set<std::string> of_sizes;     // They reach an operand that is a size or a trip count.
   std::set<std::string> of_branches;  // They are switches that reach a branch or a loop.

@@ -14,7 +14,7 @@ namespace {
 
 using Role = Use::Role;
 
-// How an input's values have changed on their way to a tensor.
+// A route says how an input's values have changed on their way to a tensor.
 struct Route {
   std::string tensor;
   std::int64_t least_added = 0;
@@ -27,7 +27,7 @@ struct Demand {
   Route route;
 };
 
-// Every limit that the input's values meet, nearest first.
+// Returns every limit that the input's values meet, nearest first.
 std::vector<Demand> demands_on(const Graph& graph, const std::string& input) {
   // Routes that part and rejoin multiply. The first few to a tensor stand for the rest.
   constexpr int most_routes_to_a_tensor = 4;
@@ -85,7 +85,7 @@ std::optional<Choice> choose_indices(const std::vector<Demand>& demands) {
   return computed ? computed : direct;
 }
 
-// A speed or a scale. Noise in (0, 1) would multiply the size that it sets by any amount.
+// A speed or a scale gets 1, since noise in (0, 1) would multiply the size that it sets at random.
 std::optional<Choice> choose_factor(const std::vector<Demand>& demands, const TensorSpec& input) {
   constexpr std::int64_t most_factors = 4;
   if (element_count(input.shape) > most_factors && first_demand(demands, Role::divisor) == nullptr)

@@ -13,8 +13,8 @@ struct LegalInput {
   bool is_typical = false;  // They say that the whole of another input counts, as a full mask does.
 };
 
-// Values for an input that every operator which they reach will accept. `sets_sizes` says that
-// a size is computed from them.
+// Chooses values for an input that every operator which they reach will accept. `sets_sizes` says
+// that a size is computed from them.
 LegalInput choose_legal_input(const Graph& graph, const TensorSpec& input, std::uint64_t seed,
                               const std::optional<Quantisation>& quantisation = {},
                               bool sets_sizes = false);

@@ -10,7 +10,7 @@
 namespace infermeter {
 namespace {
 
-// The entries that are taken along one axis.
+// A stride selects entries along one axis.
 struct Stride {
   std::int64_t first = 0;
   std::int64_t step = 1;

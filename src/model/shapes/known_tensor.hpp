@@ -14,13 +14,13 @@ constexpr std::int64_t most_known_integers = 64;
 
 struct KnownTensor {
   Shape shape;
-  std::optional<Shape> integers;  // Its values, in row-major order.
+  std::optional<Shape> integers;  // The values are in row-major order.
 };
 
-// The values of a small tensor of integers.
+// Returns the values only of a small tensor of integers.
 std::optional<Shape> integers_in(DType dtype, std::string_view bytes);
 
-// A slice as NumPy writes it. Bit i of a mask is about entry i of the lists.
+// This slice is written as in NumPy. Bit i of a mask is about entry i of the lists.
 struct StridedSlice {
   Shape begin;
   Shape end;
@@ -42,7 +42,7 @@ KnownTensor counted(std::int64_t start, std::int64_t limit, std::int64_t step);
 // `operation` is '+', '-', '*', '/', '%', '=', '<' for the minimum or '>' for the maximum. Division
 // rounds down.
 KnownTensor combined(const KnownTensor& a, const KnownTensor& b, char operation);
-// The input's values, repeated to fill `shape`.
+// Repeats the input's values to fill `shape`.
 KnownTensor spread(const KnownTensor& input, const Shape& shape);
 
 }  // namespace infermeter

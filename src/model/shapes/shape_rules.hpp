@@ -5,7 +5,7 @@
 
 #include "base/tensors/tensor.hpp"
 
-// Arithmetic on shapes that several formats share. Shapes that cannot fit throw BadInput.
+// Several formats share this arithmetic on shapes. Shapes that cannot fit throw BadInput.
 namespace infermeter {
 
 // A negative axis counts from the end.

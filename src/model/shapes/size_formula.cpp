@@ -11,12 +11,12 @@
 namespace infermeter {
 namespace {
 
-// Bounds the parser's recursion.
+// This limit bounds the parser's recursion.
 constexpr std::size_t longest_formula = 1000;
 
 double remainder_of(double a, double b) { return a - b * std::floor(a / b); }
 
-// SymPy's functions, and those that PyTorch adds to them.
+// Calls one of SymPy's functions, or of those that PyTorch adds to them.
 double call_function(const std::string& name, const std::vector<double>& x) {
   if (has({"floor", "floortoint", "trunctoint", "int"}, name)) return std::floor(x.at(0));
   if (has({"ceil", "ceiling", "ceiltoint"}, name)) return std::ceil(x.at(0));
@@ -89,7 +89,7 @@ class FormulaReader {
     return take("**") ? std::pow(base, power()) : base;
   }
 
-  // After the opening parenthesis.
+  // The opening parenthesis has been read already.
   std::vector<double> arguments() {
     std::vector<double> values{sum()};
     while (take(",")) values.push_back(sum());

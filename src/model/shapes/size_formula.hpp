@@ -9,19 +9,19 @@
 
 namespace infermeter {
 
-// A dimension's name that says how it follows from others, as exporters write it with SymPy:
-// "past + sequence", "2*frames", "((height - 1)//2) + 1", "Max(1, floor(samples/160))".
+// A formula is a dimension's name that says how it follows from others. Exporters write it with
+// SymPy: "past + sequence", "2*frames", "((height - 1)//2) + 1", "Max(1, floor(samples/160))".
 class SizeFormula {
  public:
   using Sizes = std::map<std::string, std::int64_t>;
 
-  // Nothing for a plain name, or for text that is no formula.
+  // Returns nothing for a plain name, or for text that is no formula.
   static std::optional<SizeFormula> parse(std::string_view text);
 
   const std::vector<std::string>& variables() const { return variables_; }
-  // Nothing while a variable has no size, or if the result is not a number. It may be negative.
+  // Returns nothing while a variable has no size, or for NaN. The value may be negative.
   std::optional<std::int64_t> value(const Sizes& sizes) const;
-  // The size of `variable` that gives `result`, if just one does.
+  // Returns the size of `variable` that gives `result`, if just one does.
   std::optional<std::int64_t> solve(const std::string& variable, std::int64_t result,
                                     Sizes sizes) const;
 

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "model/tensor_files/tensor_file.hpp"
 
-// The format: a magic string, a version, the header's length, a Python dictionary as text, and the
+// A file has a magic string, a version, the header's length, a Python dictionary as text, and the
 // elements. See numpy.lib.format.
 namespace infermeter {
 namespace {
@@ -21,7 +21,7 @@ struct Header {
   Shape shape;
 };
 
-// The text between `open` and `close` that follows a key of the dictionary.
+// Returns the text between `open` and `close` that follows a key of the dictionary.
 std::string_view field(std::string_view text, std::string_view key, char open, char close) {
   const std::size_t first = text.find(open, text.find(':', text.find(key)));
   const std::size_t last = first == std::string_view::npos ? first : text.find(close, first + 1);
@@ -51,7 +51,7 @@ DType dtype_of(const Header& header) {
       {'f', "float"}, {'i', "int"}, {'u', "uint"}, {'c', "complex"}};
   if (header.kind == 'U' || header.kind == 'S') return DType::string;
   if (header.kind == 'b' && header.item_bytes == 1) return DType::boolean;
-  // These are how NumPy describes the types of ml_dtypes.
+  // NumPy describes the types of ml_dtypes in these two ways.
   if (header.kind == 'V' && header.item_bytes <= 2)
     return header.item_bytes == 2 ? DType::bfloat16 : DType::unknown;
   if (header.kind == 'f' && header.item_bytes == 1) return DType::float8_e5m2;

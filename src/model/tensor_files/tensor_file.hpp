@@ -7,10 +7,10 @@
 
 namespace infermeter {
 
-// A NumPy .npy file, or a serialised ONNX TensorProto. All of these throw BadInput.
+// Reads a NumPy .npy file, or a serialised ONNX TensorProto. Each function here throws BadInput.
 Tensor read_tensor_file(const std::filesystem::path& path);
 
-// Either of those, or a serialised SequenceProto, which alone sets the tensor's `sequence`.
+// Also reads a serialised SequenceProto, which alone sets the tensor's `sequence`.
 Tensor read_sequence_file(const std::filesystem::path& path);
 
 // NumPy saves the one-byte types of ml_dtypes without their names, so their type is `unknown`.
