@@ -28,7 +28,7 @@ Shape with_part(const Shape& shape, std::int64_t begin, std::int64_t end, const 
   return result;
 }
 
-// He's scale, which keeps the activations' size through a ReLU.
+// The weights have He's scale, which keeps the activations' size through a ReLU.
 Weights product_weights(const Shape& shape, std::int64_t fan_in, bool has_bias,
                         std::int64_t outputs) {
   Weights weights{
@@ -191,12 +191,12 @@ LayerFacts slice(Layer layer, Inputs inputs) {
   return facts;
 }
 
-// Of a layer whose outputs have the shape of its first input.
+// Returns the weights of a layer whose outputs have the shape of its first input.
 Weights channel_weights(const std::string& type, Layer layer, Inputs inputs) {
   const Shape& input = inputs.at(0);
   if (type == "batchnorm") {
     const Shape channels{input.at(1)};
-    // The mean, the variance, and the factor that both are divided by.
+    // It stores the mean, the variance, and the factor that both are divided by.
     Weights weights{{channels, 0, 0.05F, false}, {channels, 1, 0.1F, false}, {{1}, 1, 0, false}};
     if (layer.batch_norm_param().scale_bias())
       weights.insert(weights.end(), {{channels, 1, 0.1F}, {channels, 0, 0.05F}});
@@ -245,7 +245,7 @@ bool states_its_size(Layer layer) {
   return settings.has_height() || settings.has_zoom_factor() || settings.has_factor();
 }
 
-// Nothing where there is no rule.
+// Returns nothing where there is no rule.
 std::optional<LayerFacts> by_rule(const std::string& type, Layer layer, Inputs inputs) {
   static const std::map<std::string, Shape (*)(Layer, Inputs)> of_one_output{
       {"axpy", [](Layer /*each*/, Inputs operands) { return operands.at(1); }},

@@ -8,7 +8,7 @@
 
 namespace infermeter::caffe_format {
 
-// One of a layer's stored tensors. Generated values are uniform in centre ± spread.
+// This describes one of a layer's stored tensors. Generated values are uniform in centre ± spread.
 struct Stored {
   Shape shape;
   float centre = 0;
@@ -17,16 +17,15 @@ struct Stored {
 };
 
 struct LayerFacts {
-  std::vector<Shape> outputs;                  // Empty if they do not follow.
-  std::optional<std::vector<Stored>> weights;  // Absent if it has, or may have, unknown ones.
-  std::int64_t macs = 0;                       // Known if the weights are.
-  std::optional<Shape> axes;                   // For Operator::axes.
+  std::vector<Shape> outputs;                  // They are empty if the shapes do not follow.
+  std::optional<std::vector<Stored>> weights;  // They are absent if some may be unknown.
+  std::int64_t macs = 0;                       // The count holds only if the weights are known.
+  std::optional<Shape> axes;
 };
 
-// Whether the layer is of a type that cannot run without weights.
 bool needs_weights(const schema::Layer& layer);
 
-// `inputs` is absent if one is unknown. Throws BadInput where they cannot fit.
+// `inputs` is absent if any of them is unknown. Throws BadInput where they cannot fit.
 LayerFacts facts_of(const schema::Layer& layer, const std::optional<std::vector<Shape>>& inputs);
 
 }  // namespace infermeter::caffe_format

@@ -23,7 +23,7 @@ struct Complaints final : protobuf::io::ErrorCollector {
       unknown_settings.emplace(line, parts[3]);
   }
   std::string text;
-  std::map<int, std::string> unknown_settings;  // By line.
+  std::map<int, std::string> unknown_settings;  // The key is a line.
 };
 
 void upgrade_old_layers(schema::Net& net) {

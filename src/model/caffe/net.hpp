@@ -9,21 +9,21 @@
 #include "caffe.pb.h"
 #include "model/graph.hpp"
 
-// Parses Caffe's two files. All of these throw BadInput.
+// These functions parse Caffe's two files, and throw BadInput.
 namespace infermeter::caffe_format {
 
 constexpr std::int64_t largest_message = std::numeric_limits<int>::max();
 
 struct Prototxt {
   schema::Net net;
-  // For each layer, as "Upsample 'up' (line 10, with upsample_param at line 12)".
+  // Each layer is described like "Upsample 'up' (line 10, with upsample_param at line 12)".
   std::vector<std::string> descriptions;
 };
 
 Prototxt parse_prototxt(std::string_view text);
 std::vector<Port> inputs_of(const schema::Net& net);
 
-// For each layer, the number of values in each of its tensors.
+// This maps each layer to the number of values in each of its tensors.
 using StoredSizes = std::map<std::string, Shape>;
 StoredSizes scan_caffemodel(std::string_view bytes, std::int64_t& subnormals);
 

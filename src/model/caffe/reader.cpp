@@ -76,7 +76,7 @@ class CaffeModel final : public Model {
                      const std::vector<Port>& /*tops*/) {
       if (first_unknown == nullptr && facts.outputs.empty() && layer.top_size() > 0)
         first_unknown = &layer;
-      // A fork's layer may need none, and the runtime says so if it does.
+      // A fork's layer may need no weights, and the runtime says so if it does.
       if (!facts.weights && !needs_weights(layer)) return;
       if (!facts.weights) {
         throw BadInput(
@@ -150,7 +150,7 @@ class CaffeModel final : public Model {
 
   // Blobs are overwritten in place, so an output goes by the name of the layer that wrote it last.
   static std::vector<Port> unread_results(const std::vector<Operator>& operators) {
-    std::set<std::string> taken;  // By a later layer, which reads or overwrites it.
+    std::set<std::string> taken;  // A later layer reads or overwrites these.
     std::vector<Port> outputs;
     for (std::size_t at = operators.size(); at-- > 0;) {
       const Operator& node = operators[at];

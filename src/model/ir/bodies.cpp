@@ -1,4 +1,4 @@
-// How values enter and leave the bodies of If, Loop and TensorIterator.
+// These rules say how values enter and leave the bodies of If, Loop and TensorIterator.
 
 #include <algorithm>
 

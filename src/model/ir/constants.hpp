@@ -8,7 +8,7 @@
 
 namespace infermeter::ir_format {
 
-// An IR's .bin file.
+// Reads the constants in an IR's .bin file.
 class Constants {
  public:
   explicit Constants(std::optional<std::string_view> bytes) : file_(bytes) {}
@@ -24,7 +24,7 @@ class Constants {
   };
 
   std::optional<std::string_view> file_;
-  std::map<std::pair<std::int64_t, std::int64_t>, Scan> scans_;  // By offset and size.
+  std::map<std::pair<std::int64_t, std::int64_t>, Scan> scans_;  // The key is offset and size.
   std::size_t places_ = 0;
   std::int64_t scanned_bytes_ = 0;
   std::int64_t subnormals_ = 0;

@@ -11,7 +11,7 @@ namespace {
 using View = const LayerView&;
 using Names = std::vector<std::string>;
 
-// The output holds the first input's values, or some of them.
+// Such a layer's output holds the first input's values, or some of them.
 bool rearranges(const std::string& type) {
   static const Names types = split(
       "Broadcast Convert ConvertLike Identity Interpolate Pad Reshape Slice Split Squeeze "
@@ -71,7 +71,7 @@ std::int64_t product_macs(View view, std::size_t slot, const Port& output) {
   const std::int64_t results =
       element_count(type.ends_with("BackpropData") ? left : output.shape().value());
   if (type == "ScaledDotProductAttention") {
-    // Queries by keys, then scores by values.
+    // Attention multiplies queries by keys, then scores by values.
     Shape queries = output.shape().value();
     queries.at(queries.size() - 1) = left.at(left.size() - 1);
     return saturating_product(saturating_sum(element_count(queries), results),
@@ -94,7 +94,7 @@ Learnt role_of_stored(View view, std::size_t slot) {
       "EmbeddingBagPackedSum EmbeddingSegmentsSum Gather GatherElements GatherND Multiply "
       "SquaredDifference Subtract",
       ' ');
-  // Their constants are bounds, fillers, masks, first states and anchors.
+  // These layers' constants are bounds, fillers, masks, first states and anchors.
   static const Names weightless = split(
       "Assign DetectionOutput Equal FakeConvert FakeQuantize Greater GreaterEqual GridSample Less "
       "LessEqual Maximum Minimum NonMaxSuppression NotEqual Power ReadValue "

@@ -118,7 +118,7 @@ std::string equation_of(const Layer& layer) {
   return equation;
 }
 
-// The term with its ellipsis as `count` digits.
+// Replaces the term's ellipsis by `count` digits.
 std::string spelt_out(std::string term, std::size_t count) {
   const std::string digits = "9876543210";
   const std::size_t at = term.find("...");

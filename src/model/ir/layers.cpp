@@ -25,7 +25,7 @@ DType dtype_of(const std::string& text) {
 }
 
 Port port_of(const pugi::xml_node& port, const std::string& fallback_name) {
-  // Its names are separated by commas, and a comma within one is escaped.
+  // A port's names are separated by commas, and a comma within one is escaped.
   const std::string names = port.attribute("names").value();
   Port result{names.empty() || contains(names, "\\,") ? fallback_name : split(names, ',').front(),
               dtype_of(port.attribute("precision").value()), std::vector<Dimension>{}};
@@ -86,8 +86,8 @@ class Parser {
  private:
   struct Node {
     pugi::xml_node xml;
-    std::map<std::string, std::pair<std::size_t, std::string>>
-        edges;  // By port: a node and its port.
+    // Each input port maps to a node and that node's port.
+    std::map<std::string, std::pair<std::size_t, std::string>> edges;
     std::vector<std::size_t> readers;
     int waits_for = 0;
     std::size_t position = 0;

@@ -21,17 +21,17 @@ struct Layer {
   std::string name;
   std::string type;
   std::map<std::string, std::string> attributes;
-  std::vector<Source> inputs;  // Of earlier layers.
-  std::vector<Port> outputs;   // At the file's own input shapes.
-  std::vector<Body> bodies;    // A loop's one, or the two branches of an If.
+  std::vector<Source> inputs;  // They all come from earlier layers.
+  std::vector<Port> outputs;   // Their shapes follow from the file's own input shapes.
+  std::vector<Body> bodies;    // A loop has one, and an If has two.
   bool is_standard = true;     // It is of one of OpenVINO's own operator sets.
   bool feeds_matrix_product = false;
-  // The next three are of a constant. Those that share their data have one `place`.
+  // Only a constant has the next three. Constants that share their data have one `place`.
   std::size_t place = 0;
   std::optional<Shape> integers;
   std::vector<double> reals;
 
-  std::string text(const std::string& key) const;  // In lower case, and empty if it is absent.
+  std::string text(const std::string& key) const;  // The text is in lower case, or empty.
   bool is_set(const std::string& key) const { return text(key) == "true"; }
   // These two throw a std::exception if the attribute is no list of integers, or is empty.
   Shape numbers(const std::string& key) const;
@@ -41,7 +41,7 @@ struct Layer {
 
 struct Layers {
   std::vector<Layer> in_order;
-  // Positions in that, in the order of the file.
+  // These two hold positions in `in_order`, in the order of the file.
   std::vector<std::size_t> parameters;
   std::vector<std::size_t> results;
   std::int64_t subnormal_weights = 0;
@@ -59,8 +59,8 @@ struct Body {
   Layers layers;
   std::vector<Link> inputs;
   std::vector<Link> outputs;
-  std::map<std::size_t, std::size_t> carried;  // The Result that feeds each such Parameter.
-  std::optional<std::size_t> condition;        // The Result that says whether to go on.
+  std::map<std::size_t, std::size_t> carried;  // This maps a Parameter to the Result feeding it.
+  std::optional<std::size_t> condition;        // This Result says whether the loop goes on.
 };
 
 // Throws BadInput.

@@ -71,7 +71,7 @@ class Walk {
     return operators;
   }
 
-  // The parameters of every branch count, and the MACs of each pass that is made.
+  // The parameters of every branch count, and so do the MACs of each pass that is made.
   void add_body(const LayerView& view, const Body& body, std::vector<Value>& outputs,
                 Operator& node) {
     Values values = first_values(view, body);

@@ -207,7 +207,7 @@ const Rule* find_rule(const std::string& op) {
   return rules.find(op);
 }
 
-// Empty where there is no rule.
+// Returns no results where there is no rule.
 std::vector<KnownTensor> results_of(View view) {
   static const std::map<std::string, char> arithmetic{
       {"Add", '+'},      {"Subtract", '-'}, {"Multiply", '*'}, {"Divide", '/'},

@@ -1,4 +1,4 @@
-// What each layer does with its operands' values and axes.
+// These rules say what each layer does with its operands' values and axes.
 
 #include "base/text.hpp"
 #include "model/ir/values.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 using View = const LayerView&;
 
-// The size of an operand along an axis that may count from the end.
+// The axis may count from the end.
 std::optional<std::int64_t> size_along(View view, std::size_t slot, std::int64_t axis) {
   const std::optional<Shape> shape = view.input(slot).port.shape();
   if (shape && axis < 0) axis += std::ssize(*shape);

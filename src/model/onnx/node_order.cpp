@@ -12,7 +12,7 @@ namespace infermeter::onnx_format {
 namespace {
 
 std::unordered_set<std::string> names_given_to(const onnx::GraphProto& graph) {
-  std::unordered_set<std::string> names{""};  // The name of an omitted input.
+  std::unordered_set<std::string> names{""};  // An omitted input has the empty name.
   for (const auto& input : graph.input()) names.insert(input.name());
   for (const auto& tensor : graph.initializer()) names.insert(tensor.name());
   for (const auto& sparse : graph.sparse_initializer()) names.insert(sparse.values().name());
@@ -44,7 +44,6 @@ std::set<std::string> names_read_by(const onnx::NodeProto& node) {
   return names;
 }
 
-// The names that the graph reads and does not define.
 std::set<std::string> undefined_in(const onnx::GraphProto& graph) {
   std::set<std::string> names;
   for (const onnx::NodeProto& node : graph.node()) names.merge(names_read_by(node));

@@ -15,7 +15,7 @@ namespace infermeter::onnx_format {
 // a cycle, or for a tensor that nothing produces.
 void sort_nodes(onnx::GraphProto& graph);
 
-// What the node's subgraphs read from outside themselves.
+// Returns the names that the node's subgraphs read from outside themselves.
 std::set<std::string> captures_of(const onnx::NodeProto& node);
 
 }  // namespace infermeter::onnx_format

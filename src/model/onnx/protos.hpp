@@ -10,14 +10,14 @@
 #include "base/tensors/tensor.hpp"
 #include "model/graph.hpp"
 
-// Between ONNX's messages and our plain types.
+// These functions convert between ONNX's messages and our plain types.
 namespace infermeter::onnx_format {
 
 // Tensors up to this size keep their values, since they may describe shapes.
 constexpr std::int64_t small_tensor_elements = 1024;
 
 TensorSpec spec_from(const onnx::TensorProto& proto);
-// Nothing unless the message holds exactly the data that its shape calls for.
+// Returns nothing unless the message holds exactly the data that its shape calls for.
 std::optional<Tensor> tensor_from(const onnx::TensorProto& proto);
 onnx::TensorProto proto_from(const Tensor& tensor);
 
@@ -34,9 +34,9 @@ std::int64_t int_attribute(const onnx::NodeProto& node, std::string_view name,
 
 // A node without a name goes by its first output's.
 std::string node_name(const onnx::NodeProto& node);
-std::string describe_node(const onnx::NodeProto& node);  // "Conv 'stem'"
+std::string describe_node(const onnx::NodeProto& node);  // Returns "Conv 'stem'".
 
-// Of an input or output that a QuantizeLinear or DequantizeLinear node with one scale touches.
+// Finds the grid of an input or output that a (De)QuantizeLinear node with one scale touches.
 std::optional<Quantisation> quantisation_of(const onnx::GraphProto& graph, const std::string& name);
 
 }  // namespace infermeter::onnx_format

@@ -12,7 +12,7 @@ class ModelProto;
 
 namespace infermeter::onnx_format {
 
-// Initializers need only their shapes.
+// The initializers need only their shapes.
 std::shared_ptr<const Model> model_from(onnx::ModelProto&& proto);
 
 }  // namespace infermeter::onnx_format

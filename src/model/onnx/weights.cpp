@@ -44,7 +44,7 @@ class Scanner {
  private:
   void scan(onnx::TensorProto& proto) {
     const TensorSpec spec = spec_from(proto);
-    if (spec.dtype == DType::unknown) return;  // Newer than this reader: the runtime will judge it.
+    if (spec.dtype == DType::unknown) return;  // The runtime judges a type newer than this reader.
     if (std::ranges::any_of(spec.shape, [](std::int64_t size) { return size < 0; })) {
       throw BadInput("it is damaged: tensor '{}' has a negative size", spec.name);
     }

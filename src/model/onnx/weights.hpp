@@ -14,7 +14,7 @@ class ModelProto;
 namespace infermeter::onnx_format {
 
 struct WeightScan {
-  std::map<std::string, MappedFile> external_files;  // By their location in the model.
+  std::map<std::string, MappedFile> external_files;  // The key is a location in the model.
   std::int64_t subnormals = 0;
 };
 

@@ -50,14 +50,14 @@ std::optional<std::string> marked(std::string_view bytes, std::string_view start
   return std::string(rest.substr(0, rest.find("_end")));
 }
 
-// Its outputs are unknown, so they cannot confirm a batch. Three dimensions may be one image.
+// A module's outputs are unknown, so they cannot confirm a batch. Three axes may be one image.
 std::optional<std::int64_t> guessed_batch(const std::vector<Port>& inputs) {
   if (inputs.empty() || !inputs[0].dimensions) return std::nullopt;
   const std::vector<Dimension>& sizes = *inputs[0].dimensions;
   return sizes.size() == 2 || sizes.size() > 3 ? sizes[0].size : std::nullopt;
 }
 
-// Its kernels name the types that they expect in their error messages.
+// A module's kernels name the types that they expect in their error messages.
 std::string guessed_precision(std::string_view bytes, const std::vector<Port>& inputs) {
   const std::string of_inputs = overall_precision({}, inputs, {});
   const bool has_narrower = contains(bytes, "float16") || contains(bytes, "int8");

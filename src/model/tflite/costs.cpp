@@ -65,7 +65,7 @@ const Product* find_product(const Node& node) {
   return products.find(node.op);
 }
 
-// It may hide any amount of work, and any weights.
+// An opaque operator may hide any amount of work, and any weights.
 bool is_opaque(const Node& node) {
   static const std::set<std::string> harmless{"TFLite_Detection_PostProcess",
                                               "MaxPoolingWithArgmax2D", "MaxUnpooling2D"};
@@ -82,7 +82,7 @@ bool is_opaque(const Node& node) {
                      : hiding.contains(node.op) || node.op.starts_with("BUILTIN_");
 }
 
-// Its results hold the values of this operand, or some of them.
+// The node's results hold the values of the returned operand, or some of them.
 std::optional<std::size_t> expanded_operand(const Node& node) {
   static const std::vector<std::string> of_first = split(
       "BROADCAST_TO CAST DENSIFY DEQUANTIZE EXPAND_DIMS PAD QUANTIZE RESHAPE RESIZE_BILINEAR "
@@ -101,7 +101,7 @@ Learnt role_of_stored(View view, std::size_t slot) {
       "HASHTABLE_LOOKUP MUL PACK SQUARED_DIFFERENCE STABLEHLO_ADD STABLEHLO_CONCATENATE "
       "STABLEHLO_DIVIDE STABLEHLO_GATHER STABLEHLO_MULTIPLY STABLEHLO_SUBTRACT SUB",
       ' ');
-  // Their constants are bounds, fillers, first states and anchors.
+  // These operators' constants are bounds, fillers, first states and anchors.
   static const std::vector<std::string> weightless = split(
       "ASSIGN_VARIABLE DYNAMIC_UPDATE_SLICE EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL MAXIMUM "
       "MINIMUM NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 NOT_EQUAL POW SCATTER_ND SELECT "

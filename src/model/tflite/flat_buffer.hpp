@@ -8,7 +8,7 @@
 
 #include "tflite_generated.h"
 
-// Header-only, so that a runtime's module can use it without the readers.
+// These functions are inline, so that a runtime's module can use them without the readers.
 namespace infermeter::tflite_format {
 
 inline bool is_whole(std::string_view bytes) {
@@ -39,7 +39,7 @@ inline std::vector<std::string> signatures_of(const schema::Model& model) {
   return names;
 }
 
-// The position of the signature of that name, or else 0.
+// Returns the position of the signature of that name, or else 0.
 inline std::size_t position_of_signature(const schema::Model& model,
                                          const std::optional<std::string>& name) {
   const std::vector<std::string> names = signatures_of(model);

@@ -10,13 +10,13 @@
 #include "model/shapes/known_tensor.hpp"
 #include "tflite_generated.h"
 
-// A TensorFlow Lite file without its weights' values. Every index in it has been checked.
+// A Network is a TensorFlow Lite file without its weights' values. Its indices are all checked.
 namespace infermeter::tflite_format {
 
-// The most operators and tensors of a file, and of a function once its composites are expanded.
+// This limits a file's operators and tensors, and a function's once its composites are expanded.
 constexpr std::int64_t most_tflite_parts = 1'000'000;
 
-// A tensor's data. Tensors that share it, in any graph, have the same place.
+// This describes a tensor's data. Tensors that share it, in any graph, have the same place.
 struct Stored {
   std::size_t place = 0;
   std::int64_t elements = 0;
@@ -25,20 +25,20 @@ struct Stored {
 
 struct Value {
   Port declared;
-  Shape stored_shape;             // With 1 where the declared size is open.
-  std::optional<Stored> stored;   // The data that it holds, or is expanded from.
+  Shape stored_shape;             // It has 1 where the declared size is open.
+  std::optional<Stored> stored;   // The value holds this data, or is expanded from it.
   bool is_state = false;          // It is read from a variable.
-  std::optional<Shape> shape;     // At the inputs of an analysis.
-  std::optional<Shape> integers;  // The contents of a small integer tensor.
+  std::optional<Shape> shape;     // An analysis sets it for its own inputs.
+  std::optional<Shape> integers;  // Only a small integer tensor has these.
 };
 
 struct Node {
-  std::string op;  // A custom operator's own name.
+  std::string op;  // A custom operator has its own name here.
   bool custom = false;
-  std::vector<int> inputs;  // -1 where an optional one is left out.
+  std::vector<int> inputs;  // An optional input that is left out is -1.
   std::vector<int> outputs;
   schema::OptionsUnion options;
-  std::optional<int> decomposition;  // The graph that a composite operator stands for.
+  std::optional<int> decomposition;  // A composite operator stands for this graph.
 };
 
 struct Subgraph {
@@ -50,7 +50,7 @@ struct Subgraph {
 
 struct Network {
   std::vector<Subgraph> graphs;
-  std::size_t main = 0;  // That of the chosen signature.
+  std::size_t main = 0;  // This is the chosen signature's graph.
   std::vector<std::string> signatures;
   std::int64_t subnormal_weights = 0;
 };
@@ -59,7 +59,7 @@ struct Network {
 Network parse_network(std::string_view bytes, const std::optional<std::string>& signature);
 std::string builtin_name(int code);
 
-// A node with its operands. What is unknown or absent throws a std::exception when it is read.
+// A view is a node with its operands. Reading what is unknown or absent throws a std::exception.
 struct NodeView {
   const Node& node;
   std::vector<Value>& values;
@@ -84,10 +84,9 @@ Options or_default(const Options* options) {
 
 // Sets the outputs' shapes, where they follow. Throws BadInput where the inputs cannot fit.
 void infer_shapes(const NodeView& view);
-// The outputs of a convolution, pooling, dense or recurrent layer. Empty for other operators.
+// Returns the outputs of a convolution, pooling, dense or recurrent layer, and none for others.
 std::vector<KnownTensor> layer_results(const NodeView& view);
 
-// For Operator::axes.
 std::optional<Shape> working_axes(const NodeView& view);
 void add_uses(const NodeView& view, std::vector<Use>& uses);
 
@@ -96,7 +95,7 @@ Count count_macs(const NodeView& view);
 void trace_stored(const NodeView& view);
 // `claimed` has the places of the data that is counted already.
 Count claim_parameters(const NodeView& view, std::set<std::size_t>& claimed);
-// Nothing unless the node is a convolution or a matrix product.
+// Returns nothing unless the node is a convolution or a matrix product.
 std::optional<std::string> product_precision(const NodeView& view);
 
 }  // namespace infermeter::tflite_format

@@ -4,7 +4,7 @@
 namespace infermeter::tflite_format {
 
 std::string builtin_name(int code) {
-  // In the order of their codes.
+  // The names are in the order of their codes.
   static const std::vector<std::string> names = split(
       "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE "
       "EMBEDDING_LOOKUP FLOOR FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D "

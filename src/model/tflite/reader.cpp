@@ -11,7 +11,7 @@ namespace {
 
 using View = const NodeView&;
 
-// At the analysis' shapes.
+// The port has the shape that the analysis found.
 Port port_of(const Value& value) {
   Port port = value.declared;
   if (value.shape) return port.set_shape(*value.shape), port;
@@ -155,7 +155,7 @@ class Walk {
   }
 
   const Network& network_;
-  std::map<int, bool> has_products_;  // Of the branches and loop bodies that were visited.
+  std::map<int, bool> has_products_;  // It has each branch and loop body that was visited.
   std::set<std::size_t> claimed_;
   std::int64_t parts_ = 0;
   std::set<std::string> precisions_;

@@ -55,7 +55,7 @@ KnownTensor squeeze(View view) {
   return {shape, view.input(0).integers};
 }
 
-// The sum of the two entries that the operand has for an axis.
+// Returns the sum of the two entries that the operand has for an axis.
 std::int64_t margins(View view, std::size_t slot, std::size_t axis) {
   return saturating_sum(view.integers(slot).at(2 * axis), view.integers(slot).at(2 * axis + 1));
 }
@@ -218,7 +218,7 @@ std::vector<KnownTensor> split_results(View view) {
   return parts;
 }
 
-// Empty where there is no rule.
+// Returns no results where there is no rule.
 std::vector<KnownTensor> results_of(View view) {
   static const std::map<std::string, char> arithmetic{
       {"ADD", '+'},       {"SUB", '-'},     {"MUL", '*'},    {"FLOOR_DIV", '/'},

@@ -1,4 +1,4 @@
-// What each operator does with its operands' values and axes.
+// These rules say what each operator does with its operands' values and axes.
 
 #include "base/text.hpp"
 #include "model/tflite/network.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 using View = const NodeView&;
 
-// The operand whose values set the size of the result.
+// Returns the operand whose values set the size of the result.
 std::optional<std::size_t> sizing_operand(const std::string& op) {
   if (op == "FILL" || op.starts_with("RANDOM_")) return 0;
   if (op == "SLICE") return 2;

@@ -23,7 +23,7 @@ std::optional<Shape> operand_axes(const NodeView& view, int slot) {
   return Shape(numbers->begin(), numbers->end());
 }
 
-// From `first` to the last axis of the first input.
+// Lists the first input's axes from `first` on.
 std::optional<Shape> axes_from(const NodeView& view, std::int64_t first) {
   const std::optional<Shape>& shape = view.input(0).shape;
   if (!shape) return std::nullopt;

@@ -109,7 +109,7 @@ void quantised_lstm(NodeView& view) {
 
 struct ContribRule {
   void (*set_shapes)(NodeView& view);
-  int typed_as = 0;  // The input whose element type the outputs have.
+  int typed_as = 0;  // The outputs have this input's element type.
 };
 
 AttentionSizes sizes_with_projection(const NodeView& view) {
@@ -160,7 +160,7 @@ AttentionSizes grouped_sizes(const NodeView& view) {
 bool is_contrib(const onnx::NodeProto& node) { return node.domain() == "com.microsoft"; }
 
 AttentionSizes attention_sizes(const NodeView& view) {
-  // Such a cache has its full size from the start, and an input says how much of it is filled.
+  // A shared cache has its full size from the start, and an input says how much of it is filled.
   if (int_attribute(view.node, "past_present_share_buffer", 0) != 0)
     throw std::out_of_range("past");
   if (view.op() == "GroupQueryAttention") return grouped_sizes(view);

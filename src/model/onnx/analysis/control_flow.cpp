@@ -20,7 +20,7 @@ Value of_unknown_shape(const Value& value) {
   return value.type.has_tensor_type() ? Value::of(value.dtype()) : Value{};
 }
 
-// What holds for a value that is one or the other.
+// Returns what is known of a value that is one or the other.
 Value either(const Value& one, const Value& other) {
   return one.shape && one.shape == other.shape ? Value::of_type(one.type) : of_unknown_shape(one);
 }
@@ -53,7 +53,7 @@ class ControlFlow {
     return result;
   }
 
-  // Inputs: trips, condition, carried values. The body gets the trip's number in place of trips.
+  // The inputs are trips, condition and carried values. The body gets the trip's number first.
   Walk walk_loop() {
     std::vector<Value> arguments{Value::of(DType::int64, Shape{})};
     // While the loop runs, its condition is true.
@@ -72,7 +72,7 @@ class ControlFlow {
     return repeat(std::move(body), {arguments.begin() + 2, arguments.end()}, trips);
   }
 
-  // Inputs: carried values, then those that are scanned along an axis.
+  // The inputs are the carried values, then those that are scanned along an axis.
   Walk walk_scan() {
     const std::int64_t inputs = view_.node.input_size();
     const auto carried = inputs - std::clamp<std::int64_t>(

@@ -23,7 +23,7 @@ struct Operand {
   Operand(const NodeView& view, int slot)
       : shape(view.input(slot).shape.value()), values(view.numbers(slot).value()) {}
 
-  // Broadcasts: `position` may have more dimensions, and those of size 1 take any index.
+  // The operand broadcasts: `position` may have more dimensions, and size 1 takes any index.
   Number at(const Position& position) const {
     std::int64_t offset = 0;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -44,7 +44,7 @@ std::int64_t to_index(Number value) {
   return static_cast<std::int64_t>(value);
 }
 
-// The output, from a function of each position in it.
+// Computes the output from a function of each position in it.
 Numbers tabulate(const NodeView& view, const std::function<Number(Position)>& element) {
   const Shape& shape = view.output().shape.value();
   Numbers values(element_count(shape));
@@ -91,7 +91,7 @@ Numbers fold_concat(const NodeView& view) {
   });
 }
 
-// An input from opset 10 on, and an attribute before.
+// The argument is an input from opset 10 on, and an attribute before.
 Numbers slice_argument(const NodeView& view, int slot, std::string_view name) {
   if (view.has_input(slot)) return view.numbers(slot).value();
   const onnx::AttributeProto* attribute = find_attribute(view.node, name);
@@ -148,7 +148,7 @@ Numbers fold_size(const NodeView& view) {
   return {static_cast<Number>(element_count(view.input(0).shape.value()))};
 }
 
-// Only along the last axes: any other result is dropped.
+// Folds only a reduction along the last axes.
 Numbers fold_reduction(const NodeView& view) {
   const Operand data(view, 0);
   const Shape axes = working_axes(view, 0).value();
@@ -172,7 +172,7 @@ Numbers fold_reduction(const NodeView& view) {
   return view.op() == "ReduceMax" ? reduce(std::ranges::max) : reduce(std::ranges::min);
 }
 
-// PyTorch sorts the lengths of a packed sequence so.
+// PyTorch sorts the lengths of a packed sequence with TopK.
 Numbers fold_top_values(const NodeView& view) {
   Operand data(view, 0);
   if (data.shape.size() != 1 || !is_integer(view.input(0).dtype())) return {};

@@ -11,14 +11,14 @@
 namespace infermeter::onnx_format {
 namespace {
 
-// A standard operator that, on these of the inputs, gives the same shape.
+// A stand-in is a standard operator that, on these of the inputs, gives the same shape.
 struct StandIn {
   std::string op;
   std::vector<int> inputs;
-  int typed_as = 0;  // The input whose element type the output has.
+  int typed_as = 0;  // The output has this input's element type.
 };
 
-// ONNX Runtime's own operators, which its optimiser and quantiser write into models.
+// These are ONNX Runtime's own operators, which its optimiser and quantiser write into models.
 const StandIn* find_stand_in(const onnx::NodeProto& node) {
   static const OperatorTable<StandIn> stand_ins{
       {{"Identity", {0}},
@@ -48,7 +48,7 @@ bool has_channels_last(const onnx::NodeProto& node) {
          (int_attribute(node, "channels_last", 0) != 0 && node.op_type() != "GroupNorm");
 }
 
-// The value with its channels moved from the second axis to the last, or back.
+// Moves the value's channels from the second axis to the last, or back.
 Value with_channels_moved(const Value& value, bool to_last) {
   Port port = port_from("", value.type);
   if (port.dimensions && port.dimensions->size() > 2) {
@@ -72,7 +72,7 @@ onnx::NodeProto restate(const onnx::NodeProto& node, const StandIn& stand_in,
   return standard;
 }
 
-// ONNX's own rule for one node, given the constants that folding has found.
+// Applies oNNX's own rule for one node, given the constants that folding has found.
 void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& view) {
   std::deque<onnx::TypeProto> type_storage;
   std::deque<onnx::TensorProto> data_storage;
@@ -152,7 +152,7 @@ bool infer_outputs(NodeView& view, const Opsets& opsets) {
     // The outputs stay unknown. Whether the node is really wrong is for the runtime to say.
   }
   if (stand_in != nullptr && !view.outputs.empty()) {
-    // QGemm without an output's zero point gives what its scales are.
+    // Without an output's zero point, QGemm's result has the type of its scales.
     const int slot = view.has_input(stand_in->typed_as) ? stand_in->typed_as : 1;
     view.outputs[0].type.mutable_tensor_type()->set_elem_type(
         static_cast<int>(view.input(slot).dtype()));

@@ -40,7 +40,7 @@ std::int64_t matrix_product(const NodeView& view, int /*weight_slot*/) {
   return saturating_product(elements(view.output()), view.input_size(0, inner_axis).value());
 }
 
-// Of all sequences together. Lengths that are generated are the full ones.
+// Counts the steps of all sequences together. Generated lengths are the full ones.
 std::int64_t recurrent_steps(const NodeView& view) {
   const bool batch_first = int_attribute(view.node, "layout", 0) != 0;
   const std::int64_t full = view.input_size(0, batch_first ? 1 : 0).value();
@@ -59,7 +59,7 @@ std::int64_t recurrence(const NodeView& view, int /*weight_slot*/) {
                             saturating_sum(elements(view.input(1)), elements(view.input(2))));
 }
 
-// Queries by keys, then scores by values. Two of ONNX Runtime's operators also project their input.
+// Attention multiplies queries by keys, then scores by values. Two operators also project first.
 std::int64_t contrib_attention(const NodeView& view, int /*weight_slot*/) {
   const auto [batch, queries, keys, query_width, value_width] = attention_sizes(view);
   const bool projects = view.op() == "Attention" || view.op() == "QAttention";
@@ -142,7 +142,7 @@ Count count_macs(const NodeView& view) {
 
 std::optional<std::string> product_precision(const NodeView& view, bool known_operator) {
   if (!known_operator) {
-    // Of such an operator it shows only that its weights are quantised.
+    // An unknown operator shows only whether its weights are quantised.
     const bool quantised = std::ranges::any_of(view.inputs, [](const Value* input) {
       return input != nullptr && input->constant && input->shape && input->shape->size() > 1 &&
              input->dtype() != DType::boolean && input->dtype() != DType::string &&

@@ -14,23 +14,23 @@
 
 namespace infermeter::onnx_format {
 
-// A tensor stored in the file, which may turn out to be a parameter.
+// A stored tensor lies in the file, and may turn out to be a parameter.
 struct StoredTensor {
   std::int64_t elements = 0;
   bool from_initializer = false;
   bool counted = false;
 };
 
-// What is known of a value without running the model.
+// This is what is known of a value without running the model.
 struct Value {
   onnx::TypeProto type;
   std::optional<Shape> shape;
-  std::optional<Tensor> contents;                      // Only of small tensors.
-  bool constant = false;                               // The same whatever the inputs hold.
-  std::vector<std::shared_ptr<StoredTensor>> sources;  // The stored tensors that it rearranges.
+  std::optional<Tensor> contents;                      // Only small tensors keep their contents.
+  bool constant = false;                               // It is the same whatever the inputs hold.
+  std::vector<std::shared_ptr<StoredTensor>> sources;  // It rearranges these stored tensors.
   DType dequantised_from = DType::unknown;
   bool from_given = false;             // It is computed from an input whose values were given.
-  std::optional<std::int64_t> length;  // Of a sequence that is an input.
+  std::optional<std::int64_t> length;  // Only a sequence that is an input has one.
 
   static Value of_type(onnx::TypeProto type);
   static Value of(DType dtype, const std::optional<Shape>& shape = {}) {
@@ -39,7 +39,7 @@ struct Value {
   DType dtype() const { return dtype_numbered(type.tensor_type().elem_type()); }
 };
 
-// A node with its operands. An omitted or unknown operand reads as an empty Value.
+// A view is a node with its operands. An omitted or unknown operand reads as an empty Value.
 struct NodeView {
   const onnx::NodeProto& node;
   std::vector<const Value*> inputs;
@@ -49,7 +49,7 @@ struct NodeView {
   bool has_input(int slot) const { return slot < node.input_size() && !node.input(slot).empty(); }
   const Value& input(int slot) const;
   const Value& output() const;
-  // Of a dimension that may count from the end, even where other dimensions are open.
+  // Returns one size even where others are open. The axis may count from the end.
   std::optional<std::int64_t> input_size(int slot, std::int64_t axis) const;
   std::optional<std::vector<Number>> numbers(int slot) const;
 };

@@ -42,7 +42,7 @@ const std::vector<int>* weight_slots(const std::string& op) {
   return slots.find(op);
 }
 
-// The output holds the first input's values, or some of them.
+// Such an operator's output holds the first input's values, or some of them.
 bool rearranges(const std::string& op) {
   static const std::set<std::string> ops{"Cast",      "CastLike", "DequantizeLinear", "Expand",
                                          "Flatten",   "Identity", "QuantizeLinear",   "Reshape",
@@ -51,7 +51,7 @@ bool rearranges(const std::string& op) {
   return ops.contains(op);
 }
 
-// Where a bias, a scale or a learnt token meets the activations without a layer of its own.
+// In these, a bias, a scale or a learnt token meets the activations without a layer of its own.
 bool combines(const std::string& op) {
   static const std::set<std::string> ops{"Add", "Concat", "Div", "Mul", "Sub", "Sum"};
   return ops.contains(op);

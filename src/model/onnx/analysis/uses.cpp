@@ -12,7 +12,7 @@ namespace {
 using Role = Use::Role;
 constexpr int every_slot = -1;
 
-// The roles that need no look at sizes or constants.
+// These roles need no look at sizes or constants.
 std::optional<Role> plain_role(const std::string& op, int slot) {
   using enum Use::Role;
   static const OperatorTable<std::map<int, Role>> roles{
@@ -60,7 +60,7 @@ Use tuple_index(const NodeView& view) {
   return index_below(smallest);
 }
 
-// The least and the greatest of a constant's values, if they are integers of ordinary size.
+// Returns a constant's least and greatest value, if all are integers of ordinary size.
 std::optional<std::pair<std::int64_t, std::int64_t>> constant_range(const NodeView& view,
                                                                     int slot) {
   const auto values = view.numbers(slot);
@@ -103,7 +103,7 @@ std::optional<Use> index_use(const NodeView& view, int slot) {
 
 std::optional<Use> length_use(const NodeView& view, int slot) {
   const std::string& op = view.op();
-  // The first of the two is each sample's last position, and the second the longest length.
+  // Slot 5 has each sample's last position, and slot 6 the longest length.
   if (op == "GroupQueryAttention" && (slot == 5 || slot == 6)) {
     const std::int64_t total =
         view.input_size(3, 2).value_or(0) + view.input_size(0, 1).value_or(1);

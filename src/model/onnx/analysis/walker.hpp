@@ -11,7 +11,7 @@
 
 namespace infermeter::onnx_format {
 
-// The values that a graph can name: its own, then those of the graphs around it.
+// A scope has the values that a graph can name: its own, then those of the graphs around it.
 struct Scope {
   const Scope* outer = nullptr;
   std::unordered_map<std::string, Value> values;
@@ -19,7 +19,7 @@ struct Scope {
   const Value* find(const std::string& name) const;
 };
 
-// What a walk learns besides costs. That of a branch which is not taken is thrown away.
+// A walk learns these besides costs. The findings of a branch that is not taken are thrown away.
 struct Findings {
   std::vector<Use> uses;
   std::vector<std::string> data_dependent_operators;
@@ -53,11 +53,11 @@ class Walker {
   bool has_initializers_;
 };
 
-// Of a node with subgraphs: sets its outputs, and returns its costs. In control_flow.cpp.
+// Sets the outputs of a node with subgraphs, and returns its costs.
 Walk walk_control_flow(const Walker& walker, NodeView& view, const Scope& scope,
                        Findings& findings);
 
-// Model::analyse, for a model whose nodes are sorted. The model itself is not changed.
+// Implements Model::analyse for a model whose nodes are sorted.
 Graph analyse_model(const onnx::ModelProto& model, const std::vector<Port>& inputs,
                     const std::map<std::string, Tensor>& values);
 

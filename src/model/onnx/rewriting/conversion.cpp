@@ -20,12 +20,12 @@ namespace {
 
 using Formals = std::vector<onnx::OpSchema::FormalParameter>;
 
-// A value of the graph, which may exist in the old type, in the new one, or in both.
+// A value of the graph may exist in the old type, in the new one, or in both.
 struct Forms {
   DType dtype = DType::unknown;
   bool in_old = true;
   bool in_new = false;
-  bool is_data = true;  // Not a constant, and not computed from those and shapes alone.
+  bool is_data = true;  // Data is not computed from constants and shapes alone.
   const onnx::TensorProto* stored = nullptr;
 };
 using FormsByName = std::map<std::string, Forms>;
@@ -117,7 +117,7 @@ class Converter {
     return formals.at(std::min<std::size_t>(slot, formals.size() - 1));
   }
 
-  // The operator's type variables that take the new type. None if its result could not follow.
+  // Returns the type variables that take the new type, or none if the result could not follow.
   std::set<std::string> changed_constraints(const onnx::OpSchema& schema,
                                             const onnx::NodeProto& node, FormsByName& scope) const {
     const auto* const wanted = onnx::Utils::DataTypeUtils::ToType(type_from(to_));

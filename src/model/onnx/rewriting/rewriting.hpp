@@ -6,22 +6,21 @@
 #include "base/tensors/tensor.hpp"
 #include "model/graph.hpp"
 
-// Copies of a model that compute the same, for runtimes that need it written in another way. Each
-// throws Failure.
+// These functions copy a model for a runtime that needs it written in another way, or at another
+// precision. Each throws Failure.
 namespace infermeter::onnx_format {
 
-// For a simple importer: one file, with the inputs' sizes and the kernels' shapes written out.
+// The copy suits a simple importer: it is one file, with input sizes and kernel shapes spelt out.
 MemoryFile spelt_out(const std::filesystem::path& model, const std::vector<Port>& inputs);
 
-// The model takes exactly these inputs, in this order, and stores no default value for any of them.
+// The copy takes exactly these inputs, in this order, and stores no default for any of them.
 MemoryFile without_defaults(const std::filesystem::path& model, const std::vector<Port>& inputs);
 
-// The graph alone. It names its external data by their real paths, from the root folder.
+// The copy is the graph alone. It names its external data by real paths, from the root folder.
 MemoryFile with_links_followed(const std::filesystem::path& model);
 
-// The model with its arithmetic in another floating type. Its inputs and outputs keep theirs, and
-// so do computed shapes, the quantised part and operators that lack the type. `graph` is the
-// model's analysis. Throws Failure.
+// The copy computes in another floating type. Its inputs and outputs keep theirs, and so do
+// computed shapes, the quantised part and operators that lack the type. `graph` is its analysis.
 MemoryFile convert_precision(const std::filesystem::path& model, const Graph& graph, DType to);
 
 }  // namespace infermeter::onnx_format

@@ -15,7 +15,7 @@ auto by_name(const Messages& messages, NameOf name_of) {
   return named;
 }
 
-// So that a piece has one node. A Constant of another form stays a node.
+// A Constant becomes an initializer, so that a piece has one node. Other forms stay nodes.
 const onnx::TensorProto* constant_tensor(const onnx::NodeProto& node) {
   const onnx::AttributeProto* value = find_attribute(node, "value");
   return node.op_type() == "Constant" && value != nullptr ? &value->t() : nullptr;
@@ -103,7 +103,7 @@ class OnnxSlicer final : public Slicer {
     }
   }
 
-  onnx::ModelProto frame_;  // Without its graph.
+  onnx::ModelProto frame_;  // The frame is the model without its graph.
   onnx::GraphProto graph_;
   std::map<std::string, const onnx::TensorProto*> weights_;
   std::map<std::string, const onnx::SparseTensorProto*> sparse_weights_;

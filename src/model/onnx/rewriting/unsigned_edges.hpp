@@ -14,8 +14,8 @@ struct UnsignedEdges {
   std::set<std::string> names;
 };
 
-// The same model with uint8, 128 higher, for those of the `chosen` int8 tensors that are an input
-// which is only dequantised, or an output which is quantised. Nothing if it has none.
+// Turns those `chosen` int8 tensors into uint8, 128 higher, that are an input which is only
+// dequantised, or an output which is quantised. Returns nothing if the model has none.
 std::optional<UnsignedEdges> with_unsigned_edges(const std::filesystem::path& file,
                                                  const std::set<std::string>& chosen);
 

@@ -10,10 +10,10 @@ namespace onnx {
 class ModelProto;
 }
 
-// A model with all its weights in one message, to be changed. Each throws Failure.
+// These functions load, visit and save a model that is to be changed. Each throws Failure.
 namespace infermeter::onnx_format {
 
-// This one leaves external data where it is.
+// `load_graph` leaves external data where it is, and `load_whole` takes it into the message.
 onnx::ModelProto load_graph(const std::filesystem::path& model);
 onnx::ModelProto load_whole(const std::filesystem::path& model);
 MemoryFile saved(const onnx::ModelProto& proto);

@@ -4,7 +4,7 @@
 
 namespace infermeter::tflite_format {
 
-// A model of 1x1 convolutions on a square image. The first of `channels` is the input's.
+// Writes a model of 1x1 convolutions on a square image. The first of `channels` is the input's.
 MemoryFile convolution_chain(int size, const std::vector<int>& channels);
 
 }  // namespace infermeter::tflite_format

@@ -9,7 +9,7 @@
 // which of its fields lead elsewhere.
 namespace infermeter::tflite_format {
 
-// A table whose every read is checked, since the verifier skips what tflite.fbs leaves out. All
+// A RawTable checks every read, since the verifier skips what tflite.fbs leaves out. Its methods
 // throw BadInput.
 class RawTable {
  public:
@@ -19,13 +19,13 @@ class RawTable {
 
   std::size_t fields() const { return places_.size(); }
   bool has(std::size_t field) const { return field < fields() && places_[field] != 0; }
-  // With any padding that follows it, up to eight bytes.
+  // Returns the field's bytes with any padding that follows them, up to eight.
   std::string_view scalar(std::size_t field) const;
   template <typename T>
   T number(std::size_t field) const {
     return has(field) ? read<T>(at_ + places_[field]) : T{};
   }
-  // Empty if it is absent, like the next.
+  // These two return nothing for an absent field.
   std::string_view list(std::size_t field, std::size_t element_size) const;
   std::vector<RawTable> tables(std::size_t field) const;
   RawTable table(std::size_t field) const { return {file_, target_of(at_ + places_.at(field))}; }
@@ -48,7 +48,7 @@ class RawTable {
 
 using Offset = flatbuffers::Offset<void>;
 
-// What a copy has in place of the original's fields. A null offset drops one.
+// A copy has these in place of the original's fields. A null offset drops a field.
 struct Changes {
   std::map<std::size_t, Offset> offsets;
   std::map<std::size_t, std::int32_t> numbers;

@@ -9,7 +9,7 @@
 namespace infermeter::tflite_format {
 namespace {
 
-// The fields that a copy changes, by their places in the format's tables.
+// These give the places, in the format's tables, of the fields that a copy changes.
 namespace of_model {
 enum Field { codes = 1, graphs = 2, buffers = 4 };
 }
@@ -45,7 +45,7 @@ enum Field {
 };
 }
 
-// One of the format's unions of options. Those that it does not list hold only numbers.
+// This describes one of the format's unions of options. Unlisted options hold only numbers.
 struct OptionKinds {
   std::size_t field;
   int newest;
@@ -105,7 +105,7 @@ class Writer {
         network_(network),
         model_(file, schema::GetModel(file.data())),
         graphs_(model_.tables(of_model::graphs)) {
-    buffers_(0);  // It stands for no data.
+    buffers_(0);  // Buffer 0 stands for no data.
   }
 
   // The other graphs keep their numbers, by which options call them.
@@ -173,7 +173,7 @@ class Writer {
     changes.offsets[of_graph::outputs] = renumbered(part.outputs);
     std::vector<Offset> tensors;
     const std::vector<RawTable> stored_tensors = graph.tables(of_graph::tensors);
-    // A tensor's quantisation may bring in more.
+    // A tensor's quantisation may bring in more tensors.
     while (tensors.size() < tensors_.originals.size()) {
       const int tensor = tensors_.originals[tensors.size()];
       if (tensor >= std::ssize(stored_tensors))
@@ -182,7 +182,7 @@ class Writer {
     }
     changes.offsets[of_graph::tensors] = list_of(tensors);
     changes.offsets[of_graph::operators] = list_of(operators);
-    changes.offsets[5] = {};  // An index into the metadata.
+    changes.offsets[5] = {};  // This field is an index into the metadata.
     return copy_table(builder_, graph, "....s", changes);
   }
 
@@ -278,7 +278,7 @@ class Writer {
   flatbuffers::FlatBufferBuilder builder_;
   Renumbering codes_;
   Renumbering buffers_;
-  Renumbering tensors_;  // Of the graph that is being written.
+  Renumbering tensors_;  // It belongs to the graph that is being written.
   bool calls_graphs_ = false;
 };
 

@@ -7,7 +7,7 @@
 
 namespace infermeter::tflite_format {
 
-// What of a graph is written.
+// A part selects what is written of a graph.
 struct Part {
   std::size_t graph = 0;
   std::vector<std::size_t> nodes;
@@ -18,7 +18,7 @@ struct Part {
 
 Part whole_graph(const Network& network, std::size_t graph);
 
-// A file without signatures, whose first graph is the part. Throws BadInput.
+// Writes a file without signatures, whose first graph is the part. Throws BadInput.
 MemoryFile write_part(std::string_view file, const Network& network, const Part& part);
 
 }  // namespace infermeter::tflite_format
