@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// All that a compiler may take its target from.
+// Describes all that a compiler may take its target from.
 std::string this_machine() {
   std::string description = environment_variable("CUDA_VISIBLE_DEVICES");
   for (const fs::path& gpu : entries_of("/proc/driver/nvidia/gpus"))
@@ -31,7 +31,7 @@ std::string this_machine() {
   return description;
 }
 
-// The names and versions of all that the compiler may import.
+// Lists the names and versions of all that the compiler may import.
 std::string wheels_in(const fs::path& site_packages) {
   std::string wheels;
   for (const fs::path& entry : entries_of(site_packages)) {
@@ -40,14 +40,14 @@ std::string wheels_in(const fs::path& site_packages) {
   return wheels;
 }
 
-// That of the environment PREFIX/lib/python3.N/site-packages, or else the user's.
+// Prefers the Python of the environment PREFIX/lib/python3.N/site-packages to the user's.
 fs::path python_for(const fs::path& site_packages) {
   const fs::path python = (site_packages / "../../../bin/python3").lexically_normal();
   return exists(python) ? python : "python3";
 }
 
 Json ask(const RuntimeDeclaration& runtime, const Json& request, Duration timeout) {
-  // Isolated, so that a user's own tvm.py or onnx.py is not imported.
+  // Python runs isolated, so that a user's own onnx.py or the like is not imported.
   ChildProcess compiler(python_for(request.at("site_packages").get<std::string>()),
                         {"-I", runtime.compiler});
   try {
@@ -65,7 +65,7 @@ Json ask(const RuntimeDeclaration& runtime, const Json& request, Duration timeou
   }
 }
 
-// Nothing unless the file is the one that its notes describe.
+// Returns nothing unless the file is the one that its notes describe.
 std::optional<Json> cached_notes(const fs::path& file, const fs::path& notes) {
   Json json = Json::parse(read_text(notes), nullptr, false);
   if (!json.is_object() || !is_regular_file(file) ||
@@ -141,9 +141,9 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
                       .format = runtime.compiled_format,
                       .precision = subject.precision()};
   subject.compiled_with = notes->at("compiled_with");
-  // What was given as a compiled file has its warnings already.
+  // A model that was given as a compiled file has its warnings already.
   if (subject.model.format == "onnx" && !settings.saved_extension) {
-    // For a server that links it, it is an archive.
+    // The file is an archive if the server is to link it.
     const bool is_linked = MappedFile(file).bytes().starts_with("\177ELF");
     const ModelFile compiled = is_linked ? read_model(file) : relax_format::read_archive({file});
     for (const Warning& warning : compiled.warnings) subject.warnings.push_back(warning);

@@ -11,7 +11,7 @@ namespace infermeter {
 
 struct CompileSettings {
   Duration timeout = Method{}.compile_timeout;
-  // For a file that the user wants, which need not run on this machine.
+  // It is set when the user wants the compiled file, which then need not run on this machine.
   std::optional<std::string> saved_extension;
 };
 

@@ -27,7 +27,7 @@ Ending run_edge_tpu_compiler(const std::vector<std::string>& arguments, Duration
         failure.what());
   }
   try {
-    // It knows nothing of the channel, which closes when it ends.
+    // The compiler knows nothing of the channel, which closes when it ends.
     compiler->channel().receive(timeout);
   } catch (const ChannelTimeout&) {
     throw Failure("timed out: compiling did not finish within {} (--compile-timeout)",

@@ -3,7 +3,7 @@
 #include "model/graph.hpp"
 #include "prepare/compiler.hpp"
 
-// Coral's `edgetpu_compiler`.
+// These functions run Coral's `edgetpu_compiler`.
 namespace infermeter {
 
 constexpr std::string_view edge_tpu_operator = "edgetpu-custom-op";
@@ -11,7 +11,7 @@ constexpr std::string_view edge_tpu_operator = "edgetpu-custom-op";
 struct EdgeTpuLog {
   std::string version;
   std::int64_t mapped = 0;
-  std::vector<std::string> unmapped;  // As "2 LEAKY_RELU (Operation not supported)".
+  std::vector<std::string> unmapped;  // Each reads like "2 LEAKY_RELU (Operation not supported)".
 };
 // Throws Failure unless the text has the table of operators.
 EdgeTpuLog read_edge_tpu_log(std::string_view text);

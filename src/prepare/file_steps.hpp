@@ -4,7 +4,7 @@
 #include "prepare/resolved_model.hpp"
 #include "record/job.hpp"
 
-// The steps of preparing that depend on how the model's file is written, and where it lies.
+// These steps of preparing depend on how the model's file is written, and where it lies.
 namespace infermeter {
 
 // An ONNX input that has a stored value is a constant to most runtimes. If the point gives such an

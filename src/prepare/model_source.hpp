@@ -12,22 +12,22 @@
 
 namespace infermeter {
 
-// A model file or a built-in network.
+// A source is a model file or a built-in network.
 struct ModelSource {
   std::shared_ptr<const Model> model;
-  ModelIdentity identity;  // Without costs; a built-in network's digest comes with its weights.
+  ModelIdentity identity;  // It has no costs yet, and a built-in network no digest.
   std::int64_t subnormal_weights = 0;
   std::vector<FileStamp> stamps;
   std::optional<networks::Blueprint> blueprint;
-  Loadable loadable;  // Of a file, without its precision.
+  Loadable loadable;  // Only a file has this, and its precision is not set yet.
   std::vector<Warning> warnings;
-  std::vector<std::string> signatures;  // All that the file has.
+  std::vector<std::string> signatures;  // These are all that the file has.
 };
 
-// The models that MODEL arguments stand for. A built-in name comes before a file of that name.
+// Expands MODEL arguments into models. A built-in name comes before a file of that name.
 std::vector<std::string> expand_models(const std::vector<std::string>& arguments);
 
-// `name` is one of those. Throws BadInput.
+// `name` is one that `expand_models` returned. Throws BadInput.
 ModelSource open_model(const std::string& name, const std::optional<std::string>& signature = {});
 
 }  // namespace infermeter

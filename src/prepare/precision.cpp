@@ -33,8 +33,8 @@ bool is_quantised(const Graph& graph) {
          });
 }
 
-// A product of floating activations and quantised weights is not among them, and nor is an operator
-// that the file itself leaves in floating point.
+// Counts the operators that should run on integers. That leaves out a product of floating
+// activations and quantised weights, and an operator that the file leaves in floating point.
 std::map<std::string, int> meant_for_integers(const Graph& graph,
                                               const std::map<std::string, int>& in_float) {
   using enum Operator::Conversion;

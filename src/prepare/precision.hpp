@@ -8,11 +8,11 @@
 
 namespace infermeter {
 
-// Nothing unless the model has quantised arithmetic.
+// Returns nothing unless the model has quantised arithmetic.
 std::optional<QuantisedPart> quantised_part(const Subject& subject, const Graph& graph);
 
-// The subject's model with its floating part at the point's precision, if the runtime has no switch
-// for that. Throws Failure.
+// Returns the subject's model with its floating part at the point's precision, if the runtime has
+// no switch for that. Throws Failure.
 Loadable at_precision(const Subject& subject, const ResolvedModel& resolved,
                       const RuntimeDeclaration& runtime);
 

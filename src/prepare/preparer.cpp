@@ -89,7 +89,7 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   return subject;
 }
 
-// The digest of a model with generated weights covers those.
+// The digest of a model with generated weights covers those weights.
 void add_weights(Subject& subject, const ModelSource& source, const ResolvedModel& resolved) {
   Loadable& loadable = subject.loadable;
   std::optional<MappedFile> weights;

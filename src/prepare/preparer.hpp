@@ -25,11 +25,11 @@ class Preparer {
   // A runtime's failure to convert or compile the model is the subject's `error`.
   Subject prepare(const Point& point, const Platform& target);
 
-  // The model as `prepare` sees it.
+  // Returns the model as `prepare` sees it.
   ResolvedModel outline(const Point& point, const Platform& target);
   const CompileSettings& compiling() const { return compiling_; }
-  // Whether it is small and quick to prepare, as a search space's are. The methods above may be
-  // called for such points from several threads.
+  // Tells whether the model is small and quick to prepare, as a search space's are. The methods
+  // above may be called for such points from several threads.
   static bool is_light(const Point& point);
 
   // Workers open a model by its path, and inputs are read again for each job, so figures stand

@@ -11,16 +11,16 @@
 
 namespace infermeter {
 
-// A model at a point's shapes and input values.
+// This is a model at a point's shapes and input values.
 struct ResolvedModel {
-  std::vector<Port> declared;  // The model's inputs, and the optional ones that the point gives.
-  std::vector<Port> inputs;    // The same, with their sizes.
-  std::map<std::string, Tensor> given;      // From --input, in each input's own element type.
-  std::vector<std::string> given_as_steps;  // Quantised inputs whose file has their own type.
+  std::vector<Port> declared;               // Optional inputs are included if the point gives them.
+  std::vector<Port> inputs;                 // These are the declared inputs with their sizes.
+  std::map<std::string, Tensor> given;      // They come from --input, in each input's own type.
+  std::vector<std::string> given_as_steps;  // These quantised inputs' files have their own type.
   std::int64_t batch = 1;
   Graph graph;
   std::optional<Warning> batch_warning;
-  std::optional<std::string> size_guess;  // The flag that settles a size which was taken as 1.
+  std::optional<std::string> size_guess;  // This flag settles a size that was taken as 1.
 
   Count per_sample(Count macs) const;
   // Throws BadInput if an empty input leaves the model nothing to compute.

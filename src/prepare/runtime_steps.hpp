@@ -6,7 +6,7 @@
 
 namespace infermeter {
 
-// How a file's open sizes are held at this point: "open" or "fixed".
+// Returns how a file's open sizes are held at this point: "open" or "fixed".
 std::string sizing_of(const Point& point);
 
 // Takes a subject that holds the model as it was given, names its reference, and applies the steps

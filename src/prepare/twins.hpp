@@ -9,12 +9,12 @@
 // outputs match in number and shape, whatever their names and types.
 namespace infermeter {
 
-// Why the subject is no twin of the first, or nothing.
+// Returns why the subject is no twin of the first, or nothing if it is one.
 std::optional<std::string> why_no_twin(const Subject& subject, const Subject& first);
 
-// Gives each subject that is a twin of its baseline the same real input values as that, and marks
-// it to have their outputs compared. Unless `always`, not if they differ only in settings that keep
-// the arithmetic, or are two built-in networks.
+// Gives each twin of its baseline the same real input values as that, and marks it to have their
+// outputs compared. Unless `always` is set, two built-in networks are no twins, and nor are
+// subjects that differ only in settings that keep the arithmetic.
 void pair_twins(std::vector<Subject>& subjects, bool always);
 
 }  // namespace infermeter

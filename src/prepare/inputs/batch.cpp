@@ -11,7 +11,7 @@ namespace {
 
 using InputAxes = std::vector<InputAxis>;
 
-// To show an axis' fate it needs several entries, and every other open size needs some value.
+// A probed axis needs several entries to show its fate, and every other open size needs some value.
 constexpr std::int64_t probe_entries = 7;
 constexpr std::int64_t probe_length = 32;
 
@@ -54,7 +54,7 @@ class BatchFinder {
     return std::nullopt;
   }
 
-  // The inputs, with `size` on those of the axes that are still open.
+  // Returns the inputs, with `size` on those of the axes that are still open.
   std::vector<Port> with_size(const InputAxes& axes, std::int64_t size) const {
     Point point = question_.point;
     for (const InputAxis& at : axes) {
@@ -91,7 +91,7 @@ class BatchFinder {
     return {};
   }
 
-  // At the point's own sizes if those can show it, and else by a probe.
+  // Traces the axes at the point's own sizes if those can show their fate, and else by a probe.
   AxisFate fate_of(const InputAxes& axes) {
     const std::vector<Port> ports = with_size(axes, size_of(axes).value_or(asked_.value_or(1)));
     const bool is_sized =
@@ -171,7 +171,7 @@ class BatchFinder {
         asked_.value(), cause);
   }
 
-  // Whether the main input has as many entries as --batch says, where a batch could lie.
+  // Tells whether the main input has as many entries as --batch says, where a batch could lie.
   bool has_asked_size() {
     const std::size_t main = main_input(given_).value_or(0);
     if (given_.empty() || !given_[main].dimensions || given_[main].dimensions->empty())
@@ -209,11 +209,11 @@ class BatchFinder {
 
   const BatchQuestion& question_;
   std::optional<std::int64_t> asked_;
-  std::vector<Port> given_;              // At the sizes that the point gives, apart from --batch.
-  std::optional<std::int64_t> resized_;  // The batch that replaces a resizable file's own.
-  std::string objection_;                // Why the first axis is no batch, if it is none.
-  std::string guessed_;                  // A dimension that is no batch, and was taken as 1.
-  std::map<std::string, Graph> graphs_;  // By the inputs' shapes.
+  std::vector<Port> given_;  // They have the sizes that the point gives, apart from --batch.
+  std::optional<std::int64_t> resized_;  // This batch replaces a resizable file's own.
+  std::string objection_;                // It says why the first axis is no batch, if it is none.
+  std::string guessed_;                  // This dimension is no batch, and was taken as 1.
+  std::map<std::string, Graph> graphs_;  // The key is the inputs' shapes.
 };
 
 }  // namespace

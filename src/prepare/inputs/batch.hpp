@@ -12,7 +12,7 @@
 namespace infermeter {
 
 struct BatchQuestion {
-  std::vector<Port> declared;  // In a resizable file, with the sizes open that the point changes.
+  std::vector<Port> declared;  // In a resizable file, the sizes that the point changes are open.
   bool resizable = false;
   Point point;
   std::map<std::string, Shape> file_shapes;
@@ -20,11 +20,11 @@ struct BatchQuestion {
 };
 
 struct BatchedModel {
-  std::vector<Port> inputs;  // What nothing decides stays open.
+  std::vector<Port> inputs;  // A size that nothing decides stays open.
   Graph graph;
   std::int64_t batch = 1;
   std::optional<Warning> warning;
-  std::optional<std::string> guess;  // The flag that settles a size which was taken as 1.
+  std::optional<std::string> guess;  // This flag settles a size that was taken as 1.
 };
 
 // Sizes the inputs, and finds how many samples a call has. Names suggest where the batch lies, the

@@ -16,7 +16,7 @@ bool has_several_dimensions(const Port& port) {
   return port.kind == "tensor" && port.dimensions && port.dimensions->size() > 1;
 }
 
-// Whether an open first dimension is the batch, in a model that names none "batch".
+// Tells whether an open first dimension is the batch, in a model that names none "batch".
 bool passes_for_batch(const Dimension& first, std::size_t rank) {
   const std::string name = lower_case(first.name);
   if (mentions(name, {"*", "+", "//", "("})) return false;
@@ -27,7 +27,6 @@ bool passes_for_batch(const Dimension& first, std::size_t rank) {
                           "edge", "point", "box"});
 }
 
-// The input's open batch dimension, if it has one.
 std::optional<std::size_t> open_batch_axis(const Port& port, bool some_input_names_batch) {
   if (!port.dimensions || port.dimensions->empty()) return std::nullopt;
   const std::vector<Dimension>& dimensions = *port.dimensions;
@@ -148,7 +147,7 @@ std::int64_t fixed_batch(const std::vector<Port>& declared, const Graph& graph) 
     if (const auto size = size_at(port, 0); size && has_several_dimensions(port))
       leading.insert(*size);
   }
-  // Inputs must agree on it, and it must come out again, unlike an image's channels.
+  // The inputs must agree on the batch, and it must come out again, unlike an image's channels.
   const std::int64_t size = leading.size() == 1 ? *leading.begin() : 1;
   const auto starts_with_it = [&](const Port& port) { return size_at(port, 0) == size; };
   return size > 1 && std::ranges::any_of(graph.outputs, starts_with_it) ? size : 1;

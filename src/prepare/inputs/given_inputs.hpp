@@ -6,10 +6,10 @@
 #include "base/tensors/elements.hpp"
 #include "model/graph.hpp"
 
-// The values of --input, in each input's own element type. What does not fit throws BadInput.
+// These functions read --input into each input's element type. What does not fit throws BadInput.
 namespace infermeter {
 
-// Nothing if the text is no number, `true` or `false`, and so names a file.
+// Returns nothing if the text is no number, `true` or `false`, and so names a file.
 std::optional<Number> parse_literal(const std::string& text);
 
 // The port's shape must be known.

@@ -29,7 +29,7 @@ InputPlan generated_plan(Subject& subject, ResolvedModel& resolved, const Port& 
                          const DecidingInputs& deciding) {
   const TensorSpec spec = port.spec();
   const bool sets_sizes = deciding.of_sizes.contains(port.name);
-  // Seeded by position, so that two models with different input names get the same bytes.
+  // The seed goes by position, so that two models with different input names get the same bytes.
   const auto [plan, is_guess, is_typical] =
       choose_legal_input(resolved.graph, spec, Random(subject.point.seed, subject.inputs.size())(),
                          port.quantisation, sets_sizes);
@@ -74,7 +74,7 @@ void warn_of_data_dependence(Subject& subject, const Graph& graph, const Decidin
            generated.size() == 1 ? generated[0] : "NAME")});
 }
 
-// As with a waveform whose length has no name.
+// An open size may pass for the batch wrongly, as a waveform's unnamed length does.
 void note_assumed_batch(Subject& subject, const ResolvedModel& resolved) {
   const Point& point = subject.point;
   if (resolved.batch_warning) subject.warnings.push_back(*resolved.batch_warning);

@@ -20,7 +20,7 @@ std::vector<std::string> dimension_names(const std::vector<Port>& ports) {
   return names;
 }
 
-// By the name of the dimension that each defines.
+// The key is the name of the dimension that a formula defines.
 std::map<std::string, SizeFormula> formulas_of(const std::vector<Port>& ports) {
   const std::vector<std::string> names = dimension_names(ports);
   const auto is_dimension = [&](const std::string& name) { return has(names, name); };
@@ -142,7 +142,7 @@ std::string dim_flag(const std::string& name) {
   return needs_quotes ? fmt::format("--dim '{}=N'", name) : fmt::format("--dim {}=N", name);
 }
 
-// The open dimensions that follow from no others. A formula's variables stand in for it.
+// Lists the open dimensions that follow from no others. A formula's variables stand in for it.
 std::vector<std::string> free_sizes(const Port& port, const std::vector<Port>& all) {
   const auto formulas = formulas_of(all);
   std::set<std::string> known;
@@ -163,7 +163,7 @@ std::vector<std::string> free_sizes(const Port& port, const std::vector<Port>& a
   return names;
 }
 
-// The flags that would close inputs of one shape.
+// Returns the flags that would close inputs of one shape.
 std::vector<std::string> flags_for(const std::vector<const Port*>& alike,
                                    const std::vector<Port>& all) {
   const Port& port = *alike.front();

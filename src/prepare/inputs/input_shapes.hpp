@@ -10,7 +10,7 @@
 
 namespace infermeter {
 
-// What --dim can set: the inputs' named dimensions, and the variables in their formulas.
+// Lists what --dim can set: the inputs' named dimensions, and the variables in their formulas.
 std::vector<std::string> size_names(const std::vector<Port>& declared);
 
 // Applies the point's --shape and --dim, the shapes of its input files, and the sizes that follow
@@ -19,8 +19,8 @@ std::vector<std::string> size_names(const std::vector<Port>& declared);
 std::vector<Port> size_inputs(const std::vector<Port>& declared, const Point& point,
                               const std::map<std::string, Shape>& file_shapes);
 
-// For a format whose runtimes resize: the inputs, with those sizes open that the point's shapes
-// and files would change.
+// Opens the sizes that the point's shapes and files would change, in a format whose runtimes can
+// resize.
 std::vector<Port> opened_for(std::vector<Port> declared, const Point& point,
                              const std::map<std::string, Shape>& file_shapes);
 

@@ -30,7 +30,7 @@ void keep_to_open_axes(Subject& subject, const Model& model) {
   }
 }
 
-// The length of the inputs that are shaped as tokens or masks, if they all have one.
+// Returns the length of the inputs that are shaped as tokens or masks, if they all have one.
 std::optional<std::int64_t> sequence_length(const std::vector<Port>& inputs) {
   std::set<std::int64_t> lengths;
   for (const Port& input : inputs) {
