@@ -10,28 +10,27 @@
 #include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
 
-// What a runtime's module implements. Every method reports trouble by throwing Failure.
+// A runtime's module implements these classes. Every method reports trouble by throwing Failure.
 // tests/cpp/backend_conformance_test.cpp holds each backend to this contract.
 namespace infermeter {
 
 struct RequestedSettings {
   std::string model_path;
-  std::string model_precision;  // The file's own.
+  std::string model_precision;  // This is the file's own precision.
   std::string device;
   std::string precision;
   int threads = 1;
   std::map<std::string, std::string> options;
   std::string format;
-  std::string weights_path;          // Of a format that keeps them apart.
-  std::vector<std::string> outputs;  // As the file names them. Empty if it does not.
-  std::string cache_key;             // Covers the model, the shapes and these settings.
+  std::string weights_path;          // Some formats keep the weights in this second file.
+  std::vector<std::string> outputs;  // They have the file's names, if it gives any.
+  std::string cache_key;             // It covers the model, the shapes and these settings.
   bool allow_software_device = false;
-  std::optional<std::string> sizes;  // Whether the file's open sizes stay "open", or are "fixed".
-  std::optional<std::string> signature;  // Absent: the file's first.
-  bool may_fix_sizes =
-      false;  // The sizes are to be fixed if the model does not load with them open.
+  std::optional<std::string> sizes;      // The file's open sizes stay "open", or are "fixed".
+  std::optional<std::string> signature;  // Without one, the file's first is used.
+  bool may_fix_sizes = false;  // The sizes are fixed if the model does not load with them open.
   bool is_quantised = false;
-  // What --precision asks of the operators that compute in floating point. For a quantised model,
+  // --precision asks this of the operators that compute in floating point. For a quantised model,
   // `precision` then names both parts, as "int8+fp16" does.
   std::optional<std::string> float_precision;
 
@@ -41,27 +40,27 @@ struct RequestedSettings {
   }
 };
 
-// Read back from the runtime. What it cannot tell is absent, and is recorded as unverified.
+// These are read back from the runtime. What it cannot tell is absent, and recorded as unverified.
 struct EffectiveSettings {
   std::optional<std::string> device;
   std::optional<std::string> precision;
   std::optional<int> threads;
   std::vector<TensorSpec> inputs;
   std::vector<Warning> warnings;
-  // Some of them stay on the host, and the runtime moves what the device needs inside `run`.
+  // These are set if some tensors stay on the host, so that the runtime moves them inside `run`.
   bool run_moves_inputs = false;
   bool run_moves_outputs = false;
-  std::optional<std::string> state;  // Of a stateful model: "reset" before each call, or "kept".
-  std::optional<std::string> sizes;  // The worker sets it, as the model was loaded.
+  std::optional<std::string> state;  // A model's state is "reset" before each call, or "kept".
+  std::optional<std::string> sizes;  // The worker sets it to how the model was loaded.
 };
 
 struct RuntimeBuild {
   std::string version;
-  std::string library;  // The path that was loaded.
+  std::string library;  // This is the path that was loaded.
   std::string build;
 };
 
-// A loaded model. Each step returns only when the device has finished it.
+// Each step of a loaded model returns only when the device has finished it.
 class LoadedModel {
  public:
   virtual ~LoadedModel() = default;
@@ -69,17 +68,17 @@ class LoadedModel {
   virtual EffectiveSettings settings() const = 0;
   // Copies the inputs from the host to the runtime's buffers.
   virtual void copy_in(const std::vector<Tensor>& inputs) = 0;
-  // One inference on what `copy_in` left. This is what is timed.
+  // Runs one inference on what `copy_in` left. This is the call that is timed.
   virtual void run() = 0;
-  // Comes before each `run`, outside the clock, if the settings say that state is "reset".
+  // The worker calls this before each `run`, outside the clock, if the settings' state is "reset".
   virtual void reset_state() {}
-  // The last run's outputs, in the order of the request's. One that is not a tensor has the type
-  // `unknown` and no data.
+  // Returns the last run's outputs in the order of the request. An output that is not a tensor has
+  // the type `unknown` and no data.
   virtual std::vector<Tensor> outputs() = 0;
   // Copies the last run's outputs to host buffers, allocating only on its first call.
   virtual void copy_out() = 0;
-  // The nodes that an accelerator left to the CPU; absent if the runtime does not tell. It is
-  // asked after a run, of a session that is never timed, and may be slow.
+  // Returns the nodes that an accelerator left to the CPU, if the runtime tells. This may be slow,
+  // so it is asked after a run of a model that is never timed.
   virtual std::optional<std::vector<std::string>> cpu_nodes() { return std::nullopt; }
 };
 
@@ -88,16 +87,16 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual RuntimeBuild describe() const = 0;
-  // As --device names them. It may be slow, and load drivers.
+  // Lists the devices as --device names them. It may be slow, and load drivers.
   virtual std::vector<std::string> devices() = 0;
-  // What the requested accelerator is, without its `cpu_nodes`. Fails if it is not there, or is a
+  // Describes the requested accelerator, without its `cpu_nodes`. Fails if it is not there, or is a
   // software driver that was not allowed. It is asked once, before anything is timed.
   virtual Placement identify(const RequestedSettings& settings) = 0;
-  // Fails rather than fall back to another device. Sessions must end before their backend.
+  // Fails rather than fall back to another device. A loaded model must end before its backend.
   virtual std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
                                             const std::vector<TensorSpec>& inputs) = 0;
   // Does on the device the slow work that `load` later takes from a cache, such as building an
-  // engine. False if there was none to do.
+  // engine. Returns false if there was none to do.
   virtual bool compile(const RequestedSettings& /*settings*/,
                        const std::vector<Tensor>& /*inputs*/) {
     return false;

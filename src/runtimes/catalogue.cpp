@@ -66,12 +66,12 @@ std::vector<fs::path> libraries_under(const fs::path& root, const RuntimeDeclara
   return libraries;
 }
 
-// In the order of preference.
+// The roots are in the order of preference.
 Strings search_roots() {
   Strings roots{
       module_folder() / "python",           install_root(), environment_variable("VIRTUAL_ENV"),
       environment_variable("CONDA_PREFIX"), "/usr/local",   "/usr"};
-  std::erase(roots, "");  // It would mean the working folder, which is never searched.
+  std::erase(roots, "");  // An empty root is the working folder, which is never searched.
   return roots;
 }
 

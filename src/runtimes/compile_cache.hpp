@@ -7,8 +7,8 @@
 
 #include "base/system/files.hpp"
 
-// What compilers and runtimes make of models. An entry is a file or a folder whose name starts
-// with its key, and lies in the folder of its compiler. Several processes may share the cache.
+// The cache keeps what compilers and runtimes make of models. An entry is a file or a folder whose
+// name starts with its key, and lies in its compiler's folder. Processes may share the cache.
 namespace infermeter {
 
 // The limit is $INFERMETER_CACHE_SIZE, else 4 GB. This sets it, for workers too.
@@ -19,14 +19,13 @@ void move_into_cache(const std::filesystem::path& finished, const std::filesyste
 
 // Marks the entry as just used, and keeps it in the cache for as long as the lock lives.
 std::shared_ptr<const FileDescriptor> hold_cache_entry(const std::filesystem::path& entry);
-// Keeps the entry for an hour. That is for one which workers load after this process has ended.
+// Keeps the entry for an hour, since workers may load it after this process has ended.
 void lease_cache_entry(const std::filesystem::path& entry);
 
 // Runs `build` unless the folder is marked whole already. Returns whether it ran.
 bool fill_device_cache(const std::filesystem::path& folder, const std::function<void()>& build);
 
-// Removes the entries that were used longest ago and are not kept, until the rest is within the
-// limit.
+// Removes the least recently used entries that are not kept, until the rest is within the limit.
 void trim_compile_cache();
 
 }  // namespace infermeter

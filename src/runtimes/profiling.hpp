@@ -5,21 +5,21 @@
 #include "base/machine/kernel_profile.hpp"
 #include "runtimes/backend.hpp"
 
-// A backend's optional ability to time its kernels.
+// A backend that can time its kernels derives from these classes.
 namespace infermeter {
 
 class ProfiledModel : public LoadedModel {
  public:
   // The calls before this are a warm-up.
   virtual void start_profile() = 0;
-  // Of the calls since then. It is asked once.
+  // Returns the profile of the calls since `start_profile`. It is asked once.
   virtual KernelProfile take_profile() = 0;
 };
 
 class ProfilingBackend : public Backend {
  public:
-  // As `load`, with the profiler on. Refuses a device on which that would not time the work itself.
-  // The profile has a graph only `with_graph`, since saving one can be slow.
+  // Loads as `load` does, with the profiler on. Refuses a device on which that would not time the
+  // work itself. The profile has a graph only `with_graph`, since saving one can be slow.
   virtual std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
                                                        const std::vector<TensorSpec>& inputs,
                                                        bool with_graph) = 0;
@@ -33,9 +33,9 @@ class ProfileWriter {
  public:
   void begin_call();
   void add(Kernel kernel, double us);
-  // Events that lay within the last one added.
+  // Counts events that lay within the kernel that was added last.
   void add_nested(int events);
-  // Nothing is kept.
+  // The writer is empty afterwards.
   KernelProfile finish(double error_us);
 
  private:

@@ -12,16 +12,16 @@
 #include "base/text.hpp"
 #include "runtimes/backend.hpp"
 
-// What several backends need.
+// Several backends share these helpers.
 namespace infermeter {
 
-// A request that the runtime cannot meet. Its message is whole, and needs no context.
+// The runtime cannot meet the request. A refusal's message is whole, and needs no context.
 class Refusal : public Failure {
  public:
   using Failure::Failure;
 };
 
-// For a runtime that gives its reasons only on standard error.
+// Captures standard error, since some runtimes give their reasons only there.
 class CapturedLog {
  public:
   CapturedLog();
@@ -40,15 +40,15 @@ struct Rewrite {
   const char* pattern;
   const char* replacement;
 };
-// A runtime's message as one line, after each regular expression in turn.
+// Turns a runtime's message into one line, and applies each regular expression in turn.
 std::string rewritten(const std::string& message, const std::vector<Rewrite>& rewrites);
 
 int threads_in_process();
 
-// Of the wheel `name` that holds the file, from its dist-info folder.
+// Reads the version of the wheel `name` that holds the file, from its dist-info folder.
 std::optional<std::string> wheel_version(const std::filesystem::path& file, std::string_view name);
 
-// The host's copy of one output. It allocates only to grow.
+// This is the host's copy of one output. It allocates only to grow.
 struct HostOutput {
   TensorSpec spec;
   std::string bytes;
@@ -58,7 +58,7 @@ struct HostOutput {
 };
 std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs);
 
-// As `devices` shows it.
+// Marks a software driver in the list that `devices` shows.
 std::string listed_as(const std::string& device, const Placement& placement);
 void require_hardware(const Placement& placement, const RequestedSettings& settings);
 

@@ -6,7 +6,7 @@
 
 namespace infermeter {
 
-// The Vulkan device that WebGPU prefers: a discrete GPU, then an integrated one, then software.
+// Finds the Vulkan device that WebGPU prefers: a discrete GPU, an integrated one, then software.
 std::optional<Placement> preferred_vulkan_device();
 
 }  // namespace infermeter

@@ -7,7 +7,7 @@
 
 #include "runtimes/support.hpp"
 
-// The part of LiteRT's C API that is used, as the releases in `known_versions` have it.
+// This declares the part of LiteRT's C API that is used, as `known_versions` have it.
 namespace infermeter::litert {
 
 using Handle = void*;
@@ -44,8 +44,8 @@ static_assert(sizeof(EnvironmentOption) == 24);
 
 struct ProfilerEvent {
   static constexpr int operator_type = 2;
-  static constexpr int inner_type = 4;      // Within a delegate's own event.
-  static constexpr int delegated_type = 8;  // Instead of one.
+  static constexpr int inner_type = 4;      // It lies within a delegate's own event.
+  static constexpr int delegated_type = 8;  // It replaces a delegate's own event.
 
   const char* tag;
   int type;
@@ -58,7 +58,7 @@ struct ProfilerEvent {
 };
 static_assert(sizeof(ProfilerEvent) == 104);
 
-// A function that returns a status. Calling it throws Failure unless that is success.
+// A Call wraps a function that returns a status, and throws Failure unless that is success.
 template <typename... Arguments>
 class Call {
  public:
@@ -71,7 +71,7 @@ class Call {
     }
   }
 
-  // For a function whose last argument is its result.
+  // Calls a function whose last argument is its result.
   template <typename T = Handle, typename... Leading>
   T get(Leading... leading) const {
     T result{};
@@ -90,7 +90,7 @@ struct Api {
 
   SharedLibrary library;
 
-  // `kind` is as in LiteRtDestroyKind.
+  // The object is freed by LiteRtDestroy<kind>.
   Owned own(const std::string& kind, Handle handle) const {
     return {handle, library.function<void(Handle)>("LiteRtDestroy" + kind)};
   }

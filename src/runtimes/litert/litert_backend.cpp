@@ -70,12 +70,12 @@ class LiteRtBackend final : public ProfilingBackend {
           settings.precision == settings.model_precision ? "" : " at " + settings.precision,
           explain(log.text(), failure.what()));
     }
-    // It passes over a GPU that lacks a feature, and says so only here.
+    // LiteRT passes over a GPU that lacks a feature, and says so only in its log.
     if (contains(log.text(), "adapterType=CPU")) require_hardware({.software = true}, settings);
     return model;
   }
 
-  // A build that lacks it runs without it.
+  // A build that lacks YNNPACK would run without it in silence.
   void require_ynnpack(const RequestedSettings& settings) const {
     const auto option = settings.options.find("enable_ynnpack");
     if (option == settings.options.end() || !is_on(option->first, option->second)) return;
@@ -85,7 +85,7 @@ class LiteRtBackend final : public ProfilingBackend {
       throw Refusal("option enable_ynnpack has no effect: this build of LiteRT lacks YNNPACK");
   }
 
-  // Its accelerator is built on WebGPU.
+  // LiteRT's GPU accelerator is built on WebGPU, so both names mean it.
   void require_known_device(const RequestedSettings& settings) {
     const std::string kind = settings.device_kind();
     if (settings.device_index() > 0 || (kind != "cpu" && kind != "gpu" && kind != "webgpu")) {

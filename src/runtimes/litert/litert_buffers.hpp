@@ -6,7 +6,7 @@
 
 namespace infermeter::litert {
 
-// The inputs and outputs of a compiled model's signature. Lists are in the order of the request.
+// These are the inputs and outputs of a compiled signature. Lists are in the order of the request.
 class Buffers {
  public:
   // Resizes the model to `inputs`.
@@ -50,7 +50,7 @@ class Buffers {
   Edge fence_;
   std::vector<Handle> input_buffers_;
   std::vector<Handle> output_buffers_;
-  std::vector<std::size_t> input_order_;  // Positions among the edges.
+  std::vector<std::size_t> input_order_;  // Both orders hold positions among the edges.
   std::vector<std::size_t> output_order_;
   std::vector<HostOutput> copies_;
   bool has_late_sizes_ = false;  // An output gets its size while the model runs.

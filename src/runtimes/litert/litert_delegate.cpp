@@ -87,7 +87,7 @@ ExternalDelegate::ExternalDelegate(const RequestedSettings& settings) {
     placement_.versions["libedgetpu"] = library.function<const char*()>("edgetpu_version")();
 }
 
-// The public API takes no delegate, so it comes as the work of an accelerator.
+// The public API takes no delegate, so the delegate is registered as an accelerator.
 void ExternalDelegate::register_in(const Api& api, Handle environment) const {
   callback_state().api = &api;
   callback_state().delegate = delegate_.get();

@@ -17,7 +17,7 @@ std::unique_ptr<ProfiledModel> load_model(const Api& api, const std::string& fol
                                           const std::vector<TensorSpec>& inputs,
                                           Profiler profiler = Profiler::off);
 
-// The cause of a failure, from what LiteRT printed, or else `fallback`.
+// Returns the cause of a failure from what LiteRT printed, or else `fallback`.
 std::string explain(const std::string& log, const std::string& fallback);
 
 }  // namespace infermeter::litert

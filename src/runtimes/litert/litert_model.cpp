@@ -31,7 +31,7 @@ bool reads_unranked(const schema::Operator& node, int code, const schema::Graph&
   return code == read_variable && flatbuffers::VectorLength(result_of(node, graph).shape()) == 0;
 }
 
-// Which of a graph's tensors LiteRT treats apart.
+// Finds the tensors of a graph that LiteRT treats apart.
 class Sizing {
  public:
   Sizing(const schema::Model& model, const schema::Graph& graph)
@@ -54,9 +54,9 @@ class Sizing {
   void add(const schema::Operator& node, int code) {
     constexpr int shape = 77;
     constexpr int rank = 110;
-    // UNIQUE, WHERE, IF, WHILE and the two NON_MAX_SUPPRESSIONs.
+    // These codes are UNIQUE, WHERE, IF, WHILE and the two NON_MAX_SUPPRESSIONs.
     static const std::set<int> always{103, 109, 118, 119, 120, 121};
-    // Those that take sizes or axes as operands: reshapes, pads, slices, reductions, resizes...
+    // These take sizes or axes as operands: reshapes, pads, slices, reductions, resizes and so on.
     static const std::set<int> by_operands{22,  23,  34,  37,  38,  39,  40,  45,  48,  49,  56,
                                            60,  65,  67,  68,  69,  70,  74,  79,  81,  82,  85,
                                            89,  91,  94,  96,  97,  100, 102, 122, 125, 130, 140,
@@ -98,10 +98,10 @@ class Sizing {
 struct State {
   bool exists = false;
   bool may_set_sizes = false;  // It can grow, or is a number such as a position in a cache.
-  std::optional<std::size_t> initialiser;  // The graph that gives the variables their first values.
+  std::optional<std::size_t> initialiser;  // This graph gives the variables their first values.
 };
 
-// Adds what the graph shows, with those that it calls.
+// Adds the state that the graph shows, and that of the graphs that it calls.
 void find_state(const schema::Model& model, std::size_t index, std::set<std::size_t>& seen,
                 State& state) {
   if (index >= flatbuffers::VectorLength(model.graphs()) || !seen.insert(index).second) return;
@@ -125,7 +125,7 @@ void find_state(const schema::Model& model, std::size_t index, std::set<std::siz
   }
 }
 
-// The bytes that mark what the C API refuses when it reads a file. With zeros there, it sees none.
+// Finds the bytes that mark what the C API refuses in a file. With zeros there, it sees none.
 std::vector<const std::uint8_t*> refused_marks(const schema::Model& model) {
   std::vector<const std::uint8_t*> marks;
   const auto add_length = [&](const auto* list) {

@@ -9,8 +9,8 @@
 
 namespace infermeter::litert {
 
-// A file as LiteRT's model. Its interpreter can do more than its C API passes on, so three kinds of
-// file are loaded from a changed copy:
+// LiteRT's interpreter can do more than its C API passes on, so three kinds of file are loaded from
+// a changed copy:
 // - It refuses variable, intermediate and variant tensors, such as an LSTM's, when it reads a file.
 // - It cannot hand over an output whose size an operator sets while running.
 // - It cannot reset a variable.
@@ -22,11 +22,11 @@ class ModelHandle {
   std::size_t main_graph() const { return main_graph_; }
   std::size_t signature() const { return signature_; }
   bool has_state() const { return has_state_; }
-  // It gives the variables their first values. It is there if they could change a call's work.
+  // This signature gives the variables their first values, if they could change a call's work.
   std::optional<std::size_t> resetting_signature() const { return resetting_signature_; }
-  // Their sizes are known only after a call.
+  // The sizes of these outputs are known only after a call.
   const std::vector<std::string>& late_outputs() const { return late_outputs_; }
-  // Each has one more operator, which copies it to a buffer of ours.
+  // Each of these outputs has one more operator, which copies it to a buffer of ours.
   const std::vector<std::string>& copied_outputs() const { return copied_outputs_; }
 
  private:

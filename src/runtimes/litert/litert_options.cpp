@@ -49,7 +49,7 @@ std::string kernel_mode_of(const RequestedSettings& settings) {
   return leaves_all_to_delegate(settings) ? "builtin" : "xnnpack";
 }
 
-// Its one switch narrows fp32 to fp16, in a quantised model too. It has none that widens.
+// LiteRT's one switch narrows fp32 to fp16, in a quantised model too. It has none that widens.
 bool computes_in_half(const RequestedSettings& settings) {
   const std::string own = settings.is_quantised ? "fp32" : settings.model_precision;
   const std::string wanted =
@@ -60,7 +60,7 @@ bool computes_in_half(const RequestedSettings& settings) {
   return wanted == "fp16";
 }
 
-// LiteRT would pass over these in silence.
+// LiteRT would pass over these options in silence.
 void require_effect(const RequestedSettings& settings) {
   for (const auto& [key, value] : settings.options) {
     if (is_delegate_option(key) && !uses_delegate(settings)) {
@@ -109,7 +109,7 @@ Owned make_options(const Api& api, const RequestedSettings& settings, Profiler p
 
   Owned options = api.own("Options", api.create_options.get());
   api.set_accelerators(options.get(), gpu ? on_gpu | on_cpu : on_cpu);
-  // The second name replaced the first.
+  // Later releases read the second name, and earlier ones the first.
   for (const char* name : {"xnnpack", "cpu_options"}) add_table(api, options.get(), name, of_cpu);
   if (gpu) add_table(api, options.get(), "gpu_options", of_gpu);
   // Errors go to standard error, which is the only place where their reasons appear.

@@ -27,7 +27,7 @@ KernelProfile profile_of(const std::vector<ProfilerEvent>& events, std::size_t m
     if (event.subgraph != main_graph || event.type == ProfilerEvent::inner_type) {
       writer.add_nested(1);
     } else if (event.type == ProfilerEvent::delegated_type) {
-      // The GPU's, or XNNPACK's, which has no event of its own around these.
+      // The event is the GPU's, or else XNNPACK's, which has no event of its own around these.
       Kernel kernel{.name = tag, .op = tag, .clue = Kernel::Clue::order};
       if (!is_on_gpu) kernel.device = "cpu";
       writer.add(std::move(kernel), us);

@@ -14,7 +14,7 @@ using flatbuffers::Offset;
 using tflite_format::items;
 using Fields = std::map<int, Offset<void>>;
 
-// The fields that hold a position in the file: of data that follows the flat buffer.
+// Finds the fields that hold the position of data that follows the flat buffer.
 std::set<const std::uint8_t*> trailing_positions(const schema::Model& model) {
   std::set<const std::uint8_t*> fields;
   const auto add = [&](const void* table, flatbuffers::voffset_t field) {
@@ -31,7 +31,7 @@ std::set<const std::uint8_t*> trailing_positions(const schema::Model& model) {
   return fields;
 }
 
-// A new root in front of the old bytes, from which it takes all that stays the same.
+// An extension is a new root in front of the old bytes, from which it takes all that is unchanged.
 class Extension {
  public:
   explicit Extension(const Bytes& old)
@@ -74,7 +74,7 @@ class Extension {
     }
   }
 
-  // The whole file, whose model has these fields in place of its own.
+  // Returns the whole file, whose model has these fields in place of its own.
   Bytes finish(const Fields& replaced) {
     const auto start = builder.StartTable();
     builder.AddElement<std::uint32_t>(schema::Model::VT_VERSION, model_.version(), 0);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-// Changed copies of a TFLite file that has passed the verifier.
+// These functions make changed copies of a TFLite file that has passed the verifier.
 namespace infermeter::litert {
 
 using Bytes = std::vector<std::uint8_t>;

@@ -13,7 +13,7 @@ namespace infermeter::ort {
 
 using ProviderOptions = std::unordered_map<std::string, std::string>;
 
-// An execution provider other than the CPU's, on one device.
+// An accelerator is an execution provider other than the CPU's, on one device.
 class Accelerator {
  public:
   virtual ~Accelerator() = default;
@@ -37,7 +37,7 @@ std::unique_ptr<Accelerator> open_nvidia(const RequestedSettings& settings,
 std::unique_ptr<Accelerator> open_plugin(Ort::Env& env, const RequestedSettings& settings,
                                          const std::string& library);
 
-// The folder of TensorRT's engines for these settings, on this GPU.
+// Returns the folder of TensorRT's engines for these settings, on this GPU.
 std::string engine_folder(const RequestedSettings& settings, const Placement& gpu);
 
 }  // namespace infermeter::ort

@@ -26,7 +26,7 @@ const OrtApiBase& open_library(const std::string& path) {
     throw Failure("ONNX Runtime {} is too old: 1.{} or newer is needed", base.GetVersionString(),
                   cpu_api_version);
   }
-  // Without the newer functions, a wrapper that calls one fails every test, not only on old
+  // The newer functions stay null, so that calling one fails every test, and not only on old
   // libraries.
   static OrtApi old_functions{};
   std::memcpy(&old_functions, api,

@@ -5,11 +5,11 @@
 namespace infermeter::ort {
 namespace {
 
-// Applied in order.
+// The rewrites are applied in order.
 const std::vector<Rewrite> rewrites{
     {R"(^Load model from .*? failed: ?)", ""},
     {R"(^(Exception during (initialization|loading)|This is an invalid model)[:.] )", ""},
-    // A source location, with the C++ signature and template arguments that follow it.
+    // This drops a source location, with the C++ signature and template arguments that follow it.
     {R"((/\S+|\w+)\.(cc|h|cpp):\d+ ([^(.]*::[^(]*\(([^()]|\([^()]*\))*\)( const)?( \[with .*?\])?|\w+) )",
      ""},
     {R"(^.*Fatal error: (\S+?)\(-?\d+\) is not a registered function/op.*)",

@@ -4,7 +4,7 @@
 
 namespace infermeter::ort {
 
-// One of ONNX Runtime's messages as one line: the cause, without its source locations.
+// Turns one of ONNX Runtime's messages into one line: the cause, without its source locations.
 std::string explain(const std::string& message);
 
 }  // namespace infermeter::ort

@@ -125,7 +125,7 @@ class OrtLoadedModel final : public ProfiledModel {
     if (!reuse_outputs_) release_outputs();
     OrtStatus* failed = run_once();
     if (failed != nullptr && reuse_outputs_ && has_run_) {
-      // An output changed its shape, or differs from its declaration: stop writing in place.
+      // An output changed its shape, or differs from its declaration, so it is no longer reused.
       Ort::GetApi().ReleaseStatus(failed);
       reuse_outputs_ = false;
       release_outputs();
@@ -270,7 +270,7 @@ class OrtLoadedModel final : public ProfiledModel {
   Ort::RunOptions run_options_;
   Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   Ort::Allocator device_allocator_{nullptr};
-  std::vector<std::string> on_device_;  // Inputs and outputs.
+  std::vector<std::string> on_device_;  // These inputs and outputs lie on the device.
   std::vector<Ort::Value> inputs_;
   Ort::IoBinding binding_{nullptr};
   std::vector<std::string> output_names_;

@@ -12,7 +12,7 @@ namespace infermeter::ort {
 
 enum class Profiling { off, on, with_graph };
 
-// `library` is ONNX Runtime's own. Without an accelerator, the session runs on the CPU.
+// `library` is ONNX Runtime's own. Without an accelerator, the model runs on the CPU.
 std::unique_ptr<ProfiledModel> load_model(const Ort::Env& env, const std::string& library,
                                           std::unique_ptr<Accelerator> accelerator,
                                           const RequestedSettings& settings,

@@ -1,4 +1,4 @@
-// The CUDA and TensorRT providers. Copies go through NVIDIA's driver API, found at run time.
+// This file serves the CUDA and TensorRT providers. Copies go through NVIDIA's driver API.
 
 #include <dlfcn.h>
 
@@ -24,7 +24,7 @@ void load_wheel_libraries(const fs::path& site_packages) {
        {"cudart", "nvJitLink", "cublasLt", "cublas", "nvrtc", "curand", "cufft", "cudnn", "nvinfer",
         "nvinfer_plugin", "nvonnxparser"}) {
     for (const fs::path& file : files) {
-      // One that fails to load is named later, by the provider that needs it.
+      // A library that fails to load is named later, by the provider that needs it.
       if (file.filename().string().starts_with(fmt::format("lib{}.so.", name))) {
         dlopen(file.c_str(), RTLD_LAZY | RTLD_GLOBAL);
       }
@@ -32,11 +32,11 @@ void load_wheel_libraries(const fs::path& site_packages) {
   }
 }
 
-// Each input at its one shape, so that the engine is tuned for what is measured.
+// Each input gets its one shape, so that the engine is tuned for what is measured.
 std::string shape_profile(const std::vector<TensorSpec>& inputs) {
   std::vector<std::string> shapes;
   for (const TensorSpec& input : inputs) {
-    // The provider's syntax has no way to write these.
+    // The provider's syntax has no way to write these characters.
     if (input.name.find_first_of(":,") != std::string::npos) return "";
     if (!input.shape.empty()) shapes.push_back(input.name + ":" + format_shape(input.shape));
   }
@@ -64,7 +64,7 @@ class Nvidia final : public Accelerator {
                     ampere);
     }
     unsetenv("NVIDIA_TF32_OVERRIDE");
-    // TensorRT's provider has no option for it, and would compute fp32 as TF32. cuBLAS reads the
+    // TensorRT's provider has no option for TF32, and would compute fp32 so. cuBLAS reads the
     // variable once, so a worker that is used again keeps to one precision.
     if (precision != "tf32") setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
     load_wheel_libraries(library.parent_path().parent_path().parent_path());

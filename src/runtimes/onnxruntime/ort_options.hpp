@@ -10,9 +10,8 @@
 
 namespace infermeter::ort {
 
-// The thread count and each `--option`, as session options. Those that the session does not know go
-// to `of_provider`, if there is one. `library` is ONNX Runtime's own. Doubts are added to
-// `warnings`.
+// Turns the thread count and each `--option` into session options. Unknown ones go to
+// `of_provider`, if there is one. `library` is ONNX Runtime's own. Doubts are added to `warnings`.
 Ort::SessionOptions make_session_options(const RequestedSettings& settings,
                                          const std::string& library, ProviderOptions* of_provider,
                                          std::vector<Warning>& warnings);

@@ -1,4 +1,4 @@
-// Execution providers that come as libraries of their own, such as WebGPU's.
+// This file serves the execution providers that come as libraries of their own, such as WebGPU's.
 
 #include <cstdlib>
 
@@ -26,7 +26,7 @@ fs::path find_plugin(std::string plugin, const fs::path& library) {
   throw Failure("its plugin is missing: `pip install {}` beside ONNX Runtime", wheel);
 }
 
-// Its devices, of which those of other plugins are not part.
+// Returns the plugin's devices, without those of other plugins.
 std::vector<Ort::ConstEpDevice> register_plugin(Ort::Env& env, const fs::path& plugin) {
   static std::map<fs::path, std::vector<Ort::ConstEpDevice>> registered;
   if (registered.contains(plugin)) return registered[plugin];

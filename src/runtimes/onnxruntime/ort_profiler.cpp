@@ -71,7 +71,7 @@ KernelProfile Profiler::finish(Ort::Session& session, std::int64_t skipped_calls
   const MappedFile file(fmt::format("/proc/self/fd/{}", events_.get()));
   ProfileWriter writer;
   std::vector<NodeEvent> call;
-  // Event by event, since one tree of them all would take gigabytes.
+  // The events are parsed one by one, since one tree of them all would take gigabytes.
   const auto take = [&](int depth, Json::parse_event_t step, const Json& event) {
     if (depth != 1 || step != Json::parse_event_t::object_end) return true;
     const std::string name = event.at("name");

@@ -7,11 +7,11 @@
 
 namespace infermeter::ort {
 
-// ONNX Runtime's profiler, which writes one file of all calls when it is ended.
+// ONNX Runtime's profiler writes one file of all calls when it is ended.
 class Profiler {
  public:
   Profiler(Ort::SessionOptions& options, bool with_graph);
-  // Once the session is made. From here on no file has a name, since a worker's end is abrupt.
+  // Call this once the session is made. It unlinks the files, since a worker's end is abrupt.
   void take_files();
   KernelProfile finish(Ort::Session& session, std::int64_t skipped_calls);
 

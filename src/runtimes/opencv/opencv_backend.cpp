@@ -22,7 +22,7 @@ std::string explain(const cv::Exception& error) {
       .substr(0, 500);
 }
 
-// It makes fp32 of every other floating type as it reads it, and only OpenCL can narrow that.
+// OpenCV reads every floating type as fp32, and only OpenCL can narrow that.
 bool computes_in_half(const RequestedSettings& settings) {
   const std::string wanted =
       settings.float_precision.value_or(settings.is_quantised ? "fp32" : settings.precision);
@@ -144,7 +144,7 @@ class OpenCvLoadedModel final : public ProfiledModel {
     return layer_names;
   }
 
-  // It settles on a target only in its first call, and changes to another with a line in its log.
+  // OpenCV settles on a target only in its first call, and may switch with just a line in its log.
   void require_target() const {
     for (const std::string& name : layers_) {
       if (net_.getLayer(name)->preferableTarget != target_) {
@@ -161,7 +161,7 @@ class OpenCvLoadedModel final : public ProfiledModel {
   std::vector<std::size_t> pins_;
   std::vector<std::vector<cv::Mat>> results_;
   std::vector<HostOutput> copies_;
-  std::optional<std::vector<std::vector<double>>> ticks_;  // Of each call's layers.
+  std::optional<std::vector<std::vector<double>>> ticks_;  // Each row has one call's layers.
   bool has_run_ = false;
 };
 
@@ -225,7 +225,7 @@ class OpenCvBackend final : public ProfilingBackend {
     return open(settings, inputs);
   }
 
-  // It always times its layers.
+  // OpenCV always times its layers, so nothing has to be turned on.
   std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
                                                const std::vector<TensorSpec>& inputs,
                                                bool /*with_graph*/) override {

@@ -162,7 +162,7 @@ class BlobNamer {
  private:
   std::set<std::string> inputs_;
   std::map<std::string, int> repeats_;
-  std::map<std::string, std::string> current_;  // The new name of each of the file's blobs.
+  std::map<std::string, std::string> current_;  // This maps each blob to its new name.
 };
 
 std::set<std::string> input_names(const std::vector<TextField>& net) {
@@ -182,7 +182,7 @@ std::set<std::string> input_names(const std::vector<TextField>& net) {
 Prototxt adapt_prototxt(std::string_view text) {
   if (!cv::dnn::LayerFactory::isLayerRegistered(fork_type))
     cv::dnn::LayerFactory::registerLayer(fork_type, create_fork_layer);
-  // It is absent if OpenCV has its own protobuf, which passes a fork's fields on.
+  // The schema is absent if OpenCV has its own protobuf, which passes a fork's fields on.
   const Descriptor* schema =
       google::protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(
           "opencv_caffe.NetParameter");

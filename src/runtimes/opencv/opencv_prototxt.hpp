@@ -6,12 +6,12 @@
 
 namespace infermeter::opencv {
 
-// A prototxt as OpenCV can take it. Two things would stop it otherwise:
+// The prototxt is adapted for OpenCV. Two things would stop it otherwise:
 // - It names a convolution after its blob, and every other layer after itself.
 // - Built on the system's protobuf, it parses no field of a fork, even for a layer that it has.
 struct Prototxt {
   std::string text;
-  // OpenCV's name for the last layer of each name in the file, since it tells such layers apart.
+  // OpenCV renames layers that share a name, so this maps each name to that of its last layer.
   std::map<std::string, std::string> layer_names;
 };
 

@@ -4,18 +4,18 @@
 #include <string_view>
 #include <vector>
 
-// Protobuf's text format, without a schema.
+// This reads and writes protobuf's text format without a schema.
 namespace infermeter::opencv {
 
 struct TextField {
   std::string name;
   int line = 0;
-  std::string literal;  // As it is written. It is empty if the field is a message.
-  std::string value;    // The literal without its quotes and escapes.
+  std::string literal;  // It is kept as written, and is empty if the field is a message.
+  std::string value;    // This is the literal without its quotes and escapes.
   std::vector<TextField> fields;
 
   static TextField of_text(std::string name, const std::string& value);
-  // The value of the first such field, or "".
+  // Returns the value of the first such field, or "".
   std::string value_of(std::string_view field) const;
 };
 

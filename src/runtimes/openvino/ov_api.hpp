@@ -7,7 +7,7 @@
 
 #include "runtimes/support.hpp"
 
-// OpenVINO's C API, whose functions stay the same from release to release, unlike its C++ API's.
+// OpenVINO's C API is used, since its functions stay the same between releases, unlike the C++ API.
 namespace infermeter::openvino {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a function's name.
@@ -61,7 +61,7 @@ struct Api {
   std::string build_number() const;  // It begins with the year.
   DType dtype_of(const ov_tensor_t* tensor) const;
 
-  // Throws Failure, with the cause.
+  // Throws Failure, with the cause, unless the status is OK.
   void check(ov_status_e status) const;
 
   // Calls `create` with the place for the new object.

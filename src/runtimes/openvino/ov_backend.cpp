@@ -56,7 +56,7 @@ class OpenVinoBackend final : public ProfilingBackend {
     throw Failure("OpenVINO {} cannot load the model: {}", build_.version, failure.what());
   }
 
-  // It is not cached, since a model from the cache has lost its nodes' origins.
+  // A profiled model is not cached, since a model from the cache has lost its nodes' origins.
   std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
                                                const std::vector<TensorSpec>& inputs,
                                                bool with_graph) override {

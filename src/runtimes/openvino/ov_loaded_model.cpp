@@ -93,7 +93,7 @@ class OpenVinoLoadedModel final : public ProfiledModel {
   }
 
   void copy_in(const std::vector<Tensor>& inputs) override {
-    if (!held_as_asked_) return;  // The difference is reported, from the settings.
+    if (!held_as_asked_) return;  // The settings show the difference, and it is reported.
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::string_view bytes = inputs[i].bytes.view();
       if (!bytes.empty()) bytes.copy(data_of(inputs_[i].get()), bytes.size());
@@ -215,7 +215,7 @@ class OpenVinoLoadedModel final : public ProfiledModel {
       throw Failure("'{}' is of a type that cannot be exchanged with it", name);
     ov_shape_t shape{};
     const ov_status_e status = api_.tensor_get_shape(tensor, &shape);
-    if (status == INVALID_C_PARAM) return spec;  // Its answer for a scalar.
+    if (status == INVALID_C_PARAM) return spec;  // OpenVINO answers so for a scalar.
     api_.check(status);
     spec.shape.assign(shape.dims, shape.dims + shape.rank);
     api_.shape_free(&shape);

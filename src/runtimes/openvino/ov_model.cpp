@@ -21,7 +21,7 @@ ov_status_e read_file(const Api& api, const ov_core_t* core, const RequestedSett
                       ov_model_t** model) {
   if (settings.format == "onnx" && !settings.weights_path.empty())
     return read_with_data_under(api, core, settings, model);
-  // It knows a TFLite file only by its name.
+  // OpenVINO knows a TFLite file only by its name.
   fs::path file = settings.model_path;
   std::optional<TemporaryFolder> folder;
   if (settings.format == "tflite" && file.extension() != ".tflite") {
@@ -53,7 +53,7 @@ std::vector<ov_dimension_t> keeping_open(const Api& api, const ov_model_t* model
   return dimensions;
 }
 
-// Its front ends keep the file's order of inputs and outputs, and not always their names.
+// OpenVINO's front ends keep the file's order of inputs and outputs, but not always their names.
 void reshape(const Api& api, ov_model_t* model, const std::vector<TensorSpec>& inputs,
              bool keeps_open) {
   std::size_t count = 0;
@@ -64,7 +64,7 @@ void reshape(const Api& api, ov_model_t* model, const std::vector<TensorSpec>& i
   std::vector<ov_partial_shape_t> shapes;
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < count; ++i) {
-    // Its C API cannot express a scalar.
+    // The C API cannot express a scalar.
     if (inputs[i].shape.empty()) continue;
     for (const std::int64_t size : inputs[i].shape) dimensions[i].push_back({size, size});
     if (keeps_open) dimensions[i] = keeping_open(api, model, i, inputs[i].shape);

@@ -6,8 +6,7 @@
 
 namespace infermeter::openvino {
 
-// The model, ready to be compiled for these inputs. Its open sizes stay open if the settings say
-// so.
+// Reads the model and sizes it for these inputs. Open sizes stay open if the settings say so.
 Owned<ov_model_t> read_model(const Api& api, const ov_core_t* core,
                              const RequestedSettings& settings,
                              const std::vector<TensorSpec>& inputs);

@@ -49,7 +49,7 @@ KernelProfile profile_between(const Counters& before, const Counters& after) {
   ProfileWriter writer;
   writer.begin_call();
   for (std::size_t i = 0; i < after.kernels.size(); ++i) {
-    // It does not tell a node that is fused away from one that takes under a microsecond.
+    // OpenVINO does not tell a node that is fused away from one that takes under a microsecond.
     if (after.mean_us[i] == 0) continue;
     const double total_us = after.mean_us[i] * all - before.mean_us.at(i) * earlier;
     writer.add(after.kernels[i], std::max(total_us / (all - earlier), 0.0));

@@ -5,7 +5,7 @@
 
 namespace infermeter::openvino {
 
-// OpenVINO's counters, which hold each node's mean since loading, in whole microseconds.
+// OpenVINO's counters hold each node's mean since loading, in whole microseconds.
 struct Counters {
   std::vector<Kernel> kernels;
   std::vector<double> mean_us;
@@ -13,7 +13,7 @@ struct Counters {
 };
 Counters read_counters(const Api& api, const ov_infer_request_t* request, std::int64_t calls);
 
-// Of the calls between two readings.
+// Profiles the calls between two readings.
 KernelProfile profile_between(const Counters& before, const Counters& after);
 
 // Only this graph tells which of the file's nodes each of OpenVINO's own stands for.

@@ -4,8 +4,8 @@
 
 namespace infermeter::openvino {
 
-// The variables that a request carries from one call to the next. The C API has nothing for them,
-// so two methods of `ov::InferRequest` are called by their symbols.
+// The state is the variables that a request carries from one call to the next. The C API has
+// nothing for them, so two methods of `ov::InferRequest` are called by their symbols.
 class State {
  public:
   State(const Api& api, const ov_infer_request_t* request);

@@ -57,7 +57,7 @@ Placement identify_device(DLDevice device, const RequestedSettings& settings) {
   const auto text = [&](int kind) { return attribute(device, kind).try_cast<std::string>(); };
   Placement placement{.device_name = text(name)};
   if (const auto version = text(driver)) placement.versions["driver"] = *version;
-  // It takes an OpenCL CPU where there is no GPU, and does not tell a device's type.
+  // TVM takes an OpenCL CPU where there is no GPU, and does not tell a device's type.
   const std::string known_as = lower_case(placement.device_name.value_or(""));
   placement.software = known_as.starts_with("pthread") || contains(known_as, "cpu") ||
                        contains(known_as, "llvmpipe");

@@ -23,7 +23,7 @@ std::optional<DLDevice> device_of(const RequestedSettings& settings);
 // `device` may be on a server.
 ffi::Any attribute(DLDevice device, int kind);
 Placement identify_device(DLDevice device, const RequestedSettings& settings);
-// Precision and options are the compiler's business.
+// Refuses a precision or options, since only the compiler can apply them.
 void require_as_compiled(const RequestedSettings& settings);
 
 }  // namespace infermeter::tvm_runtime

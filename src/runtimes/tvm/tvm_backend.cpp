@@ -7,7 +7,7 @@
 namespace infermeter::tvm_runtime {
 namespace {
 
-// The loader's own words for this are "no such file".
+// The loader would report another architecture as "no such file".
 void require_own_architecture(const std::string& module) {
   const auto machine = [](const std::string& path) {
     const MappedFile file(path);
@@ -23,7 +23,7 @@ void require_own_architecture(const std::string& module) {
 
 ffi::Module load_here(const RequestedSettings& settings) {
   require_own_architecture(settings.model_path);
-  // It reads these when it first needs its pool. Left alone, it pins its threads to cores.
+  // TVM reads these when it first needs its pool. Left alone, it pins its threads to cores.
   setenv("TVM_NUM_THREADS", std::to_string(settings.threads).c_str(), 1);
   setenv("TVM_BIND_THREADS", "0", 1);
   return global("ffi.Module.load_from_file.so")(settings.model_path, "so").cast<ffi::Module>();

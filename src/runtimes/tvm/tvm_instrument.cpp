@@ -8,7 +8,7 @@ namespace infermeter::tvm_runtime {
   return ::tvm::ffi::Function::FromPacked(
       [this](::tvm::ffi::PackedArgs arguments, ::tvm::ffi::Any* answer) {
         note(arguments);
-        *answer = 0;  // Go on.
+        *answer = 0;  // Zero tells the machine to go on.
       });
 }
 
@@ -16,7 +16,7 @@ namespace infermeter::tvm_runtime {
 void Instrument::note(::tvm::ffi::PackedArgs arguments) {
   constexpr int first_operand = 4;
   const auto name = arguments[1].cast<::tvm::ffi::String>();
-  // The machine's own allocations and checks.
+  // The virtual machine's own allocations and checks are no kernels.
   if (std::string_view(name.data(), name.size()).starts_with("vm.builtin.")) return;
   wait_();
   const Duration now = system_clock().now();

@@ -15,7 +15,7 @@ class Instrument {
  public:
   explicit Instrument(std::function<void()> wait_for_device) : wait_(std::move(wait_for_device)) {}
 
-  // For `set_instrument`.
+  // The result is what `set_instrument` takes.
   ::tvm::ffi::Function callback();
   void begin_call() { calls_.emplace_back(); }
   KernelProfile finish();

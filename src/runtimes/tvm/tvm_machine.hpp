@@ -4,8 +4,8 @@
 
 namespace infermeter::tvm_runtime {
 
-// A compiled model in Relax's virtual machine, with its tensors. Here or on a server, it is driven
-// by the same calls. They throw ffi::Error.
+// A Machine is a compiled model in Relax's virtual machine, with its tensors. The same calls drive
+// it here and on a server, and they throw ffi::Error.
 class Machine {
  public:
   // For a server's library, `device` is that server's.
@@ -22,7 +22,7 @@ class Machine {
     invoke_(entry_);
     wait();
   }
-  // So that the pool can use the same buffers again.
+  // Drops the outputs, so that the pool can use the same buffers again.
   void forget_outputs() { results_.clear(); }
   void copy_out();
   std::vector<Tensor> outputs();

@@ -40,7 +40,7 @@ class TvmRpcModel final : public RpcModel {
 
   std::vector<Duration> time_calls(int calls) override {
     const ffi::Bytes answer = server_->attempt("an inference", [&] {
-      // Another session may have had another number.
+      // Another model on this server may have set another number of threads.
       if (effective_.threads) server_->use_threads(threads_);
       machine_.forget_outputs();
       // Each repeat is one call, with no least length, pause or flush of the caches.

@@ -6,10 +6,10 @@
 
 namespace infermeter::tvm_runtime {
 
-// A connection to a stock RPC server, whose device it holds.
+// This connection to a stock RPC server holds that server's device.
 class Server {
  public:
-  // The one that this process has, or else a new one. Throws Failure.
+  // Returns the connection that this process has, or else a new one. Throws Failure.
   static std::shared_ptr<Server> of(const RpcServer& wanted);
   explicit Server(const RpcServer& wanted);
 
@@ -24,7 +24,7 @@ class Server {
   // These throw ffi::Error.
   ffi::Module load(const std::string& file, RemoteUse& use);
   DLDevice device(DLDevice plain) const;
-  // The number that came into effect.
+  // Returns the number of threads that came into effect.
   int use_threads(int threads);
 
   const Platform& platform() const { return platform_; }

@@ -68,7 +68,7 @@ Json Tracker::ask(const Json& message, Duration timeout) {
   return Json::parse(channel_.receive_bytes(size, timeout_)).at(1);
 }
 
-// Otherwise the tracker would keep the request for ever.
+// The tracker would keep a request for an unknown key for ever.
 void Tracker::require_key() {
   const Json state = ask(Json::array({summary}), timeout_);
   std::set<std::string> keys;

@@ -6,7 +6,7 @@
 
 namespace infermeter::tvm_runtime {
 
-// A client of TVM's tracker, which its runtime lacks. Every method throws Failure.
+// This is a client of TVM's tracker, since TVM's runtime has none. Every method throws Failure.
 class Tracker {
  public:
   Tracker(const Target& tracker, Duration timeout);
