@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-// Big is all that are not little, so that a prime core does not leave out its companions.
+// Every core that is not little is big, so that a prime core does not leave out its companions.
 std::vector<int> cores_of_size(bool big, const sysfs::Path& root) {
   std::map<int, std::int64_t> sizes;
   for (const char* file : {"cpu_capacity", "cpufreq/cpuinfo_max_freq"}) {

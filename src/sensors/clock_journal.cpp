@@ -29,7 +29,7 @@ struct stat status_of(const FileDescriptor& file) {
   return status;
 }
 
-// Its last holder may have removed it in the meantime.
+// The journal's last holder may have removed it in the meantime.
 bool take_lock(const FileDescriptor& file) {
   return flock(file.get(), LOCK_EX | LOCK_NB) == 0 && status_of(file).st_nlink == 1;
 }
@@ -79,20 +79,20 @@ void put_back(const EarlierClocks& earlier) {
 std::optional<std::string> recover(const sysfs::Path& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   if (file.get() < 0 || !take_lock(file)) return std::nullopt;
-  // Anyone can put a file there, and it says what to write where.
+  // Only our own journal is trusted, since it says what to write where and anyone can add one.
   if (const uid_t owner = status_of(file).st_uid; owner != geteuid()) {
     return fmt::format(
         "warning: A crash has left the clocks pinned ({}). Run any infermeter command as user {} "
         "to restore them.",
         path.string(), owner);
   }
-  // One that was cut short is from before the first change.
+  // A journal that was cut short is from before the first change.
   const Json journal = Json::parse(read_text(path), nullptr, false);
   EarlierClocks earlier;
   if (journal.is_object() && journal.value("boot", "") == boot_id()) {
     earlier = {journal.at("files"), journal.at("unlocked_gpus")};
   }
-  // As of a container that has gone.
+  // A file's folder may have gone, as with a container that has ended.
   std::erase_if(earlier.files, [](const auto& saved) {
     return !exists(sysfs::Path(saved.first).parent_path().parent_path());
   });

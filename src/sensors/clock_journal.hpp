@@ -7,20 +7,20 @@
 
 namespace infermeter {
 
-// The state of a machine's clocks before they were pinned.
+// This is the state of a machine's clocks before they were pinned.
 struct EarlierClocks {
-  std::vector<std::pair<std::string, std::string>> files;  // With their values, in restoring order.
-  std::vector<unsigned> unlocked_gpus;                     // By NVML's index.
+  std::vector<std::pair<std::string, std::string>> files;  // They are in restoring order.
+  std::vector<unsigned> unlocked_gpus;                     // These are NVML's indices.
 };
 
-// That state on disk, for as long as the clocks are pinned. Its writer holds a lock on it, so one
-// that can be locked was left by a crash.
+// The journal keeps that state on disk while the clocks are pinned. Its writer holds a lock on it,
+// so a journal that can be locked was left by a crash.
 class ClockJournal {
  public:
   // Throws Failure if another process has pinned this machine's clocks.
   explicit ClockJournal(const std::string& sysfs);
 
-  // It must come before the first change.
+  // Call this before the first change, so that a crash cannot lose the earlier state.
   void note(EarlierClocks earlier);
   // Throws Failure, and keeps the journal, if anything could not be put back.
   void restore();

@@ -14,7 +14,7 @@
 namespace infermeter {
 namespace {
 
-// A cpufreq policy or a devfreq device, which differ only in their files' names.
+// A domain is a cpufreq policy or a devfreq device, which differ only in their files' names.
 struct ClockDomain {
   std::string name;
   sysfs::Path lowest;
@@ -79,7 +79,7 @@ bool is_writable(const sysfs::Path& file) {
   return faccessat(AT_FDCWD, file.c_str(), W_OK, AT_EACCESS) == 0;
 }
 
-// The governor first, since its settings appear with it.
+// The governor is restored first, since its settings appear with it.
 void note_earlier(const ClockDomain& domain, EarlierClocks& earlier) {
   std::vector<sysfs::Path> files{domain.lowest, domain.highest};
   if (domain.has_performance_governor) files.insert(files.begin(), domain.governor);
@@ -152,7 +152,7 @@ void ClockPin::pin(const std::string& sysfs, const std::vector<std::string>& dev
         "--pin-clocks",
         sysfs);
   }
-  // The limits that the kernel shows are then the cooling's, and restoring them would keep them.
+  // Under throttling the kernel shows the cooling's limits, and restoring those would keep them.
   if (const auto brakes = StateProbe(sysfs, {}, {}).read().throttled_by; !brakes.empty())
     throw Failure("the machine is throttled by {}; let it cool", join(brakes));
 

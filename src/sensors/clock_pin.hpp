@@ -11,14 +11,14 @@ namespace infermeter {
 // Holds the CPUs' and GPUs' clocks at their maximum while it lives.
 class ClockPin {
  public:
-  // Of NVIDIA GPUs, it takes those among the values of --device. Throws a Failure with the remedy,
-  // and has then changed nothing.
+  // Of the NVIDIA GPUs, only those in `devices` are pinned. Throws a Failure with the remedy, and
+  // has then changed nothing.
   ClockPin(const std::string& sysfs, const std::vector<std::string>& devices);
   ClockPin(const ClockPin&) = delete;
   ClockPin& operator=(const ClockPin&) = delete;
   ~ClockPin() { release(); }
 
-  // As read back.
+  // Returns the clocks as they were read back.
   const std::map<std::string, double>& mhz() const { return mhz_; }
 
  private:

@@ -10,7 +10,7 @@
 namespace infermeter {
 namespace {
 
-// From nvml.h.
+// These constants come from nvml.h.
 constexpr int no_permission = 4;
 constexpr int graphics_clock = 0;
 constexpr int die_temperature = 0;
@@ -112,7 +112,7 @@ std::vector<NvidiaGpu> NvidiaGpu::all() {
   nvml("nvmlInit_v2");
   const auto count = ask<unsigned>("nvmlDeviceGetCount_v2");
   for (unsigned index = 0; index < count; ++index) {
-    // A container may be denied some of them.
+    // A container may be denied some of the GPUs.
     if (const auto handle = ask_if_supported<void*>("nvmlDeviceGetHandleByIndex_v2", index))
       gpus.push_back({index, *handle});
   }

@@ -8,15 +8,14 @@
 
 namespace infermeter {
 
-// Whether a value of --device is one of CUDA's.
 bool is_nvidia_device(const std::string& device);
 
-// An NVIDIA GPU, through the driver's management library. What fails throws Failure.
+// An NVIDIA GPU is reached through the driver's management library. Errors throw Failure.
 class NvidiaGpu {
  public:
-  // None without the library.
+  // Returns no GPUs if the library is missing.
   static std::vector<NvidiaGpu> all();
-  // The one behind a value of --device, whose number is CUDA's and not NVML's.
+  // Finds the GPU behind a value of --device, whose number is CUDA's and not NVML's.
   static std::optional<NvidiaGpu> behind(const std::string& device);
 
   unsigned index() const { return index_; }
@@ -27,7 +26,6 @@ class NvidiaGpu {
   double joules() const;
   double watts() const;
 
-  // Adds what the GPU tells.
   void add_to(MachineState& state) const;
   double clock_mhz() const;
   bool has_user_clocks() const;

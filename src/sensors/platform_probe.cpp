@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The distinct values of the lines "key<separator>value".
+// Returns the distinct values of the lines "key<separator>value".
 std::vector<std::string> values_of(const std::string& text, std::string_view key, char separator) {
   std::set<std::string> values;
   for (const std::string& line : split(text, '\n')) {
@@ -61,8 +61,8 @@ std::optional<std::string> governor(const fs::path& sysfs, const std::vector<int
   return join({names.begin(), names.end()}, "+");
 }
 
-// The folders of this process's control groups for one controller, in both versions of cgroups. A
-// group's limit also binds the groups below it. Lines are "id:controllers:path".
+// Lists this process's control groups for one controller, in both versions of cgroups. A group's
+// limit also binds the groups below it. Lines are "id:controllers:path".
 std::vector<fs::path> control_groups(const fs::path& sysfs, const std::string& controller) {
   const fs::path root = sysfs / "fs/cgroup";
   std::vector<fs::path> groups{root, root / controller};

@@ -10,7 +10,7 @@ namespace infermeter {
 Platform probe_platform(const std::filesystem::path& sysfs,
                         const std::optional<std::string>& wanted_cores = {});
 
-// It is kept beside /sys, in the same root.
+// The power mode is kept beside /sys, in the same root.
 std::optional<std::string> jetson_power_mode(const std::filesystem::path& sysfs);
 
 }  // namespace infermeter

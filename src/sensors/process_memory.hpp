@@ -4,7 +4,7 @@
 
 namespace infermeter {
 
-// Of this process, as the kernel counts them.
+// These return this process's memory as the kernel counts it.
 std::int64_t resident_bytes();
 std::int64_t peak_resident_bytes();
 

@@ -12,21 +12,21 @@ namespace infermeter {
 // Finds a machine's clocks, temperatures and signs of throttling once, and reads them often.
 class StateProbe {
  public:
-  // Of these cores, and of the NVIDIA GPUs among the values of --device.
+  // Watches these cores, and the NVIDIA GPUs among the values of --device.
   StateProbe(const sysfs::Path& root, const std::vector<int>& cores,
              const std::vector<std::string>& devices);
 
   MachineState read() const;
-  // The limits that someone has set below the hardware's highest clocks. While the machine
-  // throttles they cannot be told from the limits of heat, and there are none.
+  // Returns the limits that someone has set below the hardware's highest clocks. While the machine
+  // throttles they cannot be told from the limits of heat, so none are returned.
   std::map<std::string, double> caps_mhz() const;
 
  private:
   struct Gauge {
     std::string name;
-    std::vector<sysfs::Path> files;  // The highest counts.
+    std::vector<sysfs::Path> files;  // The highest value among them counts.
     double per_unit = 1;
-    std::optional<std::int64_t> ceiling;  // The hardware's, of a limit.
+    std::optional<std::int64_t> ceiling;  // A limit has the hardware's maximum here.
   };
 
   void find_clocks(const sysfs::Path& root, const std::vector<int>& cores);

@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   if (role == "meter") {
-    end_process_group_with_parent();  // An external meter's command is in it.
+    end_process_group_with_parent();  // An external meter's command is in this group.
     Sampler sampler;
     serve(*channel, sampler);
   }

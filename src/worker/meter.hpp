@@ -10,18 +10,18 @@
 #include "sensors/power/power_sensor.hpp"
 #include "sensors/power/sensor_choice.hpp"
 
-// What a worker that reads a power sensor can be asked. It holds no runtime, so it reads on while
-// those that do are suspended or replaced.
+// A meter is a worker that reads a power sensor. It holds no runtime, so it reads on while the
+// workers that do are suspended or replaced.
 namespace infermeter {
 
 struct Reading {
   Duration time{};
-  Duration gap{};  // Since the sensor was last read.
+  Duration gap{};  // This is the time since the sensor was last read.
   std::vector<double> channels;
 };
 
 struct Readings {
-  std::vector<Reading> changes;  // Only those that differ from the one before.
+  std::vector<Reading> changes;  // Each differs from the reading before it.
   Duration read_until{};
   std::int64_t reads = 0;
   Duration cpu_time{};
@@ -33,7 +33,7 @@ class Meter {
 
   virtual std::vector<SensorDescription> find_sensors(const std::string& sysfs) = 0;
   virtual SensorDescription open_sensor(const SensorRequest& request) = 0;
-  // What was read since the last call. It then reads at this interval, or pauses without one.
+  // Returns what was read since the last call, then reads at this interval or pauses without one.
   virtual Readings sample(std::optional<Duration> interval) = 0;
 };
 

@@ -22,7 +22,7 @@ constexpr std::size_t most_calls_per_block = 1U << 15U;
 
 std::string digest_of_values(const Tensor& tensor) {
   std::vector<std::string_view> parts{tensor.bytes.view()};
-  // With each terminator, so that where one string ends counts too.
+  // Each terminator is included, so that where one string ends counts too.
   for (const std::string& text : tensor.strings) parts.emplace_back(text.c_str(), text.size() + 1);
   return digest_of(parts);
 }
@@ -35,7 +35,7 @@ void add_calls(Block& block, std::span<const Duration> calls, int max_samples, R
   std::sample(calls.begin(), calls.end(), std::back_inserter(block.samples), max_samples, thinning);
 }
 
-// One byte for each element, which tells finite values, NaN and the two infinities apart.
+// Each element gets one byte, which tells finite values, NaN and the two infinities apart.
 std::string non_finite_pattern(const Tensor& tensor) {
   std::string pattern(element_count(tensor.spec.shape), '0');
   for (std::int64_t i = 0; i < std::ssize(pattern); ++i) {
@@ -176,7 +176,7 @@ Block RuntimeWorker::time_tight_loop(LoadedModel& model, const BlockRequest& req
 }
 
 // As with a camera, a model that has fallen behind goes on with the newest frame. A request that
-// came late is not the model's fault, and moves the beat.
+// came late is not the model's fault, so it shifts the schedule.
 Block RuntimeWorker::time_frames(LoadedModel& model, const BlockRequest& request) {
   Block block{.start = std::max(request.first_due, clock_.now())};
   Duration due = block.start;

@@ -11,7 +11,7 @@
 
 namespace infermeter {
 
-// The worker itself: it holds a runtime in this process, and times it.
+// This worker holds a runtime in its own process, and times it.
 class RuntimeWorker final : public Worker {
  public:
   using OpenBackend = std::function<std::unique_ptr<Backend>(const RuntimeChoice&)>;
@@ -59,7 +59,7 @@ class RuntimeWorker final : public Worker {
   std::vector<Tensor> inputs_;
   std::unique_ptr<LoadedModel> model_;
   bool resets_state_ = false;
-  std::optional<Duration> rpc_call_;  // Of the last block.
+  std::optional<Duration> rpc_call_;  // A call took this long in the last block.
 };
 
 }  // namespace infermeter

@@ -9,7 +9,7 @@
 
 namespace infermeter {
 
-// The meter itself: a thread that reads a sensor of this machine.
+// This meter reads a sensor of this machine on a thread of its own.
 class Sampler final : public Meter {
  public:
   std::vector<SensorDescription> find_sensors(const std::string& sysfs) override;

@@ -50,7 +50,7 @@ PowerSensors find_battery(const sysfs::Path& root) {
   std::vector<sysfs::Path> discharging;
   std::optional<sysfs::Path> charger;
   for (const sysfs::Path& supply : sysfs::find(root, {"class/power_supply/*"})) {
-    // As that of a mouse.
+    // The battery of a device such as a mouse does not power the machine.
     if (sysfs::text_in(supply / "scope") == "Device") continue;
     const std::string type = sysfs::text_in(supply / "type");
     if (type != "Battery" && type != "UPS" && sysfs::number_in(supply / "online") > 0)

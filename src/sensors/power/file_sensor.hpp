@@ -12,11 +12,11 @@ namespace infermeter {
 
 struct SensorFile {
   sysfs::Path path;
-  double unit = 1;                       // In joules, watts, volts or amperes.
-  std::optional<std::int64_t> wraps_at;  // Of a counter.
+  double unit = 1;                       // One count is this many joules, watts, volts or amperes.
+  std::optional<std::int64_t> wraps_at;  // A counter starts again at this value.
 };
 
-// A sensor whose channels are files of whole numbers.
+// This sensor's channels are files of whole numbers.
 class FileSensor : public PowerSensor {
  public:
   explicit FileSensor(SensorDescription described) { description = std::move(described); }

@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-// The best form in which a chip gives one channel. A counter misses nothing between readings.
+// Picks the best form of a chip's channel. A counter is best, as it misses nothing between reads.
 std::unique_ptr<FileSensor> hwmon_channel(const sysfs::Path& chip, const std::string& chip_name,
                                           const std::string& number) {
   const bool is_gpu = has({"amdgpu", "radeon", "nouveau", "i915", "xe"}, chip_name);

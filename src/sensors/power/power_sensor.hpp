@@ -13,12 +13,12 @@ namespace infermeter {
 
 struct Rail {
   static constexpr const char* counted = "counted";  // The total is the sum of these.
-  static constexpr const char* within = "within";    // Part of a counted rail.
+  static constexpr const char* within = "within";    // It is part of a counted rail.
   static constexpr const char* apart = "apart";
 
   std::string name;
   std::string role = counted;
-  std::vector<std::size_t> channels;  // One, or volts and then amperes, whose product it is.
+  std::vector<std::size_t> channels;  // It has one, or volts and amperes to be multiplied.
 };
 
 enum class Reach { machine, processor, gpu, unknown };
@@ -29,9 +29,9 @@ struct SensorDescription {
   Reach reach = Reach::unknown;
   bool counts_energy = false;  // Its rails are joules since some moment, and otherwise watts.
   std::vector<Rail> rails;
-  std::vector<std::string> channels;               // Where each is read from.
+  std::vector<std::string> channels;               // Each says where a channel is read from.
   Duration stuck_after = std::chrono::seconds(5);  // Without a change for this long, it is stuck.
-  std::optional<std::string> problem;              // Why it cannot be read, with the remedy.
+  std::optional<std::string> problem;              // It says why reading fails, and the remedy.
 };
 INFERMETER_DECLARE_JSON(SensorDescription);
 
@@ -39,7 +39,7 @@ class PowerSensor {
  public:
   virtual ~PowerSensor() = default;
 
-  // One value for each channel. Throws a Failure that names what was looked at.
+  // Returns one value for each channel. Throws a Failure that names what was looked at.
   virtual std::vector<double> read() = 0;
 
   SensorDescription description;

@@ -10,7 +10,7 @@ namespace {
 
 struct Zone {
   std::string name;
-  std::string kind;  // The kernel's name without the socket's number.
+  std::string kind;  // This is the kernel's name without the socket's number.
   SensorFile counter;
 };
 

@@ -26,7 +26,7 @@ void try_reading(PowerSensor& sensor) {
   }
 }
 
-// NVML's name for the one GPU that all the devices are.
+// Returns NVML's name for the GPU, if all the devices are that one GPU.
 std::optional<std::string> only_gpu_of(const std::vector<std::string>& devices) {
   std::set<std::optional<std::string>> labels;
   for (const std::string& device : devices) {

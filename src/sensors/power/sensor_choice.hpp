@@ -12,18 +12,18 @@ namespace infermeter {
 struct SensorRequest {
   std::string sysfs;
   std::vector<std::string> devices;  // The sensor must cover all of them.
-  std::optional<std::string> name;   // Or else it is this one,
-  std::optional<std::string> meter;  // or this command.
+  std::optional<std::string> name;   // A name chooses the sensor instead.
+  std::optional<std::string> meter;  // This command replaces any sensor.
 };
 INFERMETER_DECLARE_JSON(SensorRequest);
 
-// The best first. Each has been read once, and has a `problem` if that failed.
+// Returns the best sensor first. Each has been read once, and has a `problem` if that failed.
 PowerSensors find_power_sensors(const std::string& sysfs);
 
 // Throws a Failure that names what was looked at.
 std::unique_ptr<PowerSensor> choose_power_sensor(const SensorRequest& request);
 
-// What to say of a machine without any.
+// Returns the message for a machine without any sensor.
 std::string lack_of_sensors(const std::string& sysfs);
 
 }  // namespace infermeter

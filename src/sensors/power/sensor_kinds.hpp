@@ -6,7 +6,7 @@
 #include "sensors/power/power_sensor.hpp"
 #include "sensors/sysfs.hpp"
 
-// Each finds the sensors of one kind, those that cannot be read too.
+// Each function finds the sensors of one kind, including those that cannot be read.
 namespace infermeter {
 
 PowerSensors find_ina3221(const sysfs::Path& root);

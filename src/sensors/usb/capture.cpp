@@ -14,7 +14,7 @@
 namespace infermeter::usb {
 namespace {
 
-// It is loaded when it is needed, so that a board need not have it.
+// libpcap is loaded only when it is needed, so that a board need not have it.
 const SharedLibrary& pcap_library() {
   static const SharedLibrary library = SharedLibrary::first_of(
       {"libpcap.so.0.8", "libpcap.so.1"}, "USB captures need it: apt install libpcap0.8", true);
@@ -28,7 +28,7 @@ const SharedLibrary& pcap_library() {
 using Handle = std::unique_ptr<pcap, void (*)(pcap*)>;
 using Reason = std::array<char, PCAP_ERRBUF_SIZE>;
 
-// Enough for a device's descriptor, and for the Coral's headers and events.
+// This is enough for a device's descriptor, and for the Coral's headers and events.
 constexpr std::size_t kept_bytes = 18;
 
 std::optional<Event> event_of(std::string_view packet, std::size_t header_size) {
@@ -50,7 +50,7 @@ std::optional<Event> event_of(std::string_view packet, std::size_t header_size) 
       .start = std::string(packet.substr(header_size, kept_bytes))};
 }
 
-// Until there are no more for now. False if reading failed.
+// Takes packets until there are no more for now. Returns false if reading failed.
 bool take_packets(pcap* handle, std::vector<Event>& events) {
   const std::size_t header_size = PCAP(pcap_datalink)(handle) == DLT_USB_LINUX
                                       ? sizeof(pcap_usb_header)

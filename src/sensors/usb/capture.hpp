@@ -11,7 +11,7 @@
 
 struct pcap;
 
-// Linux's usbmon, through libpcap.
+// This reads Linux's usbmon through libpcap.
 namespace infermeter::usb {
 
 struct Event {
@@ -19,20 +19,20 @@ struct Event {
   bool is_bulk = true;  // Otherwise it is a control transfer. No other kind is kept.
   int bus = 0;
   int address = 0;
-  int endpoint = 0;  // From 0x80 on, towards the host.
+  int endpoint = 0;  // Endpoints from 0x80 on send towards the host.
   std::int64_t time_us = 0;
   int status = 0;
-  std::int64_t length = 0;  // Of the transfer, of which a capture may hold less.
-  std::string start;        // The first bytes of its data.
+  std::int64_t length = 0;  // This is the transfer's length. A capture may hold less.
+  std::string start;        // These are the first bytes of its data.
 };
 
 struct Capture {
   std::vector<Event> events;
-  std::optional<std::string> cut_short;  // Why the file's end cannot be read.
+  std::optional<std::string> cut_short;  // It says why the file's end cannot be read.
   std::int64_t dropped = 0;
 };
 
-// A pcap or pcapng file. Throws BadInput.
+// Reads a pcap or pcapng file. Throws BadInput.
 Capture read_capture(const std::filesystem::path& file);
 
 // Captures on a thread of its own from its start until `finish`. Both throw Failure.

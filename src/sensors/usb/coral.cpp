@@ -29,7 +29,7 @@ bool is_received(const Event& event, int endpoint) {
          event.length > 0;
 }
 
-// A length, a tag, and three zeros.
+// A header has a length, a tag, and three zeros.
 bool is_header(const Event& event) {
   return is_sent(event) && event.endpoint == 1 && event.length == 8 && event.start.size() == 8 &&
          number_at(event.start, 4, 4) <= parameters && number_at(event.start, 0, 4) > 0;
@@ -41,7 +41,7 @@ bool is_coral(const std::vector<Event>& events) {
   int framed = 0;
   for (const Event& event : events) {
     if (!event.is_bulk && event.start.size() == 18 && event.start.starts_with("\x12\x01")) {
-      // Vendor and product, after the firmware is loaded and before.
+      // These are the vendor and product, after the firmware is loaded and before.
       const std::int64_t identity = number_at(event.start, 8, 4);
       by_descriptor = by_descriptor == true || identity == 0x930218d1 || identity == 0x089a1a6e;
     }
@@ -68,8 +68,8 @@ class Splitter {
  private:
   struct Open {
     CoralInference inference;
-    std::int64_t unannounced = 0;  // Payload whose header came before the capture.
-    std::int64_t owed = 0;         // Of the last header's payload.
+    std::int64_t unannounced = 0;  // This payload's header came before the capture.
+    std::int64_t owed = 0;         // This much of the last header's payload is still to come.
     int tag = instructions;
     int in_flight = 0;
     std::int64_t sent_us = 0;
@@ -94,7 +94,7 @@ class Splitter {
       if (!open_->first_output_us) open_->first_output_us = event.time_us;
       open_->last_output_us = event.time_us;
     } else if (is_received(event, events_endpoint)) {
-      // The one that ends the upload of the weights may come after the input has been submitted.
+      // The event that ends the upload of the weights may come after the input has been submitted.
       const bool ends_upload = split.parameter_bytes > 0 && !open_->first_output_us &&
                                !open_->has_uploaded_weights &&
                                (split.input_bytes == 0 || open_->has_instructions_after_parameters);
