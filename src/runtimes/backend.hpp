@@ -28,7 +28,7 @@ struct RequestedSettings {
   bool allow_software_device = false;
   std::optional<std::string> sizes;      // The file's open sizes stay "open", or are "fixed".
   std::optional<std::string> signature;  // Without one, the file's first is used.
-  bool may_fix_sizes = false;  // The sizes are fixed if the model does not load with them open.
+  bool may_fix_sizes = false;            // Open sizes are fixed if loading fails otherwise.
   bool is_quantised = false;
   // --precision asks this of the operators that compute in floating point. For a quantised model,
   // `precision` then names both parts, as "int8+fp16" does.

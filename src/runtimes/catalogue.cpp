@@ -1,6 +1,7 @@
 #include "runtimes/catalogue.hpp"
 
 #include <unistd.h>
+
 #include <algorithm>
 #include <array>
 

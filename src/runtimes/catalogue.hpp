@@ -53,8 +53,7 @@ struct RuntimeDeclaration {
 
   // On these kinds of device it can load a file without being told the sizes that are open.
   std::vector<std::string> keeps_sizes_open_on;
-  bool fixes_sizes_in_file =
-      false;  // It learns an ONNX model's sizes only from a copy of the file.
+  bool fixes_sizes_in_file = false;  // It reads an ONNX model's sizes only from the file.
   bool takes_sequences = false;
   bool refuses_links = false;  // An ONNX model's external data must really lie in its folder.
 

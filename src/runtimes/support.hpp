@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/machine/placement.hpp"
 #include "base/system/files.hpp"
 #include "base/system/shared_library.hpp"
 #include "base/text.hpp"
@@ -79,5 +80,8 @@ T choose(const std::string& key, const std::string& value, const std::map<std::s
   throw Refusal("option {} cannot be '{}'; it takes {}", key, value, join(names));
 }
 bool is_on(const std::string& key, const std::string& value);
+
+// Finds the Vulkan device that WebGPU prefers: a discrete GPU, an integrated one, then software.
+std::optional<Placement> preferred_vulkan_device();
 
 }  // namespace infermeter

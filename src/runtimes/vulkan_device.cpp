@@ -1,5 +1,3 @@
-#include "runtimes/vulkan_device.hpp"
-
 #include <algorithm>
 #include <array>
 

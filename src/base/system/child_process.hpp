@@ -13,9 +13,8 @@
 
 namespace infermeter {
 
-// The child runs in a process group of its own, with a channel to it. What it prints goes to a log,
-// so it cannot disturb the channel. It is killed when this object, or the thread that made it,
-// ends.
+// A child has its own process group and a channel. What it prints goes to a log, so it cannot
+// disturb the channel. It is killed when this object, or the thread that made it, ends.
 class ChildProcess {
  public:
   // The program must begin by calling `connect_to_parent`. A bare name is looked for on the PATH.

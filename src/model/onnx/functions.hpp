@@ -1,8 +1,6 @@
 #pragma once
 
-namespace onnx {
-class ModelProto;
-}
+#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 

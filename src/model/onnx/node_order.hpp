@@ -3,10 +3,7 @@
 #include <set>
 #include <string>
 
-namespace onnx {
-class GraphProto;
-class NodeProto;
-}  // namespace onnx
+#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 

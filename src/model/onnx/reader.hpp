@@ -5,10 +5,7 @@
 #include <string_view>
 
 #include "model/formats.hpp"
-
-namespace onnx {
-class ModelProto;
-}
+#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 

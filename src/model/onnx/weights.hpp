@@ -6,10 +6,7 @@
 #include <string>
 
 #include "base/system/files.hpp"
-
-namespace onnx {
-class ModelProto;
-}
+#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 

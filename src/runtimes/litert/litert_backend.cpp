@@ -1,6 +1,6 @@
 #include "runtimes/litert/litert_delegate.hpp"
 #include "runtimes/litert/litert_loaded_model.hpp"
-#include "runtimes/vulkan_device.hpp"
+#include "runtimes/support.hpp"
 
 namespace infermeter::litert {
 namespace {

@@ -1,6 +1,7 @@
 #include "runtimes/onnxruntime/ort_options.hpp"
 
 #include <dlfcn.h>
+
 #include <algorithm>
 #include <regex>
 

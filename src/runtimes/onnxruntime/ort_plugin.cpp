@@ -4,7 +4,6 @@
 
 #include "runtimes/onnxruntime/ort_accelerator.hpp"
 #include "runtimes/support.hpp"
-#include "runtimes/vulkan_device.hpp"
 
 namespace infermeter::ort {
 namespace {

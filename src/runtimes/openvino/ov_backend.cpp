@@ -63,7 +63,9 @@ class OpenVinoBackend final : public ProfilingBackend {
     if (settings.device_kind() == "npu")
       throw_no_profiler("openvino", settings.device,
                         "its counters there are not tied to the model's nodes");
-    return load_profiled_model(api_, settings, inputs, with_graph);
+    RequestedSettings counting = settings;
+    counting.options["PERF_COUNT"] = "YES";
+    return load_model(api_, "", counting, inputs, with_graph);
   }
 
   // Compiling kernels for a GPU or an NPU can take minutes.

@@ -56,7 +56,7 @@ Properties properties_for(const RequestedSettings& settings) {
 class OpenVinoLoadedModel final : public ProfiledModel {
  public:
   OpenVinoLoadedModel(const Api& api, const std::string& cache, const RequestedSettings& settings,
-                      const std::vector<TensorSpec>& inputs, bool with_graph = false)
+                      const std::vector<TensorSpec>& inputs, bool with_graph)
       : api_(api), core_(api.make(api.core_free, api.core_create)), with_graph_(with_graph) {
     const std::string device = device_name_of(settings);
     Properties properties = properties_for(settings);
@@ -253,17 +253,10 @@ std::string device_name_of(const RequestedSettings& settings) {
   return settings.device_index() == 0 ? kind : fmt::format("{}.{}", kind, settings.device_index());
 }
 
-std::unique_ptr<LoadedModel> load_model(const Api& api, const std::string& cache,
-                                        const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs) {
-  return std::make_unique<OpenVinoLoadedModel>(api, cache, settings, inputs);
-}
-
-std::unique_ptr<ProfiledModel> load_profiled_model(const Api& api, RequestedSettings settings,
-                                                   const std::vector<TensorSpec>& inputs,
-                                                   bool with_graph) {
-  settings.options["PERF_COUNT"] = "YES";
-  return std::make_unique<OpenVinoLoadedModel>(api, "", settings, inputs, with_graph);
+std::unique_ptr<ProfiledModel> load_model(const Api& api, const std::string& cache,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs, bool with_graph) {
+  return std::make_unique<OpenVinoLoadedModel>(api, cache, settings, inputs, with_graph);
 }
 
 }  // namespace infermeter::openvino

@@ -14,12 +14,9 @@ namespace infermeter::openvino {
 std::string device_name_of(const RequestedSettings& settings);
 
 // With a `cache` folder, the compiled model is kept there and taken from there.
-std::unique_ptr<LoadedModel> load_model(const Api& api, const std::string& cache,
-                                        const RequestedSettings& settings,
-                                        const std::vector<TensorSpec>& inputs);
-
-std::unique_ptr<ProfiledModel> load_profiled_model(const Api& api, RequestedSettings settings,
-                                                   const std::vector<TensorSpec>& inputs,
-                                                   bool with_graph);
+std::unique_ptr<ProfiledModel> load_model(const Api& api, const std::string& cache,
+                                          const RequestedSettings& settings,
+                                          const std::vector<TensorSpec>& inputs,
+                                          bool with_graph = false);
 
 }  // namespace infermeter::openvino

@@ -83,18 +83,13 @@ class TvmBackend final : public ProfilingBackend {
 
   std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
                                     const std::vector<TensorSpec>& inputs) override {
-    return open(settings, inputs);
+    return load_profiled(settings, inputs, false);
   }
 
+  // The instrument is attached only by `start_profile`, so every model is loaded alike.
   std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
                                                const std::vector<TensorSpec>& inputs,
-                                               bool /*with_graph*/) override {
-    return open(settings, inputs);
-  }
-
- private:
-  std::unique_ptr<ProfiledModel> open(const RequestedSettings& settings,
-                                      const std::vector<TensorSpec>& inputs) try {
+                                               bool /*with_graph*/) override try {
     const DLDevice device = require_device(settings);
     require_as_compiled(settings);
     return std::make_unique<TvmLoadedModel>(settings, inputs, device);
@@ -102,6 +97,7 @@ class TvmBackend final : public ProfilingBackend {
     throw Failure("TVM {} cannot load the module: {}", describe().version, explain(error));
   }
 
+ private:
   // Each kind of GPU has a runtime library of its own.
   bool exists(const RequestedSettings& settings) const try {
     const std::optional<DLDevice> device = device_of(settings);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <onnx/onnx_pb.h>
+
 #include <filesystem>
 #include <functional>
 
