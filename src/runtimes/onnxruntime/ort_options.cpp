@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <regex>
 
+#include "runtimes/onnxruntime/ort_errors.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {
@@ -16,7 +17,6 @@ const std::vector<std::string> known_keys{
     "enable_mem_pattern",
     "custom_ops",
 #include "known_config_keys.inc"
-#include "runtimes/onnxruntime/ort_errors.hpp"
 };
 
 // Every other documented entry is a switch.

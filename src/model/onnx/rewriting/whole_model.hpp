@@ -1,15 +1,10 @@
 #pragma once
 
-#include <onnx/onnx_pb.h>
-
 #include <filesystem>
 #include <functional>
 
 #include "base/system/files.hpp"
-
-namespace onnx {
-class ModelProto;
-}
+#include "model/onnx/protos.hpp"
 
 // These functions load, visit and save a model that is to be changed. Each throws Failure.
 namespace infermeter::onnx_format {
