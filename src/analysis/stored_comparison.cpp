@@ -24,7 +24,7 @@ using Facts = std::map<std::string, std::set<std::string>>;
 std::string pairing_key(const Record& record) {
   std::string key =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", record.model.name, record.runtime.name, record.device,
-                  record.precision, record.threads, options_of(record));
+                  stored_precision(record.precision), record.threads, options_of(record));
   key += record.requested.signature().value_or("");
   for (const Axis* axis : further_axes())
     key += "\n" + axis->value_in(record.requested).value_or("");

@@ -23,7 +23,8 @@ void require_names(std::string_view noun, const std::map<std::string, Row>& name
 
 // A quantised file has its precision without being asked.
 bool is_a_files_precision(const std::string& name) {
-  return contains(name, "int") || name == "mixed" || name == "fp64";
+  return contains(name, "int") || name.ends_with("bit_weights") || name == "mixed" ||
+         name == "fp64";
 }
 
 std::string file_name(const std::string& model) { return std::filesystem::path(model).filename(); }

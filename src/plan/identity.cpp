@@ -72,9 +72,9 @@ std::string identity_of(const Subject& subject, const Method& method, const Plat
   // Generated weights have no digest yet, and follow from the name and the seed.
   Json parts = Json::array({subject.model.name, subject.model.digest, point.seed});
   for (const InputPlan& input : subject.inputs) parts.push_back(values_of(input));
-  parts.push_back(
-      Json::array({point.runtime, point.device, subject.precision(), threads_for(point, platform),
-                   point.options, method.no_output_check, method.output_tolerance}));
+  parts.push_back(Json::array({point.runtime, point.device, stored_precision(subject.precision()),
+                               threads_for(point, platform), point.options, method.no_output_check,
+                               method.output_tolerance}));
   if (const auto& runtime = installation.runtime) {
     parts.push_back(Json::array({runtime->version, runtime->build, runtime->library}));
   } else {

@@ -115,6 +115,12 @@ bool has_error(const Record& record) {
   return record.status != Status::ok || !record.failed_passes.empty();
 }
 
+std::string stored_precision(const std::string& precision) {
+  const bool is_renamed = precision.find("bit_weights") == 1;
+  return is_renamed ? "mixed" + precision.substr(std::min(precision.find('+'), precision.size()))
+                    : precision;
+}
+
 bool has_warning(const Record& record, std::string_view code) {
   return std::ranges::count(record.warnings, code, &Warning::code) > 0;
 }

@@ -241,6 +241,9 @@ INFERMETER_DECLARE_JSON(Record);
 
 // Whether the point failed or is invalid, or a pass of it failed.
 bool has_error(const Record& record);
+// Stores know a file of narrow weights alone as "mixed", so identities and pairs use that name.
+std::string stored_precision(const std::string& precision);
+
 bool has_warning(const Record& record, std::string_view code);
 
 template <typename... Args>

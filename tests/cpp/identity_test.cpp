@@ -50,6 +50,16 @@ TEST(Identity, OfEveryOptionalPartIsWhatStoresHold) {
             "fec8510eb64a907c3a196089a85f321b");
 }
 
+TEST(Identity, OfNarrowWeightsIsThatOfTheirStoredName) {
+  const auto identity_at = [](const char* precision) {
+    Subject subject = pinned_subject();
+    subject.quantised = {precision};
+    return identity_of(subject, {}, {}, {});
+  };
+  EXPECT_EQ(identity_at("4bit_weights+fp16"), identity_at("mixed+fp16"));
+  EXPECT_NE(identity_at("4bit_weights+fp16"), identity_at("mixed"));
+}
+
 TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
   const TemporaryFolder folder;
   Store store = Store::open_for_writing(folder.path() / "results.db");

@@ -13,9 +13,9 @@
 namespace infermeter::scripted {
 namespace {
 
-class ScriptedSession final : public ProfiledModel {
+class ScriptedModel final : public ProfiledModel {
  public:
-  ScriptedSession(World& world, int model)
+  ScriptedModel(World& world, int model)
       : world_(world), script_(world.scripts.at(model)), launch_(world.launches[model]++) {
     world.pass_ms(script_.load_ms);
   }
@@ -72,7 +72,7 @@ class ScriptedBackend final : public ProfilingBackend {
   std::unique_ptr<ProfiledModel> load_profiled(const RequestedSettings& settings,
                                                const std::vector<TensorSpec>& /*inputs*/,
                                                bool /*with_graph*/) override {
-    return std::make_unique<ScriptedSession>(world_, std::stoi(settings.model_path));
+    return std::make_unique<ScriptedModel>(world_, std::stoi(settings.model_path));
   }
 
  private:
