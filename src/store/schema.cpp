@@ -86,40 +86,33 @@ void write_version(SQLite::Database& database) {
 
 }  // namespace
 
-WriteTransaction::WriteTransaction(SQLite::Database& database) : database_(database) {
-  database_.exec("BEGIN IMMEDIATE");
-}
-
-WriteTransaction::~WriteTransaction() {
-  if (!committed_) database_.tryExec("ROLLBACK");
-}
-
-void WriteTransaction::commit() {
-  database_.exec("COMMIT");
-  committed_ = true;
+void in_transaction(SQLite::Database& database, const std::function<void()>& work) {
+  SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
+  work();
+  transaction.commit();
   // The log is emptied unless a reader needs it. The store's file is then whole by itself, and can
   // be copied or replaced even after this process is killed.
-  const int timeout_ms = database_.execAndGet("PRAGMA busy_timeout");
-  database_.setBusyTimeout(0);
-  database_.tryExec("PRAGMA wal_checkpoint(TRUNCATE)");
-  database_.setBusyTimeout(timeout_ms);
+  const int timeout_ms = database.execAndGet("PRAGMA busy_timeout");
+  database.setBusyTimeout(0);
+  database.tryExec("PRAGMA wal_checkpoint(TRUNCATE)");
+  database.setBusyTimeout(timeout_ms);
 }
 
 void require_store(SQLite::Database& database) { version_of(database); }
 
 void migrate(SQLite::Database& database) {
   if (version_of(database) == current_version) return;
-  WriteTransaction transaction(database);
-  // Asked again under the lock, since another process may have been first.
-  for (int version = version_of(database); version < current_version; ++version) {
-    database.exec(migrations.at(version));
-  }
-  write_version(database);
-  transaction.commit();
+  in_transaction(database, [&] {
+    // Asked again under the lock, since another process may have been first.
+    for (int version = version_of(database); version < current_version; ++version) {
+      database.exec(migrations.at(version));
+    }
+    write_version(database);
+  });
 }
 
 void require_writable(SQLite::Database& database) {
-  const WriteTransaction rolled_back(database);
+  const SQLite::Transaction rolled_back(database, SQLite::TransactionBehavior::IMMEDIATE);
   write_version(database);
 }
 

@@ -1,25 +1,16 @@
 #pragma once
 
+#include <functional>
+
 namespace SQLite {
 class Database;
 }
 
 namespace infermeter {
 
-// Takes the write lock at once: a reader that upgrades later gets no busy timeout.
-class WriteTransaction {
- public:
-  explicit WriteTransaction(SQLite::Database& database);
-  WriteTransaction(const WriteTransaction&) = delete;
-  WriteTransaction& operator=(const WriteTransaction&) = delete;
-  ~WriteTransaction();
-
-  void commit();
-
- private:
-  SQLite::Database& database_;
-  bool committed_ = false;
-};
+// Does the work in one transaction. It takes the write lock at once, since a reader that upgrades
+// later gets no busy timeout.
+void in_transaction(SQLite::Database& database, const std::function<void()>& work);
 
 // Throws BadInput unless the database is empty, or a store that this release can read.
 void require_store(SQLite::Database& database);

@@ -44,9 +44,9 @@ Store Store::open_for_reading(const fs::path& path) {
 }
 
 void Store::add(const std::vector<Record>& records) try {
-  WriteTransaction transaction(*database_);
-  for (const Record& record : records) write_rows(*database_, record);
-  transaction.commit();
+  in_transaction(*database_, [&] {
+    for (const Record& record : records) write_rows(*database_, record);
+  });
 } catch (const SQLite::Exception& error) {
   if (error.getErrorCode() == SQLITE_BUSY)
     throw StoreHeld("cannot save to {}: {}", path_.string(), error.what());
@@ -118,18 +118,19 @@ std::optional<Record> Store::read_point(const std::string& identity, Samples sam
 }
 
 Record Store::update_point(const std::string& identity, const Update& update) try {
-  WriteTransaction transaction(*database_);
-  const std::optional<std::int64_t> id = id_of_point(*database_, identity);
-  std::optional<Record> earlier = read_point(identity, Samples::include);
-  const std::size_t stored_rounds = earlier ? earlier->rounds.size() : 0;
-  Evidence evidence{.is_of_sweep = true};
-  if (earlier) evidence.visits = read_visits(*database_, *id, *earlier);
-  const std::size_t stored_visits = evidence.visits.size();
-  if (earlier && stored_visits == 0) evidence.visits = visits_behind(*earlier);
-  Record record = update(std::move(earlier), evidence);
-  write_visits(*database_, write_rows(*database_, record, id, stored_rounds),
-               std::move(evidence.visits), stored_visits);
-  transaction.commit();
+  Record record;
+  in_transaction(*database_, [&] {
+    const std::optional<std::int64_t> id = id_of_point(*database_, identity);
+    std::optional<Record> earlier = read_point(identity, Samples::include);
+    const std::size_t stored_rounds = earlier ? earlier->rounds.size() : 0;
+    Evidence evidence{.is_of_sweep = true};
+    if (earlier) evidence.visits = read_visits(*database_, *id, *earlier);
+    const std::size_t stored_visits = evidence.visits.size();
+    if (earlier && stored_visits == 0) evidence.visits = visits_behind(*earlier);
+    record = update(std::move(earlier), evidence);
+    write_visits(*database_, write_rows(*database_, record, id, stored_rounds),
+                 std::move(evidence.visits), stored_visits);
+  });
   typical_reference_ms_.clear();
   return record;
 } catch (const SQLite::Exception& error) {
