@@ -87,6 +87,7 @@ class Filters(TypedDict, total=False):
     last: int
     samples: bool
     fail_if: Texts
+    sort: str
     versus_db: File
     versus_tag: Texts
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/figures.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cli/output.hpp"
@@ -47,6 +48,7 @@ void print_comparison(const StoredComparison& comparison, const OutputOptions& o
 Exit results_command(const Arguments& arguments) {
   CommandLine line("results", "List the stored records, oldest first, failures too.",
                    R"(  infermeter results --model 'resnet*' --since 7d
+  infermeter results --tag search --sort p99
   infermeter results --db board.db --json --samples
   infermeter results --tag release --fail-if 'p99>33ms' --markdown
   infermeter results --db new-board.db --versus-db old-board.db)");
@@ -56,6 +58,9 @@ Exit results_command(const Arguments& arguments) {
   declare_some(line, request, {"--fail-if", "--db"});
   Filter filter;
   declare_filter(line, filter);
+  const Figure* sorted_by = nullptr;
+  line.option("--sort", "FIGURE", "Best first by a figure of --fail-if, or a column of an export",
+              [&](const std::string& text) { sorted_by = &figure_named(text, true); });
   Baseline baseline;
   line.group("Comparing with a stored baseline");
   line.option("--versus-db", "FILE", "The baseline's store (the same)",
@@ -77,6 +82,7 @@ Exit results_command(const Arguments& arguments) {
       records = store.records(Store::Samples::include, filter);
     has_skipped = store.has_skipped();
   }
+  if (sorted_by != nullptr) sort_by(*sorted_by, records);
   std::optional<StoredComparison> comparison;
   if (baseline.db || !baseline.tags.empty())
     comparison.emplace(records, baseline.read(path, filter));
@@ -86,7 +92,7 @@ Exit results_command(const Arguments& arguments) {
   } else if (output.json) {
     print_json_results(records, output);
   } else if (!records.empty()) {
-    fmt::print("{}", format_history(records, output.markup()));
+    fmt::print("{}", format_history(records, output.markup(), sorted_by));
   }
   if (request.gates.empty()) return Exit::done;
   const Exit status = conclude({std::move(records)}, request.gates, output);

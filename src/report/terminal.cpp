@@ -256,10 +256,15 @@ std::string format_results(const std::vector<Record>& records, Markup markup) {
          format_passes(records, markup, compared) + format_model_usb(records, markup);
 }
 
-std::string format_history(const std::vector<Record>& records, Markup markup) {
+std::string format_history(const std::vector<Record>& records, Markup markup,
+                           const Figure* sorted_by) {
+  Figures shown = figures_for(records, Shown::everywhere);
+  if (sorted_by != nullptr && !has({"median", "corrected"}, sorted_by->name) &&
+      std::ranges::count(shown, sorted_by) == 0)
+    shown.push_back(sorted_by);
   const bool tagged =
       std::ranges::any_of(records, [](const Record& record) { return !record.tags.empty(); });
-  return tabulate(records, markup, figures_for(records, Shown::everywhere),
+  return tabulate(records, markup, shown,
                   tagged ? Row{"when", "tags", "notes"} : Row{"when", "notes"}, "",
                   [&](const Record& record, std::size_t /*index*/) {
                     Row cells{record.started_at,

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "record/record.hpp"
+#include "record/figure.hpp"
 #include "report/table.hpp"
 
 namespace infermeter {
@@ -14,7 +14,8 @@ constexpr std::size_t most_rows_in_grid = 100;
 // large sweep, a terminal gets the fastest and the slowest points.
 std::string format_results(const std::vector<Record>& records, Markup markup);
 
-// A line for each stored record.
-std::string format_history(const std::vector<Record>& records, Markup markup);
+// A line for each stored record, with a column for the figure that sorted them, which may be null.
+std::string format_history(const std::vector<Record>& records, Markup markup,
+                           const Figure* sorted_by);
 
 }  // namespace infermeter

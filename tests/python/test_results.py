@@ -160,3 +160,21 @@ def test_a_measurement_is_not_compared_with_itself_or_with_other_inputs():
     record("model.onnx", "--tag", "new", "--input", "x=3")
     results = document("results", "--tag", "new", "--versus-tag", "old")["results"]
     assert [each["versus_baseline"] for each in results] == [None, None]
+
+
+def test_sorting_puts_the_best_first_and_shows_the_figure():
+    store(
+        made("middling", 2.0, throughput_per_s=500, load_ms=30.0),
+        failed("broken", "no"),
+        made("fast", 1.0, throughput_per_s=1000, load_ms=50.0),
+        made("slow", 4.0, throughput_per_s=250, load_ms=10.0),
+    )
+
+    def order(figure):
+        return [each["model"]["name"] for each in document("results", "--sort", figure)["results"]]
+
+    assert order("median") == order("throughput") == ["fast", "middling", "slow", "broken"]
+    assert order("load")[0] == order("load_ms")[0] == "slow"
+    assert "50.0 ms" in call("results", "--sort", "load").stdout
+    assert "did you mean 'median'" in call("results", "--sort", "medain").stderr
+    assert "is text" in call("results", "--sort", "host").stderr
