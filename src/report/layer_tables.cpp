@@ -18,20 +18,11 @@ namespace {
 
 std::string bar_of(double fraction) {
   constexpr std::array ends{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-  constexpr int width = 20;
+  constexpr int width = 10;
   const auto eighths = std::lround(std::clamp(fraction, 0.0, 1.0) * width * 8);
   std::string bar;
   for (long full = 0; full < eighths / 8; ++full) bar += "█";
   return bar + ends.at(eighths % 8);
-}
-
-// The end of a long name is what tells it from its neighbours.
-std::string name_cell(const std::string& name) {
-  constexpr std::size_t longest = 44;
-  if (name.size() <= longest) return name;
-  std::size_t start = name.size() - longest + 1;
-  while (start < name.size() && (static_cast<unsigned char>(name[start]) & 0xc0U) == 0x80) ++start;
-  return "…" + name.substr(start);
 }
 
 std::string type_cell(const Layer& layer) {
@@ -78,10 +69,10 @@ std::string list_failures(const std::vector<const Record*>& records, const Row& 
   std::vector<Row> rows{{"not run", "on", "reason"}};
   for (std::size_t i = 0; i < records.size(); ++i) {
     for (const Layer& layer : records[i]->layers.value()) {
-      if (layer.error) rows.push_back({name_cell(layer.name), labels[i], *layer.error});
+      if (layer.error) rows.push_back({layer.name, labels[i], *layer.error});
     }
   }
-  return rows.size() == 1 ? "" : "\n" + format_captioned("", rows, "", markup);
+  return rows.size() == 1 ? "" : "\n" + format_captioned("", rows, "n", markup);
 }
 
 std::string format_types(const Record& record, Markup markup) {
@@ -119,7 +110,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
   const std::vector<std::size_t> shown = slowest(layers, most_rows);
   for (const std::size_t i : shown) {
     const Layer& layer = layers[i];
-    rows.push_back({name_cell(layer.name), type_cell(layer), layer.device,
+    rows.push_back({layer.name, type_cell(layer), layer.device,
                     layer.ms ? signed_ms(*layer.ms) : "not run",
                     layer.ms ? signed_ms(*layer.ci_low) + " to " + signed_ms(*layer.ci_high) : "",
                     share_cell(layer.share), bar_of(layer.ms > 0 ? *layer.ms / longest : 0),
@@ -141,7 +132,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
       {"whole model", "", "", whole_cell(record),
        latency ? format_ms(latency->ci_low) + " to " + format_ms(latency->ci_high) : ""});
   if (uploads_weights(&record)) add_total("its first run", record.first_run_ms);
-  std::string alignment = "lllrrrlrrr";
+  std::string alignment = "nllrrrbror";
   if (!has_devices) {
     for (Row& row : rows) row.erase(row.begin() + 2);
     alignment.erase(2, 1);
@@ -206,7 +197,7 @@ std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
   rows[0].insert(rows[0].end(), labels.begin(), labels.end());
   rows[0].insert(rows[0].end(), {"best", ""});
   for (const std::size_t i : slowest(at_worst(records), most_rows)) {
-    add_across(rows, name_cell(layers[i].name), records, [&](const Record& record) {
+    add_across(rows, layers[i].name, records, [&](const Record& record) {
       const std::optional<double>& ms = record.layers->at(i).ms;
       return ms ? format_ms(*ms) : "not run";
     });
@@ -232,7 +223,7 @@ std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
       "{} on {}. Each layer as a model of its own; ? marks a best one whose 95% interval overlaps "
       "another's.",
       one_line(sides[0].model.name), shared_settings(sides));
-  return format_captioned(caption, rows, "ll" + std::string(labels.size(), 'r'), markup) +
+  return format_captioned(caption, rows, "nl" + std::string(labels.size(), 'r') + "lb", markup) +
          list_failures(records, labels, markup) + "\n" +
          format_types_across(records, labels, markup);
 }

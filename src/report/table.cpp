@@ -2,20 +2,168 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "base/text.hpp"
+#include <fmt/format.h>
 
 namespace infermeter {
 namespace {
 
-// Code points: all bytes but UTF-8's continuation bytes.
-std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+constexpr std::size_t line_width = 100;
+constexpr std::size_t narrowest_text = 24;
+
+// fmt knows how many columns each character takes, and tells it by how much it pads.
+std::size_t width_of(const std::string& text) {
+  return 3 * text.size() - fmt::formatted_size("{:<{}}", text, 2 * text.size());
 }
 
-// Neither markup nor a link, a mention or an emoji can come of it. An underscore within a word, and
-// a colon before a digit, mean nothing.
+std::size_t size_of_first(const std::string& text, std::size_t characters) {
+  return fmt::formatted_size("{:.{}}", text, characters);
+}
+
+// The text breaks at spaces, and a word that is longer than a line stays whole.
+Row wrapped(const std::string& text, std::size_t width) {
+  if (width_of(text) <= width) return {text};
+  Row lines{""};
+  for (const std::string& word : split(text, ' ')) {
+    if (!lines.back().empty() && width_of(lines.back()) + 1 + width_of(word) > width)
+      lines.emplace_back();
+    lines.back() += (lines.back().empty() ? "" : " ") + word;
+  }
+  return lines;
+}
+
+bool is_right(char alignment) { return alignment == 'r' || alignment == 'o'; }
+
+class Table {
+ public:
+  Table(std::vector<Row> rows, std::string alignment, std::string_view indent)
+      : rows_(std::move(rows)), alignment_(std::move(alignment)), indent_(indent) {
+    std::size_t columns = 0;
+    for (const Row& row : rows_) columns = std::max(columns, row.size());
+    alignment_.resize(columns, 'l');
+    for (Row& row : rows_) {
+      row.resize(columns);
+      std::ranges::transform(row, row.begin(), one_line);
+    }
+  }
+
+  std::string format() {
+    if (alignment_.empty()) return "";
+    cut_names();
+    for (const char optional : {'o', 'b'}) {
+      while (excess() > 0 && contains(alignment_, {&optional, 1}))
+        erase(alignment_.rfind(optional));
+    }
+    const std::size_t last = alignment_.size() - 1;
+    const bool fits = start_of(is_right(alignment_[last]) ? last + 1 : last) <= line_width + 2;
+    return fits || last < 3 ? lines() : in_parts();
+  }
+
+ private:
+  std::size_t width_at(std::size_t column) const {
+    std::size_t width = 0;
+    for (const Row& row : rows_) width = std::max(width, width_of(row[column]));
+    return width;
+  }
+
+  std::size_t start_of(std::size_t column) const {
+    std::size_t start = indent_.size();
+    for (std::size_t i = 0; i < column; ++i) start += width_at(i) + 2;
+    return start;
+  }
+
+  std::size_t excess() const {
+    return std::max(start_of(alignment_.size()) - 2, line_width) - line_width;
+  }
+
+  void erase(std::size_t column) {
+    alignment_.erase(column, 1);
+    for (Row& row : rows_) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
+  }
+
+  // The end of a long name is what tells it from its neighbours.
+  void cut_names() {
+    const std::size_t column = alignment_.find('n');
+    if (column == std::string::npos) return;
+    const std::size_t width = std::max(width_at(column), narrowest_text + excess()) - excess();
+    for (Row& row : rows_) {
+      std::string& name = row[column];
+      if (width_of(name) > width)
+        name = "…" + name.substr(size_of_first(name, width_of(name) - width + 1));
+    }
+  }
+
+  // A last cell that has too little room beside its row goes under it.
+  std::string lines() const {
+    const std::size_t last = alignment_.size() - 1;
+    std::vector<std::size_t> widths;
+    for (std::size_t i = 0; i <= last; ++i) widths.push_back(width_at(i));
+    const std::size_t start = start_of(last);
+    std::string text;
+    for (const Row& row : rows_) {
+      std::string line = indent_;
+      for (std::size_t i = 0; i < last + (is_right(alignment_[last]) ? 1 : 0); ++i)
+        line += is_right(alignment_[i]) ? fmt::format("{:>{}}  ", row[i], widths[i])
+                                        : fmt::format("{:<{}}  ", row[i], widths[i]);
+      const std::string rest = is_right(alignment_[last]) ? "" : row[last];
+      const bool is_under =
+          start + std::min(width_of(rest), 2 * narrowest_text) > line_width && !rest.empty();
+      const std::size_t margin = is_under ? indent_.size() + 4 : std::min(start, line_width);
+      if (is_under) line = trimmed_right(line) + "\n" + std::string(margin, ' ');
+      text += trimmed_right(line + join(wrapped(rest, line_width - margin),
+                                        "\n" + std::string(margin, ' '))) +
+              "\n";
+    }
+    return text;
+  }
+
+  static std::string trimmed_right(std::string line) {
+    return line.erase(line.find_last_not_of(' ') + 1);
+  }
+
+  // Each part repeats the first column, after a number that ties its rows to the other parts'.
+  std::string in_parts() const {
+    Row parts;
+    for (std::size_t next = 1; next < alignment_.size();) {
+      Table part({}, "", indent_);
+      part.alignment_ = {'r', alignment_[0]};
+      for (const Row& row : rows_)
+        part.rows_.push_back(
+            {part.rows_.empty() ? "#" : std::to_string(part.rows_.size()), row[0]});
+      const auto may_take = [&] {
+        const bool wraps = next + 1 == alignment_.size() && !is_right(alignment_[next]);
+        return wraps || part.start_of(part.alignment_.size()) + width_at(next) <= line_width;
+      };
+      do {
+        part.alignment_ += alignment_[next];
+        for (std::size_t i = 0; i < rows_.size(); ++i) part.rows_[i].push_back(rows_[i][next]);
+      } while (++next < alignment_.size() && may_take());
+      parts.push_back(part.lines());
+    }
+    return join(parts, "\n");
+  }
+
+  std::vector<Row> rows_;
+  std::string alignment_;
+  std::string indent_;
+};
+
+std::string format_markdown(const std::vector<Row>& rows, std::string_view alignment) {
+  std::string text;
+  for (const Row& row : rows) {
+    Row cells(rows[0].size());
+    std::ranges::transform(row, cells.begin(), as_markdown_text);
+    text += fmt::format("| {} |\n", join(cells, " | "));
+    if (&row != rows.data()) continue;
+    for (std::size_t i = 0; i < row.size(); ++i)
+      text += i < alignment.size() && is_right(alignment[i]) ? "|--:" : "|---";
+    text += "|\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+// An underscore within a word, and a colon before a digit, mean nothing in Markdown.
 std::string as_markdown_text(const std::string& text) {
   const auto is_in_word = [&](std::size_t i) {
     return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
@@ -30,48 +178,16 @@ std::string as_markdown_text(const std::string& text) {
   return one_line(escaped);
 }
 
-std::string format_markdown(const std::vector<Row>& rows, std::string_view alignment) {
-  std::string text;
-  for (const Row& row : rows) {
-    Row cells(rows[0].size());
-    std::ranges::transform(row, cells.begin(), as_markdown_text);
-    text += fmt::format("| {} |\n", join(cells, " | "));
-    if (&row != rows.data()) continue;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      text += i < alignment.size() && alignment[i] == 'r' ? "|--:" : "|---";
-    text += "|\n";
-  }
-  return text;
-}
-
-}  // namespace
-
 std::string format_captioned(const std::string& caption, const std::vector<Row>& rows,
-                             std::string_view alignment, Markup markup) {
+                             const std::string& alignment, Markup markup) {
   const std::string gap = caption.empty() ? "" : "\n\n";
-  if (markup == Markup::plain) return caption + gap + format_table(rows, alignment);
-  return as_markdown_text(caption) + gap + format_markdown(rows, alignment);
+  if (markup == Markup::markdown)
+    return as_markdown_text(caption) + gap + format_markdown(rows, alignment);
+  return join(wrapped(caption, line_width), "\n") + gap + format_table(rows, alignment);
 }
 
-std::string format_table(const std::vector<Row>& rows, std::string_view alignment,
-                         std::string_view indent) {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    std::string line(indent);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - width_of(row[i]), ' ');
-      const bool right = i < alignment.size() && alignment[i] == 'r';
-      line += (right ? padding + one_line(row[i]) : one_line(row[i]) + padding) + "  ";
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-    text += line + '\n';
-  }
-  return text;
+std::string format_table(std::vector<Row> rows, std::string alignment, std::string_view indent) {
+  return Table(std::move(rows), std::move(alignment), indent).format();
 }
 
 }  // namespace infermeter

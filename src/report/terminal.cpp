@@ -199,7 +199,8 @@ std::string format_comparison(const std::vector<Record>& records, Markup markup)
   });
   Row titles{"ratio", "95% interval", "verdict", "histogram"};
   if (several_baselines) titles.insert(titles.end() - 1, "against");
-  return tabulate(records, markup, figures_for(records, Shown::everywhere), titles, "rr",
+  return tabulate(records, markup, figures_for(records, Shown::everywhere), titles,
+                  several_baselines ? "rrllb" : "rrlb",
                   [&](const Record& record, std::size_t index) {
                     if (!record.latency_ms) return Row{};
                     Row cells = comparison_cells(record, index == 0, several_baselines);
@@ -212,7 +213,7 @@ std::string format_grid(const std::vector<Record>& records, Markup markup) {
   const bool sampled = std::ranges::any_of(
       records, [](const Record& record) { return !samples_ms(record).empty(); });
   return tabulate(records, markup, figures_for(records, Shown::in_grids),
-                  sampled ? Row{"histogram"} : Row{}, "",
+                  sampled ? Row{"histogram"} : Row{}, "b",
                   [&](const Record& record, std::size_t /*index*/) {
                     return sampled ? Row{format_sparkline(samples_ms(record))} : Row{};
                   });
@@ -233,9 +234,8 @@ std::string format_extremes(const std::vector<Record>& records) {
   shown.reserve(ranked.size());
   for (const Record* record : ranked) shown.push_back(*record);
   return fmt::format(
-      "{}\nThese are the fastest and the slowest of {} measured points, by `{}`. `infermeter "
-      "results`, "
-      "`export` and `report` give all.\n",
+      "{}\nThese are the fastest and the slowest of {} measured points, by `{}`.\n`infermeter "
+      "results`, `export` and `report` give all.\n",
       format_grid(shown, Markup::plain) + format_passes(shown, Markup::plain), measured,
       figure.column());
 }

@@ -178,3 +178,17 @@ def test_sorting_puts_the_best_first_and_shows_the_figure():
     assert "50.0 ms" in call("results", "--sort", "load").stdout
     assert "did you mean 'median'" in call("results", "--sort", "medain").stderr
     assert "is text" in call("results", "--sort", "host").stderr
+
+
+def test_a_wide_table_keeps_to_100_columns_and_loses_nothing():
+    error = "the runtime refuses it, " + "as one of its operators is missing and " * 4 + "no more"
+    options = [{"options": {"session.intra_op.allow_spinning": value}} for value in "01"]
+    store(
+        made("a-model-with-a-long-name-from-a-model-zoo.onnx", 1.25, requested=options[0]),
+        made("模型.onnx", 2.5, runtime="openvino", device="gpu", batch=16, requested=options[1]),
+        failed("broken.onnx", error),
+    )
+    printed = call("results").stdout
+    assert max(len(line) + line.count("模型") * 2 for line in printed.splitlines()) <= 100
+    assert error in " ".join(printed.split())
+    assert all(cell in printed for cell in ("1.25 ms", "2.50 ms", "allow_spinning=1", "openvino"))
