@@ -26,32 +26,45 @@ std::string list_errors(const std::vector<Record>& records, const VaryingSetting
       text, count - most_listed);
 }
 
+// Among a few records, warnings are one kind only if they differ in nothing but their figures.
+std::string kind_of(const Warning& warning, bool among_few) {
+  Row words = split(among_few ? warning.message : "", ' ');
+  std::erase_if(words, [](const std::string& word) {
+    const std::string bare = word.substr(0, word.find_first_of(".,"));
+    return word.find_first_of("0123456789") != std::string::npos ||
+           has({"ns", "µs", "ms", "s", "just", "faster", "slower"}, bare);
+  });
+  return warning.code + join(words);
+}
+
+// Each kind is given once, in the words of the first record that has it.
 std::string list_warnings(const std::vector<Record>& records, const VaryingSettings& settings) {
-  const auto all_say = [&](const std::string& message) {
-    return std::ranges::all_of(records, [&](const Record& record) {
-      return std::ranges::count(record.warnings, message, &Warning::message) > 0;
-    });
+  struct Kind {
+    std::string key;
+    std::string message;
+    std::vector<std::size_t> records;
+    bool is_same_for_all = true;
   };
-  std::string text;
+  std::vector<Kind> kinds;
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (records[i].error) continue;
     for (const Warning& warning : records[i].warnings) {
-      const bool shared = !records[0].error && all_say(warning.message);
-      if (shared && i > 0) continue;
-      text += fmt::format("warning: {}{}\n", shared ? "" : settings.label(i) + ": ",
-                          one_line(warning.message));
+      const std::string key =
+          records.size() == 1 ? warning.message : kind_of(warning, records.size() <= most_listed);
+      auto kind = std::ranges::find(kinds, key, &Kind::key);
+      if (kind == kinds.end()) kind = kinds.insert(kind, {key, warning.message});
+      kind->records.push_back(i);
+      kind->is_same_for_all &= kind->message == warning.message;
     }
   }
-  return text;
-}
-
-std::string list_kinds(const std::vector<Record>& records, const VaryingSettings& settings) {
   std::string text;
-  for (const auto& [code, warned] : records_by_warning(records)) {
+  for (const auto& [key, message, warned, is_same] : kinds) {
     const std::string others =
         warned.size() > 1 ? fmt::format(", and likewise {} more", warned.size() - 1) : "";
-    text += fmt::format("warning: {}{}: {}\n", settings.label(warned[0]), others,
-                        one_line(warning_message(records[warned[0]], code)));
+    const bool is_shared = is_same && warned.size() == records.size();
+    text +=
+        fmt::format("warning: {}{}\n", is_shared ? "" : settings.label(warned[0]) + others + ": ",
+                    one_line(message));
   }
   return text;
 }
@@ -77,9 +90,7 @@ const std::string& warning_message(const Record& record, const std::string& code
 
 std::string format_problems(const std::vector<Record>& records) {
   const VaryingSettings settings(records);
-  const bool few = records.size() <= (records.empty() || !records[0].sweep ? most_listed : 4);
-  return (few ? list_warnings(records, settings) : list_kinds(records, settings)) +
-         list_errors(records, settings);
+  return list_warnings(records, settings) + list_errors(records, settings);
 }
 
 }  // namespace infermeter

@@ -7,8 +7,7 @@
 
 namespace infermeter {
 
-// The errors and warnings, a line each. One that several records share is given once, and among
-// many records so is each kind of warning.
+// The errors, a line each, and a line for each kind of warning.
 std::string format_problems(const std::vector<Record>& records);
 
 // The positions of the records that have each warning, by its code.

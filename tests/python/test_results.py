@@ -192,3 +192,19 @@ def test_a_wide_table_keeps_to_100_columns_and_loses_nothing():
     assert max(len(line) + line.count("模型") * 2 for line in printed.splitlines()) <= 100
     assert error in " ".join(printed.split())
     assert all(cell in printed for cell in ("1.25 ms", "2.50 ms", "allow_spinning=1", "openvino"))
+
+
+def test_each_kind_of_warning_is_said_once():
+    def warned(name, *messages):
+        return made(name, warnings=[{"code": "doubt", "message": text} for text in messages])
+
+    store(
+        warned("a", "It is known to ±3% of 20 µs.", "Input x is a guess."),
+        warned("b", "It is known to ±12.5% of 1.5 ms.", "Input mask is a guess."),
+        warned("c", "It is known to ±7% of 3 ms."),
+    )
+    assert call("results", "--fail-if", "median>1s").stderr.splitlines() == [
+        "warning: a, and likewise 2 more: It is known to ±3% of 20 µs.",
+        "warning: a: Input x is a guess.",
+        "warning: b: Input mask is a guess.",
+    ]
