@@ -7,8 +7,11 @@ model=$1 revision=$2
 name=$(basename -- "$model") folder=$(dirname -- "$model")
 shift 2
 
-before=$(mktemp -d)
-trap 'rm -rf "$before"' EXIT
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# The table names the old model by this folder.
+before=$work/$(git -C "$folder" rev-parse --quiet --verify --short "$revision^{commit}" || true)
+mkdir -p "$before"
 # With the weights beside it, as model.onnx.data or model.bin.
 git -C "$folder" -c core.quotePath=false ls-tree "$revision" | while read -r _ kind _ file; do
   case "$kind $file" in

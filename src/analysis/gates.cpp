@@ -153,7 +153,7 @@ class Judge {
   const std::vector<Record>& records_;
   VaryingSettings settings_;
   std::string& complaints_;
-  GateResult worst_ = GateResult::passed;
+  GateResult worst_ = gates_.lacks_records ? GateResult::undecided : GateResult::passed;
 };
 
 }  // namespace

@@ -17,6 +17,8 @@ struct Gates {
   // In a comparison of several models, so many records at the start are the first model's.
   std::size_t old_points = 0;
 
+  bool lacks_records = false;  // A damaged record was skipped, and may be past a limit.
+
   bool is_relative() const { return allowed_slowdown || lowest_cosine; }
   bool empty() const { return limits.empty() && !is_relative(); }
 

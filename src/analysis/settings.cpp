@@ -71,6 +71,20 @@ std::string phrase(std::string_view title, const std::string& value) {
              : value;
 }
 
+// An absolute path may lead through a temporary folder, so it keeps only the folders that tell it
+// from the others.
+std::string short_path(const Record& record, const std::set<std::optional<std::string>>& paths) {
+  const std::string& typed = record.requested.model;
+  for (auto slash = typed.rfind('/'); typed.starts_with('/') && slash > 0;) {
+    slash = typed.rfind('/', slash - 1);
+    const auto is_alike = [&](const auto& other) {
+      return other != record.model.path && other.value_or("").ends_with(typed.substr(slash));
+    };
+    if (slash > 0 && std::ranges::none_of(paths, is_alike)) return "…" + typed.substr(slash);
+  }
+  return typed;
+}
+
 }  // namespace
 
 std::vector<Setting> settings_for(Setting::Use use) {
@@ -151,8 +165,9 @@ Row model_labels(const std::vector<Record>& records) {
   Row labels;
   std::map<std::string, std::set<std::string>> digests;
   for (const Record& record : records) {
-    labels.push_back(paths[record.model.name].size() > 1 ? record.requested.model
-                                                         : record.model.name);
+    labels.push_back(paths[record.model.name].size() > 1
+                         ? short_path(record, paths[record.model.name])
+                         : record.model.name);
     // A point that failed early has no digest of its generated weights.
     if (!record.error) digests[labels.back()].insert(record.model.digest);
   }

@@ -18,15 +18,21 @@ void print_json_results(const std::vector<Record>& records, const OutputOptions&
                      [](std::string_view piece) { fmt::print("{}", piece); });
 }
 
-Exit conclude(const Results& results, const Gates& gates, const OutputOptions& /*output*/) {
+Exit conclude(const Results& results, const Gates& gates, const OutputOptions& output) {
   const auto& [records, stopped_by] = results;
   if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
-  std::string complaints = format_problems(records);
-  if (stopped_by) complaints += fmt::format("error: {}\n", one_line(*stopped_by));
-  const stats::GateResult worst = gates.judge(records, complaints);
-  fmt::print(stderr, "{}", complaints);
+  std::string problems = format_problems(records);
+  if (stopped_by) problems += fmt::format("error: {}\n", one_line(*stopped_by));
+  std::string findings;
+  const stats::GateResult worst = gates.judge(records, findings);
+  fmt::print(stderr, "{}{}", problems, findings);
   const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
-  if (stopped_by || !std::ranges::all_of(records, is_ok)) return Exit::failed;
+  const bool is_whole = !stopped_by && std::ranges::all_of(records, is_ok);
+  if (output.markdown && !gates.empty())
+    fmt::print(
+        "{}",
+        format_verdict(is_whole ? worst : std::max(worst, stats::GateResult::undecided), findings));
+  if (!is_whole) return Exit::failed;
   if (worst == stats::GateResult::failed) return Exit::gate_failed;
   if (worst == stats::GateResult::undecided) return Exit::gate_undecided;
   return std::ranges::any_of(records, has_error) ? Exit::failed : Exit::done;

@@ -95,9 +95,8 @@ Exit results_command(const Arguments& arguments) {
     fmt::print("{}", format_history(records, output.markup(), sorted_by));
   }
   if (request.gates.empty()) return Exit::done;
-  const Exit status = conclude({std::move(records)}, request.gates, output);
-  // A record that was skipped may be past the limit.
-  return status == Exit::done && has_skipped ? Exit::gate_undecided : status;
+  request.gates.lacks_records = has_skipped;
+  return conclude({std::move(records)}, request.gates, output);
 }
 
 }  // namespace infermeter::cli

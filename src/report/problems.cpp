@@ -1,11 +1,13 @@
 #include "report/problems.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "analysis/settings.hpp"
 #include "base/text.hpp"
+#include "report/table.hpp"
 
 namespace infermeter {
 namespace {
@@ -86,6 +88,16 @@ std::map<std::string, std::vector<std::size_t>> records_by_warning(
 
 const std::string& warning_message(const Record& record, const std::string& code) {
   return std::ranges::find(record.warnings, code, &Warning::code)->message;
+}
+
+std::string format_verdict(stats::GateResult worst, const std::string& findings) {
+  constexpr std::array verdicts{"passed", "undecided", "failed"};
+  std::string text = fmt::format("\n**Gate: {}**\n{}", verdicts.at(static_cast<std::size_t>(worst)),
+                                 findings.empty() ? "" : "\n");
+  for (const std::string& line : split(findings, '\n')) {
+    if (!line.empty()) text += "- " + as_markdown_text(line) + "\n";
+  }
+  return text;
 }
 
 std::string format_problems(const std::vector<Record>& records) {

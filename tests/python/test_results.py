@@ -208,3 +208,20 @@ def test_each_kind_of_warning_is_said_once():
         "warning: a: Input x is a guess.",
         "warning: b: Input mask is a guess.",
     ]
+
+
+def test_markdown_says_whether_the_gates_passed():
+    store(made("net_*.onnx", 2.0))
+
+    def verdict(limit):
+        printed = call("results", "--markdown", "--fail-if", limit).stdout
+        return printed[printed.index("**") :].splitlines()
+
+    assert verdict("median>3ms") == ["**Gate: passed**"]
+    assert verdict("median>2ms")[0] == "**Gate: undecided**"
+    assert verdict("median>1ms") == [
+        "**Gate: failed**",
+        "",
+        r"- gate failed\: median\>1ms\: net\_\*.onnx\: it is 2.00 ms",
+    ]
+    assert "Gate" not in call("results", "--markdown").stdout
