@@ -51,3 +51,18 @@ install(TARGETS infermeter RUNTIME_DEPENDENCY_SET host RUNTIME DESTINATION ${bin
 install(RUNTIME_DEPENDENCY_SET host DESTINATION ${own}/host
         PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|z|crypto|gcc_s|stdc..|fmt|xxhash)\\.so")
 install(DIRECTORY ${CMAKE_BINARY_DIR}/share DESTINATION ${prefix})
+
+if(TARGET library)
+  set_target_properties(library PROPERTIES
+    OUTPUT_NAME infermeter EXPORT_NAME infermeter SOVERSION 0
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib
+    INSTALL_RPATH "$ORIGIN/infermeter/carried;$ORIGIN/infermeter/host")
+  # A program may have its own ONNX and Protobuf, which must not meet ours.
+  target_link_options(library PRIVATE LINKER:--disable-new-dtags LINKER:--exclude-libs,ALL
+                      LINKER:--no-undefined)
+  target_compile_features(library INTERFACE cxx_std_17)
+  install(TARGETS library EXPORT package LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+  install(DIRECTORY include/infermeter DESTINATION include)
+  install(EXPORT package NAMESPACE infermeter:: FILE infermeter-config.cmake
+          DESTINATION lib/cmake/infermeter)
+endif()

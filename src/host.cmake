@@ -20,6 +20,13 @@ target_link_libraries(infermeter_analysis PRIVATE ${CSV_LIBRARY})
 target_link_libraries(infermeter_report PRIVATE ${CSV_LIBRARY} ${MINIZIP_LIBRARY} ${XLSXWRITER_LIBRARY})
 target_link_libraries(infermeter PRIVATE infermeter_cli)
 
+# The public library, which a wheel does without.
+if(NOT SKBUILD)
+  add_library(library SHARED library/library.cpp)
+  target_include_directories(library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(library PRIVATE infermeter_engine infermeter_report)
+endif()
+
 # The parts of the HTML report.
 file(GLOB page CONFIGURE_DEPENDS report/page/parts/*)
 foreach(part IN LISTS page CHART_JS)

@@ -23,6 +23,8 @@ file(GLOB_RECURSE sources ${ONNX_SOURCES}/common/*.cc ${ONNX_SOURCES}/defs/*.cc
      ${ONNX_SOURCES}/inliner/*.cc ${ONNX_SOURCES}/shape_inference/*.cc
      ${ONNX_SOURCES}/version_converter/*.cc)
 add_library(onnx STATIC ${generated} ${sources} ${ONNX_SOURCES}/checker.cc)
+# The public library, which is a shared one, links this too.
+set_target_properties(onnx PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(onnx PRIVATE cxx_std_20)
 target_include_directories(onnx PRIVATE ${include})
 target_compile_definitions(onnx PRIVATE NDEBUG ONNX_ML=1 ONNX_NAMESPACE=onnx __ONNX_NO_DOC_STRINGS)

@@ -27,7 +27,27 @@ def test_an_install_works_without_python_wherever_it_is_moved():
         printed = subprocess.check_output(command, env={"HOME": str(Path.cwd())})
         for result in json.loads(printed)["results"]:
             assert result["runtime"]["library"].startswith(str(prefix))
+    assert_the_example_builds_on_the_library(prefix)
     shutil.rmtree(prefix)
+
+
+def assert_the_example_builds_on_the_library(prefix):
+    # CMake's generated files cannot quote an apostrophe.
+    Path("prefix").symlink_to(prefix)
+    found = f"-DCMAKE_PREFIX_PATH={Path('prefix').absolute()}"
+    for step in (("-S", ROOT / "examples/library", "-B", "example", found), ("--build", "example")):
+        subprocess.run(["cmake", *step], check=True, capture_output=True)
+
+    def example(model):
+        command = ["example/pick_threads", model]
+        return subprocess.run(
+            command, env={"HOME": str(Path.cwd())}, capture_output=True, text=True
+        )
+
+    first, second = example("model.onnx").stdout.splitlines()
+    assert re.fullmatch(r"model.onnx, threads 1: [\d.e-]+ ms ", first)
+    assert re.fullmatch(r"model.onnx, threads 2: [\d.e-]+ ms (same|slower|faster|unsure)", second)
+    assert "absent.onnx" in example("absent.onnx").stderr
 
 
 def test_the_wheel_has_the_version_and_pins_of_the_build():

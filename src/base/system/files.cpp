@@ -1,5 +1,6 @@
 #include "base/system/files.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 namespace {
@@ -161,7 +163,13 @@ void make_private_folder(const std::filesystem::path& folder) {
 }
 
 std::filesystem::path install_root() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  // A program that uses the library lies anywhere, and the library lies in the install.
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&install_root), &self);
+  const bool is_library = contains(self.dli_fname, "/libinfermeter.so");
+  const auto own = is_library ? std::filesystem::canonical(self.dli_fname)
+                              : std::filesystem::read_symlink("/proc/self/exe");
+  return own.parent_path().parent_path();
 }
 
 std::filesystem::path user_folder(const char* xdg_variable, const std::filesystem::path& in_home) {
