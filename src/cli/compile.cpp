@@ -7,7 +7,7 @@
 #include "cli/options.hpp"
 #include "executors/executor.hpp"
 #include "plan/grid.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter::cli {
 

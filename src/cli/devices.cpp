@@ -7,7 +7,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "executors/executor.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "report/table.hpp"
 
 namespace infermeter::cli {

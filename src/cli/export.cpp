@@ -3,9 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
-#include "report/export/csv_export.hpp"
-#include "report/export/json_report.hpp"
-#include "report/export/xlsx_export.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter::cli {
 

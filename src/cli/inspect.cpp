@@ -11,7 +11,7 @@
 #include "plan/grid.hpp"
 #include "prepare/preparer.hpp"
 #include "prepare/resolved_model.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "report/table.hpp"
 
 namespace infermeter::cli {

@@ -3,7 +3,7 @@
 
 #include "base/system/output_file.hpp"
 #include "cli/output.hpp"
-#include "report/export/trace.hpp"
+#include "report/export/exports.hpp"
 #include "report/layer_tables.hpp"
 
 namespace infermeter::cli {

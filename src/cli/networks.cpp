@@ -12,7 +12,7 @@
 #include "networks/nb201_network.hpp"
 #include "networks/to_onnx.hpp"
 #include "prepare/model_source.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "report/table.hpp"
 
 namespace infermeter::cli {

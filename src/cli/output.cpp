@@ -7,8 +7,8 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/progress_line.hpp"
-#include "report/export/json_report.hpp"
-#include "report/problems.hpp"
+#include "report/export/exports.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter::cli {
 

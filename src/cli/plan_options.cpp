@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "plan/plan_rules.hpp"
+#include "plan/plan_file.hpp"
 #include "prepare/model_source.hpp"
 
 namespace infermeter::cli {

@@ -5,7 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
-#include "report/page/html_report.hpp"
+#include "report/page/page.hpp"
 
 namespace infermeter::cli {
 namespace {

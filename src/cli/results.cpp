@@ -7,7 +7,6 @@
 #include "base/json.hpp"
 #include "cli/output.hpp"
 #include "cli/selection.hpp"
-#include "report/stored_comparison.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter::cli {

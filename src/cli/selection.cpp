@@ -10,7 +10,7 @@
 #include "cli/options.hpp"
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter::cli {

@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "engine/engine.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter::cli {
 namespace {

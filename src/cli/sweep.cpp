@@ -2,7 +2,7 @@
 #include "base/units.hpp"
 #include "cli/output.hpp"
 #include "cli/plan_options.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter::cli {
 namespace {

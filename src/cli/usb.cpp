@@ -3,8 +3,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "report/export/json_report.hpp"
-#include "report/usb_table.hpp"
+#include "report/export/exports.hpp"
+#include "report/terminal.hpp"
 #include "sensors/usb/coral.hpp"
 
 namespace infermeter::cli {

@@ -7,7 +7,7 @@
 #include "base/machine/target.hpp"
 #include "engine/host_steps.hpp"
 #include "passes/summary.hpp"
-#include "plan/baselines.hpp"
+#include "plan/grid.hpp"
 #include "prepare/twins.hpp"
 #include "store/waiting_records.hpp"
 

@@ -5,10 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
-#include "executors/fleet/fleet_executor.hpp"
 #include "executors/local_executor.hpp"
-#include "executors/rpc/rpc_executor.hpp"
-#include "executors/ssh/ssh_executor.hpp"
+#include "executors/transports.hpp"
 #include "passes/spec.hpp"
 
 namespace infermeter {

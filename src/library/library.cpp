@@ -6,7 +6,7 @@
 #include "engine/engine.hpp"
 #include "engine/options.hpp"
 #include "infermeter/infermeter.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "sensors/clock_journal.hpp"
 
 namespace infermeter::api {

@@ -1,7 +1,7 @@
-#include "plan/baselines.hpp"
-
 #include <algorithm>
 #include <array>
+
+#include "plan/grid.hpp"
 
 namespace infermeter {
 namespace {

@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
-#include "plan/plan_limits.hpp"
 
 namespace infermeter {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace infermeter {
@@ -18,5 +19,15 @@ struct PlanEntry {
 std::vector<PlanEntry> read_plan(const std::filesystem::path& file,
                                  const std::vector<std::string>& keys,
                                  const std::vector<std::string>& flags);
+
+// Throws BadInput, beginning with the line, if a plan's text is past a limit. toml++ recurses once
+// for each part of a dotted key, and its time grows with the square of their number.
+void require_plan_within_limits(std::string_view text);
+
+// A plan may come from anyone, as in a pull request. So it says only what to measure and how. It
+// cannot run a program, load code, reach a stranger's machine, or write outside its own folder.
+
+// Throws BadInput if only the command line may give this value.
+void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan);
 
 }  // namespace infermeter

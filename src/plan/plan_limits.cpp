@@ -1,9 +1,8 @@
-#include "plan/plan_limits.hpp"
-
 #include <algorithm>
 #include <string>
 
 #include "base/error.hpp"
+#include "plan/plan_file.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,5 +1,3 @@
-#include "plan/plan_rules.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -10,6 +8,7 @@
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
+#include "plan/plan_file.hpp"
 #include "remote/model_dependencies.hpp"
 #include "runtimes/catalogue.hpp"
 

@@ -1,7 +1,7 @@
 // A runtime's compiler is a Python script. It gets one JSON request over its channel, writes the
 // file that is named there, and answers {compiled_with} or {error}.
 
-#include "prepare/compiler.hpp"
+#include "prepare/steps.hpp"
 
 #include "base/digest.hpp"
 #include "base/json.hpp"

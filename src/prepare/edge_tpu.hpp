@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/graph.hpp"
-#include "prepare/compiler.hpp"
+#include "prepare/steps.hpp"
 
 // These functions run Coral's `edgetpu_compiler`.
 namespace infermeter {

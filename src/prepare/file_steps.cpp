@@ -1,12 +1,11 @@
-#include "prepare/file_steps.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "model/onnx/rewriting/rewriting.hpp"
-#include "model/tflite/rewriting/slicer.hpp"
+#include "model/tflite/rewriting/writer.hpp"
+#include "prepare/steps.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

@@ -2,7 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "prepare/runtime_steps.hpp"
+#include "prepare/steps.hpp"
 
 namespace infermeter {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/model.hpp"
-#include "prepare/compiler.hpp"
+#include "prepare/steps.hpp"
 
 namespace infermeter {
 

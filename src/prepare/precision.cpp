@@ -1,10 +1,9 @@
-#include "prepare/precision.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/onnx/rewriting/rewriting.hpp"
+#include "prepare/steps.hpp"
 
 namespace infermeter {
 namespace {

@@ -9,12 +9,10 @@
 #include "model/float_operators.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
-#include "prepare/file_steps.hpp"
 #include "prepare/inputs/input_plans.hpp"
 #include "prepare/inputs/input_shapes.hpp"
-#include "prepare/inputs/position_axes.hpp"
 #include "prepare/resolved_model.hpp"
-#include "prepare/runtime_steps.hpp"
+#include "prepare/steps.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "base/machine/platform.hpp"
-#include "prepare/compiler.hpp"
 #include "prepare/model_source.hpp"
 #include "prepare/resolved_model.hpp"
+#include "prepare/steps.hpp"
 #include "record/job.hpp"
 #include "record/point.hpp"
 

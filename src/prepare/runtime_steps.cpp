@@ -1,5 +1,3 @@
-#include "prepare/runtime_steps.hpp"
-
 #include <algorithm>
 
 #include "base/digest.hpp"
@@ -9,8 +7,7 @@
 #include "base/text.hpp"
 #include "model/onnx/rewriting/rewriting.hpp"
 #include "prepare/edge_tpu.hpp"
-#include "prepare/file_steps.hpp"
-#include "prepare/precision.hpp"
+#include "prepare/steps.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,11 +1,10 @@
-#include "remote/device_lock.hpp"
-
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "remote/service.hpp"
 
 namespace infermeter::remote {
 namespace {

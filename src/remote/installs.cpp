@@ -1,7 +1,7 @@
-#include "remote/installs.hpp"
-
 #include <fcntl.h>
 #include <sys/file.h>
+
+#include "remote/service.hpp"
 
 namespace infermeter::remote {
 

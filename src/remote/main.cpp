@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/system/child_process.hpp"
-#include "remote/installs.hpp"
 #include "remote/service.hpp"
 #include "sensors/clock_journal.hpp"
 

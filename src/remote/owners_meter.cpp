@@ -1,6 +1,5 @@
-#include "remote/owners_meter.hpp"
-
 #include "base/error.hpp"
+#include "remote/rules.hpp"
 
 namespace infermeter::remote {
 namespace {

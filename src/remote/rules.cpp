@@ -7,7 +7,6 @@
 #include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "remote/model_dependencies.hpp"
-#include "remote/owners_meter.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter::remote {

@@ -12,9 +12,8 @@
 #include "measure/power/sensor_survey.hpp"
 #include "measure/survey.hpp"
 #include "passes/run_job.hpp"
-#include "remote/device_lock.hpp"
 #include "remote/link.hpp"
-#include "remote/owners_meter.hpp"
+#include "remote/rules.hpp"
 #include "sensors/platform_probe.hpp"
 
 namespace infermeter::remote {

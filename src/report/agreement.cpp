@@ -1,5 +1,3 @@
-#include "report/agreement.hpp"
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -7,6 +5,7 @@
 #include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter {
 namespace {

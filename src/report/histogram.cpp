@@ -1,5 +1,3 @@
-#include "report/histogram.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -8,6 +6,7 @@
 
 #include "base/units.hpp"
 #include "report/table.hpp"
+#include "report/terminal.hpp"
 #include "stats/descriptive.hpp"
 
 namespace infermeter {

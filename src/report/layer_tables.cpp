@@ -11,7 +11,7 @@
 #include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/usb_table.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter {
 namespace {

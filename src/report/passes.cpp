@@ -1,7 +1,6 @@
-#include "report/passes.hpp"
-
 #include "analysis/settings.hpp"
 #include "passes/spec.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter {
 

@@ -1,5 +1,3 @@
-#include "report/problems.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -8,6 +6,7 @@
 #include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "report/table.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,7 +1,6 @@
-#include "report/stored_comparison.hpp"
-
 #include "analysis/settings.hpp"
 #include "base/units.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter {
 

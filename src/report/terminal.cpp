@@ -9,10 +9,6 @@
 #include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/agreement.hpp"
-#include "report/histogram.hpp"
-#include "report/passes.hpp"
-#include "report/usb_table.hpp"
 
 namespace infermeter {
 namespace {

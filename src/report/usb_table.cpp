@@ -1,10 +1,9 @@
-#include "report/usb_table.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "analysis/settings.hpp"
+#include "report/terminal.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,10 +1,9 @@
-#include "sensors/affinity.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/system/cores.hpp"
+#include "sensors/platform_probe.hpp"
 
 namespace infermeter {
 namespace {

@@ -14,7 +14,6 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "runtimes/catalogue.hpp"
-#include "sensors/affinity.hpp"
 #include "sensors/state_probe.hpp"
 
 namespace infermeter {

@@ -1,9 +1,8 @@
-#include "stats/slowdown.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "stats/descriptive.hpp"
+#include "stats/trend.hpp"
 
 namespace infermeter::stats {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/system/files.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "report/terminal.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"

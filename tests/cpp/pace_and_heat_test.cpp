@@ -7,7 +7,7 @@
 #include "base/system/cores.hpp"
 #include "base/units.hpp"
 #include "scripted/scripted_bench.hpp"
-#include "stats/slowdown.hpp"
+#include "stats/trend.hpp"
 #include "support.hpp"
 
 namespace infermeter::scripted {

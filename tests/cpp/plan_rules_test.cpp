@@ -1,5 +1,4 @@
-#include "plan/plan_rules.hpp"
-
+#include "plan/plan_file.hpp"
 #include "support.hpp"
 
 namespace infermeter {

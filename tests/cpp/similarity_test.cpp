@@ -1,9 +1,8 @@
-#include "measure/outputs/similarity.hpp"
-
 #include <cmath>
 
 #include <gtest/gtest.h>
 
+#include "measure/outputs/agreement.hpp"
 #include "measure/outputs/padding.hpp"
 #include "measure/outputs/widening.hpp"
 #include "prepare/twins.hpp"

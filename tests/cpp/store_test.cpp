@@ -5,7 +5,7 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include "base/system/files.hpp"
-#include "report/export/json_report.hpp"
+#include "report/export/exports.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "support.hpp"
 

@@ -1,10 +1,9 @@
-#include "executors/fleet/fleet_executor.hpp"
-
 #include <numeric>
 
 #include "base/error.hpp"
 #include "base/system/cores.hpp"
 #include "executors/fleet/fleet_queue.hpp"
+#include "executors/transports.hpp"
 
 namespace infermeter {
 namespace {

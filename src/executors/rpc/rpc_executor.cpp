@@ -1,6 +1,5 @@
-#include "executors/rpc/rpc_executor.hpp"
-
 #include "executors/local_executor.hpp"
+#include "executors/transports.hpp"
 #include "measure/loading.hpp"
 #include "measure/worker_client.hpp"
 #include "runtimes/catalogue.hpp"

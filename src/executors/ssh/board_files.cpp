@@ -1,11 +1,10 @@
-#include "executors/ssh/board_files.hpp"
-
 #include <sys/utsname.h>
 
 #include <algorithm>
 #include "base/error.hpp"
 #include "base/system/files.hpp"
 #include "base/text.hpp"
+#include "executors/ssh/board_install.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

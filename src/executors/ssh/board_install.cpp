@@ -4,7 +4,6 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "executors/ssh/board_files.hpp"
 #include "remote/carried_file.hpp"
 
 namespace infermeter {

@@ -1,5 +1,3 @@
-#include "executors/ssh/ssh_executor.hpp"
-
 #include <set>
 #include <span>
 #include <thread>
@@ -7,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "executors/ssh/ssh_connection.hpp"
+#include "executors/transports.hpp"
 
 namespace infermeter {
 namespace {

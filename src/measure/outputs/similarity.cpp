@@ -1,5 +1,3 @@
-#include "measure/outputs/similarity.hpp"
-
 #include <algorithm>
 #include <cmath>
 

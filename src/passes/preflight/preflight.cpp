@@ -5,7 +5,6 @@
 #include "measure/outputs/agreement.hpp"
 #include "measure/outputs/padding.hpp"
 #include "measure/outputs/reference.hpp"
-#include "measure/outputs/similarity.hpp"
 #include "measure/outputs/widening.hpp"
 #include "passes/preflight/observation.hpp"
 

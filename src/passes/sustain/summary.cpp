@@ -8,8 +8,8 @@
 #include "passes/sustain/sustain.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
-#include "stats/slowdown.hpp"
 #include "stats/tail.hpp"
+#include "stats/trend.hpp"
 
 namespace infermeter::sustain_pass {
 namespace {

@@ -1,9 +1,8 @@
-#include "prepare/inputs/position_axes.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "model/inputs/axis_trace.hpp"
+#include "prepare/inputs/input_plans.hpp"
 
 namespace infermeter {
 namespace {

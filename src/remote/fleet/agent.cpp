@@ -10,11 +10,10 @@
 #include "base/json.hpp"
 #include "base/system/child_process.hpp"
 #include "base/text.hpp"
-#include "remote/device_lock.hpp"
 #include "remote/fleet/server.hpp"
 #include "remote/link.hpp"
-#include "remote/owners_meter.hpp"
-#include "sensors/affinity.hpp"
+#include "remote/rules.hpp"
+#include "remote/service.hpp"
 #include "sensors/platform_probe.hpp"
 
 namespace infermeter::fleet {

@@ -1,12 +1,10 @@
-#include "report/export/csv_export.hpp"
-
 #include <csv.h>
 #include <fmt/core.h>
 #include <algorithm>
 
 #include "analysis/figures.hpp"
 #include "base/text.hpp"
-#include "report/export/layer_columns.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter {
 namespace {

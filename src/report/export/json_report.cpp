@@ -1,11 +1,10 @@
-#include "report/export/json_report.hpp"
-
 #include <algorithm>
 
 #include "analysis/ranking_figure.hpp"
 #include "base/json.hpp"
 #include "passes/spec.hpp"
 #include "plan/axes.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,6 +1,5 @@
-#include "report/export/layer_columns.hpp"
-
 #include "base/text.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,11 +1,10 @@
-#include "report/export/trace.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "analysis/settings.hpp"
 #include "base/json.hpp"
+#include "report/export/exports.hpp"
 
 namespace infermeter {
 namespace {

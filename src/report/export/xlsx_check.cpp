@@ -1,5 +1,3 @@
-#include "report/export/xlsx_check.hpp"
-
 #include <array>
 #include <memory>
 #include <string>
@@ -7,6 +5,7 @@
 #include <minizip/unzip.h>
 
 #include "base/text.hpp"
+#include "report/export/xlsx_parts.hpp"
 
 namespace infermeter {
 namespace {

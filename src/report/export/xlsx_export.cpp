@@ -1,5 +1,3 @@
-#include "report/export/xlsx_export.hpp"
-
 #include <algorithm>
 #include <map>
 
@@ -10,9 +8,8 @@
 #include "base/error.hpp"
 #include "base/system/files.hpp"
 #include "base/text.hpp"
-#include "report/export/layer_columns.hpp"
-#include "report/export/xlsx_check.hpp"
-#include "report/export/xlsx_text.hpp"
+#include "report/export/exports.hpp"
+#include "report/export/xlsx_parts.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,10 +1,9 @@
-#include "report/export/xlsx_text.hpp"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "report/export/xlsx_parts.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,9 +1,7 @@
-#include "report/page/html_report.hpp"
-
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/system/files.hpp"
-#include "report/page/page_data.hpp"
+#include "report/page/page.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,5 +1,3 @@
-#include "report/page/page_data.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -13,7 +11,8 @@
 #include "base/text.hpp"
 #include "passes/spec.hpp"
 #include "report/layer_tables.hpp"
-#include "report/problems.hpp"
+#include "report/page/page.hpp"
+#include "report/terminal.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/ranking.hpp"
 

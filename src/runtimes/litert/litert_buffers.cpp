@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtimes/litert/litert_options.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 #include "runtimes/litert/litert_text.hpp"
 
 namespace infermeter::litert {

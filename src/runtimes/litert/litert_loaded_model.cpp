@@ -5,8 +5,6 @@
 #include "runtimes/litert/litert_buffers.hpp"
 #include "runtimes/litert/litert_delegate.hpp"
 #include "runtimes/litert/litert_model.hpp"
-#include "runtimes/litert/litert_options.hpp"
-#include "runtimes/litert/litert_profiler.hpp"
 
 namespace infermeter::litert {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtimes/litert/litert_api.hpp"
-#include "runtimes/litert/litert_rewrite.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 
 namespace infermeter::litert {
 

@@ -1,8 +1,7 @@
-#include "runtimes/litert/litert_options.hpp"
-
 #include <cstdlib>
 #include <cstring>
 #include "runtimes/litert/litert_delegate.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 
 namespace infermeter::litert {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtimes/litert/litert_profiler.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 
 namespace infermeter::litert {
 

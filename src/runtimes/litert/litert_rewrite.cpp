@@ -1,10 +1,9 @@
-#include "runtimes/litert/litert_rewrite.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "model/tflite/flat_buffer.hpp"
+#include "runtimes/litert/litert_loaded_model.hpp"
 
 namespace infermeter::litert {
 namespace {

@@ -5,7 +5,6 @@
 #include <onnxruntime_cxx_api.h>
 
 #include "runtimes/compile_cache.hpp"
-#include "runtimes/onnxruntime/ort_errors.hpp"
 #include "runtimes/onnxruntime/ort_loaded_model.hpp"
 #include "runtimes/support.hpp"
 

@@ -1,5 +1,4 @@
-#include "runtimes/onnxruntime/ort_errors.hpp"
-
+#include "runtimes/onnxruntime/ort_loaded_model.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {

@@ -1,8 +1,5 @@
 #include "runtimes/onnxruntime/ort_loaded_model.hpp"
 
-#include "runtimes/onnxruntime/ort_errors.hpp"
-#include "runtimes/onnxruntime/ort_options.hpp"
-#include "runtimes/onnxruntime/ort_profiler.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {

@@ -1,11 +1,9 @@
-#include "runtimes/onnxruntime/ort_options.hpp"
-
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <regex>
 
-#include "runtimes/onnxruntime/ort_errors.hpp"
+#include "runtimes/onnxruntime/ort_loaded_model.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::ort {

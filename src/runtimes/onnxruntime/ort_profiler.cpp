@@ -1,8 +1,7 @@
-#include "runtimes/onnxruntime/ort_profiler.hpp"
-
 #include <fcntl.h>
 
 #include "base/json.hpp"
+#include "runtimes/onnxruntime/ort_loaded_model.hpp"
 
 namespace infermeter::ort {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtimes/openvino/ov_model.hpp"
-#include "runtimes/openvino/ov_profiler.hpp"
 #include "runtimes/openvino/ov_state.hpp"
 
 namespace infermeter::openvino {

@@ -19,4 +19,23 @@ std::unique_ptr<ProfiledModel> load_model(const Api& api, const std::string& cac
                                           const std::vector<TensorSpec>& inputs,
                                           bool with_graph = false);
 
+// Reads the model and sizes it for these inputs. Open sizes stay open if the settings say so.
+Owned<ov_model_t> read_model(const Api& api, const ov_core_t* core,
+                             const RequestedSettings& settings,
+                             const std::vector<TensorSpec>& inputs);
+
+// OpenVINO's counters hold each node's mean since loading, in whole microseconds.
+struct Counters {
+  std::vector<Kernel> kernels;
+  std::vector<double> mean_us;
+  std::int64_t calls = 0;
+};
+Counters read_counters(const Api& api, const ov_infer_request_t* request, std::int64_t calls);
+
+// Profiles the calls between two readings.
+KernelProfile profile_between(const Counters& before, const Counters& after);
+
+// Only this graph tells which of the file's nodes each of OpenVINO's own stands for.
+ExecutedGraph runtime_graph(const Api& api, const ov_compiled_model_t* compiled);
+
 }  // namespace infermeter::openvino

@@ -1,4 +1,4 @@
-#include "runtimes/openvino/ov_model.hpp"
+#include "runtimes/openvino/ov_loaded_model.hpp"
 
 namespace infermeter::openvino {
 namespace {

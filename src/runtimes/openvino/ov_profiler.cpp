@@ -1,7 +1,6 @@
-#include "runtimes/openvino/ov_profiler.hpp"
-
 #include <span>
 
+#include "runtimes/openvino/ov_loaded_model.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::openvino {

@@ -13,7 +13,6 @@
 #include "model/onnx/protos.hpp"
 #include "model/onnx/rewriting/rewriting.hpp"
 #include "model/onnx/rewriting/whole_model.hpp"
-#include "model/onnx/rewriting/widening.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,5 +1,3 @@
-#include "model/onnx/rewriting/unsigned_edges.hpp"
-
 #include <algorithm>
 
 #include "base/tensors/elements.hpp"

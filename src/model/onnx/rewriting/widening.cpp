@@ -1,5 +1,3 @@
-#include "model/onnx/rewriting/widening.hpp"
-
 #include <algorithm>
 #include <map>
 

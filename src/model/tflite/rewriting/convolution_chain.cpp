@@ -1,7 +1,6 @@
-#include "model/tflite/rewriting/convolution_chain.hpp"
-
 #include "model/tflite/flat_buffer.hpp"
 #include "model/tflite/rewriting/table_copy.hpp"
+#include "model/tflite/rewriting/writer.hpp"
 
 namespace infermeter::tflite_format {
 

@@ -1,5 +1,3 @@
-#include "model/tflite/rewriting/slicer.hpp"
-
 #include "base/error.hpp"
 #include "model/tflite/rewriting/writer.hpp"
 

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/outputs/reference.hpp"
-#include "model/onnx/rewriting/unsigned_edges.hpp"
+#include "model/onnx/rewriting/whole_model.hpp"
 #include "model/pieces.hpp"
 #include "passes/host_step.hpp"
 #include "passes/isolation/isolation.hpp"

@@ -1,8 +1,7 @@
 #include "passes/profile/host/attribution.hpp"
 
 #include "base/text.hpp"
-#include "passes/profile/host/name_matching.hpp"
-#include "passes/profile/host/order_matching.hpp"
+#include "passes/profile/host/claims.hpp"
 
 namespace infermeter {
 namespace {

@@ -36,4 +36,10 @@ struct Claims {
   }
 };
 
+// For the kernels whose clue is a name or a position.
+void claim_by_names(Claims& claims, const ExecutedGraph& graph);
+
+// For the kernels that no name has tied to a node. `cpu_nodes` are as in Placement.
+void claim_by_order(Claims& claims, const std::vector<std::string>& cpu_nodes);
+
 }  // namespace infermeter

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "measure/outputs/widening.hpp"
-#include "model/tflite/rewriting/convolution_chain.hpp"
+#include "model/tflite/rewriting/writer.hpp"
 #include "networks/to_onnx.hpp"
 #include "passes/host_step.hpp"
 #include "passes/profile/host/attribution.hpp"

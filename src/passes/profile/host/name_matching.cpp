@@ -1,11 +1,10 @@
-#include "passes/profile/host/name_matching.hpp"
-
 #include <deque>
 #include <map>
 #include <regex>
 
 #include "base/text.hpp"
 #include "model/executed_graph.hpp"
+#include "passes/profile/host/claims.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,10 +1,9 @@
-#include "passes/profile/host/order_matching.hpp"
-
 #include <fmt/core.h>
 
 #include <map>
 
 #include "base/text.hpp"
+#include "passes/profile/host/claims.hpp"
 #include "prepare/edge_tpu.hpp"
 
 namespace infermeter {
