@@ -189,7 +189,7 @@ void sort_by(const Figure& figure, std::vector<Record>& records) {
     if (std::holds_alternative<std::string>(figure.read(records[i])))
       throw BadInput("'{}' is text, and not a figure", figure.column);
     const std::optional<double> value = figure.number(records[i]);
-    order.emplace_back(value ? sign * *value : HUGE_VAL, i);
+    order.emplace_back(value && !records[i].error ? sign * *value : HUGE_VAL, i);
   }
   std::ranges::sort(order);
   std::vector<Record> sorted;

@@ -24,7 +24,8 @@ const Figure& figure_named(std::string name, bool or_column = false);
 std::string format_in(Unit unit, double value);
 std::string title_of(const Figure& figure);
 
-// Puts the best first, and last those that lack the figure. Throws BadInput if it is not a number.
+// Puts the best first, and last those that failed or lack the figure. Throws BadInput if it is not
+// a number.
 void sort_by(const Figure& figure, std::vector<Record>& records);
 
 }  // namespace infermeter

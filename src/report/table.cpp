@@ -48,6 +48,10 @@ class Table {
 
   std::string format() {
     if (alignment_.empty()) return "";
+    for (std::size_t column = alignment_.size() - 1; column > 0 && excess() > 0; --column) {
+      const auto is_blank = [&](const Row& row) { return row[column].empty(); };
+      if (std::all_of(rows_.begin() + 1, rows_.end(), is_blank)) erase(column);
+    }
     cut_names();
     for (const char optional : {'o', 'b'}) {
       while (excess() > 0 && contains(alignment_, {&optional, 1}))
@@ -106,7 +110,7 @@ class Table {
                                         : fmt::format("{:<{}}  ", row[i], widths[i]);
       const std::string rest = is_right(alignment_[last]) ? "" : row[last];
       const bool is_under =
-          start + std::min(width_of(rest), 2 * narrowest_text) > line_width && !rest.empty();
+          start + std::min(width_of(rest), narrowest_text * 3 / 2) > line_width && !rest.empty();
       const std::size_t margin = is_under ? indent_.size() + 4 : std::min(start, line_width);
       if (is_under) line = trimmed_right(line) + "\n" + std::string(margin, ' ');
       text += trimmed_right(line + join(wrapped(rest, line_width - margin),
@@ -131,6 +135,8 @@ class Table {
             {part.rows_.empty() ? "#" : std::to_string(part.rows_.size()), row[0]});
       const auto may_take = [&] {
         const bool wraps = next + 1 == alignment_.size() && !is_right(alignment_[next]);
+        // The figures start a part, so that they stay together.
+        if (next == alignment_.find('r')) return false;
         return wraps || part.start_of(part.alignment_.size()) + width_at(next) <= line_width;
       };
       do {

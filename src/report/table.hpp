@@ -14,7 +14,8 @@ namespace infermeter {
 //   n     It has names, whose starts are cut off if the table is too wide.
 //   o     It has numbers that are left out if the table is still too wide.
 //   b     It has bars, which are left out next.
-// A last column of text then wraps, and a table that is still too wide is given in several parts.
+// Empty columns go first. A last column of text wraps, and a table that is still too wide is given
+// in several parts.
 std::string format_table(std::vector<Row> rows, std::string alignment = "",
                          std::string_view indent = "");
 
