@@ -47,6 +47,10 @@ function unitOf(factor, units) {
 
 const formatMs = unitOf(1e6, ["ns", "µs", "ms", "s"]);
 const formatMb = unitOf(1e6, ["B", "kB", "MB", "GB", "TB"]);
+const formatMj = unitOf(1e6, ["nJ", "µJ", "mJ", "J", "kJ"]);
+const formatWatts = unitOf(1e3, ["mW", "W", "kW"]);
+const suffixed = (unit) => (value) => (value === null ? "–" : `${Number(value.toPrecision(4))} ${unit}`);
+const formatSeconds = suffixed("s");
 const formatCount = unitOf(1, ["", "k", "M", "G", "T"]);
 const formatPlain = (value) => (value === null ? "–" : String(Number(value.toPrecision(6))));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

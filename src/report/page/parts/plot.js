@@ -93,3 +93,29 @@ function explainPoint({ point }) {
     corrected && `corrected ${formatMs(corrected)}`,
   ].filter(Boolean);
 }
+
+// Shades the stretches of time in `options.bands`.
+Chart.register({
+  id: "bands",
+  beforeDatasetsDraw({ ctx, chartArea, scales, config }) {
+    for (const { from, to, colour } of config.options.bands ?? []) {
+      const [left, right] = [from, to].map((time) => Math.min(scales.x.getPixelForValue(time), chartArea.right));
+      ctx.fillStyle = `${colour}30`;
+      ctx.fillRect(left, chartArea.top, right - left, chartArea.height);
+    }
+  },
+});
+
+// `lines` maps a label to its values at `times`.
+function addTimeChart(parent, { name, times, end, lines, format, bands, height = 220, fromZero = true }) {
+  const datasets = Object.values(lines).map((values, at) => ({
+    data: values.map((y, step) => ({ x: times[step], y })),
+    showLine: true, borderWidth: 1.5, pointRadius: 0, pointHitRadius: 6, borderColor: colourAt(at),
+  }));
+  const scales = {
+    x: { type: "linear", min: 0, max: end, title: { display: true, text: "time" }, ticks: { includeBounds: false, maxRotation: 0, callback: formatSeconds } },
+    y: { beginAtZero: fromZero, grace: "5%", ticks: { maxTicksLimit: 6, callback: (value) => (format.tick ?? format)(value) } },
+  };
+  addChart(parent, { name, height, type: "scatter", datasets, options: { scales, bands }, explain: ({ x, y }) => `${format(y)} at ${formatSeconds(x)}` });
+  addLegend(parent, Object.keys(lines));
+}

@@ -48,3 +48,10 @@ const latencyTitle = (column) => (column === "corrected_ms" ? "corrected latency
 function intervalOf(point) {
   return table.median_ms[point] === null ? "–" : `${formatMs(table.ci_low_ms[point])} to ${formatMs(table.ci_high_ms[point])}`;
 }
+
+// The newest of each point that has it, since a later record may lack these passes.
+function withFigure(name, variantOf = () => "") {
+  const measured = allPoints.filter((point) => table[name][point] !== null);
+  const alike = groupBy(measured, (point) => JSON.stringify([table.model[point], variantOf(point), settings.map(({ values }) => values[point])]));
+  return [...alike.values()].map((points) => points.at(-1)).sort((a, b) => naturalOrder(labelOf(a), labelOf(b)));
+}
