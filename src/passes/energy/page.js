@@ -1,5 +1,7 @@
 // The page shows each point's energy, and the power trace that it comes from.
 
+const energyOf = datumOf("energy_mj", "energy_ci_low_mj", "energy_ci_high_mj");
+
 function addEnergyBars(section, points) {
   const ranked = [...points].sort((a, b) => table.energy_mj[a] - table.energy_mj[b]);
   const page = addPager(addPart(section, "controls"), "points", ranked.length, 15, draw);
@@ -49,3 +51,8 @@ function addEnergy() {
   const traced = points.filter((point) => table.energy[point] !== null);
   if (traced.length > 0) addPowerTrace(section, traced);
 }
+
+registerPass({
+  name: "energy", add: addEnergy, curves: [["Energy", "one call", formatMj, energyOf]],
+  columns: [figureColumn("power", "mean_watts", formatWatts), textColumn("sensor", table.energy_source)],
+});

@@ -13,3 +13,5 @@ function addPace() {
     figureColumn("missed", "missed_frames", formatPlain),
   ], 10);
 }
+
+registerPass({ name: "pace", add: addPace });

@@ -25,3 +25,5 @@ function addSustained() {
   }
   draw();
 }
+
+registerPass({ name: "sustain", add: addSustained });

@@ -33,8 +33,7 @@ function addAllRecords() {
     figureColumn("load", "load_ms", formatMs),
     figureColumn("peak memory", "peak_memory_mb", formatMb),
     figureColumn("energy", "energy_mj", formatMj),
-    figureColumn("power", "mean_watts", formatWatts),
-    textColumn("sensor", table.energy_source),
+    ...passes.flatMap(({ columns }) => columns),
     figureColumn("accuracy", "accuracy", formatPlain),
     figureColumn("MACs", "macs", formatCount),
     figureColumn("parameters", "parameters", formatCount),
@@ -81,7 +80,7 @@ function addMachines() {
 addHeader();
 if (charted.length > 0) {
   // Among many models, their overall pattern says more than the first few bars.
-  const ofSettings = [addSideBySide, addScaling, addEnergy, addPace, addSustained];
+  const ofSettings = [addSideBySide, addScaling, ...passes.map(({ add }) => add)];
   const ofModels = [addMacs, () => data.fronts.filter(({ points }) => points.length > 0).forEach(addFront)];
   for (const add of new Set(table.model).size > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
   addDistributions();

@@ -22,7 +22,7 @@ Chart.register({
     chart.data.datasets.forEach((dataset, position) => {
       chart.getDatasetMeta(position).data.forEach((shape, at) => {
         const { low, high, mark } = dataset.data[at] ?? {};
-        if (low === undefined) return;
+        if (!Number.isFinite(low)) return;
         const trace = (value, offsets) => {
           for (const [along, across] of offsets) {
             const pixel = scale.getPixelForValue(Math.max(scale.min, Math.min(value, scale.max))) + along;

@@ -45,6 +45,12 @@ const latencyOf = (point) => table[rankingColumn][point] ?? table.median_ms[poin
 table.ranking_ms = allPoints.map(latencyOf);
 const latencyTitle = (column) => (column === "corrected_ms" ? "corrected latency" : "median latency");
 
+// A chart's datum is a point's `value`, with the ends of its whisker and its diamond if those columns are named.
+const datumOf = (...columns) => (point) => {
+  const [value, low, high, mark] = columns.map((column) => table[column][point]);
+  return { point, value, low, high, mark };
+};
+
 function intervalOf(point) {
   return table.median_ms[point] === null ? "–" : `${formatMs(table.ci_low_ms[point])} to ${formatMs(table.ci_high_ms[point])}`;
 }
@@ -54,4 +60,12 @@ function withFigure(name, variantOf = () => "") {
   const measured = allPoints.filter((point) => table[name][point] !== null);
   const alike = groupBy(measured, (point) => JSON.stringify([table.model[point], variantOf(point), settings.map(({ values }) => values[point])]));
   return [...alike.values()].map((points) => points.at(-1)).sort((a, b) => naturalOrder(labelOf(a), labelOf(b)));
+}
+
+// A pass's script calls this once. `add` adds its section, `columns` join the table of all figures, and `curves`
+// join Scaling. The passes are sorted by name, so that the order of their scripts does not matter.
+const passes = [];
+function registerPass(pass) {
+  passes.push({ columns: [], curves: [], ...pass });
+  passes.sort((a, b) => naturalOrder(a.name, b.name));
 }

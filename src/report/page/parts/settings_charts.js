@@ -57,7 +57,13 @@ function addSideBySide() {
 
 function transferOf(point) {
   const parts = [table.input_transfer_ms[point], table.output_transfer_ms[point]];
-  return parts.includes(null) ? null : parts[0] + parts[1];
+  return { point, value: parts.includes(null) ? null : parts[0] + parts[1] };
+}
+
+function throughputOf(point) {
+  const { value, low, high } = datumOf("throughput_per_s", "ci_high_ms", "ci_low_ms")(point);
+  const rateAt = (ms) => (ms > 0 ? (value * table.median_ms[point]) / ms : null);
+  return { point, value, low: rateAt(low), high: rateAt(high) };
 }
 
 function addScaling() {
@@ -67,15 +73,12 @@ function addScaling() {
   const pager = addPart(section, "controls");
   const area = addPart(section);
   const chosen = addChoice(controls, "against", numericSettings.map(({ name }) => name), choose);
-  const rateAt = (point, column) => (table.throughput_per_s[point] * table.median_ms[point]) / table[column][point];
   const figures = [
-    ["Latency", "median of one call", formatMs, (point) => ({ y: table.median_ms[point], low: table.ci_low_ms[point], high: table.ci_high_ms[point] })],
-    ["Throughput", "samples a second", formatCount, (point) => ({ y: table.throughput_per_s[point], low: rateAt(point, "ci_high_ms"), high: rateAt(point, "ci_low_ms") })],
-    ["Transfer time", "inputs and outputs", formatMs, (point) => ({ y: transferOf(point) })],
-  ];
-  if (charted.some((point) => table.energy_mj[point] !== null)) {
-    figures.push(["Energy", "one call", formatMj, (point) => ({ y: table.energy_mj[point], low: table.energy_ci_low_mj[point] ?? undefined, high: table.energy_ci_high_mj[point] })]);
-  }
+    ["Latency", "median of one call", formatMs, datumOf("median_ms", "ci_low_ms", "ci_high_ms")],
+    ["Throughput", "samples a second", formatCount, throughputOf],
+    ["Transfer time", "inputs and outputs", formatMs, transferOf, "These runtimes copy inside each call."],
+    ...passes.flatMap(({ curves }) => curves),
+  ].filter(([, , , read, ifAbsent]) => ifAbsent || charted.some((point) => read(point).value !== null));
 
   function choose() {
     const axis = numericSettings[chosen()];
@@ -92,15 +95,16 @@ function addScaling() {
     clearCharts(area);
     addLegend(area, series.map(([label]) => label));
     const row = addPart(area, figures.length > 3 ? "side-by-side wide" : "side-by-side");
-    for (const [title, meaning, format, datumOf] of figures) {
+    for (const [title, meaning, format, read, ifAbsent = "It was not measured for these."] of figures) {
+      const dotOf = (datum) => ({ ...datum, x: sizeOf(axis.values[datum.point]), y: datum.value });
       const datasets = series.map(([, points], at) => ({
-        data: points.map((point) => ({ point, x: sizeOf(axis.values[point]), ...datumOf(point) })).filter(({ y }) => y !== null).sort((a, b) => a.x - b.x),
+        data: points.map(read).map(dotOf).filter(({ y }) => y !== null).sort((a, b) => a.x - b.x),
         showLine: true, borderWidth: 2, pointRadius: 2.5, borderColor: colourAt(at), backgroundColor: colourAt(at),
       }));
       const shown = datasets.flatMap((dataset) => dataset.data);
       const cell = row.appendChild(element("div", {}, element("h3", {}, title)));
       if (shown.length === 0) {
-        cell.append(element("p", {}, title === "Energy" ? "It was not measured for these." : "These runtimes copy inside each call."));
+        cell.append(element("p", {}, ifAbsent));
         continue;
       }
       const x = axisFor(axis.name.replace(/^shape/, "elements of"), formatCount, shown.map((datum) => datum.x));
