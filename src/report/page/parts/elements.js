@@ -52,6 +52,11 @@ const formatWatts = unitOf(1e3, ["mW", "W", "kW"]);
 const suffixed = (unit) => (value) => (value === null ? "–" : `${Number(value.toPrecision(4))} ${unit}`);
 const formatSeconds = suffixed("s");
 const formatCount = unitOf(1, ["", "k", "M", "G", "T"]);
+const formatShare = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
+const formatTally = (value) => (Number.isInteger(value) && value < 1000 ? String(value) : formatCount(value));
+const formatIn = {
+  count: formatTally, ms: formatMs, mb: formatMb, per_second: formatCount, mj: formatMj, share: formatShare,
+};
 const formatPlain = (value) => (value === null ? "–" : String(Number(value.toPrecision(6))));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;

@@ -1,6 +1,5 @@
 // Where a call's time goes: the slowest layers, their types, and all of them in a table.
 
-const formatShare = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
 const formatSignedMs = (ms) => (ms < 0 ? `−${formatMs(-ms)}` : formatMs(ms));
 const shortName = (name) => (name.length > 44 ? `…${name.slice(-43)}` : name);
 

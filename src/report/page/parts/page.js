@@ -23,16 +23,13 @@ function addAllRecords() {
   const older = measured.length - charted.length;
   const section = addSection("records", "All figures", `Click a heading to sort.${older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again.` : ""}`);
   const byName = identityColumns().reduceRight((points, column) => sortedBy(column, 1, points), measured);
+  // The title "peak" needs its noun here, where no heading above it says memory.
+  const figures = data.figures.flatMap(({ column, title, unit }) => [
+    figureColumn(column === "peak_memory_mb" ? "peak memory" : title, column, formatIn[unit] ?? formatPlain),
+    ...(column === "median_ms" ? [{ ...figureColumn("95% interval", "ci_high_ms"), show: intervalOf }] : []),
+  ]);
   addTable(section, byName, [
-    ...identityColumns(),
-    figureColumn("median", "median_ms", formatMs),
-    { ...figureColumn("95% interval", "ci_high_ms"), show: intervalOf },
-    figureColumn("corrected", "corrected_ms", formatMs),
-    figureColumn("p99", "p99_ms", formatMs),
-    figureColumn("samples/s", "throughput_per_s", formatCount),
-    figureColumn("load", "load_ms", formatMs),
-    figureColumn("peak memory", "peak_memory_mb", formatMb),
-    figureColumn("energy", "energy_mj", formatMj),
+    ...identityColumns(), ...figures,
     ...passes.flatMap(({ columns }) => columns),
     figureColumn("accuracy", "accuracy", formatPlain),
     figureColumn("MACs", "macs", formatCount),
