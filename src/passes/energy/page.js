@@ -7,16 +7,12 @@ function addEnergyBars(section, points) {
   const page = addPager(addPart(section, "controls"), "points", ranked.length, 15, draw);
   const area = addPart(section);
   function draw() {
-    const shown = page(ranked);
-    const barOf = (point) => ({ point, y: labelOf(point), x: table.energy_mj[point], low: table.energy_ci_low_mj[point] ?? undefined, high: table.energy_ci_high_mj[point], mark: table.above_idle_mj[point] });
-    const x = axisFor("energy of one call", formatMj, shown.map((point) => table.energy_mj[point]));
-    x.suggestedMax = Math.max(...shown.map((point) => Math.min(table.energy_ci_high_mj[point], 1.5 * table.energy_mj[point])));
+    const barOf = (point) => ({ ...energyOf(point), label: labelOf(point), mark: table.above_idle_mj[point] });
     clearCharts(area);
-    addChart(area, {
-      name: "Energy of each point", height: 70 + 28 * shown.length, type: "bar", labels: shown.map(labelOf),
-      datasets: [{ data: shown.map(barOf), backgroundColor: palette[0], borderRadius: 3 }],
-      options: { indexAxis: "y", scales: { x, y: { grid: { display: false }, ticks: { autoSkip: false, color: theme("text") } } } },
-      explain: ({ point }) => [labelOf(point), `${formatMj(table.energy_mj[point])}, ${formatMj(table.above_idle_mj[point])} above idle`, `sensor ${table.energy_source[point]}`],
+    addBars(area, {
+      name: "Energy of each point", title: "energy of one call", format: formatMj, bars: page(ranked).map(barOf),
+      explain: ({ point, label, value, mark }) =>
+        [label, `${formatMj(value)}, ${formatMj(mark)} above idle`, `sensor ${table.energy_source[point]}`],
     });
   }
   draw();

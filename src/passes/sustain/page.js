@@ -20,7 +20,8 @@ function addSustained() {
       ["Power", { watts: series.watts }, formatWatts],
     ]) {
       if (Object.values(lines).flat().every((value) => value === null)) continue;
-      addTimeChart(grid.appendChild(element("div", {}, element("h3", {}, title))), { name: `${title} over time`, times: series.time_s, end, lines, format, bands, fromZero });
+      addTimeChart(addTitled(grid, title),
+        { name: `${title} over time`, times: series.time_s, end, lines, format, bands, fromZero });
     }
   }
   draw();

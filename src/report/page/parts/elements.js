@@ -18,6 +18,8 @@ function addPart(parent, className = "") {
   return parent.appendChild(element("div", { class: className }));
 }
 
+const addTitled = (parent, title) => parent.appendChild(element("div", {}, element("h3", {}, title)));
+
 // Returns a function that gives the position chosen. With one choice there is nothing to show.
 function addChoice(controls, title, choices, onChange) {
   const select = element("select", {}, choices.map((choice) => element("option", {}, choice)));
@@ -26,23 +28,16 @@ function addChoice(controls, title, choices, onChange) {
   return () => select.selectedIndex;
 }
 
-function scaled(value, units) {
-  let rounded = Number(value.toPrecision(3));
-  let unit = 0;
-  for (; Math.abs(rounded) >= 1000 && unit + 1 < units.length; unit++) rounded /= 1000;
-  return [rounded, units[unit]];
-}
-
-// A tick on an axis drops the trailing zeros that a figure keeps.
+// A tick drops the trailing zeros that a figure keeps, and has the digits that tell it from its neighbours.
 function unitOf(factor, units) {
-  const withUnit = (digits) => (value) => {
+  const withUnit = (digits, write) => (value) => {
     if (value === null) return "–";
-    const [number, unit] = scaled(value * factor, units);
-    return value === 0 ? "0" : `${digits(number)} ${unit}`.trim();
+    let [number, unit] = [Number((value * factor).toPrecision(digits)), 0];
+    for (; Math.abs(number) >= 1000 && unit + 1 < units.length; unit++) number /= 1000;
+    return value === 0 ? "0" : `${write(number)} ${units[unit]}`.trim();
   };
-  const format = withUnit((number) => (number < 1000 ? number.toPrecision(3) : number));
-  format.tick = withUnit((number) => Number(number.toPrecision(3)));
-  return format;
+  const format = withUnit(3, (number) => (number < 1000 ? number.toPrecision(3) : number));
+  return Object.assign(format, { tick: withUnit(6, (number) => Number(number.toPrecision(6))) });
 }
 
 const formatMs = unitOf(1e6, ["ns", "µs", "ms", "s"]);

@@ -1,20 +1,6 @@
 // Where a call's time goes: the slowest layers, their types, and all of them in a table.
 
 const formatSignedMs = (ms) => (ms < 0 ? `−${formatMs(-ms)}` : formatMs(ms));
-const shortName = (name) => (name.length > 44 ? `…${name.slice(-43)}` : name);
-
-// `bars` have a label, and `x` in milliseconds.
-function addTimeBars(parent, name, bars, explain) {
-  const x = axisFor("time in one call", formatMs, bars.map((bar) => bar.x), Infinity);
-  x.suggestedMax = Math.max(...bars.map((bar) => Math.min(bar.high ?? bar.x, 1.5 * bar.x)));
-  const labels = bars.map((_, at) => String(at));
-  const ticks = { autoSkip: false, color: theme("text"), callback: (at) => shortName(bars[at].label) };
-  addChart(parent.appendChild(element("div", {}, element("h3", {}, name))), {
-    name, height: 70 + 24 * bars.length, type: "bar", labels, explain,
-    datasets: [{ data: bars.map((bar, at) => ({ ...bar, y: labels[at] })), backgroundColor: bars.map(({ colour }) => colour), borderRadius: 3 }],
-    options: { indexAxis: "y", scales: { x, y: { grid: { display: false }, ticks } } },
-  });
-}
 
 function addLayerTable(parent, rows) {
   const text = (title, valueOf, className) => textColumn(title, rows.map((row) => valueOf(row) ?? null), className);
@@ -55,10 +41,15 @@ function addLayers() {
     const colourOf = (op) => colourAt(Math.min(types.findIndex((type) => type.op === op || type.op === `${op} (inserted)`), palette.length - 1));
     const slowest = rows.filter(({ ms }) => ms !== null).sort((a, b) => b.ms - a.ms).slice(0, 15);
     const grid = addPart(area, "side-by-side wide");
-    addTimeBars(grid, "Slowest layers", slowest.map((row) => ({ row, label: row.name, x: row.ms, low: row.ci_low, high: row.ci_high, colour: colourOf(row.op) })),
-      ({ row }) => [row.name, `${row.op}, ${formatMs(row.ms)}, ${formatShare(row.share)}`]);
-    addTimeBars(grid, "By type", types.slice(0, 15).map((type) => ({ type, label: type.op, x: type.ms, colour: colourOf(type.op) })),
-      ({ type }) => `${counted(type.layers, "layer")}, ${formatMs(type.ms)}`);
+    const addTimes = (name, parts, explain) => addBars(addTitled(grid, name), {
+      name, title: "time in one call", format: formatMs, widest: Infinity, explain,
+      bars: parts.map(({ name: layer, op, ms: value, ci_low: low, ci_high: high, share, layers }) => (
+        { label: layer ?? op, op, value, low, high, share, layers, colour: colourOf(op) })),
+    });
+    addTimes("Slowest layers", slowest,
+      ({ label, op, value, share }) => [label, `${op}, ${formatMs(value)}, ${formatShare(share)}`]);
+    addTimes("By type", types.slice(0, 15),
+      ({ op, layers, value }) => [op, `${counted(layers, "layer")}, ${formatMs(value)}`]);
     addLayerTable(area, rows);
   }
   draw();

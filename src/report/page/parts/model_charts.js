@@ -2,15 +2,15 @@
 
 function addHistogram(parent, name, { low, high, counts }, axisTitle, noun) {
   const width = (high - low) / counts.length;
+  const data = counts.map((y, bin) => ({ x: low + (bin + 0.5) * width, y }));
+  const x = {
+    type: "linear", min: low, max: high, offset: false, grid: { display: false, offset: false },
+    title: { display: true, text: axisTitle }, ticks: { maxTicksLimit: 12, callback: formatMs.tick },
+  };
+  const y = { title: { display: true, text: `${noun}s` }, ticks: { precision: 0, maxTicksLimit: 6 } };
   addChart(parent, {
-    name, height: 220, type: "bar",
-    datasets: [{ data: counts.map((y, bin) => ({ x: low + (bin + 0.5) * width, y })), backgroundColor: palette[0], barPercentage: 0.95, categoryPercentage: 1 }],
-    options: {
-      scales: {
-        x: { type: "linear", min: low, max: high, offset: false, grid: { display: false, offset: false }, title: { display: true, text: axisTitle }, ticks: { includeBounds: false, maxTicksLimit: 12, autoSkipPadding: 16, maxRotation: 0, callback: formatMs } },
-        y: { title: { display: true, text: `${noun}s` }, ticks: { precision: 0, maxTicksLimit: 6 } },
-      },
-    },
+    name, height: 220, type: "bar", options: { scales: { x, y } },
+    datasets: [{ data, backgroundColor: palette[0], barPercentage: 0.95, categoryPercentage: 1 }],
     explain: ({ x, y }) => `${counted(y, noun)} from ${formatMs(x - width / 2)} to ${formatMs(x + width / 2)}`,
   });
 }
@@ -20,7 +20,7 @@ function addSpreadOfPoints(section) {
   const [low, high] = [values[0], Math.max(values.at(-1), 1.001 * values[0])];
   const counts = new Array(Math.min(80, Math.ceil(2 * Math.sqrt(values.length)))).fill(0);
   for (const value of values) counts[Math.min(counts.length - 1, Math.floor(((value - low) / (high - low)) * counts.length))]++;
-  const cell = addPart(section, "side-by-side").appendChild(element("div", {}, element("h3", {}, `All ${counted(values.length, "point")}`)));
+  const cell = addTitled(addPart(section, "side-by-side"), `All ${counted(values.length, "point")}`);
   addHistogram(cell, "Distribution of all points", { low, high, counts }, latencyTitle(rankingColumn), "point");
 }
 
@@ -36,7 +36,7 @@ function addDistributions() {
   function draw() {
     clearCharts(area);
     for (const point of page(sampled)) {
-      const cell = area.appendChild(element("div", {}, element("h3", {}, labelOf(point))));
+      const cell = addTitled(area, labelOf(point));
       const { beyond } = table.histogram[point];
       const title = beyond > 0 ? `latency (${counted(beyond, "slower call")} not shown)` : "latency";
       addHistogram(cell, `Calls of ${labelOf(point)}`, table.histogram[point], title, "call");
@@ -63,9 +63,10 @@ function addMacs() {
     area.append(element("div", { class: "controls", id: "correlation" }, kendall === null
       ? "These models have the same MACs, so there is no correlation."
       : [element("strong", {}, `Kendall's τ ${kendall.toFixed(3)}`), element("strong", {}, `Spearman's ρ ${spearman.toFixed(3)}`), counted(points.length, "model")]));
+    const x = axisFor("MACs for one sample", formatCount, dots, "x");
     addChart(area, {
       name: "Latency against MACs", height: 400, type: "scatter", datasets: [cloudOf(dots, palette[0])],
-      options: { scales: { x: axisFor("MACs for one sample", formatCount, dots.map(({ x }) => x)), y: axisFor(latencyTitle(latency), formatMs, dots.map(({ y }) => y)) } },
+      options: { scales: { x, y: axisFor(latencyTitle(latency), formatMs, dots, "y") } },
       explain: (dot) => [...explainPoint(dot), `${formatCount(dot.x)} MACs`],
     });
   }
@@ -77,6 +78,7 @@ function addFront({ figure, title, latency, points, front }) {
     `${front.length} of ${counted(points.length, "point")}: no other is both faster and ${figure === "accuracy" ? "more accurate" : "more frugal"}.`);
   const dotOf = (point) => ({ point, x: latencyOf(point), y: table[figure][point] });
   const dots = points.map(dotOf);
+  const y = { grace: "5%", title: { display: true, text: title } };
   addLegend(section, ["on the front", "beaten"], [palette[1], palette[0]]);
   addChart(section, {
     name: `Pareto front of latency and ${title}`, height: 400, type: "scatter",
@@ -84,7 +86,7 @@ function addFront({ figure, title, latency, points, front }) {
       { data: front.map(dotOf), showLine: true, stepped: true, borderWidth: 2, pointRadius: 5, borderColor: palette[1], backgroundColor: palette[1] },
       cloudOf(dots, palette[0]),
     ],
-    options: { scales: { x: axisFor(latencyTitle(latency), formatMs, dots.map(({ x }) => x)), y: { grace: "5%", title: { display: true, text: title } } } },
+    options: { scales: { x: axisFor(latencyTitle(latency), formatMs, dots, "x"), y } },
     explain: (dot) => [...explainPoint(dot), `${title} ${formatPlain(dot.y)}`],
   });
   addTable(section, front, [...identityColumns(), figureColumn(latencyTitle(latency), "ranking_ms", formatMs), figureColumn(title, figure, formatPlain), textColumn("architecture")], 10);

@@ -70,7 +70,7 @@ function addMachines() {
       records: machine.points.toLocaleString("en"),
     };
     const lines = Object.entries(facts).filter(([, fact]) => fact).flatMap(([name, fact]) => [element("dt", {}, name), element("dd", {}, fact)]);
-    row.append(element("div", {}, element("h3", {}, machine.host), element("dl", {}, lines)));
+    addTitled(row, machine.host).append(element("dl", {}, lines));
   }
 }
 

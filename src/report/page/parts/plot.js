@@ -9,6 +9,7 @@ Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.color = theme("muted");
 Chart.defaults.borderColor = theme("line");
 Chart.defaults.font.family = "system-ui, sans-serif";
+Object.assign(Chart.defaults.scale.ticks, { maxRotation: 0, autoSkipPadding: 14, includeBounds: false });
 Chart.defaults.plugins.legend.display = false;
 Chart.defaults.plugins.tooltip.displayColors = false;
 
@@ -22,19 +23,17 @@ Chart.register({
     chart.data.datasets.forEach((dataset, position) => {
       chart.getDatasetMeta(position).data.forEach((shape, at) => {
         const { low, high, mark } = dataset.data[at] ?? {};
-        if (!Number.isFinite(low)) return;
-        const trace = (value, offsets) => {
-          for (const [along, across] of offsets) {
-            const pixel = scale.getPixelForValue(Math.max(scale.min, Math.min(value, scale.max))) + along;
-            ctx.lineTo(...(horizontal ? [pixel, shape.y + across] : [shape.x + across, pixel]));
-          }
-        };
+        const trace = (value, offsets) => offsets.forEach(([along, across]) => {
+          const pixel = scale.getPixelForValue(value) + along;
+          ctx.lineTo(...(horizontal ? [pixel, shape.y + across] : [shape.x + across, pixel]));
+        });
+        if (!Number.isFinite(high ?? mark)) return;
         ctx.save();
         ctx.strokeStyle = horizontal ? theme("text") : dataset.borderColor;
         ctx.lineWidth = 1.25;
         ctx.beginPath();
-        trace(low, [[0, -4], [0, 4], [0, 0]]);
-        trace(high, high > scale.max ? [[0, 0]] : [[0, 0], [0, 4], [0, -4]]);
+        if (Number.isFinite(low)) trace(low, [[0, -4], [0, 4], [0, 0]]);
+        if (Number.isFinite(high)) trace(high, [[0, 0], [0, 4], [0, -4]]);
         ctx.stroke();
         if (mark) {
           ctx.beginPath();
@@ -49,19 +48,28 @@ Chart.register({
   },
 });
 
-// Linear from zero, or logarithmic where the values span more than `widest` times.
-function axisFor(title, format, values, widest = 60) {
-  const positive = values.filter((value) => value > 0);
-  const lowest = positive.reduce((a, b) => Math.min(a, b), Infinity);
-  const span = positive.reduce((a, b) => Math.max(a, b), 0) / lowest;
-  const logarithmic = span > widest && positive.length === values.length;
-  const isRound = (value) => (span > 1e4 ? /^1e/ : /^[125]e/).test(Number(value.toPrecision(6)).toExponential());
+// Chart.js thins ticks as if they were evenly spaced, so a logarithmic axis chooses those that it has room for.
+function setRoundTicks(scale) {
+  const [from, to] = [scale.min, scale.max].map(Math.log10);
+  const room = (scale.isHorizontal() ? scale.maxWidth / 80 : scale.maxHeight / 32) / (to - from);
+  scale.ticks = [];
+  for (let power = Math.floor(from); power <= to; power += Math.ceil(1 / room)) {
+    scale.ticks.push(...(room > 3.3 ? [1, 2, 5] : [1]).map((digit) => ({ value: digit * 10 ** power })));
+  }
+  scale.ticks = scale.ticks.filter(({ value }) => value >= scale.min && value <= scale.max);
+}
+
+// An axis reaches past the `key`, whiskers and diamonds of all the data, so that nothing is cut at its end.
+// It is linear from zero, or logarithmic where those span more than `widest` times.
+function axisFor(title, format, dots, key, widest = 60) {
+  const values = dots.flatMap((dot) => [dot[key], dot.low, dot.high, dot.mark]).filter(Number.isFinite);
+  const [lowest, highest] = [values.sort((a, b) => a - b)[0], values.at(-1)];
+  const isLog = lowest > 0 && highest / lowest > widest;
   return {
-    type: logarithmic ? "logarithmic" : "linear",
-    beginAtZero: !logarithmic,
-    min: logarithmic ? 0.6 * lowest : undefined,
-    title: { display: true, text: logarithmic ? `${title} (log scale)` : title },
-    ticks: { maxRotation: 0, callback: (value) => (logarithmic && !isRound(value) ? null : (format.tick ?? format)(value)) },
+    title: { display: true, text: isLog ? `${title} (log scale)` : title },
+    ticks: { autoSkip: !isLog, maxTicksLimit: isLog ? undefined : 9, callback: format.tick },
+    ...(isLog ? { type: "logarithmic", min: 0.6 * lowest, max: 1.3 * highest, afterBuildTicks: setRoundTicks }
+      : { type: "linear", suggestedMin: Math.min(0, 1.02 * lowest), suggestedMax: 1.02 * highest }),
   };
 }
 
@@ -76,6 +84,28 @@ function addChart(parent, { name, height = 340, type, labels, datasets, options,
   parent.append(element("div", { class: "chart", style: `height: ${height}px` }, canvas));
   const tooltip = { filter: (_, at) => at < 3, callbacks: { title: () => "", label: (item) => explain(item.raw, item.dataIndex) } };
   new Chart(canvas, { type, data: { labels, datasets }, options: { ...options, plugins: { tooltip } } });
+}
+
+// A label loses its middle where Chart.js would cut off its start. The tooltip has all of it.
+function fitted(label, { ctx, width }) {
+  ctx.font = `${Chart.defaults.font.size}px ${Chart.defaults.font.family}`;
+  let text = label;
+  for (let kept = Math.min(80, label.length >> 1); kept > 1 && ctx.measureText(text).width > 0.4 * width; kept--) {
+    text = `${label.slice(0, kept)}…${label.slice(-kept)}`;
+  }
+  return text;
+}
+
+// Each of `bars` is a datum with a `label` and a `colour`. A bar without a label belongs to the one above it.
+function addBars(parent, { name, title, format, bars, widest, explain }) {
+  const data = bars.map((bar, at) => ({ ...bar, x: bar.value, y: String(at) }));
+  const ticks = { autoSkip: false, color: theme("text"), callback(at) { return fitted(bars[at].label, this.chart); } };
+  const grid = { color: ({ index }) => (bars[index]?.label === "" ? "transparent" : theme("line")) };
+  addChart(parent, {
+    name, explain, height: 64 + 24 * bars.length, type: "bar", labels: data.map(({ y }) => y),
+    datasets: [{ data, backgroundColor: bars.map(({ colour }) => colour ?? palette[0]), borderRadius: 3 }],
+    options: { indexAxis: "y", scales: { x: axisFor(title, format, data, "x", widest), y: { grid, ticks } } },
+  });
 }
 
 function addLegend(parent, labels, colours = labels.map((_, at) => colourAt(at))) {
@@ -113,9 +143,10 @@ function addTimeChart(parent, { name, times, end, lines, format, bands, height =
     showLine: true, borderWidth: 1.5, pointRadius: 0, pointHitRadius: 6, borderColor: colourAt(at),
   }));
   const scales = {
-    x: { type: "linear", min: 0, max: end, title: { display: true, text: "time" }, ticks: { includeBounds: false, maxRotation: 0, callback: formatSeconds } },
-    y: { beginAtZero: fromZero, grace: "5%", ticks: { maxTicksLimit: 6, callback: (value) => (format.tick ?? format)(value) } },
+    x: { type: "linear", min: 0, max: end, title: { display: true, text: "time" }, ticks: { callback: formatSeconds } },
+    y: { beginAtZero: fromZero, grace: "5%", ticks: { maxTicksLimit: 6, callback: format.tick ?? format } },
   };
-  addChart(parent, { name, height, type: "scatter", datasets, options: { scales, bands }, explain: ({ x, y }) => `${format(y)} at ${formatSeconds(x)}` });
+  const explain = ({ x, y }) => `${format(y)} at ${formatSeconds(x)}`;
+  addChart(parent, { name, height, type: "scatter", datasets, options: { scales, bands }, explain });
   addLegend(parent, Object.keys(lines));
 }

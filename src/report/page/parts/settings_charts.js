@@ -27,7 +27,8 @@ function addSideBySide() {
     const points = charted.filter((point) => fixed.every((holds) => holds(point)));
     const models = [...groupBy(points.sort((a, b) => latencyOf(a) - latencyOf(b)), (point) => table.model[point])];
     pager.replaceChildren();
-    const perPage = Math.max(1, Math.floor((allSeries.length > 1 ? 36 : 15) / allSeries.length));
+    const mostBars = models.reduce((most, [, ofModel]) => Math.max(most, ofModel.length), 1);
+    const perPage = Math.max(1, Math.floor((mostBars > 1 ? 30 : 15) / mostBars));
     const page = addPager(pager, "models", models.length, perPage, () => draw(page(models)));
     draw(page(models));
   }
@@ -35,21 +36,15 @@ function addSideBySide() {
   function draw(models) {
     clearCharts(area);
     if (models.length === 0) return area.append(element("p", {}, "Nothing was measured at these settings."));
-    const points = models.flatMap(([, ofModel]) => ofModel);
-    const series = [...groupBy(points, seriesOf)].sort(([a], [b]) => naturalOrder(a, b));
-    const colours = series.map(([label]) => colourAt(allSeries.indexOf(label)));
-    const barOf = (point) => ({ point, y: table.model[point], x: table.median_ms[point], low: table.ci_low_ms[point], high: table.ci_high_ms[point], mark: table.corrected_ms[point] });
-    const x = axisFor("median latency", formatMs, points.map((point) => table.median_ms[point]));
-    x.suggestedMax = Math.max(...points.map((point) => Math.max(Math.min(table.ci_high_ms[point], 1.5 * table.median_ms[point]), table.corrected_ms[point])));
-    addLegend(area, series.map(([label]) => label), colours);
-    addChart(area, {
-      name: "Latency of each model and runtime",
-      height: 70 + models.length * (10 + 18 * series.length),
-      type: "bar",
-      labels: models.map(([model]) => model),
-      datasets: series.map(([, members], at) => ({ data: members.map(barOf), backgroundColor: colours[at], borderRadius: 3, barPercentage: 0.9, categoryPercentage: 0.8 })),
-      options: { indexAxis: "y", scales: { x, y: { grid: { display: false }, ticks: { autoSkip: false, color: theme("text") } } } },
-      explain: explainPoint,
+    const colourOf = (series) => colourAt(allSeries.indexOf(series));
+    const shown = allSeries.filter((series) => models.some(([, points]) => points.map(seriesOf).includes(series)));
+    const barsOf = (...columns) => models.flatMap(([model, points]) => points.map(datumOf(...columns))
+      .filter(({ value }) => value !== null).sort((a, b) => naturalOrder(seriesOf(a.point), seriesOf(b.point)))
+      .map((bar, at) => ({ ...bar, label: at === 0 ? model : "", colour: colourOf(seriesOf(bar.point)) })));
+    addLegend(area, shown, shown.map(colourOf));
+    addBars(area, {
+      name: "Latency of each model and runtime", title: "median latency", format: formatMs, explain: explainPoint,
+      bars: barsOf("median_ms", "ci_low_ms", "ci_high_ms", "corrected_ms"),
     });
   }
   choose();
@@ -102,16 +97,16 @@ function addScaling() {
         showLine: true, borderWidth: 2, pointRadius: 2.5, borderColor: colourAt(at), backgroundColor: colourAt(at),
       }));
       const shown = datasets.flatMap((dataset) => dataset.data);
-      const cell = row.appendChild(element("div", {}, element("h3", {}, title)));
+      const cell = addTitled(row, title);
       if (shown.length === 0) {
         cell.append(element("p", {}, ifAbsent));
         continue;
       }
-      const x = axisFor(axis.name.replace(/^shape/, "elements of"), formatCount, shown.map((datum) => datum.x));
+      const x = axisFor(axis.name.replace(/^shape/, "elements of"), formatCount, shown.map(({ x }) => ({ x })), "x");
       if (shown.every((datum) => Number.isInteger(datum.x))) x.ticks.precision = 0;
       addChart(cell, {
         name: `${title} against ${axis.name}`, height: 300, type: "scatter", datasets,
-        options: { scales: { x, y: { ...axisFor(meaning, format, shown.map(({ y }) => y), 30), grace: "5%" } } },
+        options: { scales: { x, y: axisFor(meaning, format, shown, "y", 30) } },
         explain: ({ point, y }) => [labelOf(point), `${title.toLowerCase()} ${format(y)}`],
       });
     }
