@@ -7,6 +7,11 @@ function addPager(controls, noun, count, perPage, onChange) {
   return (items) => items.slice(chosen() * perPage, (chosen() + 1) * perPage);
 }
 
+const launchCosts = [
+  ["Peak memory", "peak memory of the worker", formatMb, "peak_memory_mb"],
+  ["Load time", "time to load the model", formatMs, "load_ms"],
+];
+
 function addSideBySide() {
   const marked = charted.some((point) => table.corrected_ms[point] !== null);
   const section = addSection("side-by-side", "Side by side",
@@ -46,6 +51,11 @@ function addSideBySide() {
       name: "Latency of each model and runtime", title: "median latency", format: formatMs, explain: explainPoint,
       bars: barsOf("median_ms", "ci_low_ms", "ci_high_ms", "corrected_ms"),
     });
+    const row = addPart(area, "side-by-side wide");
+    for (const [name, title, format, column] of launchCosts.filter((cost) => barsOf(cost[3]).length > 0)) {
+      const explain = ({ point, value }) => [labelOf(point), format(value)];
+      addBars(addTitled(row, name), { name: `${name} of each model`, title, format, bars: barsOf(column), explain });
+    }
   }
   choose();
 }
@@ -72,6 +82,7 @@ function addScaling() {
     ["Latency", "median of one call", formatMs, datumOf("median_ms", "ci_low_ms", "ci_high_ms")],
     ["Throughput", "samples a second", formatCount, throughputOf],
     ["Transfer time", "inputs and outputs", formatMs, transferOf, "These runtimes copy inside each call."],
+    ...launchCosts.map(([name, title, format, column]) => [name, title, format, datumOf(column)]),
     ...passes.flatMap(({ curves }) => curves),
   ].filter(([, , , read, ifAbsent]) => ifAbsent || charted.some((point) => read(point).value !== null));
 
@@ -89,7 +100,7 @@ function addScaling() {
   function draw(axis, series) {
     clearCharts(area);
     addLegend(area, series.map(([label]) => label));
-    const row = addPart(area, figures.length > 3 ? "side-by-side wide" : "side-by-side");
+    const row = addPart(area, figures.length === 4 ? "side-by-side wide" : "side-by-side");
     for (const [title, meaning, format, read, ifAbsent = "It was not measured for these."] of figures) {
       const dotOf = (datum) => ({ ...datum, x: sizeOf(axis.values[datum.point]), y: datum.value });
       const datasets = series.map(([, points], at) => ({
