@@ -3,20 +3,34 @@
 const failed = allPoints.filter((point) => table.status[point] !== "ok");
 const measured = allPoints.filter((point) => table.status[point] === "ok");
 
+// These warnings blame the machine, so they put a figure in doubt whatever its interval says.
+const disturbances = ["contended", "oversubscribed", "throttled", "noisy", "drift"];
+const disturbancesOf = (point) => disturbances.filter((code) => table.warnings[point]?.split(", ").includes(code));
+
 function addHeader() {
   document.title = document.querySelector("h1").textContent = data.title;
   const [first, last] = [table.started_at[0], table.started_at.at(-1)].map((time) => (time ?? "").slice(0, 10));
   const where = data.machines.length === 1 ? data.machines[0].cpu : counted(data.machines.length, "machine");
   document.getElementById("subtitle").textContent = [data.shared, where, first === last ? first : `${first} to ${last}`].filter(Boolean).join("  ·  ");
+}
 
-  const tile = (figure, meaning, className = "") => element("div", { class: `tile ${className}` }, element("strong", {}, figure), meaning);
+function addTiles() {
   const tiles = addPart(document.querySelector("main"), "tiles");
-  tiles.append(tile(allPoints.length.toLocaleString("en"), `${allPoints.length === 1 ? "record" : "records"} of ${counted(new Set(table.model).size, "model")}`));
+  const addTile = (figure, meaning, className = "", doubts = []) => addPart(tiles, `tile ${className}`).append(
+    element("strong", {}, figure.toLocaleString("en")), meaning,
+    doubts.length > 0 ? element("a", { href: "#warnings" }, doubts.join(", ")) : "");
+  const models = counted(new Set(table.model).size, "model");
+  addTile(allPoints.length, `${allPoints.length === 1 ? "record" : "records"} of ${models}`);
   const ranked = [...charted].sort((a, b) => latencyOf(a) - latencyOf(b));
-  const extreme = (word, point) => tile(formatMs(latencyOf(point)), `${word}${rankingColumn === "corrected_ms" ? " (corrected)" : ""}: ${labelOf(point)}`);
-  if (ranked.length > 0) tiles.append(extreme("fastest", ranked[0]));
-  if (ranked.length > 1) tiles.append(extreme("slowest", ranked.at(-1)));
-  tiles.append(tile(failed.length.toLocaleString("en"), "failed or invalid", failed.length > 0 ? "bad" : ""));
+  const addExtreme = (word, point) => addTile(formatMs(latencyOf(point)),
+    `${word}${rankingColumn === "corrected_ms" ? " (corrected)" : ""}: ${labelOf(point)}`, "", disturbancesOf(point));
+  if (ranked.length > 0) addExtreme("fastest", ranked[0]);
+  if (ranked.length > 1) addExtreme("slowest", ranked.at(-1));
+  const disturbed = measured.map(disturbancesOf).filter((codes) => codes.length > 0);
+  const tallies = [...groupBy(disturbed.flat(), (code) => code)].map(([code, all]) => `${code} (${all.length})`);
+  const share = [disturbed, measured].map(({ length }) => length.toLocaleString("en")).join(" of ");
+  if (disturbed.length > 0) addTile(share, "measured on a busy or unsteady machine", "doubt", tallies.sort());
+  addTile(failed.length, "failed or invalid", failed.length > 0 ? "bad" : "");
 }
 
 function addAllRecords() {
@@ -75,6 +89,7 @@ function addMachines() {
 }
 
 addHeader();
+addTiles();
 if (charted.length > 0) {
   // Among many models, their overall pattern says more than the first few bars.
   const ofSettings = [addSideBySide, addScaling, ...passes.map(({ add }) => add)];
