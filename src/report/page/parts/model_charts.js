@@ -5,12 +5,12 @@ function addHistogram(parent, name, { low, high, counts }, axisTitle, noun) {
   const data = counts.map((y, bin) => ({ x: low + (bin + 0.5) * width, y }));
   const x = {
     type: "linear", min: low, max: high, offset: false, grid: { display: false, offset: false },
-    title: { display: true, text: axisTitle }, ticks: { maxTicksLimit: 12, callback: formatMs.tick },
+    title: { display: true, text: axisTitle }, ticks: { callback: formatMs.tick },
   };
   const y = { title: { display: true, text: `${noun}s` }, ticks: { precision: 0, maxTicksLimit: 6 } };
   addChart(parent, {
     name, height: 220, type: "bar", options: { scales: { x, y } },
-    datasets: [{ data, backgroundColor: palette[0], barPercentage: 0.95, categoryPercentage: 1 }],
+    datasets: [{ data, backgroundColor: palette[0], barThickness: "flex", barPercentage: 0.95, categoryPercentage: 1 }],
     explain: ({ x, y }) => `${counted(y, noun)} from ${formatMs(x - width / 2)} to ${formatMs(x + width / 2)}`,
   });
 }

@@ -9,6 +9,7 @@ Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.color = theme("muted");
 Chart.defaults.borderColor = theme("line");
 Chart.defaults.font.family = "system-ui, sans-serif";
+// A horizontal axis must not set maxTicksLimit, or Chart.js stops skipping the labels that collide.
 Object.assign(Chart.defaults.scale.ticks, { maxRotation: 0, autoSkipPadding: 14, includeBounds: false });
 Chart.defaults.plugins.legend.display = false;
 Chart.defaults.plugins.tooltip.displayColors = false;
@@ -67,7 +68,7 @@ function axisFor(title, format, dots, key, widest = 60) {
   const isLog = lowest > 0 && highest / lowest > widest;
   return {
     title: { display: true, text: isLog ? `${title} (log scale)` : title },
-    ticks: { autoSkip: !isLog, maxTicksLimit: isLog ? undefined : 9, callback: format.tick },
+    ticks: { autoSkip: !isLog, callback: format.tick },
     ...(isLog ? { type: "logarithmic", min: 0.6 * lowest, max: 1.3 * highest, afterBuildTicks: setRoundTicks }
       : { type: "linear", suggestedMin: Math.min(0, 1.02 * lowest), suggestedMax: 1.02 * highest }),
   };
@@ -102,7 +103,7 @@ function addBars(parent, { name, title, format, bars, widest, explain }) {
   const ticks = { autoSkip: false, color: theme("text"), callback(at) { return fitted(bars[at].label, this.chart); } };
   const grid = { color: ({ index }) => (bars[index]?.label === "" ? "transparent" : theme("line")) };
   addChart(parent, {
-    name, explain, height: 64 + 24 * bars.length, type: "bar", labels: data.map(({ y }) => y),
+    name, explain, height: 76 + 24 * bars.length, type: "bar", labels: data.map(({ y }) => y),
     datasets: [{ data, backgroundColor: bars.map(({ colour }) => colour ?? palette[0]), borderRadius: 3 }],
     options: { indexAxis: "y", scales: { x: axisFor(title, format, data, "x", widest), y: { grid, ticks } } },
   });

@@ -115,6 +115,7 @@ function addScaling() {
       }
       const x = axisFor(axis.name.replace(/^shape/, "elements of"), formatCount, shown.map(({ x }) => ({ x })), "x");
       if (shown.every((datum) => Number.isInteger(datum.x))) x.ticks.precision = 0;
+      x.max ??= 1.06 * x.suggestedMax;
       addChart(cell, {
         name: `${title} against ${axis.name}`, height: 300, type: "scatter", datasets,
         options: { scales: { x, y: axisFor(meaning, format, shown, "y", 30) } },
