@@ -3,7 +3,9 @@
 function addPace() {
   const points = withFigure("pace_ms", (point) => table.pace_ms[point]);
   if (points.length === 0) return;
-  addTable(addSection("pace", "At a pace", "One call for each frame, as an application makes them. A frame is missed unless it is done when the next is due."), points, [
+  const section = addSection("pace", "At a pace",
+    "One call for each frame, as an application makes them. A frame is missed unless it is done when the next is due.");
+  addTable(section, points, [
     ...identityColumns(),
     figureColumn("every", "pace_ms", formatMs),
     figureColumn("median", "paced_median_ms", formatMs),

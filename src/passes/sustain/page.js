@@ -3,14 +3,12 @@
 function addSustained() {
   const points = withFigure("sustain");
   if (points.length === 0) return;
-  const section = addSection("sustained", "Sustained", "A long run after a rest. The shade begins with a lasting slowdown.");
-  const chosen = addChoice(addPart(section, "controls"), "of", points.map(labelOf), draw);
-  const area = addPart(section);
-  function draw() {
-    const { series, duration_s: end, onset_s: onset, burst_ms: burst, sustained_ms: sustained, throttled_by: causes } = table.sustain[points[chosen()]];
-    const finding = onset === null ? "no lasting slowdown" : [`slower from ${formatSeconds(onset)} on`, ...causes].join("; ");
-    clearCharts(area);
-    area.append(element("div", { class: "controls" }, element("strong", {}, `burst ${formatMs(burst)}`), element("strong", {}, `sustained ${formatMs(sustained)}`), finding));
+  const section = addSection("sustained", "Sustained",
+    "A long run after a rest. The shade begins with a lasting slowdown.");
+  addViews(section, "of", points, labelOf, (area, point) => {
+    const { series, duration_s: end, onset_s: onset, burst_ms, sustained_ms, throttled_by } = table.sustain[point];
+    addFacts(area, strong(`burst ${formatMs(burst_ms)}`), strong(`sustained ${formatMs(sustained_ms)}`),
+      onset === null ? "no lasting slowdown" : [`slower from ${formatSeconds(onset)} on`, ...throttled_by].join("; "));
     const grid = addPart(area, "side-by-side wide");
     const bands = onset === null ? [] : [{ from: onset, to: end, colour: palette[1] }];
     for (const [title, lines, format, fromZero] of [
@@ -23,8 +21,7 @@ function addSustained() {
       addTimeChart(addTitled(grid, title),
         { name: `${title} over time`, times: series.time_s, end, lines, format, bands, fromZero });
     }
-  }
-  draw();
+  });
 }
 
 registerPass({ name: "sustain", add: addSustained });

@@ -14,11 +14,10 @@ function addSection(id, title, introduction) {
   return section;
 }
 
-function addPart(parent, className = "") {
-  return parent.appendChild(element("div", { class: className }));
-}
-
+const addPart = (parent, className = "") => parent.appendChild(element("div", { class: className }));
 const addTitled = (parent, title) => parent.appendChild(element("div", {}, element("h3", {}, title)));
+const strong = (text) => element("strong", {}, text);
+const addFacts = (parent, ...facts) => parent.appendChild(element("div", { class: "controls" }, facts));
 
 // Returns a function that gives the position chosen. With one choice there is nothing to show.
 function addChoice(controls, title, choices, onChange) {
@@ -53,5 +52,6 @@ const formatIn = {
   count: formatTally, ms: formatMs, mb: formatMb, per_second: formatCount, mj: formatMj, share: formatShare,
 };
 const formatPlain = (value) => (value === null ? "–" : String(Number(value.toPrecision(6))));
+const formatInterval = (low, high) => (low === null ? "–" : `${formatMs(low)} to ${formatMs(high)}`);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;

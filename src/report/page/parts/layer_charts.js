@@ -10,10 +10,11 @@ function addLayerTable(parent, rows) {
   };
   addTable(parent, rows.map((_, at) => at), [
     text("layer", ({ name }) => name),
-    text("type", ({ op, kind, other_ops: others = [] }) => [op, ...others].join(" + ") + (kind === "nodes" ? "" : ` (${kind.replace("_", " ")})`)),
+    text("type", ({ op, kind, other_ops: others = [] }) =>
+      [op, ...others].join(" + ") + (kind === "nodes" ? "" : ` (${kind.replace("_", " ")})`)),
     text("device", ({ device }) => device),
     figure("time", "ms", formatMs),
-    { ...figure("95% interval", "ci_high"), show: (at) => (rows[at].ms === null ? "–" : `${formatMs(rows[at].ci_low)} to ${formatMs(rows[at].ci_high)}`) },
+    { ...figure("95% interval", "ci_high"), show: (at) => formatInterval(rows[at].ci_low ?? null, rows[at].ci_high) },
     figure("share", "share", formatShare),
     figure("MACs", "macs", formatCount),
     figure("bytes", "bytes", (bytes) => formatMb(bytes && bytes / 1e6)),
@@ -26,19 +27,16 @@ function addLayerTable(parent, rows) {
 function addLayers() {
   const points = withFigure("layers", (point) => table.layers[point].isolated);
   if (points.length === 0) return;
-  const leftOut = data.without_layers > 0 ? ` The layers of ${counted(data.without_layers, "older record")} are left out; filter the report to see them.` : "";
-  const section = addSection("layers", "Layers", `Where the time of one call goes. Whiskers are 95% intervals.${leftOut}`);
+  const leftOut = ` The layers of ${counted(data.without_layers, "older record")} are left out; filter the report`;
+  const section = addSection("layers", "Layers", "Where the time of one call goes. Whiskers are 95% intervals."
+    + (data.without_layers > 0 ? `${leftOut} to see them.` : ""));
   const titleOf = (point) => `${labelOf(point)}, ${table.layers[point].isolated ? "isolated" : "in place"}`;
-  const chosen = addChoice(addPart(section, "controls"), "of", points.map(titleOf), draw);
-  const area = addPart(section);
-
-  function draw() {
-    const point = points[chosen()];
+  addViews(section, "of", points, titleOf, (area, point) => {
     const { rows, types, sum_ms: sum, unattributed_ms: rest } = table.layers[point];
-    const fact = (words) => element("strong", {}, words);
-    clearCharts(area);
-    area.append(element("div", { class: "controls" }, titleOf(point), fact(`whole model ${formatMs(table.median_ms[point])}`), fact(`layers ${formatMs(sum)}`), fact(`unattributed ${formatSignedMs(rest)}`)));
-    const colourOf = (op) => colourAt(Math.min(types.findIndex((type) => type.op === op || type.op === `${op} (inserted)`), palette.length - 1));
+    addFacts(area, titleOf(point), strong(`whole model ${formatMs(table.median_ms[point])}`),
+      strong(`layers ${formatMs(sum)}`), strong(`unattributed ${formatSignedMs(rest)}`));
+    const rankOf = (op) => types.findIndex((type) => type.op === op || type.op === `${op} (inserted)`);
+    const colourOf = (op) => colourAt(Math.min(rankOf(op), palette.length - 1));
     const slowest = rows.filter(({ ms }) => ms !== null).sort((a, b) => b.ms - a.ms).slice(0, 15);
     const grid = addPart(area, "side-by-side wide");
     const addTimes = (name, parts, explain) => addBars(addTitled(grid, name), {
@@ -51,6 +49,5 @@ function addLayers() {
     addTimes("By type", types.slice(0, 15),
       ({ op, layers, value }) => [op, `${counted(layers, "layer")}, ${formatMs(value)}`]);
     addLayerTable(area, rows);
-  }
-  draw();
+  });
 }

@@ -11,13 +11,14 @@ function addHeader() {
   document.title = document.querySelector("h1").textContent = data.title;
   const [first, last] = [table.started_at[0], table.started_at.at(-1)].map((time) => (time ?? "").slice(0, 10));
   const where = data.machines.length === 1 ? data.machines[0].cpu : counted(data.machines.length, "machine");
-  document.getElementById("subtitle").textContent = [data.shared, where, first === last ? first : `${first} to ${last}`].filter(Boolean).join("  ·  ");
+  const when = first === last ? first : `${first} to ${last}`;
+  document.getElementById("subtitle").textContent = [data.shared, where, when].filter(Boolean).join("  ·  ");
 }
 
 function addTiles() {
   const tiles = addPart(document.querySelector("main"), "tiles");
   const addTile = (figure, meaning, className = "", doubts = []) => addPart(tiles, `tile ${className}`).append(
-    element("strong", {}, figure.toLocaleString("en")), meaning,
+    strong(figure.toLocaleString("en")), meaning,
     doubts.length > 0 ? element("a", { href: "#warnings" }, doubts.join(", ")) : "");
   const models = counted(new Set(table.model).size, "model");
   addTile(allPoints.length, `${allPoints.length === 1 ? "record" : "records"} of ${models}`);
@@ -35,7 +36,8 @@ function addTiles() {
 
 function addAllRecords() {
   const older = measured.length - charted.length;
-  const section = addSection("records", "All figures", `Click a heading to sort.${older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again.` : ""}`);
+  const section = addSection("records", "All figures", "Click a heading to sort."
+    + (older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again.` : ""));
   const byName = identityColumns().reduceRight((points, column) => sortedBy(column, 1, points), measured);
   // The title "peak" needs its noun here, where no heading above it says memory.
   const figures = data.figures.flatMap(({ column, title, unit }) => [
@@ -46,17 +48,15 @@ function addAllRecords() {
     ...identityColumns(), ...figures,
     ...passes.flatMap(({ columns }) => columns),
     figureColumn("accuracy", "accuracy", formatPlain),
-    figureColumn("MACs", "macs", formatCount),
-    figureColumn("parameters", "parameters", formatCount),
-    textColumn("tags"),
-    textColumn("warnings"),
-    textColumn("when (UTC)", table.started_at),
+    figureColumn("MACs", "macs", formatCount), figureColumn("parameters", "parameters", formatCount),
+    textColumn("tags"), textColumn("warnings"), textColumn("when (UTC)", table.started_at),
   ], 25);
 }
 
 function addFailures() {
-  const section = addSection("failures", "Failures", "These points have no figures. An invalid one gave wrong outputs.");
-  addTable(section, failed, [...identityColumns(), textColumn("status", table.status, "bad"), textColumn("reason", table.error, "prose")], 10);
+  const columns = [textColumn("status", table.status, "bad"), textColumn("reason", table.error, "prose")];
+  addTable(addSection("failures", "Failures", "These points have no figures. An invalid one gave wrong outputs."),
+    failed, [...identityColumns(), ...columns], 10);
 }
 
 function addWarnings() {
@@ -70,7 +70,8 @@ function addWarnings() {
 }
 
 function addMachines() {
-  const row = addPart(addSection("machine", data.machines.length > 1 ? "Machines" : "Machine", "Where these figures were measured."), "side-by-side");
+  const title = data.machines.length > 1 ? "Machines" : "Machine";
+  const row = addPart(addSection("machine", title, "Where these figures were measured."), "side-by-side");
   for (const machine of data.machines) {
     const facts = {
       CPU: `${machine.cpu}, ${machine.architecture}`,
@@ -83,8 +84,8 @@ function addMachines() {
       devices: machine.devices.join("; "),
       records: machine.points.toLocaleString("en"),
     };
-    const lines = Object.entries(facts).filter(([, fact]) => fact).flatMap(([name, fact]) => [element("dt", {}, name), element("dd", {}, fact)]);
-    addTitled(row, machine.host).append(element("dl", {}, lines));
+    addTitled(row, machine.host).append(element("dl", {}, Object.entries(facts)
+      .flatMap(([name, fact]) => (fact ? [element("dt", {}, name), element("dd", {}, fact)] : []))));
   }
 }
 

@@ -1,13 +1,11 @@
 // Chart.js, set up in the page's style.
 
 const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const palette = ["#3b78d8", "#e8833a", "#2f9e77", "#c9527f", "#8a67cf", "#b8992a", "#3aa6c4", "#8c6d54", "#7fae3c", "#7b8794"];
+const palette = "#3b78d8 #e8833a #2f9e77 #c9527f #8a67cf #b8992a #3aa6c4 #8c6d54 #7fae3c #7b8794".split(" ");
 const colourAt = (position) => palette[position % palette.length];
 
-Chart.defaults.animation = false;
-Chart.defaults.maintainAspectRatio = false;
-Chart.defaults.color = theme("muted");
-Chart.defaults.borderColor = theme("line");
+Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false });
+Object.assign(Chart.defaults, { color: theme("muted"), borderColor: theme("line") });
 Chart.defaults.font.family = "system-ui, sans-serif";
 // A horizontal axis must not set maxTicksLimit, or Chart.js stops skipping the labels that collide.
 Object.assign(Chart.defaults.scale.ticks, { maxRotation: 0, autoSkipPadding: 14, includeBounds: false });
@@ -77,13 +75,28 @@ function axisFor(title, format, dots, key, widest = 60) {
 function clearCharts(parent) {
   for (const canvas of parent.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
   parent.replaceChildren();
+  return parent;
+}
+
+// The reader chooses one of `items` by its label, and `draw` fills an empty area with it.
+function addViews(parent, title, items, label, draw) {
+  const [controls, area] = [addPart(parent, "controls"), addPart(parent)];
+  const chosen = addChoice(controls, title, items.map(label), () => draw(clearCharts(area), items[chosen()]));
+  if (items.length > 0) draw(area, items[0]);
+}
+
+// The reader pages through what one chart cannot hold.
+function addPages(parent, noun, items, perPage, draw) {
+  const starts = Array.from({ length: Math.ceil(items.length / perPage) }, (_, page) => page * perPage);
+  const label = (start) => `${start + 1} to ${Math.min(items.length, start + perPage)}`;
+  addViews(parent, noun, starts, label, (area, start) => draw(area, items.slice(start, start + perPage)));
 }
 
 // `explain` gives the lines of a datum's tooltip.
 function addChart(parent, { name, height = 340, type, labels, datasets, options, explain }) {
   const canvas = element("canvas", { role: "img", "aria-label": name });
   parent.append(element("div", { class: "chart", style: `height: ${height}px` }, canvas));
-  const tooltip = { filter: (_, at) => at < 3, callbacks: { title: () => "", label: (item) => explain(item.raw, item.dataIndex) } };
+  const tooltip = { filter: (_, at) => at < 3, callbacks: { title: () => "", label: ({ raw }) => explain(raw) } };
   new Chart(canvas, { type, data: { labels, datasets }, options: { ...options, plugins: { tooltip } } });
 }
 
@@ -116,13 +129,9 @@ function addLegend(parent, labels, colours = labels.map((_, at) => colourAt(at))
 }
 
 function explainPoint({ point }) {
-  const corrected = table.corrected_ms[point];
-  return [
-    labelOf(point),
-    table.architecture[point],
-    `median ${formatMs(table.median_ms[point])} (${intervalOf(point)})`,
-    corrected && `corrected ${formatMs(corrected)}`,
-  ].filter(Boolean);
+  const median = `median ${formatMs(table.median_ms[point])} (${intervalOf(point)})`;
+  const corrected = table.corrected_ms[point] && `corrected ${formatMs(table.corrected_ms[point])}`;
+  return [labelOf(point), table.architecture[point], median, corrected].filter(Boolean);
 }
 
 // Shades the stretches of time in `options.bands`.

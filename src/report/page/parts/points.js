@@ -32,13 +32,13 @@ const tellingSettings = new Set(settings.filter((setting) => valuesOf(setting, c
 
 function describe(point, among = settings) {
   const speaksForItself = ["runtime", "device", "precision", "machine", "clocks"];
-  return among
-    .filter((setting) => setting.values[point] !== "" && tellingSettings.has(setting))
-    .map(({ name, values }) => (speaksForItself.includes(name) ? values[point] : `${name.replace(/^(dim|option) /, "")} ${values[point]}`))
-    .join(", ");
+  const prefixOf = (name) => (speaksForItself.includes(name) ? "" : `${name.replace(/^(dim|option) /, "")} `);
+  const telling = among.filter((setting) => setting.values[point] !== "" && tellingSettings.has(setting));
+  return telling.map(({ name, values }) => prefixOf(name) + values[point]).join(", ");
 }
 
-const labelOf = (point) => [table.model[point], describe(point)].filter(Boolean).join(", ");
+const labelAmong = (among) => (point) => [table.model[point], describe(point, among)].filter(Boolean).join(", ");
+const labelOf = labelAmong(settings);
 const rankingColumn = data.ranked_by;
 // A record that is not a sweep's has no corrected figure.
 const latencyOf = (point) => table[rankingColumn][point] ?? table.median_ms[point];
@@ -50,15 +50,13 @@ const datumOf = (...columns) => (point) => {
   const [value, low, high, mark] = columns.map((column) => table[column][point]);
   return { point, value, low, high, mark };
 };
-
-function intervalOf(point) {
-  return table.median_ms[point] === null ? "–" : `${formatMs(table.ci_low_ms[point])} to ${formatMs(table.ci_high_ms[point])}`;
-}
+const intervalOf = (point) => formatInterval(table.ci_low_ms[point], table.ci_high_ms[point]);
 
 // The newest of each point that has it, since a later record may lack these passes.
 function withFigure(name, variantOf = () => "") {
   const measured = allPoints.filter((point) => table[name][point] !== null);
-  const alike = groupBy(measured, (point) => JSON.stringify([table.model[point], variantOf(point), settings.map(({ values }) => values[point])]));
+  const keyOf = (point) => [table.model[point], variantOf(point), settings.map(({ values }) => values[point])];
+  const alike = groupBy(measured, (point) => JSON.stringify(keyOf(point)));
   return [...alike.values()].map((points) => points.at(-1)).sort((a, b) => naturalOrder(labelOf(a), labelOf(b)));
 }
 

@@ -1,12 +1,5 @@
 // Charts that set a model's settings against each other.
 
-// Pages through what one chart cannot hold.
-function addPager(controls, noun, count, perPage, onChange) {
-  const pages = Array.from({ length: Math.ceil(count / perPage) }, (_, page) => `${page * perPage + 1} to ${Math.min(count, (page + 1) * perPage)}`);
-  const chosen = addChoice(controls, noun, pages, onChange);
-  return (items) => items.slice(chosen() * perPage, (chosen() + 1) * perPage);
-}
-
 const launchCosts = [
   ["Peak memory", "peak memory of the worker", formatMb, "peak_memory_mb"],
   ["Load time", "time to load the model", formatMs, "load_ms"],
@@ -14,11 +7,10 @@ const launchCosts = [
 
 function addSideBySide() {
   const marked = charted.some((point) => table.corrected_ms[point] !== null);
+  const diamond = marked ? ", and a diamond is the figure corrected for the machine's drift" : "";
   const section = addSection("side-by-side", "Side by side",
-    `Median latency of one call, fastest model first. Whiskers are 95% intervals${marked ? ", and a diamond is the figure corrected for the machine's drift" : ""}.`);
-  const controls = addPart(section, "controls");
-  const pager = addPart(section, "controls");
-  const area = addPart(section);
+    `Median latency of one call, fastest model first. Whiskers are 95% intervals${diamond}.`);
+  const [controls, pages] = [addPart(section, "controls"), addPart(section)];
   const seriesSettings = settings.filter((setting) => !numericSettings.includes(setting));
   const fixed = numericSettings.map((setting) => {
     const values = valuesOf(setting, charted).filter(Boolean);
@@ -31,16 +23,12 @@ function addSideBySide() {
   function choose() {
     const points = charted.filter((point) => fixed.every((holds) => holds(point)));
     const models = [...groupBy(points.sort((a, b) => latencyOf(a) - latencyOf(b)), (point) => table.model[point])];
-    pager.replaceChildren();
     const mostBars = models.reduce((most, [, ofModel]) => Math.max(most, ofModel.length), 1);
-    const perPage = Math.max(1, Math.floor((mostBars > 1 ? 30 : 15) / mostBars));
-    const page = addPager(pager, "models", models.length, perPage, () => draw(page(models)));
-    draw(page(models));
+    addPages(clearCharts(pages), "models", models, Math.ceil((mostBars > 1 ? 30 : 15) / mostBars), draw);
+    if (models.length === 0) pages.append(element("p", {}, "Nothing was measured at these settings."));
   }
 
-  function draw(models) {
-    clearCharts(area);
-    if (models.length === 0) return area.append(element("p", {}, "Nothing was measured at these settings."));
+  function draw(area, models) {
     const colourOf = (series) => colourAt(allSeries.indexOf(series));
     const shown = allSeries.filter((series) => models.some(([, points]) => points.map(seriesOf).includes(series)));
     const barsOf = (...columns) => models.flatMap(([model, points]) => points.map(datumOf(...columns))
@@ -73,11 +61,8 @@ function throughputOf(point) {
 
 function addScaling() {
   if (numericSettings.length === 0) return;
-  const section = addSection("scaling", "Scaling", "How the costs grow along a numeric axis. Whiskers are 95% intervals.");
-  const controls = addPart(section, "controls");
-  const pager = addPart(section, "controls");
-  const area = addPart(section);
-  const chosen = addChoice(controls, "against", numericSettings.map(({ name }) => name), choose);
+  const section = addSection("scaling", "Scaling",
+    "How the costs grow along a numeric axis. Whiskers are 95% intervals.");
   const figures = [
     ["Latency", "median of one call", formatMs, datumOf("median_ms", "ci_low_ms", "ci_high_ms")],
     ["Throughput", "samples a second", formatCount, throughputOf],
@@ -86,19 +71,14 @@ function addScaling() {
     ...passes.flatMap(({ curves }) => curves),
   ].filter(([, , , read, ifAbsent]) => ifAbsent || charted.some((point) => read(point).value !== null));
 
-  function choose() {
-    const axis = numericSettings[chosen()];
-    const others = settings.filter((setting) => setting !== axis);
-    const nameOf = (point) => [table.model[point], describe(point, others)].filter(Boolean).join(", ");
-    const series = [...groupBy(charted.filter((point) => axis.values[point] !== ""), nameOf)].sort(([a], [b]) => naturalOrder(a, b));
-    const lines = series.some(([, points]) => points.length > 1) ? series.filter(([, points]) => points.length > 1) : series;
-    pager.replaceChildren();
-    const page = addPager(pager, "series", lines.length, palette.length, () => draw(axis, page(lines)));
-    draw(axis, page(lines));
-  }
+  addViews(section, "against", numericSettings, ({ name }) => name, (pages, axis) => {
+    const nameOf = labelAmong(settings.filter((setting) => setting !== axis));
+    const series = [...groupBy(charted.filter((point) => axis.values[point] !== ""), nameOf)];
+    const lines = series.sort(([a], [b]) => naturalOrder(a, b)).filter(([, points]) => points.length > 1);
+    addPages(pages, "series", lines.length > 0 ? lines : series, palette.length, (...page) => draw(axis, ...page));
+  });
 
-  function draw(axis, series) {
-    clearCharts(area);
+  function draw(axis, area, series) {
     addLegend(area, series.map(([label]) => label));
     const row = addPart(area, figures.length === 4 ? "side-by-side wide" : "side-by-side");
     for (const [title, meaning, format, read, ifAbsent = "It was not measured for these."] of figures) {
@@ -123,5 +103,4 @@ function addScaling() {
       });
     }
   }
-  choose();
 }
