@@ -23,8 +23,9 @@ function addTiles() {
   const models = counted(new Set(table.model).size, "model");
   addTile(allPoints.length, `${allPoints.length === 1 ? "record" : "records"} of ${models}`);
   const ranked = [...charted].sort((a, b) => latencyOf(a) - latencyOf(b));
+  const isCorrected = (point) => rankingColumn === "corrected_ms" && table.corrected_ms[point] !== null;
   const addExtreme = (word, point) => addTile(formatMs(latencyOf(point)),
-    `${word}${rankingColumn === "corrected_ms" ? " (corrected)" : ""}: ${labelOf(point)}`, "", disturbancesOf(point));
+    `${word}${isCorrected(point) ? " (corrected)" : ""}: ${labelOf(point)}`, "", disturbancesOf(point));
   if (ranked.length > 0) addExtreme("fastest", ranked[0]);
   if (ranked.length > 1) addExtreme("slowest", ranked.at(-1));
   const disturbed = measured.map(disturbancesOf).filter((codes) => codes.length > 0);
