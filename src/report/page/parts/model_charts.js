@@ -10,7 +10,7 @@ function addHistogram(parent, name, { low, high, counts }, axisTitle, noun) {
   const y = { title: { display: true, text: `${noun}s` }, ticks: { precision: 0, maxTicksLimit: 6 } };
   addChart(parent, {
     name, height: 220, type: "bar", options: { scales: { x, y } },
-    datasets: [{ data, backgroundColor: palette[0], barThickness: "flex", barPercentage: 0.95, categoryPercentage: 1 }],
+    datasets: [{ data, backgroundColor: palette[0], barThickness: "flex", categoryPercentage: 1, inflateAmount: 0 }],
     explain: ({ x, y }) => `${counted(y, noun)} from ${formatMs(x - width / 2)} to ${formatMs(x + width / 2)}`,
   });
 }

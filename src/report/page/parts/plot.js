@@ -7,8 +7,7 @@ const colourAt = (position) => palette[position % palette.length];
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false });
 Object.assign(Chart.defaults, { color: theme("muted"), borderColor: theme("line") });
 Chart.defaults.font.family = "system-ui, sans-serif";
-// A horizontal axis must not set maxTicksLimit, or Chart.js stops skipping the labels that collide.
-Object.assign(Chart.defaults.scale.ticks, { maxRotation: 0, autoSkipPadding: 14, includeBounds: false });
+Object.assign(Chart.defaults.scale.ticks, { maxRotation: 0, includeBounds: false });
 Chart.defaults.plugins.legend.display = false;
 Chart.defaults.plugins.tooltip.displayColors = false;
 
@@ -44,6 +43,18 @@ Chart.register({
         ctx.restore();
       });
     });
+  },
+});
+
+// Chart.js skips labels by the axis's length, which the ticks may not fill, so this checks their real distance.
+Chart.register({
+  id: "roomy-ticks",
+  afterLayout({ ctx, scales: { x } }) {
+    if (x.type !== "linear" || x.ticks.length < 2) return;
+    ctx.font = `${Chart.defaults.font.size}px ${Chart.defaults.font.family}`;
+    const widest = Math.max(...x.ticks.map(({ label }) => ctx.measureText(label).width));
+    const stride = Math.max(1, Math.ceil((widest + 12) / (x.getPixelForTick(1) - x.getPixelForTick(0))));
+    x.ticks = x.ticks.filter((_, at) => at % stride === 0);
   },
 });
 
