@@ -1,5 +1,7 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import models
@@ -20,10 +22,33 @@ return Object.fromEntries([...document.querySelectorAll("canvas")].map((canvas) 
   return [canvas.getAttribute("aria-label"), data.filter(isSeries).length];
 }));
 """
+# Each of these scripts lists one kind of fault in the page as it is drawn.
 OUTSIDE_THE_AXES = """
-return Object.values(Chart.instances).filter(({ config }) => config.type === "scatter").flatMap(
-  ({ data, scales }) => data.datasets.flatMap((set) => set.data).filter(
-    (dot) => ["x", "y"].some((a) => dot[a] < scales[a].min || dot[a] > scales[a].max)));
+return Object.values(Chart.instances).flatMap(({ data, scales, options }) => {
+  const along = options.indexAxis === "y" ? "x" : "y";
+  const isOutside = (axis, value) => Number.isFinite(value)
+    && (value < scales[axis].min || value > scales[axis].max);
+  return data.datasets.flatMap((set) => set.data).filter((dot) => isOutside("x", dot.x)
+    || [dot[along], dot.low, dot.high, dot.mark].some((value) => isOutside(along, value)));
+});
+"""
+TOO_WIDE = """
+return [document.documentElement, ...document.querySelectorAll("section, .tile, .scroll")]
+  .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.innerText.slice(0, 80));
+"""
+UNREADABLE_TICKS = """
+return Object.values(Chart.instances).flatMap(({ ctx, scales }) => {
+  ctx.font = `12px ${Chart.defaults.font.family}`;
+  return Object.values(scales).flatMap((scale) => {
+    const isFlat = scale.isHorizontal();
+    const ticks = scale.ticks.map(({ label }, at) => (
+      { label, pixel: scale.getPixelForTick(at), width: ctx.measureText(label).width }));
+    const collide = (a, b) => (a.label !== "" && a.label === b.label && scale.type !== "category")
+      || Math.abs(a.pixel - b.pixel) < (isFlat ? (a.width + b.width) / 2 + 8 : 12);
+    return ticks.filter((tick, at) => (at > 0 && collide(tick, ticks[at - 1]))
+      || (!isFlat && tick.width > scale.width)).map(({ label }) => label);
+  });
+});
 """
 ACCURACY = "model,accuracy\nfast,70.5\nbest.onnx,91\nbeaten,80.25\nmiddle,85\n"
 
@@ -39,7 +64,9 @@ def page(chromium):
     def write_and_show(*arguments):
         document("report", "report.html", *arguments)
         show(chromium, "report.html")
-        assert chromium.execute_script(OUTSIDE_THE_AXES) == []
+        assert chromium.execute_script("return innerWidth") == 1280
+        for faults in (OUTSIDE_THE_AXES, TOO_WIDE, UNREADABLE_TICKS):
+            assert chromium.execute_script(faults) == []
         return chromium
 
     yield write_and_show
@@ -47,8 +74,18 @@ def page(chromium):
 
 
 def column(browser, section, position):
-    selector = f"#{section} tbody td:nth-child({position})"
+    selector = f"#{section} tbody tr:not(.folded) td:nth-child({position})"
     return [cell.text for cell in browser.find_elements(By.CSS_SELECTOR, selector)]
+
+
+def headings(browser, section):
+    return {
+        each.text: each for each in browser.find_elements(By.CSS_SELECTOR, f"#{section} th button")
+    }
+
+
+def tiles(browser):
+    return [tile.text.splitlines() for tile in browser.find_elements(By.CLASS_NAME, "tile")]
 
 
 def four_models():
@@ -80,13 +117,17 @@ def test_the_charts_of_a_real_sweep_are_drawn(page):
     painted = browser.execute_script(PAINTED)
     assert {name for name in painted if not name.startswith("Calls of")} == {
         "Latency of each model and runtime",
+        "Peak memory of each model",
+        "Load time of each model",
+        "Peak memory against batch",
+        "Load time against batch",
         "Latency against batch",
         "Throughput against batch",
         "Transfer time against batch",
         "Latency against MACs",
         "Pareto front of latency and accuracy",
     }
-    assert len(painted) == 12
+    assert len(painted) == 16
     assert min(painted.values()) > 10
     assert "'npu' is not available" in browser.find_element(By.ID, "failures").text
     assert document("devices")["platform"]["cpu"] in browser.find_element(By.ID, "machine").text
@@ -106,7 +147,7 @@ def test_energy_pace_and_a_sustained_run_are_drawn(page):
     board.files("class/thermal/thermal_zone0", type="CPU-therm", temp=41500)
     with boards.updating(board):
         result = record(
-            *METRONOME, "--sysfs", "sys", "--energy", "--pace", "50hz", "--sustain", "2s"
+            *METRONOME, "--sysfs", "sys", "--energy", "--pace", "50hz", "--sustain", "1s"
         )
     frame = result["pace"]["energy"]
     assert frame["mj_per_inference"] == pytest.approx(8 + 2 * frame["ms_per_inference"], rel=0.1)
@@ -127,6 +168,108 @@ def test_the_table_sorts_by_value(page):
     assert column(browser, "records", 2) == ["500 µs", "9.00 ms", "10.0 ms", "1.20 s"]
     heading.click()
     assert column(browser, "records", 1) == ["best.onnx", "beaten.onnx", "middle.onnx", "fast.onnx"]
+
+
+def test_a_new_figure_has_a_column_that_sorts_unless_no_record_has_it(page):
+    four_models()
+    browser = page()
+    text = Path("report.html").read_text()
+    old = re.search(r'id="data">(.*?)</script>', text)[1]
+    data = json.loads(old)
+    for unit in ("count", "ms", "mb", "per_second", "mj", "share"):
+        data["figures"].append({"column": f"new_{unit}", "title": f"in {unit}", "unit": unit})
+        data["table"][f"new_{unit}"] = [2, 0.5, None, 10]
+    data["figures"].append({"column": "absent", "title": "absent", "unit": "ms"})
+    data["table"]["absent"] = [None] * 4
+    Path("report.html").write_text(text.replace(old, json.dumps(data)))
+    show(browser, "report.html")
+    titles = headings(browser, "records")
+    assert {figure["title"] for figure in data["figures"]} - set(titles) == {
+        *("absent", "corrected", "energy"),
+        "peak",  # The page calls it "peak memory".
+    }
+    titles["in share"].click()
+    assert column(browser, "records", 1) == ["fast.onnx", "middle.onnx", "best.onnx", "beaten.onnx"]
+    shown = browser.find_element(By.ID, "records").text
+    assert all(value in shown for value in ("2.00 ms", "2.00 MB", "2.00 mJ", "50.0%"))
+    assert browser.execute_script(TOO_WIDE) == []
+
+
+def test_every_kind_of_record_fits_the_page(page):
+    with closing(sqlite3.connect("results.db")) as database:
+        database.executescript((Path(__file__).parents[1] / "golden/store.sql").read_text())
+    sections = [each.get_attribute("id") for each in page().find_elements(By.TAG_NAME, "section")]
+    assert sections[:4] == ["side-by-side", "energy", "pace", "sustained"]
+
+
+def test_wide_tables_fold_and_lose_nothing(page):
+    def wide(name, ms):
+        options = {f"a_long_option_{number}": name for number in range(8)}
+        pace = {"period_ms": 20, "frames": 777, "missed": ms, "latency_ms": {"median": ms}}
+        energy = {"mj_per_inference": ms}
+        return made(name * 150, ms, requested={"options": options}, pace=pace, energy=energy)
+
+    store(wide("a", 2), wide("b", 1))
+    browser = page()
+    assert browser.find_elements(By.CSS_SELECTOR, "#pace .folded") != []
+    assert browser.find_element(By.ID, "pace").text.count("777") == 2
+    for _ in ("rising", "falling"):
+        headings(browser, "pace")["option a_long_option_7"].click()
+    assert column(browser, "pace", 1) == ["b" * 150, "a" * 150]
+
+
+@pytest.mark.parametrize("medians", [(1, 2), (1e-4, 1e5)], ids=["linear", "logarithmic"])
+def test_wide_whiskers_stay_within_the_axes(page, medians):
+    def uncertain(batch, ms):
+        latency = {"ci_low": ms / 4, "ci_high": 4 * ms}
+        energy = {"mj_per_inference": ms, "ci_low": -ms, "ci_high": 3 * ms}
+        rate = 1000 * batch / ms
+        return made("a", ms, batch=batch, latency_ms=latency, energy=energy, throughput_per_s=rate)
+
+    store(*(uncertain(batch, ms) for batch, ms in enumerate(medians, 1)))
+    with_whiskers = """
+    return Object.values(Chart.instances)
+      .filter(({ data }) => data.datasets[0].data.every((dot) => dot.high > dot.low))
+      .map(({ canvas }) => canvas.ariaLabel);
+    """
+    assert set(page().execute_script(with_whiskers)) == {
+        "Latency of each model and runtime",
+        "Energy of each point",
+        *(f"{figure} against batch" for figure in ("Latency", "Throughput", "Energy")),
+    }
+
+
+def test_a_quiet_run_has_charts_of_memory_and_load_time_and_no_card_of_doubt(page):
+    store(*(made(f"n{n}", n, load_ms=10 * n, memory_mb={"peak": 100 * n}) for n in (1, 2)))
+    bars = """
+    const canvas = document.querySelector(`[aria-label="${arguments[0]} of each model"]`);
+    return Chart.getChart(canvas).data.datasets[0].data.map((bar) => [bar.label, bar.x]);
+    """
+    browser = page()
+    assert browser.execute_script(bars, "Peak memory") == [["n1", 100], ["n2", 200]]
+    assert browser.execute_script(bars, "Load time") == [["n1", 10], ["n2", 20]]
+    assert [lines[0] for lines in tiles(browser)] == ["2", "1.00 ms", "2.00 ms", "0"]
+
+
+def test_the_cards_say_that_the_machine_was_disturbed(page):
+    def warned(name, ms, *codes):
+        return made(name, ms, warnings=[{"code": code, "message": "Why."} for code in codes])
+
+    store(
+        warned("a", 1, "contended", "noisy"),
+        warned("b", 2, "contended", "drift"),
+        warned("c", 3, "throttled"),
+        warned("d", 4, "not_converged"),
+    )
+    assert tiles(page())[1:4] == [
+        ["1.00 ms", "fastest: a", "contended, noisy"],
+        ["4.00 ms", "slowest: d"],
+        [
+            "3 of 4",
+            "measured on a busy or unsteady machine",
+            "contended (2), drift (1), noisy (1), throttled (1)",
+        ],
+    ]
 
 
 def test_the_correlation_and_the_front(page):
