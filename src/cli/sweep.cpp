@@ -28,7 +28,9 @@ void print_preview(const Preview& preview, Markup markup) {
     const Record wanted{{.runtime = {point.runtime, planned.runtime_version}, .requested = point}};
     Row others{point.signature().value_or(""), sizes_of(wanted), point.sizes().value_or(""),
                options_of(wanted)};
-    for (const Axis* axis : further_axes()) others.push_back(axis->value_in(point).value_or(""));
+    for (const Axis* axis : further_axes()) {
+      if (const auto value = axis->value_in(point)) others.push_back(axis->name + "=" + *value);
+    }
     std::erase(others, "");
     rows.push_back({point.model, runtime_of(wanted), point.device, planned.precision,
                     std::to_string(planned.batch),

@@ -27,13 +27,14 @@ std::string list_errors(const std::vector<Record>& records, const VaryingSetting
       text, count - most_listed);
 }
 
-// Among a few records, warnings are one kind only if they differ in nothing but their figures.
+// Among a few records, warnings are one kind only if their first clauses differ in nothing but
+// their figures.
 std::string kind_of(const Warning& warning, bool among_few) {
-  Row words = split(among_few ? warning.message : "", ' ');
+  Row words = split(among_few ? warning.message.substr(0, warning.message.find(", ")) : "", ' ');
   std::erase_if(words, [](const std::string& word) {
     const std::string bare = word.substr(0, word.find_first_of(".,"));
     return word.find_first_of("0123456789") != std::string::npos ||
-           has({"ns", "µs", "ms", "s", "just", "faster", "slower"}, bare);
+           has({"ns", "µs", "ms", "s", "faster", "slower"}, bare);
   });
   return warning.code + join(words);
 }

@@ -49,7 +49,9 @@ class Table {
   std::string format() {
     if (alignment_.empty()) return "";
     for (std::size_t column = alignment_.size() - 1; column > 0 && excess() > 0; --column) {
-      const auto is_blank = [&](const Row& row) { return row[column].empty(); };
+      const auto is_blank = [&](const Row& row) {
+        return row[column].empty() || row[column] == "-";
+      };
       if (std::all_of(rows_.begin() + 1, rows_.end(), is_blank)) erase(column);
     }
     cut_names();
@@ -135,9 +137,10 @@ class Table {
             {part.rows_.empty() ? "#" : std::to_string(part.rows_.size()), row[0]});
       const auto may_take = [&] {
         const bool wraps = next + 1 == alignment_.size() && !is_right(alignment_[next]);
-        // The figures start a part, so that they stay together.
-        if (next == alignment_.find('r')) return false;
-        return wraps || part.start_of(part.alignment_.size()) + width_at(next) <= line_width;
+        // The first figure stays beside the second, which is its interval.
+        const bool has_interval = next == alignment_.find('r') && next + 1 < alignment_.size();
+        const std::size_t width = width_at(next) + (has_interval ? width_at(next + 1) + 2 : 0);
+        return wraps || part.start_of(part.alignment_.size()) + width <= line_width;
       };
       do {
         part.alignment_ += alignment_[next];
