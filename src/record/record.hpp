@@ -22,7 +22,7 @@
 #include "record/point.hpp"
 #include "record/quantities.hpp"
 
-// The members are the fields of the public JSON, which docs/records.md defines.
+// The members are the fields of the public JSON, which docs/reference/records.md defines.
 namespace infermeter {
 
 enum class Status { ok, failed, invalid };
