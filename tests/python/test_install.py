@@ -117,7 +117,8 @@ def test_the_example_gate_fails_only_a_slower_model():
     slower = gate()
     assert (slower.returncode, "| slower" in slower.stdout) == (3, True)
     assert "**Gate: failed**" in slower.stdout
-    assert "| …/" in slower.stdout and "tmp." not in slower.stdout
+    assert "| …/" in slower.stdout
+    assert "tmp." not in slower.stdout
     models.dense(size=128)
     assert gate().returncode == 0
     Path("model.onnx").write_text("damaged")

@@ -7,11 +7,11 @@ import typing
 from contextlib import closing
 from pathlib import Path
 
+import infermeter
 import pytest
+from infermeter import options
 from program import ROOT, call
 
-import infermeter
-from infermeter import options
 from tools import check_layout
 
 

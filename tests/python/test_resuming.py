@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import models
@@ -103,3 +105,30 @@ def test_a_long_sweep_logs_its_progress_without_a_terminal():
     assert done.returncode == 0, done.stderr
     assert re.search(r"^progress: visit \d of 5", done.stderr, re.MULTILINE)
     assert "\r" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DROP TABLE visits; PRAGMA user_version = 2",
+        "UPDATE visits SET document = '{\"observ' WHERE number = 1",
+    ],
+    ids=["format 2", "damaged"],
+)
+def test_a_point_without_its_evidence_goes_on_from_its_record(change):
+    def point(repetitions):
+        flags = ("--layers", "--samples", "--budget", "1ms", "--repetitions", repetitions)
+        return document("sweep", "model.onnx", *flags)["results"][0]
+
+    models.convolution()
+    before = point(2)
+    with closing(sqlite3.connect("results.db")) as database:
+        database.executescript(change)
+    assert point(2) == before | {"reused": True}
+    point(3)
+    after = point(4)
+    assert after["rounds"][: len(before["rounds"])] == before["rounds"]
+    assert after["sweep"]["visits"][:2] == before["sweep"]["visits"]
+    assert after["latency_ms"]["launches"] == 4
+    shares = [[layer["share"] for layer in each["layers"]] for each in (before, after)]
+    assert shares[1] == pytest.approx(shares[0])
