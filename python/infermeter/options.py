@@ -1,4 +1,4 @@
-"""The commands' flags as keyword arguments. docs/commands.md says what each means."""
+"""The commands' flags as keyword arguments. docs/reference/commands.md says what each means."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real

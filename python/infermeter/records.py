@@ -1,4 +1,4 @@
-"""The commands' JSON as typed objects. docs/records.md defines the fields."""
+"""The commands' JSON as typed objects. docs/reference/records.md defines the fields."""
 
 import dataclasses
 import functools
