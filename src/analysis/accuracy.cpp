@@ -1,15 +1,74 @@
 #include "analysis/accuracy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "analysis/accuracy_names.hpp"
 #include "analysis/csv_file.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
+
+// Whether a column's title names an error, a loss or the like.
+bool names_an_error(const std::string& title) {
+  std::string words = lower_case(title);
+  std::ranges::replace_if(
+      words, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
+  static const std::vector<std::string> errors{
+      "bpc",   "cer", "drop", "eer", "epe", "err", "fid", "inaccuracy", "lower",
+      "lpips", "mae", "mape", "mse", "nll", "nme", "ppl", "rmse",       "wer"};
+  const auto is_in_title = [&](const char* part) { return contains(lower_case(title), part); };
+  return std::ranges::any_of(std::array{"error", "loss", "misclass", "perplexity", "↓"},
+                             is_in_title) ||
+         std::ranges::any_of(split(words, ' '), [](const auto& word) { return has(errors, word); });
+}
+
+// "cifar10", "cifar100" or "imagenet16", if the text names just one of NAS-Bench-201's data sets.
+std::string data_set_in(const std::string& text) {
+  std::string word = lower_case(text);
+  std::erase_if(word, [](unsigned char c) { return std::isalnum(c) == 0; });
+  std::string found;
+  for (const std::string_view name : {"cifar100", "cifar10", "imagenet16"}) {
+    const std::size_t at = word.find(name);
+    if (at == std::string::npos) continue;
+    if (!found.empty()) return "";
+    found = name;
+    word.erase(at, name.size());
+  }
+  return found;
+}
+
+// Returns the data set of a NAS-Bench-201 network, and "" for any other model.
+std::string data_set_of(const Record& record) {
+  if (!record.model.architecture) return "";
+  const std::string named = data_set_in(split(record.model.name, ':').front());
+  return named.empty() ? "cifar10" : named;
+}
+
+// All that a table may call the record's model, in lower case, with the most exact name first.
+std::vector<std::string> names_for_model(const Record& record) {
+  namespace fs = std::filesystem;
+  const std::string& name = record.model.name;
+  std::vector<std::string> names;
+  if (contains(record.requested.model, "/")) names.push_back(record.requested.model);
+  if (record.model.path) {
+    const fs::path file = fs::path(*record.model.path).replace_filename(name);
+    const std::string path = file;
+    const std::size_t ending = file.extension().string().size();
+    for (std::size_t start = 0; start < path.size(); start = path.find('/', start) + 1) {
+      names.push_back(path.substr(start));
+      names.push_back(path.substr(start, path.size() - ending - start));
+      if (path.find('/', start) == std::string::npos) break;
+    }
+  }
+  names.push_back(name);
+  if (record.model.architecture)
+    names.insert(names.end(), {*record.model.architecture, name.substr(name.find(':') + 1)});
+  std::ranges::transform(names, names.begin(), lower_case);
+  return names;
+}
 
 using Strings = std::vector<std::string>;
 

@@ -2,15 +2,71 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/system/files.hpp"
 #include "base/text.hpp"
-#include "cli/progress_line.hpp"
 #include "report/export/exports.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* erase_line = "\r\x1b[K";
+constexpr Duration first_log_line = 10s;
+constexpr Duration between_log_lines = 1min;
+
+// The lines of one command share this schedule, on which the pauses grow.
+bool is_log_line_due() {
+  static const Duration start = system_clock().now();
+  static Duration due = first_log_line;
+  const Duration elapsed = system_clock().now() - start;
+  if (elapsed < due) return false;
+  due = elapsed + std::min(elapsed, between_log_lines);
+  return true;
+}
+
+// One line on standard error that is rewritten in place. Without a terminal, a long command prints
+// a new line now and then instead.
+class ProgressLine {
+ public:
+  ProgressLine() : visible_(isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb") {}
+
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { erase(); }
+
+  void show(double fraction_done, const std::string& text) const {
+    if (!visible_) {
+      if (is_log_line_due()) fmt::print(stderr, "progress: {}\n", one_line(text));
+      return;
+    }
+    is_shown_ = true;
+    constexpr int width = 20;
+    const auto filled = static_cast<int>(std::min(fraction_done, 1.0) * width);
+    // Short enough for 80 columns, since a line that wraps cannot be erased.
+    fmt::print(stderr, "{}[{:<{}}] {:.55}", erase_line, std::string(filled, '#'), width,
+               one_line(text));
+  }
+
+  void erase() const {
+    if (std::exchange(is_shown_, false)) std::fputs(erase_line, stderr);
+  }
+
+ private:
+  bool visible_;
+  mutable bool is_shown_ = false;
+};
+
+}  // namespace
 
 void print_json_results(const std::vector<Record>& records, const OutputOptions& output,
                         const Json& more) {
