@@ -26,7 +26,7 @@ namespace {
 
 using TensorsByName = std::map<std::string, Tensor>;
 
-// They are in the runtime, in its reply, and here, all at once.
+// The activations are in the runtime, in its reply, and here, all at once.
 void require_room(const Flow& flow, const Platform& target) {
   constexpr std::int64_t copies = 6;
   std::int64_t bytes = 0;
@@ -86,13 +86,86 @@ class Isolation {
  public:
   // Runs the whole model here, on its reference runtime, for the values that pass between the
   // pieces. Throws Failure.
-  Isolation(const Subject& first, const Method& method, Preparer& preparer, const Platform& target);
+  Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
+            const Platform& target)
+      : flow_(resolved.graph, resolved.inputs),
+        format_(first.model.format),
+        architecture_(target.architecture) {
+    if (std::ranges::count(resolved.graph.operators, edge_tpu_operator, &Operator::op) > 0)
+      throw Failure(
+          "a model that is compiled for the Edge TPU cannot be cut: give the file that it was "
+          "compiled from");
+    require_room(flow_, target);
+    const Loadable& given = first.reference ? first.reference->loadable : first.loadable;
+    const std::unique_ptr<Slicer> slicer =
+        open_slicer(given.file.path, format_, first.model.signature);
+    std::vector<std::string> tensors;
+    for (Piece& piece : plan_pieces(flow_)) {
+      tensors.insert(tensors.end(), piece.outputs.begin(), piece.outputs.end());
+      cuts_.push_back({std::move(piece)});
+    }
+    if (cuts_.empty()) throw Failure("it has no operator to time");
+    const TensorsByName computed = run_tapped(first, method, *slicer, tensors);
+    TensorsByName fed;
+    for (const InputPlan& input : first.inputs) fed[input.tensor.spec.name] = make_input(input);
+    for (Cut& cut : cuts_) {
+      for (const Flow::Source& source : cut.piece.inputs)
+        cut.inputs.push_back((source.producer ? computed : fed).at(source.tensor));
+      for (const std::string& name : cut.piece.outputs) cut.outputs.push_back(computed.at(name));
+      cut.file = Artefact::of(slicer->cut(cut.piece, specs_of(cut.inputs), specs_of(cut.outputs)));
+    }
+  }
 
   // Saves the pieces as 000_Conv.onnx and so on. They pass their tensors on by name.
-  void save(const std::filesystem::path& folder);
-  void add_pieces(Subject& subject, const CompileSettings& settings) const;
+  void save(const std::filesystem::path& folder) {
+    const std::size_t digits = std::max<std::size_t>(std::to_string(cuts_.size() - 1).size(), 3);
+    for (std::size_t i = 0; i < cuts_.size(); ++i) {
+      std::string op = flow_[principal_of(flow_, cuts_[i].piece.nodes)].op.substr(0, 60);
+      std::ranges::replace_if(
+          op, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+      const std::filesystem::path file =
+          folder / fmt::format("{:0{}}_{}.{}", i, digits, op, format_);
+      write_output(file, format_ == "onnx" ? FileKind::onnx : FileKind::tflite,
+                   MappedFile(cuts_[i].file.path).bytes());
+      cuts_[i].saved_as = file;
+    }
+  }
+
+  void add_pieces(Subject& subject, const CompileSettings& settings) const {
+    const bool prefers_unsigned =
+        format_ == "onnx" && subject.point.device == "cpu" &&
+        has(runtime_named(subject.point.runtime).unsigned_activations_on, architecture_);
+    const std::set<std::string> unsigned_tensors = made_unsigned_in(flow_);
+    for (Cut cut : cuts_) {
+      if (prefers_unsigned) make_edges_unsigned(cut, unsigned_tensors);
+      std::vector<InputPlan> inputs;
+      inputs.reserve(cut.inputs.size());
+      for (const Tensor& input : cut.inputs) inputs.push_back({input});
+      Subject& piece = subject.parts.emplace_back();
+      try {
+        piece = part_of(subject, flow_.graph().precision, read_model(cut.file.path), cut.file,
+                        std::move(inputs), settings);
+      } catch (const Failure& failure) {
+        piece.error = one_line(failure.what());
+      }
+      if (!flow_.graph().random_operator) piece.expected = cut.outputs;
+    }
+  }
+
   // Adds what follows from the model to the timed layers.
-  void describe(std::vector<Layer>& layers, std::int64_t batch) const;
+  void describe(std::vector<Layer>& layers, std::int64_t batch) const {
+    std::set<std::string> listed;
+    for (std::size_t i = 0; i < cuts_.size(); ++i) {
+      Layer& layer = layers.at(i);
+      const std::vector<std::size_t>& nodes = cuts_[i].piece.nodes;
+      describe_nodes(layer, flow_, nodes, principal_of(flow_, nodes), batch);
+      // What several pieces share is listed with the first.
+      std::erase_if(layer.nodes, [&](const std::string& node) {
+        return !listed.insert(node).second && node != layer.name;
+      });
+      layer.file = cuts_[i].saved_as;
+    }
+  }
 
  private:
   struct Cut {
@@ -102,111 +175,26 @@ class Isolation {
     std::vector<Tensor> outputs;
     std::optional<std::string> saved_as;
   };
-  Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
-            const Platform& target);
-  static void make_edges_unsigned(Cut& cut, const std::set<std::string>& tensors);
+
+  // A piece must get the types that it has in the whole model, or it would run on other kernels.
+  static void make_edges_unsigned(Cut& cut, const std::set<std::string>& tensors) {
+    const auto is_int8 = [](const Tensor& tensor) { return tensor.spec.dtype == DType::int8; };
+    if (std::ranges::none_of(cut.inputs, is_int8)) return;
+    auto changed = onnx_format::with_unsigned_edges(cut.file.path, tensors);
+    if (!changed) return;
+    cut.file = Artefact::of(std::move(changed->model));
+    for (auto* edges : {&cut.inputs, &cut.outputs}) {
+      for (Tensor& tensor : *edges) {
+        if (changed->names.contains(tensor.spec.name)) tensor = as_unsigned(tensor);
+      }
+    }
+  }
 
   Flow flow_;
   std::string format_;
   std::string architecture_;
   std::vector<Cut> cuts_;
 };
-
-Isolation::Isolation(const Subject& first, const Method& method, Preparer& preparer,
-                     const Platform& target)
-    : Isolation(first, method, preparer.outline(first.point, target), target) {}
-
-Isolation::Isolation(const Subject& first, const Method& method, const ResolvedModel& resolved,
-                     const Platform& target)
-    : flow_(resolved.graph, resolved.inputs),
-      format_(first.model.format),
-      architecture_(target.architecture) {
-  if (std::ranges::count(resolved.graph.operators, edge_tpu_operator, &Operator::op) > 0)
-    throw Failure(
-        "a model that is compiled for the Edge TPU cannot be cut: give the file that it was "
-        "compiled from");
-  require_room(flow_, target);
-  const Loadable& given = first.reference ? first.reference->loadable : first.loadable;
-  const std::unique_ptr<Slicer> slicer =
-      open_slicer(given.file.path, format_, first.model.signature);
-  std::vector<std::string> tensors;
-  for (Piece& piece : plan_pieces(flow_)) {
-    tensors.insert(tensors.end(), piece.outputs.begin(), piece.outputs.end());
-    cuts_.push_back({std::move(piece)});
-  }
-  if (cuts_.empty()) throw Failure("it has no operator to time");
-  const TensorsByName computed = run_tapped(first, method, *slicer, tensors);
-  TensorsByName fed;
-  for (const InputPlan& input : first.inputs) fed[input.tensor.spec.name] = make_input(input);
-  for (Cut& cut : cuts_) {
-    for (const Flow::Source& source : cut.piece.inputs)
-      cut.inputs.push_back((source.producer ? computed : fed).at(source.tensor));
-    for (const std::string& name : cut.piece.outputs) cut.outputs.push_back(computed.at(name));
-    cut.file = Artefact::of(slicer->cut(cut.piece, specs_of(cut.inputs), specs_of(cut.outputs)));
-  }
-}
-
-void Isolation::save(const std::filesystem::path& folder) {
-  const std::size_t digits = std::max<std::size_t>(std::to_string(cuts_.size() - 1).size(), 3);
-  for (std::size_t i = 0; i < cuts_.size(); ++i) {
-    std::string op = flow_[principal_of(flow_, cuts_[i].piece.nodes)].op.substr(0, 60);
-    std::ranges::replace_if(
-        op, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    const std::filesystem::path file = folder / fmt::format("{:0{}}_{}.{}", i, digits, op, format_);
-    write_output(file, format_ == "onnx" ? FileKind::onnx : FileKind::tflite,
-                 MappedFile(cuts_[i].file.path).bytes());
-    cuts_[i].saved_as = file;
-  }
-}
-
-// A piece must get the types that it has in the whole model, or it would run on other kernels.
-void Isolation::make_edges_unsigned(Cut& cut, const std::set<std::string>& tensors) {
-  const auto is_int8 = [](const Tensor& tensor) { return tensor.spec.dtype == DType::int8; };
-  if (std::ranges::none_of(cut.inputs, is_int8)) return;
-  auto changed = onnx_format::with_unsigned_edges(cut.file.path, tensors);
-  if (!changed) return;
-  cut.file = Artefact::of(std::move(changed->model));
-  for (auto* edges : {&cut.inputs, &cut.outputs}) {
-    for (Tensor& tensor : *edges) {
-      if (changed->names.contains(tensor.spec.name)) tensor = as_unsigned(tensor);
-    }
-  }
-}
-
-void Isolation::add_pieces(Subject& subject, const CompileSettings& settings) const {
-  const bool prefers_unsigned =
-      format_ == "onnx" && subject.point.device == "cpu" &&
-      has(runtime_named(subject.point.runtime).unsigned_activations_on, architecture_);
-  const std::set<std::string> unsigned_tensors = made_unsigned_in(flow_);
-  for (Cut cut : cuts_) {
-    if (prefers_unsigned) make_edges_unsigned(cut, unsigned_tensors);
-    std::vector<InputPlan> inputs;
-    inputs.reserve(cut.inputs.size());
-    for (const Tensor& input : cut.inputs) inputs.push_back({input});
-    Subject& piece = subject.parts.emplace_back();
-    try {
-      piece = part_of(subject, flow_.graph().precision, read_model(cut.file.path), cut.file,
-                      std::move(inputs), settings);
-    } catch (const Failure& failure) {
-      piece.error = one_line(failure.what());
-    }
-    if (!flow_.graph().random_operator) piece.expected = cut.outputs;
-  }
-}
-
-void Isolation::describe(std::vector<Layer>& layers, std::int64_t batch) const {
-  std::set<std::string> listed;
-  for (std::size_t i = 0; i < cuts_.size(); ++i) {
-    Layer& layer = layers.at(i);
-    const std::vector<std::size_t>& nodes = cuts_[i].piece.nodes;
-    describe_nodes(layer, flow_, nodes, principal_of(flow_, nodes), batch);
-    // What several pieces share is listed with the first.
-    std::erase_if(layer.nodes, [&](const std::string& node) {
-      return !listed.insert(node).second && node != layer.name;
-    });
-    layer.file = cuts_[i].saved_as;
-  }
-}
 
 // `seen` has the observations of the subjects that have any, by their positions.
 void mark_best(std::map<std::size_t, Observation>& seen, const Row& labels, std::size_t row) {
@@ -241,8 +229,8 @@ void finish(const Isolation& isolation, std::span<Evidence> evidence, const Host
 }
 
 Finisher prepare(std::span<Subject> subjects, const Platform& target, const HostContext& context) {
-  const auto isolation =
-      std::make_shared<Isolation>(subjects[0], context.method, context.preparer, target);
+  const auto isolation = std::make_shared<Isolation>(
+      subjects[0], context.method, context.preparer.outline(subjects[0].point, target), target);
   if (context.folder) isolation->save(*context.folder);
   for (Subject& subject : subjects) isolation->add_pieces(subject, context.preparer.compiling());
   return
