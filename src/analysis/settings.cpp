@@ -7,15 +7,18 @@
 
 #include <fmt/core.h>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "plan/axes.hpp"
 
 namespace infermeter {
 namespace {
 
-template <typename Map, typename Format>
-void add_pairs(Row& pairs, const Map& map, Format format) {
+template <typename Map, typename Format = std::identity>
+std::string format_pairs(const Map& map, Format format = {}) {
+  Row pairs;
   for (const auto& [name, value] : map) pairs.push_back(fmt::format("{}={}", name, format(value)));
+  return join(pairs, " ");
 }
 
 using R = const Record&;
@@ -104,23 +107,15 @@ std::string runtime_of(const Record& record) {
 bool is_untuned(const Record& record) { return has_warning(record, "untuned"); }
 
 std::string sizes_of(const Record& record) {
-  Row pairs;
-  add_pairs(pairs, record.requested.shapes, format_shape);
-  add_pairs(pairs, record.requested.dims, std::identity());
-  return join(pairs, " ");
+  Row parts{format_pairs(record.requested.shapes, format_shape),
+            format_pairs(record.requested.dims)};
+  std::erase(parts, "");
+  return join(parts, " ");
 }
 
-std::string options_of(const Record& record) {
-  Row pairs;
-  add_pairs(pairs, record.requested.options, std::identity());
-  return join(pairs, " ");
-}
+std::string options_of(const Record& record) { return format_pairs(record.requested.options); }
 
-std::string variables_of(const Record& record) {
-  Row pairs;
-  add_pairs(pairs, record.platform.variables, std::identity());
-  return join(pairs, " ");
-}
+std::string variables_of(const Record& record) { return format_pairs(record.platform.variables); }
 
 std::string limits_of(const Record& record) {
   Row limits;
@@ -131,11 +126,7 @@ std::string limits_of(const Record& record) {
   return join(limits);
 }
 
-std::string given_inputs_of(const Record& record) {
-  Row pairs;
-  add_pairs(pairs, record.requested.inputs, std::identity());
-  return join(pairs, " ");
-}
+std::string given_inputs_of(const Record& record) { return format_pairs(record.requested.inputs); }
 
 std::string machine_of(const Record& record) {
   return record.platform.host + (record.target == "local" ? "" : " at " + record.target);
@@ -154,9 +145,7 @@ std::string errors_of(const Record& record) {
 }
 
 std::string warning_codes(const Record& record) {
-  Row codes;
-  for (const Warning& warning : record.warnings) codes.push_back(warning.code);
-  return join(codes);
+  return join(transformed(record.warnings, &Warning::code));
 }
 
 Row model_labels(const std::vector<Record>& records) {

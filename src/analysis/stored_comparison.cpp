@@ -8,6 +8,7 @@
 
 #include "analysis/settings.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/timestamps.hpp"
 #include "base/units.hpp"
@@ -59,9 +60,7 @@ class Wander {
     }
     for (const auto& [key, levels] : repeats) {
       if (levels.size() < 2) continue;
-      std::vector<double> times(levels.size());
-      std::ranges::transform(levels, times.begin(), &Level::ms);
-      const double usual = stats::median(times);
+      const double usual = stats::median(transformed(levels, &Level::ms));
       for (const auto& [ms, record] : levels) {
         History& history = by_machine_[machine_of(*record)];
         history.first_at = history.departures.empty()
@@ -126,7 +125,7 @@ void note_facts(Facts& facts, const Record& record) {
   for (const auto& [name, version] : record.placement->versions) note(name, version);
 }
 
-// Without turns the errors do not cancel, so the interval spans both sides' ends, and as much again
+// Without turns the errors do not cancel, so the interval spans both sets' ends, and as much again
 // as the machine wanders.
 Comparison compare(const Record& record, const Latency& baseline, double wander) {
   const Latency& here = record.latency_ms.value();

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/system/cores.hpp"
 #include "base/system/files.hpp"
 #include "base/system/output_file.hpp"
@@ -94,11 +95,9 @@ std::string architectures_of(const std::vector<std::string>& names, bool as_json
 }
 
 std::string describe_search_spaces() {
-  std::vector<Row> rows;
-  rows.reserve(networks::nb201::data_sets.size());
-  for (const auto& data_set : networks::nb201::data_sets) {
-    rows.push_back({fmt::format("{}:N", data_set.prefix), std::string(data_set.title)});
-  }
+  const auto rows = transformed(networks::nb201::data_sets, [](const auto& data_set) {
+    return Row{fmt::format("{}:N", data_set.prefix), std::string(data_set.title)};
+  });
   return fmt::format(
       "\nNAS-Bench-201, where N is 0 to {}, a range like 0-299, all, or an architecture:\n{}",
       networks::nb201::architectures - 1, format_table(rows, "", "  "));

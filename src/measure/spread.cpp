@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/lists.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
@@ -16,13 +17,9 @@ namespace {
 template <typename Figures>
 TimedCalls pool_into(Figures& latency, const std::vector<TimedCalls>& units) {
   TimedCalls all;
-  std::vector<double> means;
-  std::vector<std::vector<double>> series;
-  for (const TimedCalls& unit : units) {
-    all.add(unit);
-    means.push_back(unit.mean_ms);
-    series.push_back(unit.samples_ms);
-  }
+  for (const TimedCalls& unit : units) all.add(unit);
+  const std::vector<double> means = transformed(units, &TimedCalls::mean_ms);
+  const std::vector<std::vector<double>> series = transformed(units, &TimedCalls::samples_ms);
   latency.samples = std::ssize(all.samples_ms);
   latency.min = all.min_ms;
   latency.max = all.max_ms;
@@ -74,9 +71,7 @@ TimedCalls set_spread(CallTimes& latency, const std::vector<TimedCalls>& units) 
 }
 
 std::vector<double> levels_ms(std::span<const Round> rounds) {
-  std::vector<double> levels(rounds.size());
-  std::ranges::transform(rounds, levels.begin(), &Round::median_ms);
-  return levels;
+  return transformed(rounds, &Round::median_ms);
 }
 
 // A clock too coarse for the model must not give a level of zero.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "networks/imagenet.hpp"
 #include "networks/nb201_network.hpp"
@@ -75,10 +76,7 @@ nb201::Cell cell_of(const std::string& name) {
 
 const std::vector<std::string>& named_networks() {
   static const std::vector<std::string> names = [] {
-    std::vector<std::string> all;
-    all.reserve(entries.size());
-    for (const Entry& entry : entries) all.emplace_back(entry.name);
-    return all;
+    return transformed(entries, [](const Entry& entry) { return std::string(entry.name); });
   }();
   return names;
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 
@@ -12,9 +13,7 @@ namespace {
 
 void require_names(std::string_view noun, const std::map<std::string, Row>& named,
                    const std::map<std::string, Row>& of_sweep) {
-  std::vector<std::string> names;
-  names.reserve(of_sweep.size());
-  for (const auto& [name, values] : of_sweep) names.push_back(name);
+  const Row names = transformed(of_sweep, [](const auto& entry) { return entry.first; });
   for (const auto& [name, values] : named) {
     if (has(names, name)) continue;
     throw BadInput("the sweep has no {} '{}'{}", noun, name, suggestion(name, names));
@@ -90,8 +89,7 @@ void Exclusion::require_known(const std::vector<std::string>& models, const Axes
   for (const std::string& pattern : model_patterns_) {
     const auto is_named = [&](const std::string& model) { return names_model(pattern, model); };
     if (std::ranges::any_of(models, is_named)) continue;
-    std::vector<std::string> names(models.size());
-    std::ranges::transform(models, names.begin(), file_name);
+    const Row names = transformed(models, file_name);
     throw BadInput("the sweep has no model '{}'{}", pattern, suggestion(pattern, names));
   }
   const auto is_listed = [&](const std::string& model) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/lists.hpp"
 #include "model/tensor_files/tensor_file.hpp"
 
 namespace infermeter {
@@ -131,10 +132,10 @@ void pair_twins(std::vector<Subject>& subjects, bool always) {
   for (const auto& [first, family] : families) {
     if (std::ranges::none_of(family, &Subject::is_twin)) continue;
     for (std::size_t i = 0; i < subjects[first].inputs.size(); ++i) {
-      std::vector<InputPlan*> inputs;
-      inputs.reserve(family.size());
-      for (Subject* member : family) inputs.push_back(&input_for(*member, subjects[first], i));
-      share_values(inputs);
+      const auto input_of = [&](Subject* member) {
+        return &input_for(*member, subjects[first], i);
+      };
+      share_values(transformed(family, input_of));
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 
 namespace infermeter {
 namespace {
@@ -147,10 +148,7 @@ void reconcile_layers(Record& record) {
 }
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {
-  std::vector<double> ms;
-  ms.reserve(samples.size());
-  for (const Duration sample : samples) ms.push_back(to_ms(sample));
-  return ms;
+  return transformed(samples, [](Duration sample) { return to_ms(sample); });
 }
 
 std::vector<double> samples_ms(const Record& record) {

@@ -86,10 +86,6 @@ std::map<std::string, std::vector<std::size_t>> records_by_warning(
   return by_code;
 }
 
-const std::string& warning_message(const Record& record, const std::string& code) {
-  return std::ranges::find(record.warnings, code, &Warning::code)->message;
-}
-
 std::string format_verdict(stats::GateResult worst, const std::string& findings) {
   constexpr std::array verdicts{"passed", "undecided", "failed"};
   std::string text = fmt::format("\n**Gate: {}**\n{}", verdicts.at(static_cast<std::size_t>(worst)),

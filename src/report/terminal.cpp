@@ -7,6 +7,7 @@
 #include "analysis/figures.hpp"
 #include "analysis/ranking_figure.hpp"
 #include "analysis/settings.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -85,8 +86,7 @@ template <typename Tensors, typename Describe>
 void add_tensor_rows(std::vector<Row>& rows, const char* title, const Tensors& tensors,
                      Describe describe) {
   constexpr std::ptrdiff_t most_listed_alike = 3;
-  Row texts(tensors.size());
-  std::ranges::transform(tensors, texts.begin(), describe);
+  const Row texts = transformed(tensors, describe);
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const std::ptrdiff_t alike = std::ranges::count(texts, texts[i]);
     if (alike <= most_listed_alike)
@@ -226,9 +226,7 @@ std::string format_extremes(const std::vector<Record>& records) {
   const std::size_t measured = ranked.size();
   if (std::ssize(ranked) > 2 * each_end)
     ranked.erase(ranked.begin() + each_end, ranked.end() - each_end);
-  std::vector<Record> shown;
-  shown.reserve(ranked.size());
-  for (const Record* record : ranked) shown.push_back(*record);
+  const auto shown = transformed(ranked, [](const Record* record) { return *record; });
   return fmt::format(
       "{}\nThese are the fastest and the slowest of {} measured points, by `{}`.\n`infermeter "
       "results`, `export` and `report` give all.\n",

@@ -51,8 +51,6 @@ std::string format_verdict(stats::GateResult worst, const std::string& findings)
 std::map<std::string, std::vector<std::size_t>> records_by_warning(
     const std::vector<Record>& records);
 
-const std::string& warning_message(const Record& record, const std::string& code);
-
 // A row for each inference, after its own cells under `titles`.
 std::string format_usb(const std::string& caption, const Row& titles,
                        const std::vector<std::pair<Row, UsbInference>>& inferences, Markup markup);

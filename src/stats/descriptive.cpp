@@ -5,6 +5,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "base/lists.hpp"
+
 namespace infermeter::stats {
 
 double mean(std::span<const double> values) {
@@ -57,10 +59,7 @@ double calm_centre(const std::vector<double>& ratios, const std::vector<double>&
 }
 
 std::vector<double> logarithms(std::span<const double> values) {
-  std::vector<double> logs;
-  logs.reserve(values.size());
-  for (const double value : values) logs.push_back(std::log(value));
-  return logs;
+  return transformed(values, [](double value) { return std::log(value); });
 }
 
 double scatter_of_neighbours(std::span<const double> values) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/lists.hpp"
+
 namespace infermeter::stats {
 namespace {
 
@@ -63,9 +65,7 @@ std::optional<double> kendall_tau(std::span<const double> x, std::span<const dou
   const double tied_in_x = tied_pairs(x, x);
   const double tied_in_y = tied_pairs(y, y);
   if (tied_in_x == pairs || tied_in_y == pairs) return std::nullopt;
-  std::vector<double> y_by_x;
-  y_by_x.reserve(y.size());
-  for (const std::size_t i : order_by(x, y)) y_by_x.push_back(y[i]);
+  std::vector<double> y_by_x = transformed(order_by(x, y), [&](std::size_t i) { return y[i]; });
   const double untied = pairs - tied_in_x - tied_in_y + tied_pairs(x, y);
   return (untied - 2 * count_inversions(y_by_x)) /
          std::sqrt((pairs - tied_in_x) * (pairs - tied_in_y));

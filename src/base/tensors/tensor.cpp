@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -116,10 +117,7 @@ Shape parse_shape(std::string_view text) {
 }
 
 std::vector<TensorSpec> specs_of(const std::vector<Tensor>& tensors) {
-  std::vector<TensorSpec> specs;
-  specs.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) specs.push_back(tensor.spec);
-  return specs;
+  return transformed(tensors, &Tensor::spec);
 }
 
 std::int64_t payload_bytes(const Tensor& tensor) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "measure/outputs/agreement.hpp"
 #include "measure/outputs/padding.hpp"
 #include "stats/descriptive.hpp"
@@ -50,10 +51,7 @@ struct OutputSums {
   // The cosine of single numbers is only their sign, so those are taken together.
   std::vector<double> cosines() const {
     if (all.count <= std::ssize(samples)) return {all.cosine(are_labels)};
-    std::vector<double> each;
-    each.reserve(samples.size());
-    for (const PairSums& sample : samples) each.push_back(sample.cosine(are_labels));
-    return each;
+    return transformed(samples, [&](const PairSums& sample) { return sample.cosine(are_labels); });
   }
 
   std::optional<double> top1_agreement() const {

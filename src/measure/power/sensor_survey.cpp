@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "measure/power/meter_process.hpp"
 #include "measure/power/period_probe.hpp"
@@ -60,9 +61,7 @@ INFERMETER_DEFINE_JSON(SensorStatus, name, available, reason, covers, update_per
 
 std::vector<SensorStatus> survey_sensors(const std::string& sysfs,
                                          const std::optional<std::string>& meter) {
-  std::vector<SensorStatus> statuses;
-  for (const SensorDescription& sensor : start_meter_process()->find_sensors(sysfs))
-    statuses.push_back(status_of(sensor));
+  std::vector statuses = transformed(start_meter_process()->find_sensors(sysfs), status_of);
   if (meter) statuses.push_back({.name = "meter"});
   if (statuses.empty()) return {{.name = "none", .reason = lack_of_sensors(sysfs)}};
 

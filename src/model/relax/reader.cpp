@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "model/formats.hpp"
 
@@ -33,9 +34,7 @@ std::vector<Port> find_inputs(std::string_view bytes) {
         port.dimensions->push_back({parse_integer(size), parse_integer(size) ? "" : size});
     }
   }
-  std::vector<Port> inputs;
-  inputs.reserve(found.size());
-  for (const auto& [position, port] : found) inputs.push_back(port);
+  std::vector<Port> inputs = transformed(found, [](const auto& entry) { return entry.second; });
   if (inputs.empty() && !contains(bytes, mark))
     throw BadInput(
         "it is not a module of TVM's Relax compiler with a function main that takes tensors");

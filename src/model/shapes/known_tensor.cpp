@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/tensors/elements.hpp"
 #include "model/shapes/shape_rules.hpp"
 
@@ -45,8 +46,7 @@ Stride stride_along(std::int64_t size, const StridedSlice& slice, std::size_t en
 }
 
 std::optional<Shape> values_at(const KnownTensor& input, const std::vector<Stride>& strides) {
-  Shape counts;
-  for (const Stride& stride : strides) counts.push_back(stride.count);
+  const Shape counts = transformed(strides, &Stride::count);
   if (!input.integers || element_count(counts) > most_known_integers ||
       element_count(input.shape) != std::ssize(*input.integers))
     return std::nullopt;
@@ -119,10 +119,7 @@ KnownTensor sliced(const KnownTensor& input, const StridedSlice& slice) {
 }
 
 KnownTensor joined(const std::vector<KnownTensor>& parts, std::int64_t axis) {
-  std::vector<Shape> shapes;
-  shapes.reserve(parts.size());
-  for (const KnownTensor& part : parts) shapes.push_back(part.shape);
-  const Shape shape = concatenated(shapes, axis);
+  const Shape shape = concatenated(transformed(parts, &KnownTensor::shape), axis);
   if (element_count(shape) > most_known_integers || element_count(shape) == 0) return {shape};
   const std::int64_t rows =
       element_count({shape.begin(), shape.begin() + axis_of(axis, shape.size())});

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/spread.hpp"
@@ -29,21 +30,14 @@ Windows windows_of(Windows windows, const Energy& energy, bool paced) {
 }
 
 template <typename Figure>
-std::vector<double> each_window(const Windows& windows, Figure figure) {
-  std::vector<double> values(windows.size());
-  std::ranges::transform(windows, values.begin(), figure);
-  return values;
-}
-
-template <typename Figure>
 double window_mean(const Windows& windows, Figure figure) {
-  return stats::mean(each_window(windows, figure));
+  return stats::mean(transformed(windows, figure));
 }
 
 CallEnergy energy_of(const Windows& windows) {
   const std::vector<double> total =
-      each_window(windows, [](const EnergyWindow& w) { return w.watts * w.ms_per_call(); });
-  const std::vector<double> above = each_window(
+      transformed(windows, [](const EnergyWindow& w) { return w.watts * w.ms_per_call(); });
+  const std::vector<double> above = transformed(
       windows, [](const EnergyWindow& w) { return (w.watts - w.idle_watts) * w.ms_per_call(); });
   CallEnergy energy{.mj_per_inference = stats::mean(total),
                     .above_idle_mj = stats::mean(above),

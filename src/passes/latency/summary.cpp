@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/machine/target.hpp"
 #include "passes/latency/latency.hpp"
 #include "stats/descriptive.hpp"
@@ -14,9 +15,7 @@ using Visits = std::vector<Observation>;
 
 template <typename Figure>
 double median_of(const std::vector<LaunchCosts>& launches, Figure figure) {
-  std::vector<double> values(launches.size());
-  std::ranges::transform(launches, values.begin(), figure);
-  return stats::median(values);
+  return stats::median(transformed(launches, figure));
 }
 
 // A worker that has held other models loads faster and keeps some of their memory, so only fresh

@@ -1,3 +1,4 @@
+#include "base/lists.hpp"
 #include "passes/pace/pace.hpp"
 #include "passes/wording.hpp"
 #include "stats/descriptive.hpp"
@@ -38,19 +39,16 @@ void add_spread(Pacing& pace, const std::vector<PacedLaunch>& launches) {
 }
 
 Pacing pacing_of(const std::vector<PacedLaunch>& launches, Record& record) {
-  std::vector<double> medians;
-  std::vector<double> tight;
+  const std::vector<double> medians = transformed(launches, &PacedLaunch::median_ms);
   std::vector<double> ratios;
   Pacing pace{.period_ms = to_ms(record.method.pace.value())};
   for (const PacedLaunch& launch : launches) {
-    medians.push_back(launch.median_ms);
-    tight.push_back(launch.tight_ms);
     ratios.push_back(launch.median_ms / launch.tight_ms);
     pace.frames += launch.calls + launch.dropped;
     pace.missed += launch.late + launch.dropped;
     pace.dropped += launch.dropped;
   }
-  pace.tight_ms = stats::median(tight);
+  pace.tight_ms = stats::median(transformed(launches, &PacedLaunch::tight_ms));
   pace.latency_ms = {.median = stats::median(medians),
                      .launches = static_cast<int>(medians.size())};
   add_spread(pace, launches);

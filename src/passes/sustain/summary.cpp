@@ -2,6 +2,7 @@
 #include <cmath>
 #include <span>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/throttling.hpp"
@@ -70,14 +71,10 @@ double doubt_of_one_launch(const Record& record) {
 }
 
 CallTimes latency_over(Slices lasting, Slices late, double doubt) {
-  std::vector<double> levels;
-  for (const Slice& slice : late) levels.push_back(slice.median_ms);
-  const stats::Interval median = stats::median_interval(levels);
+  const stats::Interval median = stats::median_interval(transformed(late, &Slice::median_ms));
   CallTimes latency{
       .median = median.estimate, .ci_low = median.low, .ci_high = median.high, .launches = 1};
-  std::vector<TimedCalls> units;
-  for (const Slice& slice : lasting) units.push_back(slice.timed);
-  set_spread(latency, units);
+  set_spread(latency, transformed(lasting, &Slice::timed));
   for (auto* low : {&latency.ci_low, &latency.mean_low, &latency.p90_low, &latency.p99_low})
     if (*low) **low /= doubt;
   for (auto* high : {&latency.ci_high, &latency.mean_high, &latency.p90_high, &latency.p99_high})

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/figures.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/export/exports.hpp"
 
@@ -27,17 +28,13 @@ std::string field_of(const Cell& cell) {
 }
 
 std::string line_of(const std::vector<Cell>& cells) {
-  std::vector<std::string> fields(cells.size());
-  std::ranges::transform(cells, fields.begin(), field_of);
-  return join(fields, ",") + "\r\n";
+  return join(transformed(cells, field_of), ",") + "\r\n";
 }
 
 }  // namespace
 
 std::string csv_results(const std::vector<Record>& records) {
-  std::vector<std::string> fields;
-  for (const Figure* column : columns()) fields.emplace_back(column->column);
-  std::string text = join(fields, ",") + "\r\n";
+  std::string text = fmt::format("{}\r\n", fmt::join(transformed(columns(), &Figure::column), ","));
   for (const Record& record : records) text += line_of(cells_of(record));
   return text;
 }

@@ -1,3 +1,4 @@
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/export/exports.hpp"
 
@@ -44,9 +45,7 @@ std::vector<std::string> layer_headings() {
 
 std::vector<std::vector<Cell>> layer_rows(const Record& record) {
   if (!record.layers) return {};
-  std::vector<Cell> start;
-  start.reserve(of_record.size() + 1);
-  for (const char* name : of_record) start.push_back(column_named(name).read(record));
+  auto start = transformed(of_record, [&](auto name) { return column_named(name).read(record); });
   start.emplace_back(record.layer_pass.value().isolated ? "isolated" : "in place");
   std::vector<Layer> layers = *record.layers;
   layers.push_back({.name = "unattributed", .ms = record.unattributed_ms, .kind = "unattributed"});

@@ -8,6 +8,7 @@
 #include "analysis/ranking_figure.hpp"
 #include "analysis/settings.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "passes/spec.hpp"
 #include "report/layer_tables.hpp"
@@ -107,9 +108,7 @@ struct Scatter {
 };
 
 Values values_of(const std::vector<Record>& records, const Figure& figure) {
-  Values values;
-  for (const Record& record : records) values.push_back(figure.number(record));
-  return values;
+  return transformed(records, [&](const Record& record) { return figure.number(record); });
 }
 
 Json correlations(const std::vector<Record>& records, const RankingFigure& latency,
@@ -283,10 +282,11 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
           front_of(scatter, std::string(figure.column), title_of(figure) + " (mJ)", 1));
   }
   for (const auto& [code, warned] : records_by_warning(records)) {
+    const auto example = std::ranges::find(records[warned[0]].warnings, code, &Warning::code);
     data["warnings"].push_back({{"code", code},
                                 {"count", warned.size()},
                                 {"example", warned[0]},
-                                {"message", warning_message(records[warned[0]], code)}});
+                                {"message", example->message}});
   }
   return data;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "runtimes/litert/litert_loaded_model.hpp"
 #include "runtimes/litert/litert_text.hpp"
 
@@ -56,10 +57,7 @@ void Buffers::with_memory(const Edge& edge, int mode, Use use) const {
 }
 
 std::vector<TensorSpec> Buffers::input_specs() const {
-  std::vector<TensorSpec> specs;
-  specs.reserve(input_order_.size());
-  for (const std::size_t position : input_order_) specs.push_back(inputs_[position].spec);
-  return specs;
+  return transformed(input_order_, [&](std::size_t position) { return inputs_[position].spec; });
 }
 
 void Buffers::write(const std::vector<Tensor>& inputs) {

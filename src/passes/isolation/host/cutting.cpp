@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/lists.hpp"
 #include "base/system/output_file.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
@@ -138,9 +139,7 @@ class Isolation {
     const std::set<std::string> unsigned_tensors = made_unsigned_in(flow_);
     for (Cut cut : cuts_) {
       if (prefers_unsigned) make_edges_unsigned(cut, unsigned_tensors);
-      std::vector<InputPlan> inputs;
-      inputs.reserve(cut.inputs.size());
-      for (const Tensor& input : cut.inputs) inputs.push_back({input});
+      auto inputs = transformed(cut.inputs, [](const Tensor& input) { return InputPlan{input}; });
       Subject& piece = subject.parts.emplace_back();
       try {
         piece = part_of(subject, flow_.graph().precision, read_model(cut.file.path), cut.file,

@@ -2,6 +2,7 @@
 #include <span>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "measure/outputs/widening.hpp"
 #include "model/tflite/rewriting/writer.hpp"
@@ -81,11 +82,8 @@ Layer layer_of(const Attribution& row, const Flow& flow, const std::vector<Kerne
         products == 0 && row.first_named ? *row.first_named : principal_of(flow, row.nodes);
     describe_nodes(layer, flow, row.nodes, named, record.batch);
   }
-  std::vector<Kernel> own;
-  for (const std::size_t kernel : row.kernels) {
-    own.push_back(kernels[kernel]);
-    layer.kernels.push_back(kernels[kernel].name);
-  }
+  const auto own = transformed(row.kernels, [&](std::size_t kernel) { return kernels[kernel]; });
+  layer.kernels = transformed(own, &Kernel::name);
   if (row.kernels.empty()) return layer;
   layer.precision = principal_precision(own);
   const Kernel& first = kernels[row.kernels[0]];
