@@ -50,12 +50,16 @@ Json json_from_bytes(std::string_view bytes);
 }  // namespace infermeter
 
 #define INFERMETER_WRITE_FIELD(field) json[#field] = value.field;
+#define INFERMETER_WRITE_IF_SET(field) \
+  if (Json set = value.field; !set.empty()) json[#field] = std::move(set);
 // An absent field keeps its default, so that what an earlier release stored still opens.
 #define INFERMETER_READ_FIELD(field) \
   if (json.contains(#field)) json[#field].get_to(value.field);
 
 #define INFERMETER_WRITE_FIELDS(...) \
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_FIELD, __VA_ARGS__))
+#define INFERMETER_WRITE_SET_FIELDS(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_IF_SET, __VA_ARGS__))
 #define INFERMETER_READ_FIELDS(...) \
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, __VA_ARGS__))
 

@@ -45,11 +45,7 @@ void CommandLine::option(const std::string& name, const std::string& value_name,
     return;
   }
   const auto take_each = [name, take = std::move(take)](const CLI::results_t& values) {
-    try {
-      for (const std::string& value : values) take(value);
-    } catch (const BadInput& error) {
-      throw BadInput("{}: {}", name, error.what());
-    }
+    for (const std::string& value : values) naming(name, [&] { take(value); });
     return true;
   };
   app_->add_option(name, CLI::callback_t(take_each), help)

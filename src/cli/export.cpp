@@ -36,10 +36,7 @@ Exit export_command(const Arguments& arguments) {
     throw BadInput("{} records are above the limit of {} for a workbook: filter them, or write CSV",
                    count, most_xlsx_rows);
   }
-  const std::vector<Record> records =
-      Store::open_for_reading(request.store_path())
-          .records(output.samples ? Store::Samples::include : Store::Samples::omit, filter);
-  require_any(records);
+  const std::vector<Record> records = read_exportable(request.store_path(), filter, output.samples);
   const auto with_layers = std::ranges::count_if(
       records, [](const Record& record) { return record.layers.has_value(); });
   if (layers && with_layers == 0)

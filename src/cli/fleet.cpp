@@ -14,6 +14,8 @@ struct Queue {
   int waiting = 0;
   int running = 0;
   int results = 0;
+
+  INFERMETER_JSON_FIELDS(Queue, devices, waiting, running, results)
 };
 
 std::map<std::string, Queue> queues_of(const fleet::Server& nats,
@@ -58,12 +60,7 @@ void show_fleet(const Target& server, const std::vector<std::string>& cleared, b
   const std::vector<fleet::Announcement> agents = nats.agents();
   const std::map<std::string, Queue> queues = queues_of(nats, agents);
   Json listed = Json::array();
-  for (const auto& [key, queue] : queues)
-    listed.push_back({{"key", key},
-                      {"devices", queue.devices},
-                      {"waiting", queue.waiting},
-                      {"running", queue.running},
-                      {"results", queue.results}});
+  for (const auto& [key, queue] : queues) listed.emplace_back(Json{{"key", key}}).update(queue);
   fmt::print("{}", json ? json_document({{"devices", agents}, {"queues", listed}})
                         : fleet_as_text(agents, queues));
 }

@@ -59,11 +59,7 @@ Exit report_command(const Arguments& arguments) {
   if (accuracy_file) accuracy.emplace(*accuracy_file, accuracy_column);
   const std::int64_t count =
       require_exportable(files, {".html", ".htm"}, request.store_path(), filter);
-  const std::vector<Record> records =
-      Store::open_for_reading(request.store_path())
-          .records(count <= most_histograms ? Store::Samples::include : Store::Samples::omit,
-                   filter);
-  require_any(records);
+  const auto records = read_exportable(request.store_path(), filter, count <= most_histograms);
   if (accuracy) check_join(records, *accuracy, *accuracy_file);
   deliver(files[0], html_report(records, title, accuracy), records.size(), output.json);
   return Exit::done;

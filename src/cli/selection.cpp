@@ -92,8 +92,12 @@ std::int64_t require_exportable(const Arguments& files, const std::vector<std::s
   return count;
 }
 
-void require_any(const std::vector<Record>& records) {
+std::vector<Record> read_exportable(const fs::path& store, const Filter& filter,
+                                    bool with_samples) {
+  const auto samples = with_samples ? Store::Samples::include : Store::Samples::omit;
+  std::vector<Record> records = Store::open_for_reading(store).records(samples, filter);
   if (records.empty()) throw BadInput("there is nothing to write: the records are damaged");
+  return records;
 }
 
 void deliver(Text file, std::string_view bytes, std::size_t records, bool json) {

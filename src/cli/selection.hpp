@@ -17,13 +17,14 @@ void declare_filter(CommandLine& line, Filter& filter);
 std::int64_t count_stored(const std::filesystem::path& store, const Filter& filter);
 std::string why_none_pass(const std::filesystem::path& store);
 
-// Of a command that writes one file. Throws BadInput unless the file can be written and some
-// records pass. Returns how many do.
+// Throws BadInput unless `files` is one file that can be written, and some records pass. Returns
+// how many do.
 std::int64_t require_exportable(const Arguments& files, const std::vector<std::string>& extensions,
                                 const std::filesystem::path& store, const Filter& filter);
-// Throws BadInput if all the records that passed were damaged.
-void require_any(const std::vector<Record>& records);
-// Writes it atomically, and says so.
+// Reads the records that pass. Throws BadInput if all of them are damaged.
+std::vector<Record> read_exportable(const std::filesystem::path& store, const Filter& filter,
+                                    bool with_samples);
+// Writes the file atomically, and says so.
 void deliver(const std::string& file, std::string_view bytes, std::size_t records, bool json);
 
 }  // namespace infermeter::cli

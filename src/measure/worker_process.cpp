@@ -26,8 +26,7 @@ class WorkerProcess final : public WorkerClient {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
 
   ~WorkerProcess() override try {
-    if (shared_.use_count() > 1)
-      call("leave", nullptr, "freeing the model", timeout_ + housekeeping_timeout);
+    if (shared_.use_count() > 1) ask("leave", "freeing the model");
   } catch (const std::exception&) {
     return;  // The others learn of it at their next call.
   }
@@ -41,20 +40,16 @@ class WorkerProcess final : public WorkerClient {
                 "it is busy, or does not answer");
   }
 
-  Platform server_platform() override {
-    return call("server_platform", nullptr, "asking the server", timeout_ + housekeeping_timeout);
-  }
+  Platform server_platform() override { return ask("server_platform", "asking the server"); }
 
   void make_inputs(const std::vector<InputRequest>& inputs) override {
-    call("make_inputs", inputs, "making the inputs", timeout_ + housekeeping_timeout);
+    ask("make_inputs", "making the inputs", inputs);
   }
 
-  std::vector<std::string> devices() override {
-    return call("devices", nullptr, "listing the devices", timeout_ + housekeeping_timeout);
-  }
+  std::vector<std::string> devices() override { return ask("devices", "listing the devices"); }
 
   Placement identify(const RequestedSettings& settings) override {
-    return call("identify", settings, "finding the device", timeout_ + housekeeping_timeout);
+    return ask("identify", "finding the device", settings);
   }
 
   std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) override {
@@ -82,17 +77,11 @@ class WorkerProcess final : public WorkerClient {
     return block;
   }
 
-  std::int64_t peak_memory() override {
-    return call("peak_memory", nullptr, "reading its memory", timeout_ + housekeeping_timeout);
-  }
+  std::int64_t peak_memory() override { return ask("peak_memory", "reading its memory"); }
 
-  TensorReport examine_tensors() override {
-    return call("examine_tensors", nullptr, "copying tensors", timeout_ + housekeeping_timeout);
-  }
+  TensorReport examine_tensors() override { return ask("examine_tensors", "copying tensors"); }
 
-  std::vector<Tensor> outputs() override {
-    return call("outputs", nullptr, "copying tensors", timeout_ + housekeeping_timeout);
-  }
+  std::vector<Tensor> outputs() override { return ask("outputs", "copying tensors"); }
 
   std::optional<std::vector<std::string>> cpu_nodes() override {
     // A backend may have to load and run the model again.
@@ -102,7 +91,7 @@ class WorkerProcess final : public WorkerClient {
   }
 
   void unload() override {
-    call("unload", nullptr, "freeing the model", timeout_ + housekeeping_timeout);
+    ask("unload", "freeing the model");
     longest_call_ = {};
   }
 
@@ -111,15 +100,11 @@ class WorkerProcess final : public WorkerClient {
                 "loading the model for profiling", 2 * timeout_);
   }
 
-  void start_profile() override {
-    call("start_profile", nullptr, "starting the profiler", timeout_ + housekeeping_timeout);
-  }
+  void start_profile() override { ask("start_profile", "starting the profiler"); }
 
-  KernelProfile take_profile() override {
-    return call("take_profile", nullptr, "reading the profile", timeout_ + housekeeping_timeout);
-  }
+  KernelProfile take_profile() override { return ask("take_profile", "reading the profile"); }
 
-  // One that waits for a server uses no CPU anyway.
+  // A worker that waits for a server uses no CPU anyway.
   void suspend() override {
     if (!is_over_rpc_) process().suspend();
   }
@@ -161,7 +146,12 @@ class WorkerProcess final : public WorkerClient {
     }
   }
 
-  // A server takes one connection at a time, so the sides of a comparison share a process.
+  // Makes a call that does not run the model.
+  Json ask(std::string_view name, std::string_view activity, Json argument = nullptr) {
+    return call(name, std::move(argument), activity, timeout_ + housekeeping_timeout);
+  }
+
+  // A server takes one connection at a time, so the models of a comparison share a process.
   void join_others_of(const std::string& server) {
     thread_local std::map<std::string, std::weak_ptr<SharedProcess>> connected;
     is_over_rpc_ = true;

@@ -10,12 +10,10 @@ INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_sl
 #define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind
 #define SOMETIMES \
   other_ops, precision, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns
-#define WRITE_IF_SET(field) \
-  if (Json set = value.field; !set.empty()) json[#field] = std::move(set);
 
 void to_json(Json& json, const UsbTraffic& value) {
   json = {{"first", value.first}, {"later", value.later}, {"later_calls", value.later_calls}};
-  WRITE_IF_SET(samples)
+  INFERMETER_WRITE_IF_SET(samples)
 }
 
 void from_json(const Json& json, UsbTraffic& value) {
@@ -24,12 +22,11 @@ void from_json(const Json& json, UsbTraffic& value) {
 }
 
 void to_json(Json& json, const Layer& value) {
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_WRITE_FIELD, ALWAYS))
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WRITE_IF_SET, SOMETIMES))
+  INFERMETER_WRITE_FIELDS(ALWAYS)
+  INFERMETER_WRITE_SET_FIELDS(SOMETIMES)
 }
 
-void from_json(const Json& json, Layer& value){
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, ALWAYS, SOMETIMES))}
+void from_json(const Json& json, Layer& value){INFERMETER_READ_FIELDS(ALWAYS, SOMETIMES)}
 
 std::optional<double> total_ms(const std::vector<Layer>& layers) {
   double total = 0;

@@ -26,24 +26,14 @@ void from_json(const Json& json, Status& value) {
 
 void to_json(Json& json, const Round& value) {
   json = {{"start_s", value.start_s}, {"median_ms", value.median_ms}};
-  if (value.visit) json["visit"] = value.visit;
-  if (value.reference_ms) json["reference_ms"] = value.reference_ms;
-  if (value.min_ms) json["min_ms"] = value.min_ms;
-  if (value.max_ms) json["max_ms"] = value.max_ms;
-  if (value.mean_ms) json["mean_ms"] = value.mean_ms;
-  if (value.calls) json["calls"] = value.calls;
+  INFERMETER_WRITE_SET_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls)
   if (!value.samples.empty()) json["samples_ns"] = value.samples;
 }
 
 void from_json(const Json& json, Round& value) {
   value = {json.at("start_s"), json.at("median_ms"),
            json.value("samples_ns", std::vector<Duration>{})};
-  INFERMETER_READ_FIELD(visit)
-  INFERMETER_READ_FIELD(reference_ms)
-  INFERMETER_READ_FIELD(min_ms)
-  INFERMETER_READ_FIELD(max_ms)
-  INFERMETER_READ_FIELD(mean_ms)
-  INFERMETER_READ_FIELD(calls)
+  INFERMETER_READ_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls)
 }
 
 INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)
@@ -80,9 +70,7 @@ void from_json(const Json& json, VisitCosts& value) {
   value = {json.at("started_at"), json.at("fresh_worker")};
   value.has_costs = !json.at("load_ms").is_null();
   if (!value.has_costs) return;
-  INFERMETER_READ_FIELD(load_ms)
-  INFERMETER_READ_FIELD(first_run_ms)
-  INFERMETER_READ_FIELD(memory_mb)
+  INFERMETER_READ_FIELDS(load_ms, first_run_ms, memory_mb)
 }
 
 INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,

@@ -11,6 +11,7 @@
 #include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "passes/wording.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter {
@@ -207,17 +208,13 @@ std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
     rows.back().push_back(bar_of(best_ms[i] > 0 ? best_ms[i] / std::ranges::max(best_ms) : 0));
   }
   add_across(rows, fmt::format("sum of {} layers", layers.size()), records,
-             [](const Record& record) {
-               const std::optional<double> total = total_ms(*record.layers);
-               return total ? format_ms(*total) : "-";
-             });
+             [](const Record& record) { return or_dash(total_ms(*record.layers), format_ms); });
   if (std::ranges::count(best_ms, 0) == 0)
     rows.back().push_back(format_ms(std::accumulate(best_ms.begin(), best_ms.end(), 0.0)));
   add_across(rows, "whole model", records, whole_cell);
   if (std::ranges::any_of(records, uploads_weights)) {
-    add_across(rows, "its first run", records, [](const Record& record) {
-      return record.first_run_ms ? format_ms(*record.first_run_ms) : "-";
-    });
+    add_across(rows, "its first run", records,
+               [](const Record& record) { return or_dash(record.first_run_ms, format_ms); });
   }
   const std::string caption = fmt::format(
       "{} on {}. Each layer as a model of its own; ? marks a best one whose 95% interval overlaps "

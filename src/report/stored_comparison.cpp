@@ -1,5 +1,6 @@
 #include "analysis/settings.hpp"
 #include "base/units.hpp"
+#include "passes/wording.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter {
@@ -13,13 +14,8 @@ std::string format_stored_comparison(const StoredComparison& comparison, Markup 
     Row& row = rows.emplace_back(settings.rows[i]);
     row.push_back(baseline_ms[i] ? format_ms(*baseline_ms[i]) : "-");
     row.push_back(records[i].latency_ms ? format_ms(records[i].latency_ms->median) : "-");
-    if (const auto& versus = records[i].versus_baseline) {
-      row.insert(row.end(), {fmt::format("{:.3f}", versus->ratio),
-                             fmt::format("{:.3f} to {:.3f}", versus->ci_low, versus->ci_high),
-                             versus->verdict});
-    } else {
-      row.insert(row.end(), {"-", "-", records[i].missing.at("versus_baseline")});
-    }
+    const auto& versus = records[i].versus_baseline;
+    add_verdict(row, versus, versus ? "" : records[i].missing.at("versus_baseline").c_str());
   }
   std::string table = format_captioned(shared_settings(records), rows,
                                        std::string(settings.titles.size(), 'l') + "rrrr", markup);

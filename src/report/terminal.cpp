@@ -10,11 +10,11 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "passes/wording.hpp"
 
 namespace infermeter {
 namespace {
 
-std::string ms_or_dash(const std::optional<double>& ms) { return ms ? format_ms(*ms) : "-"; }
 std::string format_mb(double mb) { return format_bytes(mb * 1e6); }
 
 using Figures = std::vector<const Figure*>;
@@ -36,10 +36,6 @@ std::string figure_cell(const Figure& figure, const Record& record) {
   const std::optional<double> value = figure.number(record);
   if (!value) return "-";
   return figure.unit == Unit::per_second ? format_count(*value) : format_in(figure.unit, *value);
-}
-
-std::string interval_of(const Latency& latency) {
-  return fmt::format("{} to {}", format_ms(latency.ci_low), format_ms(latency.ci_high));
 }
 
 std::string describe_spread(const Latency& latency) {
@@ -101,18 +97,19 @@ std::string format_detail(const Record& record) {
   const Latency& latency = record.latency_ms.value();
   const Transfer& transfer = record.transfer_ms.value();
   std::vector<Row> rows{
-      {"latency", fmt::format("{}   (95% interval {}; {} calls in {} launch{})",
-                              format_ms(latency.median), interval_of(latency), latency.samples,
-                              latency.launches, latency.launches == 1 ? "" : "es")},
+      {"latency",
+       fmt::format("{}   (95% interval {}; {} calls in {} launch{})", format_ms(latency.median),
+                   span_of(latency.ci_low, latency.ci_high, format_ms), latency.samples,
+                   latency.launches, latency.launches == 1 ? "" : "es")},
       {"spread", describe_spread(latency)},
-      {"throughput",
-       fmt::format("{} samples/s, {} of CPU time per call",
-                   format_count(record.throughput_per_s.value()), ms_or_dash(record.cpu_ms))},
+      {"throughput", fmt::format("{} samples/s, {} of CPU time per call",
+                                 format_count(record.throughput_per_s.value()),
+                                 or_dash(record.cpu_ms, format_ms))},
       {"start-up",
        fmt::format(
            "{}load {}, first run {}",
            record.compile_ms ? fmt::format("compile {}, ", format_ms(*record.compile_ms)) : "",
-           ms_or_dash(record.load_ms), ms_or_dash(record.first_run_ms))},
+           or_dash(record.load_ms, format_ms), or_dash(record.first_run_ms, format_ms))},
       {"memory", describe_memory(record.memory_mb)},
       {"copies",
        fmt::format(
@@ -151,11 +148,8 @@ void append(Row& row, const Row& cells) { row.insert(row.end(), cells.begin(), c
 
 Row comparison_cells(const Record& record, bool is_first, bool names_baseline) {
   const auto& versus = record.versus_baseline;
-  Row cells{"-", "-", is_first ? "baseline" : "-"};
-  if (versus) {
-    cells = {fmt::format("{:.3f}", versus->ratio),
-             fmt::format("{:.3f} to {:.3f}", versus->ci_low, versus->ci_high), versus->verdict};
-  }
+  Row cells;
+  add_verdict(cells, versus, is_first ? "baseline" : "-");
   if (names_baseline)
     cells.push_back(versus ? fmt::format("row {}", versus->index.value_or(0) + 1) : "");
   return cells;
@@ -179,9 +173,10 @@ std::string tabulate(const std::vector<Record>& records, Markup markup, const Fi
   for (std::size_t i = 0; i < records.size(); ++i) {
     Row& row = rows.emplace_back(settings.rows[i]);
     const auto& latency = records[i].latency_ms;
-    append(row, latency ? Row{format_ms(latency->median), interval_of(*latency)}
+    append(row, latency ? Row{format_ms(latency->median),
+                              span_of(latency->ci_low, latency->ci_high, format_ms)}
                         : Row{std::string(status_name(records[i].status)), ""});
-    if (corrected) row.push_back(latency ? ms_or_dash(records[i].corrected_ms) : "");
+    if (corrected) row.push_back(latency ? or_dash(records[i].corrected_ms, format_ms) : "");
     for (const Figure* figure : shown)
       row.push_back(latency ? figure_cell(*figure, records[i]) : "");
     append(row, extra(records[i], i));

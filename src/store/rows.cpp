@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <SQLiteCpp/VariadicBind.h>
 #include <sqlite3.h>
 
 #include "base/json.hpp"
@@ -14,7 +15,7 @@
 namespace infermeter {
 namespace {
 
-// As the record's JSON has it, with U+FFFD for what is not UTF-8.
+// Returns the text as a record's JSON has it, with U+FFFD for what is not UTF-8.
 std::string as_stored(const std::string& text) { return Json::parse(json_text(text)); }
 
 std::unordered_map<std::int64_t, std::size_t> count_tags(SQLite::Database& database,
@@ -113,18 +114,14 @@ void write_round(SQLite::Database& database, std::int64_t id, const Record& reco
   const Round& round = record.rounds[index];
   if (!round.samples.empty()) {
     SQLite::Statement insert(database, "INSERT INTO samples VALUES (?, ?, ?)");
-    insert.bind(1, id);
-    insert.bind(2, index);
+    SQLite::bind(insert, id, index);
     insert.bindNoCopy(3, round.samples.data(),
                       static_cast<int>(round.samples.size() * sizeof(Duration)));
     insert.exec();
   }
   if (round.reference_ms) {
     SQLite::Statement insert(database, "REPLACE INTO reference_times VALUES (?, ?, ?, ?)");
-    insert.bind(1, record.sweep.value().reference_identity);
-    insert.bind(2, *round.reference_ms);
-    insert.bind(3, id);
-    insert.bind(4, index);
+    SQLite::bind(insert, record.sweep.value().reference_identity, *round.reference_ms, id, index);
     insert.exec();
   }
 }
@@ -139,8 +136,7 @@ std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& f
                           "SELECT id, model, runtime, status FROM records INDEXED BY by_time "
                           "WHERE started_at IS NULL OR started_at BETWEEN ? AND ? "
                           "ORDER BY started_at, id");
-  query.bind(1, filter.since.value_or(""));
-  query.bind(2, filter.until.value_or("~"));
+  SQLite::bind(query, filter.since.value_or(""), filter.until.value_or("~"));
   std::vector<std::int64_t> ids;
   while (query.executeStep()) {
     const std::int64_t id = query.getColumn(0).getInt64();
@@ -232,7 +228,11 @@ std::int64_t write_rows(SQLite::Database& database, const Record& record,
   for (std::size_t round = stored_rounds; round < record.rounds.size(); ++round) {
     write_round(database, *id, record, static_cast<int>(round));
   }
-  write_tags(database, *id, record.tags);
+  for (const std::string& tag : record.tags) {
+    SQLite::Statement insert(database, "INSERT OR IGNORE INTO tags VALUES (?, ?)");
+    SQLite::bind(insert, *id, as_stored(tag));
+    insert.exec();
+  }
   return *id;
 }
 
@@ -262,18 +262,7 @@ void write_visits(SQLite::Database& database, std::int64_t id, std::vector<Visit
   for (std::size_t number = first; number < visits.size(); ++number) {
     visits[number].rounds.clear();
     SQLite::Statement insert(database, "REPLACE INTO visits VALUES (?, ?, ?)");
-    insert.bind(1, id);
-    insert.bind(2, static_cast<std::int64_t>(number));
-    insert.bind(3, json_text(visits[number]));
-    insert.exec();
-  }
-}
-
-void write_tags(SQLite::Database& database, std::int64_t id, const std::vector<std::string>& tags) {
-  for (const std::string& tag : tags) {
-    SQLite::Statement insert(database, "INSERT OR IGNORE INTO tags VALUES (?, ?)");
-    insert.bind(1, id);
-    insert.bind(2, as_stored(tag));
+    SQLite::bind(insert, id, static_cast<std::int64_t>(number), json_text(visits[number]));
     insert.exec();
   }
 }

@@ -20,8 +20,8 @@ class DamagedRecord : public Failure {
   using Failure::Failure;
 };
 
-// In the order of their times. A record too damaged to be listed comes first, and passes any filter
-// but tags.
+// The ids are in the order of their times. A record too damaged to be listed comes first, and
+// passes any filter but tags.
 std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& filter);
 std::optional<std::int64_t> id_of_point(SQLite::Database& database, const std::string& identity);
 
@@ -49,7 +49,5 @@ std::vector<Visit> read_visits(SQLite::Database& database, std::int64_t id, cons
 // Writes those from `first` on, in place of any that are there.
 void write_visits(SQLite::Database& database, std::int64_t id, std::vector<Visit> visits,
                   std::size_t first);
-
-void write_tags(SQLite::Database& database, std::int64_t id, const std::vector<std::string>& tags);
 
 }  // namespace infermeter

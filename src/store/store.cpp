@@ -99,15 +99,11 @@ std::int64_t Store::count(const Filter& filter) const try {
 }
 
 std::optional<Record> Store::point(const std::string& identity, Samples samples) const {
-  std::optional<Record> record = read_point(identity, samples);
+  std::optional<Record> record = standing(identity, samples);
   return record ? std::optional(corrected(std::move(*record))) : std::nullopt;
 }
 
-std::optional<Record> Store::standing(const std::string& identity) const {
-  return read_point(identity, Samples::omit);
-}
-
-std::optional<Record> Store::read_point(const std::string& identity, Samples samples) const try {
+std::optional<Record> Store::standing(const std::string& identity, Samples samples) const try {
   const std::optional<std::int64_t> id = id_of_point(*database_, identity);
   if (!id) return std::nullopt;
   RowReader reader(*database_, samples == Samples::include);
@@ -121,7 +117,7 @@ Record Store::update_point(const std::string& identity, const Update& update) tr
   Record record;
   in_transaction(*database_, [&] {
     const std::optional<std::int64_t> id = id_of_point(*database_, identity);
-    std::optional<Record> earlier = read_point(identity, Samples::include);
+    std::optional<Record> earlier = standing(identity, Samples::include);
     const std::size_t stored_rounds = earlier ? earlier->rounds.size() : 0;
     Evidence evidence{.is_of_sweep = true};
     if (earlier) evidence.visits = read_visits(*database_, *id, *earlier);

@@ -41,11 +41,11 @@ class Store {
 
   const std::filesystem::path& path() const { return path_; }
 
-  // All of them or none.
+  // Adds all of the records or none.
   void add(const std::vector<Record>& records);
 
   enum class Samples { omit, include };
-  // Oldest first, and then those that wait beside the store.
+  // The oldest records come first, and those that wait beside the store come last.
   std::vector<Record> records(Samples samples, const Filter& filter = {}) const;
   std::int64_t count(const Filter& filter) const;
   // Whether any read has met a damaged record.
@@ -53,8 +53,9 @@ class Store {
 
   // A sweep keeps one record for each point, under its identity.
   std::optional<Record> point(const std::string& identity, Samples samples) const;
-  // The same without its samples and its correction, which is quicker.
-  std::optional<Record> standing(const std::string& identity) const;
+  // Returns that record without its correction, which is quicker.
+  std::optional<Record> standing(const std::string& identity,
+                                 Samples samples = Samples::omit) const;
   // Replaces that record in one transaction. `update` gets it with its samples, and the visits that
   // it was made of, to which it may only append. Tags are added to those that the record has.
   using Update = std::function<Record(std::optional<Record> stored, Evidence& evidence)>;
@@ -64,7 +65,6 @@ class Store {
   // With a timeout it is opened for writing.
   Store(std::filesystem::path path, std::optional<Duration> timeout);
   std::optional<Record> read_or_skip(RowReader& reader, std::int64_t id) const;
-  std::optional<Record> read_point(const std::string& identity, Samples samples) const;
   std::optional<double> typical_reference_ms(const std::string& reference) const;
   Record corrected(Record record) const;
 

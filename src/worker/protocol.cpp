@@ -27,14 +27,6 @@ namespace {
 
 Json call_worker(Worker& worker, const std::string& call, const Json& argument) {
   if (call == "open") return worker.open(argument);
-  if (call == "make_inputs") {
-    worker.make_inputs(argument);
-    return nullptr;
-  }
-  if (call == "unload") {
-    worker.unload();
-    return nullptr;
-  }
   if (call == "server_platform") return worker.server_platform();
   if (call == "devices") return worker.devices();
   if (call == "compile") return worker.compile(argument, {});
@@ -44,15 +36,19 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
   if (call == "load") return worker.load(argument);
   if (call == "load_profiled")
     return worker.load_profiled(argument.at("settings"), argument.at("with_graph"));
-  if (call == "start_profile") {
-    worker.start_profile();
-    return nullptr;
-  }
   if (call == "take_profile") return worker.take_profile();
   if (call == "time_block") return worker.time_block(argument);
   if (call == "peak_memory") return worker.peak_memory();
   if (call == "examine_tensors") return worker.examine_tensors();
-  throw Failure("the worker has no call '{}'", call);
+  if (call == "make_inputs")
+    worker.make_inputs(argument);
+  else if (call == "unload")
+    worker.unload();
+  else if (call == "start_profile")
+    worker.start_profile();
+  else
+    throw Failure("the worker has no call '{}'", call);
+  return nullptr;
 }
 
 }  // namespace
