@@ -2,19 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <iterator>
 #include <numeric>
 #include <span>
+#include <string>
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/system/files.hpp"
 #include "base/tensors/elements.hpp"
 #include "runtimes/profiling.hpp"
-#include "sensors/process_memory.hpp"
 
 namespace infermeter {
 namespace {
+
+// Returns a figure of this process's memory, as the kernel counts it.
+std::int64_t status_bytes(std::string_view key) {
+  const std::string status = read_text("/proc/self/status");
+  const std::size_t at = status.find(key);
+  if (at == std::string::npos) throw Failure("/proc/self/status has no {} line", key);
+  return std::stoll(status.substr(at + key.size())) * 1024;
+}
 
 using namespace std::chrono_literals;
 
@@ -78,7 +87,7 @@ std::optional<Duration> RuntimeWorker::compile(const RequestedSettings& settings
 
 LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel& open) {
   const std::vector<TensorSpec> specs = specs_of(inputs_);
-  LoadReport report{.baseline_bytes = resident_bytes()};
+  LoadReport report{.baseline_bytes = status_bytes("VmRSS:")};
   const auto timed_open = [&] {
     const Duration start = clock_.now();
     model_ = open(settings, specs);
@@ -92,7 +101,7 @@ LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel
     timed_open();
   }
   model_->copy_in(inputs_);
-  report.loaded_bytes = resident_bytes();
+  report.loaded_bytes = status_bytes("VmRSS:");
   report.settings = model_->settings();
   report.settings.sizes = settings.sizes;
   resets_state_ = report.settings.state == "reset";
@@ -196,7 +205,7 @@ Block RuntimeWorker::time_frames(LoadedModel& model, const BlockRequest& request
   return block;
 }
 
-std::int64_t RuntimeWorker::peak_memory() { return peak_resident_bytes(); }
+std::int64_t RuntimeWorker::peak_memory() { return status_bytes("VmHWM:"); }
 
 TensorReport RuntimeWorker::examine_tensors() {
   LoadedModel& model = loaded_model();

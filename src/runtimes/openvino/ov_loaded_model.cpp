@@ -2,10 +2,35 @@
 
 #include <algorithm>
 
-#include "runtimes/openvino/ov_state.hpp"
-
 namespace infermeter::openvino {
 namespace {
+
+// The state is the variables that a request carries from one call to the next. The C API has
+// nothing for them, so two methods of `ov::InferRequest` are called by their symbols.
+class State {
+ public:
+  // An ov_infer_request_t holds nothing but a shared pointer to the C++ object.
+  State(const Api& api, const ov_infer_request_t* request)
+      : request_(reinterpret_cast<const std::shared_ptr<void>*>(request)->get()),
+        query_(api.library.function<std::vector<Variable>(void*)>(
+            "_ZN2ov12InferRequest11query_stateEv")),
+        reset_(api.library.function<void(void*)>("_ZN2ov12InferRequest11reset_stateEv")) {}
+
+  bool exists() const { return !query_(request_).empty(); }
+
+  void reset() const { reset_(request_); }
+
+ private:
+  // This has the members of an `ov::VariableState`.
+  struct Variable {
+    std::shared_ptr<void> state;
+    std::shared_ptr<void> plugin;
+  };
+
+  void* request_;
+  std::vector<Variable> (*query_)(void*);
+  void (*reset_)(void*);
+};
 
 using Properties = std::map<std::string, std::string>;
 

@@ -1,11 +1,78 @@
-#include <elf.h>
+#include <deque>
+#include <functional>
 
+#include <elf.h>
+#include <tvm/ffi/container/tensor.h>
+#include <tvm/ffi/function.h>
+
+#include "base/clock.hpp"
 #include "base/system/shared_library.hpp"
-#include "runtimes/tvm/tvm_instrument.hpp"
+#include "runtimes/profiling.hpp"
 #include "runtimes/tvm/tvm_machine.hpp"
 
 namespace infermeter::tvm_runtime {
 namespace {
+
+ffi::Function Instrument::callback() {
+  return ffi::Function::FromPacked([this](ffi::PackedArgs arguments, ffi::Any* answer) {
+    note(arguments);
+    *answer = 0;  // Zero tells the machine to go on.
+  });
+}
+
+// TVM has no profiler, but its virtual machine calls back before and after each function.
+class Instrument {
+ public:
+  explicit Instrument(std::function<void()> wait_for_device) : wait_(std::move(wait_for_device)) {}
+
+  // The result is what `set_instrument` takes.
+  ffi::Function callback();
+  void begin_call() { calls_.emplace_back(); }
+
+  KernelProfile finish() {
+    ProfileWriter writer;
+    for (const std::deque<Event>& call : calls_) {
+      writer.begin_call();
+      for (const auto& [name, operand_sizes, took] : call) {
+        writer.add(
+            {.name = name, .op = name, .clue = Kernel::Clue::order, .operand_sizes = operand_sizes},
+            to_ms(took) * 1e3);
+      }
+    }
+    return writer.finish(0);
+  }
+
+ private:
+  struct Event {
+    ffi::String name;
+    std::vector<std::int64_t> operand_sizes;
+    Duration took{};
+  };
+
+  // The arguments are the function, its name, whether it is yet to run, its result, and its own.
+  void note(ffi::PackedArgs arguments) {
+    constexpr int first_operand = 4;
+    const auto name = arguments[1].cast<ffi::String>();
+    // The virtual machine's own allocations and checks are no kernels.
+    if (std::string_view(name.data(), name.size()).starts_with("vm.builtin.")) return;
+    wait_();
+    const Duration now = system_clock().now();
+    if (arguments[2].cast<bool>()) {
+      started_ = now;
+      return;
+    }
+    Event& event = calls_.back().emplace_back(Event{.name = name, .took = now - started_});
+    for (int i = first_operand; i < arguments.size() && calls_.size() == 1; ++i) {
+      if (const auto tensor = arguments[i].try_cast<DLTensor*>(); tensor && *tensor != nullptr)
+        event.operand_sizes.push_back(
+            element_count({(*tensor)->shape, (*tensor)->shape + (*tensor)->ndim}));
+    }
+  }
+
+  std::function<void()> wait_;
+  std::vector<std::deque<Event>> calls_;
+  Duration started_{};
+};
 
 // The loader would report another architecture as "no such file".
 void require_own_architecture(const std::string& module) {
