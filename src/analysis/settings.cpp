@@ -175,9 +175,7 @@ VaryingSettings::VaryingSettings(const std::vector<Record>& records) : titles{"m
   }
 }
 
-std::string VaryingSettings::label(std::size_t record) const { return label_without(record, {}); }
-
-std::string VaryingSettings::label_without(std::size_t record, const Row& omitted_titles) const {
+std::string VaryingSettings::label(std::size_t record, const Row& omitted_titles) const {
   Row phrases;
   for (std::size_t i = 0; i < titles.size(); ++i) {
     if (!has(omitted_titles, titles[i])) phrases.push_back(phrase(titles[i], rows.at(record)[i]));
@@ -186,11 +184,11 @@ std::string VaryingSettings::label_without(std::size_t record, const Row& omitte
   return one_line(join(phrases));
 }
 
-Row side_labels(const std::vector<Record>& records) {
+Row setting_labels(const std::vector<Record>& records) {
   const VaryingSettings settings(records);
   Row labels;
   for (std::size_t i = 0; i < records.size(); ++i) {
-    const std::string label = settings.label_without(i, {"model"});
+    const std::string label = settings.label(i, {"model"});
     labels.push_back(label.empty() ? records[i].device : label);
   }
   return labels;

@@ -34,12 +34,12 @@ struct VaryingSettings {
   std::vector<Row> rows;  // Each record has one.
 
   explicit VaryingSettings(const std::vector<Record>& records);
-  std::string label(std::size_t record) const;  // "resnet-18, batch 4"
-  std::string label_without(std::size_t record, const Row& omitted_titles) const;
+  // A label reads like "resnet-18, batch 4".
+  std::string label(std::size_t record, const Row& omitted_titles = {}) const;
 };
 
 // What tells apart some records of one model: "cpu", or "openvino 2026.5.1, cpu".
-Row side_labels(const std::vector<Record>& records);
+Row setting_labels(const std::vector<Record>& records);
 
 // As "onnxruntime 1.32.0, cpu, fp32, batch 1, 1 thread": those that all the records share.
 std::string shared_settings(const std::vector<Record>& records);

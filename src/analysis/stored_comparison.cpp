@@ -116,8 +116,7 @@ void note_facts(Facts& facts, const Record& record) {
   };
   static const std::vector<Setting> settings = settings_for(Setting::of_machine);
   for (const Setting& setting : settings) note(setting.title, setting.value(record));
-  if (platform.memory_bytes > 0)
-    note("memory", format_bytes(static_cast<double>(platform.memory_bytes)));
+  if (platform.memory_bytes > 0) note("memory", format_bytes(platform.memory_bytes));
   note(record.runtime.name, record.runtime.version.value_or("unknown"));
   note(record.runtime.name + " build", record.runtime.build.value_or("unknown"));
   if (!record.placement) return;

@@ -1,10 +1,12 @@
 #include "base/json.hpp"
 
 #include "base/error.hpp"
+#include "base/machine/kernel_profile.hpp"
 #include "base/machine/machine_state.hpp"
 #include "base/machine/placement.hpp"
 #include "base/machine/platform.hpp"
 #include "base/machine/remote_use.hpp"
+#include "base/machine/usb_inference.hpp"
 #include "base/tensors/blob.hpp"
 #include "base/tensors/input_plan.hpp"
 #include "base/tensors/tensor.hpp"
@@ -59,22 +61,29 @@ void to_json(Json& json, const DType& value) { json = dtype_name(value); }
 void from_json(const Json& json, DType& value) { value = dtype_named(json.get<std::string>()); }
 
 void to_json(Json& json, const TensorSpec& value) {
-  json = {{"name", value.name}, {"dtype", value.dtype}, {"shape", value.shape}};
+  INFERMETER_WRITE_FIELDS(name, dtype, shape)
   if (value.sequence) INFERMETER_WRITE_FIELD(sequence)
 }
-void from_json(const Json& json,
-               TensorSpec& value){INFERMETER_READ_FIELD(name) INFERMETER_READ_FIELD(dtype)
-                                      INFERMETER_READ_FIELD(shape) INFERMETER_READ_FIELD(sequence)}
+void from_json(const Json& json, TensorSpec& value) {
+  INFERMETER_READ_FIELDS(name, dtype, shape, sequence);
+}
 
 INFERMETER_DEFINE_JSON(Tensor, spec, bytes, strings)
-    INFERMETER_DEFINE_JSON(Quantisation, scale, zero_point)
-        INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantisation,
-                               steps_of, patchy)
-            INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
-                INFERMETER_DEFINE_JSON(Warning, code, message)
-                    INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms,
-                                           round_trip_ms, waited_ms, input_ms, output_ms)
-                        INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c,
-                                               throttled_by, throttle_events)
+INFERMETER_DEFINE_JSON(Quantisation, scale, zero_point)
+INFERMETER_DEFINE_JSON(InputPlan, tensor, fill, low, high, seed, source, quantisation, steps_of,
+                       patchy)
+INFERMETER_DEFINE_JSON(Placement, device_name, software, cpu_nodes, versions)
+INFERMETER_DEFINE_JSON(Warning, code, message)
+INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms, round_trip_ms, waited_ms,
+                       input_ms, output_ms)
+INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, throttled_by,
+                       throttle_events)
+
+INFERMETER_DEFINE_JSON(Kernel, name, op, clue, position, operand_sizes, device, precision)
+INFERMETER_DEFINE_JSON(ExecutedGraph, format, bytes)
+INFERMETER_DEFINE_JSON(KernelProfile, kernels, us, nested_events, error_us, graph)
+
+INFERMETER_DEFINE_JSON(UsbInference, send_us, compute_us, receive_us, instruction_bytes,
+                       parameter_bytes, input_bytes, output_bytes, overlapped)
 
 }  // namespace infermeter

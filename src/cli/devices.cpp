@@ -27,9 +27,7 @@ std::string as_text(const Platform& platform, const std::vector<RuntimeStatus>& 
        platform.governor.value_or(
            platform.kernel.empty() ? "unknown"
                                    : "none: the kernel shows no cpufreq, as in a virtual machine")},
-      {"memory", platform.memory_bytes > 0
-                     ? format_bytes(static_cast<double>(platform.memory_bytes))
-                     : "unknown"},
+      {"memory", platform.memory_bytes > 0 ? format_bytes(platform.memory_bytes) : "unknown"},
       {"system", known({platform.os, platform.kernel})},
   };
   if (platform.power_mode) machine.push_back({"power mode", *platform.power_mode});

@@ -75,7 +75,7 @@ std::string as_json(const ModelSource& source, const ResolvedModel& resolved) {
 
 std::string brief(const Count& count) {
   if (!count.value) return "?";
-  return count.value == 0 ? "-" : format_count(static_cast<double>(*count.value));
+  return count.value == 0 ? "-" : format_count(*count.value);
 }
 
 std::string in_full(const Count& count) {

@@ -75,10 +75,8 @@ std::string as_json(const std::vector<std::string>& names) {
 std::string as_text(const std::vector<std::string>& names) {
   std::vector<Row> rows{{"network", "input", "parameters", "MACs"}};
   for (const auto& [model, input] : summarise_all(names)) {
-    rows.push_back({model.name, format_shape(input),
-                    format_count(static_cast<double>(model.parameters.value())),
-                    format_count(static_cast<double>(model.macs.value())),
-                    model.architecture.value_or("")});
+    rows.push_back({model.name, format_shape(input), format_count(model.parameters.value()),
+                    format_count(model.macs.value()), model.architecture.value_or("")});
   }
   return format_table(rows, "llrr");
 }

@@ -13,15 +13,12 @@ namespace {
 std::vector<Warning> doubts_of(const usb::Capture& capture, const usb::CoralTraffic& traffic) {
   std::vector<Warning> warnings;
   if (capture.cut_short) {
-    warnings.push_back(
-        {"cut_short",
-         fmt::format("The file cannot be read to its end ({}). What came before is used.",
-                     *capture.cut_short)});
+    warn(warnings, "cut_short",
+         "The file cannot be read to its end ({}). What came before is used.", *capture.cut_short);
   }
   if (traffic.incomplete > 0) {
-    warnings.push_back(
-        {"incomplete", fmt::format("Inferences of which the capture lacks a part are left out: {}.",
-                                   traffic.incomplete)});
+    warn(warnings, "incomplete", "Inferences of which the capture lacks a part are left out: {}.",
+         traffic.incomplete);
   } else if (traffic.inferences.empty()) {
     warnings.push_back({"no_inference", "The Coral ran no inference during the capture."});
   }

@@ -186,7 +186,7 @@ std::vector<Evidence> Engine::run(const std::vector<Point>& points,
   pair_twins(job.subjects, request_.gates.lowest_cosine.has_value());
   const Platform& platform = machine_of(points[0]).platform;
   const Finisher finish = prepare_for_passes(
-      job.subjects, platform, {request_.method, preparer_, request_.folder, side_labels});
+      job.subjects, platform, {request_.method, preparer_, request_.folder, setting_labels});
 
   std::vector<Evidence> found(points.size());
   try {

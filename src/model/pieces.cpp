@@ -127,7 +127,7 @@ void require_sliceable(const std::string& format, std::int64_t size_bytes) {
   constexpr std::int64_t most_bytes = 2'000'000'000;
   if (size_bytes > most_bytes) {
     throw BadInput("with {} it is above the limit of 2 GB for --isolated",
-                   format_bytes(static_cast<double>(size_bytes)));
+                   format_bytes(size_bytes));
   }
 }
 

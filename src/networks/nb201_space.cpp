@@ -13,11 +13,7 @@
 namespace infermeter::networks::nb201 {
 namespace {
 
-const std::vector<std::string>& op_names() {
-  static const std::vector<std::string> names{"none", "skip_connect", "nor_conv_1x1",
-                                              "nor_conv_3x3", "avg_pool_3x3"};
-  return names;
-}
+const Row op_names{"none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3"};
 
 // Python seeds its Mersenne Twister from an array, even of one number, and std::mt19937(n) does
 // not. As a seed sequence, this hands the engine the state that Python would have.
@@ -82,7 +78,7 @@ int index_of(const Cell& cell) {
 }
 
 std::string format_cell(const Cell& cell) {
-  const auto name = [&](int edge) { return op_names()[static_cast<int>(cell.at(edge))]; };
+  const auto name = [&](int edge) { return op_names[static_cast<int>(cell.at(edge))]; };
   return fmt::format("|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|", name(0), name(1), name(2), name(3),
                      name(4), name(5));
 }
@@ -95,12 +91,12 @@ Cell parse_cell(std::string_view text) {
   for (const std::string& part : split(compact, '|')) {
     if (part.empty() || part == "+" || edges == cell.size()) continue;
     const std::string name = part.substr(0, part.find('~'));
-    const auto op = std::ranges::find(op_names(), name);
-    if (op == op_names().end()) {
+    const auto op = std::ranges::find(op_names, name);
+    if (op == op_names.end()) {
       throw BadInput("NAS-Bench-201 has no operation '{}'{}; it has {}", name,
-                     suggestion(name, op_names()), join(op_names()));
+                     suggestion(name, op_names), join(op_names));
     }
-    cell.at(edges++) = static_cast<Op>(op - op_names().begin());
+    cell.at(edges++) = static_cast<Op>(op - op_names.begin());
   }
   if (format_cell(cell) != compact) {
     throw BadInput("'{}' is not an architecture like '{}'", text, format_cell(cell_at(0)));

@@ -75,9 +75,8 @@ nb201::Cell cell_of(const std::string& name) {
 }  // namespace
 
 const std::vector<std::string>& named_networks() {
-  static const std::vector<std::string> names = [] {
-    return transformed(entries, [](const Entry& entry) { return std::string(entry.name); });
-  }();
+  static const std::vector<std::string> names =
+      transformed(entries, [](const Entry& entry) { return std::string(entry.name); });
   return names;
 }
 

@@ -54,10 +54,10 @@ void add_visits_warnings(Record& record, const Evidence& evidence, const Visits&
   const auto failed = std::find_if(evidence.visits.rbegin(), evidence.visits.rend(),
                                    [](const Visit& visit) { return visit.error.has_value(); });
   if (failed != evidence.visits.rend())
-    warn(record, "failed_before", "An earlier visit failed ({}). Check that the cause is gone.",
-         *failed->error);
+    warn(record.warnings, "failed_before",
+         "An earlier visit failed ({}). Check that the cause is gone.", *failed->error);
   if (record.remote && record.remote->devices.size() > 1) {
-    warn(record, "several_devices",
+    warn(record.warnings, "several_devices",
          "The figures come from several devices ({}), so the interval includes their differences. "
          "For one device's, give it a key of its own.",
          join(record.remote->devices));

@@ -89,11 +89,10 @@ void compile_for_edge_tpu(Subject& subject, const Graph& graph, const CompileSet
   const EdgeTpuLog log = read_edge_tpu_log(read_text(folder / "model_edgetpu.log"));
   if (log.mapped == 0) throw Failure("edgetpu_compiler does not map {}", join(log.unmapped));
   if (!log.unmapped.empty()) {
-    subject.warnings.push_back(
-        {"not_mapped",
-         fmt::format("edgetpu_compiler does not map {}, so these run on the CPU. Replace "
-                     "the first one, since the compiler stops there.",
-                     join(log.unmapped))});
+    warn(subject.warnings, "not_mapped",
+         "edgetpu_compiler does not map {}, so these run on the CPU. Replace "
+         "the first one, since the compiler stops there.",
+         join(log.unmapped));
   }
   subject.loadable.file = {.path = compiled, .cache_lock = lock};
   subject.compiled_with = "edgetpu_compiler " + log.version;

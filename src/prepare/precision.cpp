@@ -76,7 +76,7 @@ Loadable at_precision(const Subject& subject, const ResolvedModel& resolved,
                            given.precision != "fp64" &&
                            (subject.quantised || !contains(given.precision, "int"));
   // A switch can only narrow, so a runtime that converts for any device widens for all of them.
-  const bool converts = has(runtime.converts_on, split(subject.point.device, ':').front()) ||
+  const bool converts = has(runtime.converts_on, subject.point.device_kind()) ||
                         (wanted == "fp32" && !runtime.converts_on.empty());
   if (!can_convert || !converts) {
     if (!has(runtime.compiles, given.format)) return given;  // The backend switches, or refuses.

@@ -42,12 +42,11 @@ void warn_of_listed_weights(Subject& subject, const Model& model) {
   const auto weights = std::ranges::count_if(model.optional_inputs(), is_weight);
   const RuntimeDeclaration* feeding = default_runtime_for(subject.model.format);
   if (weights == 0 || feeding == nullptr || feeding->name != subject.point.runtime) return;
-  subject.warnings.push_back(
-      {"weights_as_inputs",
-       fmt::format("The file lists {} of its weights as inputs too, which stops the runtime from "
-                   "folding and packing them. Remove them from the graph's inputs, or export with "
-                   "keep_initializers_as_inputs=False.",
-                   weights)});
+  warn(subject.warnings, "weights_as_inputs",
+       "The file lists {} of its weights as inputs too, which stops the runtime from "
+       "folding and packing them. Remove them from the graph's inputs, or export with "
+       "keep_initializers_as_inputs=False.",
+       weights);
 }
 
 Subject describe(const ModelSource& source, const Point& point, const Platform& target,

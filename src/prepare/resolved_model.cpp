@@ -28,8 +28,8 @@ void require_fit(const Port& port, std::int64_t needed, std::int64_t memory_byte
   throw BadInput(
       "the shape is too large for memory: with '{}' ({} {}) the model needs at least {}, "
       "and the machine has {}",
-      port.name, dtype_name(port.dtype), port.describe_shape(),
-      format_bytes(static_cast<double>(needed)), format_bytes(static_cast<double>(memory_bytes)));
+      port.name, dtype_name(port.dtype), port.describe_shape(), format_bytes(needed),
+      format_bytes(memory_bytes));
 }
 
 // A worker holds each input twice: as the host's copy, and in the runtime's buffer.

@@ -50,19 +50,17 @@ std::string cache_key_of(const Subject& subject) {
   return digest_of({json_to_bytes(key)});
 }
 
-void require_possible_sizes(const Subject& subject, const RuntimeDeclaration& runtime,
-                            const std::string& device_kind) {
-  if (subject.sizes == "open" && !has(runtime.keeps_sizes_open_on, device_kind)) {
+void require_possible_sizes(const Subject& subject, const RuntimeDeclaration& runtime) {
+  if (subject.sizes == "open" && !has(runtime.keeps_sizes_open_on, subject.point.device_kind())) {
     throw Failure("{} must be told a model's sizes on {}: use --sizes fixed", runtime.name,
                   subject.point.device);
   }
 }
 
 // On a device that cannot keep sizes open, the backend itself tells the runtime.
-bool needs_sizes_in_file(const Subject& subject, const RuntimeDeclaration& runtime,
-                         const std::string& device_kind) {
+bool needs_sizes_in_file(const Subject& subject, const RuntimeDeclaration& runtime) {
   if (subject.sizes != "fixed" || !runtime.fixes_sizes_in_file ||
-      !has(runtime.keeps_sizes_open_on, device_kind))
+      !has(runtime.keeps_sizes_open_on, subject.point.device_kind()))
     return false;
   if (subject.loadable.format == "onnx") return true;
   throw Failure("{} cannot fix the sizes of an .{} file: use --sizes open, or the ONNX file",
@@ -80,32 +78,31 @@ void require_tensors(const Subject& subject, const RuntimeDeclaration& runtime) 
 }  // namespace
 
 std::string sizing_of(const Point& point) {
-  const std::string device_kind = split(point.device, ':').front();
-  const bool can_keep_open = has(runtime_named(point.runtime).keeps_sizes_open_on, device_kind);
+  const bool can_keep_open =
+      has(runtime_named(point.runtime).keeps_sizes_open_on, point.device_kind());
   return point.sizes().value_or(can_keep_open ? "open" : "fixed");
 }
 
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings) try {
   const RuntimeDeclaration& runtime = runtime_named(subject.point.runtime);
-  const std::string device_kind = split(subject.point.device, ':').front();
   subject.quantised = quantised_part(subject, resolved.graph);
   name_reference(subject, resolved.graph);
   isolate_signature(subject);
-  require_possible_sizes(subject, runtime, device_kind);
+  require_possible_sizes(subject, runtime);
   require_tensors(subject, runtime);
   subject.cache_key = cache_key_of(subject);
-  subject.holds_device = has(runtime.exclusive_devices, device_kind);
+  subject.holds_device = has(runtime.exclusive_devices, subject.point.device_kind());
   const auto source = [&] { return at_precision(subject, resolved, runtime); };
   if (has(runtime.compiles, subject.loadable.format)) {
     compile(subject, source, runtime, settings);
   } else {
     Loadable& loadable = subject.loadable = source();
     if ((runtime.needs_plain_onnx && loadable.format == "onnx") ||
-        needs_sizes_in_file(subject, runtime, device_kind)) {
+        needs_sizes_in_file(subject, runtime)) {
       loadable.file = Artefact::of(onnx_format::spelt_out(loadable.file.path, resolved.inputs));
     }
-    if (subject.holds_device && kind_of_device(device_kind).is_on_usb)
+    if (subject.holds_device && kind_of_device(subject.point.device).is_on_usb)
       compile_for_edge_tpu(subject, resolved.graph, settings);
   }
 } catch (const Failure& failure) {

@@ -132,10 +132,8 @@ void pair_twins(std::vector<Subject>& subjects, bool always) {
   for (const auto& [first, family] : families) {
     if (std::ranges::none_of(family, &Subject::is_twin)) continue;
     for (std::size_t i = 0; i < subjects[first].inputs.size(); ++i) {
-      const auto input_of = [&](Subject* member) {
-        return &input_for(*member, subjects[first], i);
-      };
-      share_values(transformed(family, input_of));
+      const Subject& head = subjects[first];
+      share_values(transformed(family, [&](Subject* one) { return &input_for(*one, head, i); }));
     }
   }
 }

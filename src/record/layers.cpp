@@ -26,7 +26,7 @@ void to_json(Json& json, const Layer& value) {
   INFERMETER_WRITE_SET_FIELDS(SOMETIMES)
 }
 
-void from_json(const Json& json, Layer& value){INFERMETER_READ_FIELDS(ALWAYS, SOMETIMES)}
+void from_json(const Json& json, Layer& value) { INFERMETER_READ_FIELDS(ALWAYS, SOMETIMES); }
 
 std::optional<double> total_ms(const std::vector<Layer>& layers) {
   double total = 0;

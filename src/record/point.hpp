@@ -30,6 +30,7 @@ struct Point {
   // The values of the further axes that are set, by name. plan/axes.cpp has their table.
   std::map<std::string, std::string> choices;
 
+  std::string device_kind() const { return device.substr(0, device.find(':')); }
   std::optional<std::string> choice(const std::string& axis) const {
     return choices.contains(axis) ? std::optional(choices.at(axis)) : std::nullopt;
   }

@@ -246,11 +246,6 @@ std::string stored_precision(const std::string& precision);
 
 bool has_warning(const Record& record, std::string_view code);
 
-template <typename... Args>
-void warn(Record& record, std::string code, fmt::format_string<Args...> format, Args&&... args) {
-  record.warnings.push_back({std::move(code), fmt::format(format, std::forward<Args>(args)...)});
-}
-
 // Sets what follows from the layers' times: their shares and rates, and `unattributed_ms`.
 void reconcile_layers(Record& record);
 

@@ -67,8 +67,7 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
     const bool is_the_clients = shipment.cache_bytes == limit_bytes_;
     throw CacheTooSmall(
         "the job's files have {}, and the device's cache may hold {}: raise {}--cache-size",
-        format_bytes(static_cast<double>(needed)), format_bytes(static_cast<double>(limit_bytes_)),
-        is_the_clients ? "" : "the agent's own ");
+        format_bytes(needed), format_bytes(limit_bytes_), is_the_clients ? "" : "the agent's own ");
   }
   const fs::path jobs = cache_folder() / "jobs";
   make_private_folder(jobs);

@@ -88,7 +88,7 @@ PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
     throw Failure(
         "with its given inputs and activations the job has {}, above the limit of {} for another "
         "machine",
-        format_bytes(static_cast<double>(shipment.size())), format_bytes(most_message_bytes));
+        format_bytes(shipment.size()), format_bytes(most_message_bytes));
   }
 }
 

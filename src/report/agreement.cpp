@@ -40,7 +40,7 @@ std::string format_twins(const std::vector<Record>& records, Markup markup) {
   };
   for (std::size_t i = 0; i < records.size(); ++i) {
     const Record& record = records[i];
-    const std::string size = format_bytes(static_cast<double>(record.model.size_bytes));
+    const std::string size = format_bytes(record.model.size_bytes);
     Row row{settings.label(i), size, "", "", "", "", left_in_float(record)};
     if (!record.similarity) {
       if (has_twins(i)) rows.push_back(row);

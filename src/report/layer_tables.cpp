@@ -115,8 +115,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
                     layer.ms ? signed_ms(*layer.ms) : "not run",
                     layer.ms ? signed_ms(*layer.ci_low) + " to " + signed_ms(*layer.ci_high) : "",
                     share_cell(layer.share), bar_of(layer.ms > 0 ? *layer.ms / longest : 0),
-                    count_cell(layer.macs),
-                    layer.bytes ? format_bytes(static_cast<double>(*layer.bytes)) : "-",
+                    count_cell(layer.macs), layer.bytes ? format_bytes(*layer.bytes) : "-",
                     count_cell(layer.gmac_per_s)});
   }
   const auto add_total = [&](const std::string& title, std::optional<double> ms) {
@@ -177,14 +176,14 @@ std::vector<Layer> at_worst(const std::vector<const Record*>& records) {
   return layers;
 }
 
-std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
+std::string format_side_by_side(const std::vector<Record>& group, Markup markup,
                                 std::optional<std::size_t> most_rows) {
-  const Row all_labels = side_labels(sides);
+  const Row all_labels = setting_labels(group);
   std::vector<const Record*> records;
   Row labels;
-  for (std::size_t i = 0; i < sides.size(); ++i) {
-    if (!sides[i].layers) continue;
-    records.push_back(&sides[i]);
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    if (!group[i].layers) continue;
+    records.push_back(&group[i]);
     labels.push_back(all_labels[i]);
   }
   if (records.size() < 2) return records.empty() ? "" : format_one(*records[0], markup, most_rows);
@@ -219,7 +218,7 @@ std::string format_side_by_side(const std::vector<Record>& sides, Markup markup,
   const std::string caption = fmt::format(
       "{} on {}. Each layer as a model of its own; ? marks a best one whose 95% interval overlaps "
       "another's.",
-      one_line(sides[0].model.name), shared_settings(sides));
+      one_line(group[0].model.name), shared_settings(group));
   return format_captioned(caption, rows, "nl" + std::string(labels.size(), 'r') + "lb", markup) +
          list_failures(records, labels, markup) + "\n" +
          format_types_across(records, labels, markup);
@@ -250,9 +249,9 @@ std::string format_layers(const std::vector<Record>& records, Markup markup,
     const auto end = std::find_if(first + 1, records.end(), [&](const Record& record) {
       return !record.method.asks("isolated") || !is_same_cut(record.requested, first->requested);
     });
-    const std::vector<Record> sides(first, end);
-    parts.push_back(format_side_by_side(sides, markup, most_rows) +
-                    format_layer_usb(sides, markup));
+    const std::vector<Record> group(first, end);
+    parts.push_back(format_side_by_side(group, markup, most_rows) +
+                    format_layer_usb(group, markup));
     first = end;
   }
   std::erase(parts, "");

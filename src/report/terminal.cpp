@@ -15,8 +15,6 @@
 namespace infermeter {
 namespace {
 
-std::string format_mb(double mb) { return format_bytes(mb * 1e6); }
-
 using Figures = std::vector<const Figure*>;
 
 // Those that are shown at least so widely. One that is shown everywhere needs a record that has it.
@@ -48,22 +46,21 @@ std::string describe_spread(const Latency& latency) {
 std::string describe_copy(const std::optional<double>& ms, const std::optional<std::int64_t>& bytes,
                           const std::optional<double>& gb_per_s) {
   if (!ms || !bytes) return "-";
-  return fmt::format("{} ({}{})", format_ms(*ms), format_bytes(static_cast<double>(*bytes)),
+  return fmt::format("{} ({}{})", format_ms(*ms), format_bytes(*bytes),
                      gb_per_s ? fmt::format(", {}/s", format_bytes(*gb_per_s * 1e9)) : "");
 }
 
 std::string describe_memory(const std::optional<Memory>& memory) {
   if (!memory) return "-";
-  return fmt::format("baseline {}, loaded {}, peak {}", format_mb(memory->baseline),
-                     format_mb(memory->loaded), format_mb(memory->peak));
+  return fmt::format("baseline {}, loaded {}, peak {}", format_in(Unit::mb, memory->baseline),
+                     format_in(Unit::mb, memory->loaded), format_in(Unit::mb, memory->peak));
 }
 
 std::string describe_remote(const RemoteUse& remote) {
   Row parts{join(remote.devices), "round trip " + format_ms(remote.round_trip_ms),
             remote.uploaded_bytes == 0
                 ? "nothing to upload"
-                : fmt::format("{} uploaded in {}",
-                              format_bytes(static_cast<double>(remote.uploaded_bytes)),
+                : fmt::format("{} uploaded in {}", format_bytes(remote.uploaded_bytes),
                               format_ms(remote.upload_ms))};
   if (remote.waited_ms >= 1000) parts.push_back("waited " + format_ms(remote.waited_ms));
   return join(parts, "; ");
@@ -71,10 +68,10 @@ std::string describe_remote(const RemoteUse& remote) {
 
 std::string describe_model(const ModelIdentity& model) {
   const auto count = [](const std::optional<std::int64_t>& value) {
-    return value ? format_count(static_cast<double>(*value)) : "unknown";
+    return value ? format_count(*value) : "unknown";
   };
   return fmt::format("{} parameters, {} MACs, {}", count(model.parameters), count(model.macs),
-                     format_bytes(static_cast<double>(model.size_bytes)));
+                     format_bytes(model.size_bytes));
 }
 
 // Many that are alike, as a decoder's caches are, share one row.

@@ -68,11 +68,6 @@ std::shared_ptr<const FileDescriptor> hold_cache_entry(const fs::path& entry) {
   return lock;
 }
 
-void lease_cache_entry(const fs::path& entry) {
-  std::error_code read_only;
-  last_write_time(entry, fs::file_time_type::clock::now() + std::chrono::hours(1), read_only);
-}
-
 bool fill_device_cache(const fs::path& folder, const std::function<void()>& build) {
   make_private_folder(folder.parent_path());
   make_private_folder(folder);
@@ -88,7 +83,9 @@ bool fill_device_cache(const fs::path& folder, const std::function<void()>& buil
     write_atomically(folder / "whole", "");
     trim_compile_cache();
   }
-  lease_cache_entry(folder);
+  // The entry is kept for an hour, since workers may load it after this process has ended.
+  std::error_code read_only;
+  last_write_time(folder, fs::file_time_type::clock::now() + std::chrono::hours(1), read_only);
   return is_new;
 }
 

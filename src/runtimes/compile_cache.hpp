@@ -19,8 +19,6 @@ void move_into_cache(const std::filesystem::path& finished, const std::filesyste
 
 // Marks the entry as just used, and keeps it in the cache for as long as the lock lives.
 std::shared_ptr<const FileDescriptor> hold_cache_entry(const std::filesystem::path& entry);
-// Keeps the entry for an hour, since workers may load it after this process has ended.
-void lease_cache_entry(const std::filesystem::path& entry);
 
 // Runs `build` unless the folder is marked whole already. Returns whether it ran.
 bool fill_device_cache(const std::filesystem::path& folder, const std::function<void()>& build);

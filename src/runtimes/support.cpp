@@ -5,6 +5,8 @@
 
 #include <regex>
 
+#include "base/lists.hpp"
+
 namespace infermeter {
 
 namespace fs = std::filesystem;
@@ -50,11 +52,9 @@ void HostOutput::size_for(TensorSpec output) {
 }
 
 std::vector<Tensor> tensors_of(const std::vector<HostOutput>& outputs) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(outputs.size());
-  for (const auto& [spec, bytes, strings] : outputs)
-    tensors.push_back({spec, Blob(bytes), strings});
-  return tensors;
+  return transformed(outputs, [](const HostOutput& output) {
+    return Tensor{output.spec, Blob(output.bytes), output.strings};
+  });
 }
 
 std::string listed_as(const std::string& device, const Placement& placement) {

@@ -182,12 +182,8 @@ void ClockPin::pin(const std::string& sysfs, const std::vector<std::string>& dev
   }
 }
 
-void ClockPin::release() noexcept {
-  try {
-    journal_.restore();
-  } catch (const std::exception&) {
-    // The journal stays, and `recover_clocks` tells the user.
-  }
+void ClockPin::release() noexcept try { journal_.restore(); } catch (const std::exception&) {
+  return;  // The journal stays, and `recover_clocks` tells the user.
 }
 
 }  // namespace infermeter

@@ -47,13 +47,10 @@ double count_inversions(std::span<double> values) {
 std::vector<double> ranks_of(std::span<const double> values) {
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
-  std::vector<double> ranks;
-  ranks.reserve(values.size());
-  for (const double value : values) {
+  return transformed(values, [&](double value) {
     const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
-    ranks.push_back(static_cast<double>((first - sorted.begin()) - (sorted.end() - last)) / 2);
-  }
-  return ranks;
+    return static_cast<double>((first - sorted.begin()) - (sorted.end() - last)) / 2;
+  });
 }
 
 }  // namespace

@@ -25,16 +25,14 @@ void keep_clocks(Channel& parent) {
 }
 
 template <typename Service>
-[[noreturn]] void serve(Channel& parent, Service& service) {
-  try {
-    while (true) {
-      // The request is freed before the next one is awaited.
-      const std::string reply = answer(service, parent.receive());
-      parent.send(reply);
-    }
-  } catch (const ChannelClosed&) {
-    end_process_group();  // A runtime's destructors are one more place to hang.
+[[noreturn]] void serve(Channel& parent, Service& service) try {
+  while (true) {
+    // The request is freed before the next one is awaited.
+    const std::string reply = answer(service, parent.receive());
+    parent.send(reply);
   }
+} catch (const ChannelClosed&) {
+  end_process_group();  // A runtime's destructors are one more place to hang.
 }
 
 }  // namespace

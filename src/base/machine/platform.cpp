@@ -9,25 +9,14 @@
 namespace infermeter {
 
 void to_json(Json& json, const Platform& value) {
-  json = {{"host", value.host},
-          {"cpu", value.cpu},
-          {"architecture", value.architecture},
-          {"cores", value.cores},
-          {"affinity", value.affinity},
-          {"governor", value.governor},
-          {"os", value.os},
-          {"kernel", value.kernel},
-          {"memory_bytes", value.memory_bytes > 0 ? Json(value.memory_bytes) : Json()},
-          {"power_mode", value.power_mode},
-          {"cpu_quota", value.cpu_quota},
-          {"clock_limits", value.clock_limits},
-          {"variables", value.variables}};
+  INFERMETER_WRITE_FIELDS(host, cpu, architecture, cores, affinity, governor, os, kernel)
+  json["memory_bytes"] = value.memory_bytes > 0 ? Json(value.memory_bytes) : Json();
+  INFERMETER_WRITE_FIELDS(power_mode, cpu_quota, clock_limits, variables)
 }
 
 void from_json(const Json& json, Platform& value) {
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(INFERMETER_READ_FIELD, host, cpu, architecture, cores,
-                                           affinity, governor, os, kernel, power_mode, cpu_quota,
-                                           clock_limits, variables))
+  INFERMETER_READ_FIELDS(host, cpu, architecture, cores, affinity, governor, os, kernel, power_mode,
+                         cpu_quota, clock_limits, variables)
   value.memory_bytes =
       json.value("memory_bytes", Json()).get<std::optional<std::int64_t>>().value_or(0);
 }

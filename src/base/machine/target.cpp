@@ -87,8 +87,7 @@ constexpr auto transports = std::to_array<Transport>({
      "a TVM RPC server"},
 });
 
-}  // namespace
-
+// Lists the forms of a value of --on, for use in a sentence.
 std::string target_forms() {
   std::vector<std::string> forms;
   for (const Transport& transport : transports) {
@@ -96,6 +95,8 @@ std::string target_forms() {
   }
   return fmt::format("{} and {}", join({forms.begin(), forms.end() - 1}), forms.back());
 }
+
+}  // namespace
 
 const Transport& transport_of(const std::string& target) {
   const auto* found =

@@ -21,9 +21,6 @@ struct Transport {
   std::string_view rpc_server;
 };
 
-// Lists the forms of a value of --on, for use in a sentence.
-std::string target_forms();
-
 // Finds the transport of a value of --on by its scheme alone.
 const Transport& transport_of(const std::string& target);
 inline bool is_over_rpc(const std::string& target) {

@@ -89,9 +89,8 @@ std::string Channel::receive(std::optional<Duration> timeout) {
   std::uint64_t size = 0;
   std::memcpy(&size, take(sizeof size, timeout).data(), sizeof size);
   if (most_bytes_ && size > *most_bytes_) {
-    throw Failure("a message of {} is above the limit of {}",
-                  format_bytes(static_cast<double>(size)),
-                  format_bytes(static_cast<double>(*most_bytes_)));
+    throw Failure("a message of {} is above the limit of {}", format_bytes(size),
+                  format_bytes(*most_bytes_));
   }
   return take(size, timeout);
 }

@@ -20,10 +20,6 @@ bool is_product_family(const std::string& family) {
   return has({"convolutions", "matrix products"}, family);
 }
 
-std::string device_kind_of(const Subject& subject) {
-  return split(subject.point.device, ':').front();
-}
-
 void warn_of_widening(const Subject& subject, const std::map<std::string, int>& found,
                       std::vector<Warning>& warnings) {
   std::map<std::string, std::pair<int, int>> by_family;
@@ -39,17 +35,16 @@ void warn_of_widening(const Subject& subject, const std::map<std::string, int>& 
           fmt::format("{} of the {} quantised {}", counts.first, counts.second, family));
   }
   if (parts.empty()) return;
-  warnings.push_back(
-      {"precision_widened",
-       fmt::format("On {}, {} computes {} in floating point. Quantise the activations to uint8, or "
-                   "compare with the float model and another runtime.",
-                   subject.point.device, subject.point.runtime, join(parts, " and "))});
+  warn(warnings, "precision_widened",
+       "On {}, {} computes {} in floating point. Quantise the activations to uint8, or "
+       "compare with the float model and another runtime.",
+       subject.point.device, subject.point.runtime, join(parts, " and "));
 }
 
 }  // namespace
 
 bool tells_precision(const Subject& subject) {
-  return has(runtime_named(subject.point.runtime).tells_precision_on, device_kind_of(subject));
+  return has(runtime_named(subject.point.runtime).tells_precision_on, subject.point.device_kind());
 }
 
 std::vector<Kernel> kernels_of_one_call(const Loading& loading, Worker& worker) {
@@ -99,7 +94,7 @@ std::map<std::string, int> find_widening(const Subject& subject, const Loading& 
   if (tells_precision(subject)) {
     widened = widened_operators(quantised, kernels_of_one_call(loading, worker));
   } else if (has(runtime_named(subject.point.runtime).widens_quantised_on,
-                 device_kind_of(subject))) {
+                 subject.point.device_kind())) {
     widened = quantised;
     std::erase_if(widened, [](const auto& each) {
       return contains(each.first, "Integer") || each.first.starts_with("Q");

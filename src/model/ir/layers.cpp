@@ -205,8 +205,7 @@ Shape Layer::numbers(const std::string& key) const {
 Layers parse_layers(std::string_view xml, std::optional<std::string_view> constants) {
   constexpr std::size_t largest = 256'000'000;
   if (xml.size() > largest) {
-    throw BadInput("it has {}, and the limit for an IR's XML is 256 MB",
-                   format_bytes(static_cast<double>(xml.size())));
+    throw BadInput("it has {}, and the limit for an IR's XML is 256 MB", format_bytes(xml.size()));
   }
   pugi::xml_document document;
   const pugi::xml_parse_result parsed = document.load_buffer(xml.data(), xml.size());

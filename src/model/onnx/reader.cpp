@@ -136,7 +136,7 @@ ModelFile read(const ModelBytes& file) {
   if (bytes.size() > std::numeric_limits<int>::max()) {
     throw BadInput(
         "{} has {}, and an ONNX file holds at most 2 GiB: save the weights as external data",
-        path.string(), format_bytes(static_cast<double>(bytes.size())));
+        path.string(), format_bytes(bytes.size()));
   }
   Digester digester;
   std::future<void> hashing = std::async(std::launch::async, [&] { digester.add(bytes); });

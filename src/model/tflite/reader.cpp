@@ -187,10 +187,10 @@ ModelFile read(const ModelBytes& bytes) {
   ModelFile file{.subnormal_weights = network.subnormal_weights, .signatures = names};
   if (!names.empty()) file.signature = bytes.signature.value_or(names.front());
   if (names.size() > 1 && !bytes.signature) {
-    file.warnings.push_back(
-        {"several_signatures", fmt::format("The file has the signatures {}, and the first is "
-                                           "measured. Choose with --signature NAME.",
-                                           join(names))});
+    warn(file.warnings, "several_signatures",
+         "The file has the signatures {}, and the first is "
+         "measured. Choose with --signature NAME.",
+         join(names));
   }
   file.model = std::make_shared<TfliteModel>(std::move(network));
   return file;

@@ -42,7 +42,7 @@ void summarise(const Json& observations, Record& record) {
     if (signs.empty()) continue;
     const std::optional<double> celsius = conditions.after.hottest_c();
     return warn(
-        record, "throttled",
+        record.warnings, "throttled",
         "The machine throttled{}: {}. Let it cool, or use --sustain to see how it does when hot.",
         celsius ? fmt::format(" at {:.0f} °C", *celsius) : "", join(signs, "; "));
   }

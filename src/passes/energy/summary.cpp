@@ -86,7 +86,7 @@ void diagnose_sensor(Record& record, const Energy& energy, const Windows& all) {
   const Windows windows = windows_of(all, energy, false);
   const double doubt = window_mean(windows, &EnergyWindow::idle_doubt_watts);
   if (energy.mean_watts - energy.idle_watts <= smallest_load * energy.idle_watts + doubt) {
-    warn(record, "load_not_seen",
+    warn(record.warnings, "load_not_seen",
          "The sensor {} reads {} under load and {} idle, so it may not cover this device. Stop "
          "other work, or {}.",
          energy.source, format_watts(energy.mean_watts), format_watts(energy.idle_watts),
@@ -94,14 +94,14 @@ void diagnose_sensor(Record& record, const Energy& energy, const Windows& all) {
                              : "choose another with --sensor");
   }
   if (!std::ranges::all_of(all, &EnergyWindow::settled)) {
-    warn(record, "power_not_steady",
+    warn(record.warnings, "power_not_steady",
          "The power was still rising or falling in a window, so the sensor lags or the machine is "
          "changing. Stop other work, and look at the trace in `infermeter report`.");
   }
   for (const RailEnergy& rail : energy.rails) {
     if (rail.role != "within" || rail.mean_watts <= (1 + rail_accuracy) * energy.mean_watts)
       continue;
-    warn(record, "rail_above_total",
+    warn(record.warnings, "rail_above_total",
          "The rail {} reads more than the total that should contain it. Check this board with an "
          "external meter.",
          rail.name);
@@ -113,13 +113,13 @@ void diagnose_energy(Record& record, const Energy& energy) {
   const double mj = energy.mj_per_inference.value();
   const double half_width = (energy.ci_high.value_or(mj) - energy.ci_low.value_or(mj)) / 2 / mj;
   if (half_width > std::max(uncertain_energy, record.method.tolerance)) {
-    warn(record, "energy_uncertain",
+    warn(record.warnings, "energy_uncertain",
          "The energy is known to ±{} after {} windows. Raise {} to narrow it.",
          format_percent(half_width), energy.windows, record.sweep ? "--repetitions" : "--budget");
   }
   const double usual_ms = record.latency_ms.value().mean;
   if (std::fabs(energy.ms_per_inference / usual_ms - 1) > other_speed) {
-    warn(record, "energy_at_other_speed",
+    warn(record.warnings, "energy_at_other_speed",
          "Calls took {} on average while energy was measured, and {} before. Use a quieter "
          "machine, or --sustain to see whether it throttles.",
          format_ms(energy.ms_per_inference), format_ms(usual_ms));

@@ -200,8 +200,8 @@ void summarise(const Json& observations, Record& record) {
   reconcile_layers(record);
   if (!seen.usb_problem) return;
   record.missing["layers.usb"] = *seen.usb_problem;
-  warn(record, "no_usb_split", "Some layers' USB traffic has no figures: {}. Check --usbmon.",
-       *seen.usb_problem);
+  warn(record.warnings, "no_usb_split",
+       "Some layers' USB traffic has no figures: {}. Check --usbmon.", *seen.usb_problem);
 }
 
 }  // namespace

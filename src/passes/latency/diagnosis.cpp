@@ -25,14 +25,14 @@ void check_noise(Record& record, const std::vector<double>& levels, std::string_
   const Latency& latency = record.latency_ms.value();
   const auto drift = stats::detect_drift(levels);
   if (drift && std::fabs(*drift) > std::max(smallest_drift, record.method.tolerance)) {
-    warn(record, "drift",
+    warn(record.warnings, "drift",
          "The machine's speed drifted by {} during the run, so another run may fall outside this "
          "interval. {}",
          format_percent(std::fabs(*drift)), remedy);
   } else if (latency.launches >= stats::fewest_rounds_to_converge &&
              half_width(latency.median, latency.ci_low, latency.ci_high) >
                  std::max(noisy_half_width, record.method.tolerance)) {
-    warn(record, "noisy", "Launches disagree: their medians span {} to {}. {}",
+    warn(record.warnings, "noisy", "Launches disagree: their medians span {} to {}. {}",
          format_ms(std::ranges::min(levels)), format_ms(std::ranges::max(levels)), remedy);
   }
 }
@@ -40,7 +40,7 @@ void check_noise(Record& record, const std::vector<double>& levels, std::string_
 void check_contention(Record& record, const std::vector<Observation>& visits) {
   const double waiting = std::ranges::max(visits, {}, &Observation::waiting_share).waiting_share;
   if (waiting > contended_share) {
-    warn(record, "contended",
+    warn(record.warnings, "contended",
          "The model waited for a core {} of the time. Stop other work, or use fewer threads.",
          format_percent(std::min(waiting, 1.0)));
   }
@@ -49,7 +49,7 @@ void check_contention(Record& record, const std::vector<Observation>& visits) {
 void check_tolerance(Record& record, bool interleaved) {
   const Latency& latency = record.latency_ms.value();
   if (latency.interval_from == "blocks") {
-    warn(record, "few_launches",
+    warn(record.warnings, "few_launches",
          "The model is too slow to launch three times, so the interval comes from blocks within "
          "launches, and may be too narrow. A --budget of {} allows three.",
          format_ms(2 * (record.load_ms.value() + record.warm_up_ms.value())));
@@ -65,7 +65,7 @@ void check_tolerance(Record& record, bool interleaved) {
           ? fmt::format("{}short of the ±{} asked for",
                         format_percent(reached) == asked ? "just " : "", asked)
           : fmt::format("but convergence takes {}", stats::fewest_rounds_to_converge);
-  warn(record, "not_converged",
+  warn(record.warnings, "not_converged",
        "The {} is known to ±{} after {} launches, {}. Raise {} to narrow it.",
        ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall,
        record.sweep ? "--repetitions" : "--budget");
@@ -95,7 +95,7 @@ void check_warm_up(Record& record, const std::vector<Observation>& visits) {
         2 * std::ranges::count_if(launches, &LaunchCosts::settled) >= std::ssize(launches))
       return;
   }
-  warn(record, "not_steady",
+  warn(record.warnings, "not_steady",
        "Calls were still getting {} after warm-up. Raise --budget or --min-samples, which "
        "lengthens each launch.",
        change.value_or(0) > 0 ? "slower" : "faster");
@@ -103,28 +103,28 @@ void check_warm_up(Record& record, const std::vector<Observation>& visits) {
 
 void check_setup(Record& record, const Observation& seen) {
   if (seen.run_moves_inputs || seen.run_moves_outputs) {
-    warn(record, "transfer_in_latency",
+    warn(record.warnings, "transfer_in_latency",
          "The latency includes copies to or from {}, which this runtime makes inside each "
          "call. Add another point's transfer times before comparing with it.",
          record.device);
   }
   const Platform& platform = record.platform;
   if (record.threads > platform.usable_cores()) {
-    warn(record, "oversubscribed", "{} threads share {} usable cores. Try --threads all.",
+    warn(record.warnings, "oversubscribed", "{} threads share {} usable cores. Try --threads all.",
          record.threads, platform.usable_cores());
   } else if (platform.cpu_quota && *platform.cpu_quota < 1) {
-    warn(record, "oversubscribed",
+    warn(record.warnings, "oversubscribed",
          "The CPU quota is {} of one core, so calls are held up. Raise the container's limit.",
          format_percent(*platform.cpu_quota));
   }
   if (platform.governor && *platform.governor != "performance" && !record.method.pin_clocks) {
-    warn(record, "frequency_scaling",
+    warn(record.warnings, "frequency_scaling",
          "The CPU governor is '{}', so the clock may follow the load. For figures that repeat, "
          "use --pin-clocks.",
          *platform.governor);
   }
   if (const auto& outputs = seen.tensors.non_finite_outputs; !outputs.empty()) {
-    warn(record, "non_finite_output",
+    warn(record.warnings, "non_finite_output",
          "NaN or infinity in output {}, so the model may not have done its usual work. Give "
          "real data with --input.",
          join(outputs));
@@ -141,7 +141,7 @@ void diagnose(Record& record, const std::vector<Observation>& visits,
   check_contention(record, visits);
   if (record.sweep && record.latency_ms.value().interval_from == "blocks") {
     return warn(
-        record, "few_launches",
+        record.warnings, "few_launches",
         "The interval comes from blocks within fewer than three visits, and may be too narrow. "
         "Add --repetitions 3.");
   }

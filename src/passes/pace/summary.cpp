@@ -12,13 +12,13 @@ constexpr double notable_slowdown = 1.05;
 
 void diagnose_pacing(Record& record, const Pacing& pace) {
   if (pace.versus_tight && pace.versus_tight->ci_low > notable_slowdown) {
-    warn(record, "slower_when_paced",
+    warn(record.warnings, "slower_when_paced",
          "A call every {} takes {} longer than in a tight loop, as caches cool and clocks fall in "
          "between. Plan with the paced figure; --pin-clocks shows the clocks' share.",
          format_ms(pace.period_ms), format_percent(pace.versus_tight->ratio - 1));
   }
   if (pace.missed > 0) {
-    warn(record, "missed_deadlines",
+    warn(record.warnings, "missed_deadlines",
          "{} of {} frames were not done when the next was due. Lower the pace, or use a faster "
          "model or device.",
          pace.missed, pace.frames);

@@ -109,9 +109,9 @@ class References {
       if (advice && check.max_relative_error) check.reason.value() += ". " + *advice;
     } else if (reference.is_own && advice &&
                check_against(outputs, expected, subject.outputs, beyond_rounding).passed == false) {
-      one.visit.warnings.push_back(
-          {"overflow", fmt::format("The outputs are off by up to {} of their largest values. {}.",
-                                   format_percent(check.max_relative_error.value_or(0)), *advice)});
+      warn(one.visit.warnings, "overflow",
+           "The outputs are off by up to {} of their largest values. {}.",
+           format_percent(check.max_relative_error.value_or(0)), *advice);
     }
     return check;
   }
@@ -188,14 +188,14 @@ class Preflight final : public Pass {
 
 void diagnose_placement(Record& record) {
   if (record.placement->software) {
-    warn(record, "software_device",
+    warn(record.warnings, "software_device",
          "Device {} is {}, which computes on the CPU. Use these figures to test a set-up, not to "
          "judge a GPU.",
          record.device, record.placement->device_name.value_or("a software driver"));
   }
   if (!record.placement->cpu_nodes) {
     warn(
-        record, "unknown_placement",
+        record.warnings, "unknown_placement",
         "This runtime does not tell which layers it leaves to the CPU. Compare with --device cpu.");
     return;
   }
@@ -207,7 +207,7 @@ void diagnose_placement(Record& record) {
     nodes.resize(most_named);
     nodes.push_back(fmt::format("and {} more in the record's placement", count - most_named));
   }
-  warn(record, "partial_placement",
+  warn(record.warnings, "partial_placement",
        "Not everything runs on {}. Left on the CPU: {}. Replace these to avoid the round trips.",
        record.device, join(nodes));
 }
@@ -236,7 +236,7 @@ void summarise(const Json& observations, Record& record) {
         "the baseline failed, or its outputs are all zero or have other sizes";
   if (const auto& check = record.output_check; check && !check->passed.has_value()) {
     warn(
-        record, "unchecked_outputs",
+        record.warnings, "unchecked_outputs",
         "The outputs were not checked, as {}. Give real data with --input, or check them yourself.",
         check->reason.value());
   }

@@ -12,7 +12,7 @@ void diagnose_layers(Record& record) {
   const double latency = record.latency_ms.value().median;
   const double rest = record.unattributed_ms.value();
   if (std::fabs(rest) > notable_remainder * latency) {
-    warn(record, "unattributed",
+    warn(record.warnings, "unattributed",
          "The layers add up to {} of the latency: {}. Compare with --isolated.",
          format_percent(1 - rest / latency),
          rest > 0
@@ -26,13 +26,13 @@ void diagnose_layers(Record& record) {
     if (layer.kind == "unmapped") unmapped += layer.share.value();
   }
   if (in_blocks > notable_remainder) {
-    warn(record, "opaque_block",
+    warn(record.warnings, "opaque_block",
          "{} runs its part as one block, and its profiler does not look inside. Split that with "
          "--isolated.",
          record.device);
   }
   if (unmapped > notable_remainder / 10) {
-    warn(record, "unmapped_kernels",
+    warn(record.warnings, "unmapped_kernels",
          "Kernels with {} of the time could not be tied to the model's nodes, and keep the "
          "runtime's names. Use --isolated.",
          format_percent(unmapped));

@@ -94,7 +94,7 @@ void add_missed_share(Sustain& sustain, Slices lasting) {
 
 void diagnose_sustain(Record& record, const Sustain& sustain, const Observation& seen) {
   if (sustain.onset_s) {
-    warn(record, "slower_when_sustained", "After {}, calls slowed from {} to {}{}",
+    warn(record.warnings, "slower_when_sustained", "After {}, calls slowed from {} to {}{}",
          format_ms(*sustain.onset_s * 1e3), format_ms(sustain.burst_ms),
          format_ms(sustain.sustained_ms),
          sustain.throttled_by.empty()
@@ -102,13 +102,13 @@ void diagnose_sustain(Record& record, const Sustain& sustain, const Observation&
              : fmt::format(" ({}). Plan with the sustained figure, or cool the device better.",
                            join(sustain.throttled_by, "; ")));
   } else if (!sustain.throttled_by.empty()) {
-    warn(record, "throttled",
+    warn(record.warnings, "throttled",
          "The sustained run ended throttled ({}), and may have been so from its start. Let the "
          "machine cool, and run it again.",
          join(sustain.throttled_by, "; "));
   }
   if (seen.warmer_by_c) {
-    warn(record, "started_warm",
+    warn(record.warnings, "started_warm",
          "The sustained run began {:.0f} °C warmer than the machine was at first, so a cold one "
          "may last longer. A longer --sustain waits longer.",
          *seen.warmer_by_c);

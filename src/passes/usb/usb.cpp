@@ -44,7 +44,8 @@ void summarise(const Json& observations, Record& record) {
   const Json& seen = observations.back();
   if (seen.contains("problem")) {
     const std::string& reason = record.missing[name] = seen["problem"].get<std::string>();
-    warn(record, "no_usb_split", "The USB traffic has no figures: {}. Check --usbmon.", reason);
+    warn(record.warnings, "no_usb_split", "The USB traffic has no figures: {}. Check --usbmon.",
+         reason);
   } else {
     record.usb = seen.get<UsbTraffic>();
   }

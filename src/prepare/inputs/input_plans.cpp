@@ -43,12 +43,10 @@ InputPlan generated_plan(Subject& subject, ResolvedModel& resolved, const Port& 
         fmt::format("--input {}={}", port.name, element_count(spec.shape) == 1 ? "VALUE" : "FILE"));
   }
   if (decides || is_guess) {
-    subject.warnings.push_back(
-        {"guessed_input",
-         fmt::format("Input '{0}' {1}, and had to be guessed ({2}). "
-                     "Give its real value with --input {0}=VALUE or a file.",
-                     port.name, sets_sizes ? "sets a size or a count" : "may decide the cost",
-                     plan.source)});
+    warn(subject.warnings, "guessed_input",
+         "Input '{0}' {1}, and had to be guessed ({2}). "
+         "Give its real value with --input {0}=VALUE or a file.",
+         port.name, sets_sizes ? "sets a size or a count" : "may decide the cost", plan.source);
   }
   return plan;
 }
@@ -64,14 +62,12 @@ void warn_of_data_dependence(Subject& subject, const Graph& graph, const Decidin
     if (deciding.of_outputs.contains(name)) sizing.push_back("'" + name + "'");
   }
   if (nodes.empty() || generated.empty()) return;
-  subject.warnings.push_back(
-      {"data_dependent",
-       fmt::format(
-           "The cost of {}{} depends on the data, so generated inputs may misstate it. "
-           "{}Give typical data with --input {}=FILE.npy.",
-           nodes.front(), nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "",
-           sizing.empty() ? "" : fmt::format("An output's size may follow from {}. ", join(sizing)),
-           generated.size() == 1 ? generated[0] : "NAME")});
+  warn(subject.warnings, "data_dependent",
+       "The cost of {}{} depends on the data, so generated inputs may misstate it. "
+       "{}Give typical data with --input {}=FILE.npy.",
+       nodes.front(), nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "",
+       sizing.empty() ? "" : fmt::format("An output's size may follow from {}. ", join(sizing)),
+       generated.size() == 1 ? generated[0] : "NAME");
 }
 
 // An open size may pass for the batch wrongly, as a waveform's unnamed length does.
@@ -86,11 +82,10 @@ void note_assumed_batch(Subject& subject, const ResolvedModel& resolved) {
   if (declared.shape() || declared.kind != "tensor" || first.fill != Fill::unit ||
       element_count(first.tensor.spec.shape) > 1)
     return;
-  subject.warnings.push_back(
-      {"assumed_batch",
-       fmt::format("The open size of input '{0}' was taken for the batch, which leaves one number. "
-                   "If it is a length, give it with --shape {0}=...",
-                   declared.name)});
+  warn(subject.warnings, "assumed_batch",
+       "The open size of input '{0}' was taken for the batch, which leaves one number. "
+       "If it is a length, give it with --shape {0}=...",
+       declared.name);
   if (std::ranges::none_of(declared.dimensions.value(), is_named_batch))
     subject.guesses.push_back(fmt::format("--shape {}=SHAPE", declared.name));
 }
@@ -105,10 +100,9 @@ void note_assumed_lengths(Subject& subject, const ResolvedModel& resolved) {
     std::string flag = fmt::format("--shape {}=N", port.name);
     if (stack.size() > 1) flag += "x" + format_shape({stack.begin() + 1, stack.end()});
     subject.guesses.push_back(flag);
-    subject.warnings.push_back(
-        {"guessed_input",
-         fmt::format("Input '{}' is a sequence, and was given one tensor. Give its length with {}.",
-                     port.name, flag)});
+    warn(subject.warnings, "guessed_input",
+         "Input '{}' is a sequence, and was given one tensor. Give its length with {}.", port.name,
+         flag);
   }
 }
 

@@ -34,7 +34,7 @@ INFERMETER_DEFINE_JSON(Outcome, evidence, error, is_its_own_fault, lost_file)
 
 FileLost::FileLost(const remote::CarriedFile& file, const std::string& address)
     : Failure("the NATS server {} has dropped or damaged a file of {}; it may lack room", address,
-              format_bytes(static_cast<double>(file.size))),
+              format_bytes(file.size)),
       digest(file.digest) {}
 
 Server::Server(const Target& server, Duration timeout, Log log)
@@ -128,8 +128,7 @@ std::string Server::unwrap(const std::string& message) const {
   if (words.size() != 2) return message.substr(end + 1);
   const remote::CarriedFile file{words[0], parse_integer(words[1]).value_or(0)};
   if (file.size > remote::most_message_bytes) {
-    throw Failure("a message of {} is above the limit of {}",
-                  format_bytes(static_cast<double>(file.size)),
+    throw Failure("a message of {} is above the limit of {}", format_bytes(file.size),
                   format_bytes(remote::most_message_bytes));
   }
   std::string body;

@@ -145,7 +145,7 @@ std::string xlsx_results(const std::vector<Record>& records) {
   for (std::size_t i = 0; i < records.size(); ++i) {
     const std::string& model = settings.rows[i][0];
     if (!by_model.contains(model)) models.push_back(model);
-    const std::string label = settings.label_without(i, {"model", "batch"});
+    const std::string label = settings.label(i, {"model", "batch"});
     by_model[model][label.empty() ? "median" : label].push_back(&records[i]);
   }
   const bool one_sheet = models.size() > most_sheets;

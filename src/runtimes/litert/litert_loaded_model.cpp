@@ -100,20 +100,16 @@ class LiteRtLoadedModel final : public ProfiledModel {
  private:
   void add_warnings(bool gpu) {
     if (!model_->copied_outputs().empty()) {
-      effective_.warnings.push_back(
-          {"outputs_copied",
-           fmt::format(
-               "The latency includes a copy of {}, which LiteRT sizes while it runs and cannot "
-               "hand over otherwise. Export the model with fixed shapes to avoid it.",
-               join(model_->copied_outputs()))});
+      warn(effective_.warnings, "outputs_copied",
+           "The latency includes a copy of {}, which LiteRT sizes while it runs and cannot "
+           "hand over otherwise. Export the model with fixed shapes to avoid it.",
+           join(model_->copied_outputs()));
     }
     if (gpu && !settings_.precision.starts_with("fp")) {
-      effective_.warnings.push_back(
-          {"precision_widened",
-           fmt::format(
-               "LiteRT's GPU accelerator computes a quantised model in {}. Compare with the "
-               "float model before choosing this one for a GPU.",
-               settings_.float_precision.value_or("fp32"))});
+      warn(effective_.warnings, "precision_widened",
+           "LiteRT's GPU accelerator computes a quantised model in {}. Compare with the "
+           "float model before choosing this one for a GPU.",
+           settings_.float_precision.value_or("fp32"));
     }
   }
 

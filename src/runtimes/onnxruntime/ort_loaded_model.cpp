@@ -175,11 +175,10 @@ class OrtLoadedModel final : public ProfiledModel {
     cpu_nodes_ = nodes["CPUExecutionProvider"];
     nodes.erase("CPUExecutionProvider");
     for (const auto& [provider, others] : nodes) {
-      effective_.warnings.push_back(
-          {"other_provider",
-           fmt::format("{} nodes, such as {}, were left to the {}. Replace them to "
-                       "run the model as one engine.",
-                       others.size(), others.front(), provider)});
+      warn(effective_.warnings, "other_provider",
+           "{} nodes, such as {}, were left to the {}. Replace them to "
+           "run the model as one engine.",
+           others.size(), others.front(), provider);
     }
   }
 
@@ -250,13 +249,11 @@ class OrtLoadedModel final : public ProfiledModel {
     if (precision == "mixed" && !settings.is_quantised) precision = "fp16";
     if (settings.model_precision == "fp32") effective_.precision = precision;
     if (precision == "fp16" || precision == "bf16") {
-      effective_.warnings.push_back(
-          {"precision_widened",
-           fmt::format(
-               "The model has {0} operators, but ONNX Runtime's CPU provider widens to fp32 every "
-               "operator that lacks a {0} kernel, which on x86 is nearly all. Compare "
-               "with the fp32 model before choosing this one for a CPU.",
-               precision)});
+      warn(effective_.warnings, "precision_widened",
+           "The model has {0} operators, but ONNX Runtime's CPU provider widens to fp32 every "
+           "operator that lacks a {0} kernel, which on x86 is nearly all. Compare "
+           "with the fp32 model before choosing this one for a CPU.",
+           precision);
     }
   }
 

@@ -43,10 +43,10 @@ void require_known_key(const std::string& key, const std::string& library, bool 
                        std::vector<Warning>& warnings) {
   if (has(known_keys, key)) return;
   if (has_provider && key.starts_with("ep.")) {
-    warnings.push_back({"unknown_option",
-                        fmt::format("Option '{}' went to the provider, which does not tell if it "
-                                    "knows it. Check the spelling.",
-                                    key)});
+    warn(warnings, "unknown_option",
+         "Option '{}' went to the provider, which does not tell if it "
+         "knows it. Check the spelling.",
+         key);
   } else if (!contains(key, ".") || !contains(MappedFile(library).bytes(), key + '\0')) {
     throw_no_option("onnxruntime", key, known_keys);
   }

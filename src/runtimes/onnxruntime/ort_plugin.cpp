@@ -64,10 +64,10 @@ class Plugin final : public Accelerator {
                  std::vector<Warning>& warnings) override {
     given.erase("plugin");
     for (const auto& [key, value] : given) {
-      warnings.push_back(
-          {"unknown_option", fmt::format("Option '{}' went to the plugin, which does not tell if "
-                                         "it knows it. Check the spelling.",
-                                         key)});
+      warn(warnings, "unknown_option",
+           "Option '{}' went to the plugin, which does not tell if "
+           "it knows it. Check the spelling.",
+           key);
     }
     options.AppendExecutionProvider_V2(env_, {device_}, given);
   }

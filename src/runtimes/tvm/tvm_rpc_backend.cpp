@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "base/lists.hpp"
 #include "runtimes/tvm/tvm_server.hpp"
 
 namespace infermeter::tvm_runtime {
@@ -53,9 +54,7 @@ class TvmRpcModel final : public RpcModel {
     if (answer.size() != seconds.size() * sizeof(double))
       throw Failure("the TVM server did not time each call");
     std::memcpy(seconds.data(), answer.data(), answer.size());
-    std::vector<Duration> times(calls);
-    std::ranges::transform(seconds, times.begin(), from_seconds);
-    return times;
+    return transformed(seconds, from_seconds);
   }
 
  private:

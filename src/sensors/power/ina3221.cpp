@@ -19,21 +19,18 @@ struct Board {
 };
 
 // Rails go by name, since buses and channels differ between releases. Any other is a carrier's.
-const std::vector<Board>& jetson_boards() {
-  static const std::vector<Board> boards{
-      // Nano
-      {{"POM_5V_IN"}, {"POM_5V_GPU", "POM_5V_CPU"}},
-      // TX1, TX2, TX2 NX, Xavier NX, Orin NX, Orin Nano
-      {{"VDD_IN"},
-       {"VDD_GPU", "VDD_CPU", "VDD_SOC", "VDD_CPU_GPU", "VDD_CPU_GPU_CV", "VDD_SYS_GPU",
-        "VDD_SYS_CPU", "VDD_SYS_SOC", "VDD_SYS_DDR", "VDD_4V0_WIFI"}},
-      // AGX Xavier
-      {{"GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"}, {}},
-      // AGX Orin
-      {{"VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"}, {"VDDQ_VDD2_1V8AO"}},
-  };
-  return boards;
-}
+const std::vector<Board> jetson_boards{
+    // Nano
+    {{"POM_5V_IN"}, {"POM_5V_GPU", "POM_5V_CPU"}},
+    // TX1, TX2, TX2 NX, Xavier NX, Orin NX, Orin Nano
+    {{"VDD_IN"},
+     {"VDD_GPU", "VDD_CPU", "VDD_SOC", "VDD_CPU_GPU", "VDD_CPU_GPU_CV", "VDD_SYS_GPU",
+      "VDD_SYS_CPU", "VDD_SYS_SOC", "VDD_SYS_DDR", "VDD_4V0_WIFI"}},
+    // AGX Xavier
+    {{"GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"}, {}},
+    // AGX Orin
+    {{"VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"}, {"VDDQ_VDD2_1V8AO"}},
+};
 
 std::vector<NamedRail> named_rails(const sysfs::Path& root) {
   std::vector<NamedRail> rails;
@@ -85,7 +82,7 @@ std::unique_ptr<FileSensor> jetson_module(const Board& board, const std::vector<
 
 const Board* board_with(const std::vector<NamedRail>& rails) {
   for (const auto names : {&Board::counted, &Board::within}) {
-    for (const Board& board : jetson_boards()) {
+    for (const Board& board : jetson_boards) {
       const auto is_its = [&](const NamedRail& rail) { return has(board.*names, rail.name); };
       if (std::ranges::any_of(rails, is_its)) return &board;
     }

@@ -39,7 +39,7 @@ void require_room(const Flow& flow, const Platform& target) {
     throw Failure(
         "its activations have {}, and --isolated needs {} times that in memory: lower the batch or "
         "the sizes",
-        format_bytes(static_cast<double>(bytes)), copies);
+        format_bytes(bytes), copies);
   }
 }
 

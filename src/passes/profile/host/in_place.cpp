@@ -125,7 +125,7 @@ class InPlace {
       const std::shared_ptr<const Model> model = read_model(subject.loadable.file.path).model;
       compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
     }
-    const std::string device_kind = split(subject.point.device, ':').front();
+    const std::string device_kind = subject.point.device_kind();
     const std::vector<std::string>& formats = runtime_named(subject.point.runtime).formats;
     const bool reads_a_chain = has(formats, "onnx") || has(formats, "tflite");
     if (!reads_a_chain || subject.holds_device ||
