@@ -1,4 +1,3 @@
-#include "prepare/part.hpp"
 
 #include "base/digest.hpp"
 #include "base/text.hpp"

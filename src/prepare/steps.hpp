@@ -54,4 +54,10 @@ std::optional<QuantisedPart> quantised_part(const Subject& subject, const Graph&
 Loadable at_precision(const Subject& subject, const ResolvedModel& resolved,
                       const RuntimeDeclaration& runtime);
 
+// A subject for a small model that is measured for the sake of `whole`, with its settings. A step
+// that fails is the subject's `error`.
+Subject part_of(const Subject& whole, const std::string& own_precision, const ModelFile& model,
+                const Artefact& file, std::vector<InputPlan> inputs,
+                const CompileSettings& settings);
+
 }  // namespace infermeter

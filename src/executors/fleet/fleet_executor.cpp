@@ -53,42 +53,73 @@ void require_one_kind(const std::vector<Announcement>& agents) {
   }
 }
 
-// The client's end of one key's queue.
-class FleetQueue {
+// Counts the cores that a job would have, which is what `--threads all` means.
+std::size_t count_cores(const Announcement& agent, const std::optional<std::string>& affinity) {
+  if (!affinity) return agent.platform.affinity.size();
+  if (affinity != "big" && affinity != "little") return parse_cores(*affinity).size();
+  if (agent.cores_by_size.empty())
+    throw BadInput("--affinity: {} has no big and little cores", agent.name);
+  return agent.cores_by_size.at(*affinity);
+}
+
+// This is the client's end of one key's queue.
+class FleetExecutor final : public Executor {
  public:
-  // `timeout` is how long the server, or all of the key's agents, may be away. Throws Failure
-  // unless the key has agents, all of one kind and of this release.
-  FleetQueue(const Target& fleet, Duration timeout, std::optional<std::int64_t> cache_bytes)
-      : server_(fleet, timeout),
-        key_(fleet.key),
-        timeout_(timeout),
-        cache_bytes_(cache_bytes),
-        agents_(agents_of_key()),
-        last_check_(system_clock().now()),
-        last_agent_seen_(last_check_) {
-    // After a restart of the server they need a moment to announce themselves.
-    for (int tries = 0; agents_.empty() && tries < 12; ++tries) {
-      system_clock().sleep_until(system_clock().now() + std::chrono::milliseconds(250));
-      agents_ = agents_of_key();
-    }
-    if (agents_.empty()) {
-      std::set<std::string> keys;
-      for (const Announcement& agent : server_.agents()) keys.insert(agent.key);
-      throw Failure("the fleet at {} has no agent of key '{}'; its keys are: {}", server_.address(),
-                    key_, keys.empty() ? "none" : join({keys.begin(), keys.end()}));
-    }
-    require_one_kind(agents_);
-    found_there_ = server_.queued(key_);
-    found_there_.merge(server_.finished(key_));
+  // The server, or all of the key's agents, may be away for long enough to restart.
+  FleetExecutor(Target fleet, const Access& access)
+      : fleet_(std::move(fleet)),
+        timeout_(std::max<Duration>(access.timeout, std::chrono::seconds(15))),
+        cache_bytes_(access.cache_bytes) {}
+
+  // Only what all of the key's devices share, so that a point is the same whichever are there.
+  Platform platform(const std::string& /*sysfs*/,
+                    const std::optional<std::string>& affinity) override {
+    const Announcement& agent = agents()[0];
+    const Platform& first = agent.platform;
+    Platform shared{.host = key_ + (affinity ? " on cores " + *affinity : ""),
+                    .cpu = first.cpu,
+                    .architecture = first.architecture,
+                    .cores = first.cores,
+                    .affinity = std::vector<int>(count_cores(agent, affinity)),
+                    .governor = first.governor,
+                    .power_mode = first.power_mode,
+                    .cpu_quota = first.cpu_quota,
+                    .clock_limits = first.clock_limits,
+                    .variables = first.variables};
+    std::iota(shared.affinity.begin(), shared.affinity.end(), 0);
+    return shared;
   }
 
-  // These agents were there at the start.
-  const std::vector<fleet::Announcement>& agents() const { return agents_; }
+  std::vector<SensorStatus> sensors(const std::string& /*sysfs*/,
+                                    const std::optional<std::string>& meter) override {
+    if (meter) throw BadInput("an agent tries only the --meter that its owner gave it");
+    return agents()[0].sensors;
+  }
 
-  // This and `collect` work as they do in Executor.
+  std::vector<RuntimeStatus> runtimes() override { return agents()[0].runtimes; }
+
+  Installation installation(const Point& point, const Method& /*method*/) override {
+    if (point.runtime_path) return {};
+    const auto version_on = [&](const Announcement& agent) {
+      const auto status = std::ranges::find(agent.runtimes, point.runtime, &RuntimeStatus::name);
+      return status == agent.runtimes.end() ? std::nullopt : status->version;
+    };
+    const std::optional<std::string> version = version_on(agents()[0]);
+    for (const Announcement& agent : agents()) {
+      if (version_on(agent) == version) continue;
+      throw Failure("the devices of key {} differ in {}: {} has {}, and {} has {}", key_,
+                    point.runtime, agents()[0].name, version.value_or("none"), agent.name,
+                    version_on(agent).value_or("none"));
+    }
+    return version ? Installation{RuntimeBuild{*version}} : Installation{};
+  }
+
+  bool has_queue() const override { return true; }
+
   std::int64_t submit(const std::string& ticket, const std::function<Job()>& make,
-                      const Collector& collector) {
-    const std::string store_id = server_.store_id();
+                      const Collector& collector) override {
+    connect();
+    const std::string store_id = server_->store_id();
     if (found_there_.erase(ticket) > 0) {
       awaited_[ticket] = {collector, store_id};
       return 0;
@@ -98,22 +129,52 @@ class FleetQueue {
     const Duration start = system_clock().now();
     const std::int64_t bytes = upload(packed);
     awaited_[ticket] = {collector, store_id, bytes > 0 ? to_ms(system_clock().now() - start) : 0};
-    server_.post(key_, ticket, packed.shipment);
+    server_->post(key_, ticket, packed.shipment);
     return bytes + std::ssize(packed.shipment);
   }
 
-  void collect() {
+  void collect() override {
     if (awaited_.empty()) return;
-    for (const std::string& ticket : server_.finished(key_)) {
+    for (const std::string& ticket : server_->finished(key_)) {
       if (!awaited_.contains(ticket)) continue;
-      if (auto outcome = server_.outcome(key_, ticket)) hand_over(ticket, std::move(*outcome));
+      if (auto outcome = server_->outcome(key_, ticket)) hand_over(ticket, std::move(*outcome));
     }
     if (system_clock().now() - last_check_ > std::chrono::seconds(2)) check_on_the_rest();
   }
 
  private:
-  std::vector<fleet::Announcement> agents_of_key() const {
-    std::vector<Announcement> agents = server_.agents();
+  // Throws Failure unless the key has agents, all of one kind and of this release.
+  void connect() {
+    if (!agents_.empty()) return;
+    server_.emplace(fleet_, timeout_);
+    std::vector<Announcement> found = agents_of_key();
+    last_check_ = last_agent_seen_ = system_clock().now();
+    // After a restart of the server they need a moment to announce themselves.
+    for (int tries = 0; found.empty() && tries < 12; ++tries) {
+      system_clock().sleep_until(system_clock().now() + std::chrono::milliseconds(250));
+      found = agents_of_key();
+    }
+    if (found.empty()) {
+      std::set<std::string> keys;
+      for (const Announcement& agent : server_->agents()) keys.insert(agent.key);
+      throw Failure("the fleet at {} has no agent of key '{}'; its keys are: {}",
+                    server_->address(), key_,
+                    keys.empty() ? "none" : join({keys.begin(), keys.end()}));
+    }
+    require_one_kind(found);
+    found_there_ = server_->queued(key_);
+    found_there_.merge(server_->finished(key_));
+    agents_ = std::move(found);
+  }
+
+  // Returns the agents that were there at the start.
+  const std::vector<Announcement>& agents() {
+    connect();
+    return agents_;
+  }
+
+  std::vector<Announcement> agents_of_key() const {
+    std::vector<Announcement> agents = server_->agents();
     std::erase_if(agents, [&](const Announcement& agent) { return agent.key != key_; });
     return agents;
   }
@@ -122,10 +183,11 @@ class FleetQueue {
   std::int64_t upload(const remote::PackedJob& packed) {
     std::int64_t bytes = 0;
     for (const auto& [digest, source] : packed.sources) {
-      if (!is_on_server_.contains(digest)) is_on_server_[digest] = server_.has_file(source.file);
+      if (!is_on_server_->contains(digest)) is_on_server_[digest] = server_->has_file(source.file);
       if (is_on_server_[digest]) continue;
-      server_.upload(source.file,
-                     [&path = source.path](std::int64_t i) { return remote::read_chunk(path, i); });
+      server_->upload(source.file, [&path = source.path](std::int64_t i) {
+        return remote::read_chunk(path, i);
+      });
       is_on_server_[digest] = true;
       bytes += source.file.size;
     }
@@ -146,13 +208,13 @@ class FleetQueue {
     last_agent_seen_ = system_clock().now();
     const Awaited job = awaited_.extract(ticket).mapped();
     if (outcome.error && !outcome.is_its_own_fault) {
-      server_.forget(key_, ticket);
+      server_->forget(key_, ticket);
       // An earlier client's refusal may have been mended since, so that job is posted again.
       const bool is_inherited = !job.upload_ms;
       if (can_send_again(ticket, outcome) || is_inherited)
         return job.collector.on_end({.has_vanished = true});
       for (const auto& [other, awaited] : std::exchange(awaited_, {}))
-        server_.withdraw(key_, other);
+        server_->withdraw(key_, other);
       throw Failure("{}", one_line(*outcome.error));
     }
     losses_.clear();
@@ -165,25 +227,25 @@ class FleetQueue {
       job.collector.on_evidence(subject, std::move(evidence));
     }
     job.collector.on_end({outcome.error});
-    server_.forget(key_, ticket);
+    server_->forget(key_, ticket);
   }
 
   void check_on_the_rest() {
     // The queue is read first, since a job has its outcome before it leaves the queue.
-    std::set<std::string> known = server_.queued(key_);
+    std::set<std::string> known = server_->queued(key_);
     const std::set<std::string> stranded = withdraw_stranded(known);
-    known.merge(server_.finished(key_));
+    known.merge(server_->finished(key_));
     for (auto next = awaited_.begin(); next != awaited_.end();) {
       const std::string ticket = (next++)->first;
       if (known.contains(ticket)) continue;
       const Awaited job = awaited_.extract(ticket).mapped();
-      const bool is_lost = job.store_id != server_.store_id();
-      if (is_lost) is_on_server_.clear();
+      const bool is_lost = job.store_id != server_->store_id();
+      if (is_lost) is_on_server_->clear();
       job.collector.on_end(
           {.has_vanished = true, .was_withdrawn = !is_lost && !stranded.contains(ticket)});
     }
     last_check_ = system_clock().now();
-    if (server_.has_agents(key_)) last_agent_seen_ = last_check_;
+    if (server_->has_agents(key_)) last_agent_seen_ = last_check_;
     if (!awaited_.empty() && last_check_ - last_agent_seen_ > timeout_) {
       throw Failure("lost the agents: key {} has had none for {}, and its jobs stay in the queue",
                     key_, format_duration(timeout_));
@@ -196,10 +258,10 @@ class FleetQueue {
   std::set<std::string> withdraw_stranded(std::set<std::string>& queued) {
     std::set<std::string> stranded;
     const std::set<std::string> before =
-        std::exchange(undelivered_, server_.is_drained(key_) ? queued : std::set<std::string>{});
+        std::exchange(undelivered_, server_->is_drained(key_) ? queued : std::set<std::string>{});
     for (const std::string& ticket : before) {
       if (!awaited_.contains(ticket) || undelivered_.erase(ticket) == 0) continue;
-      server_.withdraw(key_, ticket);
+      server_->withdraw(key_, ticket);
       stranded.insert(queued.extract(ticket));
     }
     return stranded;
@@ -227,11 +289,12 @@ class FleetQueue {
         agents_[0].name);
   }
 
-  fleet::Server server_;
-  std::string key_;
+  Target fleet_;
+  std::string key_ = fleet_.key;
+  std::optional<fleet::Server> server_;
   Duration timeout_;
   std::optional<std::int64_t> cache_bytes_;
-  std::vector<fleet::Announcement> agents_;
+  std::vector<Announcement> agents_;
   std::set<std::string> found_there_;         // These tickets are older than this client.
   std::map<std::string, bool> is_on_server_;  // The key is a file's digest.
   std::map<std::string, int> losses_;  // This counts lost files by ticket, until a job ends well.
@@ -244,88 +307,8 @@ class FleetQueue {
   std::set<std::string> undelivered_;  // These were queued while the queue seemed drained.
   // This has the name of the first accelerator seen, by runtime and device.
   std::map<std::pair<std::string, std::string>, std::string> accelerators_;
-  Duration last_check_;
-  Duration last_agent_seen_;
-};
-
-// Counts the cores that a job would have, which is what `--threads all` means.
-std::size_t count_cores(const fleet::Announcement& agent,
-                        const std::optional<std::string>& affinity) {
-  if (!affinity) return agent.platform.affinity.size();
-  if (affinity != "big" && affinity != "little") return parse_cores(*affinity).size();
-  if (agent.cores_by_size.empty())
-    throw BadInput("--affinity: {} has no big and little cores", agent.name);
-  return agent.cores_by_size.at(*affinity);
-}
-
-class FleetExecutor final : public Executor {
- public:
-  FleetExecutor(Target fleet, const Access& access)
-      // Long enough for a server to restart.
-      : fleet_(std::move(fleet)),
-        timeout_(std::max<Duration>(access.timeout, std::chrono::seconds(15))),
-        cache_bytes_(access.cache_bytes) {}
-
-  // Only what all of the key's devices share, so that a point is the same whichever are there.
-  Platform platform(const std::string& /*sysfs*/,
-                    const std::optional<std::string>& affinity) override {
-    const fleet::Announcement& agent = queue().agents()[0];
-    const Platform& first = agent.platform;
-    Platform shared{.host = fleet_.key + (affinity ? " on cores " + *affinity : ""),
-                    .cpu = first.cpu,
-                    .architecture = first.architecture,
-                    .cores = first.cores,
-                    .affinity = std::vector<int>(count_cores(agent, affinity)),
-                    .governor = first.governor,
-                    .power_mode = first.power_mode,
-                    .cpu_quota = first.cpu_quota,
-                    .clock_limits = first.clock_limits,
-                    .variables = first.variables};
-    std::iota(shared.affinity.begin(), shared.affinity.end(), 0);
-    return shared;
-  }
-
-  std::vector<SensorStatus> sensors(const std::string& /*sysfs*/,
-                                    const std::optional<std::string>& meter) override {
-    if (meter) throw BadInput("an agent tries only the --meter that its owner gave it");
-    return queue().agents()[0].sensors;
-  }
-
-  std::vector<RuntimeStatus> runtimes() override { return queue().agents()[0].runtimes; }
-
-  Installation installation(const Point& point, const Method& /*method*/) override {
-    if (point.runtime_path) return {};
-    const auto version_on = [&](const fleet::Announcement& agent) {
-      const auto status = std::ranges::find(agent.runtimes, point.runtime, &RuntimeStatus::name);
-      return status == agent.runtimes.end() ? std::nullopt : status->version;
-    };
-    const auto& agents = queue().agents();
-    const std::optional<std::string> version = version_on(agents[0]);
-    for (const fleet::Announcement& agent : agents) {
-      if (version_on(agent) == version) continue;
-      throw Failure("the devices of key {} differ in {}: {} has {}, and {} has {}", fleet_.key,
-                    point.runtime, agents[0].name, version.value_or("none"), agent.name,
-                    version_on(agent).value_or("none"));
-    }
-    return version ? Installation{RuntimeBuild{*version}} : Installation{};
-  }
-
-  bool has_queue() const override { return true; }
-
-  std::int64_t submit(const std::string& ticket, const std::function<Job()>& make,
-                      const Collector& collector) override {
-    return queue().submit(ticket, make, collector);
-  }
-
-  void collect() override { queue().collect(); }
-
- private:
-  FleetQueue& queue() { return queue_ ? *queue_ : queue_.emplace(fleet_, timeout_, cache_bytes_); }
-
-  Target fleet_;
-  Duration timeout_;
-  std::optional<std::int64_t> cache_bytes_;
-  std::optional<FleetQueue> queue_;
+  Duration last_check_{};
+  Duration last_agent_seen_{};
 };
 
 }  // namespace

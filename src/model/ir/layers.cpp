@@ -6,12 +6,72 @@
 #include <pugixml.hpp>
 
 #include "base/error.hpp"
+#include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "model/ir/constants.hpp"
+#include "model/shapes/known_tensor.hpp"
 
 namespace infermeter::ir_format {
 namespace {
+
+bool is_uniform(DType dtype, std::string_view bytes) {
+  const std::size_t width =
+      std::min<std::size_t>(std::max(bits_per_element(dtype) / 8, 1), bytes.size());
+  return bytes.starts_with(bytes.substr(width));
+}
+
+// Reads the constants in an IR's .bin file.
+class Constants {
+ public:
+  explicit Constants(std::optional<std::string_view> bytes) : file_(bytes) {}
+
+  // Fills in what a Const layer holds. Throws BadInput.
+  void scan(Layer& layer) {
+    if (!file_)
+      throw BadInput("its weights are missing: put the .bin file of the same name beside it");
+    const std::int64_t offset = parse_integer(layer.attributes["offset"]).value_or(-1);
+    const std::int64_t size = parse_integer(layer.attributes["size"]).value_or(-1);
+    if (offset < 0 || size < 0)
+      throw BadInput("it is damaged: constant '{}' has no place in the .bin file", layer.name);
+    if (saturating_sum(offset, size) > std::ssize(*file_)) {
+      throw BadInput("its .bin file is too short: it has {} bytes, and constant '{}' needs {}",
+                     file_->size(), layer.name, saturating_sum(offset, size));
+    }
+    const DType dtype = layer.outputs[0].dtype;
+    const std::string_view bytes = file_->substr(offset, size);
+    const auto [known, is_new] = scans_.try_emplace({offset, size}, Scan{++places_});
+    if (is_new) {
+      scanned_bytes_ += size;
+      if (scanned_bytes_ > 4 * std::ssize(*file_))
+        throw BadInput("it is damaged: its constants overlap");
+      subnormals_ += count_subnormals(dtype, bytes);
+      known->second.is_uniform = is_uniform(dtype, bytes);
+    }
+    // OpenVINO stores equal bytes once. Zeros or ones are equal by chance, and others by sharing.
+    layer.place = known->second.is_uniform ? places_ : known->second.first_place;
+    layer.integers = integers_in(dtype, bytes);
+    if (dtype == DType::boolean && size == 1) layer.integers = Shape{bytes[0] == 0 ? 0 : 1};
+    constexpr std::int64_t most_scales = 8;
+    if (element_kind(dtype) != ElementKind::floating || size > byte_size(dtype, {most_scales}))
+      return;
+    for (std::int64_t i = 0; i < size / byte_size(dtype, {}); ++i)
+      layer.reals.push_back(static_cast<double>(element_at(dtype, bytes, i)));
+  }
+
+  std::int64_t subnormals() const { return subnormals_; }
+
+ private:
+  struct Scan {
+    std::size_t first_place = 0;
+    bool is_uniform = false;
+  };
+
+  std::optional<std::string_view> file_;
+  std::map<std::pair<std::int64_t, std::int64_t>, Scan> scans_;  // The key is offset and size.
+  std::size_t places_ = 0;
+  std::int64_t scanned_bytes_ = 0;
+  std::int64_t subnormals_ = 0;
+};
 
 // Ports say "FP32" or "I64", and attributes "f32" or "i64".
 DType dtype_of(const std::string& text) {

@@ -20,7 +20,7 @@
 #include "passes/summary.hpp"
 #include "prepare/edge_tpu.hpp"
 #include "prepare/layer_description.hpp"
-#include "prepare/part.hpp"
+#include "prepare/steps.hpp"
 
 namespace infermeter::isolation_pass {
 namespace {

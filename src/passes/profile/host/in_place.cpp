@@ -12,7 +12,7 @@
 #include "passes/profile/profile.hpp"
 #include "passes/summary.hpp"
 #include "prepare/layer_description.hpp"
-#include "prepare/part.hpp"
+#include "prepare/steps.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 
