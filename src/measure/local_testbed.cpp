@@ -13,7 +13,7 @@ namespace infermeter {
 LocalTestbed::LocalTestbed(const Job& job) : testbed_{launch_worker_process, system_clock()} {
   const std::vector<std::string> devices = devices_of(job);
   if (job.method.pin_clocks) {
-    clock_keeper_.emplace(WorkerConnection::Role::clocks)
+    clock_keeper_.emplace("clocks")
         .call("pin_clocks", {{"sysfs", job.sysfs}, {"devices", devices}}, "pinning the clocks",
               std::chrono::minutes(1))
         .get_to(testbed_.pinned_mhz);

@@ -12,10 +12,9 @@
 #include "stats/verdict.hpp"
 
 namespace infermeter {
-namespace {
 
 template <typename Figures>
-TimedCalls pool_into(Figures& latency, const std::vector<TimedCalls>& units) {
+TimedCalls set_spread(Figures& latency, const std::vector<TimedCalls>& units) {
   TimedCalls all;
   for (const TimedCalls& unit : units) all.add(unit);
   const std::vector<double> means = transformed(units, &TimedCalls::mean_ms);
@@ -42,7 +41,8 @@ TimedCalls pool_into(Figures& latency, const std::vector<TimedCalls>& units) {
   return all;
 }
 
-}  // namespace
+template TimedCalls set_spread(Latency&, const std::vector<TimedCalls>&);
+template TimedCalls set_spread(CallTimes&, const std::vector<TimedCalls>&);
 
 void TimedCalls::add(const TimedCalls& later) {
   min_ms = calls == 0 ? later.min_ms : std::min(min_ms, later.min_ms);
@@ -60,14 +60,6 @@ TimedCalls calls_of(const Block& block) {
 
 TimedCalls calls_of(const Round& round) {
   return stored_calls(round, to_ms(round.samples), round.calls.value_or(std::ssize(round.samples)));
-}
-
-TimedCalls set_spread(Latency& latency, const std::vector<TimedCalls>& units) {
-  return pool_into(latency, units);
-}
-
-TimedCalls set_spread(CallTimes& latency, const std::vector<TimedCalls>& units) {
-  return pool_into(latency, units);
 }
 
 std::vector<double> levels_ms(std::span<const Round> rounds) {

@@ -47,8 +47,8 @@ double level_ms(const std::vector<Duration>& samples);
 std::vector<double> levels_ms(std::span<const Round> rounds);
 
 // Sets every figure but the median, its interval and the number of launches. Returns all the calls.
-TimedCalls set_spread(Latency& latency, const std::vector<TimedCalls>& units);
-TimedCalls set_spread(CallTimes& latency, const std::vector<TimedCalls>& units);
+template <typename Figures>  // These are a Latency or CallTimes.
+TimedCalls set_spread(Figures& latency, const std::vector<TimedCalls>& units);
 
 // The estimate and verdict that paired ratios from so many launches give.
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance);

@@ -4,18 +4,10 @@
 #include "measure/worker_client.hpp"
 
 namespace infermeter {
-namespace {
 
-std::vector<std::string> arguments_for(WorkerConnection::Role role) {
-  if (role == WorkerConnection::Role::runtime) return {};
-  return {role == WorkerConnection::Role::meter ? "meter" : "clocks"};
-}
-
-}  // namespace
-
-WorkerConnection::WorkerConnection(Role role)
-    : process_(install_root() / "bin" / "infermeter-worker", arguments_for(role),
-               role == Role::clocks) {}
+WorkerConnection::WorkerConnection(const std::string& role)
+    : process_(install_root() / "bin" / "infermeter-worker", role.empty() ? Row{} : Row{role},
+               role == "clocks") {}
 
 Json WorkerConnection::call(std::string_view name, Json argument, std::string_view activity,
                             Duration timeout) {

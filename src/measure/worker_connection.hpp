@@ -12,9 +12,8 @@ namespace infermeter {
 // A running infermeter-worker, and the calls to it.
 class WorkerConnection {
  public:
-  enum class Role { runtime, meter, clocks };
-
-  explicit WorkerConnection(Role role);
+  // The role is "meter" or "clocks". Without one, the worker holds a runtime.
+  explicit WorkerConnection(const std::string& role = "");
 
   // Throws the worker's Failure, WorkerCrashed, or ChannelTimeout once the worker has been ended.
   Json call(std::string_view name, Json argument, std::string_view activity, Duration timeout);

@@ -14,7 +14,7 @@ namespace {
 constexpr Duration housekeeping_timeout = std::chrono::seconds(10);
 
 struct SharedProcess {
-  WorkerConnection worker{WorkerConnection::Role::runtime};
+  WorkerConnection worker;
   int last_slot = 0;
   std::optional<std::string> ended_by;
 };
@@ -120,7 +120,7 @@ class WorkerProcess final : public WorkerClient {
     return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
   }
 
-  void pin_to_core(int core) override { confine_to_core(process().id(), core); }
+  void pin_to_core(int core) override { confine_to_cores(process().id(), {core}); }
 
  private:
   [[noreturn]] static void throw_timeout(std::string_view activity, Duration limit,

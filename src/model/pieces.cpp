@@ -131,9 +131,4 @@ void require_sliceable(const std::string& format, std::int64_t size_bytes) {
   }
 }
 
-std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file, const std::string& format,
-                                    const std::optional<std::string>& signature) {
-  return slicer_for(format)(file, signature);
-}
-
 }  // namespace infermeter

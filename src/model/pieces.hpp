@@ -34,7 +34,5 @@ class Slicer {
 
 // Throws BadInput for a format or a size that cannot be cut.
 void require_sliceable(const std::string& format, std::int64_t size_bytes);
-std::unique_ptr<Slicer> open_slicer(const std::filesystem::path& file, const std::string& format,
-                                    const std::optional<std::string>& signature);
 
 }  // namespace infermeter

@@ -13,19 +13,11 @@ Features relu_conv_bn(Builder& net, const Features& x, std::int64_t channels, Wi
 }
 
 Features apply(Builder& net, Op op, const Features& x) {
-  switch (op) {
-    case Op::none:
-      return net.times_zero(x);  // The benchmark runs it too, and prunes nothing.
-    case Op::nor_conv_1x1:
-      return relu_conv_bn(net, x, x.channels, square(1));
-    case Op::nor_conv_3x3:
-      return relu_conv_bn(net, x, x.channels, square(3));
-    case Op::avg_pool_3x3:
-      return net.average_pool(x, square(3));
-    case Op::skip_connect:
-      break;
-  }
-  return x;
+  // The benchmark runs an edge of "none" too, and prunes nothing.
+  if (op == Op::none) return net.times_zero(x);
+  if (op == Op::skip_connect) return x;
+  if (op == Op::avg_pool_3x3) return net.average_pool(x, square(3));
+  return relu_conv_bn(net, x, x.channels, square(op == Op::nor_conv_1x1 ? 1 : 3));
 }
 
 Features search_cell(Builder& net, const Cell& cell, const Features& input) {

@@ -17,10 +17,6 @@ bool has_results_of(const Graph& graph, std::initializer_list<DType> types) {
   });
 }
 
-bool has_half_precision(const Graph& graph) {
-  return has_results_of(graph, {DType::float16, DType::bfloat16});
-}
-
 // A mixed model with only one floating type must have integers for its other one.
 bool is_quantised(const Graph& graph) {
   if (has({"fp64", "fp32", "fp16", "bf16", "int32", "int64"}, graph.precision)) return false;
@@ -63,7 +59,8 @@ std::optional<QuantisedPart> quantised_part(const Subject& subject, const Graph&
                      meant_for_integers(graph, subject.model.float_operators.value_or(
                                                    std::map<std::string, int>{}))};
   const std::optional<std::string>& asked = subject.point.precision;
-  if (asked && (asked != "fp32" || has_half_precision(graph))) part.precision += "+" + *asked;
+  const bool has_halves = has_results_of(graph, {DType::float16, DType::bfloat16});
+  if (asked && (asked != "fp32" || has_halves)) part.precision += "+" + *asked;
   return part;
 }
 

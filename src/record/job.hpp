@@ -52,7 +52,6 @@ struct Loadable {
   std::string format;
   std::string precision;  // Its own.
 };
-INFERMETER_DECLARE_JSON(Loadable);
 
 // The format's default runtime, on the CPU, with the model as it was given.
 struct Reference {
@@ -61,7 +60,6 @@ struct Reference {
   std::optional<std::string> obstacle;  // Why its outputs would prove nothing.
   bool is_own = false;  // The point is this reference, but for the options that avoid overflow.
 };
-INFERMETER_DECLARE_JSON(Reference);
 
 struct OutputPlan {
   std::string name;
@@ -71,7 +69,6 @@ struct OutputPlan {
   // The axes that may hold the positions of a padded sequence. It is absent if that is not known.
   std::optional<std::vector<std::size_t>> position_axes;
 };
-INFERMETER_DECLARE_JSON(OutputPlan);
 
 // What a file with integer arithmetic has of it.
 struct QuantisedPart {
@@ -79,7 +76,6 @@ struct QuantisedPart {
   // How many operators of each type take quantised activations, and are meant to run on integers.
   std::map<std::string, int> operators;
 };
-INFERMETER_DECLARE_JSON(QuantisedPart);
 
 // A prepared point: all that a device needs to measure it.
 struct Subject {
@@ -123,7 +119,6 @@ struct Limit {
   std::string figure;  // As --fail-if names it, or "slowdown" for the ratio to the baseline.
   double value = 0;
 };
-INFERMETER_DECLARE_JSON(Limit);
 
 // How points are to be measured.
 struct Method {
@@ -165,7 +160,6 @@ struct VisitPlan {
   int most_visits = 1;
   bool keeps_workers = false;  // For the next tour, where the executor can.
 };
-INFERMETER_DECLARE_JSON(VisitPlan);
 
 // A whole measurement. Unless it is a tour, its subjects are interleaved, and each is compared with
 // its baseline.

@@ -44,7 +44,6 @@ struct InputRecord {
   std::string source;
   std::optional<std::string> digest;
 };
-INFERMETER_DECLARE_JSON(InputRecord);
 
 struct Latency {
   double median = 0;
@@ -66,7 +65,6 @@ struct Latency {
   std::optional<double> mean_low;
   std::optional<double> mean_high;
 };
-INFERMETER_DECLARE_JSON(Latency);
 
 struct Memory {
   double baseline = 0;
@@ -83,7 +81,6 @@ struct Transfer {
   std::optional<double> input_gb_per_s;
   std::optional<double> output_gb_per_s;
 };
-INFERMETER_DECLARE_JSON(Transfer);
 
 struct OutputError {
   std::string name;
@@ -91,7 +88,6 @@ struct OutputError {
   std::optional<double> relative_error;
   std::optional<double> steps;
 };
-INFERMETER_DECLARE_JSON(OutputError);
 
 struct OutputCheck {
   std::string reference;
@@ -108,7 +104,6 @@ struct OutputSimilarity {
   double cosine = 0;
   std::optional<double> sqnr_db;  // Absent without any noise, or any signal.
 };
-INFERMETER_DECLARE_JSON(OutputSimilarity);
 
 struct Similarity {
   double cosine = 0;  // The mean over the samples, of the worst output.
@@ -141,7 +136,6 @@ struct VisitCosts {
   Memory memory_mb;
   bool has_costs = true;  // Otherwise the three above are null.
 };
-INFERMETER_DECLARE_JSON(VisitCosts);
 
 // What a sweep knows of a point.
 struct SweepState {
@@ -154,7 +148,6 @@ struct SweepState {
   std::optional<double> ratio;         // Of the latency to the reference's.
   std::optional<double> reference_ms;  // Typical of the device. The store fills it in.
 };
-INFERMETER_DECLARE_JSON(SweepState);
 
 struct Conditions {
   MachineState before;

@@ -47,19 +47,17 @@ class Service {
  public:
   explicit Service(Channel& caller) : caller_(caller) {}
 
-  void answer(std::string message) {
-    try {
-      Json request = json_from_bytes(std::exchange(message, {}));
-      timeout_ = request.at("timeout");
-      last_beat_ = now();
-      tell({{"result", dispatch(request.at("call"), request.at("argument"))}});
-    } catch (const std::exception& error) {
-      tell({{"error", error.what()},
-            {"is_bad_input", dynamic_cast<const BadInput*>(&error) != nullptr}});
-      // The rest of a file may be on its way, and must not keep the caller from reading that.
-      if (is_receiving_)
-        while (true) hear();
-    }
+  void answer(std::string message) try {
+    Json request = json_from_bytes(std::exchange(message, {}));
+    timeout_ = request.at("timeout");
+    last_beat_ = now();
+    tell({{"result", dispatch(request.at("call"), request.at("argument"))}});
+  } catch (const std::exception& error) {
+    tell({{"error", error.what()},
+          {"is_bad_input", dynamic_cast<const BadInput*>(&error) != nullptr}});
+    // The rest of a file may be on its way, and must not keep the caller from reading that.
+    if (is_receiving_)
+      while (true) hear();
   }
 
  private:

@@ -90,9 +90,8 @@ bool fill_device_cache(const fs::path& folder, const std::function<void()>& buil
 }
 
 void trim_compile_cache() {
-  const std::string given = environment_variable(cache_size_variable);
-  double excess =
-      -naming(cache_size_variable, [&] { return parse_bytes(given.empty() ? "4GB" : given); });
+  const std::string given = environment_variable(cache_size_variable, "4GB");
+  double excess = -naming(cache_size_variable, [&] { return parse_bytes(given); });
   std::error_code gone;
   std::multimap<fs::file_time_type, std::pair<fs::path, double>> by_use;
   for (const fs::path& entry : compiled_entries()) {

@@ -68,26 +68,12 @@ std::vector<std::int64_t> ids_at(SQLite::Database& database, const std::filesyst
   return ids;
 }
 
-class ModelFilter {
- public:
-  ModelFilter(SQLite::Database& database, const Filter& filter) : filter_(filter) {
-    for (const std::string& pattern : filter.model_patterns) {
-      if (!contains(pattern, "/")) continue;
-      for (const std::int64_t id : ids_at(database, pattern)) by_path_.insert(id);
-    }
-  }
-
-  bool passes(std::int64_t id, const std::string& name) const {
-    return (filter_.model_patterns.empty() && filter_.networks.empty()) || by_path_.contains(id) ||
-           std::ranges::binary_search(filter_.networks, name) ||
-           std::ranges::any_of(filter_.model_patterns,
-                               [&](const std::string& pattern) { return matches(pattern, name); });
-  }
-
- private:
-  const Filter& filter_;
-  std::unordered_set<std::int64_t> by_path_;
-};
+bool passes_by_name(const Filter& filter, const std::string& name) {
+  const auto covers = [&](const std::string& pattern) { return matches(pattern, name); };
+  return (filter.model_patterns.empty() && filter.networks.empty()) ||
+         std::ranges::binary_search(filter.networks, name) ||
+         std::ranges::any_of(filter.model_patterns, covers);
+}
 
 // An absent field reads as its default, so a damaged document could pass for a record of zeros.
 Record record_from(std::string_view text) {
@@ -131,7 +117,11 @@ void write_round(SQLite::Database& database, std::int64_t id, const Record& reco
 // One index has all these columns, so no document is touched.
 std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& filter) {
   auto tag_counts = count_tags(database, filter.tags);
-  const ModelFilter models(database, filter);
+  std::unordered_set<std::int64_t> by_path;
+  for (const std::string& pattern : filter.model_patterns) {
+    if (!contains(pattern, "/")) continue;
+    for (const std::int64_t id : ids_at(database, pattern)) by_path.insert(id);
+  }
   SQLite::Statement query(database,
                           "SELECT id, model, runtime, status FROM records INDEXED BY by_time "
                           "WHERE started_at IS NULL OR started_at BETWEEN ? AND ? "
@@ -144,8 +134,9 @@ std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& f
       return wanted.empty() || has(wanted, query.getColumn(column).getText());
     };
     if ((filter.tags.empty() || tag_counts[id] == filter.tags.size()) &&
-        (query.isColumnNull(1) || (passes(filter.runtimes, 2) && passes(filter.statuses, 3) &&
-                                   models.passes(id, query.getColumn(1).getText())))) {
+        (query.isColumnNull(1) ||
+         (passes(filter.runtimes, 2) && passes(filter.statuses, 3) &&
+          (by_path.contains(id) || passes_by_name(filter, query.getColumn(1).getText()))))) {
       ids.push_back(id);
     }
   }

@@ -37,7 +37,6 @@ class Meter {
   virtual Readings sample(std::optional<Duration> interval) = 0;
 };
 
-INFERMETER_DECLARE_JSON(Reading);
 INFERMETER_DECLARE_JSON(Readings);
 
 std::string answer(Meter& meter, const std::string& message);

@@ -110,11 +110,9 @@ class Worker {
   virtual Platform server_platform();
 };
 
-INFERMETER_DECLARE_JSON(RpcServer);
 INFERMETER_DECLARE_JSON(RuntimeChoice);
 INFERMETER_DECLARE_JSON(RuntimeBuild);
 INFERMETER_DECLARE_JSON(RequestedSettings);
-INFERMETER_DECLARE_JSON(EffectiveSettings);
 INFERMETER_DECLARE_JSON(InputRequest);
 INFERMETER_DECLARE_JSON(LoadReport);
 INFERMETER_DECLARE_JSON(BlockRequest);

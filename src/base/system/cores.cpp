@@ -46,8 +46,6 @@ std::string format_cores(const std::vector<int>& cores) {
   return join(ranges, ",");
 }
 
-void confine_to_core(pid_t thread, int core) { confine_to_cores(thread, {core}); }
-
 void confine_to_cores(pid_t thread, const std::vector<int>& cores) {
   cpu_set_t set{};
   for (const int core : cores) CPU_SET(core, &set);
@@ -55,7 +53,7 @@ void confine_to_cores(pid_t thread, const std::vector<int>& cores) {
 }
 
 StayOnCore::StayOnCore(std::optional<int> core) : before_(usable_cores()) {
-  if (core) confine_to_core(0, *core);
+  if (core) confine_to_cores(0, {*core});
 }
 
 StayOnCore::~StayOnCore() { confine_to_cores(0, before_); }

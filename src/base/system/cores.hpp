@@ -16,8 +16,7 @@ std::vector<int> usable_cores(pid_t thread = 0);
 std::vector<int> parse_cores(const std::string& text);
 std::string format_cores(const std::vector<int>& cores);
 
-// These confine a process's main thread, or with 0 the calling one. Forbidden cores are ignored.
-void confine_to_core(pid_t thread, int core);
+// Confines a process's main thread, or with 0 the calling one. Forbidden cores are ignored.
 void confine_to_cores(pid_t thread, const std::vector<int>& cores);
 
 // Keeps the calling thread on a core, if one is given, while it lives. Children would inherit that.

@@ -187,13 +187,12 @@ std::filesystem::path cache_folder() {
 }
 
 std::filesystem::path lock_folder() {
-  const std::string chosen = environment_variable("INFERMETER_LOCKS");
-  return chosen.empty() ? "/run/lock" : chosen;
+  return environment_variable("INFERMETER_LOCKS", "/run/lock");
 }
 
-std::string environment_variable(const char* name) {
+std::string environment_variable(const char* name, const char* fallback) {
   const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+  return value == nullptr || *value == '\0' ? fallback : value;
 }
 
 }  // namespace infermeter

@@ -101,7 +101,7 @@ std::filesystem::path cache_folder();
 // $INFERMETER_LOCKS, else the folder for locks that all users of the machine share.
 std::filesystem::path lock_folder();
 
-// Empty if unset.
-std::string environment_variable(const char* name);
+// Returns `fallback` if the variable is unset or empty.
+std::string environment_variable(const char* name, const char* fallback = "");
 
 }  // namespace infermeter

@@ -37,10 +37,7 @@ void remove_tree(int parent, const char* name) {
   unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-std::filesystem::path system_temporary_folder() {
-  const std::string chosen = environment_variable("TMPDIR");
-  return chosen.empty() ? "/tmp" : chosen;
-}
+std::filesystem::path system_temporary_folder() { return environment_variable("TMPDIR", "/tmp"); }
 
 std::filesystem::path scratch_folder() {
   const std::string given = environment_variable(scratch_variable);

@@ -111,6 +111,13 @@ Number element_at(DType dtype, std::string_view bytes, std::int64_t index) {
   });
 }
 
+std::vector<Number> numbers_of(const Tensor& tensor) {
+  std::vector<Number> values(element_count(tensor.spec.shape));
+  for (std::int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = element_at(tensor.spec.dtype, tensor.bytes.view(), i);
+  return values;
+}
+
 void set_element(DType dtype, std::string& bytes, std::int64_t index, Number value) {
   with_storage_type(dtype, [&](auto stored) {
     stored = static_cast<decltype(stored)>(value);

@@ -13,6 +13,7 @@ namespace infermeter {
 using Number = long double;
 
 Number element_at(DType dtype, std::string_view bytes, std::int64_t index);
+std::vector<Number> numbers_of(const Tensor& tensor);
 // Floating types round. For the others the value must pass `can_hold`.
 void set_element(DType dtype, std::string& bytes, std::int64_t index, Number value);
 

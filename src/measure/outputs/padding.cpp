@@ -8,13 +8,6 @@
 namespace infermeter {
 namespace {
 
-std::vector<Number> given_numbers(const Tensor& tensor) {
-  std::vector<Number> values(element_count(tensor.spec.shape));
-  for (std::int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = element_at(tensor.spec.dtype, tensor.bytes.view(), i);
-  return values;
-}
-
 // Whether each sample's real positions are all at its start, or with `or_at_end` all at one end.
 bool is_padded_at_one_end(const PaddingMask& mask, bool or_at_end) {
   for (std::int64_t sample = 0; sample < mask.samples; ++sample) {
@@ -34,7 +27,7 @@ std::optional<PaddingMask> as_mask(const Tensor& tensor, const std::vector<Input
   const Shape& shape = tensor.spec.shape;
   if (shape.size() < 2 || element_count(shape) != shape.front() * shape.back()) return std::nullopt;
   const std::string name = lower_case(tensor.spec.name);
-  const std::vector<Number> values = given_numbers(tensor);
+  const std::vector<Number> values = numbers_of(tensor);
   // Such a mask is added to the scores, so that a softmax ignores the padding.
   const bool is_additive = std::ranges::min(values) <= -1000;
   if (!std::ranges::all_of(values, [&](Number value) {
@@ -61,7 +54,7 @@ std::optional<PaddingMask> as_lengths(const Tensor& tensor, const std::vector<In
   const TensorSpec& spec = tensor.spec;
   if (!is_integer(spec.dtype) || spec.shape.size() != 1 || !matches("*len*", spec.name))
     return std::nullopt;
-  const std::vector<Number> lengths = given_numbers(tensor);
+  const std::vector<Number> lengths = numbers_of(tensor);
   const auto longest = static_cast<std::int64_t>(std::ranges::max(lengths));
   for (const InputPlan& other : inputs) {
     const Shape& shape = other.tensor.spec.shape;

@@ -37,7 +37,7 @@ class MeterProcess final : public Meter {
     throw Failure("{} (it said: {})", failure.what(), printed);
   }
 
-  WorkerConnection worker_{WorkerConnection::Role::meter};
+  WorkerConnection worker_{"meter"};
 };
 
 }  // namespace

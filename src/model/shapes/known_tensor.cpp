@@ -147,8 +147,7 @@ KnownTensor picked(const KnownTensor& table, const KnownTensor& indices, std::in
 
 std::vector<KnownTensor> parted(const KnownTensor& input, std::int64_t axis, const Shape& sizes) {
   const std::int64_t along = axis_of(axis, input.shape.size());
-  std::vector<Stride> strides;
-  for (const std::int64_t size : input.shape) strides.push_back({0, 1, size});
+  auto strides = transformed(input.shape, [](std::int64_t size) { return Stride{0, 1, size}; });
   std::vector<KnownTensor> parts;
   for (const Shape& shape : split_into(input.shape, axis, sizes)) {
     strides[along].count = shape[along];

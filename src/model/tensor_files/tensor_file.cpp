@@ -81,12 +81,8 @@ Tensor read_sequence_file(const std::filesystem::path& path) {
 
 Tensor read_tensor_file(const std::filesystem::path& path) {
   const MappedFile file(path);
-  try {
-    return file.bytes().starts_with("\x93NUMPY") ? parse_npy(file.bytes())
-                                                 : parse_tensor_proto(file.bytes());
-  } catch (const BadInput& error) {
-    throw BadInput("cannot read {}: {}", path.string(), error.what());
-  }
+  const auto parse = file.bytes().starts_with("\x93NUMPY") ? parse_npy : parse_tensor_proto;
+  return naming("cannot read " + path.string(), [&] { return parse(file.bytes()); });
 }
 
 Tensor convert_elements(const Tensor& tensor, DType dtype) {

@@ -10,11 +10,8 @@ constexpr std::array of_record{"model",     "runtime",    "runtime_version", "tu
                                "host",      "started_at", "median_ms"};
 
 using L = const Layer&;
-struct LayerColumn {
-  const char* name;
-  Cell (*value)(L);
-};
-constexpr auto of_layer = std::to_array<LayerColumn>({
+using LayerColumn = std::pair<const char*, Cell (*)(L)>;
+const std::vector<LayerColumn> of_layer{
     {"layer", [](L l) { return cell(l.name); }},
     {"op", [](L l) { return cell(l.op); }},
     {"kind", [](L l) { return cell(l.kind); }},
@@ -32,14 +29,14 @@ constexpr auto of_layer = std::to_array<LayerColumn>({
     {"kernels", [](L l) { return cell(join(l.kernels)); }},
     {"error", [](L l) { return cell(l.error); }},
     {"layer_precision", [](L l) { return cell(l.precision); }},
-});
+};
 
 }  // namespace
 
 std::vector<std::string> layer_headings() {
   std::vector<std::string> headings(of_record.begin(), of_record.end());
   headings.emplace_back("method");
-  for (const LayerColumn& column : of_layer) headings.emplace_back(column.name);
+  for (const auto& [name, read] : of_layer) headings.emplace_back(name);
   return headings;
 }
 
@@ -51,7 +48,7 @@ std::vector<std::vector<Cell>> layer_rows(const Record& record) {
   layers.push_back({.name = "unattributed", .ms = record.unattributed_ms, .kind = "unattributed"});
   std::vector<std::vector<Cell>> rows(layers.size(), start);
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    for (const LayerColumn& column : of_layer) rows[i].push_back(column.value(layers[i]));
+    for (const auto& [name, read] : of_layer) rows[i].push_back(read(layers[i]));
   }
   return rows;
 }

@@ -70,8 +70,7 @@ std::map<Row, Positions> charted_groups(const std::vector<Record>& records, cons
                                         const std::vector<SettingColumn>& settings) {
   std::map<Row, std::map<std::string, std::size_t>> newest;
   for (std::size_t i = 0; i < records.size(); ++i) {
-    Row key;
-    for (const SettingColumn& setting : settings) key.push_back(setting.values[i]);
+    const Row key = transformed(settings, [&](const auto& setting) { return setting.values[i]; });
     newest[key][models[i]] = i;
   }
   std::map<Row, Positions> groups;

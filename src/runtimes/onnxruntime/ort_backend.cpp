@@ -137,14 +137,12 @@ class OrtBackend final : public ProfilingBackend {
   }
 
   template <typename Step>
-  std::invoke_result_t<Step> explained(const RequestedSettings& settings, Step step) {
-    try {
-      return step();
-    } catch (const Refusal&) {
-      throw;
-    } catch (const std::exception& error) {
-      throw_no_device("onnxruntime", settings.device, devices(), explain(error.what()));
-    }
+  std::invoke_result_t<Step> explained(const RequestedSettings& settings, Step step) try {
+    return step();
+  } catch (const Refusal&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw_no_device("onnxruntime", settings.device, devices(), explain(error.what()));
   }
 
   std::string library_;

@@ -182,43 +182,39 @@ Numbers fold_top_values(const NodeView& view) {
 }
 
 using Arithmetic = Number (*)(const Numbers& operands);
-
-const std::map<std::string, Arithmetic>& arithmetic() {
-  using X = const Numbers&;
-  static const std::map<std::string, Arithmetic> operators{
-      {"Abs", [](X x) { return std::fabs(x.at(0)); }},
-      {"Add", [](X x) { return x.at(0) + x.at(1); }},
-      {"And", [](X x) -> Number { return x.at(0) != 0 && x.at(1) != 0 ? 1 : 0; }},
-      {"Ceil", [](X x) { return std::ceil(x.at(0)); }},
-      {"Div", [](X x) { return x.at(0) / x.at(1); }},
-      {"Equal", [](X x) -> Number { return x.at(0) == x.at(1) ? 1 : 0; }},
-      {"Expand", [](X x) { return x.at(0); }},
-      {"Floor", [](X x) { return std::floor(x.at(0)); }},
-      {"Greater", [](X x) -> Number { return x.at(0) > x.at(1) ? 1 : 0; }},
-      {"GreaterOrEqual", [](X x) -> Number { return x.at(0) >= x.at(1) ? 1 : 0; }},
-      {"Less", [](X x) -> Number { return x.at(0) < x.at(1) ? 1 : 0; }},
-      {"LessOrEqual", [](X x) -> Number { return x.at(0) <= x.at(1) ? 1 : 0; }},
-      {"Max", [](X x) { return std::ranges::max(x); }},
-      {"Min", [](X x) { return std::ranges::min(x); }},
-      {"Mod", [](X x) { return x.at(0) - x.at(1) * std::floor(x.at(0) / x.at(1)); }},
-      {"Mul", [](X x) { return x.at(0) * x.at(1); }},
-      {"Neg", [](X x) { return -x.at(0); }},
-      {"Not", [](X x) -> Number { return x.at(0) == 0 ? 1 : 0; }},
-      {"Or", [](X x) -> Number { return x.at(0) != 0 || x.at(1) != 0 ? 1 : 0; }},
-      {"Pow", [](X x) { return std::pow(x.at(0), x.at(1)); }},
-      {"Reciprocal", [](X x) { return 1 / x.at(0); }},
-      {"Round", [](X x) { return std::nearbyint(x.at(0)); }},
-      {"Sqrt", [](X x) { return std::sqrt(x.at(0)); }},
-      {"Sub", [](X x) { return x.at(0) - x.at(1); }},
-      {"Where", [](X x) { return x.at(0) != 0 ? x.at(1) : x.at(2); }},
-  };
-  return operators;
-}
+using X = const Numbers&;
+const std::map<std::string, Arithmetic> arithmetic{
+    {"Abs", [](X x) { return std::fabs(x.at(0)); }},
+    {"Add", [](X x) { return x.at(0) + x.at(1); }},
+    {"And", [](X x) -> Number { return x.at(0) != 0 && x.at(1) != 0 ? 1 : 0; }},
+    {"Ceil", [](X x) { return std::ceil(x.at(0)); }},
+    {"Div", [](X x) { return x.at(0) / x.at(1); }},
+    {"Equal", [](X x) -> Number { return x.at(0) == x.at(1) ? 1 : 0; }},
+    {"Expand", [](X x) { return x.at(0); }},
+    {"Floor", [](X x) { return std::floor(x.at(0)); }},
+    {"Greater", [](X x) -> Number { return x.at(0) > x.at(1) ? 1 : 0; }},
+    {"GreaterOrEqual", [](X x) -> Number { return x.at(0) >= x.at(1) ? 1 : 0; }},
+    {"Less", [](X x) -> Number { return x.at(0) < x.at(1) ? 1 : 0; }},
+    {"LessOrEqual", [](X x) -> Number { return x.at(0) <= x.at(1) ? 1 : 0; }},
+    {"Max", [](X x) { return std::ranges::max(x); }},
+    {"Min", [](X x) { return std::ranges::min(x); }},
+    {"Mod", [](X x) { return x.at(0) - x.at(1) * std::floor(x.at(0) / x.at(1)); }},
+    {"Mul", [](X x) { return x.at(0) * x.at(1); }},
+    {"Neg", [](X x) { return -x.at(0); }},
+    {"Not", [](X x) -> Number { return x.at(0) == 0 ? 1 : 0; }},
+    {"Or", [](X x) -> Number { return x.at(0) != 0 || x.at(1) != 0 ? 1 : 0; }},
+    {"Pow", [](X x) { return std::pow(x.at(0), x.at(1)); }},
+    {"Reciprocal", [](X x) { return 1 / x.at(0); }},
+    {"Round", [](X x) { return std::nearbyint(x.at(0)); }},
+    {"Sqrt", [](X x) { return std::sqrt(x.at(0)); }},
+    {"Sub", [](X x) { return x.at(0) - x.at(1); }},
+    {"Where", [](X x) { return x.at(0) != 0 ? x.at(1) : x.at(2); }},
+};
 
 Numbers fold_arithmetic(const NodeView& view) {
   const Arithmetic operation = int_attribute(view.node, "fmod", 0) != 0
                                    ? [](const Numbers& x) { return std::fmod(x.at(0), x.at(1)); }
-                                   : arithmetic().at(view.op());
+                                   : arithmetic.at(view.op());
   std::vector<Operand> operands{{view, 0}};
   for (int slot = 1; slot < view.node.input_size() && view.op() != "Expand"; ++slot) {
     operands.emplace_back(view, slot);
@@ -249,7 +245,7 @@ Folder folder_for(const std::string& op) {
       {fold_transpose, "Transpose"},
   };
   if (const Folder* folder = folders.find(op)) return *folder;
-  return arithmetic().contains(op) ? fold_arithmetic : nullptr;
+  return arithmetic.contains(op) ? fold_arithmetic : nullptr;
 }
 
 std::optional<Tensor> pack(const Numbers& values, DType dtype, const Shape& shape) {

@@ -34,11 +34,7 @@ std::optional<std::int64_t> NodeView::input_size(int slot, std::int64_t axis) co
 std::optional<std::vector<Number>> NodeView::numbers(int slot) const {
   const std::optional<Tensor>& tensor = input(slot).contents;
   if (!tensor || !is_numeric(tensor->spec.dtype)) return std::nullopt;
-  std::vector<Number> values(element_count(tensor->spec.shape));
-  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-    values[i] = element_at(tensor->spec.dtype, tensor->bytes.view(), i);
-  }
-  return values;
+  return numbers_of(*tensor);
 }
 
 }  // namespace infermeter::onnx_format

@@ -53,8 +53,7 @@ bool rearranges(const std::string& op) {
 
 // In these, a bias, a scale or a learnt token meets the activations without a layer of its own.
 bool combines(const std::string& op) {
-  static const std::set<std::string> ops{"Add", "Concat", "Div", "Mul", "Sub", "Sum"};
-  return ops.contains(op);
+  return has({"Add", "Concat", "Div", "Mul", "Sub", "Sum"}, op);
 }
 
 // A lone number is a formula's constant, unless it is the bias of a layer with one output.

@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/outputs/reference.hpp"
+#include "model/formats.hpp"
 #include "model/onnx/rewriting/whole_model.hpp"
 #include "model/pieces.hpp"
 #include "passes/host_step.hpp"
@@ -99,7 +100,7 @@ class Isolation {
     require_room(flow_, target);
     const Loadable& given = first.reference ? first.reference->loadable : first.loadable;
     const std::unique_ptr<Slicer> slicer =
-        open_slicer(given.file.path, format_, first.model.signature);
+        slicer_for(format_)(given.file.path, first.model.signature);
     std::vector<std::string> tensors;
     for (Piece& piece : plan_pieces(flow_)) {
       tensors.insert(tensors.end(), piece.outputs.begin(), piece.outputs.end());
