@@ -72,10 +72,10 @@ std::vector<std::string> names_for_model(const Record& record) {
 
 using Strings = std::vector<std::string>;
 
-// In order of preference. A data frame's "index" is often only its row numbers.
+// These are in order of preference. A data frame's "index" is often only its row numbers.
 const Strings key_titles{"model", "model name", "network", "architecture", "arch", "name", "index"};
 
-// Without case, a spreadsheet's no-break spaces, or the mark of a cell that is kept as text.
+// Drops letter case, a spreadsheet's no-break spaces, and the mark of a cell that is kept as text.
 std::string plain(std::string text) {
   for (const std::string_view space : {"\u00a0", "\u202f"}) {
     for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at)) {

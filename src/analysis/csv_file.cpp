@@ -35,7 +35,7 @@ void end_row(int /*terminator*/, void* state) {
   if (!fields.empty()) parse.rows.push_back({parse.line, std::move(fields)});
 }
 
-// Line by line, so that each row knows where it ends.
+// The text is parsed line by line, so that each row knows where it ends.
 Parse parse_with(char delimiter, std::string_view text) {
   Parse parse;
   csv_parser parser{};

@@ -13,7 +13,7 @@ namespace infermeter {
 // terminal's tables and the page.
 std::span<const Figure> figures();
 
-// Those that have a column.
+// Returns the figures that have a column.
 const std::vector<const Figure*>& columns();
 const Figure& column_named(std::string_view column);
 std::vector<Cell> cells_of(const Record& record);

@@ -93,7 +93,7 @@ class Judge {
       : gates_(gates), records_(records), settings_(records), complaints_(complaints) {}
 
   GateResult judge_all() {
-    // The change that mends a budget must not fail because the old model is past it.
+    // The change that mends a gate must not fail because the old model is past its limit.
     const std::size_t spared = gates_.is_relative() ? gates_.old_points : 0;
     for (std::size_t i = spared; i < records_.size(); ++i) judge_one(i);
     return worst_;

@@ -25,7 +25,7 @@ struct Setting {
   int uses = 0;
 };
 
-// Those with that use, among them one for each further axis.
+// Returns the settings with that use, among them one for each further axis.
 std::vector<Setting> settings_for(Setting::Use use);
 
 // What tells some records apart: the model, and each setting that varies among them.

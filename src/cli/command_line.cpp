@@ -10,7 +10,7 @@
 namespace infermeter::cli {
 namespace {
 
-// Without CLI11's notes on types and repetition.
+// This help leaves out CLI11's notes on types and repetition.
 class PlainHelp final : public CLI::Formatter {
  public:
   PlainHelp() { column_width(28); }

@@ -30,7 +30,7 @@ class CommandLine {
               std::function<void(const std::string&)> take);
   void positionals(const std::string& name, Arguments& values, const std::string& help);
 
-  // False if it printed the help instead. Throws BadInput.
+  // Returns false if it printed the help instead. Throws BadInput.
   bool parse(const Arguments& arguments);
 
   const std::vector<std::string>& names() const { return names_; }

@@ -12,7 +12,7 @@ struct Command {
   Exit (*execute)(const Arguments&);
   std::string_view summary;
 };
-// Those of this build, and some lines for its help.
+// These return the commands of this build, and some lines for its help.
 std::span<const Command> commands();
 std::string_view examples();
 

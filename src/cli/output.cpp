@@ -52,7 +52,7 @@ class ProgressLine {
     is_shown_ = true;
     constexpr int width = 20;
     const auto filled = static_cast<int>(std::min(fraction_done, 1.0) * width);
-    // Short enough for 80 columns, since a line that wraps cannot be erased.
+    // The line fits 80 columns, since a line that wraps cannot be erased.
     fmt::print(stderr, "{}[{:<{}}] {:.55}", erase_line, std::string(filled, '#'), width,
                one_line(text));
   }

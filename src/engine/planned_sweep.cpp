@@ -18,7 +18,7 @@ namespace {
 // disturbed than those that they would correct.
 constexpr const char* reference_network = "nb201:9";
 
-// On the CPU, one reference serves all runtimes, so that their corrected figures compare.
+// On the CPU, one reference network serves all runtimes, so that their corrected figures compare.
 std::optional<Point> reference_for(const Point& point) {
   if (is_over_rpc(point.target)) return std::nullopt;
   const bool on_cpu = point.device == "cpu";

@@ -9,7 +9,7 @@
 #include "measure/testbed.hpp"
 #include "record/evidence.hpp"
 
-// The device's side of a pass, which is one kind of measurement. passes/spec.hpp has the rest.
+// A pass is one kind of measurement. This part runs on the device; passes/spec.hpp has the rest.
 namespace infermeter {
 
 class WorkerPool;

@@ -25,7 +25,7 @@ INFERMETER_DECLARE_JSON(RuntimeStatus);
 // What a point would run on. A part that cannot be opened is absent.
 struct Installation {
   std::optional<RuntimeBuild> runtime;
-  std::optional<Placement> device;  // Not for the CPU.
+  std::optional<Placement> device;  // The CPU has none.
 };
 INFERMETER_DECLARE_JSON(Installation);
 

@@ -25,8 +25,8 @@ struct Testbed {
 
 struct Progress {
   int rounds = 0;
-  double budget_used = 0;  // A fraction; above 1 for a slow model.
-  std::string pass;        // Empty for that of latency.
+  double budget_used = 0;  // This fraction is above 1 for a slow model.
+  std::string pass;        // It is empty for the latency pass.
 };
 using ProgressListener = std::function<void(const Progress&)>;
 

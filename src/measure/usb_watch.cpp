@@ -47,7 +47,7 @@ bool watches_usb(const Subject& subject, const Method& method) {
 UsbTraffic watch_usb(Worker& worker, const Method& method) {
   const int bus = method.usbmon.value();
   usb::LiveCapture capture(bus);
-  // One by one, so that each has the timeout to itself.
+  // The calls are made one by one, so that each has the timeout to itself.
   for (int call = 0; call <= watched_later_calls; ++call) worker.time_block({});
   std::vector<UsbInference> calls = by_call(capture.finish(), bus, watched_later_calls + 1);
   UsbTraffic traffic{.first = calls.front(), .later_calls = watched_later_calls};

@@ -22,7 +22,7 @@ class WorkerClient : public Worker {
   // A suspended worker uses no CPU, even if its runtime's threads spin.
   virtual void suspend() = 0;
   virtual void resume() = 0;
-  // Both are of the thread that runs the model.
+  // Both concern the thread that runs the model.
   virtual std::optional<int> last_core() = 0;
   virtual void pin_to_core(int core) = 0;
 };

@@ -21,11 +21,11 @@ std::string kind_of_worker(const Point& point) {
   return kind;
 }
 
-// What a worker keeps from its start.
+// A worker keeps these settings from its start, so only a job with the same can reuse it.
 std::string kind_of_job(const Job& job, const Testbed& testbed) {
   std::optional<Subject> reference = job.visits.value().reference;
   // On a device the name is the file's digest, so one client cannot leave another a false
-  // reference.
+  // reference network.
   if (reference)
     reference->loadable.file = {std::filesystem::path(reference->loadable.file.path).filename()};
   return json_to_bytes(

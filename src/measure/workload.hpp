@@ -16,8 +16,8 @@ class Workload {
  public:
   Workload(WorkerClient& worker, Clock& clock, std::optional<Duration> pace);
 
-  // For at least this long, and one call. Paced frames keep their beat from one stretch to the
-  // next, and the stretch lasts until the next is due. An idle worker is suspended.
+  // Keeps the load for at least this long, and one call. Paced frames keep their beat between
+  // stretches, and a stretch lasts until the next frame is due. An idle worker is suspended.
   Block keep(Load load, Duration length);
 
  private:
@@ -28,7 +28,7 @@ class Workload {
   std::optional<Duration> next_frame_;
 };
 
-// A fresh worker, with the model loaded and warmed up. Throws Failure.
+// Starts a fresh worker, with the model loaded and warmed up. Throws Failure.
 std::unique_ptr<WorkerClient> launch_warm(const Subject& subject, const Method& method,
                                           const Testbed& testbed);
 

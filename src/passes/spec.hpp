@@ -58,7 +58,7 @@ struct PassSpec {
   bool works_over_rpc = false;
   std::string activity = "make the pass for " + name;  // An RPC server "cannot" do this.
 
-  // Starts the device's side for one job.
+  // Starts the pass on the device, for one job.
   std::unique_ptr<Pass> (*start)(const PassContext&);
   // Adds figures and warnings to the record, as a pure function of the pass's observations. There
   // is one for each visit that had the pass, and earlier passes have added their figures.

@@ -19,7 +19,7 @@ Json fingerprint_of(const Platform& platform) {
                       platform.memory_bytes / 1'000'000'000});
 }
 
-// Without the name of the file that the values came from.
+// The name of the file that the values came from is left out.
 Json values_of(const InputPlan& input) {
   return Json::array({input.tensor.spec.name, input.tensor.spec.dtype, input.tensor.spec.shape,
                       digest_of({input.tensor.bytes.view()}), input.tensor.strings, input.low,

@@ -27,7 +27,7 @@ std::size_t size_of_quoted(std::string_view text) {
 
 struct PlanCounts {
   std::size_t dots = 0;   // In the present key or value.
-  std::size_t bytes = 0;  // Of the same.
+  std::size_t bytes = 0;  // This counts the same key or value.
   std::size_t depth = 0;
   std::size_t items = 0;
   std::size_t keys = 0;  // Each part of a dotted key counts.

@@ -115,8 +115,8 @@ void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan)
   if (entry.key == "model" && networks::expand_name(entry.value).empty())
     require_no_code(entry.value);
   for (const std::string& item : split(entry.value, ',')) {
-    const std::vector<std::string> sides = split(lower_case(item), '=');
-    if (entry.key == "runtime" && sides.size() > 1 && (sides.size() > 2 || sides[1] != "all"))
+    const std::vector<std::string> parts = split(lower_case(item), '=');
+    if (entry.key == "runtime" && parts.size() > 1 && (parts.size() > 2 || parts[1] != "all"))
       refuse_in_plan("a runtime's library");
     if (entry.key == "on" && !item.empty()) require_trusted(item);
   }

@@ -21,16 +21,16 @@ namespace infermeter {
 
 struct ModelIdentity {
   std::string name;
-  std::optional<std::string> path;          // Absent for a built-in network.
-  std::optional<std::string> architecture;  // Of a NAS-Bench-201 network.
+  std::optional<std::string> path;          // A built-in network has none.
+  std::optional<std::string> architecture;  // A NAS-Bench-201 network has one.
   std::string format;
   std::string digest;
   std::int64_t size_bytes = 0;
   std::optional<std::int64_t> parameters;
   std::optional<std::int64_t> macs;
-  // Of a quantised file: how many operators of each type still compute in floating point.
+  // For a quantised file, this counts the operators of each type that compute in floating point.
   std::optional<std::map<std::string, int>> float_operators;
-  std::optional<std::string> signature;  // The function that runs, of a file that names its own.
+  std::optional<std::string> signature;  // This function runs, if the file names any.
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 
@@ -50,27 +50,27 @@ struct Loadable {
   Artefact file;
   Artefact weights;  // Its path is empty unless the format keeps them apart.
   std::string format;
-  std::string precision;  // Its own.
+  std::string precision;  // This is the file's own precision.
 };
 
-// The format's default runtime, on the CPU, with the model as it was given.
+// Outputs are checked against the format's default runtime, on the CPU, with the model as given.
 struct Reference {
   std::string runtime;
   Loadable loadable;
-  std::optional<std::string> obstacle;  // Why its outputs would prove nothing.
+  std::optional<std::string> obstacle;  // This says why its outputs would prove nothing.
   bool is_own = false;  // The point is this reference, but for the options that avoid overflow.
 };
 
 struct OutputPlan {
   std::string name;
   std::optional<Shape> shape;
-  std::optional<Quantisation> quantisation;  // Of a floating output, the grid that it lies on.
-  std::optional<std::size_t> twin_position;  // Among the baseline's outputs.
+  std::optional<Quantisation> quantisation;  // A floating output may lie on this grid.
+  std::optional<std::size_t> twin_position;  // The baseline has this output there.
   // The axes that may hold the positions of a padded sequence. It is absent if that is not known.
   std::optional<std::vector<std::size_t>> position_axes;
 };
 
-// What a file with integer arithmetic has of it.
+// This describes the integer arithmetic of a file that has any.
 struct QuantisedPart {
   std::string precision;  // The file's own, and after a plus what --precision makes of the rest.
   // How many operators of each type take quantised activations, and are meant to run on integers.
@@ -86,18 +86,18 @@ struct Subject {
   std::vector<InputPlan> inputs;
   std::vector<OutputPlan> outputs;
   std::vector<Warning> warnings;
-  std::map<std::string, std::string> missing;  // As in Record, like the next two.
+  std::map<std::string, std::string> missing;  // This says why each absent figure is absent.
   std::optional<double> compile_ms;
   std::optional<std::string> compiled_with;
   std::string cache_key;
-  std::optional<Reference> reference;  // Absent if the point is its own.
+  std::optional<Reference> reference;  // A point that is its own reference has none.
   bool is_twin = false;                // Its outputs and its baseline's are to be compared.
   std::optional<std::string> error;    // Preparing it failed.
   bool holds_device = false;           // No other process can open it meanwhile.
-  std::optional<Platform> board;       // Unless it is measured where it was prepared.
-  std::size_t baseline = 0;            // The earlier subject of its job that it is set against.
+  std::optional<Platform> board;       // The model runs on this remote machine, if any.
+  std::size_t baseline = 0;            // It is compared with this earlier subject of its job.
   bool has_open_sizes = false;         // The file leaves a size of an input open.
-  std::optional<std::string> sizes;    // Whether the runtime keeps those "open", or "fixed".
+  std::optional<std::string> sizes;    // The runtime keeps those sizes "open", or "fixed".
   std::vector<std::string> guesses;  // The flag that settles each guess which may decide the cost.
 
   std::vector<std::string> done_passes;  // An earlier visit has made these, which run only once.
@@ -158,11 +158,11 @@ struct VisitPlan {
   // A subject has more visits, up to the most, while the method's budget lasts.
   int fewest_visits = 1;
   int most_visits = 1;
-  bool keeps_workers = false;  // For the next tour, where the executor can.
+  bool keeps_workers = false;  // Workers stay for the next job, where the executor can.
 };
 
-// A whole measurement. Unless it is a tour, its subjects are interleaved, and each is compared with
-// its baseline.
+// A job is a whole measurement. Without a visit plan, its subjects are interleaved, and each is
+// compared with its baseline.
 struct Job {
   std::vector<Subject> subjects;
   Method method;
@@ -170,13 +170,13 @@ struct Job {
   std::optional<VisitPlan> visits;
 };
 
-// Those of its subjects, each once.
+// Returns the devices of the job's subjects, each once.
 std::vector<std::string> devices_of(const Job& job);
 
 // These visit the subjects' parts too, and a job's reference network.
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit);
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit);
-// Its own and its reference's, apart from any that is empty.
+// Returns the subject's files and its reference's, apart from any that is empty.
 std::vector<Artefact*> artefacts_of(Subject& subject);
 
 std::string serialise(const Job& job);

@@ -14,10 +14,10 @@ namespace infermeter {
 
 // A Coral's traffic in the calls of one launch.
 struct UsbTraffic {
-  UsbInference first;  // It uploads the weights.
-  UsbInference later;  // The medians of the others.
+  UsbInference first;  // The first call uploads the weights.
+  UsbInference later;  // These are the medians of the other calls.
   int later_calls = 0;
-  std::vector<UsbInference> samples;  // Those calls. They are not stored.
+  std::vector<UsbInference> samples;  // These are the later calls, which are not stored.
 };
 INFERMETER_DECLARE_JSON(UsbTraffic);
 
@@ -30,36 +30,36 @@ struct Layer {
   std::optional<double> ci_low;
   std::optional<double> ci_high;
   std::optional<double> share;
-  std::optional<std::int64_t> macs;  // For one sample.
+  std::optional<std::int64_t> macs;  // The count is for one sample.
   std::optional<std::int64_t> bytes;
   std::optional<double> gmac_per_s;
   std::string kind = "nodes";  // Or "block", "conversion", "unmapped", "no_kernel".
   std::vector<std::string> other_ops;
   std::optional<std::string> precision;  // The type that it computed in, where the runtime tells.
 
-  std::vector<std::string> kernels;  // Only in place.
+  std::vector<std::string> kernels;  // Only a layer that is timed in place has this.
 
-  // Only in isolation.
+  // Only a layer that is timed in isolation has the rest.
   std::optional<std::string> error;
   std::optional<double> first_run_ms;
   std::optional<std::string> best;
   std::optional<bool> best_is_clear;
   std::optional<std::string> file;
   std::optional<UsbTraffic> usb;
-  std::vector<Duration> samples_ns;  // Some of each launch. They are not stored.
+  std::vector<Duration> samples_ns;  // Each launch gives some, which are not stored.
 };
 INFERMETER_DECLARE_JSON(Layer);
 
 struct LayerPass {
   bool isolated = false;
   int launches = 0;
-  // Only in place.
+  // Only a pass that times layers in place has these two.
   std::optional<double> event_cost_us;
   std::optional<double> profiler_slowdown;
 };
 INFERMETER_DECLARE_JSON(LayerPass);
 
-// Nothing if any layer has no time.
+// Returns nothing if any layer has no time.
 std::optional<double> total_ms(const std::vector<Layer>& layers);
 
 }  // namespace infermeter

@@ -16,14 +16,14 @@ namespace infermeter {
 struct Point {
   std::string model;
   std::string runtime;
-  std::optional<std::string> runtime_path;  // Absent: the first install found.
+  std::optional<std::string> runtime_path;  // Without this, the first install is used.
   std::string device = "cpu";
-  std::optional<std::string> precision;  // Absent: the file's own.
-  std::optional<std::int64_t> batch;     // Absent: the file's own, or 1 if open.
-  std::optional<int> threads = 1;        // Absent: one for each usable core.
+  std::optional<std::string> precision;  // Without this, the file's own holds.
+  std::optional<std::int64_t> batch;     // Without this, it is the file's own, or 1 if open.
+  std::optional<int> threads = 1;        // Without this, each usable core gets one.
   std::map<std::string, Shape> shapes;
   std::map<std::string, std::int64_t> dims;
-  std::map<std::string, std::string> inputs;  // A file, or a number.
+  std::map<std::string, std::string> inputs;  // Each is a file or a number.
   std::map<std::string, std::string> options;
   std::string target = "local";
   std::uint64_t seed = 0;

@@ -94,7 +94,7 @@ struct OutputCheck {
   std::optional<bool> passed;
   std::optional<double> max_relative_error;
   std::optional<double> tolerance;
-  std::optional<std::string> reason;  // Unless it passed.
+  std::optional<std::string> reason;  // A check that passed has no reason.
   std::vector<OutputError> outputs;
 };
 INFERMETER_DECLARE_JSON(OutputCheck);
@@ -102,7 +102,7 @@ INFERMETER_DECLARE_JSON(OutputCheck);
 struct OutputSimilarity {
   std::string name;
   double cosine = 0;
-  std::optional<double> sqnr_db;  // Absent without any noise, or any signal.
+  std::optional<double> sqnr_db;  // It is absent without any noise, or any signal.
 };
 
 struct Similarity {
@@ -117,7 +117,7 @@ INFERMETER_DECLARE_JSON(Similarity);
 struct Round {
   double start_s = 0;
   double median_ms = 0;
-  std::vector<Duration> samples;  // Raw, in order. In JSON as `samples_ns`, when not empty.
+  std::vector<Duration> samples;  // These are raw and in order. JSON calls them `samples_ns`.
   std::optional<int> visit;
   std::optional<double> reference_ms;  // The reference network's time that goes with the median.
   // These cover all of the round's timed calls, of which `samples` may be a random choice.
@@ -139,14 +139,14 @@ struct VisitCosts {
 
 // What a sweep knows of a point.
 struct SweepState {
-  std::string point;  // Its identity.
+  std::string point;  // This is the point's identity.
   std::vector<VisitCosts> visits;
   int planned_visits = 0;
   bool revisited = false;  // One of those was added because of a disturbance.
   std::optional<std::string> reference;
   std::string reference_identity;
-  std::optional<double> ratio;         // Of the latency to the reference's.
-  std::optional<double> reference_ms;  // Typical of the device. The store fills it in.
+  std::optional<double> ratio;         // This is the latency over the reference network's.
+  std::optional<double> reference_ms;  // The store fills in the device's typical time.
 };
 
 struct Conditions {

@@ -7,7 +7,7 @@
 
 #include "base/json_fwd.hpp"
 
-// Files travel by their contents' digests, in chunks, so that no side holds a whole one.
+// Files travel by their contents' digests, in chunks, so that no program holds a whole one.
 namespace infermeter::remote {
 
 // Half of what a NATS server takes in one message unless told otherwise.

@@ -13,7 +13,7 @@ namespace {
 FileDescriptor open_for_all(const std::filesystem::path& path) {
   FileDescriptor made(open(path.c_str(), O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444));
   if (made.get() >= 0) {
-    fchmod(made.get(), 0444);  // Whatever the umask.
+    fchmod(made.get(), 0444);  // The umask must not keep other users out.
     return made;
   }
   if (errno != EEXIST) return made;

@@ -5,7 +5,7 @@
 #include "record/evidence.hpp"
 #include "remote/rules.hpp"
 
-// The calls to infermeter-device, from the far end of an SSH connection or from an agent.
+// The calls to infermeter-device, from an SSH client or from an agent.
 //
 // The device first sends its version. A call is the CBOR message {call, argument, timeout}. Until
 // its {result} or {error}, the device may send {progress}, {subject, evidence}, a {note} for its

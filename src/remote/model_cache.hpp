@@ -9,7 +9,7 @@
 namespace infermeter::remote {
 
 constexpr std::int64_t default_cache_bytes = 4'000'000'000;
-// As a user types it. Throws BadInput.
+// Reads a size as a user types it. Throws BadInput.
 std::int64_t parse_cache_size(const std::string& text);
 
 class CacheTooSmall : public Failure {
@@ -32,7 +32,7 @@ class ModelCache {
 
   const std::vector<CarriedFile>& lacking() const { return lacking_; }
   void receive(const CarriedFile& file, const std::function<std::string()>& next_chunk);
-  // Once nothing is lacking: the model's path, with its external data in place.
+  // Returns the model's path, with its external data in place. Nothing may be lacking.
   std::filesystem::path lay_out(const Parcel& parcel) const;
 
  private:

@@ -70,7 +70,7 @@ void Rules::impose_on(Job& job) const {
   for_each_subject(job, [&](Subject& subject) { check_subject(*this, subject); });
 }
 
-// Of every file, since a runtime may go by the contents and not by the format that the job claims.
+// Every file is checked, since a runtime may go by its contents and not by the claimed format.
 void Rules::check_model(const std::filesystem::path& file, const Parcel& parcel) const {
   const ModelDependencies references = dependencies_of(MappedFile(file).bytes());
   if (references.has_compiled_code)

@@ -16,11 +16,11 @@ const std::vector<std::string>& known_allowances();
 // The terms on which a device takes a job. They come from its SSH user or from its agent's owner,
 // and never from the job.
 struct Rules {
-  std::string name;  // Of the device.
+  std::string name;  // This names the device.
   std::vector<std::string> allowed;
   std::int64_t cache_bytes = default_cache_bytes;
-  std::optional<std::string> sysfs;  // Instead of the job's.
-  std::optional<std::string> meter;  // For a job that wants energy and names no source.
+  std::optional<std::string> sysfs;  // This replaces the job's.
+  std::optional<std::string> meter;  // It serves a job that wants energy and names no source.
 
   bool lends_meter_to(const Method& method) const {
     return meter && needs_power_sensor(method) && !method.sensor && !method.meter;

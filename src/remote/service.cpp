@@ -96,7 +96,7 @@ class Service {
     std::vector<RemoteUse> uses(job.subjects.size(), each);
 
     const Duration start = now();
-    // Before the upload, which would disturb another's measurement.
+    // The lock is taken before the upload, which would disturb another's measurement.
     const DeviceLock lock([&] {
       if (now() - last_beat_ >= heartbeat) tell_progress({.pass = "waiting"});
       beat();

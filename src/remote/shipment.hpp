@@ -7,7 +7,7 @@
 
 namespace infermeter::remote {
 
-// Of a job without its models, and of any other message.
+// This limits a job without its models, and any other message.
 constexpr std::int64_t most_message_bytes = 500'000'000;
 
 // A model file, with the external data that must lie beside it.
@@ -36,7 +36,7 @@ struct Shipment {
   static Shipment from_bytes(std::string_view bytes);
 };
 
-// The sender's side. Its files in memory last as long as the job that it was made of.
+// The sender makes this. Its files in memory last as long as the job that it was made of.
 struct PackedJob {
   PackedJob(Job job, std::optional<std::int64_t> cache_bytes);  // Throws Failure.
 

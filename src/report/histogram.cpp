@@ -23,7 +23,7 @@ Bins bin(const std::vector<double>& samples, int count) {
   const double upper = stats::quantile(samples, 0.75);
   const double fence = std::max(upper + 3 * (upper - stats::quantile(samples, 0.25)),
                                 stats::quantile(samples, 0.95));
-  // No finer than a label of three digits can tell apart.
+  // A bin is no finer than a label of three digits can tell apart.
   const double finest = std::pow(10, std::floor(std::log10(std::max(fence, 1e-6))) - 2);
   Bins bins{low, std::max((std::min(highest, fence) - low) / count, finest)};
   for (const double sample : samples) {
@@ -34,7 +34,7 @@ Bins bin(const std::vector<double>& samples, int count) {
   return bins;
 }
 
-// From 1 to `steps` for any count above zero.
+// Returns from 1 to `steps` for any count above zero.
 int scaled(int count, const Bins& bins, int steps) {
   return static_cast<int>(
       std::ceil(static_cast<double>(count) / std::ranges::max(bins.counts) * steps));

@@ -16,7 +16,7 @@ struct TypeTotal {
   double ms = 0;
   std::optional<std::int64_t> macs = 0;
 };
-// Of the layers that have a time, the slowest type first.
+// Sums the layers that have a time, and puts the slowest type first.
 std::vector<TypeTotal> totals_by_type(const std::vector<Layer>& layers);
 
 }  // namespace infermeter

@@ -28,7 +28,8 @@ std::string describe_check(const OutputCheck& check);
 // A table of the twins of a comparison, after a blank line. Empty if there are none.
 std::string format_twins(const std::vector<Record>& records, Markup markup);
 
-// One bar a line. The far tail shares the last line, so that one slow call cannot flatten the rest.
+// Each line has a bar. The tail shares the last line, so that one slow call cannot flatten the
+// rest.
 std::string format_histogram(const std::vector<double>& samples_ms);
 
 // The same in one short line of block characters.
@@ -55,7 +56,7 @@ std::map<std::string, std::vector<std::size_t>> records_by_warning(
 std::string format_usb(const std::string& caption, const Row& titles,
                        const std::vector<std::pair<Row, UsbInference>>& inferences, Markup markup);
 
-// Of the records that have such figures, after an empty line.
+// These give a table of the records that have such figures, after an empty line.
 std::string format_model_usb(const std::vector<Record>& records, Markup markup);
 std::string format_layer_usb(const std::vector<Record>& records, Markup markup);
 

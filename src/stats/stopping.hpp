@@ -2,7 +2,7 @@
 
 #include "base/clock.hpp"
 
-// When to stop sampling, and how to share a budget. A round is one launch of every side.
+// When to stop sampling, and how to share a budget. A round is one launch of every subject.
 namespace infermeter::stats {
 
 constexpr int fewest_rounds = 3;

@@ -17,7 +17,7 @@ struct Filter {
   std::vector<std::string> tags;     // It needs all of them.
   std::optional<std::string> since;  // Like `started_at`. Both ends are included.
   std::optional<std::string> until;
-  std::optional<std::int64_t> last;  // The newest so many.
+  std::optional<std::int64_t> last;  // Only this many of the newest pass.
 };
 
 }  // namespace infermeter

@@ -62,7 +62,7 @@ class Store {
   Record update_point(const std::string& identity, const Update& update);
 
  private:
-  // With a timeout it is opened for writing.
+  // With a timeout, the store is opened for writing.
   Store(std::filesystem::path path, std::optional<Duration> timeout);
   std::optional<Record> read_or_skip(RowReader& reader, std::int64_t id) const;
   std::optional<double> typical_reference_ms(const std::string& reference) const;

@@ -58,7 +58,7 @@ struct Block {
   Duration cpu_time{};
   Duration time_preempted{};
   Duration start{};
-  Duration end{};            // Of a paced block, when the next frame is due.
+  Duration end{};            // A paced block ends when the next frame is due.
   std::int64_t late = 0;     // Frames that were not done when the next was due.
   std::int64_t dropped = 0;  // Those that a newer one had replaced before they could start.
   // These cover all of the timed calls, and not only the samples.
@@ -101,12 +101,12 @@ class Worker {
   // Frees the model. The calls from `make_inputs` on may then come again.
   virtual void unload() = 0;
 
-  // Instead of `load`. The other two come before and after the blocks that are to be profiled.
+  // This replaces `load`. The other two come before and after the blocks that are to be profiled.
   virtual LoadReport load_profiled(const RequestedSettings& settings, bool with_graph);
   virtual void start_profile();
   virtual KernelProfile take_profile();
 
-  // Of the server that `open` named.
+  // Returns the platform of the server that `open` named.
   virtual Platform server_platform();
 };
 
@@ -119,7 +119,7 @@ INFERMETER_DECLARE_JSON(BlockRequest);
 INFERMETER_DECLARE_JSON(Block);
 INFERMETER_DECLARE_JSON(TensorReport);
 
-// The worker's side of the wire: the answer to one message.
+// Returns the worker's answer to one message.
 std::string answer(Worker& worker, const std::string& message);
 
 // The workers of one process. It has several only so that they can share a server's connection.

@@ -18,7 +18,7 @@ bool is_word(std::string_view text, std::string_view also) {
          });
 }
 
-// Reads sCHEME://[USER[:PASSWORD]@]HOST[:PORT][/KEY]. Its errors never repeat the password, even if
+// Reads SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/KEY]. Its errors never repeat the password, even if
 // it was cut short at a comma and so stands where the port would.
 Target parse_address(std::string rest) {
   Target target;

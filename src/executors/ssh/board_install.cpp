@@ -11,7 +11,7 @@ namespace {
 
 // An install is named by the digest of its listing, and is made of hard links to files that are
 // named by theirs, so only changed files travel. A board that loses power may damage any of them,
-// so each one's checksum is noted as it arrives, and checked before anything is started. Each side
+// so each one's checksum is noted as it arrives, and checked before anything is started. Each end
 // waits for the other's answer, since `head` may read ahead. The script has no apostrophe,
 // backslash or exclamation mark.
 constexpr std::string_view script = R"sh(set -e;

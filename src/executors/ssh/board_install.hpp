@@ -12,7 +12,7 @@ namespace infermeter {
 // What SSH is to run. It is constant, and means the same to sh, csh and fish.
 std::string board_command();
 
-// The host's side of that command. `login_timeout` is for its first words.
+// Answers that command from the host. `login_timeout` is for its first words.
 // Throws Failure, ChannelClosed or ChannelTimeout.
 void install_on_board(Channel& shell, Duration login_timeout, Duration timeout);
 

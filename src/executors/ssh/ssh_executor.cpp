@@ -36,7 +36,7 @@ std::vector<std::string> ssh_command(const Target& board, const Access& access) 
   return words;
 }
 
-// Otherwise it exits with the status of the command.
+// ssh exits with 255 if it fails itself, and otherwise with the status of the command.
 bool ssh_itself_failed(const std::optional<int>& status) { return status.value_or(255) == 255; }
 
 // The board, the line to it or its program went away in the middle of a call.
@@ -182,7 +182,7 @@ class SshExecutor final : public Executor {
       for (std::int64_t i = 0; i < file.chunks(); ++i)
         send(remote::read_chunk(packed.sources.at(file.digest).path, i));
     };
-    // Its user could do all of that in a shell.
+    // Everything is allowed, since the SSH user could do all of it in a shell.
     const remote::Rules rules{board_.address(), remote::known_allowances(), cache_bytes()};
     use([&](remote::Link& link) {
       link.run_job(packed.shipment, rules, round_trip_,

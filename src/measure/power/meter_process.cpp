@@ -8,7 +8,7 @@
 namespace infermeter {
 namespace {
 
-// Longer than an external meter may take for its first line.
+// This is longer than an external meter may take for its first line.
 constexpr Duration meter_timeout = std::chrono::seconds(30);
 
 class MeterProcess final : public Meter {
@@ -31,7 +31,7 @@ class MeterProcess final : public Meter {
   } catch (const WorkerCrashed&) {
     throw;
   } catch (const Failure& failure) {
-    // An external meter's own complaint.
+    // An external meter may have printed its own complaint.
     const std::string printed = worker_.process().last_log_line();
     if (printed.empty()) throw;
     throw Failure("{} (it said: {})", failure.what(), printed);

@@ -12,7 +12,7 @@ class PeriodProbe {
  public:
   PeriodProbe(PowerLog& log, Clock& clock);
 
-  // Nothing until enough changes were seen. Throws SensorFailure if they have stopped.
+  // Returns nothing until enough changes were seen. Throws SensorFailure if they have stopped.
   std::optional<Duration> period();
 
  private:

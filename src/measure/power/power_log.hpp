@@ -23,7 +23,7 @@ class PowerLog {
   void update();
   void set_update_period(Duration period);
   void forget_before(Duration moment);
-  // Since the period was set.
+  // This counts the reads since the period was set.
   Duration cpu_time_per_read() const { return cpu_time_ / std::max<std::int64_t>(reads_, 1); }
 
   // The changes of the total's channel that has had the most.
@@ -34,7 +34,7 @@ class PowerLog {
   // Names the total's channels that have not changed since the moment.
   [[noreturn]] void throw_stuck(Duration since, Duration waited) const;
 
-  // Means. A counter gives none unless it has ticked before and after.
+  // These return mean power. A counter gives none unless it has ticked before and after.
   std::optional<double> rail_watts(std::size_t rail, Duration from, Duration to) const;
   std::optional<double> total_watts(Duration from, Duration to) const;
 

@@ -13,7 +13,7 @@
 namespace infermeter {
 namespace {
 
-// Longer than most sensors' stuck_after. A battery may take a minute to show its period.
+// This outlasts most sensors' stuck_after. A battery may take a minute to show its period.
 constexpr Duration longest_survey = std::chrono::seconds(6);
 
 SensorStatus status_of(const SensorDescription& sensor) {

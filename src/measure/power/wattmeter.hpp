@@ -14,7 +14,7 @@ struct PowerLevel {
   Block window;
   double watts = 0;
   std::vector<std::optional<double>> rails;
-  Duration settling{};  // Of that load, before the window.
+  Duration settling{};  // The load was kept this long before the window.
   bool settled = false;
 };
 
@@ -28,7 +28,7 @@ class Wattmeter {
   void start(Workload& model);
   void pause();
 
-  // The first tight one that follows an idle one lengthens the settling time, if the sensor lags.
+  // The first tight level after an idle one lengthens the settling time, if the sensor lags.
   PowerLevel steady_level(Workload& model, Load load);
   bool was_too_soon(const PowerLevel& level) const { return level.settling < settling_time(); }
   // Keeps the load up until the sensor has told of all before `moment`.
@@ -56,7 +56,7 @@ class Wattmeter {
   PowerLog log_;
   std::optional<Duration> period_;
   Duration interval_{};
-  std::optional<Rest> rest_;  // If the last level was idle.
+  std::optional<Rest> rest_;  // It is set if the last level was idle.
   std::optional<Duration> lag_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Short enough that the machine rarely changes between one model's block and the other's.
+// A turn is short enough that the machine rarely changes between two models' blocks.
 constexpr Duration turn_length = 8ms;
 constexpr Duration longest_block = 500ms;
 // The fewest launches may stretch a budget this far, or threefold if that is more.

@@ -18,8 +18,8 @@ constexpr Duration reference_turn = 1ms;
 // A worker is not used again after a model this large, whose memory it might keep.
 constexpr std::int64_t most_kept_bytes = 250'000'000;
 
-// A turn in which the reference waited longer than this share for its core says nothing of the
-// machine's speed. Its few calls take the whole wait, while a short model's median takes none.
+// A turn in which the reference network waited longer than this share for its core says nothing of
+// the machine's speed. Its few calls take the whole wait, while a short model's median takes none.
 constexpr double longest_clean_wait = 0.02;
 
 using ReferenceTimes = std::vector<std::optional<double>>;

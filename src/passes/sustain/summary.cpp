@@ -34,7 +34,7 @@ SustainSeries series_of(const Observation& seen) {
   return series;
 }
 
-// Leaves out those in which the sensor still told of the rest before.
+// Leaves out the slices in which the sensor still showed the idle time before the run.
 std::optional<double> watts_over(Slices slices, const Observation& seen) {
   std::vector<double> watts;
   for (const Slice& slice : slices) {

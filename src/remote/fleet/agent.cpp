@@ -213,7 +213,7 @@ class Agent {
   FileDescriptor slot_;
   // It stays while jobs follow each other, and with it a sweep's reference network.
   std::optional<DeviceProcess> device_;
-  std::mutex mutex_;  // For the two below.
+  std::mutex mutex_;  // It guards the two members below.
   Announcement self_;
   std::optional<Delivery> held_;
 };

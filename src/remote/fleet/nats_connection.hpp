@@ -34,10 +34,11 @@ class NatsConnection {
   NatsMessage request(const std::string& subject, std::string_view data,
                       const std::map<std::string, std::string>& headers = {},
                       const std::function<void()>& on_silence = {}) const;
-  // Once, for an answer that keeps a subject of its own. Nothing if none comes in time.
+  // Asks once, for an answer that keeps a subject of its own. Returns nothing if none comes in
+  // time.
   std::optional<NatsMessage> pull(const std::string& subject, std::string_view data,
                                   Duration wait) const;
-  // It is lost if the server is away.
+  // The message is lost if the server is away.
   void publish(const std::string& subject, std::string_view data) const;
 
   const std::string& address() const { return address_; }
@@ -46,7 +47,7 @@ class NatsConnection {
 
  private:
   struct Handle;
-  // Null while the server cannot be reached.
+  // Returns null while the server cannot be reached.
   std::shared_ptr<Handle> connected() const;
   std::string why_unanswered(bool has_no_responders) const;
 
@@ -54,7 +55,7 @@ class NatsConnection {
   std::string address_;
   Duration timeout_;
   Log log_;
-  mutable std::mutex mutex_;  // For those below.
+  mutable std::mutex mutex_;  // It guards the members below.
   mutable std::shared_ptr<Handle> handle_;
   mutable int connections_made_ = 1;
   mutable Duration next_try_{};

@@ -15,7 +15,7 @@ struct Announcement {
   std::string name;
   std::string key;
   std::string version;
-  std::optional<std::string> ticket;  // Of the job that it is running.
+  std::optional<std::string> ticket;  // This names the job that it is running.
   std::vector<std::string> allowed;
   Platform platform;
   std::map<std::string, int> cores_by_size;  // What --affinity big and little would give.
@@ -43,7 +43,7 @@ class FileLost : public Failure {
 
 struct Delivery {
   std::string ticket;
-  std::int64_t tries = 0;  // This one included.
+  std::int64_t tries = 0;  // The count includes this try.
   NatsMessage message;
   std::string store_id;
 };
@@ -77,7 +77,7 @@ class Server {
   void download(const remote::CarriedFile& file,
                 const std::function<void(const std::string&)>& take_chunk) const;
 
-  // The client's side. A key may be *, and a ticket is then KEY.TICKET.
+  // A client calls these. A key may be *, and a ticket is then KEY.TICKET.
   void post(const std::string& key, const std::string& ticket, const std::string& shipment) const;
   std::set<std::string> queued(const std::string& key) const { return tickets_in(jobs_, key); }
   std::set<std::string> finished(const std::string& key) const {
@@ -90,7 +90,7 @@ class Server {
   // Takes a job out of the queue, or all for the ticket *.
   void withdraw(const std::string& key, const std::string& ticket) const;
 
-  // The agent's side.
+  // An agent calls these.
   std::optional<Delivery> take(const std::string& key, Duration wait);
   bool is_finished(const std::string& key, const Delivery& job) const;
   std::string shipment_of(const Delivery& job) const { return unwrap(job.message.data); }

@@ -29,7 +29,7 @@ class Stream {
   void put(const std::string& name, std::string_view data) const;
   void put_unless_present(const std::string& name, std::string_view data) const;
   std::optional<std::string> get(const std::string& name) const;
-  // Those that match a pattern of NATS.
+  // Returns the names that match a pattern of NATS.
   std::set<std::string> names(const std::string& pattern) const;
   void remove(const std::string& pattern) const;
 

@@ -151,7 +151,7 @@ Json histogram_of(const Record& record) {
   return {{"low", low}, {"high", high}, {"counts", counts}, {"beyond", beyond}};
 }
 
-// Of the newest records, as many as a page holds. Returns how many others have layers.
+// Adds the newest records' layers, as many as a page holds. Returns how many are left out.
 std::size_t add_layers(Json& column, const std::vector<Record>& records) {
   constexpr std::size_t most_layers = 50'000;
   column = Json(records.size(), nullptr);

@@ -72,7 +72,7 @@ onnx::NodeProto restate(const onnx::NodeProto& node, const StandIn& stand_in,
   return standard;
 }
 
-// Applies oNNX's own rule for one node, given the constants that folding has found.
+// Applies ONNX's own rule for one node, given the constants that folding has found.
 void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& view) {
   std::deque<onnx::TypeProto> type_storage;
   std::deque<onnx::TensorProto> data_storage;

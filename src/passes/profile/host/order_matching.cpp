@@ -69,7 +69,8 @@ class OrderMatcher {
     skips_dead_nodes_ = spare_kernels < 0;
   }
 
-  // Otherwise the runtime has left one out or merged two, and all after it are off by one.
+  // Unless every product ran, the runtime dropped or merged some, and all later ones are off by
+  // one.
   void doubt_order_unless_all_ran() {
     bool all_ran = true;
     for (std::size_t node = 0; node < flow_.size(); ++node)
@@ -212,7 +213,7 @@ class OrderMatcher {
   std::size_t next_node_ = 0;
   std::set<std::size_t> passed_over_;
   bool skips_dead_nodes_ = false;
-  std::vector<std::size_t> known_by_order_alone_;  // Products.
+  std::vector<std::size_t> known_by_order_alone_;  // These nodes are products.
 };
 
 }  // namespace
