@@ -183,7 +183,7 @@ class FleetExecutor final : public Executor {
   std::int64_t upload(const remote::PackedJob& packed) {
     std::int64_t bytes = 0;
     for (const auto& [digest, source] : packed.sources) {
-      if (!is_on_server_->contains(digest)) is_on_server_[digest] = server_->has_file(source.file);
+      if (!is_on_server_.contains(digest)) is_on_server_[digest] = server_->has_file(source.file);
       if (is_on_server_[digest]) continue;
       server_->upload(source.file, [&path = source.path](std::int64_t i) {
         return remote::read_chunk(path, i);
@@ -240,7 +240,7 @@ class FleetExecutor final : public Executor {
       if (known.contains(ticket)) continue;
       const Awaited job = awaited_.extract(ticket).mapped();
       const bool is_lost = job.store_id != server_->store_id();
-      if (is_lost) is_on_server_->clear();
+      if (is_lost) is_on_server_.clear();
       job.collector.on_end(
           {.has_vanished = true, .was_withdrawn = !is_lost && !stranded.contains(ticket)});
     }
