@@ -1,6 +1,5 @@
 #include "analysis/ranking_figure.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 

@@ -1,14 +1,12 @@
 #include "analysis/settings.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "base/lists.hpp"
-#include "base/text.hpp"
 #include "plan/axes.hpp"
 
 namespace infermeter {

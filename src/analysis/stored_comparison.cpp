@@ -9,7 +9,6 @@
 #include "analysis/settings.hpp"
 #include "base/json.hpp"
 #include "base/lists.hpp"
-#include "base/text.hpp"
 #include "base/timestamps.hpp"
 #include "base/units.hpp"
 #include "plan/axes.hpp"

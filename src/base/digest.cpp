@@ -1,7 +1,5 @@
 #include "base/digest.hpp"
 
-#include <memory>
-
 #include <fmt/core.h>
 #include <xxhash.h>
 

@@ -2,7 +2,6 @@
 #include "base/json.hpp"
 #include "base/system/output_file.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "executors/executor.hpp"

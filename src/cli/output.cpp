@@ -13,7 +13,6 @@
 #include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "report/export/exports.hpp"
-#include "report/terminal.hpp"
 
 namespace infermeter::cli {
 namespace {

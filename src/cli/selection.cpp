@@ -9,7 +9,6 @@
 #include "base/timestamps.hpp"
 #include "cli/options.hpp"
 #include "networks/networks.hpp"
-#include "plan/axes.hpp"
 #include "report/export/exports.hpp"
 #include "runtimes/catalogue.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
 #include "base/system/cores.hpp"
 #include "measure/power/meter_process.hpp"
 #include "sensors/platform_probe.hpp"

@@ -1,11 +1,6 @@
 #include "measure/spread.hpp"
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
 #include "base/lists.hpp"
-#include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
 #include "stats/tail.hpp"

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
-
 #include "base/system/files.hpp"
 #include "model/flow.hpp"
 

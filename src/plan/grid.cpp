@@ -1,7 +1,5 @@
 #include "plan/grid.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
 #include "base/text.hpp"

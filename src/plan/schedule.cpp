@@ -1,7 +1,6 @@
 #include "plan/schedule.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/machine/target.hpp"
 #include "measure/open_gates.hpp"

@@ -11,8 +11,6 @@
 #include "networks/to_onnx.hpp"
 #include "prepare/inputs/input_plans.hpp"
 #include "prepare/inputs/input_shapes.hpp"
-#include "prepare/resolved_model.hpp"
-#include "prepare/steps.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {

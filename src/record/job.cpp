@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
 #include "base/machine/target.hpp"
 
 namespace infermeter {

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
 #include "base/lists.hpp"
 
 namespace infermeter {

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
-#include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/units.hpp"
 

@@ -1,6 +1,5 @@
 #include "remote/model_dependencies.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>

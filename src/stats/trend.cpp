@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "stats/descriptive.hpp"
 #include "stats/distributions.hpp"

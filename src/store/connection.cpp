@@ -11,7 +11,6 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <sqlite3.h>
 
-#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/system/files.hpp"
 #include "store/schema.hpp"

@@ -2,7 +2,6 @@
 
 #include <sqlite3.h>
 
-#include "base/error.hpp"
 #include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "store/connection.hpp"

@@ -1,7 +1,6 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/machine/remote_use.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"

@@ -1,7 +1,5 @@
 #include "executors/ssh/board_install.hpp"
 
-#include <algorithm>
-
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "remote/carried_file.hpp"

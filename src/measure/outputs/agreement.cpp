@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.hpp"
 #include "base/tensors/quantisation.hpp"
 #include "base/units.hpp"
 

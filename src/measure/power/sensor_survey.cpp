@@ -1,6 +1,5 @@
 #include "measure/power/sensor_survey.hpp"
 
-#include <algorithm>
 #include <list>
 
 #include "base/error.hpp"

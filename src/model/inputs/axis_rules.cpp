@@ -1,7 +1,6 @@
 #include "model/inputs/axis_rules.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.hpp"
 #include "model/flow.hpp"

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "base/text.hpp"
 #include "model/ir/values.hpp"
 

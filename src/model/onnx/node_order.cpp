@@ -1,12 +1,10 @@
 #include "model/onnx/node_order.hpp"
 
 #include <queue>
-#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/error.hpp"
-#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -20,7 +20,6 @@
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/analysis/walker.hpp"
 #include "model/onnx/node_order.hpp"
-#include "model/onnx/protos.hpp"
 #include "model/onnx/weights.hpp"
 
 namespace infermeter::onnx_format {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <string_view>
 
 #include "model/formats.hpp"
 #include "model/onnx/protos.hpp"

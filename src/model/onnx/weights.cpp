@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
-#include "model/onnx/protos.hpp"
 
 namespace infermeter::onnx_format {
 namespace {

@@ -1,7 +1,4 @@
-#include <map>
 #include <set>
-
-#include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "model/operator_table.hpp"

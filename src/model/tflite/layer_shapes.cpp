@@ -1,4 +1,3 @@
-#include "base/text.hpp"
 #include "model/shapes/shape_rules.hpp"
 #include "model/tflite/network.hpp"
 

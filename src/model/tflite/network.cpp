@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/tensors/elements.hpp"

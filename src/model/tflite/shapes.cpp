@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "model/operator_table.hpp"
 #include "model/shapes/shape_rules.hpp"
 #include "model/tflite/network.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "model/model.hpp"
-#include "prepare/model_source.hpp"
 #include "prepare/resolved_model.hpp"
 #include "record/job.hpp"
 

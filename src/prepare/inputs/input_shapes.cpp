@@ -1,6 +1,7 @@
 #include "prepare/inputs/input_shapes.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <set>
 
 #include "base/error.hpp"

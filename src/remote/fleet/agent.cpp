@@ -7,12 +7,10 @@
 #include <thread>
 
 #include "base/digest.hpp"
-#include "base/json.hpp"
 #include "base/system/child_process.hpp"
 #include "base/text.hpp"
 #include "remote/fleet/server.hpp"
 #include "remote/link.hpp"
-#include "remote/rules.hpp"
 #include "remote/service.hpp"
 #include "sensors/platform_probe.hpp"
 

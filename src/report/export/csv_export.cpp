@@ -1,6 +1,5 @@
 #include <csv.h>
 #include <fmt/core.h>
-#include <algorithm>
 
 #include "analysis/figures.hpp"
 #include "base/lists.hpp"

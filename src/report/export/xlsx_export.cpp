@@ -7,7 +7,6 @@
 #include "analysis/settings.hpp"
 #include "base/error.hpp"
 #include "base/system/files.hpp"
-#include "base/text.hpp"
 #include "report/export/exports.hpp"
 #include "report/export/xlsx_parts.hpp"
 

@@ -1,4 +1,3 @@
-#include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/system/files.hpp"
 #include "report/page/page.hpp"

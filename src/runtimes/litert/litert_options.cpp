@@ -1,5 +1,4 @@
 #include <cstdlib>
-#include <cstring>
 #include "runtimes/litert/litert_delegate.hpp"
 #include "runtimes/litert/litert_loaded_model.hpp"
 

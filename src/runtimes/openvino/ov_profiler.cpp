@@ -1,7 +1,6 @@
 #include <span>
 
 #include "runtimes/openvino/ov_loaded_model.hpp"
-#include "runtimes/support.hpp"
 
 namespace infermeter::openvino {
 namespace {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 
 #include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/protos.hpp"

@@ -1,8 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <map>
-
-#include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "model/onnx/analysis/rules.hpp"

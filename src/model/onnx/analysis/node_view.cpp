@@ -1,7 +1,5 @@
 #include "model/onnx/analysis/node_view.hpp"
 
-#include "model/onnx/protos.hpp"
-
 namespace infermeter::onnx_format {
 namespace {
 

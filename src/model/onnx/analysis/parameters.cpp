@@ -1,8 +1,5 @@
 #include <algorithm>
-#include <map>
 #include <set>
-
-#include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "model/onnx/analysis/rules.hpp"

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "model/onnx/analysis/rules.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
 

@@ -1,7 +1,5 @@
 #include "model/onnx/rewriting/whole_model.hpp"
 
-#include <onnx/onnx_pb.h>
-
 #include <limits>
 
 #include "base/error.hpp"

@@ -13,7 +13,6 @@
 #include "passes/summary.hpp"
 #include "prepare/layer_description.hpp"
 #include "prepare/steps.hpp"
-#include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 
 namespace infermeter::profile_pass {
