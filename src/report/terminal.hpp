@@ -28,8 +28,7 @@ std::string describe_check(const OutputCheck& check);
 // A table of the twins of a comparison, after a blank line. Empty if there are none.
 std::string format_twins(const std::vector<Record>& records, Markup markup);
 
-// Each line has a bar. The tail shares the last line, so that one slow call cannot flatten the
-// rest.
+// Each bar has a line, and the tail shares the last, so that a slow call cannot flatten the rest.
 std::string format_histogram(const std::vector<double>& samples_ms);
 
 // The same in one short line of block characters.

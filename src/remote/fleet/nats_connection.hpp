@@ -34,8 +34,7 @@ class NatsConnection {
   NatsMessage request(const std::string& subject, std::string_view data,
                       const std::map<std::string, std::string>& headers = {},
                       const std::function<void()>& on_silence = {}) const;
-  // Asks once, for an answer that keeps a subject of its own. Returns nothing if none comes in
-  // time.
+  // Asks once, for an answer that keeps a subject of its own. Returns nothing if none is in time.
   std::optional<NatsMessage> pull(const std::string& subject, std::string_view data,
                                   Duration wait) const;
   // The message is lost if the server is away.

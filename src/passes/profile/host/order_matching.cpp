@@ -69,8 +69,7 @@ class OrderMatcher {
     skips_dead_nodes_ = spare_kernels < 0;
   }
 
-  // Unless every product ran, the runtime dropped or merged some, and all later ones are off by
-  // one.
+  // If the counts differ, a product was dropped or merged, and all later ones are off by one.
   void doubt_order_unless_all_ran() {
     bool all_ran = true;
     for (std::size_t node = 0; node < flow_.size(); ++node)
