@@ -11,11 +11,6 @@ namespace infermeter::remote {
 // middle of a call, it ends this process and its workers by SIGTERM.
 void serve_link(Channel& caller);
 
-// For a program that was uploaded over SSH: marks its install as in use while the result lives, and
-// removes those beside it that are unfinished, or that nobody has used for a week.
-// executors/ssh/board_install.cpp makes them.
-FileDescriptor tidy_installs();
-
 // The right to use this machine, among all its users. It ends with its process.
 class DeviceLock {
  public:

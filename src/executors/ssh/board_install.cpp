@@ -1,6 +1,8 @@
 #include "executors/ssh/board_install.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <map>
 
 #include <sys/utsname.h>
 
@@ -102,6 +104,32 @@ fs::path build_for(const std::string& architecture) {
                                           : "; a board needs a 64-bit Arm system");
 }
 
+// What a board needs, by its path in an install: the device's programs, the modules, and the CPU
+// runtimes' libraries. `system` is what `uname -sm` prints there. Throws Failure.
+Files files_for_board(const std::string& system) {
+  if (!system.starts_with("Linux "))
+    throw Failure("it runs {}, and infermeter needs Linux", system);
+  const std::string architecture = split(system, ' ').back();
+  utsname host{};
+  uname(&host);
+  const bool is_alike = architecture == host.machine;
+  const fs::path root = is_alike ? install_root() : build_for(architecture);
+  Files files;
+  for (const char* program : {"bin/infermeter-device", "bin/infermeter-worker"})
+    files[program] = root / program;
+  for (const fs::path& library : entries_of(root / "lib/infermeter/carried"))
+    files["lib/infermeter/carried/" + library.filename().string()] = library;
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (is_alike) {
+      add_runtime(files, runtime, runtime.module, own_site_packages(runtime));
+    } else {
+      add_runtime(files, runtime, root / "lib/infermeter" / runtime.module.filename(),
+                  root / wheel_place);
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 std::string board_command() { return fmt::format("sh -c '{}'", join(split(script, '\n'), " ")); }
@@ -129,30 +157,6 @@ void install_on_board(Channel& shell, Duration login_timeout, Duration timeout) 
     next_answer(shell, card_timeout);
   }
   is_wanted("end");
-}
-
-Files files_for_board(const std::string& system) {
-  if (!system.starts_with("Linux "))
-    throw Failure("it runs {}, and infermeter needs Linux", system);
-  const std::string architecture = split(system, ' ').back();
-  utsname host{};
-  uname(&host);
-  const bool is_alike = architecture == host.machine;
-  const fs::path root = is_alike ? install_root() : build_for(architecture);
-  Files files;
-  for (const char* program : {"bin/infermeter-device", "bin/infermeter-worker"})
-    files[program] = root / program;
-  for (const fs::path& library : entries_of(root / "lib/infermeter/carried"))
-    files["lib/infermeter/carried/" + library.filename().string()] = library;
-  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
-    if (is_alike) {
-      add_runtime(files, runtime, runtime.module, own_site_packages(runtime));
-    } else {
-      add_runtime(files, runtime, root / "lib/infermeter" / runtime.module.filename(),
-                  root / wheel_place);
-    }
-  }
-  return files;
 }
 
 }  // namespace infermeter

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-#include <map>
 #include <string>
 
 #include "base/system/channel.hpp"
@@ -15,9 +13,5 @@ std::string board_command();
 // Answers that command from the host. `login_timeout` is for its first words.
 // Throws Failure, ChannelClosed or ChannelTimeout.
 void install_on_board(Channel& shell, Duration login_timeout, Duration timeout);
-
-// What a board needs, by its path in an install: the device's programs, the modules, and the CPU
-// runtimes' libraries. `system` is what `uname -sm` prints there. Throws Failure.
-std::map<std::string, std::filesystem::path> files_for_board(const std::string& system);
 
 }  // namespace infermeter
