@@ -17,8 +17,7 @@ Exit compare_command(const Arguments& arguments) {
   OutputOptions output;
   declare_measuring(line, request, output);
   if (!line.parse(arguments)) return Exit::done;
-  const Results results = measure(request, output);
-  return report(results, request.gates, output);
+  return report(measure(request, output), request.gates, output);
 }
 
 }  // namespace infermeter::cli

@@ -13,8 +13,7 @@ Exit run_command(const Arguments& arguments) {
   OutputOptions output;
   declare_measuring(line, request, output);
   if (!line.parse(arguments)) return Exit::done;
-  const Results results = measure(request, output);
-  return report(results, request.gates, output);
+  return report(measure(request, output), request.gates, output);
 }
 
 }  // namespace infermeter::cli
