@@ -13,20 +13,19 @@
 namespace infermeter::tvm_runtime {
 namespace {
 
-ffi::Function Instrument::callback() {
-  return ffi::Function::FromPacked([this](ffi::PackedArgs arguments, ffi::Any* answer) {
-    note(arguments);
-    *answer = 0;  // Zero tells the machine to go on.
-  });
-}
-
 // TVM has no profiler, but its virtual machine calls back before and after each function.
 class Instrument {
  public:
   explicit Instrument(std::function<void()> wait_for_device) : wait_(std::move(wait_for_device)) {}
 
   // The result is what `set_instrument` takes.
-  ffi::Function callback();
+  ffi::Function callback() {
+    return ffi::Function::FromPacked([this](ffi::PackedArgs arguments, ffi::Any* answer) {
+      note(arguments);
+      *answer = 0;  // Zero tells the machine to go on.
+    });
+  }
+
   void begin_call() { calls_.emplace_back(); }
 
   KernelProfile finish() {
