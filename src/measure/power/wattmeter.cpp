@@ -19,14 +19,13 @@ constexpr Duration shortest_window = 1s;
 constexpr int most_windows_to_settle = 8;
 constexpr int parts_per_window = 8;
 
-// Says how often a sensor is read, and gives up some precision where reading is dear.
+}  // namespace
+
 // A counter's rate rests on the times of its ticks, and a gauge's mean hardly does.
 Duration polling_interval(Duration update_period, bool counts_energy, Duration cpu_time_per_read) {
   return std::clamp<Duration>(update_period / (counts_energy ? 10 : 4),
                               std::clamp<Duration>(200 * cpu_time_per_read, 10ms, 25ms), 250ms);
 }
-
-}  // namespace
 
 Wattmeter::Wattmeter(const Job& job, const Testbed& testbed)
     : clock_(testbed.clock),

@@ -60,4 +60,7 @@ class Wattmeter {
   std::optional<Duration> lag_;
 };
 
+// How often a sensor is read, which gives up some precision where reading is dear.
+Duration polling_interval(Duration update_period, bool counts_energy, Duration cpu_time_per_read);
+
 }  // namespace infermeter
