@@ -43,12 +43,15 @@ void add_pass(Record& record, const PassSpec& pass, const Visits& visits) {
   }
 }
 
-// Each kind of warning is given once, in its latest words.
+// An earlier visit's warning is kept unless the record has one of its kind.
 void add_visits_warnings(Record& record, const Evidence& evidence, const Visits& counted) {
   for (auto visit = counted.rbegin(); visit != counted.rend(); ++visit) {
-    for (const Warning& warning : (*visit)->warnings) {
-      if (!has_warning(record, warning.code)) record.warnings.push_back(warning);
-    }
+    const std::vector<Warning> later =
+        visit == counted.rbegin() ? std::vector<Warning>{} : record.warnings;
+    std::ranges::copy_if((*visit)->warnings, std::back_inserter(record.warnings),
+                         [&](const Warning& warning) {
+                           return std::ranges::count(later, warning.code, &Warning::code) == 0;
+                         });
   }
   if (record.error) return;
   const auto failed = std::find_if(evidence.visits.rbegin(), evidence.visits.rend(),

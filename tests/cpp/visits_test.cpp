@@ -107,6 +107,15 @@ TEST(Visits, AFailureKeepsEarlierVisitsAndIsRemembered) {
   EXPECT_TRUE(has_warning(retried, "failed_before"));
 }
 
+TEST(Visits, TheDoubtsOfAnyOfThemLast) {
+  Evidence doubtful = visit(1, 1);
+  doubtful.visits[0].observations["latency"]["tensors"]["non_finite_outputs"] = {"y"};
+  doubtful.visits[0].warnings = {{"of_runtime", "One."}, {"of_runtime", "Another."}};
+  const Record record = pooled({doubtful, visit(1, 1)});
+  EXPECT_TRUE(has_warning(record, "non_finite_output"));
+  EXPECT_EQ(std::ranges::count(record.warnings, "of_runtime", &Warning::code), 2);
+}
+
 TEST(Visits, TheCpuTimeIsOfAllOfThem) {
   const double fast = pooled({visit(1, 1)}).cpu_ms.value();
   const double slow = pooled({visit(2, 1)}).cpu_ms.value();

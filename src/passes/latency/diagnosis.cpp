@@ -101,7 +101,8 @@ void check_warm_up(Record& record, const std::vector<Observation>& visits) {
        change.value_or(0) > 0 ? "slower" : "faster");
 }
 
-void check_setup(Record& record, const Observation& seen) {
+void check_setup(Record& record, const std::vector<Observation>& visits) {
+  const Observation& seen = visits.back();
   if (seen.run_moves_inputs || seen.run_moves_outputs) {
     warn(record.warnings, "transfer_in_latency",
          "The latency includes copies to or from {}, which this runtime makes inside each "
@@ -123,7 +124,12 @@ void check_setup(Record& record, const Observation& seen) {
          "use --pin-clocks.",
          *platform.governor);
   }
-  if (const auto& outputs = seen.tensors.non_finite_outputs; !outputs.empty()) {
+  // NaN may come and go, and a gate must know of it from any visit.
+  Row outputs;
+  for (const Observation& visit : visits)
+    std::ranges::copy_if(visit.tensors.non_finite_outputs, std::back_inserter(outputs),
+                         [&](const auto& output) { return !has(outputs, output); });
+  if (!outputs.empty()) {
     warn(record.warnings, "non_finite_output",
          "NaN or infinity in output {}, so the model may not have done its usual work. Give "
          "real data with --input.",
@@ -136,7 +142,7 @@ void check_setup(Record& record, const Observation& seen) {
 void diagnose(Record& record, const std::vector<Observation>& visits,
               const std::vector<double>& levels) {
   const bool interleaved = visits.back().is_interleaved;
-  check_setup(record, visits.back());
+  check_setup(record, visits);
   check_warm_up(record, visits);
   check_contention(record, visits);
   if (record.sweep && record.latency_ms.value().interval_from == "blocks") {

@@ -19,13 +19,15 @@ class LatencyPass final : public Pass {
 };
 
 // A setting that was read back equals the request, or the launch has failed.
-void note_settings(Setup& setup, const EffectiveSettings& actual) {
+void note_settings(Measurement& one, const EffectiveSettings& actual) {
+  Setup& setup = one.setup;
   setup.state = actual.state;
   if (actual.sizes) setup.sizes = actual.sizes;
   if (actual.device) std::erase(setup.unverified, "device");
   if (actual.precision) std::erase(setup.unverified, "precision");
   if (actual.threads) std::erase(setup.unverified, "threads");
-  setup.warnings.insert(setup.warnings.end(), actual.warnings.begin(), actual.warnings.end());
+  one.visit.warnings.insert(one.visit.warnings.end(), actual.warnings.begin(),
+                            actual.warnings.end());
 }
 
 LaunchCosts costs_of(const Launch& launch) {
@@ -44,7 +46,7 @@ LaunchCosts costs_of(const Launch& launch) {
 
 void observe(Measurement& one, Timings timings, Observation seen) {
   if (timings.runtime) one.note_runtime(*timings.runtime);
-  if (!timings.launches.empty()) note_settings(one.setup, timings.launches[0].load.settings);
+  if (!timings.launches.empty()) note_settings(one, timings.launches[0].load.settings);
   one.visit.error = timings.error;
   if (timings.error) return;
 
