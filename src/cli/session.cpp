@@ -26,6 +26,9 @@ void read_request(const std::string& text, Request& request, OutputOptions& outp
   declare_measuring(line, request, output);
   line.parse(arguments);
   output.validate();
+  for (const char* flag : {"--exclude", "--retry-failed", "--order-seed"}) {
+    if (line.was_given(flag)) throw BadInput("{} is for a sweep of several points", flag);
+  }
   request.settle();
   request.db = absolute(request.store_path());
   if (!output.samples) request.most_points_with_samples = 0;

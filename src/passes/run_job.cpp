@@ -44,7 +44,7 @@ class JobRunner {
 
   Evidence finish(Measurement& one) const {
     one.visit.elapsed_s = to_seconds(testbed_.clock.now() - one.start);
-    Evidence evidence{std::move(one.setup)};
+    Evidence evidence{std::move(one.setup), job_.visits.has_value()};
     evidence.visits.push_back(std::move(one.visit));
     return evidence;
   }

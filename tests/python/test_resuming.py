@@ -1,5 +1,6 @@
 """What a sweep takes from the store, and what it measures afresh."""
 
+import json
 import os
 import re
 import sqlite3
@@ -132,3 +133,15 @@ def test_a_point_without_its_evidence_goes_on_from_its_record(change):
     assert after["latency_ms"]["launches"] == 4
     shares = [[layer["share"] for layer in each["layers"]] for each in (before, after)]
     assert shares[1] == pytest.approx(shares[0])
+
+
+def test_a_worker_that_is_used_again_gives_layers_too():
+    flags = ["--layers", "--budget", "20ms"]
+    asked = [[models.convolution(f"{seed}.onnx", seed), *flags] for seed in (0, 1)]
+    lines = [json.dumps({"arguments": each}) for each in (*asked, [*asked[0], "--retry-failed"])]
+    replies = call("session", input="\n".join(lines)).stdout.splitlines()
+    _, reused_worker, refused = map(json.loads, replies)
+    [result] = reused_worker["results"]
+    assert (result["load_ms"], result["sweep"]["visits"][0]["fresh_worker"]) == (None, False)
+    assert [layer["op"] for layer in result["layers"] if layer["macs"]] == ["Conv"]
+    assert refused["is_bad_usage"]

@@ -163,7 +163,6 @@ Outcome outcome_of(const Job& job, const std::vector<Script>& scripts, const Mac
   WorkerPool pool;
   Outcome outcome;
   run_job(job, testbed_in(world), pool, {[&](std::size_t /*subject*/, Evidence evidence) {
-            evidence.is_of_sweep = job.visits.has_value();
             outcome.records.push_back(summarise(evidence));
             outcome.evidence.push_back(std::move(evidence));
           }});
