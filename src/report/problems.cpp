@@ -32,9 +32,8 @@ std::string list_errors(const std::vector<Record>& records, const VaryingSetting
 std::string kind_of(const Warning& warning, bool among_few) {
   Row words = split(among_few ? warning.message.substr(0, warning.message.find(", ")) : "", ' ');
   std::erase_if(words, [](const std::string& word) {
-    const std::string bare = word.substr(0, word.find_first_of(".,"));
-    return word.find_first_of("0123456789") != std::string::npos ||
-           has({"ns", "µs", "ms", "s", "faster", "slower"}, bare);
+    return word.find_first_of("0123456789") == 0 || word.starts_with("±") ||
+           has({"ns", "µs", "ms", "s", "faster", "slower"}, word.substr(0, word.find('.')));
   });
   return warning.code + join(words);
 }
@@ -51,9 +50,9 @@ std::string list_warnings(const std::vector<Record>& records, const VaryingSetti
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (records[i].error) continue;
     for (const Warning& warning : records[i].warnings) {
-      const std::string key =
-          records.size() == 1 ? warning.message : kind_of(warning, records.size() <= most_listed);
-      auto kind = std::ranges::find(kinds, key, &Kind::key);
+      const std::string key = kind_of(warning, records.size() <= most_listed);
+      auto kind = std::ranges::find_if(
+          kinds, [&](const Kind& each) { return each.key == key && each.records.back() != i; });
       if (kind == kinds.end()) kind = kinds.insert(kind, {key, warning.message});
       kind->records.push_back(i);
       kind->is_same_for_all &= kind->message == warning.message;
@@ -61,8 +60,13 @@ std::string list_warnings(const std::vector<Record>& records, const VaryingSetti
   }
   std::string text;
   for (const auto& [key, message, warned, is_same] : kinds) {
-    const std::string others =
+    Row labels;
+    for (std::size_t i = 1;
+         i < warned.size() && warned.size() <= 4 && warned.size() < records.size(); ++i)
+      labels.push_back(settings.label(warned[i]));
+    std::string others =
         warned.size() > 1 ? fmt::format(", and likewise {} more", warned.size() - 1) : "";
+    if (!labels.empty()) others += " (" + join(labels, "; ") + ")";
     const bool is_shared = is_same && warned.size() == records.size();
     text +=
         fmt::format("warning: {}{}\n", is_shared ? "" : settings.label(warned[0]) + others + ": ",

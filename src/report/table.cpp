@@ -93,8 +93,11 @@ class Table {
     const std::size_t width = std::max(width_at(column), narrowest_text + excess()) - excess();
     for (Row& row : rows_) {
       std::string& name = row[column];
-      if (width_of(name) > width)
-        name = "…" + name.substr(size_of_first(name, width_of(name) - width + 1));
+      if (width_of(name) <= width) continue;
+      name.erase(0, size_of_first(name, (width_of(name) - width) / 2));
+      while (width_of(name) >= width)
+        name.erase(0, std::max<std::size_t>(size_of_first(name, 1), 1));
+      name.insert(0, "…");
     }
   }
 

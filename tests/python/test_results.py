@@ -199,14 +199,14 @@ def test_each_kind_of_warning_is_said_once():
         return made(name, warnings=[{"code": "doubt", "message": text} for text in messages])
 
     store(
-        warned("a", "It is known to ±3% of 20 µs.", "Input x is a guess."),
-        warned("b", "It is known to ±12.5% of 1.5 ms.", "Input mask is a guess."),
-        warned("c", "It is known to ±7% of 3 ms."),
+        warned("a", "It is ±3% of 20 µs.", "Input ids1 is a guess.", "Input ids2 is a guess."),
+        warned("b", "It is ±12.5% of 1.5 ms.", "Input ids2 is a guess."),
+        warned("c", "It is ±7% of 3 ms."),
     )
     assert call("results", "--fail-if", "median>1s").stderr.splitlines() == [
-        "warning: a, and likewise 2 more: It is known to ±3% of 20 µs.",
-        "warning: a: Input x is a guess.",
-        "warning: b: Input mask is a guess.",
+        "warning: a, and likewise 2 more: It is ±3% of 20 µs.",
+        "warning: a: Input ids1 is a guess.",
+        "warning: a, and likewise 1 more (b): Input ids2 is a guess.",
     ]
 
 
