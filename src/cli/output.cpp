@@ -84,9 +84,9 @@ Exit conclude(const Results& results, const Gates& gates, const OutputOptions& o
   const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
   const bool is_whole = !stopped_by && std::ranges::all_of(records, is_ok);
   if (output.markdown && !gates.empty())
-    fmt::print(
-        "{}",
-        format_verdict(is_whole ? worst : std::max(worst, stats::GateResult::undecided), findings));
+    fmt::print("{}",
+               format_verdict(is_whole ? worst : std::max(worst, stats::GateResult::undecided),
+                              findings + (is_whole ? "" : problems)));
   if (!is_whole) return Exit::failed;
   if (worst == stats::GateResult::failed) return Exit::gate_failed;
   if (worst == stats::GateResult::undecided) return Exit::gate_undecided;

@@ -95,7 +95,8 @@ std::string format_verdict(stats::GateResult worst, const std::string& findings)
   std::string text = fmt::format("\n**Gate: {}**\n{}", verdicts.at(static_cast<std::size_t>(worst)),
                                  findings.empty() ? "" : "\n");
   for (const std::string& line : split(findings, '\n')) {
-    if (!line.empty()) text += "- " + as_markdown_text(line) + "\n";
+    if (!line.empty() && !line.starts_with("warning: "))
+      text += "- " + as_markdown_text(line) + "\n";
   }
   return text;
 }

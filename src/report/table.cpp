@@ -129,19 +129,26 @@ class Table {
     return line.erase(line.find_last_not_of(' ') + 1);
   }
 
-  // Each part repeats the first column, after a number that ties its rows to the other parts'.
+  // Each part repeats the columns that tell the rows apart. If those are wide, it repeats only the
+  // first, after a number.
   std::string in_parts() const {
+    const std::size_t first_figure = std::min(alignment_.find('r'), alignment_.size() - 1);
+    const bool is_numbered = first_figure == 0 || start_of(first_figure) > line_width / 2;
+    const std::size_t repeated = is_numbered ? 1 : first_figure;
     Row parts;
-    for (std::size_t next = 1; next < alignment_.size();) {
+    for (std::size_t next = repeated; next < alignment_.size();) {
       Table part({}, "", indent_);
-      part.alignment_ = {'r', alignment_[0]};
-      for (const Row& row : rows_)
-        part.rows_.push_back(
-            {part.rows_.empty() ? "#" : std::to_string(part.rows_.size()), row[0]});
+      part.alignment_ = (is_numbered ? "r" : "") + alignment_.substr(0, repeated);
+      for (const Row& row : rows_) {
+        Row cells(row.begin(), row.begin() + static_cast<std::ptrdiff_t>(repeated));
+        if (is_numbered)
+          cells.insert(cells.begin(), part.rows_.empty() ? "#" : std::to_string(part.rows_.size()));
+        part.rows_.push_back(std::move(cells));
+      }
       const auto may_take = [&] {
         const bool wraps = next + 1 == alignment_.size() && !is_right(alignment_[next]);
         // The first figure stays beside the second, which is its interval.
-        const bool has_interval = next == alignment_.find('r') && next + 1 < alignment_.size();
+        const bool has_interval = next == first_figure && next + 1 < alignment_.size();
         const std::size_t width = width_at(next) + (has_interval ? width_at(next + 1) + 2 : 0);
         return wraps || part.start_of(part.alignment_.size()) + width <= line_width;
       };
@@ -175,15 +182,15 @@ std::string format_markdown(const std::vector<Row>& rows, std::string_view align
 
 }  // namespace
 
-// An underscore within a word, and a colon before a digit, mean nothing in Markdown.
+// An underscore within a word, and a colon within one or before a space, mean nothing in Markdown.
 std::string as_markdown_text(const std::string& text) {
   const auto is_in_word = [&](std::size_t i) {
     return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
   };
   std::string escaped;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_inner =
-        (text[i] == '_' || text[i] == ':') && is_in_word(i - 1) && is_in_word(i + 1);
+    const bool is_inner = text.compare(i, 2, ": ") == 0 || ((text[i] == '_' || text[i] == ':') &&
+                                                            is_in_word(i - 1) && is_in_word(i + 1));
     if (!is_inner && contains("\\`*_[]<>|&~#@$!:", {&text[i], 1})) escaped += '\\';
     escaped += text[i];
   }

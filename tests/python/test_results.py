@@ -222,6 +222,6 @@ def test_markdown_says_whether_the_gates_passed():
     assert verdict("median>1ms") == [
         "**Gate: failed**",
         "",
-        r"- gate failed\: median\>1ms\: net\_\*.onnx\: it is 2.00 ms",
+        r"- gate failed: median\>1ms: net\_\*.onnx: it is 2.00 ms",
     ]
     assert "Gate" not in call("results", "--markdown").stdout
