@@ -99,14 +99,15 @@ Results Engine::measure() {
 
 const Engine::Machine& Engine::machine_of(const Point& point) {
   const auto [known, is_new] = machines_.try_emplace(point.target);
-  if (is_new) try {
-      known->second.platform = resources_.connections.executor_for(point.target, request_.access)
-                                   ->platform(request_.sysfs, request_.method.affinity);
-    } catch (const BadInput&) {
-      throw;
-    } catch (const Failure& failure) {
-      known->second.error = failure.what();
-    }
+  if (!is_new) return known->second;
+  try {
+    known->second.platform = resources_.connections.executor_for(point.target, request_.access)
+                                 ->platform(request_.sysfs, request_.method.affinity);
+  } catch (const BadInput&) {
+    throw;
+  } catch (const Failure& failure) {
+    known->second.error = failure.what();
+  }
   return known->second;
 }
 

@@ -16,7 +16,7 @@ std::string state_of(const std::optional<Record>& stored, int owed) {
 }
 
 std::string describe(const SweepProgress& now, Duration spent) {
-  const std::string text =
+  std::string text =
       fmt::format("visit {} of {}", now.visits_made, now.visits_made + now.visits_left);
   if (now.visits_made < 3) return text;
   return fmt::format("{}, about {} left", text,

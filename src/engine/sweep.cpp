@@ -138,8 +138,8 @@ void Sweep::adopt(std::size_t point) {
 // The points are taken from the back. Those that a queue takes go first, so that its devices work
 // meanwhile.
 void Sweep::visit_each(std::vector<std::size_t> points) {
-  std::ranges::stable_partition(points,
-                                [&](auto point) { return !executor_of(point).has_queue(); });
+  std::stable_partition(points.begin(), points.end(),
+                        [&](auto point) { return !executor_of(point).has_queue(); });
   const auto has_room = [&] {
     std::int64_t bytes = 0;
     for (const auto& [ticket, of_job] : queued_bytes_) bytes += of_job;

@@ -47,12 +47,13 @@ void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
   reference_.emplace(network_, method, 1, true, testbed.clock);
   if (network_.error) return reference_->fail(*network_.error);
   // An accelerator may compile for longer than a load may take.
-  if (network_.point.device != "cpu") try {
+  try {
+    if (network_.point.device != "cpu")
       Loading(network_, method, 1)
           .compile(*open_worker(testbed.launcher, network_.point, method).process);
-    } catch (const Failure& failure) {
-      return reference_->fail(one_line(failure.what()));
-    }
+  } catch (const Failure& failure) {
+    return reference_->fail(one_line(failure.what()));
+  }
   reference_->launch(testbed.launcher, std::nullopt);
   core_ = reference_->stay_on_core();
 }

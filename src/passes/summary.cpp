@@ -45,10 +45,10 @@ void add_pass(Record& record, const PassSpec& pass, const Visits& visits) {
 
 // An earlier visit's warning is kept unless the record has one of its kind.
 void add_visits_warnings(Record& record, const Evidence& evidence, const Visits& counted) {
-  for (auto visit = counted.rbegin(); visit != counted.rend(); ++visit) {
+  for (std::size_t i = counted.size(); i-- > 0;) {
     const std::vector<Warning> later =
-        visit == counted.rbegin() ? std::vector<Warning>{} : record.warnings;
-    std::ranges::copy_if((*visit)->warnings, std::back_inserter(record.warnings),
+        i + 1 == counted.size() ? std::vector<Warning>{} : record.warnings;
+    std::ranges::copy_if(counted[i]->warnings, std::back_inserter(record.warnings),
                          [&](const Warning& warning) {
                            return std::ranges::count(later, warning.code, &Warning::code) == 0;
                          });

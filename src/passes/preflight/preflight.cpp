@@ -160,28 +160,35 @@ class Preflight final : public Pass {
     std::map<std::size_t, OutputsByCall> of_baselines;
     for (std::size_t position = 0; position < all.size(); ++position) {
       Measurement& one = all[position];
-      const Subject& subject = one.subject;
-      const bool has_twins = std::ranges::any_of(all, [&](const Measurement& other) {
-        return other.subject.is_twin && other.subject.baseline == position;
-      });
-      const bool is_compared = subject.is_twin || has_twins;
-      Observation seen{.compile_ms = subject.compile_ms, .is_twin = subject.is_twin};
-      const bool is_needed = !one.visit.error && (subject.reference || is_compared);
-      if (is_needed) context_.await_quiet();
-      if (is_needed) try {
-          const OutputsByCall calls = try_out(one, is_compared, testbed_, seen);
-          if (subject.is_twin && of_baselines.contains(subject.baseline))
-            seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
-                                         all[subject.baseline].subject);
-          if (has_twins) of_baselines[position] = calls;
-          if (subject.reference && !method_.no_output_check)
-            seen.output_check = references.check(one, calls.front());
-        } catch (const Failure& failure) {
-          one.visit.error = one_line(failure.what());
-        }
+      Observation seen{.compile_ms = one.subject.compile_ms, .is_twin = one.subject.is_twin};
+      if (!one.visit.error) check(all, position, references, of_baselines, seen);
       if (seen.output_check && seen.output_check->passed == false)
         one.visit.error = seen.output_check->reason;
       one.visit.observations[name] = seen;
+    }
+  }
+
+ private:
+  void check(Measurements all, std::size_t position, References& references,
+             std::map<std::size_t, OutputsByCall>& of_baselines, Observation& seen) const {
+    Measurement& one = all[position];
+    const Subject& subject = one.subject;
+    const bool has_twins = std::ranges::any_of(all, [&](const Measurement& other) {
+      return other.subject.is_twin && other.subject.baseline == position;
+    });
+    const bool is_compared = subject.is_twin || has_twins;
+    if (!subject.reference && !is_compared) return;
+    context_.await_quiet();
+    try {
+      const OutputsByCall calls = try_out(one, is_compared, testbed_, seen);
+      if (subject.is_twin && of_baselines.contains(subject.baseline))
+        seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
+                                     all[subject.baseline].subject);
+      if (has_twins) of_baselines[position] = calls;
+      if (subject.reference && !method_.no_output_check)
+        seen.output_check = references.check(one, calls.front());
+    } catch (const Failure& failure) {
+      one.visit.error = one_line(failure.what());
     }
   }
 };
