@@ -48,7 +48,8 @@ class Table {
 
   std::string format() {
     if (alignment_.empty()) return "";
-    for (std::size_t column = alignment_.size() - 1; column > 0 && excess() > 0; --column) {
+    for (std::size_t column = alignment_.size() - 1; column > 0 && rows_.size() > 1 && excess() > 0;
+         --column) {
       const auto is_blank = [&](const Row& row) {
         return row[column].empty() || row[column] == "-";
       };
@@ -147,8 +148,9 @@ class Table {
       }
       const auto may_take = [&] {
         const bool wraps = next + 1 == alignment_.size() && !is_right(alignment_[next]);
-        // The first figure stays beside the second, which is its interval.
-        const bool has_interval = next == first_figure && next + 1 < alignment_.size();
+        // A figure stays beside its interval.
+        const bool has_interval =
+            next + 1 < alignment_.size() && rows_[0][next + 1].ends_with("interval");
         const std::size_t width = width_at(next) + (has_interval ? width_at(next + 1) + 2 : 0);
         return wraps || part.start_of(part.alignment_.size()) + width <= line_width;
       };
