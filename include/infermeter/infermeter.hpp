@@ -35,6 +35,7 @@ enum class Gate { passed, undecided, failed };
 struct Results {
   std::vector<Point> points;
   Gate gate = Gate::passed;  // This is the worst result of the gates that the options set.
+  std::string findings;      // Each gate that did not pass has a line here, which says why.
   std::string json;          // This is what the command prints with --json.
 };
 

@@ -19,7 +19,7 @@ void set_options(infermeter::Request& request, const Request& given) {
   for (const auto& [name, value] : given.options) {
     const auto option = std::ranges::find(options, "--" + name, &Option::flag);
     if (option == options.end())
-      throw BadInput("unknown option '{}'{}", name, suggestion(name, names));
+      throw BadInput("the library has no option '{}'; it has {}", name, join(names));
     naming(name, [&option, &text = value] { option->set(text); });
   }
 }
@@ -48,9 +48,8 @@ Results measure(const Request& given, Sampling sampling) try {
   const auto [records, stopped_by] = Engine(request, resources).measure();
   if (stopped_by) throw Failure("{}", *stopped_by);
 
-  std::string findings;
-  Results results{.gate = static_cast<Gate>(request.gates.judge(records, findings)),
-                  .json = json_results(records, false)};
+  Results results{.json = json_results(records, false)};
+  results.gate = static_cast<Gate>(request.gates.judge(records, results.findings));
   const VaryingSettings settings(records);
   for (std::size_t i = 0; i < records.size(); ++i) {
     results.points.push_back(point_of(records[i], settings.label(i)));

@@ -132,7 +132,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
       {"whole model", "", "", whole_cell(record),
        latency ? format_ms(latency->ci_low) + " to " + format_ms(latency->ci_high) : ""});
   if (uploads_weights(&record)) add_total("its first run", record.first_run_ms);
-  std::string alignment = "nllrrrbror";
+  std::string alignment = "nnlrrrbror";
   if (!has_devices) {
     for (Row& row : rows) row.erase(row.begin() + 2);
     alignment.erase(2, 1);

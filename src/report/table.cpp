@@ -8,7 +8,8 @@ namespace infermeter {
 namespace {
 
 constexpr std::size_t line_width = 100;
-constexpr std::size_t narrowest_text = 24;
+// Text wraps beside its row only if it has this much room.
+constexpr std::size_t narrowest_text = 36;
 
 // fmt knows how many columns each character takes, and tells it by how much it pads.
 std::size_t width_of(const std::string& text) {
@@ -29,6 +30,13 @@ Row wrapped(const std::string& text, std::size_t width) {
     lines.back() += (lines.back().empty() ? "" : " ") + word;
   }
   return lines;
+}
+
+std::string end_of(std::string name, std::size_t width) {
+  if (width_of(name) <= width) return name;
+  name.erase(0, size_of_first(name, (width_of(name) - width) / 2));
+  while (width_of(name) >= width) name.erase(0, std::max<std::size_t>(size_of_first(name, 1), 1));
+  return "…" + name;
 }
 
 bool is_right(char alignment) { return alignment == 'r' || alignment == 'o'; }
@@ -55,11 +63,12 @@ class Table {
       };
       if (std::all_of(rows_.begin() + 1, rows_.end(), is_blank)) erase(column);
     }
-    cut_names();
+    cut_names(32);
     for (const char optional : {'o', 'b'}) {
       while (excess() > 0 && contains(alignment_, {&optional, 1}))
         erase(alignment_.rfind(optional));
     }
+    cut_names(20);
     const std::size_t last = alignment_.size() - 1;
     const bool fits = start_of(is_right(alignment_[last]) ? last + 1 : last) <= line_width + 2;
     return fits || last < 3 ? lines() : in_parts();
@@ -88,17 +97,11 @@ class Table {
   }
 
   // The end of a long name is what tells it from its neighbours.
-  void cut_names() {
-    const std::size_t column = alignment_.find('n');
-    if (column == std::string::npos) return;
-    const std::size_t width = std::max(width_at(column), narrowest_text + excess()) - excess();
-    for (Row& row : rows_) {
-      std::string& name = row[column];
-      if (width_of(name) <= width) continue;
-      name.erase(0, size_of_first(name, (width_of(name) - width) / 2));
-      while (width_of(name) >= width)
-        name.erase(0, std::max<std::size_t>(size_of_first(name, 1), 1));
-      name.insert(0, "…");
+  void cut_names(std::size_t narrowest) {
+    for (std::size_t column = 0; column < alignment_.size(); ++column) {
+      if (alignment_[column] != 'n') continue;
+      const std::size_t width = std::max(width_at(column), narrowest + excess()) - excess();
+      for (Row& row : rows_) row[column] = end_of(row[column], width);
     }
   }
 
@@ -116,7 +119,7 @@ class Table {
                                         : fmt::format("{:<{}}  ", row[i], widths[i]);
       const std::string rest = is_right(alignment_[last]) ? "" : row[last];
       const bool is_under =
-          start + std::min(width_of(rest), narrowest_text * 3 / 2) > line_width && !rest.empty();
+          start + std::min(width_of(rest), narrowest_text) > line_width && !rest.empty();
       const std::size_t margin = is_under ? indent_.size() + 4 : std::min(start, line_width);
       if (is_under) line = trimmed_right(line) + "\n" + std::string(margin, ' ');
       text += trimmed_right(line + join(wrapped(rest, line_width - margin),
@@ -128,6 +131,15 @@ class Table {
 
   static std::string trimmed_right(std::string line) {
     return line.erase(line.find_last_not_of(' ') + 1);
+  }
+
+  // A figure stays beside its interval, and a last column of text always fits, since it wraps.
+  bool fits_beside(const Table& part, std::size_t column) const {
+    const bool is_last = column + 1 == alignment_.size();
+    if (is_last && !is_right(alignment_[column])) return true;
+    const bool has_interval = !is_last && rows_[0][column + 1].ends_with("interval");
+    const std::size_t width = width_at(column) + (has_interval ? width_at(column + 1) + 2 : 0);
+    return part.start_of(part.alignment_.size()) + width <= line_width;
   }
 
   // Each part repeats the columns that tell the rows apart. If those are wide, it repeats only the
@@ -146,18 +158,10 @@ class Table {
           cells.insert(cells.begin(), part.rows_.empty() ? "#" : std::to_string(part.rows_.size()));
         part.rows_.push_back(std::move(cells));
       }
-      const auto may_take = [&] {
-        const bool wraps = next + 1 == alignment_.size() && !is_right(alignment_[next]);
-        // A figure stays beside its interval.
-        const bool has_interval =
-            next + 1 < alignment_.size() && rows_[0][next + 1].ends_with("interval");
-        const std::size_t width = width_at(next) + (has_interval ? width_at(next + 1) + 2 : 0);
-        return wraps || part.start_of(part.alignment_.size()) + width <= line_width;
-      };
       do {
         part.alignment_ += alignment_[next];
         for (std::size_t i = 0; i < rows_.size(); ++i) part.rows_[i].push_back(rows_[i][next]);
-      } while (++next < alignment_.size() && may_take());
+      } while (++next < alignment_.size() && fits_beside(part, next));
       parts.push_back(part.lines());
     }
     return join(parts, "\n");
