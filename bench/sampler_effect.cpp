@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 constexpr int rounds = 300;
 
 // Of mean times, since a median would leave out the very calls that were interrupted.
-stats::Interval sampler_effect(Workload& model, Meter& meter) {
+stats::Interval sampler_effect(LoadGenerator& model, Meter& meter) {
   const auto mean_ms = [&](bool sampled) {
     meter.sample(sampled ? std::optional(polling_interval(1ms, true, {})) : std::nullopt);
     const Block block = model.keep(Load::tight, 50ms);
@@ -41,7 +41,7 @@ bool keeps_to_target(const std::string& file, const std::string& sysfs) {
   const std::unique_ptr<WorkerClient> worker = launch_warm(subject, {}, testbed);
   const std::vector<int> cores = usable_cores();
   worker->pin_to_core(cores.front());
-  Workload model(*worker, testbed.clock, std::nullopt);
+  LoadGenerator model(*worker, testbed.clock, std::nullopt);
   bool met = true;
   for (const int core : {cores.back(), cores.front()}) {
     const std::unique_ptr<Meter> meter = start_meter_process({core});

@@ -32,7 +32,7 @@ Wattmeter::Wattmeter(const Job& job, const Testbed& testbed)
       log_(testbed.start_meter(),
            {job.sysfs, devices_of(job), job.method.sensor, job.method.meter}) {}
 
-void Wattmeter::start(Workload& model) {
+void Wattmeter::start(LoadGenerator& model) {
   if (!period_) {
     PeriodProbe probe(log_, clock_);
     stir_until(
@@ -60,7 +60,7 @@ Duration Wattmeter::stuck_after() const {
 
 // A window in which the level still moves counts as settling: many sensors average over a time
 // that is longer than their period.
-PowerLevel Wattmeter::steady_level(Workload& model, Load load) {
+PowerLevel Wattmeter::steady_level(LoadGenerator& model, Load load) {
   const Duration start = model.keep(load, settling_time()).start;
   // Without a tick under this load, a counter's rise would include the load before.
   if (log_.sensor().counts_energy) read_past(model, load, start);
@@ -90,7 +90,7 @@ PowerLevel Wattmeter::steady_level(Workload& model, Load load) {
 
 // A gauge that held still through a window may have been frozen at another load's value. So it must
 // leave that value, and return to it.
-bool Wattmeter::comes_back(Workload& model, Load load) {
+bool Wattmeter::comes_back(LoadGenerator& model, Load load) {
   constexpr double tolerance = 0.02;
   const auto latest_watts = [&] {
     return log_.total_watts(clock_.now(), clock_.now() + interval_).value();
@@ -134,14 +134,14 @@ bool Wattmeter::is_moving(const Block& window, Load load) const {
   return levels.size() >= 4 && stats::is_moving(levels);
 }
 
-void Wattmeter::read_past(Workload& model, Load load, Duration moment) {
+void Wattmeter::read_past(LoadGenerator& model, Load load, Duration moment) {
   for (log_.update(); !log_.covers(moment); log_.update()) {
     if (clock_.now() - moment > stuck_after()) log_.throw_stuck(moment, stuck_after());
     model.keep(load, interval_);
   }
 }
 
-void Wattmeter::require_alive(Workload& model, Load load, Duration moment) {
+void Wattmeter::require_alive(LoadGenerator& model, Load load, Duration moment) {
   const Duration lately = moment - 2 * (*period_ + interval_);
   const Duration start = clock_.now();
   while (log_.last_change() < lately) {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "measure/load_generator.hpp"
 #include "measure/pass.hpp"
 #include "measure/power/power_log.hpp"
-#include "measure/workload.hpp"
 
 namespace infermeter {
 
@@ -25,16 +25,16 @@ class Wattmeter {
   Wattmeter(const Job& job, const Testbed& testbed);
 
   // Reads from now on. The first time, this finds the sensor's update period.
-  void start(Workload& model);
+  void start(LoadGenerator& model);
   void pause();
 
   // The first tight level after an idle one lengthens the settling time, if the sensor lags.
-  PowerLevel steady_level(Workload& model, Load load);
+  PowerLevel steady_level(LoadGenerator& model, Load load);
   bool was_too_soon(const PowerLevel& level) const { return level.settling < settling_time(); }
   // Keeps the load up until the sensor has told of all before `moment`.
-  void read_past(Workload& model, Load load, Duration moment);
+  void read_past(LoadGenerator& model, Load load, Duration moment);
   // A value that has held up to `moment` counts only if another load then changes it.
-  void require_alive(Workload& model, Load load, Duration moment);
+  void require_alive(LoadGenerator& model, Load load, Duration moment);
 
   PowerLog& log() { return log_; }
   Duration settling_time() const;
@@ -48,7 +48,7 @@ class Wattmeter {
   };
 
   bool is_moving(const Block& window, Load load) const;
-  bool comes_back(Workload& model, Load load);
+  bool comes_back(LoadGenerator& model, Load load);
   Duration lag_before(const Block& window) const;
   Duration stuck_after() const;
 

@@ -20,7 +20,7 @@ TraceMark mark_of(const char* load, const PowerLevel& level, Duration origin) {
 }
 
 // Adds windows that still lack their idle power. The trace starts at `origin`.
-void add_windows(Observation& seen, Duration origin, Wattmeter& meter, Workload& model,
+void add_windows(Observation& seen, Duration origin, Wattmeter& meter, LoadGenerator& model,
                  const Method& method) {
   for (const bool paced : {false, true}) {
     if (paced && !method.pace) continue;
@@ -135,14 +135,15 @@ class InterleavedWindows {
  private:
   static bool has_stopped(const Measurement& one) { return one.has_failed(name); }
 
-  void with_model(std::size_t subject, bool fresh, const std::function<void(Workload&)>& step) {
+  void with_model(std::size_t subject, bool fresh,
+                  const std::function<void(LoadGenerator&)>& step) {
     all_[subject].attempt(name, [&] {
       if (fresh || !worker_ || loaded_ != subject) {
         worker_.reset();
         worker_ = launch_warm(all_[subject].subject, method_, context_.testbed);
         loaded_ = subject;
       }
-      Workload model(*worker_, clock_, method_.pace);
+      LoadGenerator model(*worker_, clock_, method_.pace);
       step(model);
     });
   }
@@ -151,7 +152,7 @@ class InterleavedWindows {
   std::optional<PowerLevel> idle_level() {
     std::optional<PowerLevel> level;
     for (std::size_t tried = 0, first = loaded_; tried < all_.size() && !level; ++tried) {
-      with_model((first + tried) % all_.size(), false, [&](Workload& model) {
+      with_model((first + tried) % all_.size(), false, [&](LoadGenerator& model) {
         meter_.start(model);
         if (origin_ == Duration{}) origin_ = clock_.now();
         level = meter_.steady_level(model, Load::idle);
@@ -163,8 +164,9 @@ class InterleavedWindows {
   void take_round(int round) {
     for_each_in_turn(all_, round, [&](const Measurement& one) {
       const std::size_t i = &one - all_.data();
-      with_model(i, !seen_[i].windows.empty(),
-                 [&](Workload& model) { add_windows(seen_[i], origin_, meter_, model, method_); });
+      with_model(i, !seen_[i].windows.empty(), [&](LoadGenerator& model) {
+        add_windows(seen_[i], origin_, meter_, model, method_);
+      });
     });
     for (std::size_t i = 1; i < all_.size(); ++i) {
       const std::size_t baseline = all_[i].subject.baseline;
@@ -223,7 +225,7 @@ class EnergyPass final : public Pass {
 
  private:
   Observation take_window(WorkerClient& worker) {
-    Workload model(worker, testbed_.clock, method_.pace);
+    LoadGenerator model(worker, testbed_.clock, method_.pace);
     meter_->start(model);
     const Duration origin = testbed_.clock.now();
     Observation seen;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "measure/load_generator.hpp"
 #include "measure/open_gates.hpp"
 #include "measure/rounds.hpp"
-#include "measure/workload.hpp"
 
 namespace infermeter::pace_pass {
 namespace {
@@ -20,7 +20,7 @@ constexpr int fewest_frames = 5;
 
 // Times a tight loop, and then frames at the method's pace, in one worker.
 PacedLaunch time_paced_launch(WorkerClient& worker, Clock& clock, const Method& method) {
-  Workload model(worker, clock, method.pace);
+  LoadGenerator model(worker, clock, method.pace);
   const Duration pace = method.pace.value();
   const std::int64_t for_gates =
       std::min(paced_calls_wanted_per_launch(method), method.budget / pace);

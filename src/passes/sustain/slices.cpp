@@ -25,7 +25,7 @@ constexpr double cool_enough_c = 2;
 
 class SustainedRun {
  public:
-  SustainedRun(const Job& job, const Testbed& testbed, Workload& model)
+  SustainedRun(const Job& job, const Testbed& testbed, LoadGenerator& model)
       : testbed_(testbed),
         model_(model),
         length_(from_seconds(job.method.passes.at(option))),
@@ -112,7 +112,7 @@ class SustainedRun {
   }
 
   const Testbed& testbed_;
-  Workload& model_;
+  LoadGenerator& model_;
   Duration length_;
   Load load_;
   std::optional<Wattmeter> meter_;
@@ -136,7 +136,7 @@ class SustainPass final : public Pass {
     const Duration heated_for = testbed_.clock.now() - one.start;
     context_.on_progress({0, 0, "cool down"});
     const std::unique_ptr<WorkerClient> worker = launch_warm(one.subject, method_, testbed_);
-    Workload model(*worker, testbed_.clock, method_.pace);
+    LoadGenerator model(*worker, testbed_.clock, method_.pace);
     SustainedRun run(context_.job, testbed_, model);
     run.cool_down(one.state_at_start, heated_for);
     const Observation seen = run.run(context_.on_progress);

@@ -1,4 +1,4 @@
-#include "measure/workload.hpp"
+#include "measure/load_generator.hpp"
 
 #include <algorithm>
 
@@ -25,12 +25,12 @@ void extend(Block& whole, const Block& part) {
 
 }  // namespace
 
-Workload::Workload(WorkerClient& worker, Clock& clock, std::optional<Duration> pace)
+LoadGenerator::LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace)
     : worker_(worker), clock_(clock), pace_(pace) {
   worker_.resume();
 }
 
-Block Workload::keep(Load load, Duration length) {
+Block LoadGenerator::keep(Load load, Duration length) {
   const bool idle = load == Load::idle;
   if (std::exchange(suspended_, idle) != idle) idle ? worker_.suspend() : worker_.resume();
   if (load != Load::paced) next_frame_.reset();

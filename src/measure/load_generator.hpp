@@ -12,9 +12,9 @@ namespace infermeter {
 enum class Load { idle, tight, paced };
 
 // Keeps a loaded model under some load, for the passes that follow that of latency.
-class Workload {
+class LoadGenerator {
  public:
-  Workload(WorkerClient& worker, Clock& clock, std::optional<Duration> pace);
+  LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace);
 
   // Keeps the load for at least this long, and one call. Paced frames keep their beat between
   // stretches, and a stretch lasts until the next frame is due. An idle worker is suspended.
