@@ -104,7 +104,7 @@ LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel
   report.loaded_bytes = status_bytes("VmRSS:");
   report.settings = model_->settings();
   report.settings.sizes = settings.sizes;
-  resets_state_ = report.settings.state == "reset";
+  calls_.emplace(Calls{*model_, clock_, call_times_, report.settings.state == "reset"});
   return report;
 }
 
@@ -112,7 +112,6 @@ LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
   LoadReport report = load_model(settings, [&](const auto& chosen, const auto& specs) {
     return backend().load(chosen, specs);
   });
-  rpc_call_.reset();
   if (auto* rpc = dynamic_cast<RpcBackend*>(&backend())) report.remote = rpc->take_use();
   return report;
 }
@@ -135,73 +134,18 @@ KernelProfile RuntimeWorker::take_profile() {
 
 Block RuntimeWorker::time_block(const BlockRequest& request) {
   LoadedModel& model = loaded_model();
-  if (auto* rpc = dynamic_cast<RpcModel*>(&model)) return time_rpc_calls(*rpc, request);
-  for (int i = 0; i < request.discarded_calls; ++i) {
-    if (resets_state_) model.reset_state();
+  // A server makes an untimed call of its own before each block.
+  for (int i = 0; i < request.discarded_calls && is_local(model); ++i) {
+    if (calls_.value().resets_state) model.reset_state();
     model.run();
   }
   const Duration preempted_before = clock_.time_preempted();
   const Duration cpu_before = clock_.cpu_time();
-  Block block =
-      request.period > 0ns ? time_frames(model, request) : time_tight_loop(model, request);
+  Block block = workload_for(model, request)(calls_.value(), request);
   block.cpu_time = clock_.cpu_time() - cpu_before;
-  block.time_preempted = clock_.time_preempted() - preempted_before;
+  block.time_preempted = is_local(model) ? clock_.time_preempted() - preempted_before : 0ns;
   block.wall_time = block.end - block.start;
   add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
-  return block;
-}
-
-// A server is told a number of calls, not a length of time.
-Block RuntimeWorker::time_rpc_calls(RpcModel& model, const BlockRequest& request) {
-  const std::int64_t fitting = rpc_call_ ? request.duration / *rpc_call_ + 1 : 1;
-  const std::int64_t calls =
-      std::clamp<std::int64_t>(fitting, request.min_calls, most_calls_per_block);
-  const std::vector<Duration> times = model.time_calls(static_cast<int>(calls));
-  Block block{.calls = calls, .wall_time = std::reduce(times.begin(), times.end())};
-  rpc_call_ = std::max(block.wall_time / calls, 1ns);
-  add_calls(block, times, request.max_samples, thinning_);
-  return block;
-}
-
-// One reading of the clock ends a call and starts the next, unless state is reset between them.
-Block RuntimeWorker::time_tight_loop(LoadedModel& model, const BlockRequest& request) {
-  const auto min_calls = static_cast<std::size_t>(request.min_calls);
-  std::size_t calls = 0;
-  if (resets_state_) model.reset_state();
-  const Duration start = clock_.now();
-  const Duration end = start + request.duration;
-  Duration last = start;
-  while (calls < most_calls_per_block && (calls < min_calls || last < end)) {
-    if (resets_state_ && calls > 0) {
-      model.reset_state();
-      last = clock_.now();
-    }
-    model.run();
-    const Duration now = clock_.now();
-    call_times_[calls++] = now - last;
-    last = now;
-  }
-  return {.calls = static_cast<std::int64_t>(calls), .start = start, .end = last};
-}
-
-// As with a camera, a model that has fallen behind goes on with the newest frame. A request that
-// came late is not the model's fault, so it shifts the schedule.
-Block RuntimeWorker::time_frames(LoadedModel& model, const BlockRequest& request) {
-  Block block{.start = std::max(request.first_due, clock_.now())};
-  Duration due = block.start;
-  do {
-    if (resets_state_) model.reset_state();
-    clock_.sleep_until(due);
-    const Duration start = clock_.now();
-    model.run();
-    block.end = clock_.now();
-    call_times_[block.calls++] = block.end - start;
-    const std::int64_t overtaken_by = (block.end - due - 1ns) / request.period;
-    if (overtaken_by > 0) ++block.late;
-    if (overtaken_by > 1) block.dropped += overtaken_by - 1;
-    due += request.period * std::max<std::int64_t>(overtaken_by, 1);
-  } while (due < block.start + request.duration && block.calls < std::ssize(call_times_));
-  block.end = std::max(block.end, due);
   return block;
 }
 
@@ -228,16 +172,6 @@ TensorReport RuntimeWorker::examine_tensors() {
   return report;
 }
 
-Backend& RuntimeWorker::backend() {
-  if (!backend_) throw Failure("no runtime is open");
-  return *backend_;
-}
-
-LoadedModel& RuntimeWorker::loaded_model() {
-  if (!model_) throw Failure("no model is loaded");
-  return *model_;
-}
-
 // Returns the median of some batches of copies. Here a batch is long enough that reading the clock
 // does not count. Over a network one copy may take seconds, so there are only three.
 double RuntimeWorker::time_copy_ms(const std::function<void()>& copy) {
@@ -246,11 +180,10 @@ double RuntimeWorker::time_copy_ms(const std::function<void()>& copy) {
     for (int i = 0; i < copies; ++i) copy();
     return clock_.now() - start;
   };
-  const bool is_local = dynamic_cast<RpcModel*>(model_.get()) == nullptr;
-  if (is_local) copy();
+  if (is_local(*model_)) copy();
   int copies = 1;
-  while (is_local && copies < 4096 && time_batch(copies) < 50us) copies *= 4;
-  std::vector<Duration> batches(is_local ? 5 : 3);
+  while (is_local(*model_) && copies < 4096 && time_batch(copies) < 50us) copies *= 4;
+  std::vector<Duration> batches(is_local(*model_) ? 5 : 3);
   for (Duration& batch : batches) batch = time_batch(copies);
   std::ranges::sort(batches);
   return to_ms(batches[batches.size() / 2]) / copies;

@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/error.hpp"
 #include "base/random.hpp"
 #include "runtimes/backend.hpp"
-#include "worker/protocol.hpp"
+#include "worker/workload.hpp"
 
 namespace infermeter {
 
@@ -44,11 +45,8 @@ class RuntimeWorker final : public Worker {
                                                                const std::vector<TensorSpec>&)>;
 
   LoadReport load_model(RequestedSettings settings, const LoadModel& open);
-  Backend& backend();
-  LoadedModel& loaded_model();
-  Block time_tight_loop(LoadedModel& model, const BlockRequest& request);
-  Block time_frames(LoadedModel& model, const BlockRequest& request);
-  Block time_rpc_calls(RpcModel& model, const BlockRequest& request);
+  Backend& backend() { return backend_ ? *backend_ : throw Failure("no runtime is open"); }
+  LoadedModel& loaded_model() { return model_ ? *model_ : throw Failure("no model is loaded"); }
   double time_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;
@@ -58,8 +56,7 @@ class RuntimeWorker final : public Worker {
   std::unique_ptr<Backend> backend_;
   std::vector<Tensor> inputs_;
   std::unique_ptr<LoadedModel> model_;
-  bool resets_state_ = false;
-  std::optional<Duration> rpc_call_;  // A call took this long in the last block.
+  std::optional<Calls> calls_;
 };
 
 }  // namespace infermeter
