@@ -16,7 +16,7 @@ void require_trace_file(const fs::path& file, const Request& request) {
   const auto is_it = [&](const fs::path& other) {
     return place == fs::weakly_canonical(fs::absolute(other));
   };
-  if (is_it(request.store_path()) || std::ranges::any_of(request.models, is_it))
+  if (is_it(request.store_path()) || std::ranges::any_of(expand_models(request.models), is_it))
     throw BadInput("--trace would overwrite {}", file.string());
   require_output(file, FileKind::trace);
 }

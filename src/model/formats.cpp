@@ -52,7 +52,7 @@ constexpr auto formats = std::to_array<Format>({
      nullptr,
      ".caffemodel",
      caffe_format::prototxt_for},
-    {"onnx", "", {}, onnx_format::read, onnx_format::open_slicer},
+    {"onnx", ".onnx", {}, onnx_format::read, onnx_format::open_slicer},
 });
 
 // People mistake these files for a model that can be read.
@@ -117,6 +117,19 @@ const Format& format_of(const ModelBytes& file) {
 OpenSlicer* slicer_for(std::string_view format) {
   const auto* known = std::ranges::find(formats, format, &Format::name);
   return known == formats.end() ? nullptr : known->open_slicer;
+}
+
+fs::path model_file_at(const fs::path& path) {
+  if (!is_directory(path)) return path;
+  Row models;
+  for (const fs::path& entry : entries_of(path)) {
+    const std::string extension = lower_case(entry.extension().string());
+    if (!extension.empty() && std::ranges::count(formats, extension, &Format::extension) > 0)
+      models.push_back(entry.filename());
+  }
+  if (models.size() == 1) return path / models.front();
+  throw BadInput("{} is a folder with {}", path.string(),
+                 models.empty() ? "no model in it" : "several models; name one of " + join(models));
 }
 
 ModelFile read_model(const fs::path& given, const std::optional<std::string>& signature) {

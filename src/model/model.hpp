@@ -53,6 +53,9 @@ struct ModelFile {
   std::optional<std::string> signature;  // `model` is this one of them.
 };
 
+// Returns the path itself, or the one model in a folder. Throws BadInput.
+std::filesystem::path model_file_at(const std::filesystem::path& path);
+
 // Throws BadInput, with the cause, for whatever is not a whole model in a known format, and for
 // a `signature` that the file lacks.
 ModelFile read_model(const std::filesystem::path& given,

@@ -6,6 +6,7 @@
 #include "base/system/files.hpp"
 #include "base/system/output_file.hpp"
 #include "base/text.hpp"
+#include "model/model.hpp"
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
 #include "plan/plan_file.hpp"
@@ -113,7 +114,7 @@ void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan)
   if (entry.key == "option") require_harmless_options(entry.value);
   if (entry.key == "db") require_beside(entry.value, plan);
   if (entry.key == "model" && networks::expand_name(entry.value).empty())
-    require_no_code(entry.value);
+    require_no_code(model_file_at(entry.value));
   for (const std::string& item : split(entry.value, ',')) {
     const std::vector<std::string> parts = split(lower_case(item), '=');
     if (entry.key == "runtime" && parts.size() > 1 && (parts.size() > 2 || parts[1] != "all"))

@@ -33,7 +33,7 @@ std::vector<std::string> expand_models(const std::vector<std::string>& arguments
     models.insert(models.end(), built_in.begin(), built_in.end());
     if (!built_in.empty()) continue;
     require_file(argument);
-    models.push_back(argument);
+    models.push_back(model_file_at(argument));
   }
   return models;
 }

@@ -6,7 +6,7 @@ import models
 import numpy as np
 import onnx
 import pytest
-from program import failure, refusal
+from program import failure, record, refusal
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 
@@ -29,9 +29,24 @@ def test_a_file_that_is_no_model(command, content, cause):
     assert cause in refusal(command, "model.onnx")
 
 
+def test_a_folder_stands_for_its_one_model():
+    Path("export").mkdir()
+    Path("export/config.json").write_text("{}")
+    models.relu("export/net.onnx")
+    assert "overwrite" in refusal("layers", "export", "--trace", "export/net.onnx")
+    assert record("export", "--db", "other.db")["model"]["path"].endswith("export/net.onnx")
+
+    Path("export/net.onnx").write_bytes(Path("/bin/true").read_bytes())
+    Path("plan.toml").write_text('model = "export"')
+    assert "compiled code" in refusal("sweep", "plan.toml")
+
+    models.relu("export/other.onnx")
+    assert "name one of net.onnx, other.onnx" in refusal("run", "export")
+
+
 def test_other_things_at_the_path():
     assert "No such file" in refusal("run", "absent.onnx")
-    assert "a folder" in refusal("run", ".")
+    assert "a folder with no model" in refusal("run", ".")
     os.mkfifo("pipe.onnx")
     assert "not a regular file" in refusal("run", "pipe.onnx")
     with zipfile.ZipFile("model.pt", "w") as archive:
