@@ -5,7 +5,7 @@
 
 #include "record/estimates.hpp"
 #include "record/figure.hpp"
-#include "stats/verdict.hpp"
+#include "stats/interval.hpp"
 
 namespace infermeter {
 

@@ -13,8 +13,8 @@
 #include "base/units.hpp"
 #include "plan/axes.hpp"
 #include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
 #include "stats/stopping.hpp"
-#include "stats/verdict.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,7 +4,6 @@
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
 #include "stats/tail.hpp"
-#include "stats/verdict.hpp"
 
 namespace infermeter {
 

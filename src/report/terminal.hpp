@@ -7,7 +7,7 @@
 #include "record/figure.hpp"
 #include "record/record.hpp"
 #include "report/table.hpp"
-#include "stats/verdict.hpp"
+#include "stats/interval.hpp"
 
 // What the commands print for people: details, tables, histograms and problems.
 namespace infermeter {

@@ -83,4 +83,10 @@ Interval ratio_interval(std::span<const double> ratios) {
   return between_ranks(std::move(pair_means), wilcoxon_critical_sum(count));
 }
 
+std::string_view verdict(const Interval& ratio, double tolerance) {
+  if (ratio.low >= 1 - tolerance && ratio.high <= 1 + tolerance) return "same";
+  if (ratio.low > 1) return "slower";
+  return ratio.high < 1 ? "faster" : "unsure";
+}
+
 }  // namespace infermeter::stats

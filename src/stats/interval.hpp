@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 namespace infermeter::stats {
 
@@ -30,5 +31,11 @@ Interval signed_median_interval(std::span<const double> values);
 Interval mean_interval(std::span<const double> values);
 // Returns the half-width of Student's interval, for values of either sign.
 double margin_of_mean(std::span<const double> values);
+
+// Returns "same", "slower", "faster" or "unsure".
+std::string_view verdict(const Interval& ratio, double tolerance);
+
+// A later result takes precedence over an earlier one.
+enum class GateResult { passed, undecided, failed };
 
 }  // namespace infermeter::stats

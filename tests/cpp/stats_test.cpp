@@ -8,7 +8,6 @@
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
 #include "stats/trend.hpp"
-#include "stats/verdict.hpp"
 #include "support.hpp"
 
 namespace infermeter::stats {
