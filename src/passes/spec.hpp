@@ -28,11 +28,13 @@ struct PassOption {
   void apply(Method& method, const std::string& text) const;
 };
 
-// A pass's table for several records. The report puts the settings that differ before each row.
-struct PassTable {
+// A record's row in a pass's table. The report puts the settings that differ before it.
+struct PassRow {
   std::string caption;
   Row titles;
-  std::vector<Row> rows;  // Each record has one, which is empty if it lacks the pass.
+  Row cells;
+  bool has_ratio = false;  // The row then ends with this comparison, if the records took turns.
+  std::optional<Comparison> versus_baseline;
 };
 
 // All that the rest of the program knows of a pass. Its folder defines it as NAME_pass::spec(), and
@@ -71,8 +73,8 @@ struct PassSpec {
   void (*estimate)(Estimates& all, const Record& record, const Record* baseline) = nullptr;
   // Adds its lines to a single record's details.
   void (*describe)(std::vector<Row>& lines, const Record& record) = nullptr;
-  // Ratios are shown only if the records were `compared` by turns.
-  PassTable (*tabulate)(const std::vector<Record>& records, bool compared) = nullptr;
+  // Gives the row of a record that has the pass's section, for tables of several records.
+  PassRow (*tabulate)(const Record& record) = nullptr;
   // Gives the page what the pass's own script draws for a record, or null.
   Json (*chart)(const Record& record) = nullptr;
 

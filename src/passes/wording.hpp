@@ -27,8 +27,7 @@ inline std::string format_ratio(double ratio) { return fmt::format("{:.3f}", rat
 inline std::string format_celsius(double celsius) { return fmt::format("{:.0f} °C", celsius); }
 
 // A row's last three cells: its ratio to the baseline, that ratio's interval, and the verdict.
-inline void add_verdict(Row& cells, const std::optional<Comparison>& versus,
-                        const char* without = "-") {
+inline void add_verdict(Row& cells, const std::optional<Comparison>& versus, const char* without) {
   const Row added =
       versus ? Row{format_ratio(versus->ratio),
                    span_of(versus->ci_low, versus->ci_high, format_ratio), versus->verdict}

@@ -1,5 +1,6 @@
 #include "analysis/settings.hpp"
 #include "passes/spec.hpp"
+#include "passes/wording.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter {
@@ -17,17 +18,24 @@ std::string format_passes(const std::vector<Record>& records, Markup markup, boo
   std::string text;
   for (const PassSpec* pass : passes_by_position()) {
     if (pass->tabulate == nullptr) continue;
-    const PassTable table = pass->tabulate(records, compared);
-    std::vector<Row> rows{settings.titles};
-    rows[0].insert(rows[0].end(), table.titles.begin(), table.titles.end());
+    std::vector<Row> rows;
+    PassRow row;
     for (std::size_t i = 0; i < records.size(); ++i) {
-      if (table.rows[i].empty()) continue;
-      Row& row = rows.emplace_back(settings.rows[i]);
-      row.insert(row.end(), table.rows[i].begin(), table.rows[i].end());
+      if (!records[i].sections.contains(pass->name)) continue;
+      row = pass->tabulate(records[i]);
+      if (compared && row.has_ratio) {
+        row.titles.insert(row.titles.end(), {"ratio", "95% interval", "verdict"});
+        add_verdict(row.cells, row.versus_baseline, i == 0 ? "baseline" : "-");
+      }
+      row.cells.insert(row.cells.begin(), settings.rows[i].begin(), settings.rows[i].end());
+      rows.push_back(row.cells);
     }
+    if (rows.empty()) continue;
     const std::string alignment =
-        std::string(settings.titles.size(), 'l') + std::string(table.titles.size() - 1, 'r');
-    if (rows.size() > 1) text += "\n" + format_captioned(table.caption, rows, alignment, markup);
+        std::string(settings.titles.size(), 'l') + std::string(row.titles.size() - 1, 'r');
+    row.titles.insert(row.titles.begin(), settings.titles.begin(), settings.titles.end());
+    rows.insert(rows.begin(), row.titles);
+    text += "\n" + format_captioned(row.caption, rows, alignment, markup);
   }
   return text;
 }

@@ -93,7 +93,7 @@ struct Observation {
 void summarise(const Json& observations, Record& record);
 void estimate(Estimates& all, const Record& record, const Record* baseline);
 void describe(std::vector<Row>& lines, const Record& record);
-PassTable tabulate(const std::vector<Record>& records, bool compared);
+PassRow tabulate(const Record& record);
 Json chart(const Record& record);
 
 }  // namespace infermeter::energy_pass

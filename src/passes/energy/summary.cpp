@@ -196,21 +196,15 @@ void describe(std::vector<Row>& lines, const Record& record) {
                                    format_percent(energy.sampler.cpu_fraction))});
 }
 
-PassTable tabulate(const std::vector<Record>& records, bool compared) {
-  PassTable table{"Energy of one call",
-                  {"energy", "95% interval", "above idle", "power", "sensor"}};
-  if (compared) table.titles.insert(table.titles.end(), {"ratio", "95% interval", "verdict"});
-  for (const Record& record : records) {
-    Row& cells = table.rows.emplace_back();
-    if (!record.sections.contains(name)) continue;
-    const Energy energy = record.sections.at(name);
-    cells = {or_dash(energy.mj_per_inference, format_mj),
-             span_of(energy.ci_low, energy.ci_high, format_mj), format_mj(energy.above_idle_mj),
-             format_watts(energy.mean_watts), energy.source};
-    if (compared)
-      add_verdict(cells, energy.versus_baseline, &record == records.data() ? "baseline" : "-");
-  }
-  return table;
+PassRow tabulate(const Record& record) {
+  const Energy energy = record.sections.at(name);
+  return {"Energy of one call",
+          {"energy", "95% interval", "above idle", "power", "sensor"},
+          {or_dash(energy.mj_per_inference, format_mj),
+           span_of(energy.ci_low, energy.ci_high, format_mj), format_mj(energy.above_idle_mj),
+           format_watts(energy.mean_watts), energy.source},
+          true,
+          energy.versus_baseline};
 }
 
 // Like a histogram, the trace is only for a page that is small enough to have its records' samples.

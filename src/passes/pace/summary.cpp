@@ -127,23 +127,17 @@ void describe(std::vector<Row>& lines, const Record& record) {
                                    format_watts(pace.energy->mean_watts))});
 }
 
-PassTable tabulate(const std::vector<Record>& records, bool compared) {
-  PassTable table{"At a pace",
-                  {"every", "median", "95% interval", "to tight loop", "per frame", "missed"}};
-  if (compared) table.titles.insert(table.titles.end(), {"ratio", "95% interval", "verdict"});
-  for (const Record& record : records) {
-    Row& cells = table.rows.emplace_back();
-    if (!record.sections.contains(name)) continue;
-    const Pacing pace = record.sections.at(name);
-    cells = {format_ms(pace.period_ms),
-             format_ms(pace.latency_ms.median),
-             span_of(pace.latency_ms.ci_low, pace.latency_ms.ci_high, format_ms),
-             pace.versus_tight ? format_ratio(pace.versus_tight->ratio) : "-",
-             pace.energy ? or_dash(pace.energy->mj_per_inference, format_mj) : "-",
-             fmt::format("{} of {}", pace.missed, pace.frames)};
-    if (compared) add_verdict(cells, pace.versus_baseline);
-  }
-  return table;
+PassRow tabulate(const Record& record) {
+  const Pacing pace = record.sections.at(name);
+  return {"At a pace",
+          {"every", "median", "95% interval", "to tight loop", "per frame", "missed"},
+          {format_ms(pace.period_ms), format_ms(pace.latency_ms.median),
+           span_of(pace.latency_ms.ci_low, pace.latency_ms.ci_high, format_ms),
+           pace.versus_tight ? format_ratio(pace.versus_tight->ratio) : "-",
+           pace.energy ? or_dash(pace.energy->mj_per_inference, format_mj) : "-",
+           fmt::format("{} of {}", pace.missed, pace.frames)},
+          true,
+          pace.versus_baseline};
 }
 
 }  // namespace infermeter::pace_pass

@@ -208,17 +208,13 @@ void describe(std::vector<Row>& lines, const Record& record) {
     lines.push_back({"", "the power is unknown, as " + why->second});
 }
 
-PassTable tabulate(const std::vector<Record>& records, bool /*compared*/) {
-  PassTable table{"Sustained", {"burst", "sustained", "ratio", "power", "slowdown"}};
-  for (const Record& record : records) {
-    Row& cells = table.rows.emplace_back();
-    if (!record.sections.contains(name)) continue;
-    const Sustain sustain = record.sections.at(name);
-    cells = {format_ms(sustain.burst_ms), format_ms(sustain.sustained_ms),
-             format_ratio(sustain.ratio), or_dash(sustain.sustained_watts, format_watts),
-             sustain.onset_s ? "from " + format_ms(*sustain.onset_s * 1e3) : "none"};
-  }
-  return table;
+PassRow tabulate(const Record& record) {
+  const Sustain sustain = record.sections.at(name);
+  return {"Sustained",
+          {"burst", "sustained", "ratio", "power", "slowdown"},
+          {format_ms(sustain.burst_ms), format_ms(sustain.sustained_ms),
+           format_ratio(sustain.ratio), or_dash(sustain.sustained_watts, format_watts),
+           sustain.onset_s ? "from " + format_ms(*sustain.onset_s * 1e3) : "none"}};
 }
 
 }  // namespace infermeter::sustain_pass

@@ -81,6 +81,6 @@ struct Observation {
 void summarise(const Json& observations, Record& record);
 void estimate(Estimates& all, const Record& record, const Record* baseline);
 void describe(std::vector<Row>& lines, const Record& record);
-PassTable tabulate(const std::vector<Record>& records, bool compared);
+PassRow tabulate(const Record& record);
 
 }  // namespace infermeter::sustain_pass
