@@ -19,11 +19,8 @@ struct Comparison {
 };
 INFERMETER_DECLARE_JSON(Comparison);
 
-// The times of calls that are not those of the latency pass, in milliseconds.
-struct CallTimes {
-  double median = 0;
-  std::optional<double> ci_low;
-  std::optional<double> ci_high;
+// How the times of single calls are spread, in milliseconds, with 95% bounds.
+struct Spread {
   double mean = 0;
   std::optional<double> p90;
   std::optional<double> p99;
@@ -36,6 +33,14 @@ struct CallTimes {
   std::optional<double> p99_high;
   std::optional<double> mean_low;
   std::optional<double> mean_high;
+};
+
+// The times of calls that are not those of the latency pass.
+struct CallTimes : Spread {
+  double median = 0;
+  int launches = 0;
+  std::optional<double> ci_low;
+  std::optional<double> ci_high;
   std::optional<double> min;
 };
 INFERMETER_DECLARE_JSON(CallTimes);

@@ -45,25 +45,14 @@ struct InputRecord {
   std::optional<std::string> digest;
 };
 
-struct Latency {
+struct Latency : Spread {
   double median = 0;
   double ci_low = 0;
   double ci_high = 0;
-  double mean = 0;
-  double stddev = 0;
-  double min = 0;
-  double max = 0;
-  std::optional<double> p90;
-  std::optional<double> p99;
-  std::int64_t samples = 0;
   int launches = 0;
   std::string interval_from;  // "launches" or "blocks".
-  std::optional<double> p90_low;
-  std::optional<double> p90_high;
-  std::optional<double> p99_low;
-  std::optional<double> p99_high;
-  std::optional<double> mean_low;
-  std::optional<double> mean_high;
+  double stddev = 0;
+  double min = 0;
 };
 
 struct Memory {

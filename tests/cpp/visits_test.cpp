@@ -84,7 +84,7 @@ Record visited_twice(double later_ms, double later_reference_ms) {
 }
 
 TEST(Ranking, TakesTheFigureThatRepeatsBetter) {
-  const Record of_a_run{.latency_ms = Latency{.median = 3}};
+  const Record of_a_run{.latency_ms = Latency{{}, 3}};
   const RankingFigure drifting({visited_twice(3, 1.5), of_a_run});
   EXPECT_EQ(drifting.of(visited_twice(3, 1.5)), 7);
   EXPECT_EQ(drifting.of(of_a_run), 3);

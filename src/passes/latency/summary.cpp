@@ -135,11 +135,8 @@ std::vector<double> add_latency(Record& record, int launches) {
       levels.push_back(stats::median(levels_ms(rounds)));
   }
   const stats::Interval interval = stats::median_interval(levels);
-  record.latency_ms = {.median = interval.estimate,
-                       .ci_low = interval.low,
-                       .ci_high = interval.high,
-                       .launches = launches,
-                       .interval_from = launches == std::ssize(levels) ? "launches" : "blocks"};
+  record.latency_ms = {{}, interval.estimate, interval.low, interval.high, launches};
+  record.latency_ms->interval_from = launches == std::ssize(levels) ? "launches" : "blocks";
   add_spread(record);
   record.converged =
       stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);

@@ -49,8 +49,7 @@ Pacing pacing_of(const std::vector<PacedLaunch>& launches, Record& record) {
     pace.dropped += launch.dropped;
   }
   pace.tight_ms = stats::median(transformed(launches, &PacedLaunch::tight_ms));
-  pace.latency_ms = {.median = stats::median(medians),
-                     .launches = static_cast<int>(medians.size())};
+  pace.latency_ms = {{}, stats::median(medians), static_cast<int>(medians.size())};
   add_spread(pace, launches);
   const auto explain = [&](const char* field, bool is_missing, const char* reason) {
     if (is_missing) record.missing[field] = reason;

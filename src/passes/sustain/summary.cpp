@@ -72,8 +72,7 @@ double doubt_of_one_launch(const Record& record) {
 
 CallTimes latency_over(Slices lasting, Slices late, double doubt) {
   const stats::Interval median = stats::median_interval(transformed(late, &Slice::median_ms));
-  CallTimes latency{
-      .median = median.estimate, .ci_low = median.low, .ci_high = median.high, .launches = 1};
+  CallTimes latency{{}, median.estimate, 1, median.low, median.high};
   set_spread(latency, transformed(lasting, &Slice::timed));
   for (auto* low : {&latency.ci_low, &latency.mean_low, &latency.p90_low, &latency.p99_low})
     if (*low) **low /= doubt;
