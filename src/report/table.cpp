@@ -105,7 +105,8 @@ class Table {
     }
   }
 
-  // A last cell that has too little room beside its row goes under it.
+  // A last cell that has too little room beside its row goes under it. If even its title has too
+  // little, each cell begins with the title.
   std::string lines() const {
     const std::size_t last = alignment_.size() - 1;
     std::vector<std::size_t> widths;
@@ -117,7 +118,9 @@ class Table {
       for (std::size_t i = 0; i < last + (is_right(alignment_[last]) ? 1 : 0); ++i)
         line += is_right(alignment_[i]) ? fmt::format("{:>{}}  ", row[i], widths[i])
                                         : fmt::format("{:<{}}  ", row[i], widths[i]);
-      const std::string rest = is_right(alignment_[last]) ? "" : row[last];
+      std::string rest = is_right(alignment_[last]) ? "" : row[last];
+      if (!rest.empty() && rows_.size() > 1 && start + width_of(rows_[0][last]) > line_width)
+        rest = &row == rows_.data() ? "" : fmt::format("{}: {}", rows_[0][last], rest);
       const bool is_under =
           start + std::min(width_of(rest), narrowest_text) > line_width && !rest.empty();
       const std::size_t margin = is_under ? indent_.size() + 4 : std::min(start, line_width);

@@ -17,5 +17,11 @@ TEST(Table, ALongNameKeepsItsEndInAnyScript) {
   }
 }
 
+TEST(Table, ALastColumnWithoutRoomForItsTitleLabelsItsCells) {
+  const std::string wide(97, 'x');
+  EXPECT_EQ(format_table({{"name", "notes"}, {wide, "drift"}, {"b", ""}}),
+            "name\n" + wide + "\n    notes: drift\nb\n");
+}
+
 }  // namespace
 }  // namespace infermeter
