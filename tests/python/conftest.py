@@ -13,6 +13,9 @@ from bench.boards import Board
 
 # Before any test imports a runtime: these switch off ONNX Runtime's and OpenVINO's telemetry.
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
+# The machine's own settings of these libraries would be part of every record.
+for inherited in [name for name in os.environ if name.startswith(("OPENBLAS_", "MKL_", "OMP_"))]:
+    del os.environ[inherited]
 os.environ["VK_ICD_FILENAMES"] = str(next(ROOT.glob(".deps/mesa-lavapipe/share/vulkan/icd.d/*")))
 
 

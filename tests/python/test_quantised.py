@@ -127,7 +127,7 @@ def test_the_point_that_overflows_is_named_and_the_reference_is_right(form):
         options.optimized_model_filepath = "model.ort"
         onnxruntime.InferenceSession(model, options)
         frozen = record("model.ort", "--input", "1")
-        assert ("VNNI" in (frozen["output_check"] or {}).get("reason", "")) == overflows
+        assert ("VNNI" in frozen.get("output_check", {}).get("reason", "")) == overflows
 
 
 def test_precision_sets_every_float_part_of_a_mixed_model():
