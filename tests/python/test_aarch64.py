@@ -38,7 +38,9 @@ def test_it_needs_only_glibc_2_28():
 
 
 def test_its_runtimes_need_no_more_than_jetpack_6_has():
-    for library in (ROOT / ".deps/aarch64-wheels").glob("**/lib*.so*"):
+    libraries = list((ROOT / ".deps/aarch64-wheels").glob("**/lib*.so*"))
+    assert libraries
+    for library in libraries:
         needed = map(int, re.findall(r"Name: GLIBC_2\.(\d+)", dynamic_section(library)))
         assert max(needed, default=0) <= (28 if "onnxruntime" in library.parts else 35), library
 

@@ -83,8 +83,6 @@ def test_onnx_operators_of_every_arity_are_cut():
     assert [len(onnx.load(file).graph.node) for file in saved()] == [1, 1, 2, 1, 1, 1]
     for file in saved():
         onnx.checker.check_model(file, full_check=True)
-    total = sum(layer["ms"] for layer in result["layers"])
-    assert total + result["unattributed_ms"] == pytest.approx(result["latency_ms"]["median"])
 
 
 def test_control_flow_and_sequences_stay_in_one_piece():

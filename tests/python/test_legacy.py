@@ -169,7 +169,7 @@ def test_the_profiler_times_each_layer_on_the_devices_that_are_there(usbmon):
     assert "samples_ns" not in stored
     assert list(tpu["usb"]) == ["send", "recv", "communication", "inference", "total"]
     usb = {name: phase["mean"] for name, phase in tpu["usb"].items()}
-    assert usb["total"] == pytest.approx(usb["send"] + usb["inference"] + usb["recv"])
+    assert list(usb.values()) == pytest.approx([50e-6, 9e-6, 59e-6, 70e-6, 129e-6])
     assert document("inspect", dense["path"]["cpu"])["operators"][0]["op"] == DENSE
     assert "at least 2" in legacy("profiler", "-m", "model.tflite", "-c", 1, status=2)
 

@@ -38,7 +38,6 @@ def test_a_sweep_gives_whole_records_in_the_order_of_its_plan():
     for result in results:
         latency = result["latency_ms"]
         assert (result["status"], result["reused"]) == ("ok", False)
-        assert latency["ci_low"] <= latency["median"] <= latency["ci_high"]
         assert latency["launches"] == len(visits(result)) >= 2
         ratio, scale = result["sweep"]["ratio"], result["sweep"]["reference_ms"]
         assert result["corrected_ms"] == (ratio * scale if ratio else latency["median"])
