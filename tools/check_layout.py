@@ -25,9 +25,9 @@ PLUGGED = {"runtimes", "passes", "executors"}
 # A file format may have its maker's name, and the others are registrations.
 MAY_NAME_RUNTIMES = ("model/", "plan/identity.cpp")
 MAY_NAME_TRANSPORTS = ("base/machine/target.cpp", "executors/executor.cpp", "remote/main.cpp")
-# The migration spells out the passes of its format, energy is also measured at a pace, and sysfs
-# has files of that name.
-MAY_NAME_PASSES = ("store/format_2_visits.cpp", "passes/energy/summary.cpp", "sensors/")
+# The migration spells out the passes of its format, the record names the sections that passes
+# share, and sysfs has files of those names.
+MAY_NAME_PASSES = ("store/format_2_visits.cpp", "record/quantities.hpp", "sensors/")
 # These are also fields of every record, or have a command of their own.
 PASSES_WITH_COMMON_NAMES = {"latency", "conditions", "usb"}
 

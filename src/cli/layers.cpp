@@ -51,8 +51,10 @@ Exit layers_command(const Arguments& arguments) {
   if (!line.parse(arguments)) return Exit::done;
   // Points that are cut alike are timed in turns, and shown side by side.
   if (isolated || request.folder) request.sampling = Sampling::by_model;
-  request.method.passes["layers"] = true;
-  request.method.passes["isolated"] = request.sampling == Sampling::by_model;
+  for (const PassSpec& pass : passes()) {
+    if (pass.field == layers_field)
+      request.method.passes[pass.name] = !pass.times_parts || isolated || request.folder;
+  }
   if (trace) require_trace_file(*trace, request);
 
   const Results results = measure(request, output);

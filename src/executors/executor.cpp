@@ -14,7 +14,7 @@ namespace infermeter {
 void run_to_end(Executor& executor, const Job& job, const JobListener& listener) {
   std::random_device random;
   const std::string ticket = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-  if (executor.has_queue()) listener.on_progress({.pass = "on the fleet"});
+  if (executor.has_queue()) listener.on_progress({.pass = "in the queue"});
   std::optional<Ending> ending;
   while (!ending || ending->has_vanished) {
     ending.reset();
@@ -24,7 +24,7 @@ void run_to_end(Executor& executor, const Job& job, const JobListener& listener)
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       executor.collect();
     }
-    if (ending->was_withdrawn) throw Failure("the job was taken out of the fleet's queue");
+    if (ending->was_withdrawn) throw Failure("the job was taken out of its queue");
   }
   if (ending->error) throw Failure("{}", *ending->error);
 }

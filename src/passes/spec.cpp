@@ -29,6 +29,10 @@ void PassOption::apply(Method& method, const std::string& text) const {
 
 bool PassSpec::is_asked_by(const Method& method) const {
   if (is_asked != nullptr) return is_asked(method);
+  const auto replaces_this = [&](const PassSpec& later) {
+    return &later > this && later.field == field && later.is_asked_by(method);
+  };
+  if (std::ranges::any_of(passes(), replaces_this)) return false;
   return options.empty() || std::ranges::any_of(options, [&](const PassOption& option) {
            return method.asks(option.key);
          });
@@ -54,8 +58,8 @@ std::vector<const PassSpec*> passes_asked_by(const Method& method) {
   return asked;
 }
 
-bool needs_power_sensor(const Method& method) {
-  return std::ranges::any_of(passes_asked_by(method), &PassSpec::needs_power_sensor);
+bool any_pass(const Method& method, bool PassSpec::*capability) {
+  return std::ranges::any_of(passes_asked_by(method), capability);
 }
 
 Estimates estimates_of(const Record& record, const Record* baseline) {

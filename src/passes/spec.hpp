@@ -40,8 +40,10 @@ struct PassRow {
 // All that the rest of the program knows of a pass. Its folder defines it as NAME_pass::spec(), and
 // all_passes.inc registers it. Only `name`, `start` and `summarise` are needed.
 struct PassSpec {
-  std::string name;          // This is the key of its observations, and in `failed_passes`.
-  std::string field = name;  // It fills this field of a record, whose absence `missing` explains.
+  std::string name;  // This is the key of its observations, and in `failed_passes`.
+  // It fills this field of a record, whose absence `missing` explains. Of two passes that are asked
+  // for and fill one field, only the later is made.
+  std::string field = name;
   // Its columns, lines and parts of an identity come in this order. A new pass has no position, and
   // comes last, so that nothing that users have stored moves.
   std::optional<int> position;
@@ -58,6 +60,7 @@ struct PassSpec {
   bool is_too_long_for_visits = false;  // A sweep refuses it.
   bool needs_power_sensor = false;
   bool works_over_rpc = false;
+  bool times_parts = false;  // It times parts of the model, each as a model of its own.
   std::string activity = "make the pass for " + name;  // An RPC server "cannot" do this.
 
   // Starts the pass on the device, for one job.
@@ -96,7 +99,7 @@ std::span<const PassSpec> passes();
 const std::vector<const PassSpec*>& passes_by_position();
 std::vector<const PassSpec*> passes_asked_by(const Method& method);
 
-bool needs_power_sensor(const Method& method);
+bool any_pass(const Method& method, bool PassSpec::*capability);
 
 // The bounds that all the passes give a record's figures.
 Estimates estimates_of(const Record& record, const Record* baseline = nullptr);

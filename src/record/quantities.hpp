@@ -9,6 +9,9 @@
 // These are results that several passes give.
 namespace infermeter {
 
+constexpr const char* layers_field = "layers";
+constexpr const char* pace_section = "pace";  // Other passes add what they measure at the pace.
+
 struct Comparison {
   double ratio = 1;
   double ci_low = 1;
@@ -26,7 +29,6 @@ struct Spread {
   std::optional<double> p99;
   double max = 0;
   std::int64_t samples = 0;
-  int launches = 0;
   std::optional<double> p90_low;
   std::optional<double> p90_high;
   std::optional<double> p99_low;

@@ -23,7 +23,8 @@ struct Rules {
   std::optional<std::string> meter;  // It serves a job that wants energy and names no source.
 
   bool lends_meter_to(const Method& method) const {
-    return meter && needs_power_sensor(method) && !method.sensor && !method.meter;
+    return meter && any_pass(method, &PassSpec::needs_power_sensor) && !method.sensor &&
+           !method.meter;
   }
   // Adapts the job. Both throw Failure for what is not allowed.
   void impose_on(Job& job) const;

@@ -11,6 +11,7 @@
 #include "base/machine/device_kind.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "passes/spec.hpp"
 #include "passes/wording.hpp"
 #include "report/terminal.hpp"
 
@@ -247,7 +248,8 @@ std::string format_layers(const std::vector<Record>& records, Markup markup,
   Row parts;
   for (auto first = records.begin(); first != records.end();) {
     const auto end = std::find_if(first + 1, records.end(), [&](const Record& record) {
-      return !record.method.asks("isolated") || !is_same_cut(record.requested, first->requested);
+      return !any_pass(record.method, &PassSpec::times_parts) ||
+             !is_same_cut(record.requested, first->requested);
     });
     const std::vector<Record> group(first, end);
     parts.push_back(format_side_by_side(group, markup, most_rows) +

@@ -147,8 +147,8 @@ void summarise(const Json& observations, Record& record) {
   Energy energy = latest.sensor;
   const Windows tight = windows_of(all, energy, false);
   static_cast<CallEnergy&>(energy) = energy_of(tight);
-  if (record.sections.contains("pace"))
-    record.sections["pace"][name] = energy_of(windows_of(all, energy, true));
+  if (record.sections.contains(pace_section))
+    record.sections[pace_section][name] = energy_of(windows_of(all, energy, true));
   if (tight.size() < 2) record.missing["energy.ci_low"] = "an interval takes two visits";
   add_rails(record, energy.rails, tight);
   diagnose_sensor(record, energy, all);

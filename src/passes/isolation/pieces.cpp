@@ -172,7 +172,7 @@ class IsolationPass final : public Pass {
       launch_each(timers, timed[0]->subject.parts.size(), round);
     };
     const int launches =
-        run_rounds({"layers", method_.budget * std::ssize(timed), take, most_piece_launches},
+        run_rounds({layers_field, method_.budget * std::ssize(timed), take, most_piece_launches},
                    testbed_.clock, context_.on_progress);
     for (std::size_t i = 0; i < timed.size(); ++i)
       timed[i]->visit.observations[name] = timers[i].observation(launches);
@@ -208,9 +208,10 @@ void summarise(const Json& observations, Record& record) {
 
 PassSpec spec() {
   return {.name = name,
-          .field = "layers",
+          .field = layers_field,
           .options = {{.key = name}},  // The command `layers` has the flag.
           .works_over_rpc = true,
+          .times_parts = true,
           .start = start_pass<IsolationPass>,
           .summarise = summarise};
 }

@@ -11,7 +11,7 @@
 // docs/reference/conditions.md defines its fields.
 namespace infermeter::pace_pass {
 
-constexpr const char* name = "pace";
+constexpr const char* name = pace_section;
 
 struct PacedLaunch {
   double median_ms = 0;

@@ -277,9 +277,6 @@ PassSpec spec() {
                        .help = "Also keep each point's layers, timed in place",
                        .key = name,
                        .is_only_for_sweeps = true}},
-          // Layers in isolation take the place of these.
-          .is_asked =
-              [](const Method& method) { return method.asks(name) && !method.asks("isolated"); },
           .identity = [](const Subject& /*any*/, const Method& /*any*/) { return Json(name); },
           .runs_once = true,
           .activity = "time layers in place (layers --isolated works)",

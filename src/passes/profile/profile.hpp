@@ -9,7 +9,7 @@
 // The pass that times layers in place, with the runtime's own profiler.
 namespace infermeter::profile_pass {
 
-constexpr const char* name = "layers";
+constexpr const char* name = layers_field;
 
 // What a device hands back of a profile. The host, which knows the model, makes layers of it.
 struct KernelShares {

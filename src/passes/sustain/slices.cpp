@@ -141,7 +141,8 @@ class SustainPass final : public Pass {
     run.cool_down(one.state_at_start, heated_for);
     const Observation seen = run.run(context_.on_progress);
     one.observe(name, seen);
-    if (needs_power_sensor(method_) && one.visit.failed_passes.empty() && seen.why_no_power)
+    if (any_pass(method_, &PassSpec::needs_power_sensor) && one.visit.failed_passes.empty() &&
+        seen.why_no_power)
       one.visit.failed_passes["sustain.sustained_watts"] = *seen.why_no_power;
   }
 };
