@@ -1,8 +1,14 @@
 #include "base/clock.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <ctime>
-#include <fstream>
+
+#include "base/system/files.hpp"
 
 namespace infermeter {
 namespace {
@@ -25,10 +31,14 @@ class SystemClock final : public Clock {
   Duration cpu_time() override { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
   // Stays at zero on a kernel without scheduler statistics, where contention goes undiagnosed.
   Duration time_preempted() override {
-    Duration::rep running = 0;
-    Duration::rep waiting = 0;
-    std::ifstream("/proc/thread-self/schedstat") >> running >> waiting;
-    return Duration(waiting);
+    // The file stays open, since opening it between calls would disturb the caches.
+    thread_local const FileDescriptor file(
+        open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
+    std::array<char, 80> text{};
+    if (pread(file.get(), text.data(), text.size() - 1, 0) <= 0) return {};
+    char* second_field = nullptr;
+    std::strtoll(text.data(), &second_field, 10);
+    return Duration(std::strtoll(second_field, nullptr, 10));
   }
 };
 

@@ -10,19 +10,6 @@ namespace {
 constexpr Duration longest_driven_block = std::chrono::milliseconds(500);
 constexpr int samples_per_driven_block = 200;
 
-void extend(Block& whole, const Block& part) {
-  if (whole.calls == 0) whole.start = part.start;
-  whole.fastest = whole.calls == 0 ? part.fastest : std::min(whole.fastest, part.fastest);
-  whole.slowest = std::max(whole.slowest, part.slowest);
-  whole.total += part.total;
-  whole.end = part.end;
-  whole.samples.insert(whole.samples.end(), part.samples.begin(), part.samples.end());
-  whole.calls += part.calls;
-  whole.wall_time += part.wall_time;
-  whole.late += part.late;
-  whole.dropped += part.dropped;
-}
-
 }  // namespace
 
 LoadGenerator::LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace)
@@ -49,7 +36,7 @@ Block LoadGenerator::keep(Load load, Duration length) {
       request.period = pace_.value();
       request.first_due = next_frame_.value_or(clock_.now() + *pace_);
     }
-    extend(whole, worker_.time_block(request));
+    whole.extend(worker_.time_block(request));
     if (load == Load::paced) next_frame_ = whole.end;
   } while (whole.end - whole.start < length);
   return whole;
@@ -59,7 +46,7 @@ std::unique_ptr<WorkerClient> launch_warm(const Subject& subject, const Method& 
                                           const Testbed& testbed) {
   TimedModel model(subject, method, threads_for(subject.point, testbed.platform), false,
                    testbed.clock);
-  model.launch(testbed.launcher, std::nullopt);
+  model.launch(testbed.launcher);
   if (model.failed()) throw Failure("{}", model.timings().error.value());
   return model.hand_over().process;
 }

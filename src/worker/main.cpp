@@ -141,6 +141,8 @@ int main(int argc, char** argv) {
     return runtime.server ? open_rpc_backend(runtime.name, runtime.path, *runtime.server)
                           : open_backend(runtime.name, runtime.path);
   };
-  WorkerSlots slots{[&] { return std::make_unique<RuntimeWorker>(open, system_clock()); }};
+  WorkerSlots slots{[&] {
+    return std::make_unique<RuntimeWorker>(open, system_clock(), make_probes(system_clock()));
+  }};
   serve(*channel, slots);
 }

@@ -1,5 +1,7 @@
 #include "worker/protocol.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "runtimes/profiling.hpp"
@@ -17,9 +19,10 @@ INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, wa
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
-                       first_due)
+                       first_due, probes)
+INFERMETER_DEFINE_JSON(Stretch, clock, compute, memory, call, waited)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
-                       dropped, fastest, slowest, total)
+                       dropped, fastest, slowest, total, stretches)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
                        output_bytes, copy_in_ms, copy_out_ms, non_finite_digest)
 
@@ -52,6 +55,21 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
 }
 
 }  // namespace
+
+void Block::extend(const Block& later) {
+  if (calls == 0) start = later.start;
+  fastest = calls == 0 ? later.fastest : std::min(fastest, later.fastest);
+  slowest = std::max(slowest, later.slowest);
+  total += later.total;
+  end = later.end;
+  samples.insert(samples.end(), later.samples.begin(), later.samples.end());
+  calls += later.calls;
+  wall_time += later.wall_time;
+  cpu_time += later.cpu_time;
+  time_preempted += later.time_preempted;
+  late += later.late;
+  dropped += later.dropped;
+}
 
 LoadReport Worker::load_profiled(const RequestedSettings& settings, bool /*with_graph*/) {
   throw_no_profiler("this runtime", settings.device, "it has no profiler");

@@ -12,12 +12,13 @@
 #include "base/tensors/input_plan.hpp"
 #include "runtimes/backend.hpp"
 #include "runtimes/rpc.hpp"
+#include "worker/probes.hpp"
 
 // What a worker can be asked. On the wire each call is the CBOR message {version, call, argument},
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 8;
+constexpr int protocol_version = 9;
 
 struct RuntimeChoice {
   std::string name;
@@ -49,6 +50,13 @@ struct BlockRequest {
   int max_samples = 1;      // Of more calls than this, a random choice is reported.
   Duration period{};
   Duration first_due{};
+  bool probes = false;  // A tight loop in the worker's own process then has stretches.
+};
+
+// The calls of a few milliseconds, and the probes that followed them.
+struct Stretch : ProbeTimes {
+  Duration call{};  // This is their median, or if they waited for a core, their mean without that.
+  bool waited = false;
 };
 
 struct Block {
@@ -65,6 +73,10 @@ struct Block {
   Duration fastest{};
   Duration slowest{};
   Duration total{};
+  std::vector<Stretch> stretches;
+
+  // Adds a later block's calls and times.
+  void extend(const Block& later);
 };
 
 struct TensorReport {

@@ -58,9 +58,10 @@ std::string non_finite_pattern(const Tensor& tensor) {
 }  // namespace
 
 // The buffer is written here, so that its pages are in the memory baseline and cause no faults.
-RuntimeWorker::RuntimeWorker(OpenBackend open_backend, Clock& clock)
+RuntimeWorker::RuntimeWorker(OpenBackend open_backend, Clock& clock, Probes probes)
     : open_backend_(std::move(open_backend)),
       clock_(clock),
+      probes_(std::move(probes)),
       call_times_(most_calls_per_block, 1ns) {}
 
 RuntimeBuild RuntimeWorker::open(const RuntimeChoice& runtime) {
@@ -104,7 +105,7 @@ LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel
   report.loaded_bytes = status_bytes("VmRSS:");
   report.settings = model_->settings();
   report.settings.sizes = settings.sizes;
-  calls_.emplace(Calls{*model_, clock_, call_times_, report.settings.state == "reset"});
+  calls_.emplace(Calls{*model_, clock_, probes_, call_times_, report.settings.state == "reset"});
   return report;
 }
 
@@ -135,16 +136,8 @@ KernelProfile RuntimeWorker::take_profile() {
 Block RuntimeWorker::time_block(const BlockRequest& request) {
   LoadedModel& model = loaded_model();
   // A server makes an untimed call of its own before each block.
-  for (int i = 0; i < request.discarded_calls && is_local(model); ++i) {
-    if (calls_.value().resets_state) model.reset_state();
-    model.run();
-  }
-  const Duration preempted_before = clock_.time_preempted();
-  const Duration cpu_before = clock_.cpu_time();
+  if (is_local(model)) calls_.value().discard(request.discarded_calls);
   Block block = workload_for(model, request)(calls_.value(), request);
-  block.cpu_time = clock_.cpu_time() - cpu_before;
-  block.time_preempted = is_local(model) ? clock_.time_preempted() - preempted_before : 0ns;
-  block.wall_time = block.end - block.start;
   add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
   return block;
 }

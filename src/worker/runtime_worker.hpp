@@ -17,7 +17,7 @@ class RuntimeWorker final : public Worker {
  public:
   using OpenBackend = std::function<std::unique_ptr<Backend>(const RuntimeChoice&)>;
 
-  RuntimeWorker(OpenBackend open_backend, Clock& clock);
+  RuntimeWorker(OpenBackend open_backend, Clock& clock, Probes probes = {});
 
   RuntimeBuild open(const RuntimeChoice& runtime) override;
   void make_inputs(const std::vector<InputRequest>& inputs) override;
@@ -51,6 +51,7 @@ class RuntimeWorker final : public Worker {
 
   OpenBackend open_backend_;
   Clock& clock_;
+  Probes probes_;
   Random thinning_{0};
   std::vector<Duration> call_times_;
   std::unique_ptr<Backend> backend_;

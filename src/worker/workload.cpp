@@ -3,10 +3,16 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lists.hpp"
+
 namespace infermeter {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr Duration stretch_length = 2ms;
+// The probes would show in a call shorter than this, so the call after them is not timed.
+constexpr Duration shortest_robust_call = 250us;
 
 // A server is told a number of calls, not a length of time.
 Block rpc_calls(Calls& calls, const BlockRequest& request) {
@@ -17,12 +23,12 @@ Block rpc_calls(Calls& calls, const BlockRequest& request) {
   std::ranges::copy(times, calls.times.begin());
   const Duration total = std::reduce(times.begin(), times.end());
   calls.last_mean = std::max(total / count, 1ns);
-  return {.calls = count, .end = total};
+  return {.calls = count, .wall_time = total};
 }
 
 // One reading of the clock ends a call and starts the next, unless state is reset between them.
 Block tight_loop(Calls& calls, const BlockRequest& request) {
-  auto& [model, clock, times, resets_state, last_mean] = calls;
+  auto& [model, clock, probes, times, resets_state, last_mean] = calls;
   std::int64_t made = 0;
   if (resets_state) model.reset_state();
   const Duration start = clock.now();
@@ -44,7 +50,7 @@ Block tight_loop(Calls& calls, const BlockRequest& request) {
 // As with a camera, a model that has fallen behind goes on with the newest frame. A request that
 // came late is not the model's fault, so it shifts the schedule.
 Block frames(Calls& calls, const BlockRequest& request) {
-  auto& [model, clock, times, resets_state, last_mean] = calls;
+  auto& [model, clock, probes, times, resets_state, last_mean] = calls;
   Block block{.start = std::max(request.first_due, clock.now())};
   Duration due = block.start;
   do {
@@ -63,11 +69,70 @@ Block frames(Calls& calls, const BlockRequest& request) {
   return block;
 }
 
+// Adds what this process got of the CPU while the workload ran.
+template <Workload& workload>
+Block accounted(Calls& calls, const BlockRequest& request) {
+  const Duration cpu_before = calls.clock.cpu_time();
+  const Duration preempted_before = calls.clock.time_preempted();
+  Block block = workload(calls, request);
+  block.time_preempted = calls.clock.time_preempted() - preempted_before;
+  block.cpu_time = calls.clock.cpu_time() - cpu_before;
+  block.wall_time = block.end - block.start;
+  return block;
+}
+
+struct TimedStretch {
+  std::span<const Duration> calls;
+  std::optional<Duration> running;  // If they waited for a core, this is the rest of their time.
+  ProbeTimes probed;
+};
+
+Stretch stretch_of(const TimedStretch& timed) {
+  std::vector<Duration> sorted(timed.calls.begin(), timed.calls.end());
+  const auto middle = sorted.begin() + std::ssize(sorted) / 2;
+  std::ranges::nth_element(sorted, middle);
+  if (!timed.running) return {timed.probed, *middle};
+  return {timed.probed, std::min(*middle, *timed.running / std::ssize(sorted)), true};
+}
+
+// This is a tight loop in stretches, with the probes after each. They count in no figure of the
+// block. The stretches' medians are taken at the end, since sorting would disturb the caches.
+Block probed_loop(Calls& calls, const BlockRequest& request) {
+  std::vector<TimedStretch> stretches;
+  stretches.reserve(request.duration / stretch_length + request.min_calls + 1);
+  const Duration end = calls.clock.now() + request.duration;
+  Calls rest = calls;
+  Block block;
+  while (!rest.times.empty() && (block.calls < request.min_calls || calls.clock.now() < end)) {
+    if (block.calls > 0 && block.wall_time < block.calls * shortest_robust_call) calls.discard(1);
+    const Duration start = calls.clock.now();
+    const Block part =
+        accounted<tight_loop>(rest, {.duration = std::min(stretch_length, end - start)});
+    const Duration running = calls.clock.now() - start - part.time_preempted;
+    stretches.push_back({rest.times.first(part.calls),
+                         part.time_preempted > 0ns ? std::optional(running) : std::nullopt,
+                         calls.probes()});
+    block.extend(part);
+    rest.times = rest.times.subspan(part.calls);
+  }
+  block.stretches = transformed(stretches, stretch_of);
+  return block;
+}
+
 }  // namespace
+
+void Calls::discard(int count) const {
+  for (int i = 0; i < count; ++i) {
+    if (resets_state) model.reset_state();
+    model.run();
+  }
+}
 
 Workload& workload_for(const LoadedModel& model, const BlockRequest& request) {
   if (!is_local(model)) return rpc_calls;
-  return request.period > 0ns ? frames : tight_loop;
+  if (request.period > 0ns) return accounted<frames>;
+  if (request.probes) return probed_loop;
+  return accounted<tight_loop>;
 }
 
 }  // namespace infermeter

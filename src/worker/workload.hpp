@@ -11,9 +11,12 @@ namespace infermeter {
 struct Calls {
   LoadedModel& model;
   Clock& clock;
+  const Probes& probes;
   std::span<Duration> times;  // A block has room for this many calls, and writes their times here.
   bool resets_state = false;
   std::optional<Duration> last_mean;  // A call took this long in the last block.
+
+  void discard(int count) const;
 };
 
 // A workload is one way of making a block's calls, such as in a tight loop or at a pace.

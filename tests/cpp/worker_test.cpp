@@ -68,6 +68,26 @@ TEST(Worker, ResetsStateOutsideTheClock) {
               testing::ElementsAre(1ms, 1ms));
 }
 
+TEST(Worker, ProbesOutsideTheClock) {
+  SteppedClock clock;
+  RuntimeWorker worker(
+      [&](const RuntimeChoice& /*runtime*/) { return std::make_unique<GrowingBackend>(clock); },
+      clock,
+      [&] {
+        clock.time += 1h;
+        return ProbeTimes{1us, 2us, 3us};
+      });
+  worker.open({});
+  worker.load({});
+  const Block block = worker.time_block({.min_calls = 4, .max_samples = 4, .probes = true});
+  EXPECT_THAT(block.samples, testing::ElementsAre(1ms, 1ms, 1ms, 1ms));
+  EXPECT_EQ(block.wall_time, 4ms);
+  EXPECT_LT(block.cpu_time, 5s);
+  ASSERT_EQ(block.stretches.size(), 4);
+  EXPECT_EQ(block.stretches[3].call, 1ms);
+  EXPECT_EQ(block.stretches[3].compute, 2us);
+}
+
 TEST(WorkerPool, ServeOnlyOnePrecision) {
   const Point fp32{.runtime = "onnxruntime", .device = "cuda", .precision = "fp32"};
   Point tf32 = fp32;
