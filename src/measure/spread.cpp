@@ -65,8 +65,9 @@ double level_ms(const std::vector<Duration>& samples) {
   return std::max(stats::median(to_ms(samples)), to_ms(Duration(1)));
 }
 
-Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance) {
-  const stats::Interval ratio = stats::ratio_interval(ratios);
+Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance,
+                         double tail) {
+  const stats::Interval ratio = stats::ratio_interval(ratios, tail);
   // Blocks within one or two launches cannot show how launches differ.
   const bool can_tell = launches >= stats::fewest_rounds;
   return {ratio.estimate, ratio.low, ratio.high,

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "record/record.hpp"
 #include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
 #include "worker/protocol.hpp"
 
 // How the times of single calls are spread: their extremes, mean and percentiles, with bounds.
@@ -51,6 +52,7 @@ template <typename Figures>  // These are a Latency or CallTimes.
 TimedCalls set_spread(Figures& latency, const std::vector<TimedCalls>& units);
 
 // The estimate and verdict that paired ratios from so many launches give.
-Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance);
+Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance,
+                         double tail = stats::usual_tail);
 
 }  // namespace infermeter

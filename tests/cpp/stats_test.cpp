@@ -64,12 +64,31 @@ TEST(Intervals, HoldTheirEstimateAndFollowTheUnit) {
     Values scaled(levels.rbegin(), levels.rend());
     for (double& level : scaled) level *= 8;
     for (const auto estimator : {median_interval, ratio_interval}) {
-      const Interval interval = estimator(levels);
+      const Interval interval = estimator(levels, usual_tail);
       RC_ASSERT(interval.low <= interval.estimate);
       RC_ASSERT(interval.estimate <= interval.high);
-      RC_ASSERT(std::fabs(estimator(scaled).high / interval.high - 8) < 1e-9);
+      RC_ASSERT(std::fabs(estimator(scaled, usual_tail).high / interval.high - 8) < 1e-9);
     }
   }));
+}
+
+TEST(Intervals, AreWiderAtAnInterimLook) {
+  EXPECT_TRUE(rc::check([] {
+    const Values levels = *rc::gen::container<Values>(
+        *rc::gen::inRange(11, 60),
+        rc::gen::map(rc::gen::inRange(1, 1000), [](int n) { return 1.0 * n; }));
+    for (const auto estimator : {median_interval, ratio_interval}) {
+      RC_ASSERT(estimator(levels, interim_tail).low <= estimator(levels, usual_tail).low);
+      RC_ASSERT(estimator(levels, interim_tail).high >= estimator(levels, usual_tail).high);
+    }
+  }));
+}
+
+TEST(MarginOfDepartures, IgnoresARareOneAndCoversTwoSpeeds) {
+  Values departures(19, 0.01);
+  departures.push_back(1);
+  EXPECT_NEAR(margin_of_departures(departures), 0.017, 0.001);
+  EXPECT_NEAR(margin_of_departures(Values{0, 0, 0, 0.4, 0.4}), 0.506, 0.001);
 }
 
 TEST(RatioInterval, SwappingTheSidesInvertsIt) {
@@ -101,7 +120,7 @@ TEST(Stopping, NeedsThreeRoundsAndEnoughSamples) {
   EXPECT_FALSE(should_stop({.rounds = 2, .elapsed = 1h}, 3s));
   EXPECT_TRUE(should_stop({.rounds = 3, .elapsed = 2s, .next_round = 2s}, 3s));
   EXPECT_FALSE(should_stop({.rounds = 3, .elapsed = 2s, .next_round = 1s}, 3s));
-  EXPECT_FALSE(should_stop({.rounds = 9, .within_tolerance = true, .enough_samples = false}, 3s));
+  EXPECT_FALSE(should_stop({.rounds = 9, .is_answered = true, .enough_samples = false}, 3s));
   EXPECT_FALSE(has_converged(5, 0, 0.01));
   EXPECT_TRUE(has_converged(6, 0.01, 0.01));
 }
