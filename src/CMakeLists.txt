@@ -1,7 +1,7 @@
 # What runs on a device. None of it links a database, a model reader or a report.
 infermeter_library(base)
 infermeter_library(stats base)
-infermeter_library(record base)
+infermeter_library(record stats)
 infermeter_library(runtimes base)
 infermeter_library(sensors runtimes)
 infermeter_library(worker runtimes sensors)

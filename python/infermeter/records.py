@@ -68,6 +68,18 @@ class Latency:
 
 
 @dataclass(frozen=True)
+class Speed:
+    own_low: float
+    own_high: float
+    wander_low: float
+    wander_high: float
+    corrected_low: float | None
+    corrected_high: float | None
+    history: int
+    history_s: float
+
+
+@dataclass(frozen=True)
 class Memory:
     baseline: float
     loaded: float
@@ -165,6 +177,7 @@ class Record:
     latency_ms: Latency | None
     converged: bool | None
     corrected_ms: float | None
+    speed: Speed | None
     throughput_per_s: float | None
     compile_ms: float | None
     load_ms: float | None

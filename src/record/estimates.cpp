@@ -11,8 +11,7 @@ constexpr double share_for_none = 0.01;
 using Bound = std::optional<double>;
 
 template <typename Times>
-void add_times(Estimates& all, const Record& record, const Times& times, Estimate calls,
-               double correction) {
+void add_times(Estimates& all, const Record& record, const Times& times, Estimate calls) {
   calls.samples = times.samples;
   calls.launches = times.launches;
   const Estimate median = calls.of("median", times.median, times.ci_low, times.ci_high);
@@ -26,9 +25,6 @@ void add_times(Estimates& all, const Record& record, const Times& times, Estimat
        calls.of("p90", times.p90, p90_low, times.p90_high),
        calls.of("p99", times.p99, std::max(times.p99_low, p90_low), times.p99_high),
        calls.of("throughput", per_ms / times.median, per_ms / median.high, per_ms / median.low)});
-  if (record.corrected_ms)
-    all.push_back(calls.of("corrected", times.median * correction, median.low * correction,
-                           median.high * correction));
   calls.needs_launches = false;
   all.push_back(calls.of("min", times.min, times.min, times.min));
   all.push_back(calls.of("max", times.max, times.max, times.max));
@@ -47,13 +43,24 @@ Estimate Estimate::of(std::string_view other, Bound its_value, Bound its_low,
 }
 
 void add_call_estimates(Estimates& all, const Record& record, const Latency& times) {
-  add_times(all, record, times, {}, record.corrected_ms.value_or(times.median) / times.median);
+  add_times(all, record, times, {});
+  if (!record.corrected_ms) return;
+  const Speed speed = record.speed.value_or(Speed{});
+  const double correction = *record.corrected_ms / times.median;
+  all.push_back(Estimate{.samples = times.samples, .launches = times.launches}.of(
+      "corrected", record.corrected_ms, speed.corrected_low.value_or(times.ci_low * correction),
+      speed.corrected_high.value_or(times.ci_high * correction)));
 }
 
-// Such calls have no reference network beside them, so their corrected median is their median.
+// Such calls have no probes between them, so their corrected median is their median.
 void add_call_estimates(Estimates& all, const Record& record, const std::optional<CallTimes>& times,
                         const Estimate& calls) {
-  if (times) return add_times(all, record, *times, calls, 1);
+  if (times) {
+    const std::size_t median = all.size();
+    add_times(all, record, *times, calls);
+    if (record.corrected_ms) all.emplace_back(Estimate(all[median])).figure = "corrected";
+    return;
+  }
   for (const char* figure : {"median", "mean", "min", "max", "p90", "p99", "throughput"})
     all.push_back(calls.of(figure, {}, {}, {}));
 }

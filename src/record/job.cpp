@@ -64,7 +64,7 @@ void from_json(const Json& json, Artefact& value) {
 
 #define METHOD_FIELDS                                                                              \
   tolerance, min_samples, no_output_check, output_tolerance, allow_software_device, sensor, meter, \
-      pin_clocks, affinity, usbmon, is_gated, limits
+      pin_clocks, affinity, usbmon, is_quick, stops_when_gates_clear, is_gated, limits
 
 void to_json(Json& json, const Method& value) {
   json = {{"budget_s", to_seconds(value.budget)},

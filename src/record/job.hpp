@@ -137,6 +137,9 @@ struct Method {
   bool pin_clocks = false;
   std::optional<std::string> affinity;  // This is "big", "little" or a list of cores.
   std::optional<int> usbmon;            // This is the number of a bus.
+  // The user asked for neither a tolerance nor a budget, so the latency pass is brief.
+  bool is_quick = false;
+  bool stops_when_gates_clear = false;  // The user asked for no tolerance.
   bool is_gated = false;
   std::vector<Limit> limits;  // These are the gates on the times of calls.
   // These are the passes' own options, by name. In the JSON they stand beside the rest.

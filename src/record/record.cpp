@@ -23,16 +23,25 @@ void from_json(const Json& json, Status& value) {
   value = static_cast<Status>(name - status_names.begin());
 }
 
+void CalmTimes::lower_to(const CalmTimes& other) {
+  call = std::min(call, other.call);
+  clock_probe = std::min(clock_probe, other.clock_probe);
+  compute_probe = std::min(compute_probe, other.compute_probe);
+  memory_probe = std::min(memory_probe, other.memory_probe);
+}
+
+INFERMETER_DEFINE_JSON(CalmTimes, call, clock_probe, compute_probe, memory_probe)
+
 void to_json(Json& json, const Round& value) {
   json = {{"start_s", value.start_s}, {"median_ms", value.median_ms}};
-  INFERMETER_WRITE_SET_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls)
+  INFERMETER_WRITE_SET_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls, calm_ms)
   if (!value.samples.empty()) json["samples_ns"] = value.samples;
 }
 
 void from_json(const Json& json, Round& value) {
   value = {json.at("start_s"), json.at("median_ms"),
            json.value("samples_ns", std::vector<Duration>{})};
-  INFERMETER_READ_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls)
+  INFERMETER_READ_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls, calm_ms)
 }
 
 INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)
@@ -74,6 +83,9 @@ void from_json(const Json& json, VisitCosts& value) {
 
 INFERMETER_DEFINE_JSON(SweepState, point, visits, planned_visits, revisited, reference,
                        reference_identity, ratio, reference_ms)
+INFERMETER_DEFINE_JSON(Speed, machine, by_turns, own_low, own_high, probe_ms, ratio,
+                       memory_probe_ms, usual_probe_ms, corrected_low, corrected_high, wander_low,
+                       wander_high, history, history_s)
 INFERMETER_DEFINE_JSON(Setup, model, runtime, device, precision, batch, threads, target, sizes,
                        state, unverified, guesses, inputs, outputs, non_finite_digest,
                        compiled_with, requested, method, platform, infermeter_version, warnings,
@@ -86,7 +98,7 @@ INFERMETER_DEFINE_JSON(Setup, model, runtime, device, precision, batch, threads,
       memory_mb, transfer_ms, versus_baseline, output_check, similarity, placement, compiled_with, \
       corrected_ms, reused, sweep, tags, missing, requested, method, platform, conditions,         \
       infermeter_version, started_at, elapsed_s, rounds, layers, unattributed_ms, layer_pass, usb, \
-      remote
+      remote, speed
 
 void to_json(Json& json, const Record& value) {
   INFERMETER_WRITE_FIELDS(RECORD_FIELDS)

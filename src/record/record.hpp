@@ -102,18 +102,30 @@ struct Similarity {
 };
 INFERMETER_DECLARE_JSON(Similarity);
 
+// A call and each of the probes took this long when they were least disturbed.
+struct CalmTimes {
+  double call = 0;
+  double clock_probe = 0;
+  double compute_probe = 0;
+  double memory_probe = 0;
+
+  // Keeps the lower of each pair of times.
+  void lower_to(const CalmTimes& other);
+};
+
 // One unit of evidence: a launch, or a stretch of one where launching again is too dear.
 struct Round {
   double start_s = 0;
   double median_ms = 0;
   std::vector<Duration> samples;  // These are raw and in order. JSON calls them `samples_ns`.
   std::optional<int> visit;
-  std::optional<double> reference_ms;  // The reference network's time that goes with the median.
+  std::optional<double> reference_ms;  // In a store of format 2, a reference network took this.
   // These cover all of the round's timed calls, of which `samples` may be a random choice.
   std::optional<double> min_ms;
   std::optional<double> max_ms;
   std::optional<double> mean_ms;
   std::optional<std::int64_t> calls;
+  std::optional<CalmTimes> calm_ms;  // Only a round on a CPU has these.
 };
 INFERMETER_DECLARE_JSON(Round);
 
@@ -132,10 +144,33 @@ struct SweepState {
   std::vector<VisitCosts> visits;
   int planned_visits = 0;
   bool revisited = false;  // One of those was added because of a disturbance.
+  // `corrected_ms` is the product of the last two. The store fills in the last.
   std::optional<std::string> reference;
   std::string reference_identity;
-  std::optional<double> ratio;         // This is the latency over the reference network's.
-  std::optional<double> reference_ms;  // The store fills in the device's typical time.
+  std::optional<double> ratio;
+  std::optional<double> reference_ms;
+};
+
+// What a measurement and the history of its machine say of that machine's speed.
+struct Speed {
+  std::string machine;  // Records that share this share a history.
+  bool by_turns = false;
+  // This is the median's interval from the launches alone.
+  double own_low = 0;
+  double own_high = 0;
+  std::optional<double> probe_ms;
+  std::optional<double> ratio;  // This is the undisturbed latency over `probe_ms`.
+  std::optional<double> memory_probe_ms;
+
+  // record/history.hpp sets the rest.
+  std::optional<double> usual_probe_ms;
+  std::optional<double> corrected_low;
+  std::optional<double> corrected_high;
+  // The bounds of the latency's figures reach at least to these multiples of them.
+  double wander_low = 1;
+  double wander_high = 1;
+  int history = 0;  // It has measurements from so many different seconds.
+  double history_s = 0;
 };
 
 struct Conditions {
@@ -183,6 +218,7 @@ struct Record : Setup {
   bool converged = false;
   std::optional<double> throughput_per_s;
   std::optional<double> corrected_ms;
+  std::optional<Speed> speed;
   std::optional<double> compile_ms;
   std::optional<double> load_ms;
   std::optional<double> first_run_ms;

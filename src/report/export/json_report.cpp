@@ -23,7 +23,7 @@ Json result_of(const Record& record, bool with_samples) {
   // The contract has these fields only where they apply, or where their absence has a reason.
   for (const char* field : {"versus_baseline", "output_check", "similarity", "placement",
                             "compiled_with", "corrected_ms", "reused", "sweep", "layers",
-                            "unattributed_ms", "layer_pass", "usb", "remote"}) {
+                            "unattributed_ms", "layer_pass", "usb", "remote", "speed"}) {
     if (result[field].is_null() && !record.missing.contains(field)) result.erase(field);
   }
   for (const PassSpec& pass : passes()) {
