@@ -87,7 +87,8 @@ Results Engine::measure() {
       const std::string count = all.size() > 1 ? fmt::format("{}/{} ", i + 1, all.size()) : "";
       const std::string name =
           all[i].size() > 1 ? fmt::format("comparing {} points", all[i].size()) : all[i][0].model;
-      const std::vector<Record> records = measure_job(all[i], count + name);
+      std::vector<Record> records = measure_job(all[i], count + name);
+      apply_stored_history(records, request_.store_path());
       results.records.insert(results.records.end(), records.begin(), records.end());
       save_records(request_.store_path(), records);
     }

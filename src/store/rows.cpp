@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "passes/spec.hpp"
+#include "store/history_rows.hpp"
 
 namespace infermeter {
 namespace {
@@ -96,20 +97,13 @@ void delete_rows(SQLite::Database& database, const char* table, std::int64_t id)
   database.exec(fmt::format("DELETE FROM {} WHERE record_id = {}", table, id));
 }
 
-void write_round(SQLite::Database& database, std::int64_t id, const Record& record, int index) {
-  const Round& round = record.rounds[index];
-  if (!round.samples.empty()) {
-    SQLite::Statement insert(database, "INSERT INTO samples VALUES (?, ?, ?)");
-    SQLite::bind(insert, id, index);
-    insert.bindNoCopy(3, round.samples.data(),
-                      static_cast<int>(round.samples.size() * sizeof(Duration)));
-    insert.exec();
-  }
-  if (round.reference_ms) {
-    SQLite::Statement insert(database, "REPLACE INTO reference_times VALUES (?, ?, ?, ?)");
-    SQLite::bind(insert, record.sweep.value().reference_identity, *round.reference_ms, id, index);
-    insert.exec();
-  }
+void write_samples(SQLite::Database& database, std::int64_t id, const Round& round, int index) {
+  if (round.samples.empty()) return;
+  SQLite::Statement insert(database, "INSERT INTO samples VALUES (?, ?, ?)");
+  SQLite::bind(insert, id, index);
+  insert.bindNoCopy(3, round.samples.data(),
+                    static_cast<int>(round.samples.size() * sizeof(Duration)));
+  insert.exec();
 }
 
 }  // namespace
@@ -203,6 +197,8 @@ std::int64_t write_rows(SQLite::Database& database, const Record& record,
                         std::optional<std::int64_t> id, std::size_t stored_rounds) {
   Json document = without_samples(record);
   document.erase("tags");
+  // A sweep's scale moves as the store grows, so its corrected figure is made as it is read.
+  if (record.sweep && record.sweep->ratio) document["corrected_ms"] = nullptr;
   SQLite::Statement write(database, R"(
       REPLACE INTO records (id, point, document, started_at, model, runtime, status)
       VALUES (?1, ?2, ?3, ?3 ->> '$.started_at', ?3 ->> '$.model.name', ?3 ->> '$.runtime.name',
@@ -217,8 +213,9 @@ std::int64_t write_rows(SQLite::Database& database, const Record& record,
   }
   if (stored_rounds == 0) delete_rows(database, "samples", *id);
   for (std::size_t round = stored_rounds; round < record.rounds.size(); ++round) {
-    write_round(database, *id, record, static_cast<int>(round));
+    write_samples(database, *id, record.rounds[round], static_cast<int>(round));
   }
+  write_history(database, *id, record);
   for (const std::string& tag : record.tags) {
     SQLite::Statement insert(database, "INSERT OR IGNORE INTO tags VALUES (?, ?)");
     SQLite::bind(insert, *id, as_stored(tag));

@@ -55,6 +55,21 @@ CREATE TABLE visits (  -- the evidence of a sweep's point, to which later visits
   document TEXT NOT NULL,  -- the visit's JSON, without its rounds, which the record has
   PRIMARY KEY (record_id, number)
 );)",
+    R"(
+CREATE TABLE history (  -- what each record says of its machine's speed
+  record_id INTEGER PRIMARY KEY REFERENCES records (id),
+  machine TEXT NOT NULL,  -- each of these three digests narrows the one before
+  scale TEXT NOT NULL,
+  point TEXT NOT NULL,
+  started_at TEXT NOT NULL,
+  median_ms REAL NOT NULL,
+  ratio REAL,
+  probe_ms REAL,
+  memory_probe_ms REAL
+);
+CREATE INDEX by_machine ON history (machine, started_at);
+CREATE INDEX by_scale ON history (scale, started_at);
+CREATE INDEX by_repeat ON history (point, started_at);)",
 };
 constexpr int current_version = migrations.size();
 

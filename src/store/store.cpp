@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "store/connection.hpp"
 #include "store/format_2_visits.hpp"
+#include "store/history_rows.hpp"
 #include "store/rows.hpp"
 #include "store/schema.hpp"
 #include "store/waiting_records.hpp"
@@ -59,7 +60,7 @@ std::vector<Record> Store::records(Samples samples, const Filter& filter) const 
   std::vector<Record> records;
   records.reserve(ids.size());
   for (const std::int64_t id : ids) {
-    if (auto record = read_or_skip(reader, id)) records.push_back(corrected(std::move(*record)));
+    if (auto record = read_or_skip(reader, id)) records.push_back(with_history(std::move(*record)));
   }
   if (const fs::path waiting = waiting_store_of(path_); exists(waiting)) {
     for (Record& record : open_for_reading(waiting).records(samples, filter))
@@ -99,7 +100,7 @@ std::int64_t Store::count(const Filter& filter) const try {
 
 std::optional<Record> Store::point(const std::string& identity, Samples samples) const {
   std::optional<Record> record = standing(identity, samples);
-  return record ? std::optional(corrected(std::move(*record))) : std::nullopt;
+  return record ? std::optional(with_history(std::move(*record))) : std::nullopt;
 }
 
 std::optional<Record> Store::standing(const std::string& identity, Samples samples) const try {
@@ -126,13 +127,21 @@ Record Store::update_point(const std::string& identity, const Update& update) tr
     write_visits(*database_, write_rows(*database_, record, id, stored_rounds),
                  std::move(evidence.visits), stored_visits);
   });
-  typical_reference_ms_.clear();
+  histories_.clear();
   return record;
 } catch (const SQLite::Exception& error) {
   throw Failure("cannot save to {}: {}", path_.string(), error.what());
 }
 
-// The median of all its timings in this store, so that points of different sweeps share one scale.
+History Store::history_for(const Record& record) const try {
+  History history = read_history(*database_, record.speed.value().machine, scale_key(record));
+  history.repeats_ms = read_repeats(*database_, point_key(record));
+  return history;
+} catch (const SQLite::Exception& error) {
+  throw Failure("cannot read the store {}: {}", path_.string(), error.what());
+}
+
+// A sweep of format 2 is on the scale of its reference network's median time.
 std::optional<double> Store::typical_reference_ms(const std::string& reference) const {
   if (!typical_reference_ms_.contains(reference)) {
     SQLite::Statement query(*database_, R"(
@@ -145,8 +154,18 @@ std::optional<double> Store::typical_reference_ms(const std::string& reference) 
   return typical_reference_ms_.at(reference);
 }
 
-Record Store::corrected(Record record) const {
-  if (!record.sweep || !record.sweep->ratio) return record;
+// A sweep's points get their history as they are read, so that the first is on the scale of the
+// last. Any other record was stored with it.
+Record Store::with_history(Record record) const {
+  if (!record.sweep) return record;
+  if (record.speed) {
+    const std::string& scale = record.sweep->reference_identity;
+    if (!histories_.contains(scale))
+      histories_[scale] = read_history(*database_, record.speed->machine, scale);
+    apply_history(record, histories_[scale]);
+    return record;
+  }
+  if (!record.sweep->ratio) return record;
   record.sweep->reference_ms = typical_reference_ms(record.sweep->reference_identity);
   if (record.sweep->reference_ms)
     record.corrected_ms = *record.sweep->ratio * *record.sweep->reference_ms;

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "record/evidence.hpp"
+#include "record/history.hpp"
 #include "store/filter.hpp"
 
 namespace SQLite {
@@ -51,9 +52,12 @@ class Store {
   // Whether any read has met a damaged record.
   bool has_skipped() const { return !skipped_.empty(); }
 
+  // What the store knows of the machine of a record that it lacks, with the repeats of its point.
+  History history_for(const Record& record) const;
+
   // A sweep keeps one record for each point, under its identity.
   std::optional<Record> point(const std::string& identity, Samples samples) const;
-  // Returns that record without its correction, which is quicker.
+  // Returns that record without what the machine's history adds, which is quicker.
   std::optional<Record> standing(const std::string& identity,
                                  Samples samples = Samples::omit) const;
   // Replaces that record in one transaction. `update` gets it with its samples, and the visits that
@@ -66,12 +70,13 @@ class Store {
   Store(std::filesystem::path path, std::optional<Duration> timeout);
   std::optional<Record> read_or_skip(RowReader& reader, std::int64_t id) const;
   std::optional<double> typical_reference_ms(const std::string& reference) const;
-  Record corrected(Record record) const;
+  Record with_history(Record record) const;
 
   std::filesystem::path path_;
   std::unique_ptr<SQLite::Database> database_;
   mutable std::set<std::int64_t> skipped_;
   mutable std::map<std::string, double> typical_reference_ms_;
+  mutable std::map<std::string, History> histories_;  // The key is a scale.
 };
 
 // $INFERMETER_DB, else results.db in the XDG data folder.

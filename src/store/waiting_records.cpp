@@ -34,6 +34,18 @@ void require_usable_store(const fs::path& store) try {
 } catch (const StoreHeld&) {  // The records can wait.
 }
 
+void apply_stored_history(std::vector<Record>& records, const fs::path& store) {
+  std::vector<History> histories(records.size());
+  try {
+    const Store opened = Store::open_for_writing(store, brief_timeout);
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      if (records[i].speed) histories[i] = opened.history_for(records[i]);
+    }
+  } catch (const Failure&) {  // Saving the records meets the store's fault again, and reports it.
+  }
+  for (std::size_t i = 0; i < records.size(); ++i) apply_history(records[i], histories[i]);
+}
+
 void save_records(const fs::path& store, const std::vector<Record>& records) try {
   take_in_waiting_records(store);
   Store::open_for_writing(store, saving_timeout).add(records);

@@ -13,6 +13,8 @@ std::filesystem::path waiting_store_of(const std::filesystem::path& store);
 
 // Throws BadInput now where `save_records` would fail after the measurement.
 void require_usable_store(const std::filesystem::path& store);
+// A store that is held or cannot be read counts as one without a history.
+void apply_stored_history(std::vector<Record>& records, const std::filesystem::path& store);
 // Saves all of them or none, and leaves the store closed. Throws Failure.
 void save_records(const std::filesystem::path& store, const std::vector<Record>& records);
 
