@@ -40,7 +40,7 @@ bool keeps_to_target(const std::string& file, const std::string& sysfs) {
   const Subject subject = Preparer().prepare({file, "onnxruntime"}, testbed.platform);
   const std::unique_ptr<WorkerClient> worker = launch_warm(subject, {}, testbed);
   const std::vector<int> cores = usable_cores();
-  worker->pin_to_core(cores.front());
+  worker->confine_to({cores.front()});
   LoadGenerator model(*worker, testbed.clock, std::nullopt);
   bool met = true;
   for (const int core : {cores.back(), cores.front()}) {

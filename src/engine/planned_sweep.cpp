@@ -9,28 +9,9 @@
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
-#include "runtimes/catalogue.hpp"
 
 namespace infermeter {
 namespace {
-
-// A millisecond or two on a desktop core, mostly in convolutions. Smaller networks are more easily
-// disturbed than those that they would correct.
-constexpr const char* reference_network = "nb201:9";
-
-// On the CPU, one reference network serves all runtimes, so that their corrected figures compare.
-std::optional<Point> reference_for(const Point& point) {
-  if (is_over_rpc(point.target)) return std::nullopt;
-  const bool on_cpu = point.device == "cpu";
-  const RuntimeDeclaration* runtime =
-      on_cpu ? default_runtime_for("onnx") : &runtime_named(point.runtime);
-  if (runtime == nullptr || !has(runtime->formats, "onnx")) return std::nullopt;
-  return Point{.model = reference_network,
-               .runtime = runtime->name,
-               .runtime_path = on_cpu ? std::nullopt : point.runtime_path,
-               .device = point.device,
-               .target = point.target};
-}
 
 std::string device_and_install(const Point& point) {
   return join({point.target, point.device, point.runtime, point.runtime_path.value_or("")}, "\n");
@@ -80,30 +61,18 @@ class Planner {
 
  private:
   std::size_t group_of(const Point& point) {
-    const std::optional<Point> reference = reference_for(point);
-    const std::string key = device_and_install(reference.value_or(point));
+    // The CPU's points share jobs whatever their runtime, so that their visits are shuffled.
+    const std::string key = point.device == "cpu" && !is_over_rpc(point.target)
+                                ? point.target
+                                : device_and_install(point);
     const auto [position, is_new] = groups_.try_emplace(key, groups_.size());
     if (!is_new) return position->second;
-    if (!connections_.groups.contains(key))
-      connections_.groups.emplace(key, open_group(point, reference));
+    if (!connections_.groups.contains(key)) {
+      const std::shared_ptr<Executor>& executor = connections_.executors.at(point.target);
+      connections_.groups[key] = {executor, executor->platform(request_.sysfs, method_.affinity)};
+    }
     planned_.groups.push_back(connections_.groups.at(key));
     return position->second;
-  }
-
-  DeviceGroup open_group(const Point& point, const std::optional<Point>& reference) {
-    const std::shared_ptr<Executor>& executor = connections_.executors.at(point.target);
-    DeviceGroup group{executor, executor->platform(request_.sysfs, method_.affinity), reference};
-    if (!reference) return group;
-    const Subject checked = preparer_.check(*reference, group.platform);
-    const Method method{.pin_clocks = method_.pin_clocks};
-    group.reference_identity = identity_of(checked, method, group.platform, survey(*reference));
-    // Otherwise the correction would take a variable's or a cap's effect for the machine's drift.
-    const Circumstances now = circumstances_of(checked, method, group.platform);
-    if (now != Circumstances{.sizes = now.sizes})
-      group.reference_identity = key_in(nullptr, group.reference_identity, now);
-    if (request_.schedule.one_by_one)
-      group.prepared_reference = preparer_.prepare(*reference, group.platform);
-    return group;
   }
 
   const Installation& survey(const Point& point) {
@@ -164,19 +133,9 @@ class Planner {
 
 void PlannedSweep::find_in(const Store* store, std::vector<std::string> tags) {
   std::ranges::sort(tags);
-  bool has_bare_points = false;
   for (PlannedPoint& planned : points) {
     planned.circumstances.tags = tags;
-    const std::string key = key_in(store, planned.identity, planned.circumstances);
-    has_bare_points |= key == planned.identity;
-    planned.identity = key;
-  }
-  // Points stored under their bare identities are on the untagged scale, so the rest must be too.
-  if (tags.empty() || has_bare_points) return;
-  // Tags may stand for a change to the machine, which a shared scale would cancel as drift.
-  for (DeviceGroup& group : groups) {
-    if (group.reference)
-      group.reference_identity = key_in(nullptr, group.reference_identity, {.tags = tags});
+    planned.identity = key_in(store, planned.identity, planned.circumstances);
   }
 }
 

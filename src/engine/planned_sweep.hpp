@@ -11,13 +11,10 @@
 
 namespace infermeter {
 
-// A device on a target, and the reference network that corrects the points on it.
+// The points of one device on a target, which may share a job.
 struct DeviceGroup {
   std::shared_ptr<Executor> executor;
   Platform platform;
-  std::optional<Point> reference;
-  std::string reference_identity;
-  std::optional<Subject> prepared_reference;  // A session keeps it for its next requests.
 };
 
 struct PlannedPoint {
@@ -40,7 +37,7 @@ struct PlannedSweep {
   std::size_t excluded = 0;
   std::size_t repeated = 0;
 
-  // Gives each point and reference network its key in the store, which may be null, for a sweep
+  // Gives each point its key in the store, which may be null, for a sweep
   // with these tags.
   void find_in(const Store* store, std::vector<std::string> tags);
 };

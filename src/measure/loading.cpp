@@ -30,15 +30,19 @@ void require_held(const TensorSpec& wanted, const std::vector<TensorSpec>& actua
 
 }  // namespace
 
-OpenWorker open_worker(const Launcher& launcher, const Point& point, const Method& method,
-                       std::optional<int> core) {
+RuntimeBuild open_runtime(Worker& worker, const Point& point, const Method& method) {
   RuntimeChoice choice{point.runtime, point.runtime_path};
   // The lease covers a launch: its load, a first block of two calls, a warm-up and its samples.
   if (is_over_rpc(point.target))
     choice.server = {point.target, 4 * method.timeout + 2 * method.budget, method.timeout};
+  return worker.open(choice);
+}
+
+OpenWorker open_worker(const Launcher& launcher, const Point& point, const Method& method,
+                       std::optional<int> core) {
   OpenWorker worker{launcher(method.timeout)};
-  if (core) worker.process->pin_to_core(*core);
-  worker.runtime = worker.process->open(choice);
+  if (core) worker.process->confine_to({*core});
+  worker.runtime = open_runtime(*worker.process, point, method);
   return worker;
 }
 

@@ -21,6 +21,9 @@ struct OpenWorker {
 OpenWorker open_worker(const Launcher& launcher, const Point& point, const Method& method,
                        std::optional<int> core = {});
 
+// Opens it in a worker that has been started already, as another thread may.
+RuntimeBuild open_runtime(Worker& worker, const Point& point, const Method& method);
+
 // Brings a subject's inputs and model into an open worker, in place of any model that it holds.
 class Loading {
  public:

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/stopping.hpp"
@@ -16,9 +18,24 @@ using namespace std::chrono_literals;
 constexpr Duration first_warm_up_block = 8ms;
 constexpr Duration shortest_warm_up = 24ms;
 constexpr Duration usual_launch = 500ms;
+constexpr Duration longest_block = 500ms;
 // These bound a record's size for models that run a million times a second.
 constexpr int samples_per_long_block = 1000;
 constexpr int samples_per_turn = 100;
+
+// A disturbance only adds time, so the fastest tenth is the least disturbed. A stretch that waited
+// for its core came back to colder caches, and counts only if all did.
+CalmTimes calm_times_of(std::vector<Stretch> stretches) {
+  const auto calm_ms = [&](auto time) {
+    return std::max(stats::quantile(to_ms(transformed(stretches, time)), 0.1), to_ms(1ns));
+  };
+  CalmTimes calm{0, calm_ms(&Stretch::clock), calm_ms(&Stretch::compute),
+                 calm_ms(&Stretch::memory)};
+  if (!std::ranges::all_of(stretches, &Stretch::waited))
+    std::erase_if(stretches, std::mem_fn(&Stretch::waited));
+  calm.call = calm_ms(&Stretch::call);
+  return calm;
+}
 
 }  // namespace
 
@@ -44,24 +61,33 @@ void TimedModel::attempt(Step step) {
   }
 }
 
-void TimedModel::launch(const Launcher& launcher, std::optional<int> core) {
+void TimedModel::start_worker(const Launcher& launcher) {
+  attempt([&] { worker_ = launcher(method_.timeout); });
+}
+
+void TimedModel::open() {
+  attempt([&] { seen_.runtime = open_runtime(*worker_, subject_.point, method_); });
+}
+
+void TimedModel::load_and_warm_up(std::optional<int> core) {
   attempt([&] {
-    OpenWorker opened = open_worker(launcher, subject_.point, method_, core);
-    worker_ = std::move(opened.process);
-    seen_.runtime = opened.runtime;
-    load();
+    if (core) worker_->confine_to({*core});
+    seen_.launches.push_back({.load = loading_.load(*worker_)});
+    warm_up();
   });
+}
+
+void TimedModel::launch(const Launcher& launcher) {
+  start_worker(launcher);
+  open();
+  load_and_warm_up();
 }
 
 void TimedModel::take_over(OpenWorker used) {
   worker_ = std::move(used.process);
   seen_.runtime = used.runtime;
-  attempt([&] { load(); });
-}
-
-void TimedModel::load() {
-  seen_.launches.push_back({.load = loading_.load(*worker_)});
-  warm_up();
+  worker_->resume();
+  load_and_warm_up();
 }
 
 void TimedModel::fit_warm_up_to(Duration launch_length) {
@@ -69,14 +95,9 @@ void TimedModel::fit_warm_up_to(Duration launch_length) {
   longest_warm_up_ = launch_length / 2;
 }
 
-void TimedModel::warm_up_again() {
-  seen_.rounds.clear();
-  attempt([&] { note_level(worker_->time_block({})); });
-}
-
 std::optional<int> TimedModel::stay_on_core() {
   const std::optional<int> core = worker_ ? worker_->last_core() : std::nullopt;
-  if (core) worker_->pin_to_core(*core);
+  if (core) worker_->confine_to({*core});
   return core;
 }
 
@@ -110,6 +131,7 @@ Block TimedModel::note_level(Block block) {
 void TimedModel::begin_round(Duration since_start) {
   block_levels_.clear();
   round_calls_ = {};
+  stretches_.clear();
   if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
 }
 
@@ -117,10 +139,12 @@ void TimedModel::time_block(Duration duration) {
   attempt([&] {
     // After another model's turn, the first call refills the caches.
     const Block block = note_level(worker_->time_block(
-        {.duration = duration,
+        {.duration = std::clamp(duration, 0ns, longest_block),
          .discarded_calls = takes_turns_ ? 1 : 0,
          .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
-                                 static_cast<int>(samples_owed()))}));
+                                 static_cast<int>(samples_owed())),
+         .probes = subject_.point.device == "cpu"}));
+    stretches_.insert(stretches_.end(), block.stretches.begin(), block.stretches.end());
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
     block_levels_.push_back(level_ms(block.samples));
@@ -150,11 +174,31 @@ void TimedModel::end_round(const TimedModel* baseline) {
   round.max_ms = round_calls_.max_ms;
   round.mean_ms = round_calls_.mean_ms;
   round.calls = round_calls_.calls;
+  if (!stretches_.empty()) round.calm_ms = calm_times_of(stretches_);
   if (baseline == nullptr || baseline->failed()) return;
   // Neighbouring blocks met the same machine, so its disturbances cancel in their ratio.
   std::vector<double> ratios = block_levels_;
   for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] /= baseline->block_levels_.at(i);
   seen_.ratios.push_back(std::exp(stats::median(stats::logarithms(ratios))));
+}
+
+void TimedModel::try_another_core(const std::vector<int>& cores, Duration duration) {
+  attempt([&] {
+    const auto here = std::ranges::find(cores, worker_->last_core().value_or(-1));
+    if (here == cores.end() || cores.size() < 2 || stretches_.empty()) return;
+    worker_->confine_to({cores[(here - cores.begin() + 1) % cores.size()]});
+    const CalmTimes there = calm_times_of(
+        worker_->time_block({.duration = duration, .discarded_calls = 2, .probes = true})
+            .stretches);
+    CalmTimes& calm = seen_.rounds.back().calm_ms.value();
+    if (there.call >= calm.call) {
+      // A worker moves only when it next runs.
+      worker_->confine_to({*here});
+      worker_->peak_memory();
+    }
+    worker_->confine_to(cores);
+    calm.lower_to(there);
+  });
 }
 
 Duration TimedModel::take_stock() {

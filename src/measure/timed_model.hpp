@@ -45,21 +45,27 @@ class TimedModel {
   TimedModel(const Subject& subject, const Method& method, int threads, bool takes_turns,
              Clock& clock);
 
-  // Starts a worker, loads the model and warms it up.
-  void launch(const Launcher& launcher, std::optional<int> core);
-  // Does the same in another model's worker, which must have taken turns too.
+  // A launch has these three steps. Another thread may take the second, so that the runtimes of
+  // several models open at once. The third confines the worker to the core, if one is given.
+  void start_worker(const Launcher& launcher);
+  void open();
+  void load_and_warm_up(std::optional<int> core = {});
+  void launch(const Launcher& launcher);
+  // Does the same in the suspended worker of another model.
   void take_over(OpenWorker used);
+  // The worker is suspended only if the model takes turns.
   OpenWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
   // Shortens the warm-up, for a launch that is to take less time than a usual one.
   void fit_warm_up_to(Duration launch_length);
-  // Warms the model up after a pause, and forgets its rounds.
-  void warm_up_again();
   // Confines the worker to the core that it last ran on.
   std::optional<int> stay_on_core();
   void begin_round(Duration since_start);
   void time_block(Duration duration);
   // `baseline` has timed its blocks in turn with this model's.
   void end_round(const TimedModel* baseline);
+  // Gives the last round's calm times a chance on another of these cores, and changes no other
+  // figure. The worker stays there if that core is calmer.
+  void try_another_core(const std::vector<int>& cores, Duration duration);
   // Reads the peak memory. Returns the time of the transfer pass, if it ran.
   Duration take_stock();
   // Takes stock, and then ends the worker.
@@ -75,7 +81,6 @@ class TimedModel {
  private:
   template <typename Step>
   void attempt(Step step);
-  void load();
   void warm_up();
   Block note_level(Block block);
 
@@ -91,6 +96,7 @@ class TimedModel {
   Duration typical_call_{};
   std::vector<double> block_levels_;  // These are the levels of this round's blocks.
   TimedCalls round_calls_;
+  std::vector<Stretch> stretches_;
   Timings seen_;
 };
 

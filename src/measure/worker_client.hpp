@@ -24,7 +24,7 @@ class WorkerClient : public Worker {
   virtual void resume() = 0;
   // Both concern the thread that runs the model.
   virtual std::optional<int> last_core() = 0;
-  virtual void pin_to_core(int core) = 0;
+  virtual void confine_to(const std::vector<int>& cores) = 0;
 };
 
 // `timeout` bounds each load and each inference.

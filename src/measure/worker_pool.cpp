@@ -1,9 +1,10 @@
 #include "measure/worker_pool.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "base/json.hpp"
-#include "base/text.hpp"
 
 namespace infermeter {
 namespace {
@@ -21,48 +22,13 @@ std::string kind_of_worker(const Point& point) {
   return kind;
 }
 
-// A worker keeps these settings from its start, so only a job with the same can reuse it.
-std::string kind_of_job(const Job& job, const Testbed& testbed) {
-  std::optional<Subject> reference = job.visits.value().reference;
-  // On a device the name is the file's digest, so one client cannot leave another a false
-  // reference network.
-  if (reference)
-    reference->loadable.file = {std::filesystem::path(reference->loadable.file.path).filename()};
-  return json_to_bytes(
-      {reference, job.method.timeout, job.method.allow_software_device, testbed.platform.affinity});
-}
-
 }  // namespace
 
+// A worker keeps these settings from its start, so only a job with the same can use it again.
 void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
-  const std::string kind = kind_of_job(job, testbed);
-  if (kind == kind_of_job_ && reference_) reference_->warm_up_again();
-  if (kind == kind_of_job_ && !(reference_ && reference_->failed())) return;
-  clear();
-  kind_of_job_ = kind;
-  if (!job.visits->reference) return;
-  network_ = *job.visits->reference;
-  const Method method{.timeout = std::max(job.method.timeout, Method{}.timeout),
-                      .allow_software_device = job.method.allow_software_device};
-  reference_.emplace(network_, method, 1, true, testbed.clock);
-  if (network_.error) return reference_->fail(*network_.error);
-  // An accelerator may compile for longer than a load may take.
-  try {
-    if (network_.point.device != "cpu")
-      Loading(network_, method, 1)
-          .compile(*open_worker(testbed.launcher, network_.point, method).process);
-  } catch (const Failure& failure) {
-    return reference_->fail(one_line(failure.what()));
-  }
-  reference_->launch(testbed.launcher, std::nullopt);
-  core_ = reference_->stay_on_core();
-}
-
-void WorkerPool::clear() {
-  kind_of_job_.clear();
-  idle_.clear();
-  reference_.reset();
-  core_.reset();
+  const std::string kind = json_to_bytes(
+      {job.method.timeout, job.method.allow_software_device, testbed.platform.affinity});
+  if (kind != std::exchange(kind_of_job_, kind)) clear();
 }
 
 OpenWorker WorkerPool::take(const Point& point) {

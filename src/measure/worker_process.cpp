@@ -120,7 +120,9 @@ class WorkerProcess final : public WorkerClient {
     return fields.size() > 37 ? std::optional(std::stoi(fields[37])) : std::nullopt;
   }
 
-  void pin_to_core(int core) override { confine_to_cores(process().id(), {core}); }
+  void confine_to(const std::vector<int>& cores) override {
+    confine_to_cores(process().id(), cores);
+  }
 
  private:
   [[noreturn]] static void throw_timeout(std::string_view activity, Duration limit,

@@ -7,7 +7,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 8;
+constexpr int job_version = 9;
 
 }  // namespace
 
@@ -37,8 +37,8 @@ INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, 
                        holds_device, board, done_passes, parts, expected, baseline, has_open_sizes,
                        sizes, guesses, quantised)
 INFERMETER_DEFINE_JSON(Limit, figure, value)
-INFERMETER_DEFINE_JSON(VisitPlan, reference, visit_length, samples_per_visit, reuse_workers,
-                       fewest_visits, most_visits, keeps_workers)
+INFERMETER_DEFINE_JSON(VisitPlan, visit_length, samples_per_visit, reuse_workers, fewest_visits,
+                       most_visits, keeps_workers)
 
 Artefact Artefact::of(MemoryFile file) {
   return {file.path(), std::make_shared<MemoryFile>(std::move(file))};
@@ -97,7 +97,6 @@ std::vector<std::string> devices_of(const Job& job) {
 }
 
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit) {
-  if (job.visits && job.visits->reference) for_each_subject(*job.visits->reference, visit);
   for (Subject& subject : job.subjects) for_each_subject(subject, visit);
 }
 

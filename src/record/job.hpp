@@ -152,9 +152,8 @@ struct Method {
 };
 INFERMETER_DECLARE_JSON(Method);
 
-// A sweep's way to measure: each subject gets short visits, in turns with a reference network.
+// A sweep's way to measure: each subject gets short visits.
 struct VisitPlan {
-  std::optional<Subject> reference;
   Duration visit_length{};
   std::int64_t samples_per_visit = 0;
   bool reuse_workers = false;
@@ -176,7 +175,7 @@ struct Job {
 // Returns the devices of the job's subjects, each once.
 std::vector<std::string> devices_of(const Job& job);
 
-// These visit the subjects' parts too, and a job's reference network.
+// These visit the subjects' parts too.
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit);
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit);
 // Returns the subject's files and its reference's, apart from any that is empty.

@@ -31,15 +31,6 @@ std::map<std::string, CarriedFile> distinct_files(const Shipment& shipment) {
   return files;
 }
 
-// A sweep's reference network is not the user's choice, so it may exceed the limit while it is
-// used.
-std::int64_t reference_network_bytes(const Shipment& shipment) {
-  constexpr std::int64_t most_bytes = 20'000'000;
-  const std::optional<VisitPlan>& plan = shipment.job.visits;
-  if (!plan || !plan->reference || plan->reference->loadable.file.path.empty()) return 0;
-  return std::min(shipment.parcel_of(plan->reference->loadable.file).file.size, most_bytes);
-}
-
 fs::path inside_its_folder(const std::string& location) {
   const fs::path path = location;
   if (location.empty() || path.is_absolute() || std::ranges::count(path, "..") > 0 ||
@@ -61,7 +52,6 @@ ModelCache::ModelCache(const Shipment& shipment, std::int64_t limit_bytes,
   const std::map<std::string, CarriedFile> files = distinct_files(shipment);
   std::int64_t needed = 0;
   for (const auto& [digest, file] : files) needed = saturating_sum(needed, file.size);
-  needed -= reference_network_bytes(shipment);
   if (needed > limit_bytes_) {
     const bool is_the_clients = shipment.cache_bytes == limit_bytes_;
     throw CacheTooSmall(

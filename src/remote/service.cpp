@@ -128,8 +128,6 @@ class Service {
     };
     for (std::size_t i = 0; i < uses.size(); ++i)
       for_each_subject(job.subjects[i], [&](Subject& subject) { place(subject, uses[i]); });
-    if (job.visits && job.visits->reference)
-      for_each_subject(*job.visits->reference, [&](Subject& subject) { place(subject, uses[0]); });
     for (const auto& [path, file] : shipment.libraries) charge(file, uses[0]);
     std::vector<Point> as_sent;
     for (const Subject& subject : job.subjects) as_sent.push_back(subject.point);

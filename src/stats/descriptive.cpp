@@ -41,23 +41,6 @@ std::optional<double> upper_quantile(std::vector<double> values, double probabil
   return quantile(std::move(values), probability);
 }
 
-double calm_centre(const std::vector<double>& ratios, const std::vector<double>& gauges) {
-  const auto weight = [](double departure, double halving) {
-    return 1 / (1 + std::pow(std::log(departure) / halving, 2));
-  };
-  const double usual_ratio = median(ratios);
-  const double usual_gauge = median(gauges);
-  double sum = 0;
-  double weights = 0;
-  for (std::size_t i = 0; i < ratios.size(); ++i) {
-    const double share =
-        weight(ratios[i] / usual_ratio, 0.05) * weight(gauges.at(i) / usual_gauge, 0.1);
-    sum += share * std::log(ratios[i]);
-    weights += share;
-  }
-  return std::exp(sum / weights);
-}
-
 std::vector<double> logarithms(std::span<const double> values) {
   return transformed(values, [](double value) { return std::log(value); });
 }

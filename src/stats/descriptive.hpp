@@ -17,10 +17,6 @@ double median(std::vector<double> values);
 std::optional<double> upper_quantile(std::vector<double> values, double probability);
 std::size_t samples_needed_for(double probability);
 
-// Returns the geometric mean of positive ratios. A ratio counts less the further it is from their
-// median, and the further its gauge is from theirs.
-double calm_centre(const std::vector<double>& ratios, const std::vector<double>& gauges);
-
 std::vector<double> logarithms(std::span<const double> values);
 
 // Estimates a deviation from the differences of neighbours, which a step or a ramp hardly changes.

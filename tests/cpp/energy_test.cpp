@@ -152,7 +152,7 @@ TEST(Energy, HasAVerdictOfItsOwn) {
 }
 
 TEST(Energy, AStuckSensorLeavesASweepItsLatencies) {
-  const Outcome outcome = visit_scripts(drawing(10), {drawing(10, 5), drawing(10, 3)},
+  const Outcome outcome = visit_scripts({drawing(10, 5), drawing(10, 3)},
                                         {.visit_length = std::chrono::milliseconds(100)},
                                         with_energy, {.sensor = Sensor{.stuck_from_s = 0}});
   for (const Record& visit : outcome.records) {
@@ -185,8 +185,8 @@ TEST(Energy, OfAFrameIncludesTheWait) {
 }
 
 TEST(Energy, PoolsOverASweepsVisits) {
-  const auto visits = visit_scripts(drawing(10), {drawing(10), drawing(12)},
-                                    {.visit_length = 100ms}, with_energy, {.sensor = Sensor{}})
+  const auto visits = visit_scripts({drawing(10), drawing(12)}, {.visit_length = 100ms},
+                                    with_energy, {.sensor = Sensor{}})
                           .evidence;
   const Record once = scripted::pooled({visits[0]});
   EXPECT_NEAR(once.section<Energy>("energy").value().mj_per_inference.value(), 10, 0.05);

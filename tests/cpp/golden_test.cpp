@@ -75,8 +75,7 @@ TEST(Golden, AComparison) {
 TEST(Golden, APointOfASweep) {
   const Method method{.pace = 20ms, .passes = {{"energy", true}}};
   const scripted::Script steady{[](const scripted::Call& call) { return 2.0 + call.index % 2; }};
-  expect_golden("sweep",
-                {scripted::sweep_script(noisy_model(1, 3), steady, 3, method, with_sensor)});
+  expect_golden("sweep", {scripted::sweep_script(steady, 3, method, with_sensor)});
 }
 
 }  // namespace

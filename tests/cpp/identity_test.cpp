@@ -81,20 +81,6 @@ TEST(Identity, APointUnderItsBareIdentityResumesOnlyAsItWasMeasured) {
   EXPECT_FALSE(resumes({.tags = {"nightly"}, .network_version = 2}));
 }
 
-TEST(Identity, ASweepThatResumesFromBareIdentitiesKeepsOneScale) {
-  const TemporaryFolder folder;
-  Store store = Store::open_for_writing(folder.path() / "results.db");
-  store.add({{.tags = {"nightly"}, .sweep = SweepState{.point = "bare"}}});
-  const auto scale_under = [&](const std::string& tag) {
-    PlannedSweep planned_sweep{.groups = {{.reference = Point{}, .reference_identity = "untagged"}},
-                               .points = {{.identity = "bare"}, {.identity = "unvisited"}}};
-    planned_sweep.find_in(&store, {tag});
-    return planned_sweep.groups[0].reference_identity;
-  };
-  EXPECT_EQ(scale_under("nightly"), "untagged");
-  EXPECT_NE(scale_under("other"), "untagged");
-}
-
 TEST(Identity, TheNetworksVersionRisesWithTheirGraphs) {
   std::string digest;
   for (const char* name : {"nb201:0", "nb201:9", "nb201:15624", "squeezenet_v1.1"})

@@ -50,11 +50,6 @@ TEST(Ranking, SpearmansRhoSharesRanksAmongTies) {
   EXPECT_EQ(spearman_rho(Values{1, 2, 3}, Values{4, 4, 4}), std::nullopt);
 }
 
-TEST(Ranking, ADisturbedRoundHardlyMovesTheCentre) {
-  EXPECT_NEAR(calm_centre({2, 2, 2, 2, 6}, {1, 1, 1, 1, 1}), 2, 0.002);
-  EXPECT_NEAR(calm_centre({2, 2, 2.1, 2.1}, {1, 1, 1, 3}), 2.03, 0.01);
-}
-
 TEST(Ranking, TheFrontIsEveryPointThatNoneBeats) {
   Random random(2);
   for (int trial = 0; trial < 200; ++trial) {

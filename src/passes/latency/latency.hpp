@@ -37,17 +37,15 @@ struct Observation {
   bool is_interleaved = false;
   std::optional<std::size_t> baseline;
   std::vector<double> ratios;  // Each round has one, unless the baseline failed.
-  std::optional<std::string> why_uncorrected;
 
   INFERMETER_JSON_FIELDS(Observation, launches, fresh_worker, calls, cpu_ms, waiting_share, tensors,
-                         run_moves_inputs, run_moves_outputs, is_interleaved, baseline, ratios,
-                         why_uncorrected)
+                         run_moves_inputs, run_moves_outputs, is_interleaved, baseline, ratios)
 };
 
 // Samples as `run` and `compare` do: in many launches, with the subjects taking turns.
 void time_launches(const PassContext& context, Measurements all);
 
-// Samples as a sweep does: in one short launch, taking turns with the reference network.
+// Samples as a sweep does: in one short launch.
 void time_visit(const PassContext& context, Measurement& one);
 
 // Adds the timings to the measurement. `seen` has what only the way of sampling knows.
@@ -55,9 +53,9 @@ void observe(Measurement& one, Timings timings, Observation seen);
 
 void summarise(const Json& observations, Record& record);
 
-// Sets the figures that follow from the record's rounds. Returns the units of evidence, which are
-// the medians of its launches, or of blocks if the launches are too few.
-std::vector<double> add_latency(Record& record, int launches);
+// Sets the figures that follow from the record's rounds alone. Returns the units of evidence, which
+// are the medians of its launches, or of blocks if the launches are too few.
+std::vector<double> add_latency(Record& record, int launches, double tail = stats::usual_tail);
 
 void estimate(Estimates& all, const Record& record, const Record* baseline);
 

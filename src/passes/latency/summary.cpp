@@ -3,6 +3,8 @@
 #include "base/lists.hpp"
 #include "base/machine/target.hpp"
 #include "passes/latency/latency.hpp"
+#include "record/correction.hpp"
+#include "record/history.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
@@ -74,22 +76,22 @@ void add_transfer(Record& record, const Observation& seen) {
   record.transfer_ms = transfer;
 }
 
-// The store turns the ratio into milliseconds, since it knows the reference network's usual time.
-void add_correction(Record& record, const Observation& latest) {
-  std::vector<double> ratios;
-  std::vector<double> references;
-  for (const Round& round : record.rounds) {
-    if (!round.reference_ms) continue;
-    ratios.push_back(round.median_ms / *round.reference_ms);
-    references.push_back(*round.reference_ms);
-  }
-  if (!ratios.empty()) {
-    record.sweep.value().ratio = stats::calm_centre(ratios, references);
-  } else if (latest.why_uncorrected) {
-    record.missing["corrected_ms"] = *latest.why_uncorrected;
+// The machine's history is added later, so until then this measurement is its own scale.
+void add_speed(Record& record) {
+  const Latency& latency = record.latency_ms.value();
+  Speed& speed = record.speed.emplace(Speed{
+      .machine = machine_key(record), .own_low = latency.ci_low, .own_high = latency.ci_high});
+  if (const auto correction = correction_of(record.rounds)) {
+    speed.ratio = correction->ratio;
+    speed.probe_ms = correction->probe_ms;
+    speed.memory_probe_ms = correction->memory_probe_ms;
+    record.corrected_ms = correction->ratio * correction->probe_ms;
+    if (record.sweep) record.sweep->ratio = correction->ratio;
+  } else if (is_over_rpc(record.target)) {
+    record.missing["corrected_ms"] = "the probes cannot run on an RPC server";
   } else {
-    // The reference network ran, but never undisturbed, so there is nothing to correct by.
-    record.corrected_ms = record.latency_ms.value().median;
+    // The probes say nothing of an accelerator, so nothing is taken out.
+    record.corrected_ms = latency.median;
   }
 }
 
@@ -127,17 +129,18 @@ void add_spread(Record& record) {
 
 }  // namespace
 
-std::vector<double> add_latency(Record& record, int launches) {
+std::vector<double> add_latency(Record& record, int launches, double tail) {
   std::vector<double> levels = levels_ms(record.rounds);
   if (record.sweep && launches >= stats::fewest_rounds) {
     levels.clear();
     for (const auto& [visit, rounds] : rounds_by_visit(record))
       levels.push_back(stats::median(levels_ms(rounds)));
   }
-  const stats::Interval interval = stats::median_interval(levels);
+  const stats::Interval interval = stats::median_interval(levels, tail);
   record.latency_ms = {{}, interval.estimate, interval.low, interval.high, launches};
   record.latency_ms->interval_from = launches == std::ssize(levels) ? "launches" : "blocks";
   add_spread(record);
+  add_speed(record);
   record.converged =
       stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
   record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
@@ -159,7 +162,7 @@ void summarise(const Json& observations, Record& record) {
   record.cpu_ms = cpu_ms / static_cast<double>(calls);
   add_launch_costs(record, visits);
   add_transfer(record, latest);
-  if (record.sweep) add_correction(record, latest);
+  record.speed.value().by_turns = latest.is_interleaved;
   if (latest.baseline && latest.ratios.size() < record.rounds.size()) {
     record.missing["versus_baseline"] = "the baseline failed";
   } else if (latest.baseline) {

@@ -60,7 +60,7 @@ class WarmModel {
       loading.load(*worker_);
     // Cores differ, so the first worker's is everyone's.
     if (!core && setup.threads == 1 && setup.device == "cpu") core = worker_->last_core();
-    if (core) worker_->pin_to_core(*core);
+    if (core) worker_->confine_to({*core});
     worker_->time_block({});
     call_ = from_seconds(
         level_ms(worker_->time_block({.duration = profiled_turn, .max_samples = 50}).samples) /

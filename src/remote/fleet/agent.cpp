@@ -209,7 +209,7 @@ class Agent {
   Log log_;
   Server server_;
   FileDescriptor slot_;
-  // It stays while jobs follow each other, and with it a sweep's reference network.
+  // It stays while jobs follow each other, which spares each of them its start.
   std::optional<DeviceProcess> device_;
   std::mutex mutex_;  // It guards the two members below.
   Announcement self_;

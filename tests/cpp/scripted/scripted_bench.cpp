@@ -84,7 +84,12 @@ class InProcessLaunch final : public WorkerClient {
   explicit InProcessLaunch(World& world)
       : world_(world),
         worker_([&](const RuntimeChoice&) { return std::make_unique<ScriptedBackend>(world); },
-                world) {
+                world,
+                [&] {
+                  const Duration time =
+                      from_seconds(1e-5 * world.machine.slowdown(to_seconds(world.time)));
+                  return ProbeTimes{time, time, time};
+                }) {
     set_awake(true);
   }
   InProcessLaunch(const InProcessLaunch&) = delete;
@@ -117,7 +122,7 @@ class InProcessLaunch final : public WorkerClient {
   void suspend() override { set_awake(false); }
   void resume() override { set_awake(true); }
   std::optional<int> last_core() override { return 0; }
-  void pin_to_core(int /*core*/) override {}
+  void confine_to(const std::vector<int>& /*cores*/) override {}
 
  private:
   void set_awake(bool awake) {
@@ -178,21 +183,18 @@ Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method
   return outcome_of(job_of(scripts, method), scripts, machine);
 }
 
-Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan plan,
+Outcome visit_scripts(const std::vector<Script>& scripts, const VisitPlan& plan,
                       const Method& method, const Machine& machine) {
   Job job = job_of(scripts, method);
-  plan.reference = {.loadable = {{std::to_string(scripts.size())}}};
-  job.visits = std::move(plan);
-  scripts.push_back(reference);
+  job.visits = plan;
   return outcome_of(job, scripts, machine);
 }
 
-Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
-                    const Machine& machine) {
+Record sweep_script(const Script& model, int visits, const Method& method, const Machine& machine) {
   const VisitPlan plan{.visit_length = std::chrono::milliseconds(300),
                        .fewest_visits = visits,
                        .most_visits = visits};
-  return pooled(visit_scripts(reference, {model}, plan, method, machine).evidence);
+  return pooled(visit_scripts({model}, plan, method, machine).evidence);
 }
 
 Record pooled(const std::vector<Evidence>& visits) {

@@ -49,6 +49,8 @@ struct Machine {
   double idle_watts = 2;
   double reading_state_ms = 0;
   double throttles_at_c = 1e9;  // It then shows half the clock. The script decides the latency.
+  // The probes read 10 µs times this, and take no time. Here too the script decides the latency.
+  std::function<double(double now_s)> slowdown = [](double /*any*/) { return 1; };
 };
 
 struct Outcome {
@@ -62,12 +64,11 @@ struct Outcome {
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {},
                         const Machine& machine = {});
 
-Outcome visit_scripts(const Script& reference, std::vector<Script> scripts, VisitPlan plan,
+Outcome visit_scripts(const std::vector<Script>& scripts, const VisitPlan& plan,
                       const Method& method = {}, const Machine& machine = {});
 
 // The record of a sweep's point after so many visits.
-Record sweep_script(const Script& reference, const Script& model, int visits, const Method& method,
-                    const Machine& machine);
+Record sweep_script(const Script& model, int visits, const Method& method, const Machine& machine);
 
 // The record of a sweep's point that has had these visits.
 Record pooled(const std::vector<Evidence>& visits);
