@@ -1,5 +1,6 @@
 #include "analysis/ranking_figure.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -50,10 +51,14 @@ double scatter_of_visits(const std::vector<Deviations>& points) {
 }  // namespace
 
 RankingFigure::RankingFigure(const std::vector<Record>& records) {
+  is_corrected_ = std::ranges::any_of(records, [](const Record& record) {
+    return record.sweep && record.speed && record.speed->ratio;
+  });
+  if (is_corrected_) return;
   std::vector<Deviations> raw;
   std::vector<Deviations> corrected;
   for (const Record& record : records) {
-    if (!record.corrected_ms) continue;
+    if (!record.corrected_ms || record.speed) continue;
     raw.push_back(deviations_of(record, [](const Round& round) { return round.median_ms; }));
     corrected.push_back(deviations_of(
         record, [](const Round& round) { return round.median_ms / round.reference_ms.value(); }));

@@ -7,8 +7,8 @@
 
 namespace infermeter {
 
-// Which latency ranks a set of records. It is the corrected one only if that repeats at least as
-// well as the raw median, from one visit of a point to the next. Only sweeps' points have a say.
+// Which latency ranks a set of records. It is the corrected one for a sweep that had the probes. A
+// stored sweep that had a reference network takes it only if it repeats as well as the median.
 class RankingFigure {
  public:
   explicit RankingFigure(const std::vector<Record>& records);

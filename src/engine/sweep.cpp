@@ -1,6 +1,8 @@
 #include "engine/sweep.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <random>
 #include <tuple>
 #include <utility>
@@ -13,7 +15,6 @@
 #include "engine/host_steps.hpp"
 #include "passes/spec.hpp"
 #include "passes/summary.hpp"
-#include "stats/descriptive.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -28,26 +29,13 @@ constexpr std::size_t most_queued_jobs = 2000;
 constexpr std::int64_t most_queued_bytes = 2'000'000'000;
 constexpr Duration between_collections = std::chrono::milliseconds(100);
 
-constexpr double smallest_disturbance = 0.02;
-constexpr double revisited_share = 0.2;
+// After the planned visits, up to these shares of the points get one more, one share after another.
+constexpr std::array revisited_shares{0.35, 0.15, 0.05};
 
 std::string stage_of(const std::optional<Record>& stored) {
   return stored ? fmt::format("{} {} {}", stored->sweep.value().visits.size(), stored->started_at,
                               stored->elapsed_s)
                 : "new";
-}
-
-// How far the reference network's timings put the corrected figure in doubt, as a fraction.
-double disturbance_of(const Record& record) {
-  std::vector<double> of_visits;
-  for (const auto& [visit, rounds] : rounds_by_visit(record)) {
-    std::vector<double> ratios;
-    for (const Round& round : rounds) {
-      if (round.reference_ms) ratios.push_back(round.median_ms / *round.reference_ms);
-    }
-    if (!ratios.empty()) of_visits.push_back(stats::median(ratios));
-  }
-  return of_visits.empty() ? 0 : std::ranges::max(of_visits) / std::ranges::min(of_visits) - 1;
 }
 
 }  // namespace
@@ -61,13 +49,43 @@ Sweep::Sweep(const PlannedSweep& planned, const Schedule& schedule, const Reques
       preparer_(preparer),
       store_(store),
       order_(request.order_seed.value_or(std::random_device()())),
-      standings_(planned.points.size()) {
+      standings_(planned.points.size()),
+      places_(planned.points.size()) {
   method_.budget = schedule.budget();
 }
 
 void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
   on_progress_ = on_progress;
   for (std::size_t point = 0; point < standings_.size(); ++point) adopt(point);
+  visit_all_owed();
+  // A sweep that was complete already stays as it is.
+  if (!schedule_.allows_revisits() || progress_.visits_made == 0) return;
+  for (const double share : revisited_shares) {
+    choose_revisits(share);
+    visit_all_owed();
+  }
+}
+
+// A queued job has all of its point's visits, so that one device makes them.
+void Sweep::choose_revisits(double share) {
+  const std::vector<double> doubts = doubts_of(places_);
+  std::vector<std::size_t> points;
+  for (std::size_t point = 0; point < doubts.size(); ++point) {
+    const Standing& standing = standings_[point];
+    if (doubts[point] > 0 && standing.visited && !standing.is_settled &&
+        !executor_of(point).has_queue())
+      points.push_back(point);
+  }
+  std::ranges::sort(points, std::greater(), [&](std::size_t point) { return doubts[point]; });
+  points.resize(std::min<std::size_t>(points.size(),
+                                      std::lround(share * static_cast<double>(doubts.size()))));
+  for (const std::size_t point : points) {
+    standings_[point].is_in_doubt = true;
+    review(point, store_.standing(planned_.points[point].identity));
+  }
+}
+
+void Sweep::visit_all_owed() {
   while (progress_.visits_left > 0) {
     on_progress_(progress_);
     std::vector<std::size_t> owed;
@@ -86,9 +104,11 @@ Executor& Sweep::executor_of(std::size_t point) const {
 void Sweep::review(std::size_t point, const std::optional<Record>& stored) {
   Standing& standing = standings_[point];
   const bool ok = stored && stored->status == Status::ok;
-  const int owed = standing.visited && !ok
-                       ? 0
-                       : schedule_.visits_owed(stored ? &*stored : nullptr, standing.visited);
+  const int owed =
+      standing.visited && !ok
+          ? 0
+          : std::max(schedule_.visits_owed(stored ? &*stored : nullptr, standing.visited),
+                     standing.is_in_doubt ? 1 : 0);
   progress_.visits_left += owed - std::exchange(standing.owed, owed);
   standing.done_passes.clear();
   for (const PassSpec* pass : passes_asked_by(method_)) {
@@ -96,6 +116,8 @@ void Sweep::review(std::size_t point, const std::optional<Record>& stored) {
       standing.done_passes.push_back(pass->name);
   }
   standing.stage = stage_of(stored);
+  standing.is_settled = ok && stored->converged;
+  places_[point] = ok ? place_of(*stored) : std::nullopt;
 }
 
 // A stored point may have been asked for in other words, or from a file that has moved since, or
@@ -206,15 +228,6 @@ Job Sweep::job_for(const std::vector<std::size_t>& points) {
   };
   for_each_index(points.size(), std::ranges::all_of(points, is_light),
                  [&](std::size_t i) { job.subjects[i] = prepare(points[i]); });
-  const std::size_t position = planned_.points[points[0]].group;
-  const DeviceGroup& group = planned_.groups[position];
-  if (!group.reference) return job;
-  if (!reference_networks_.contains(position)) {
-    reference_networks_[position] = group.prepared_reference
-                                        ? *group.prepared_reference
-                                        : preparer_.prepare(*group.reference, group.platform);
-  }
-  job.visits->reference = reference_networks_[position];
   return job;
 }
 
@@ -285,44 +298,26 @@ void Sweep::store_visits(std::size_t point, Evidence visits,
         record = summarise(evidence);
         place(*record, point, before);
         SweepState& sweep = *record->sweep;
-        const auto made = static_cast<int>(sweep.visits.size());
-        if (only_at_stage) {
-          if (schedule_.allows_revisits() && record->status == Status::ok)
-            sweep.planned_visits = made;
-        } else if (!sweep.revisited && sweep.planned_visits == made && deserves_revisit(*record)) {
-          sweep.revisited = true;
-          ++sweep.planned_visits;
-        }
+        sweep.revisited |= standings_[point].is_in_doubt;
+        if (only_at_stage && schedule_.allows_revisits() && record->status == Status::ok)
+          sweep.planned_visits = static_cast<int>(sweep.visits.size());
         return std::move(*record);
       });
   standings_[point].visited = true;
+  standings_[point].is_in_doubt = false;
   review(point, saved);
   on_progress_(progress_);
 }
 
 // Gives a record its place in the sweep: its key, tags, scale and number of visits.
 void Sweep::place(Record& record, std::size_t point, const SweepState& before) const {
-  const DeviceGroup& group = planned_.groups[planned_.points[point].group];
   record.tags = request_.tags;
   SweepState& sweep = record.sweep.value();
   sweep.point = planned_.points[point].identity;
-  // A point's reference times are all on the scale that its first visit had.
-  sweep.reference_identity =
-      before.reference_identity.empty() ? group.reference_identity : before.reference_identity;
-  if (group.reference) sweep.reference = group.reference->model + " on " + group.reference->runtime;
+  if (record.speed) sweep.reference_identity = scale_key(record);
+  if (sweep.ratio) sweep.reference = "the probes";
   sweep.planned_visits = schedule_.planned_visits(record, before.planned_visits);
   sweep.revisited = before.revisited;
-}
-
-// The bar rises with the disturbances seen so far, which bounds the cost on a restless machine.
-bool Sweep::deserves_revisit(const Record& record) {
-  if (!schedule_.allows_revisits() || record.status != Status::ok || record.converged) return false;
-  const double disturbance = disturbance_of(record);
-  const auto place =
-      disturbances_.insert(std::ranges::lower_bound(disturbances_, disturbance), disturbance);
-  return disturbance > smallest_disturbance &&
-         static_cast<double>(disturbances_.end() - place - 1) <
-             revisited_share * static_cast<double>(disturbances_.size());
 }
 
 std::vector<Record> Sweep::records(Store::Samples samples) const {

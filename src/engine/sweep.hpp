@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "engine/planned_sweep.hpp"
+#include "plan/revisits.hpp"
 #include "plan/schedule.hpp"
 #include "store/store.hpp"
 
@@ -33,13 +34,17 @@ class Sweep {
   struct Standing {
     int owed = 0;
     std::vector<std::string> done_passes;
-    bool visited = false;  // This sweep has visited the point.
-    std::string stage;     // This changes whenever a visit to the point is stored.
+    bool visited = false;      // This sweep has visited the point.
+    bool is_settled = false;   // Its visits agree to within the tolerance.
+    bool is_in_doubt = false;  // It is owed one visit more than was planned.
+    std::string stage;         // This changes whenever a visit to the point is stored.
   };
 
   Executor& executor_of(std::size_t point) const;
   void review(std::size_t point, const std::optional<Record>& stored);
   void adopt(std::size_t point);
+  void visit_all_owed();
+  void choose_revisits(double share);
   void visit_each(std::vector<std::size_t> points);
   std::vector<std::size_t> take_next_job(std::vector<std::size_t>& points);
   Subject prepare(std::size_t point) const;
@@ -49,7 +54,6 @@ class Sweep {
   void store_visits(std::size_t point, Evidence visits,
                     const std::optional<std::string>& only_at_stage = {});
   void place(Record& record, std::size_t point, const SweepState& before) const;
-  bool deserves_revisit(const Record& record);
 
   const PlannedSweep& planned_;
   const Schedule& schedule_;
@@ -59,9 +63,8 @@ class Sweep {
   Store& store_;
   Random order_;
   std::vector<Standing> standings_;
-  std::map<std::size_t, Subject> reference_networks_;  // The key is a device group.
-  std::map<std::string, std::int64_t> queued_bytes_;   // The key is the ticket of a queued job.
-  std::vector<double> disturbances_;                   // These are sorted.
+  std::vector<std::optional<Place>> places_;
+  std::map<std::string, std::int64_t> queued_bytes_;  // The key is the ticket of a queued job.
   SweepProgress progress_;
   std::function<void(const SweepProgress&)> on_progress_;
 };

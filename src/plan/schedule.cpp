@@ -13,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration shared_budget = 42s;
-constexpr Duration smallest_budget = 140ms;
+// A large sweep screens its points: a visit is little more than a load and ten calls.
+constexpr Duration screening_budget = 24ms;
 constexpr Duration budget_one_by_one = 150ms;
 constexpr Duration usual_visit = 500ms;
 // Launching a worker would take much of a shorter visit.
@@ -22,14 +23,16 @@ constexpr int most_visits = 18;
 constexpr std::size_t few_points = 100;
 
 int visits_within(Duration budget, const ScheduleRequest& request) {
-  if (budget < stats::fewest_rounds * shortest_launch) return request.one_by_one ? 1 : 2;
+  const bool is_screening = !request.budget && budget == screening_budget;
+  if (budget < stats::fewest_rounds * shortest_launch)
+    return request.one_by_one || is_screening ? 1 : 2;
   return static_cast<int>(
       std::clamp<std::int64_t>(budget / usual_visit, stats::fewest_rounds, most_visits));
 }
 
 Duration budget_for(std::size_t points) {
-  return std::clamp(shared_budget / static_cast<std::int64_t>(points), smallest_budget,
-                    Method{}.budget);
+  if (points > few_points) return screening_budget;
+  return std::min(shared_budget / static_cast<std::int64_t>(points), Method{}.budget);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "analysis/ranking_figure.hpp"
 #include "passes/summary.hpp"
+#include "plan/revisits.hpp"
 #include "plan/schedule.hpp"
 #include "scripted/scripted_bench.hpp"
 #include "store/format_2_visits.hpp"
@@ -15,28 +16,35 @@ using scripted::Script;
 
 const VisitPlan brief{.visit_length = 100ms, .reuse_workers = true};
 
-// On a machine that is slower by `slowdown`, with cold caches after each switch.
-Script steady(double ms, double slowdown = 1) {
-  return {[=](const Call& call) { return ms * slowdown * (call.after_switch ? 3 : 1); }, 10};
+Script steady(double ms) {
+  return {[=](const Call& /*call*/) { return ms; }, 10};
 }
 
-Evidence visit(double slowdown, double reference_slowdown) {
-  return scripted::visit_scripts(steady(0.5, reference_slowdown), {steady(2, slowdown)}, brief)
+// The model takes 2 ms at its usual speed.
+Evidence visit(double slowdown, double probes_slowdown) {
+  return scripted::visit_scripts({steady(2 * slowdown)}, brief, {},
+                                 {.slowdown = [=](double /*any*/) { return probes_slowdown; }})
       .evidence[0];
 }
 
-TEST(Visits, TheRatioToTheReferenceCancelsTheMachinesSpeed) {
+TEST(Visits, TheRatioToTheProbesCancelsTheMachinesSpeed) {
+  EXPECT_NEAR(pooled({visit(1.5, 1.5)}).sweep->ratio.value(), 200, 1e-9);
   const Record record = pooled({visit(1, 1), visit(1.5, 1.5)});
   EXPECT_DOUBLE_EQ(record.latency_ms->median, 2.5);
   EXPECT_DOUBLE_EQ(record.latency_ms->ci_low, 2);
   EXPECT_DOUBLE_EQ(record.latency_ms->ci_high, 3);
   EXPECT_EQ(record.latency_ms->interval_from, "blocks");
-  EXPECT_NEAR(record.sweep->ratio.value(), 4, 1e-9);
+  EXPECT_NEAR(record.sweep->ratio.value(), 200, 1e-9);
+}
+
+TEST(Visits, TheCalmestOneDecidesTheRatio) {
+  EXPECT_NEAR(pooled({visit(1.2, 1.6), visit(1, 1), visit(1.9, 1.5)}).sweep->ratio.value(), 200,
+              1e-9);
+  EXPECT_NEAR(pooled({visit(1.2, 1), visit(1, 1)}).sweep->ratio.value(), 200, 1e-9);
 }
 
 TEST(Visits, OneWorkerIsAwakeAndEachVisitKeepsToItsLength) {
-  const auto outcome =
-      scripted::visit_scripts(steady(0.5), {steady(1), steady(2), steady(3)}, brief);
+  const auto outcome = scripted::visit_scripts({steady(1), steady(2), steady(3)}, brief);
   EXPECT_EQ(outcome.most_awake, 1);
   for (const Record& record : outcome.records) EXPECT_NEAR(record.elapsed_s, 0.1, 0.02);
 }
@@ -45,45 +53,28 @@ TEST(Visits, AFailureInAUsedWorkerIsTriedAgainInAFreshOne) {
   const Script unlucky{
       [](const Call& call) { return call.launch == 0 ? throw Failure("no") : 1.0; }};
   const Script broken{[](const Call&) -> double { throw Failure("broken"); }};
-  const auto records = scripted::visit_scripts(
-                           steady(0.5), {steady(1), steady(1), unlucky, broken, steady(1)}, brief)
-                           .records;
+  const auto records =
+      scripted::visit_scripts({steady(1), steady(1), unlucky, broken, steady(1)}, brief).records;
   const auto is_fresh = [&](std::size_t i) { return records[i].sweep->visits.at(0).fresh_worker; };
   EXPECT_THAT((std::vector{is_fresh(0), is_fresh(1), is_fresh(2), is_fresh(4)}),
               testing::ElementsAre(true, false, true, true));
   EXPECT_EQ(records[3].error, "broken");
 }
 
-TEST(Visits, WithoutItsReferenceAPointHasOnlyRawFigures) {
-  const Script dying{
-      [](const Call& call) { return call.index > 60 ? throw Failure("gone") : 0.5; }};
-  const Record record = scripted::visit_scripts(dying, {steady(2), steady(2)}, brief).records[1];
-  EXPECT_DOUBLE_EQ(record.latency_ms->median, 2);
-  EXPECT_EQ(record.sweep->ratio, std::nullopt);
-  EXPECT_THAT(record.missing.at("corrected_ms"), HasSubstr("gone"));
-}
-
-TEST(Visits, AReferenceThatWaitsForItsCoreCorrectsNothing) {
-  const auto ratio_when = [](const std::function<bool(const Call&)>& waits) {
-    const Script reference{.call_ms = [](const Call&) { return 1; },
-                           .preempted_ms = [&](const Call& call) { return waits(call) ? 3 : 0; }};
-    const VisitPlan plan{.visit_length = 500ms};
-    return scripted::visit_scripts(reference, {steady(0.05)}, plan).records[0];
-  };
-  const Record at_times = ratio_when([](const Call& call) { return call.index % 16 > 6; });
-  EXPECT_NEAR(at_times.sweep->ratio.value(), 0.05, 1e-9);
-  const Record always = ratio_when([](const Call&) { return true; });
-  EXPECT_EQ(always.corrected_ms, always.latency_ms->median);
-}
-
-// Its first visit took 2 ms, beside a reference of 1 ms.
+// A stored point had a reference network of 1 ms beside its first visit of 2 ms.
 Record visited_twice(double later_ms, double later_reference_ms) {
-  Record record = pooled({visit(2, 1), visit(later_ms, later_reference_ms)});
-  record.corrected_ms = 7;
-  return record;
+  return {.latency_ms = Latency{},
+          .corrected_ms = 7,
+          .rounds = {{.median_ms = 2, .visit = 0, .reference_ms = 1},
+                     {.median_ms = later_ms, .visit = 1, .reference_ms = later_reference_ms}}};
 }
 
-TEST(Ranking, TakesTheFigureThatRepeatsBetter) {
+TEST(Ranking, TakesTheCorrectedFigureOfASweepWithProbes) {
+  EXPECT_EQ(RankingFigure({pooled({visit(1, 1), visit(1, 1.5)})}).column(), "corrected_ms");
+  EXPECT_EQ(RankingFigure(scripted::measure_scripts({steady(2)}).records).column(), "median_ms");
+}
+
+TEST(Ranking, OfAStoredSweepTakesTheFigureThatRepeatsBetter) {
   const Record of_a_run{.latency_ms = Latency{{}, 3}};
   const RankingFigure drifting({visited_twice(3, 1.5), of_a_run});
   EXPECT_EQ(drifting.of(visited_twice(3, 1.5)), 7);
@@ -137,8 +128,7 @@ TEST(Visits, OfFormat2GoOnAsIfTheirEvidenceHadBeenKept) {
   const Script model = scripted::noisy_script(2, {.between_launches = 0.05}, 1);
   const VisitPlan plan{.visit_length = 100ms, .fewest_visits = 4, .most_visits = 4};
   const std::vector<Evidence> visits =
-      scripted::visit_scripts(steady(1), {model}, plan,
-                              {.pace = 20ms, .passes = {{"energy", true}}},
+      scripted::visit_scripts({model}, plan, {.pace = 20ms, .passes = {{"energy", true}}},
                               {.sensor = scripted::Sensor{}})
           .evidence;
   const Evidence recovered{.visits = visits_behind(pooled({visits.begin(), visits.end() - 1}))};
@@ -156,6 +146,21 @@ TEST(Visits, AStoredPointWhoseRoundsWereLostStartsAgain) {
   EXPECT_EQ(pooled({{.visits = visits_behind(lost)}, visit(1, 1)}).latency_ms.value().launches, 1);
 }
 
+TEST(Revisits, GoToDisturbedPointsThatHaveNeighbours) {
+  const auto at = [](double level, double probe = 0, double disagreement = 0) {
+    return std::optional(Place{"cpu", level, probe, disagreement, 1});
+  };
+  const std::vector<std::optional<Place>> places{at(1),   at(1.01, 0.3), at(1.05, 0, 0.045),
+                                                 at(1.1), at(5, 0.3),    std::nullopt};
+  EXPECT_THAT(doubts_of(places), testing::ElementsAre(0, 3, 1, 0, 0, 0));
+}
+
+TEST(Revisits, ASecondVisitConfirmsTheFirstOrDoesNot) {
+  EXPECT_NEAR(place_of(pooled({visit(1, 1), visit(1.3, 1)})).value().disagreement, std::log(1.3),
+              1e-9);
+  EXPECT_EQ(place_of(pooled({visit(1, 1), visit(1.3, 1), visit(1, 1)})).value().disagreement, 0);
+}
+
 TEST(Schedule, AGateTakesThreeVisits) {
   EXPECT_EQ(Schedule({.method = {.is_gated = true}}, 15'625).visits(), 3);
 }
@@ -167,7 +172,8 @@ TEST(Schedule, SuitsTheSizeOfTheSweep) {
   EXPECT_FALSE(small.reuses_workers());
   const Schedule large({}, 15'625);
   EXPECT_LT(large.budget() * 15'625, 45min);
-  EXPECT_GE(large.visits(), 2);
+  EXPECT_EQ(large.visits(), 1);
+  EXPECT_EQ(Schedule({.budget = large.budget()}, 15'625).visits(), 2);
   EXPECT_TRUE(large.reuses_workers());
   EXPECT_FALSE(Schedule({.fresh_workers = true}, 15'625).reuses_workers());
 }

@@ -99,7 +99,7 @@ def test_a_session_keeps_its_workers_and_one_scale(is_remote, request):
         first = session.measure("nb201:1")
         kept = workers()
         later = [session.measure(f"nb201:{index}") for index in (2, 3, 1)]
-        assert (workers(), len(kept)) == (kept, 2)
+        assert (workers(), len(kept)) == (kept, 1)
     assert [each.reused for each in later] == [False, False, True]
     assert later[2].corrected_ms == first.corrected_ms
     sweeps = [each.raw["sweep"] for each in (first, *later[:2])]

@@ -205,7 +205,8 @@ def test_a_sweep_keeps_each_points_layers_through_later_visits():
     later = records(*grid, "--repetitions", "3", command="sweep")
     for before, after in zip(first, later, strict=True):
         assert len(after["sweep"]["visits"]) == 3
-        assert [row["share"] for row in after["layers"]] == [r["share"] for r in before["layers"]]
+        shares = [[row["share"] for row in each["layers"]] for each in (before, after)]
+        assert shares[1] == pytest.approx(shares[0])
         assert_is_whole(after)
     [plain] = records("model.onnx", command="sweep")
     assert (plain["reused"], "layers" in plain) == (False, False)

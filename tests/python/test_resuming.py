@@ -111,10 +111,10 @@ def test_a_long_sweep_logs_its_progress_without_a_terminal():
 @pytest.mark.parametrize(
     "change",
     [
-        "DROP TABLE visits; PRAGMA user_version = 2",
+        "DELETE FROM visits",
         "UPDATE visits SET document = '{\"observ' WHERE number = 1",
     ],
-    ids=["format 2", "damaged"],
+    ids=["as in format 2", "damaged"],
 )
 def test_a_point_without_its_evidence_goes_on_from_its_record(change):
     def point(repetitions):

@@ -40,7 +40,7 @@ def test_a_sweep_gives_whole_records_in_the_order_of_its_plan():
         assert (result["status"], result["reused"]) == ("ok", False)
         assert latency["launches"] == len(visits(result)) >= 2
         ratio, scale = result["sweep"]["ratio"], result["sweep"]["reference_ms"]
-        assert result["corrected_ms"] == (ratio * scale if ratio else latency["median"])
+        assert result["corrected_ms"] == ratio * scale
         assert result["memory_mb"]["peak"] > 0
 
 
@@ -123,7 +123,6 @@ def test_a_failed_point_is_stored_and_can_be_retried():
 def test_the_output_check_of_the_first_visit_stays_with_the_point():
     [result] = sweep(models.convolution(), "--runtime", "openvino", "--repetitions", "2")
     assert result["output_check"]["passed"]
-    assert result["sweep"]["reference"].endswith("on onnxruntime")
 
 
 def test_a_large_sweep_reuses_workers_and_reports_no_memory_from_them():
@@ -212,8 +211,7 @@ def test_sigkill_loses_and_repeats_no_visit():
         assert len({tuple(each["samples_ns"]) for each in rounds}) == len(rounds)
     with closing(sqlite3.connect("results.db")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        [(timings,)] = database.execute("SELECT count(*) FROM reference_times")
-    assert timings == sum("reference_ms" in each for rounds in final.values() for each in rounds)
+        assert database.execute("SELECT count(*) FROM history").fetchall() == [(110,)]
 
 
 def test_sweeps_can_share_a_store_and_points():
@@ -235,7 +233,7 @@ def test_sweeps_can_share_a_store_and_points():
 def test_a_full_disk_stops_the_sweep_and_loses_nothing():
     grid = (models.relu(), "--batch", "1:12", "--repetitions", "1")
     [first] = sweep("model.onnx", "--repetitions", "1", "--samples")
-    # The limit binds files in memory too, so it must be above the reference network's size.
+    # The limit binds files in memory, and the store's log, so the store is made larger than those.
     with closing(sqlite3.connect("results.db")) as database:
         database.executescript("CREATE TABLE ballast AS SELECT zeroblob(5000000)")
     limit = Path("results.db").stat().st_size + 16384
