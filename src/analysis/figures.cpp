@@ -40,7 +40,7 @@ const std::vector<Figure> own_figures{
      Basis::calls},
     {"ci_low_ms", field<&Record::latency_ms, &Latency::ci_low>, on_page},
     {"ci_high_ms", field<&Record::latency_ms, &Latency::ci_high>, on_page},
-    {"corrected_ms", field<&Record::corrected_ms>, on_page, "corrected", Unit::ms},
+    {"corrected_ms", field<&Record::corrected_ms>, on_page, "corrected", Unit::ms, Basis::calls},
     {"mean_ms", field<&Record::latency_ms, &Latency::mean>, in_exports, "mean", Unit::ms,
      Basis::calls},
     {"stddev_ms", field<&Record::latency_ms, &Latency::stddev>},

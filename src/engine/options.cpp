@@ -73,13 +73,19 @@ Options axis_options(Axes& axes) {
 Options method_options(Request& request) {
   Method& method = request.method;
   return {
-      {"--tolerance", "X%", "Stop once the 95% interval is within ± this (1%)",
-       [&](Text text) { method.tolerance = parse_fraction(text); }},
+      {"--tolerance", "X%", "Go on until the launches agree to ± this, or the budget ends (1%)",
+       [&](Text text) {
+         method.tolerance = parse_fraction(text);
+         method.is_quick = method.stops_when_gates_clear = false;
+       }},
       {"--budget", "TIME",
        request.sampling == Sampling::resumable
-           ? "Wall time for each point (3s, down to 140ms as the sweep grows)"
-           : "Wall time for each point and pass; a slow model stretches it (3s)",
-       [&](Text text) { request.schedule.budget = method.budget = parse_duration(text); }},
+           ? "Wall time for each point (3s, and less as the sweep grows)"
+           : "Wall time for each point and pass (3s; a plain run takes about 1s)",
+       [&](Text text) {
+         request.schedule.budget = method.budget = parse_duration(text);
+         method.is_quick = false;
+       }},
       {"--min-samples", "N", "Time at least this many calls, whatever the budget",
        [&](Text text) { method.min_samples = parse_count(text, 0, most_samples); }},
       {"--timeout", "TIME", "Fail a load or an inference that takes longer (60s)",

@@ -28,7 +28,7 @@ struct Request {
   Sampling sampling = Sampling::one_by_one;
   Row models;
   Axes axes;
-  Method method;
+  Method method{.is_quick = true, .stops_when_gates_clear = true};
   Gates gates;
   std::string sysfs = "/sys";
   Access access;

@@ -8,7 +8,7 @@ namespace {
 bool are_enough(const Rounds& rounds, stats::Progress progress) {
   if (progress.rounds >= rounds.most) return true;
   if (!stats::should_stop(progress, rounds.budget)) return false;
-  progress.within_tolerance = false;
+  progress.is_answered = false;
   return stats::should_stop(progress, rounds.budget * most_budgets_for_gates) ||
          !rounds.has_open_gate(stats::should_stop(progress, rounds.budget));
 }

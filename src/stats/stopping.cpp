@@ -18,14 +18,14 @@ bool has_converged(int rounds, double relative_half_width, double tolerance) {
 
 bool should_stop(const Progress& evidence, Duration budget) {
   if (evidence.rounds < fewest_rounds || !evidence.enough_samples) return false;
-  return evidence.within_tolerance || evidence.elapsed + evidence.next_round > budget;
+  return evidence.is_answered || evidence.elapsed + evidence.next_round > budget;
 }
 
 Duration sampling_time(Duration budget, Duration overhead) {
   const Duration planned = std::min(budget / planned_rounds, longest_planned_round) - overhead;
   // A costly launch deserves samples in proportion, while enough rounds to converge still fit.
   const Duration affordable = budget / (fewest_rounds_to_converge + 1) - overhead;
-  return std::max({planned, std::min(overhead / 2, affordable), overhead / 10});
+  return std::max({planned, std::min(overhead, affordable), overhead / 10});
 }
 
 }  // namespace infermeter::stats

@@ -12,7 +12,7 @@ constexpr double widest_launch_factor = 2;
 
 struct Progress {
   int rounds = 0;
-  bool within_tolerance = false;
+  bool is_answered = false;
   bool enough_samples = true;
   Duration elapsed{};
   Duration next_round{};  // What one more round is expected to take.

@@ -110,7 +110,7 @@ class InterleavedWindows {
       if (meter_.was_too_soon(*before)) before = idle_level();
     };
     const auto review = [&](stats::Progress& progress) {
-      progress.within_tolerance = are_all_known(progress.rounds);
+      progress.is_answered = are_all_known(progress.rounds);
       progress.elapsed += first_idleness;
       // The last idleness takes as long as one subject's window.
       progress.next_round += progress.next_round / std::ssize(all_);

@@ -1,11 +1,10 @@
 #include <algorithm>
 
+#include "base/machine/target.hpp"
 #include "base/system/cores.hpp"
-#include "measure/open_gates.hpp"
 #include "measure/rounds.hpp"
 #include "passes/latency/latency.hpp"
-#include "stats/interval.hpp"
-#include "stats/trend.hpp"
+#include "passes/latency/stopping_rule.hpp"
 
 namespace infermeter::latency_pass {
 namespace {
@@ -14,7 +13,9 @@ using namespace std::chrono_literals;
 
 // A turn is short enough that the machine rarely changes between two models' blocks.
 constexpr Duration turn_length = 8ms;
-constexpr Duration longest_block = 500ms;
+// A brief measurement warms up as for a launch of this length, or half of it by turns, where
+// both sides lack the same.
+constexpr Duration brief_launch = 250ms;
 // The fewest launches may stretch a budget this far, or threefold if that is more.
 constexpr Duration longest_stretch = 12s;
 
@@ -23,23 +24,27 @@ class Launches {
   Launches(const PassContext& context, Measurements all)
       : job_(context.job),
         testbed_(context.testbed),
-        budget_(job_.method.budget * std::ssize(all)) {
+        budget_(job_.method.budget * std::ssize(all)),
+        rule_(job_) {
     models_.reserve(all.size());
     for (const Measurement& one : all) {
       models_.emplace_back(one.subject, job_.method, one.setup.threads, interleaved(),
                            testbed_.clock);
+      if (rule_.is_brief()) models_.back().fit_warm_up_to(brief_launch / (interleaved() ? 2 : 1));
       if (one.visit.error) models_.back().fail(*one.visit.error);
     }
   }
 
   void run(const ProgressListener& on_progress) {
     start_ = testbed_.clock.now();
-    run_rounds({.budget = budget_,
-                .take = [&](int /*round*/) { run_round(); },
-                .all_failed = [&] { return all_failed(); },
-                .review = [&](stats::Progress& progress) { review(progress); },
-                .has_open_gate = [&](bool is_past_budget) { return has_open(is_past_budget); }},
-               testbed_.clock, on_progress);
+    run_rounds(
+        {.budget = budget_,
+         .take = [&](int /*round*/) { run_round(); },
+         .all_failed = [&] { return all_failed(); },
+         .review = [&](stats::Progress& progress) { review(progress); },
+         .has_open_gate =
+             [&](bool is_past_budget) { return rule_.has_open_gate(models_, is_past_budget); }},
+        testbed_.clock, on_progress);
     if (!relaunching_) retire_all();
   }
 
@@ -61,11 +66,21 @@ class Launches {
            });
   }
 
+  // No figure includes the time to open a runtime. The models on an RPC server share a connection.
+  bool opens_at_once() const {
+    return interleaved() && testbed_.platform.affinity.size() > 1 &&
+           std::ranges::none_of(job_.subjects, [](const Subject& subject) {
+             return is_over_rpc(subject.point.target);
+           });
+  }
+
   Duration launch_all() {
     const Duration before = elapsed();
     shared_core_.reset();
+    for (TimedModel& model : models_) model.start_worker(testbed_.launcher);
+    for_each_index(models_.size(), opens_at_once(), [&](std::size_t i) { models_[i].open(); });
     for_each_in_turn(models_, rounds_, [&](TimedModel& model) {
-      model.launch(testbed_.launcher, shared_core_);
+      model.load_and_warm_up(shared_core_);
       // The scheduler knows which core is free, so the first model's is taken.
       if (!shared_core_ && models_share_a_core()) shared_core_ = model.stay_on_core();
     });
@@ -90,7 +105,7 @@ class Launches {
     const Duration overhead = relaunching_ ? launch_all() : Duration{};
     const auto models = std::ssize(models_);
     const Duration end =
-        elapsed() + stats::sampling_time(budget_ / models, overhead / models) * models;
+        elapsed() + stats::sampling_time(rule_.planned_time() / models, overhead / models) * models;
     for (TimedModel& model : models_) model.begin_round(elapsed());
     interleaved() ? sample_in_turns(end) : sample_alone(models_.front(), end);
     for (TimedModel& model : models_) model.end_round(baseline_of(model));
@@ -102,7 +117,7 @@ class Launches {
     while (!model.failed() &&
            (model.samples_owed() > 0 || elapsed() + model.typical_call() < end)) {
       const Duration owed = model.typical_call() * (model.samples_owed() - 1);
-      model.time_block(std::clamp(std::max(end - elapsed(), owed), 0ns, longest_block));
+      model.time_block(std::max(end - elapsed(), owed));
     }
   }
 
@@ -119,54 +134,20 @@ class Launches {
 
   bool all_failed() const { return std::ranges::all_of(models_, &TimedModel::failed); }
 
-  // A comparison is after its ratios. Without a baseline only the latencies are left.
-  bool within_tolerance(const TimedModel& model) const {
-    const TimedModel* baseline = baseline_of(model);
-    if (model.failed() || (interleaved() && baseline == nullptr)) return true;
-    const bool comparing = baseline != nullptr && !baseline->failed();
-    const Timings& seen = model.timings();
-    // A narrow interval is no reason to stop while the level is still moving.
-    if (!comparing && stats::detect_drift(levels_ms(seen.rounds))) return false;
-    const stats::Interval interval = comparing ? stats::ratio_interval(seen.ratios)
-                                               : stats::median_interval(levels_ms(seen.rounds));
-    return stats::has_converged(rounds_, interval.relative_half_width(), job_.method.tolerance);
-  }
-
-  void review(stats::Progress& progress) const {
-    const auto every_model = [&](auto holds) { return std::ranges::all_of(models_, holds); };
-    // Blocks of one launch agree too easily, so they use the whole budget.
-    const bool may_converge = relaunching_ && rounds_ >= stats::fewest_rounds_to_converge;
-    progress.within_tolerance = may_converge && every_model([&](const TimedModel& model) {
-                                  return within_tolerance(model);
-                                });
-    progress.enough_samples = every_model([&](const TimedModel& model) {
-      return model.failed() || model.timings().samples >= job_.method.min_samples;
-    });
+  void review(stats::Progress& progress) {
     progress.elapsed = spent();
     progress.next_round = spent() / rounds_;
-  }
-
-  bool has_open(bool is_past_budget) const {
-    return !job_.method.limits.empty() &&
-           std::ranges::any_of(models_, [&](const TimedModel& model) {
-             return !model.failed() &&
-                    has_open_gate(estimates_of(so_far(model)), job_.method, is_past_budget);
-           });
-  }
-
-  Record so_far(const TimedModel& model) const {
-    const Timings& seen = model.timings();
-    Record record{{.batch = job_.subjects[&model - models_.data()].batch}};
-    record.rounds = seen.rounds;
-    add_latency(record, rounds_);
-    if (std::ssize(seen.ratios) == rounds_)
-      record.versus_baseline = comparison_of(seen.ratios, rounds_, job_.method.tolerance);
-    return record;
+    progress.enough_samples = std::ranges::all_of(models_, [&](const TimedModel& model) {
+      return model.failed() || model.timings().samples >= job_.method.min_samples;
+    });
+    // Blocks of one launch agree too easily, so they use the whole budget.
+    progress.is_answered = relaunching_ && rule_.is_answered(models_, progress);
   }
 
   const Job& job_;
   const Testbed& testbed_;
   Duration budget_;
+  StoppingRule rule_;
   std::vector<TimedModel> models_;
   std::optional<int> shared_core_;
   Duration start_{};

@@ -1,6 +1,7 @@
 #include "scripted/gate_trials.hpp"
 
 #include "base/random.hpp"
+#include "record/history.hpp"
 
 namespace infermeter::scripted {
 namespace {
@@ -173,7 +174,11 @@ Judged judge_scripts(const std::vector<Script>& scripts, Gates gates, Method met
   gates.is_comparison = scripts.size() > 1;
   gates.old_points = gates.is_comparison ? 1 : 0;
   gates.ask_of(method);
+  // These are as a command sets them, and the store is a new one.
+  method.stops_when_gates_clear = true;
+  method.is_quick = method.budget == Method{}.budget;
   Judged judged{.measured = measure_scripts(scripts, method)};
+  for (Record& record : judged.measured.records) apply_history(record, {});
   judged.outcome = gates.judge(judged.measured.records, judged.complaints);
   return judged;
 }

@@ -1,0 +1,105 @@
+#include "passes/latency/stopping_rule.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "measure/open_gates.hpp"
+#include "passes/latency/latency.hpp"
+#include "record/history.hpp"
+#include "stats/trend.hpp"
+
+namespace infermeter::latency_pass {
+namespace {
+
+constexpr Duration quick_run = std::chrono::milliseconds(900);
+constexpr Duration quick_share_of_comparison = std::chrono::milliseconds(550);
+// A quick comparison looks once at this level, when its planned time is up.
+constexpr double planned_look_tail = 0.01;
+
+// A rival whose baseline has failed lacks some ratios.
+bool is_compared(const TimedModel& model) {
+  const Timings& seen = model.timings();
+  return !model.failed() && seen.ratios.size() == seen.rounds.size();
+}
+
+}  // namespace
+
+StoppingRule::StoppingRule(const Job& job) : job_(job), method_(job.method) {}
+
+// A mean, a tail or an extreme depends on rare calls, which a few short launches may not meet.
+bool StoppingRule::gates_only_levels() const {
+  return std::ranges::all_of(method_.limits, [](const Limit& limit) {
+    return has({"median", "throughput", "corrected", "slowdown"}, limit.figure);
+  });
+}
+
+bool StoppingRule::is_brief() const { return method_.is_quick && gates_only_levels(); }
+
+Duration StoppingRule::planned_time() const {
+  const auto models = std::ssize(job_.subjects);
+  if (!is_brief()) return method_.budget * models;
+  return models == 1 ? quick_run : quick_share_of_comparison * models;
+}
+
+bool StoppingRule::is_answered(Models models, const stats::Progress& progress) {
+  if (progress.rounds < stats::fewest_rounds) return false;
+  const bool is_gated = !method_.limits.empty();
+  if (is_gated && method_.stops_when_gates_clear && gates_only_levels())
+    return !has_open_gate(models, false);
+  if (has_converged(models, progress.rounds) && verdicts_are_clear(models, stats::interim_tail))
+    return true;
+  if (!is_brief() || progress.elapsed + progress.next_round <= planned_time()) return false;
+  if (models.size() > 1 && progress.rounds < stats::fewest_rounds_to_converge) return false;
+  return verdicts_are_clear(models, std::exchange(has_made_planned_look_, true)
+                                        ? stats::interim_tail
+                                        : planned_look_tail);
+}
+
+// A comparison is after its ratios. Without a baseline only the latencies are left.
+bool StoppingRule::has_converged(Models models, int rounds) const {
+  return std::ranges::all_of(
+      models.subspan(models.size() > 1 ? 1 : 0), [&](const TimedModel& model) {
+        if (model.failed()) return true;
+        const std::vector<double> levels = levels_ms(model.timings().rounds);
+        // A narrow interval is no reason to stop while the level is still moving.
+        if (!is_compared(model) && stats::detect_drift(levels)) return false;
+        const stats::Interval interval = is_compared(model)
+                                             ? stats::ratio_interval(model.timings().ratios)
+                                             : stats::median_interval(levels);
+        return stats::has_converged(rounds, interval.relative_half_width(), method_.tolerance);
+      });
+}
+
+bool StoppingRule::verdicts_are_clear(Models models, double tail) const {
+  return std::ranges::all_of(models, [&](const TimedModel& model) {
+    const auto is_clear_at = [&](double chance) {
+      const stats::Interval ratio = stats::ratio_interval(model.timings().ratios, chance);
+      return stats::verdict(ratio, method_.tolerance) != "unsure";
+    };
+    // The interval that is reported may be of another kind, and so be the wider.
+    return !is_compared(model) || (is_clear_at(tail) && is_clear_at(stats::usual_tail));
+  });
+}
+
+// The device knows no history. It takes the machine to wander as an unknown one does, unless that
+// would stretch the budget, which cannot narrow a wander.
+bool StoppingRule::has_open_gate(Models models, bool is_past_budget) const {
+  if (method_.limits.empty()) return false;
+  const auto is_open_at = [&](const TimedModel& model, double tail) {
+    const Timings& seen = model.timings();
+    const auto launches = static_cast<int>(seen.rounds.size());
+    Record record{{.batch = job_.subjects[&model - models.data()].batch}};
+    record.rounds = seen.rounds;
+    add_latency(record, launches, tail);
+    if (!is_past_budget) apply_history(record, {});
+    if (is_compared(model))
+      record.versus_baseline = comparison_of(seen.ratios, launches, method_.tolerance, tail);
+    return infermeter::has_open_gate(estimates_of(record), method_, is_past_budget);
+  };
+  return std::ranges::any_of(models, [&](const TimedModel& model) {
+    return !model.failed() &&
+           (is_open_at(model, stats::usual_tail) || is_open_at(model, stats::interim_tail));
+  });
+}
+
+}  // namespace infermeter::latency_pass
