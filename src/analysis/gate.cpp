@@ -38,6 +38,14 @@ double parse_limit(const std::string& text, Unit unit) {
   return unit == Unit::ms ? to_ms(parse_duration(text)) : parse_bytes(text) / 1e6;
 }
 
+// More calls would not settle such a limit. Only the latency pass's estimates have no words.
+bool is_within_wander(double limit, const Estimate& estimate, const Record& record) {
+  if (!record.speed || !estimate.value || !estimate.words.empty()) return false;
+  const double factor =
+      estimate.figure == "throughput" ? *estimate.value / limit : limit / *estimate.value;
+  return record.speed->wander_low <= factor && factor <= record.speed->wander_high;
+}
+
 }  // namespace
 
 Gate::Gate(const std::string& text) : text_(trimmed(text)) {
@@ -90,9 +98,13 @@ std::optional<Finding> Gate::judge(const Record& record, Estimate estimate) cons
         fmt::format("{} calls are too few to bound it. Raise {}", estimate.samples, lever));
   }
   return finding(stats::GateResult::undecided,
-                 fmt::format("{} {} to {}, holds the limit. Raise {}",
+                 fmt::format("{} {} to {}, holds the limit. {}",
                              lacks_launches ? "what so few launches allow," : "its interval,",
-                             show(estimate.low), show(estimate.high), lever));
+                             show(estimate.low), show(estimate.high),
+                             is_within_wander(limit_, estimate, record)
+                                 ? "The machine may wander that far: keep the store between runs, "
+                                   "or use `compare` with --fail-if-slower"
+                                 : fmt::format("Raise {}", lever)));
 }
 
 std::vector<Finding> Gate::judge(const Record& record) const {

@@ -36,7 +36,10 @@ std::string repeat_key(const Record& record) {
                     record.tags, record.platform, record.method.pin_clocks});
 }
 
-std::optional<double> reference_level(const Record& record) {
+// A level that only the machine moves: that of the probes, or of a stored reference network.
+std::optional<double> machine_level(const Record& record) {
+  if (record.speed && record.speed->ratio)
+    return record.latency_ms.value().median / *record.speed->ratio;
   std::vector<double> times;
   for (const Round& round : record.rounds) {
     if (round.reference_ms) times.push_back(*round.reference_ms);
@@ -53,8 +56,7 @@ class Wander {
     for (const Record& record : records) {
       if (!record.latency_ms) continue;
       repeats[repeat_key(record)].push_back({record.latency_ms->median, &record});
-      // A sweep has timed its reference network beside every point.
-      if (const auto ms = reference_level(record); ms && record.sweep)
+      if (const auto ms = machine_level(record); ms && record.sweep)
         repeats[record.sweep.value().reference_identity].push_back({*ms, &record});
     }
     for (const auto& [key, levels] : repeats) {
@@ -125,11 +127,16 @@ void note_facts(Facts& facts, const Record& record) {
 
 // Without turns the errors do not cancel, so the interval spans both sets' ends, and as much again
 // as the machine wanders.
-Comparison compare(const Record& record, const Latency& baseline, double wander) {
-  const Latency& here = record.latency_ms.value();
-  const stats::Interval ratio{here.median / baseline.median,
-                              here.ci_low / baseline.ci_high / wander,
-                              here.ci_high / baseline.ci_low * wander};
+Comparison compare(const Record& record, const Record& baseline, double wander) {
+  const auto own_interval = [](const Record& of) -> stats::Interval {
+    const Latency& latency = of.latency_ms.value();
+    if (of.speed) return {latency.median, of.speed->own_low, of.speed->own_high};
+    return {latency.median, latency.ci_low, latency.ci_high};
+  };
+  const stats::Interval here = own_interval(record);
+  const stats::Interval there = own_interval(baseline);
+  const stats::Interval ratio{here.estimate / there.estimate, here.low / there.high / wander,
+                              here.high / there.low * wander};
   const double tolerance = record.method.tolerance;
   return {ratio.estimate, ratio.low, ratio.high, std::string(stats::verdict(ratio, tolerance)),
           ratio.relative_half_width() <= tolerance};
@@ -202,9 +209,8 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
     wander = std::max(wander, of_machines);
     const bool lacks_launches =
         std::min(record.latency_ms->launches, partner.latency_ms->launches) < stats::fewest_rounds;
-    record.versus_baseline =
-        compare(record, *partner.latency_ms,
-                std::max(of_machines, lacks_launches ? stats::widest_launch_factor : 1));
+    record.versus_baseline = compare(
+        record, partner, std::max(of_machines, lacks_launches ? stats::widest_launch_factor : 1));
     baseline_ms[i] = partner.latency_ms->median;
     note_facts(ours, record);
     note_facts(theirs, partner);

@@ -112,6 +112,8 @@ std::string format_time_span(Duration span) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(span).count();
   const auto minutes = (seconds + 30) / 60;
   if (seconds < 100) return fmt::format("{} s", seconds);
+  if (span >= std::chrono::days(2))
+    return fmt::format("{} days", std::chrono::round<std::chrono::days>(span).count());
   return minutes < 60 ? fmt::format("{} min", minutes)
                       : fmt::format("{} h {:02} min", minutes / 60, minutes % 60);
 }

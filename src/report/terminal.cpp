@@ -43,6 +43,14 @@ std::string describe_spread(const Latency& latency) {
   return join(parts);
 }
 
+std::string describe_wander(const Speed& speed) {
+  const std::string reach =
+      fmt::format("the interval allows -{} to +{} for the machine's wander",
+                  format_percent(1 - speed.wander_low), format_percent(speed.wander_high - 1));
+  if (speed.history < 2) return reach + ", which is not known yet";
+  return fmt::format("{}, seen over {}", reach, format_time_span(from_seconds(speed.history_s)));
+}
+
 std::string describe_copy(const std::optional<double>& ms, const std::optional<std::int64_t>& bytes,
                           const std::optional<double>& gb_per_s) {
   if (!ms || !bytes) return "-";
@@ -115,8 +123,13 @@ std::string format_detail(const Record& record) {
            describe_copy(transfer.output, transfer.output_bytes, transfer.output_gb_per_s))},
       {"model", describe_model(record.model)},
   };
-  if (record.corrected_ms)
-    rows.insert(rows.begin() + 1, {"corrected", format_ms(*record.corrected_ms)});
+  if (record.speed ? record.speed->ratio : record.corrected_ms) {
+    rows.insert(rows.begin() + 1,
+                {"corrected", format_ms(record.corrected_ms.value()) +
+                                  "   (undisturbed, at this machine's usual speed)"});
+  }
+  if (record.speed && record.speed->wander_high > 1)
+    rows.insert(rows.begin() + 1, {"", describe_wander(*record.speed)});
   std::ranges::copy(describe_passes(record), std::back_inserter(rows));
   for (const Figure* figure : figures_for({&record, 1}, Shown::everywhere))
     rows.push_back({title_of(*figure), figure_cell(*figure, record)});
@@ -157,8 +170,11 @@ template <typename Extra>
 std::string tabulate(const std::vector<Record>& records, Markup markup, const Figures& shown,
                      const Row& extra_titles, std::string_view extra_alignment, Extra extra) {
   const VaryingSettings settings(records);
-  const bool corrected = std::ranges::any_of(
-      records, [](const Record& record) { return record.corrected_ms.has_value(); });
+  // Points that took turns met the same machine, so their ratios need no correction.
+  const bool corrected = std::ranges::any_of(records, [](const Record& record) {
+    return record.speed ? record.speed->ratio && !record.speed->by_turns
+                        : record.corrected_ms.has_value();
+  });
   std::vector<Row> rows{settings.titles};
   append(rows[0], {"median", "95% interval"});
   if (corrected) rows[0].emplace_back("corrected");

@@ -21,6 +21,8 @@ def made(name="net.onnx", median=1.0, *, tags=(), macs=1000, runtime="onnxruntim
     result["runtime"]["name"] = runtime
     result["latency_ms"] |= {"median": median, "ci_low": 0.99 * median, "ci_high": 1.01 * median}
     result["latency_ms"] |= dict.fromkeys(("p99", "p99_low", "p99_high"), 2 * median)
+    result["speed"] = {"own_low": 0.99 * median, "own_high": 1.01 * median}
+    result["corrected_ms"] = None
     for key, value in fields.items():
         is_partial = isinstance(value, dict) and result.get(key)
         result[key] = result[key] | value if is_partial else value

@@ -72,5 +72,6 @@ def test_each_field_of_the_python_types_is_one_of_the_json():
         database.executescript((ROOT / "tests/golden/store.sql").read_text())
     found = {each for record in infermeter.results() for each in fields_in(record, record.raw)}
     never_there = {path for path, _ in found} - {path for path, is_there in found if is_there}
-    # Only a sweep as it ends, another machine and a layer that cannot run give these.
-    assert never_there == {"/reused", "/remote", "/layers/error"}
+    # Only a sweep as it ends, another machine and a layer that cannot run give these, and
+    # a store of format 2 lacks the last.
+    assert never_there == {"/reused", "/remote", "/layers/error", "/speed"}

@@ -355,13 +355,12 @@ def test_the_charts_have_each_points_newest_record_unless_it_failed(page):
     assert page().execute_script("return charted.map(latencyOf)") == [2, 3]
 
 
-def test_a_record_of_compare_leaves_the_figures_of_a_sweep_as_they_were(page):
+def test_a_record_of_compare_leaves_a_sweep_ranked_by_its_corrected_figures(page):
     records(models.relu(), "--batch", "1,2", "--repetitions", "1", command="sweep")
-    swept = [each["corrected_ms"] for each in document("results")["results"]]
-    compared = records("model.onnx", "--batch", "3,4", command="compare")
-    medians = [each["latency_ms"]["median"] for each in compared]
+    records("model.onnx", "--batch", "3,4", command="compare")
+    corrected = [each["corrected_ms"] for each in document("results")["results"]]
     ranked = page().execute_script("return table.ranking_ms")
-    assert ranked == pytest.approx(swept + medians, rel=1e-3)
+    assert ranked == pytest.approx(corrected, rel=1e-3)
 
 
 def test_layers_have_charts_and_a_table(page):

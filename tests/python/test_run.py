@@ -1,7 +1,9 @@
 import json
 import os
 import pty
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import models
@@ -154,3 +156,26 @@ def test_help_has_examples(command):
     assert done.returncode == 0
     assert f"Examples:\n  infermeter {command}" in done.stdout
     assert f"\n  {command} " in call("--help").stdout
+
+
+def test_a_run_takes_its_scale_and_its_wander_from_the_store():
+    first = record(models.relu())
+    latency, speed = first["latency_ms"], first["speed"]
+    assert speed["history"] == 0
+    assert latency["ci_high"] > 1.07 * latency["median"]
+    assert first["corrected_ms"] == speed["ratio"] * speed["probe_ms"]
+    assert "wander, which is not known yet" in call("run", "model.onnx", *QUICK).stdout
+
+    with closing(sqlite3.connect("results.db")) as database, database:
+        database.execute("DELETE FROM history WHERE record_id > 1")
+        database.executemany(
+            "INSERT INTO history SELECT 100 + ?1, machine, scale, 'another',"
+            " strftime('%Y-%m-%dT%H:%M:%SZ', 'now', -?1 || ' days'), median_ms, ratio,"
+            " 2 * probe_ms, memory_probe_ms FROM history WHERE record_id = 1",
+            [(days,) for days in range(1, 31)],
+        )
+    later = record("model.onnx")
+    assert later["speed"]["history"] == 31
+    assert later["corrected_ms"] == pytest.approx(later["speed"]["ratio"] * 2 * speed["probe_ms"])
+    assert "wander, seen over 30 days" in call("run", "model.onnx", *QUICK).stdout
+    assert document("results")["results"][0] == first
