@@ -1,54 +1,80 @@
-"""How often an interval from one run covers the median of 40 runs."""
+"""Whether a plain run's figures repeat: its interval, and its corrected latency."""
 
 import math
+import os
 import statistics
-from collections import Counter
 
-from bench.harness import NETWORK, Record, infermeter
+from bench.harness import NETWORK, Record, convolution_chain, infermeter, judged
+from bench.neighbours import beside
 
 RUNS = 40
 # A true 95% interval covers fewer in one series of twenty.
 FEWEST_COVERED = 36
-TEXTBOOK_SAMPLES = 250
-NOISE_WARNINGS = {"drift", "noisy", "contended", "not_steady"}
-
-Interval = tuple[float, float, float]
 
 
-def ours(record: Record) -> Interval:
-    latency = record["latency_ms"]
-    return latency["ci_low"], latency["median"], latency["ci_high"]
+def scatter(figures: list[float]) -> float:
+    return statistics.stdev(map(math.log, figures))
 
 
-def textbook() -> Interval:
-    """The median of 250 calls in one process, between the order statistics that give 95%."""
-    # Each launch takes a sixth of the samples asked for.
-    flags = ("--samples", "--min-samples", str(6 * TEXTBOOK_SAMPLES), "--budget", "1ms")
-    first_launch = infermeter("run", NETWORK, *flags)[0]["rounds"][0]
-    samples = sorted(ns / 1e6 for ns in first_launch["samples_ns"][:TEXTBOOK_SAMPLES])
-    outside = math.floor(TEXTBOOK_SAMPLES / 2 - 0.98 * math.sqrt(TEXTBOOK_SAMPLES)) - 1
-    return samples[outside], statistics.median(samples), samples[-1 - outside]
-
-
-def report(method: str, intervals: list[Interval]) -> list[bool]:
-    medians = [median for _, median, _ in intervals]
+def report(model: str, runs: list[Record]) -> bool:
+    latencies = [run["latency_ms"] for run in runs]
+    medians = [latency["median"] for latency in latencies]
     truth = statistics.median(medians)
-    covered = [low <= truth <= high for low, _, high in intervals]
-    width = statistics.median((high - low) / 2 / median for low, median, high in intervals)
-    print(
-        f"{method}: covers {truth:.3f} ms in {sum(covered)} of {RUNS}, median half-width"
-        f" {width:.1%}; the medians scatter by {statistics.stdev(medians) / truth:.1%}"
+    covered = sum(each["ci_low"] <= truth <= each["ci_high"] for each in latencies)
+    by_launches = sum(run["speed"]["own_low"] <= truth <= run["speed"]["own_high"] for run in runs)
+    width = statistics.median(
+        (each["ci_high"] - each["ci_low"]) / 2 / each["median"] for each in latencies
     )
-    return covered
+    raw, corrected = scatter(medians), scatter([run["corrected_ms"] for run in runs])
+    checks = {
+        f"{covered} of {RUNS} intervals hold it ({by_launches} from the launches alone)": covered
+        >= FEWEST_COVERED,
+        f"their median half-width is {width:.1%}": width <= max(3 * raw, 0.015),
+        f"corrected_ms scatters by {corrected:.1%}": corrected <= raw / 2 or corrected < 0.01,
+    }
+    print(f"{model}: the median of all runs is {truth:.3f} ms, and they scatter by {raw:.1%}")
+    for text, is_met in checks.items():
+        print(f"  {text}: {judged(is_met)}")
+    return all(checks.values())
 
 
 def measure() -> bool:
-    turns = [(infermeter("run", NETWORK)[0], textbook()) for _ in range(RUNS)]
-    covered = report("infermeter", [ours(record) for record, _ in turns])
-    report("textbook", [interval for _, interval in turns])
-    codes = [{warning["code"] for warning in record["warnings"]} for record, _ in turns]
-    warned = [bool(each & NOISE_WARNINGS) for each in codes]
-    silent_misses = sum(not (hit or warning) for hit, warning in zip(covered, warned, strict=True))
-    print(f"{sum(warned)} runs warned of noise, and {silent_misses} missed without such a warning")
-    print(dict(Counter(code for each in codes for code in each)))
-    return sum(covered) >= FEWEST_COVERED
+    """The models take turns, and share a store that starts empty.
+
+    Targets: 36 of 40 intervals hold the median of all 40, with a half-width of at most three times
+    their scatter or 1.5%. The corrected figure scatters half as much as the median, or under 1%.
+    """
+    models = [NETWORK, "mobilenet", convolution_chain(20, 26)]
+    runs = [
+        [infermeter("run", model, store="coverage.db")[0] for model in models] for _ in range(RUNS)
+    ]
+    met = [report(model, [each[i] for each in runs]) for i, model in enumerate(models)]
+    return all(met)
+
+
+def under_contention() -> bool:
+    """Target: beside each kind of neighbour, the corrected figure moves by at most 5%."""
+    model = convolution_chain(20, 40)
+    cores = len(os.sched_getaffinity(0))
+    conditions = [("computing", 0), ("computing", 1), ("computing", 2 * cores), ("streaming", 1)]
+
+    def run(kind: str, count: int) -> Record:
+        with beside(kind, count):
+            return infermeter("run", model, store="contention.db")[0]
+
+    turns = [[run(*condition) for condition in conditions] for _ in range(8)]
+    met = True
+    for i, (kind, count) in list(enumerate(conditions))[1:]:
+        raw = statistics.median(
+            turn[i]["latency_ms"]["median"] / turn[0]["latency_ms"]["median"] for turn in turns
+        )
+        corrected = statistics.median(
+            turn[i]["corrected_ms"] / turn[0]["corrected_ms"] for turn in turns
+        )
+        is_met = abs(corrected - 1) <= 0.05
+        print(
+            f"beside {count} {kind}, against alone: the median is {raw:.3f},"
+            f" and corrected_ms {corrected:.3f}: {judged(is_met)}"
+        )
+        met = met and is_met
+    return met

@@ -39,6 +39,21 @@ def one_operator_model() -> str:
     return "relu.onnx"
 
 
+def product_chain(products: int, size: int) -> str:
+    """Equal products with one orthogonal matrix, so that the values neither grow nor vanish."""
+    steps = " ".join(f"x{i + 1} = MatMul(x{i}, w)" for i in range(products))
+    tensor = f"float[{size}, {size}]"
+    model = parse(f"({tensor} x0) => ({tensor} x{products}) {{ {steps} }}")
+    weights = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights.astype(np.float32), "w"))
+    onnx.save(model, f"products{products}.onnx")
+    return f"products{products}.onnx"
+
+
+def judged(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
 def convolution_chain(layers: int, size: int) -> str:
     """Equal layers, so that the work is in proportion to their number."""
     channels = 32

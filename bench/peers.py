@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from bench import tflite_writer
-from bench.harness import COMMAND, convolution_chain, infermeter
+from bench.harness import COMMAND, convolution_chain, infermeter, judged, one_operator_model
 
 PAIRS = 30
 STUDENT_95 = 2.045  # For 29 degrees of freedom.
@@ -27,7 +27,8 @@ def peer_ms(runtime: str, model: str, shape: list[int]) -> float:
         return float(output_of(sys.executable, script, runtime, model, *map(str, shape)))
     flags = "-hint none -nthreads 1 -nstreams 1 -api sync -infer_precision f32 -pin NO -t 1"
     report = output_of(Path(sys.executable).with_name("benchmark_app"), "-m", model, *flags.split())
-    return float(re.findall(r"Median: +([\d.]+) ms", report)[0])
+    value, unit = re.findall(r"Median: +([\d.]+) (\S+)", report)[0]
+    return float(value) if unit == "ms" else float(value) / 1e3
 
 
 def series(runtime: str, model: str) -> bool:
@@ -64,3 +65,29 @@ def measure() -> bool:
     }
     met = [series(runtime, model) for runtime, model in models.items()]
     return all(met)
+
+
+def one_operator() -> bool:
+    """Target: on a model that does almost nothing, infermeter reads at most 5% above each tool.
+
+    Either side's figure doubles at times on a shared machine, so their lower quartiles count.
+    """
+    output_of(COMMAND, "compile", one_operator_model(), "--runtime", "tvm", "--save", "relu.so")
+    met = True
+    for runtime, model in {"openvino": one_operator_model(), "tvm": "relu.so"}.items():
+        flags = ("--runtime", runtime, "--no-output-check")
+        pairs = [
+            (
+                infermeter("run", model, *flags)[0]["latency_ms"]["median"],
+                peer_ms(runtime, model, [1, 8]),
+            )
+            for _ in range(20)
+        ]
+        ours, theirs = (statistics.quantiles(side, n=4)[0] for side in zip(*pairs, strict=True))
+        print(
+            f"{runtime}: {ours * 1e3:.2f} µs, and {theirs * 1e3:.2f} µs by its own tool;"
+            f" ratio {ours / theirs:.3f}: {judged(ours <= 1.05 * theirs)}",
+            flush=True,
+        )
+        met = met and ours <= 1.05 * theirs
+    return met

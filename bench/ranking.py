@@ -3,10 +3,8 @@
 import contextlib
 import json
 import os
-import shutil
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +12,8 @@ from pathlib import Path
 import infermeter
 import numpy as np
 
-from bench.harness import COMMAND, Record, convolution_chain
+from bench.harness import COMMAND, Record, judged
+from bench.neighbours import beside
 
 
 def kendall_tau(x: list[float], y: list[float]) -> float:
@@ -40,11 +39,13 @@ def resident_mb(process: int) -> float:
     return (pages * 4096 + held) / 1e6 + sum(resident_mb(int(child)) for child in children.split())
 
 
-def sweep(models: str, name: str) -> tuple[list[Record], float, list[float]]:
+def sweep(
+    models: str, name: str, program: str = str(COMMAND)
+) -> tuple[list[Record], float, list[float]]:
     """The records, the seconds, and the memory in use at each second."""
     start = time.perf_counter()
     memory = []
-    command = [str(COMMAND), "sweep", models, "--json", "--db", f"{name}.db"]
+    command = [program, "sweep", models, "--json", "--db", f"{name}.db"]
     with Path(f"{name}.json").open("w") as output:
         host = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
         while host.returncode is None:
@@ -63,43 +64,49 @@ FIGURES: dict[str, Callable[[Record], float]] = {
 }
 
 
-def repeatability() -> bool:
-    """Targets: 0.2 s a network; a median tau of 0.92, and above that of the raw medians."""
-    taus: dict[str, list[float]] = {name: [] for name in FIGURES}
-    each = []
-    for pair in range(3):
-        sweeps = [sweep("nb201:0-299", f"ranking-{pair}-{side}") for side in range(2)]
-        each += [seconds / len(records) for records, seconds, _ in sweeps]
-        for name, figure in FIGURES.items():
-            first, second = ([figure(record) for record in records] for records, _, _ in sweeps)
-            taus[name].append(kendall_tau(first, second))
-    print(f"{min(each):.3f} to {max(each):.3f} s for each network")
-    for name, values in taus.items():
-        print(f"Kendall's tau, {name}:", *(f"{tau:.3f}" for tau in values))
-    corrected, raw = (statistics.median(values) for values in taus.values())
-    return max(each) <= 0.2 and corrected >= 0.92 and corrected > raw
-
-
-def under_contention() -> bool:
-    """Target: among copies of one model, the figure that ranks scatters no more than the median."""
-    copies = [shutil.copy(convolution_chain(1, 8), f"copy{i}.onnx") for i in range(10)]
-    spin = [sys.executable, "-c", "while True: pass"]
-    neighbours = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
-    try:
-        sweeps = [infermeter.sweep(copies, budget=1.5, db=f"contended-{i}.db") for i in range(3)]
-    finally:
-        for neighbour in neighbours:
-            neighbour.kill()
-            neighbour.wait()
-    met = True
-    for records in sweeps:
-        scatter = {
-            name: float(np.std([np.log(figure(record.raw)) for record in records]))
-            for name, figure in FIGURES.items()
+def pair_of_sweeps(programs: dict[str, str], label: str) -> dict[str, tuple[float, float]]:
+    """Each program's seconds for a sweep, and tau between its two. The programs take turns."""
+    order = [*programs, *reversed(programs)]
+    made = [
+        (name, sweep("nb201:0-299", f"{label}-{i}", programs[name])) for i, name in enumerate(order)
+    ]
+    results = {}
+    for name in programs:
+        sweeps = [each for owner, each in made if owner == name]
+        seconds = statistics.mean(seconds for _, seconds, _ in sweeps)
+        taus = {
+            title: kendall_tau(*([figure(each) for each in records] for records, _, _ in sweeps))
+            for title, figure in FIGURES.items()
         }
-        ranked = "corrected" if records.ranked_by == "corrected_ms" else "raw"
-        print(*(f"{name} {value:.1%};" for name, value in scatter.items()), f"ranked by {ranked}")
-        met = met and scatter[ranked] <= scatter["raw"]
+        print(
+            f"{label}, {name}: {seconds:.1f} s; tau",
+            *(f"{k} {v:.3f}" for k, v in taus.items()),
+            flush=True,
+        )
+        results[name] = (seconds, taus["corrected"])
+    return results
+
+
+def repeatability() -> bool:
+    """Targets: a tau of 0.96, and 0.93 beside a busy neighbour.
+
+    If $INFERMETER_RELEASE names the command of release 0.1.0, a sweep must also take half of that
+    one's time, and agree as well.
+    """
+    programs = {"this build": str(COMMAND)}
+    if release := os.environ.get("INFERMETER_RELEASE"):
+        programs["the release"] = release
+    met = True
+    for label, neighbours, lowest in (("alone", 0, 0.96), ("beside a neighbour", 1, 0.93)):
+        with beside("computing", neighbours):
+            results = pair_of_sweeps(programs, label)
+        seconds, tau = results["this build"]
+        checks = {f"tau of {lowest}": tau >= lowest}
+        if release:
+            checks["half of the release's time"] = seconds <= results["the release"][0] / 2
+            checks["the release's tau"] = tau >= results["the release"][1]
+        print(*(f"  {text}: {judged(is_met)}" for text, is_met in checks.items()), sep="\n")
+        met = met and all(checks.values())
     return met
 
 

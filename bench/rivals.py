@@ -108,8 +108,6 @@ def separate_runs(runtime: str, model: str, tiny: str) -> bool:
 
 
 def by_turns(runtime: str, model: str) -> bool:
-    [port] = inspect(model)["inputs"]
-    script = [sys.executable, str(Path(__file__).with_name("turns.py")), runtime, model]
     verdicts = []
 
     def compare() -> float:
@@ -118,7 +116,7 @@ def by_turns(runtime: str, model: str) -> bool:
         return float(versus["ratio"])
 
     def loop() -> float:
-        return float(subprocess.check_output([*script, port["name"], *map(str, port["shape"])]))
+        return comparison.python_loop(runtime, model, model, 3)[0]
 
     trials = [(timed(compare), timed(loop)) for _ in range(TRIALS)]
     own = describe_turns(f"{runtime}, infermeter compare", [each[0] for each in trials])

@@ -74,16 +74,25 @@ def ratio(rounds: list[list[float]], side: int, baseline: int) -> float:
     return math.exp(statistics.median(math.log(each[side] / each[baseline]) for each in rounds))
 
 
+def paired_interval(rounds: list[list[float]]) -> tuple[float, float]:
+    """The sign test's 95% interval of the second side's ratio to the first."""
+    ratios = sorted(second / first for first, second in rounds)
+    outside = max(math.floor(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios))) - 1, 0)
+    return ratios[outside], ratios[-1 - outside]
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Prints a model's ratio to itself.")
+    parser = argparse.ArgumentParser(description="Prints a ratio of two models, and its interval.")
     parser.add_argument("runtime", choices=CALLS)
-    parser.add_argument("model")
+    parser.add_argument("models", nargs=2)
+    parser.add_argument("seconds", type=float)
     parser.add_argument("input")
     parser.add_argument("shape", type=int, nargs="+")
     given = parser.parse_args()
     feed = {given.input: np.random.default_rng(0).random(given.shape, np.float32)}
-    calls = [CALLS[given.runtime](given.model, feed, False) for _ in range(2)]
-    print(ratio(rounds_of(calls, 3), 1, 0))
+    calls = [CALLS[given.runtime](model, feed, False) for model in given.models]
+    rounds = rounds_of(calls, given.seconds)
+    print(ratio(rounds, 1, 0), *paired_interval(rounds))
 
 
 if __name__ == "__main__":
