@@ -55,7 +55,7 @@ struct BlockRequest {
 
 // The calls of a few milliseconds, and the probes that followed them.
 struct Stretch : ProbeTimes {
-  Duration call{};  // This is their median, or if they waited for a core, their mean without that.
+  Duration call{};  // This is their median, less what a model of one thread waited for its core.
   bool waited = false;
 };
 

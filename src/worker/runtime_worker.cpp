@@ -105,7 +105,8 @@ LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel
   report.loaded_bytes = status_bytes("VmRSS:");
   report.settings = model_->settings();
   report.settings.sizes = settings.sizes;
-  calls_.emplace(Calls{*model_, clock_, probes_, call_times_, report.settings.state == "reset"});
+  calls_.emplace(Calls{*model_, clock_, probes_, call_times_, report.settings.state == "reset",
+                       settings.threads == 1});
   return report;
 }
 

@@ -28,7 +28,7 @@ Block rpc_calls(Calls& calls, const BlockRequest& request) {
 
 // One reading of the clock ends a call and starts the next, unless state is reset between them.
 Block tight_loop(Calls& calls, const BlockRequest& request) {
-  auto& [model, clock, probes, times, resets_state, last_mean] = calls;
+  auto& [model, clock, probes, times, resets_state, has_one_thread, last_mean] = calls;
   std::int64_t made = 0;
   if (resets_state) model.reset_state();
   const Duration start = clock.now();
@@ -50,7 +50,7 @@ Block tight_loop(Calls& calls, const BlockRequest& request) {
 // As with a camera, a model that has fallen behind goes on with the newest frame. A request that
 // came late is not the model's fault, so it shifts the schedule.
 Block frames(Calls& calls, const BlockRequest& request) {
-  auto& [model, clock, probes, times, resets_state, last_mean] = calls;
+  auto& [model, clock, probes, times, resets_state, has_one_thread, last_mean] = calls;
   Block block{.start = std::max(request.first_due, clock.now())};
   Duration due = block.start;
   do {
@@ -108,7 +108,9 @@ Block probed_loop(Calls& calls, const BlockRequest& request) {
     const Duration start = calls.clock.now();
     const Block part =
         accounted<tight_loop>(rest, {.duration = std::min(stretch_length, end - start)});
-    const Duration running = calls.clock.now() - start - part.time_preempted;
+    // Other threads may work on while this one waits, so their model's time keeps the wait.
+    const Duration running =
+        calls.clock.now() - start - (calls.has_one_thread ? part.time_preempted : 0ns);
     stretches.push_back({rest.times.first(part.calls),
                          part.time_preempted > 0ns ? std::optional(running) : std::nullopt,
                          calls.probes()});

@@ -14,6 +14,7 @@ struct Calls {
   const Probes& probes;
   std::span<Duration> times;  // A block has room for this many calls, and writes their times here.
   bool resets_state = false;
+  bool has_one_thread = false;
   std::optional<Duration> last_mean;  // A call took this long in the last block.
 
   void discard(int count) const;

@@ -11,19 +11,20 @@ using namespace std::chrono_literals;
 
 struct SteppedClock final : Clock {
   Duration time{};
+  double waiting_share = 0;
 
   Duration now() override { return time; }
   Duration cpu_time() override { return time; }
-  Duration time_preempted() override { return {}; }
+  Duration time_preempted() override { return from_seconds(to_seconds(time) * waiting_share); }
   void sleep_until(Duration then) override { time = std::max(time, then); }
 };
 
 // Each call takes a millisecond longer than the last, and a reset takes a second.
 class GrowingLoadedModel final : public LoadedModel {
  public:
-  explicit GrowingLoadedModel(SteppedClock& clock) : clock_(clock) {}
+  GrowingLoadedModel(SteppedClock& clock, bool resets) : clock_(clock), resets_(resets) {}
 
-  EffectiveSettings settings() const override { return {.state = "reset"}; }
+  EffectiveSettings settings() const override { return {.state = resets_ ? "reset" : "kept"}; }
   void copy_in(const std::vector<Tensor>& /*inputs*/) override {}
   void run() override { clock_.time += ++calls_ * 1ms; }
   void reset_state() override {
@@ -35,6 +36,7 @@ class GrowingLoadedModel final : public LoadedModel {
 
  private:
   SteppedClock& clock_;
+  bool resets_;
   int calls_ = 0;
 };
 
@@ -45,9 +47,9 @@ class GrowingBackend final : public Backend {
   RuntimeBuild describe() const override { return {}; }
   std::vector<std::string> devices() override { return {"cpu"}; }
   Placement identify(const RequestedSettings& /*settings*/) override { return {}; }
-  std::unique_ptr<LoadedModel> load(const RequestedSettings& /*settings*/,
+  std::unique_ptr<LoadedModel> load(const RequestedSettings& settings,
                                     const std::vector<TensorSpec>& /*inputs*/) override {
-    return std::make_unique<GrowingLoadedModel>(clock_);
+    return std::make_unique<GrowingLoadedModel>(clock_, !settings.options.contains("state"));
   }
 
  private:
@@ -86,6 +88,20 @@ TEST(Worker, ProbesOutsideTheClock) {
   ASSERT_EQ(block.stretches.size(), 4);
   EXPECT_EQ(block.stretches[3].call, 1ms);
   EXPECT_EQ(block.stretches[3].compute, 2us);
+}
+
+// A reset would outlast the call, so the model here keeps its state.
+TEST(Worker, TakesOutTheWaitOfOnlyAModelWithOneThread) {
+  for (const int threads : {1, 8}) {
+    SteppedClock clock;
+    clock.waiting_share = 0.75;
+    RuntimeWorker worker(
+        [&](const RuntimeChoice& /*runtime*/) { return std::make_unique<GrowingBackend>(clock); },
+        clock, [] { return ProbeTimes{}; });
+    worker.open({});
+    worker.load({.threads = threads, .options = {{"state", "kept"}}});
+    EXPECT_EQ(worker.time_block({.probes = true}).stretches.at(0).call, threads == 1 ? 250us : 1ms);
+  }
 }
 
 TEST(WorkerPool, ServeOnlyOnePrecision) {
