@@ -15,6 +15,11 @@ std::string state_of(const std::optional<Record>& stored, int owed) {
   return owed > 0 ? "incomplete" : "stored";
 }
 
+Schedule schedule_for(const PlannedSweep& planned, const Request& request) {
+  const auto has_queue = [](const DeviceGroup& group) { return group.executor->has_queue(); };
+  return {request.schedule, planned.points.size(), std::ranges::any_of(planned.groups, has_queue)};
+}
+
 std::string describe(const SweepProgress& now, Duration spent) {
   std::string text =
       fmt::format("visit {} of {}", now.visits_made, now.visits_made + now.visits_left);
@@ -42,7 +47,7 @@ Results Engine::sweep() {
   PlannedSweep planned = plan();
   Store& store = resources_.store_at(request_.store_path());
   planned.find_in(&store, request_.tags);
-  const Schedule schedule(request_.schedule, planned.points.size());
+  const Schedule schedule = schedule_for(planned, request_);
   Sweep sweep(planned, schedule, request_, preparer_, store);
   Results results;
   const Duration start = system_clock().now();
@@ -65,7 +70,7 @@ Preview Engine::preview() {
   std::optional<Store> store;
   if (exists(request_.store_path())) store.emplace(Store::open_for_reading(request_.store_path()));
   planned.find_in(store ? &*store : nullptr, request_.tags);
-  const Schedule schedule(request_.schedule, planned.points.size());
+  const Schedule schedule = schedule_for(planned, request_);
   Preview preview{.excluded = planned.excluded};
   for (PlannedPoint& point : planned.points) {
     const auto stored = store ? store->standing(point.identity) : std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <tuple>
 #include <utility>
@@ -29,6 +30,8 @@ constexpr std::size_t most_queued_jobs = 2000;
 constexpr std::int64_t most_queued_bytes = 2'000'000'000;
 constexpr Duration between_collections = std::chrono::milliseconds(100);
 
+// A screening revisits batch by batch, so that a stop costs only the last batch its revisits.
+constexpr std::size_t most_points_per_batch = 300;
 // After the planned visits, up to these shares of the points get one more, one share after another.
 constexpr std::array revisited_shares{0.35, 0.15, 0.05};
 
@@ -56,44 +59,51 @@ Sweep::Sweep(const PlannedSweep& planned, const Schedule& schedule, const Reques
 
 void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
   on_progress_ = on_progress;
-  for (std::size_t point = 0; point < standings_.size(); ++point) adopt(point);
-  visit_all_owed();
-  // A sweep that was complete already stays as it is.
-  if (!schedule_.allows_revisits() || progress_.visits_made == 0) return;
-  for (const double share : revisited_shares) {
-    choose_revisits(share);
-    visit_all_owed();
+  std::vector<std::size_t> points(standings_.size());
+  std::iota(points.begin(), points.end(), 0);
+  for (const std::size_t point : points) adopt(point);
+  points = owed_among(std::move(points));
+  const std::size_t most = schedule_.is_screening() ? most_points_per_batch : points.size();
+  while (!points.empty()) {
+    const auto first = points.end() - static_cast<std::ptrdiff_t>(std::min(most, points.size()));
+    const std::vector<std::size_t> batch(first, points.end());
+    points.erase(first, points.end());
+    visit_all_owed(batch);
+    for (const double share : revisited_shares) {
+      if (schedule_.allows_revisits()) choose_revisits(batch, share);
+      visit_all_owed(batch);
+    }
+  }
+}
+
+// They come in shuffled order.
+std::vector<std::size_t> Sweep::owed_among(std::vector<std::size_t> points) {
+  std::erase_if(points, [&](std::size_t point) { return standings_[point].owed == 0; });
+  std::shuffle(points.begin(), points.end(), order_);
+  return points;
+}
+
+void Sweep::visit_all_owed(const std::vector<std::size_t>& points) {
+  for (auto owed = owed_among(points); !owed.empty(); owed = owed_among(points)) {
+    on_progress_(progress_);
+    visit_each(std::move(owed));
   }
 }
 
 // A queued job has all of its point's visits, so that one device makes them.
-void Sweep::choose_revisits(double share) {
+void Sweep::choose_revisits(std::vector<std::size_t> points, double share) {
   const std::vector<double> doubts = doubts_of(places_);
-  std::vector<std::size_t> points;
-  for (std::size_t point = 0; point < doubts.size(); ++point) {
-    const Standing& standing = standings_[point];
-    if (doubts[point] > 0 && standing.visited && !standing.is_settled &&
-        !executor_of(point).has_queue())
-      points.push_back(point);
-  }
+  const auto most =
+      static_cast<std::size_t>(std::lround(share * static_cast<double>(points.size())));
+  std::erase_if(points, [&](std::size_t point) {
+    return doubts[point] == 0 || !standings_[point].visited || standings_[point].is_settled ||
+           executor_of(point).has_queue();
+  });
   std::ranges::sort(points, std::greater(), [&](std::size_t point) { return doubts[point]; });
-  points.resize(std::min<std::size_t>(points.size(),
-                                      std::lround(share * static_cast<double>(doubts.size()))));
+  points.resize(std::min(points.size(), most));
   for (const std::size_t point : points) {
     standings_[point].is_in_doubt = true;
     review(point, store_.standing(planned_.points[point].identity));
-  }
-}
-
-void Sweep::visit_all_owed() {
-  while (progress_.visits_left > 0) {
-    on_progress_(progress_);
-    std::vector<std::size_t> owed;
-    for (std::size_t point = 0; point < standings_.size(); ++point) {
-      if (standings_[point].owed > 0) owed.push_back(point);
-    }
-    std::shuffle(owed.begin(), owed.end(), order_);
-    visit_each(std::move(owed));
   }
 }
 

@@ -43,8 +43,9 @@ class Sweep {
   Executor& executor_of(std::size_t point) const;
   void review(std::size_t point, const std::optional<Record>& stored);
   void adopt(std::size_t point);
-  void visit_all_owed();
-  void choose_revisits(double share);
+  std::vector<std::size_t> owed_among(std::vector<std::size_t> points);
+  void visit_all_owed(const std::vector<std::size_t>& points);
+  void choose_revisits(std::vector<std::size_t> points, double share);
   void visit_each(std::vector<std::size_t> points);
   std::vector<std::size_t> take_next_job(std::vector<std::size_t>& points);
   Subject prepare(std::size_t point) const;

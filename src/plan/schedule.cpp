@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration shared_budget = 42s;
+constexpr Duration smallest_budget = 140ms;
 // A large sweep screens its points: a visit is little more than a load and ten calls.
 constexpr Duration screening_budget = 24ms;
 constexpr Duration budget_one_by_one = 150ms;
@@ -22,33 +23,45 @@ constexpr Duration shortest_launch = 200ms;
 constexpr int most_visits = 18;
 constexpr std::size_t few_points = 100;
 
-int visits_within(Duration budget, const ScheduleRequest& request) {
-  const bool is_screening = !request.budget && budget == screening_budget;
-  if (budget < stats::fewest_rounds * shortest_launch)
-    return request.one_by_one || is_screening ? 1 : 2;
-  return static_cast<int>(
-      std::clamp<std::int64_t>(budget / usual_visit, stats::fewest_rounds, most_visits));
+// A gate, and a pass that repeats in each visit, need several visits to every point. A queue's job
+// has all of its point's visits, so none can be added.
+bool suits_screening(const ScheduleRequest& request, std::size_t points, bool has_queue) {
+  const auto repeats = [](const PassSpec* pass) {
+    return !pass->options.empty() && !pass->runs_once;
+  };
+  return points > few_points && !request.budget && !has_queue && !request.method.is_gated &&
+         std::ranges::none_of(passes_asked_by(request.method), repeats);
 }
 
-Duration budget_for(std::size_t points) {
-  if (points > few_points) return screening_budget;
-  return std::min(shared_budget / static_cast<std::int64_t>(points), Method{}.budget);
+Duration budget_for(const ScheduleRequest& request, std::size_t points) {
+  if (request.budget) return *request.budget;
+  if (request.one_by_one) return budget_one_by_one;
+  return std::clamp(shared_budget / static_cast<std::int64_t>(points), smallest_budget,
+                    Method{}.budget);
 }
 
 }  // namespace
 
-Schedule::Schedule(const ScheduleRequest& request, std::size_t points)
+Schedule::Schedule(const ScheduleRequest& request, std::size_t points, bool has_queue)
     : request_(request),
-      budget_(request.budget.value_or(request.one_by_one ? budget_one_by_one : budget_for(points))),
-      visits_(request.repetitions.value_or(std::max(
-          visits_within(budget_, request_), request.method.is_gated ? stats::fewest_rounds : 1))),
+      is_screening_(suits_screening(request, points, has_queue)),
+      budget_(is_screening_ ? screening_budget : budget_for(request, points)),
+      visits_(request.repetitions.value_or(
+          std::max(visits_within_budget(), request.method.is_gated ? stats::fewest_rounds : 1))),
       reuses_workers_(!request.fresh_workers &&
                       (request.one_by_one
                            ? visit_length() == budget_
                            : points > few_points && visit_length() < shortest_launch)) {}
 
+int Schedule::visits_within_budget() const {
+  if (budget_ < stats::fewest_rounds * shortest_launch)
+    return request_.one_by_one || is_screening_ ? 1 : 2;
+  return static_cast<int>(
+      std::clamp<std::int64_t>(budget_ / usual_visit, stats::fewest_rounds, most_visits));
+}
+
 // More repetitions add time, instead of making each visit shorter.
-Duration Schedule::visit_length() const { return budget_ / visits_within(budget_, request_); }
+Duration Schedule::visit_length() const { return budget_ / visits_within_budget(); }
 
 int Schedule::visits_owed(const Record* stored, bool is_visited) const {
   if (stored == nullptr) return visits_;

@@ -21,7 +21,7 @@ struct ScheduleRequest {
 // How often and for how long a sweep visits each point.
 class Schedule {
  public:
-  Schedule(const ScheduleRequest& request, std::size_t points);
+  Schedule(const ScheduleRequest& request, std::size_t points, bool has_queue = false);
 
   Duration budget() const { return budget_; }
   int visits() const { return visits_; }
@@ -29,6 +29,8 @@ class Schedule {
   std::int64_t samples_per_visit() const {
     return (request_.method.min_samples + visits_ - 1) / visits_;
   }
+  // Each point gets one brief visit, and only those in doubt get more.
+  bool is_screening() const { return is_screening_; }
   bool reuses_workers() const { return reuses_workers_; }
 
   // The visits that a point lacks. `stored` is null for a new one.
@@ -39,10 +41,12 @@ class Schedule {
   bool allows_revisits() const { return !request_.repetitions; }
 
  private:
+  int visits_within_budget() const;
   bool deserves_retry(const Record& stored) const;
   bool gates_want_more(const Record& stored) const;
 
   ScheduleRequest request_;
+  bool is_screening_;
   Duration budget_;
   int visits_;
   bool reuses_workers_;
