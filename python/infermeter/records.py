@@ -228,7 +228,7 @@ class Results(list[Record]):
     ) -> None:
         super().__init__(records)
         self.exit_status = exit_status
-        self.ranked_by = ranked_by  # "corrected_ms" where that repeats better than the median.
+        self.ranked_by = ranked_by  # This is "corrected_ms" or "median_ms".
 
     @overload
     def __getitem__(self, index: SupportsIndex, /) -> Record: ...

@@ -48,13 +48,18 @@ double scatter_of_visits(const std::vector<Deviations>& points) {
   return sum;
 }
 
+bool has_probes(const Record& record) { return record.speed && record.speed->ratio; }
+
 }  // namespace
 
 RankingFigure::RankingFigure(const std::vector<Record>& records) {
-  is_corrected_ = std::ranges::any_of(records, [](const Record& record) {
-    return record.sweep && record.speed && record.speed->ratio;
-  });
-  if (is_corrected_) return;
+  const auto is_swept = [](const Record& record) { return record.sweep && record.latency_ms; };
+  const auto with_probes = std::ranges::count_if(
+      records, [&](const Record& record) { return is_swept(record) && has_probes(record); });
+  is_by_probes_ = with_probes > 0;
+  // Figures that were corrected in different ways, or not at all, would favour one side.
+  is_corrected_ = is_by_probes_ && with_probes == std::ranges::count_if(records, is_swept);
+  if (is_by_probes_) return;
   std::vector<Deviations> raw;
   std::vector<Deviations> corrected;
   for (const Record& record : records) {
@@ -68,7 +73,8 @@ RankingFigure::RankingFigure(const std::vector<Record>& records) {
 
 double RankingFigure::of(const Record& record) const {
   const double median = record.latency_ms.value().median;
-  return is_corrected_ ? record.corrected_ms.value_or(median) : median;
+  return is_corrected_ && has_probes(record) == is_by_probes_ ? record.corrected_ms.value_or(median)
+                                                              : median;
 }
 
 }  // namespace infermeter

@@ -7,18 +7,20 @@
 
 namespace infermeter {
 
-// Which latency ranks a set of records. It is the corrected one for a sweep that had the probes. A
-// stored sweep that had a reference network takes it only if it repeats as well as the median.
+// Which latency ranks a set of records. It is the corrected one if all sweeps' points had the
+// probes. A stored sweep that had a reference network takes it only if it repeats as well as the
+// median.
 class RankingFigure {
  public:
   explicit RankingFigure(const std::vector<Record>& records);
 
   std::string_view column() const { return is_corrected_ ? "corrected_ms" : "median_ms"; }
-  // A record without a corrected figure has its median.
+  // A record without such a corrected figure has its median.
   double of(const Record& record) const;
 
  private:
   bool is_corrected_ = false;
+  bool is_by_probes_ = false;
 };
 
 }  // namespace infermeter

@@ -36,7 +36,7 @@ std::string repeat_key(const Record& record) {
                     record.tags, record.platform, record.method.pin_clocks});
 }
 
-// A level that only the machine moves: that of the probes, or of a stored reference network.
+// This level is nearly the same for any model, so its changes are those of the machine.
 std::optional<double> machine_level(const Record& record) {
   if (record.speed && record.speed->ratio)
     return record.latency_ms.value().median / *record.speed->ratio;

@@ -71,6 +71,7 @@ std::vector<double> usual_levels_ms(const Record& record, const History& history
 void correct(Record& record, const History& history, double margin) {
   Speed& speed = record.speed.value();
   if (!speed.ratio) return;
+  if (!history.usual_probe_ms) margin = std::max(margin, margin_without_history);
   speed.usual_probe_ms = history.usual_probe_ms.value_or(speed.probe_ms.value());
   record.corrected_ms = *speed.ratio * *speed.usual_probe_ms;
   const double doubt = std::exp(
@@ -120,8 +121,12 @@ History history_of(const std::vector<PastLevel>& levels) {
   }
   std::vector<double> of_repeats;
   for (const auto& [point, medians] : by_point) add_departures(of_repeats, medians);
+  // A level tells nothing of the machine unless it has the probes' times or a repeat.
+  const auto telling = std::ranges::count_if(levels, [&](const PastLevel& level) {
+    return level.ratio || by_point[level.point].size() > 1;
+  });
   const auto [first, last] = std::ranges::minmax(transformed(levels, &PastLevel::started_at));
-  History history{static_cast<int>(levels.size()), to_seconds(time_between(first, last)),
+  History history{static_cast<int>(telling), to_seconds(time_between(first, last)),
                   std::max(margin_of(scales_ms), stats::margin_of_departures(of_repeats))};
   if (scales_ms.empty()) return history;
   history.low_scale_ms = stats::quantile(scales_ms, 0.25);

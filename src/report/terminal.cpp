@@ -51,6 +51,15 @@ std::string describe_wander(const Speed& speed) {
   return fmt::format("{}, seen over {}", reach, format_time_span(from_seconds(speed.history_s)));
 }
 
+std::string describe_corrected(const Record& record) {
+  std::string ms = format_ms(record.corrected_ms.value());
+  if (!record.speed) return ms;
+  const bool is_on_own_scale = record.speed->usual_probe_ms == record.speed->probe_ms;
+  return fmt::format(
+      "{}   (undisturbed, {})", ms,
+      is_on_own_scale ? "at the machine's present speed" : "at the machine's usual speed");
+}
+
 std::string describe_copy(const std::optional<double>& ms, const std::optional<std::int64_t>& bytes,
                           const std::optional<double>& gb_per_s) {
   if (!ms || !bytes) return "-";
@@ -123,11 +132,8 @@ std::string format_detail(const Record& record) {
            describe_copy(transfer.output, transfer.output_bytes, transfer.output_gb_per_s))},
       {"model", describe_model(record.model)},
   };
-  if (record.speed ? record.speed->ratio : record.corrected_ms) {
-    rows.insert(rows.begin() + 1,
-                {"corrected", format_ms(record.corrected_ms.value()) +
-                                  "   (undisturbed, at this machine's usual speed)"});
-  }
+  if (record.speed ? record.speed->ratio : record.corrected_ms)
+    rows.insert(rows.begin() + 1, {"corrected", describe_corrected(record)});
   if (record.speed && record.speed->wander_high > 1)
     rows.insert(rows.begin() + 1, {"", describe_wander(*record.speed)});
   std::ranges::copy(describe_passes(record), std::back_inserter(rows));

@@ -141,7 +141,7 @@ History Store::history_for(const Record& record) const try {
   throw Failure("cannot read the store {}: {}", path_.string(), error.what());
 }
 
-// A sweep of format 2 is on the scale of its reference network's median time.
+// A sweep from before format 4 is on the scale of its reference network's median time.
 std::optional<double> Store::typical_reference_ms(const std::string& reference) const {
   if (!typical_reference_ms_.contains(reference)) {
     SQLite::Statement query(*database_, R"(

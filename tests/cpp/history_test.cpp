@@ -126,6 +126,13 @@ TEST_F(Histories, IntervalsHoldTheLongRunMedianOfAWanderingMachine) {
       6 * stats::standard_deviation(medians));
 }
 
+TEST(History, LearnsNothingFromLevelsWithoutProbesOrRepeats) {
+  std::vector<PastLevel> levels{{"a", "2026-01-01T00:00:00Z", 1}, {"b", "2026-01-01T00:00:01Z", 2}};
+  EXPECT_EQ(history_of(levels).moments, 0);
+  levels.push_back({"a", "2026-01-01T00:00:02Z", 1.1});
+  EXPECT_EQ(history_of(levels).moments, 2);
+}
+
 TEST(Correction, LeavesOutTheTimeSpentWaitingForACore) {
   const Record record = measure_scripts({{.call_ms = [](const Call& /*call*/) { return 5; },
                                           .preempted_ms = [](const Call& /*call*/) { return 4; }}})

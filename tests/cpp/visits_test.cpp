@@ -71,6 +71,9 @@ Record visited_twice(double later_ms, double later_reference_ms) {
 
 TEST(Ranking, TakesTheCorrectedFigureOfASweepWithProbes) {
   EXPECT_EQ(RankingFigure({pooled({visit(1, 1), visit(1, 1.5)})}).column(), "corrected_ms");
+  Record on_a_gpu = pooled({visit(1, 1)});
+  on_a_gpu.speed.value().ratio.reset();
+  EXPECT_EQ(RankingFigure({pooled({visit(1, 1)}), on_a_gpu}).column(), "median_ms");
   EXPECT_EQ(RankingFigure(scripted::measure_scripts({steady(2)}).records).column(), "median_ms");
 }
 
@@ -173,6 +176,9 @@ TEST(Schedule, SuitsTheSizeOfTheSweep) {
   const Schedule large({}, 15'625);
   EXPECT_LT(large.budget() * 15'625, 45min);
   EXPECT_EQ(large.visits(), 1);
+  EXPECT_EQ(Schedule({}, 15'625, true).visits(), 2);
+  EXPECT_EQ(Schedule({.method = {.is_gated = true}}, 15'625).budget(), 140ms);
+  EXPECT_EQ(Schedule({.method = {.passes = {{"energy", true}}}}, 15'625).visits(), 2);
   EXPECT_EQ(Schedule({.budget = large.budget()}, 15'625).visits(), 2);
   EXPECT_TRUE(large.reuses_workers());
   EXPECT_FALSE(Schedule({.fresh_workers = true}, 15'625).reuses_workers());

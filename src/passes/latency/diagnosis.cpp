@@ -57,7 +57,9 @@ void check_tolerance(Record& record, bool interleaved) {
   }
   const auto& ratio = record.versus_baseline;
   if (interleaved ? !ratio || ratio->converged : record.converged) return;
-  // Whoever asked for no tolerance misses only a verdict.
+  // Whoever asked for no tolerance misses only a verdict, and a gate says itself if it lacks one.
+  if (record.method.stops_when_gates_clear && !record.method.limits.empty() && !record.sweep)
+    return;
   if (record.method.is_quick && !record.sweep && (!ratio || ratio->verdict != "unsure")) return;
   const double reached = ratio ? half_width(ratio->ratio, ratio->ci_low, ratio->ci_high)
                                : half_width(latency.median, latency.ci_low, latency.ci_high);
