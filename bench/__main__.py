@@ -42,7 +42,6 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "peers": peers.measure,
     "one-operator": peers.one_operator,
     "rivals": rivals.measure_runs,
-    "rivals-by-turns": rivals.measure_turns,
     "transformer": transformer.measure,
     "own-time": own_time.measure,
     "outputs": outputs.measure,

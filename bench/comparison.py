@@ -104,9 +104,16 @@ def false_alarms() -> bool:
 
 def sensitivity() -> bool:
     """Target: beside a busy neighbour, 1% more work is called slower in 1.5 s in 17 of 20."""
-    with beside("computing"):
-        answers = series((convolution_chain(100, 12), convolution_chain(101, 12)), 20, 1.5)
-    return finds(answers, 0.01, 1.5, 17)
+    pairs = {
+        "products, which fit in a core's caches": (product_chain(100, 96), product_chain(101, 96)),
+        "convolutions, which do not": (convolution_chain(100, 12), convolution_chain(101, 12)),
+    }
+    met = []
+    for name, models in pairs.items():
+        print(name)
+        with beside("computing"):
+            met.append(finds(series(models, 20, 1.5), 0.01, 1.5, 17))
+    return all(met)
 
 
 def resolution() -> bool:

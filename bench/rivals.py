@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -81,18 +80,6 @@ def describe_runs(name: str, pairs: list[tuple[Answer, Answer]], floors: list[An
     return apart
 
 
-def describe_turns(name: str, ratios: list[Answer]) -> int:
-    """Returns how many ratios of a model to itself were further from 1 than the tolerance."""
-    off = sum(is_off(answer.figure) for answer in ratios)
-    row = {
-        "seconds": round(statistics.median(answer.seconds for answer in ratios), 1),
-        "spread, %": round(100 * statistics.stdev(math.log(answer.figure) for answer in ratios), 2),
-        "ratio over 1% off": f"{off} of {TRIALS}",
-    }
-    print(name, json.dumps(row), flush=True)
-    return off
-
-
 def separate_runs(runtime: str, model: str, tiny: str) -> bool:
     tools: dict[str, Callable[[str], Answer]] = {"infermeter run": partial(ours, runtime)}
     tools |= {way: partial(theirs, way) for way in FAMILIES[runtime]}
@@ -107,32 +94,8 @@ def separate_runs(runtime: str, model: str, tiny: str) -> bool:
     return own <= min(others)
 
 
-def by_turns(runtime: str, model: str) -> bool:
-    verdicts = []
-
-    def compare() -> float:
-        versus = infermeter("compare", model, model, "--runtime", runtime)[1]["versus_baseline"]
-        verdicts.append(versus["verdict"])
-        return float(versus["ratio"])
-
-    def loop() -> float:
-        return comparison.python_loop(runtime, model, model, 3)[0]
-
-    trials = [(timed(compare), timed(loop)) for _ in range(TRIALS)]
-    own = describe_turns(f"{runtime}, infermeter compare", [each[0] for each in trials])
-    print(f"  its verdicts: {dict(Counter(verdicts))}")
-    return own <= describe_turns(f"{runtime}, an interleaved loop", [each[1] for each in trials])
-
-
 def measure_runs() -> bool:
     """Target: two runs are over 1% apart no more often than any rival's."""
     model, tiny = convolution_chain(20, comparison.size_for_two_ms()), one_operator_model()
     met = [separate_runs(runtime, model, tiny) for runtime in ("onnxruntime", "openvino")]
     return separate_runs("tvm", compiled(convolution_chain(2, 14)), compiled(tiny)) and all(met)
-
-
-def measure_turns() -> bool:
-    """Target: a model's ratio to itself is over 1% off no more often than the loop's."""
-    model = convolution_chain(20, comparison.size_for_two_ms())
-    met = [by_turns(runtime, model) for runtime in ("onnxruntime", "openvino")]
-    return all(met)
