@@ -159,7 +159,9 @@ void TimedModel::time_block(Duration duration) {
 
 std::int64_t TimedModel::samples_owed() const {
   if (failed()) return 0;
-  const std::int64_t for_a_median = std::clamp<std::int64_t>(500ms / typical_call_, 1, 5);
+  // A quick measurement may have only three launches, which should still give a p90.
+  const std::int64_t for_a_median =
+      std::clamp<std::int64_t>(500ms / typical_call_, 1, method_.is_quick ? 7 : 5);
   const std::int64_t share = (method_.min_samples + stats::fewest_rounds_to_converge - 1) /
                              stats::fewest_rounds_to_converge;
   return std::max<std::int64_t>(

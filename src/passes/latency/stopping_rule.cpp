@@ -72,12 +72,15 @@ bool StoppingRule::has_converged(Models models, int rounds) const {
 
 bool StoppingRule::verdicts_are_clear(Models models, double tail) const {
   return std::ranges::all_of(models, [&](const TimedModel& model) {
-    const auto is_clear_at = [&](double chance) {
-      const stats::Interval ratio = stats::ratio_interval(model.timings().ratios, chance);
-      return stats::verdict(ratio, method_.tolerance) != "unsure";
+    if (!is_compared(model)) return true;
+    const auto verdict_at = [&](double chance) {
+      return stats::verdict(stats::ratio_interval(model.timings().ratios, chance),
+                            method_.tolerance);
     };
-    // The interval that is reported may be of another kind, and so be the wider.
-    return !is_compared(model) || (is_clear_at(tail) && is_clear_at(stats::usual_tail));
+    // The interval that is reported may be of another kind, and so be the wider. A wrong "same" is
+    // wrong only at the tolerance's edge, so it needs less than a difference does.
+    return verdict_at(stats::usual_tail) != "unsure" &&
+           (verdict_at(tail) != "unsure" || verdict_at(planned_look_tail) == "same");
   });
 }
 
