@@ -147,7 +147,11 @@ void TimedModel::time_block(Duration duration) {
     stretches_.insert(stretches_.end(), block.stretches.begin(), block.stretches.end());
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
-    block_levels_.push_back(level_ms(block.samples));
+    // A wait for the core adds the same time to a long call and a short one, and would pull their
+    // ratio towards 1.
+    const bool has_waited = std::ranges::any_of(block.stretches, &Stretch::waited);
+    block_levels_.push_back(
+        level_ms(has_waited ? transformed(block.stretches, &Stretch::call) : block.samples));
     round_calls_.add(calls_of(block));
     seen_.samples += std::ssize(block.samples);
     seen_.calls += block.calls;

@@ -141,6 +141,15 @@ TEST(Correction, LeavesOutTheTimeSpentWaitingForACore) {
   EXPECT_NEAR(record.corrected_ms.value(), 5, 1e-9);
 }
 
+TEST(Correction, KeepsAWaitForTheCoreOutOfARatio) {
+  const auto waiting = [](double ms) -> Script {
+    return {.call_ms = [=](const Call& /*call*/) { return ms; },
+            .preempted_ms = [](const Call& /*call*/) { return 4; }};
+  };
+  EXPECT_NEAR(measure_scripts({waiting(4), waiting(8)}).records[1].versus_baseline.value().ratio, 2,
+              1e-9);
+}
+
 TEST(Correction, TakesTheCalmestMomentOfARun) {
   const auto is_calm = [](double now_s) { return now_s > 0.3 && now_s < 0.6; };
   const Record record =
