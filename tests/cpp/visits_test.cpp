@@ -43,6 +43,13 @@ TEST(Visits, TheCalmestOneDecidesTheRatio) {
   EXPECT_NEAR(pooled({visit(1.2, 1), visit(1, 1)}).sweep->ratio.value(), 200, 1e-9);
 }
 
+TEST(Visits, TwoRoundsThatDisagreeGiveNoAbsurdInterval) {
+  const Script slow{[](const Call& call) { return call.index % 2 == 0 ? 200 : 500; }};
+  const Latency latency = scripted::visit_scripts({slow}, brief).records[0].latency_ms.value();
+  EXPECT_EQ(latency.ci_low, 100);
+  EXPECT_EQ(latency.ci_high, 1000);
+}
+
 TEST(Visits, OneWorkerIsAwakeAndEachVisitKeepsToItsLength) {
   const auto outcome = scripted::visit_scripts({steady(1), steady(2), steady(3)}, brief);
   EXPECT_EQ(outcome.most_awake, 1);

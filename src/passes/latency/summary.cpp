@@ -136,7 +136,10 @@ std::vector<double> add_latency(Record& record, int launches, double tail) {
     for (const auto& [visit, rounds] : rounds_by_visit(record))
       levels.push_back(stats::median(levels_ms(rounds)));
   }
-  const stats::Interval interval = stats::median_interval(levels, tail);
+  stats::Interval interval = stats::median_interval(levels, tail);
+  // Student's interval on two or three levels may reach further than any launch could.
+  interval.low = std::max(interval.low, std::ranges::min(levels) / stats::widest_launch_factor);
+  interval.high = std::min(interval.high, std::ranges::max(levels) * stats::widest_launch_factor);
   record.latency_ms = {{}, interval.estimate, interval.low, interval.high, launches};
   record.latency_ms->interval_from = launches == std::ssize(levels) ? "launches" : "blocks";
   add_spread(record);

@@ -18,8 +18,9 @@ constexpr std::int64_t most_kept_bytes = 250'000'000;
 void sample(TimedModel& model, Duration length, std::int64_t samples, Clock& clock) {
   const Duration start = clock.now();
   for (int round = 1; round <= rounds_per_visit && !model.failed(); ++round) {
+    // Only a model whose one call outlasts the visit is spared its last round.
     const bool is_overdue = clock.now() + length / (2 * rounds_per_visit) > start + length &&
-                            model.timings().samples >= samples;
+                            model.timings().samples >= samples && model.typical_call() > length;
     if (is_overdue && round > fewest_rounds_per_visit) break;
     const Duration end = start + length * round / rounds_per_visit;
     const std::int64_t owed = (samples * round + rounds_per_visit - 1) / rounds_per_visit;
