@@ -97,14 +97,14 @@ std::optional<Finding> Gate::judge(const Record& record, Estimate estimate) cons
         stats::GateResult::undecided,
         fmt::format("{} calls are too few to bound it. Raise {}", estimate.samples, lever));
   }
-  return finding(stats::GateResult::undecided,
-                 fmt::format("{} {} to {}, holds the limit. {}",
-                             lacks_launches ? "what so few launches allow," : "its interval,",
-                             show(estimate.low), show(estimate.high),
-                             is_within_wander(limit_, estimate, record)
-                                 ? "The machine may wander that far: keep the store between runs, "
-                                   "or use `compare` with --fail-if-slower"
-                                 : fmt::format("Raise {}", lever)));
+  return finding(
+      stats::GateResult::undecided,
+      fmt::format("{} {} to {}, holds the limit. {}",
+                  lacks_launches ? "what so few launches allow," : "its interval,",
+                  show(estimate.low), show(estimate.high),
+                  is_within_wander(limit_, estimate, record)
+                      ? "The machine may wander that far: use `compare` with --fail-if-slower"
+                      : fmt::format("Raise {}", lever)));
 }
 
 std::vector<Finding> Gate::judge(const Record& record) const {

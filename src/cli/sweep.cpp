@@ -125,7 +125,7 @@ void print_preview(const Preview& preview, Markup markup) {
   }
   fmt::print(
       "{}\n{} points, and {} excluded. {} visits to make, which take at least {}; slow models,\n"
-      "gates, output checks, --energy and --pace add to that.\n",
+      "revisits, gates, output checks, --energy and --pace add to that.\n",
       format_captioned("", rows, "llllrrllr", markup), preview.points.size(), preview.excluded,
       visits, format_time_span(preview.least_time));
 }

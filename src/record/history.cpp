@@ -22,6 +22,8 @@ constexpr double moments_to_halve_it = 4;
 // With this many repeats of a point, its own scatter has replaced that of other models.
 constexpr double repeats_to_rely_on = 10;
 constexpr int fewest_for_quartiles = 4;
+// Probes that are slower than usual by more than this factor were disturbed.
+constexpr double calm_probe_factor = 1.06;
 
 void add_departures(std::vector<double>& departures, const std::vector<double>& levels) {
   if (levels.size() < 2) return;
@@ -38,12 +40,15 @@ double margin_of(const std::vector<double>& levels) {
   return stats::margin_of_departures(departures);
 }
 
+double least_margin(const History& history) {
+  return margin_without_history / (1 + history.moments / moments_to_halve_it);
+}
+
 double margin_for(double median_ms, const History& history) {
-  std::vector<double> own = history.repeats_ms;
+  std::vector<double> own = transformed(history.repeats, &PastLevel::median_ms);
   const double unproven = std::max(1 - static_cast<double>(own.size()) / repeats_to_rely_on, 0.0);
   own.push_back(median_ms);
-  return std::max({margin_without_history / (1 + history.moments / moments_to_halve_it),
-                   history.margin * unproven, margin_of(own)});
+  return std::max({least_margin(history), history.margin * unproven, margin_of(own)});
 }
 
 // A model that is bound by memory would have been this much faster at another time.
@@ -55,7 +60,7 @@ double slowdown_by_memory(const Speed& speed, const History& history) {
 // A margin covers the usual changes. This finds where the latency usually lies, in case the
 // measurement met a rare one.
 std::vector<double> usual_levels_ms(const Record& record, const History& history) {
-  const std::vector<double>& repeats = history.repeats_ms;
+  const std::vector<double> repeats = transformed(history.repeats, &PastLevel::median_ms);
   if (std::ssize(repeats) >= fewest_for_quartiles)
     return {stats::quantile(repeats, 0.25), stats::quantile(repeats, 0.75)};
   const std::optional<double> ratio = record.speed.value().ratio;
@@ -71,11 +76,24 @@ std::vector<double> usual_levels_ms(const Record& record, const History& history
 void correct(Record& record, const History& history, double margin) {
   Speed& speed = record.speed.value();
   if (!speed.ratio) return;
+  const double usual = history.usual_probe_ms.value_or(speed.probe_ms.value());
+  speed.usual_probe_ms = usual;
+  std::vector<double> calm_ratios;
+  for (const PastLevel& repeat : history.repeats) {
+    if (repeat.ratio && repeat.probe_ms <= calm_probe_factor * usual)
+      calm_ratios.push_back(*repeat.ratio);
+  }
+  record.corrected_ms = *speed.ratio * usual;
+  // Taking out a disturbance cannot make a model faster than it ever was without one.
+  if (speed.probe_ms > calm_probe_factor * usual && !calm_ratios.empty()) {
+    record.corrected_ms = std::clamp(std::ranges::min(calm_ratios) * usual, *record.corrected_ms,
+                                     *speed.ratio * speed.probe_ms.value());
+  }
+  if (std::ssize(calm_ratios) >= fewest_for_quartiles)
+    margin = std::max(least_margin(history), margin_of(calm_ratios));
   if (!history.usual_probe_ms) margin = std::max(margin, margin_without_history);
-  speed.usual_probe_ms = history.usual_probe_ms.value_or(speed.probe_ms.value());
-  record.corrected_ms = *speed.ratio * *speed.usual_probe_ms;
-  const double doubt = std::exp(
-      std::max(margin, std::fabs(std::log(speed.probe_ms.value() / *speed.usual_probe_ms))));
+  const double doubt =
+      std::exp(std::max(margin, std::fabs(std::log(speed.probe_ms.value() / usual))));
   speed.corrected_low = *record.corrected_ms / doubt / slowdown_by_memory(speed, history);
   speed.corrected_high = *record.corrected_ms * doubt;
   if (record.sweep) record.sweep->reference_ms = speed.usual_probe_ms;

@@ -15,6 +15,8 @@ struct PastLevel {
   std::string started_at;
   double median_ms = 0;
   std::optional<double> ratio;
+  std::optional<double> probe_ms;
+  std::optional<double> memory_probe_ms;
 };
 
 // What is known of a machine. The default is that of a machine without a history.
@@ -28,7 +30,7 @@ struct History {
   std::optional<double> high_scale_ms;
   std::optional<double> usual_probe_ms;
   std::optional<double> usual_memory_probe_ms;
-  std::vector<double> repeats_ms;  // These are the earlier medians of one point.
+  std::vector<PastLevel> repeats;  // These are the earlier measurements of one point.
 };
 
 // Sets all but the last three members.

@@ -44,20 +44,20 @@ std::string describe_spread(const Latency& latency) {
 }
 
 std::string describe_wander(const Speed& speed) {
-  const std::string reach =
-      fmt::format("the interval allows -{} to +{} for the machine's wander",
-                  format_percent(1 - speed.wander_low), format_percent(speed.wander_high - 1));
-  if (speed.history < 2) return reach + ", which is not known yet";
-  return fmt::format("{}, seen over {}", reach, format_time_span(from_seconds(speed.history_s)));
+  return fmt::format("it allows -{} to +{} for the machine's wander and load, {}",
+                     format_percent(1 - speed.wander_low), format_percent(speed.wander_high - 1),
+                     speed.history < 2
+                         ? "with no history yet"
+                         : "from a history of " + format_time_span(from_seconds(speed.history_s)));
 }
 
 std::string describe_corrected(const Record& record) {
   std::string ms = format_ms(record.corrected_ms.value());
   if (!record.speed) return ms;
-  const bool is_on_own_scale = record.speed->usual_probe_ms == record.speed->probe_ms;
-  return fmt::format(
-      "{}   (undisturbed, {})", ms,
-      is_on_own_scale ? "at the machine's present speed" : "at the machine's usual speed");
+  const Speed& speed = *record.speed;
+  return fmt::format("{}   ({}; the calmest calls, at the machine's {} speed)", ms,
+                     span_of(speed.corrected_low, speed.corrected_high, format_ms),
+                     speed.usual_probe_ms == speed.probe_ms ? "present" : "usual");
 }
 
 std::string describe_copy(const std::optional<double>& ms, const std::optional<std::int64_t>& bytes,

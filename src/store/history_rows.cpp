@@ -15,14 +15,31 @@ std::optional<double> number_in(const SQLite::Column& column) {
   return column.isNull() ? std::nullopt : std::optional(column.getDouble());
 }
 
+// The newest come first. The measurements of one second met the same machine, so one stands for
+// all.
+std::vector<PastLevel> levels_by(SQLite::Database& database, const std::string& column,
+                                 const std::string& key, int most) {
+  SQLite::Statement query(database,
+                          R"(
+      SELECT point, started_at, median_ms, ratio, probe_ms, memory_probe_ms FROM history WHERE )" +
+                              column + " = ? GROUP BY started_at ORDER BY started_at DESC LIMIT ?");
+  SQLite::bind(query, key, most);
+  std::vector<PastLevel> levels;
+  while (query.executeStep()) {
+    levels.push_back({query.getColumn(0), query.getColumn(1), query.getColumn(2),
+                      number_in(query.getColumn(3)), number_in(query.getColumn(4)),
+                      number_in(query.getColumn(5))});
+  }
+  return levels;
+}
+
 // The lower quartile stays where it is even if most measurements were disturbed.
-std::optional<double> usual_of(SQLite::Database& database, const std::string& column,
-                               const std::string& scale) {
-  SQLite::Statement query(database, "SELECT " + column + R"( FROM history
-      WHERE scale = ? AND ratio > 0 GROUP BY started_at ORDER BY started_at DESC LIMIT ?)");
-  SQLite::bind(query, scale, most_moments);
+std::optional<double> usual_of(const std::vector<PastLevel>& levels,
+                               std::optional<double> PastLevel::*probe) {
   std::vector<double> times;
-  while (query.executeStep()) times.push_back(query.getColumn(0).getDouble());
+  for (const PastLevel& level : levels) {
+    if (const std::optional<double>& ms = level.*probe) times.push_back(*ms);
+  }
   return times.empty() ? std::nullopt : std::optional(stats::quantile(times, 0.25));
 }
 
@@ -44,29 +61,15 @@ void write_history(SQLite::Database& database, std::int64_t id, const Record& re
 
 History read_history(SQLite::Database& database, const std::string& machine,
                      const std::string& scale) {
-  // The measurements of one second met the same machine, so they count as one.
-  SQLite::Statement recent(database, R"(
-      SELECT point, started_at, median_ms, ratio FROM history WHERE machine = ?
-      GROUP BY started_at ORDER BY started_at DESC LIMIT ?)");
-  SQLite::bind(recent, machine, most_moments);
-  std::vector<PastLevel> levels;
-  while (recent.executeStep()) {
-    levels.push_back({recent.getColumn(0), recent.getColumn(1), recent.getColumn(2),
-                      number_in(recent.getColumn(3))});
-  }
-  History history = history_of(levels);
-  history.usual_probe_ms = usual_of(database, "probe_ms", scale);
-  history.usual_memory_probe_ms = usual_of(database, "memory_probe_ms", scale);
+  History history = history_of(levels_by(database, "machine", machine, most_moments));
+  const std::vector<PastLevel> on_scale = levels_by(database, "scale", scale, most_moments);
+  history.usual_probe_ms = usual_of(on_scale, &PastLevel::probe_ms);
+  history.usual_memory_probe_ms = usual_of(on_scale, &PastLevel::memory_probe_ms);
   return history;
 }
 
-std::vector<double> read_repeats(SQLite::Database& database, const std::string& point) {
-  SQLite::Statement query(
-      database, "SELECT median_ms FROM history WHERE point = ? ORDER BY started_at DESC LIMIT ?");
-  SQLite::bind(query, point, most_repeats);
-  std::vector<double> medians;
-  while (query.executeStep()) medians.push_back(query.getColumn(0).getDouble());
-  return medians;
+std::vector<PastLevel> read_repeats(SQLite::Database& database, const std::string& point) {
+  return levels_by(database, "point", point, most_repeats);
 }
 
 }  // namespace infermeter

@@ -17,6 +17,6 @@ void write_history(SQLite::Database& database, std::int64_t id, const Record& re
 // The result has no repeats.
 History read_history(SQLite::Database& database, const std::string& machine,
                      const std::string& scale);
-std::vector<double> read_repeats(SQLite::Database& database, const std::string& point);
+std::vector<PastLevel> read_repeats(SQLite::Database& database, const std::string& point);
 
 }  // namespace infermeter

@@ -135,7 +135,7 @@ Record Store::update_point(const std::string& identity, const Update& update) tr
 
 History Store::history_for(const Record& record) const try {
   History history = read_history(*database_, record.speed.value().machine, scale_key(record));
-  history.repeats_ms = read_repeats(*database_, point_key(record));
+  history.repeats = read_repeats(*database_, point_key(record));
   return history;
 } catch (const SQLite::Exception& error) {
   throw Failure("cannot read the store {}: {}", path_.string(), error.what());

@@ -44,7 +44,7 @@ TEST(Tail, BoundsHoldTheTruePercentile) {
 TEST(Run, ExtremesAndTheMeanAreOfAllCallsAndNotOfTheSamples) {
   const Script one_stall{[](const Call& call) {
     if (call.launch != 1) return 0.01;
-    return call.index == 5000 ? 9 : call.index == 5001 ? 0.002 : 0.01;
+    return call.index == 5000 ? 9 : call.index == 5003 ? 0.002 : 0.01;
   }};
   const Latency latency = measure_scripts({one_stall}).records[0].latency_ms.value();
   EXPECT_EQ(latency.max, 9);

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/system/files.hpp"
+#include "record/history.hpp"
 #include "report/export/exports.hpp"
 #include "report/terminal.hpp"
 #include "scripted/scripted_bench.hpp"

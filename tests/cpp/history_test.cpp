@@ -75,6 +75,11 @@ TEST_F(Histories, ASlowMomentIsCorrectedEvenForAnotherModel) {
   EXPECT_LE(other.latency_ms.value().ci_low, 6 + 1e-9);
 }
 
+TEST_F(Histories, AModelThatDoesNotFeelADisturbanceIsNotCorrectedBelowItsCalmRuns) {
+  keep_calm_runs(5);
+  EXPECT_NEAR(keep(run_at(3600, 1.05, 1.5)).corrected_ms.value(), 2, 1e-9);
+}
+
 TEST_F(Histories, RepeatsShowWhatTheProbesMiss) {
   keep_calm_runs(10);
   EXPECT_LE(keep(run_at(3600, 1.3, 1)).latency_ms.value().ci_low, 2);

@@ -164,7 +164,7 @@ def test_a_run_takes_its_scale_and_its_wander_from_the_store():
     assert speed["history"] == 0
     assert latency["ci_high"] > 1.07 * latency["median"]
     assert first["corrected_ms"] == speed["ratio"] * speed["probe_ms"]
-    assert "wander, which is not known yet" in call("run", "model.onnx", *QUICK).stdout
+    assert "with no history yet" in call("run", "model.onnx", *QUICK).stdout
 
     with closing(sqlite3.connect("results.db")) as database, database:
         database.execute("DELETE FROM history WHERE record_id > 1")
@@ -174,8 +174,8 @@ def test_a_run_takes_its_scale_and_its_wander_from_the_store():
             " 2 * probe_ms, memory_probe_ms FROM history WHERE record_id = 1",
             [(days,) for days in range(1, 31)],
         )
-    later = record("model.onnx")
+    later = record("model.onnx", "--seed", "1")
     assert later["speed"]["history"] == 31
     assert later["corrected_ms"] == pytest.approx(later["speed"]["ratio"] * 2 * speed["probe_ms"])
-    assert "wander, seen over 30 days" in call("run", "model.onnx", *QUICK).stdout
+    assert "from a history of 30 days" in call("run", "model.onnx", *QUICK).stdout
     assert document("results")["results"][0] == first

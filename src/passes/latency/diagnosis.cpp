@@ -71,8 +71,8 @@ void check_tolerance(Record& record, bool interleaved) {
           : fmt::format("but convergence takes {}", stats::fewest_rounds_to_converge);
   warn(record.warnings, "not_converged",
        "The {} is known to ±{} after {} launches, {}. Raise {} to narrow it.",
-       ratio ? "ratio" : "median", format_percent(reached), latency.launches, shortfall,
-       record.sweep ? "--repetitions" : "--budget");
+       ratio ? "ratio" : "median at the machine's present speed", format_percent(reached),
+       latency.launches, shortfall, record.sweep ? "--repetitions" : "--budget");
 }
 
 // The change from the first half of a round to the second, where all rounds agree on one.
