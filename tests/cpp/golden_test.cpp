@@ -37,6 +37,7 @@ std::string lines_of(const std::vector<Record>& records) {
 }
 
 void expect_golden(const std::string& name, std::vector<Record> records) {
+  for (Record& record : records) apply_history(record, {});
   for (Record& record : records) {
     // These are of the real machine, and not of the script.
     record.started_at = record.infermeter_version = "";

@@ -43,6 +43,13 @@ TEST(Stopping, AGateEndsOnceItIsClear) {
   EXPECT_GE(judged("mean>3ms").measured.records[0].latency_ms.value().launches, 6);
 }
 
+TEST(Stopping, ASustainedRunKeepsTheLaunchesThatItsBoundsRestOn) {
+  const Judged judged =
+      judge_scripts({launches_within(0.03, 2, 1)}, {.limits = {Gate("median>9ms")}},
+                    {.passes = {{"sustain_s", 1}}});
+  EXPECT_GE(judged.measured.records[0].latency_ms.value().launches, 6);
+}
+
 TEST(Stopping, ALimitWithinTheWanderIsNotBlamedOnTheBudget) {
   const Judged judged =
       judge_scripts({launches_within(0.002, 2, 1)}, {.limits = {Gate("median>2.06ms")}}, {});

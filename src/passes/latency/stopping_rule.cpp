@@ -26,14 +26,16 @@ bool is_compared(const TimedModel& model) {
 
 StoppingRule::StoppingRule(const Job& job) : job_(job), method_(job.method) {}
 
-// A mean, a tail or an extreme depends on rare calls, which a few short launches may not meet.
-bool StoppingRule::gates_only_levels() const {
+// A mean, a tail or an extreme depends on rare calls, which a few short launches may not meet. A
+// pass that is one long launch relies on these launches to tell how launches differ.
+bool StoppingRule::may_be_brief() const {
+  if (any_pass(method_, &PassSpec::is_too_long_for_visits)) return false;
   return std::ranges::all_of(method_.limits, [](const Limit& limit) {
     return has({"median", "throughput", "corrected", "slowdown"}, limit.figure);
   });
 }
 
-bool StoppingRule::is_brief() const { return method_.is_quick && gates_only_levels(); }
+bool StoppingRule::is_brief() const { return method_.is_quick && may_be_brief(); }
 
 Duration StoppingRule::planned_time() const {
   const auto models = std::ssize(job_.subjects);
@@ -44,7 +46,7 @@ Duration StoppingRule::planned_time() const {
 bool StoppingRule::is_answered(Models models, const stats::Progress& progress) {
   if (progress.rounds < stats::fewest_rounds) return false;
   const bool is_gated = !method_.limits.empty();
-  if (is_gated && method_.stops_when_gates_clear && gates_only_levels())
+  if (is_gated && method_.stops_when_gates_clear && may_be_brief())
     return !has_open_gate(models, false);
   if (has_converged(models, progress.rounds) && verdicts_are_clear(models, stats::interim_tail))
     return true;

@@ -23,7 +23,7 @@ class StoppingRule {
   bool has_open_gate(Models models, bool is_past_budget) const;
 
  private:
-  bool gates_only_levels() const;
+  bool may_be_brief() const;
   bool has_converged(Models models, int rounds) const;
   bool verdicts_are_clear(Models models, double tail) const;
 
