@@ -29,7 +29,7 @@ void add_departures(std::vector<double>& departures, const std::vector<double>& 
   if (levels.size() < 2) return;
   const double centre = stats::median(levels);
   // Levels lie nearer to their own centre than to the true one.
-  const double count = static_cast<double>(levels.size());
+  const auto count = static_cast<double>(levels.size());
   for (const double level : levels)
     departures.push_back(std::log(level / centre) * std::sqrt(count / (count - 1)));
 }

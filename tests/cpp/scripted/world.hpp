@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "scripted/scripted_bench.hpp"
@@ -14,8 +15,8 @@ namespace infermeter::scripted {
 struct World final : Clock {
   static constexpr double ambient_c = 40;
 
-  World(const std::vector<Script>& models, const Machine& hardware)
-      : scripts(models), machine(hardware) {}
+  World(const std::vector<Script>& models, Machine hardware)
+      : scripts(models), machine(std::move(hardware)) {}
 
   Duration now() override { return time; }
   void sleep_until(Duration moment) override {
