@@ -57,12 +57,12 @@ TEST(Stopping, ALimitWithinTheWanderIsNotBlamedOnTheBudget) {
   EXPECT_THAT(judged.complaints, HasSubstr("may wander"));
 }
 
-// One look at 95% would give a verdict in 5 of 100, and a look after every round in about 20.
+// One look at 95% would give a verdict in 5 of 100, and such a look after every round in far more.
 TEST(Stopping, LookingEarlyKeepsTheErrorRateOfAGateAtItsLimit) {
   int verdicts = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const Judged judged = judge_scripts(
-        {launches_within(0.03, 4, 2 * seed), launches_within(0.03, 4.2, 2 * seed + 1)},
+        {launches_within(0.03, 20, 2 * seed), launches_within(0.03, 21, 2 * seed + 1)},
         {.allowed_slowdown = 0.05}, {});
     verdicts += judged.outcome == stats::GateResult::undecided ? 0 : 1;
   }
