@@ -61,33 +61,23 @@ void TimedModel::attempt(Step step) {
   }
 }
 
-void TimedModel::start_worker(const Launcher& launcher) {
-  attempt([&] { worker_ = launcher(method_.timeout); });
+void TimedModel::launch(const Launcher& launcher, std::optional<int> core) {
+  attempt([&] { load_and_warm_up(open_worker(launcher, subject_.point, method_), core); });
 }
 
-void TimedModel::open() {
-  attempt([&] { seen_.runtime = open_runtime(*worker_, subject_.point, method_); });
-}
-
-void TimedModel::load_and_warm_up(std::optional<int> core) {
+void TimedModel::take_over(OpenWorker suspended, std::optional<int> core) {
   attempt([&] {
-    if (core) worker_->confine_to({*core});
-    seen_.launches.push_back({.load = loading_.load(*worker_)});
-    warm_up();
+    suspended.process->resume();
+    load_and_warm_up(std::move(suspended), core);
   });
 }
 
-void TimedModel::launch(const Launcher& launcher) {
-  start_worker(launcher);
-  open();
-  load_and_warm_up();
-}
-
-void TimedModel::take_over(OpenWorker used) {
-  worker_ = std::move(used.process);
-  seen_.runtime = used.runtime;
-  worker_->resume();
-  load_and_warm_up();
+void TimedModel::load_and_warm_up(OpenWorker open, std::optional<int> core) {
+  worker_ = std::move(open.process);
+  seen_.runtime = open.runtime;
+  if (core) worker_->confine_to({*core});
+  seen_.launches.push_back({.load = loading_.load(*worker_)});
+  warm_up();
 }
 
 void TimedModel::fit_warm_up_to(Duration launch_length) {

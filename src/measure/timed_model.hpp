@@ -45,14 +45,10 @@ class TimedModel {
   TimedModel(const Subject& subject, const Method& method, int threads, bool takes_turns,
              Clock& clock);
 
-  // A launch has these three steps. Another thread may take the second, so that the runtimes of
-  // several models open at once. The third confines the worker to the core, if one is given.
-  void start_worker(const Launcher& launcher);
-  void open();
-  void load_and_warm_up(std::optional<int> core = {});
-  void launch(const Launcher& launcher);
-  // Does the same in the suspended worker of another model.
-  void take_over(OpenWorker used);
+  // Starts a worker, loads the model and warms it up, on the core if one is given.
+  void launch(const Launcher& launcher, std::optional<int> core = {});
+  // Does the same in a spare worker, or in that of another model.
+  void take_over(OpenWorker suspended, std::optional<int> core = {});
   // The worker is suspended only if the model takes turns.
   OpenWorker hand_over() { return {std::move(worker_), seen_.runtime.value()}; }
   // Shortens the warm-up, for a launch that is to take less time than a usual one.
@@ -81,6 +77,7 @@ class TimedModel {
  private:
   template <typename Step>
   void attempt(Step step);
+  void load_and_warm_up(OpenWorker open, std::optional<int> core);
   void warm_up();
   Block note_level(Block block);
 

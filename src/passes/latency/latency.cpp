@@ -10,12 +10,22 @@ namespace {
 
 class LatencyPass final : public Pass {
  public:
+  // The first workers open while the passes before this one run.
   explicit LatencyPass(const PassContext& context) : Pass(context) {
-    if (context.job.visits) context.pool.prepare_for(context.job, testbed_);
+    if (context.job.visits)
+      context.pool.prepare_for(context.job, testbed_);
+    else
+      spares_.emplace(context.job, testbed_);
   }
 
-  void run(Measurements all) override { time_launches(context_, all); }
+  void run(Measurements all) override {
+    time_launches(context_, spares_.value(), all);
+    spares_.reset();
+  }
   void visit(Measurement& one) override { time_visit(context_, one); }
+
+ private:
+  std::optional<SpareWorkers> spares_;
 };
 
 // A setting that was read back equals the request, or the launch has failed.

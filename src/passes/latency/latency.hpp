@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "measure/spare_workers.hpp"
 #include "measure/timed_model.hpp"
 #include "passes/spec.hpp"
 
@@ -43,7 +44,7 @@ struct Observation {
 };
 
 // Samples as `run` and `compare` do: in many launches, with the subjects taking turns.
-void time_launches(const PassContext& context, Measurements all);
+void time_launches(const PassContext& context, SpareWorkers& spares, Measurements all);
 
 // Samples as a sweep does: in one short launch.
 void time_visit(const PassContext& context, Measurement& one);

@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <functional>
 
-#include "base/machine/target.hpp"
+#include "base/lists.hpp"
 #include "base/system/cores.hpp"
 #include "measure/rounds.hpp"
 #include "passes/latency/latency.hpp"
@@ -21,9 +22,10 @@ constexpr Duration longest_stretch = 12s;
 
 class Launches {
  public:
-  Launches(const PassContext& context, Measurements all)
+  Launches(const PassContext& context, SpareWorkers& spares, Measurements all)
       : job_(context.job),
         testbed_(context.testbed),
+        spares_(spares),
         budget_(job_.method.budget * std::ssize(all)),
         rule_(job_) {
     models_.reserve(all.size());
@@ -66,21 +68,20 @@ class Launches {
            });
   }
 
-  // No figure includes the time to open a runtime. The models on an RPC server share a connection.
-  bool opens_at_once() const {
-    return interleaved() && testbed_.platform.affinity.size() > 1 &&
-           std::ranges::none_of(job_.subjects, [](const Subject& subject) {
-             return is_over_rpc(subject.point.target);
-           });
+  void launch(TimedModel& model, std::vector<SpareWorkers::Spare>& spares) {
+    if (spares.empty()) return model.launch(testbed_.launcher, shared_core_);
+    auto& [worker, error] = spares[&model - models_.data()];
+    if (error && !model.failed()) model.fail(*error);
+    model.take_over(std::move(worker), shared_core_);
   }
 
   Duration launch_all() {
     const Duration before = elapsed();
     shared_core_.reset();
-    for (TimedModel& model : models_) model.start_worker(testbed_.launcher);
-    for_each_index(models_.size(), opens_at_once(), [&](std::size_t i) { models_[i].open(); });
+    std::vector<SpareWorkers::Spare> spares =
+        spares_.take(transformed(models_, std::not_fn(&TimedModel::failed)));
     for_each_in_turn(models_, rounds_, [&](TimedModel& model) {
-      model.load_and_warm_up(shared_core_);
+      launch(model, spares);
       // The scheduler knows which core is free, so the first model's is taken.
       if (!shared_core_ && models_share_a_core()) shared_core_ = model.stay_on_core();
     });
@@ -146,6 +147,7 @@ class Launches {
 
   const Job& job_;
   const Testbed& testbed_;
+  SpareWorkers& spares_;
   Duration budget_;
   StoppingRule rule_;
   std::vector<TimedModel> models_;
@@ -158,8 +160,8 @@ class Launches {
 
 }  // namespace
 
-void time_launches(const PassContext& context, Measurements all) {
-  Launches launches(context, all);
+void time_launches(const PassContext& context, SpareWorkers& spares, Measurements all) {
+  Launches launches(context, spares, all);
   launches.run(context.on_progress);
   for (std::size_t i = 0; i < all.size(); ++i) {
     observe(all[i], launches.timings(i),
