@@ -1,7 +1,6 @@
 #include "engine/sweep.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -11,6 +10,7 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "engine/host_steps.hpp"
@@ -32,8 +32,6 @@ constexpr Duration between_collections = std::chrono::milliseconds(100);
 
 // A screening revisits batch by batch, so that a stop costs only the last batch its revisits.
 constexpr std::size_t most_points_per_batch = 300;
-// After the planned visits, up to these shares of the points get one more, one share after another.
-constexpr std::array revisited_shares{0.35, 0.15, 0.05};
 
 std::string stage_of(const std::optional<Record>& stored) {
   return stored ? fmt::format("{} {} {}", stored->sweep.value().visits.size(), stored->started_at,
@@ -69,10 +67,9 @@ void Sweep::run(const std::function<void(const SweepProgress&)>& on_progress) {
     const std::vector<std::size_t> batch(first, points.end());
     points.erase(first, points.end());
     visit_all_owed(batch);
-    for (const double share : revisited_shares) {
-      if (schedule_.allows_revisits()) choose_revisits(batch, share);
+    for (std::size_t passes = 0; schedule_.allows_revisits() && choose_revisits(batch, passes);
+         ++passes)
       visit_all_owed(batch);
-    }
   }
 }
 
@@ -91,8 +88,11 @@ void Sweep::visit_all_owed(const std::vector<std::size_t>& points) {
 }
 
 // A queued job has all of its point's visits, so that one device makes them.
-void Sweep::choose_revisits(std::vector<std::size_t> points, double share) {
+bool Sweep::choose_revisits(std::vector<std::size_t> points, std::size_t passes_made) {
   const std::vector<double> doubts = doubts_of(places_);
+  const double share =
+      share_to_revisit(transformed(points, [&](std::size_t point) { return doubts[point]; }),
+                       passes_made, schedule_.is_screening());
   const auto most =
       static_cast<std::size_t>(std::lround(share * static_cast<double>(points.size())));
   std::erase_if(points, [&](std::size_t point) {
@@ -105,6 +105,7 @@ void Sweep::choose_revisits(std::vector<std::size_t> points, double share) {
     standings_[point].is_in_doubt = true;
     review(point, store_.standing(planned_.points[point].identity));
   }
+  return !points.empty();
 }
 
 Executor& Sweep::executor_of(std::size_t point) const {

@@ -45,7 +45,8 @@ class Sweep {
   void adopt(std::size_t point);
   std::vector<std::size_t> owed_among(std::vector<std::size_t> points);
   void visit_all_owed(const std::vector<std::size_t>& points);
-  void choose_revisits(std::vector<std::size_t> points, double share);
+  // Returns whether it chose any.
+  bool choose_revisits(std::vector<std::size_t> points, std::size_t passes_made);
   void visit_each(std::vector<std::size_t> points);
   std::vector<std::size_t> take_next_job(std::vector<std::size_t>& points);
   Subject prepare(std::size_t point) const;

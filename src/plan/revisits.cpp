@@ -1,6 +1,7 @@
 #include "plan/revisits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -17,6 +18,13 @@ constexpr double smallest_doubt = 0.015;
 constexpr double calm_probe_change = 0.04;
 // A correction leaves about this share of what it corrects.
 constexpr double share_left_by_correction = 0.5;
+
+constexpr std::array first_shares{0.35, 0.15, 0.05};
+// A screening on a disturbed machine goes on, up to three visits to the average point. The mean
+// doubt is about what Kendall's tau between two sweeps lacks of 1.
+constexpr double settled_doubt = 0.04;
+constexpr double further_share = 0.25;
+constexpr std::size_t most_further_passes = 6;
 
 double level_of(std::span<const Round> rounds) {
   const std::optional<Correction> correction = correction_of(rounds);
@@ -70,10 +78,19 @@ std::vector<double> doubts_of(std::span<const std::optional<Place>> places) {
     const double doubt = place->disagreement + share_left_by_correction * disturbance;
     if (doubt < smallest_doubt) return 0;
     const std::vector<Place>& ranked = by_scale[place->scale];
-    return static_cast<double>(
-        std::ranges::upper_bound(ranked, place->level + doubt, {}, &Place::level) -
-        std::ranges::lower_bound(ranked, place->level - doubt, {}, &Place::level) - 1);
+    const auto within = std::ranges::upper_bound(ranked, place->level + doubt, {}, &Place::level) -
+                        std::ranges::lower_bound(ranked, place->level - doubt, {}, &Place::level);
+    return static_cast<double>(within - 1) /
+           static_cast<double>(std::max<std::size_t>(ranked.size() - 1, 1));
   });
+}
+
+double share_to_revisit(std::span<const double> doubts, std::size_t passes_made,
+                        bool is_screening) {
+  if (passes_made < first_shares.size()) return first_shares.at(passes_made);
+  const bool goes_on = is_screening && passes_made < first_shares.size() + most_further_passes &&
+                       stats::mean(doubts) > settled_doubt;
+  return goes_on ? further_share : 0;
 }
 
 }  // namespace infermeter

@@ -22,7 +22,12 @@ struct Place {
 // A point that failed has none.
 std::optional<Place> place_of(const Record& record);
 
-// Returns how many neighbours each point may be on the wrong side of.
+// Returns, for each point, the share of the others on its scale that it may be on the wrong side
+// of.
 std::vector<double> doubts_of(std::span<const std::optional<Place>> places);
+
+// Returns the share of some points that is to be revisited next, given their doubts and how often
+// they were chosen from before. It is 0 once their ranking is settled or too dear.
+double share_to_revisit(std::span<const double> doubts, std::size_t passes_made, bool is_screening);
 
 }  // namespace infermeter

@@ -162,7 +162,19 @@ TEST(Revisits, GoToDisturbedPointsThatHaveNeighbours) {
   };
   const std::vector<std::optional<Place>> places{at(1),   at(1.01, 0.3), at(1.05, 0, 0.045),
                                                  at(1.1), at(5, 0.3),    std::nullopt};
-  EXPECT_THAT(doubts_of(places), testing::ElementsAre(0, 3, 1, 0, 0, 0));
+  EXPECT_THAT(doubts_of(places), testing::ElementsAre(0, 0.75, 0.25, 0, 0, 0));
+}
+
+TEST(Revisits, GoOnOnlyWhileAScreeningsRankingIsInDoubt) {
+  const auto visits_to_each = [](double doubt, bool is_screening) {
+    double visits = 1;
+    for (std::size_t passes = 0; passes < 100; ++passes)
+      visits += share_to_revisit(std::vector{doubt, doubt}, passes, is_screening);
+    return visits;
+  };
+  EXPECT_DOUBLE_EQ(visits_to_each(0.03, true), 1.55);
+  EXPECT_DOUBLE_EQ(visits_to_each(0.1, true), 3.05);
+  EXPECT_DOUBLE_EQ(visits_to_each(0.1, false), 1.55);
 }
 
 TEST(Revisits, ASecondVisitConfirmsTheFirstOrDoesNot) {
