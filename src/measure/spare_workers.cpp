@@ -29,7 +29,8 @@ void note_failure(SpareWorkers::Spare& spare, const std::function<void()>& step)
 }  // namespace
 
 SpareWorkers::SpareWorkers(const Job& job, const Testbed& testbed) : job_(job), testbed_(testbed) {
-  if (!can_have_spares(job, testbed)) return;
+  // An accelerator may compile before the first launch, and that is timed.
+  if (!can_have_spares(job, testbed) || devices_of(job) != std::vector<std::string>{"cpu"}) return;
   const bool is_open_comparison = job.subjects.size() > 1 && !job.method.is_gated;
   order(is_open_comparison ? stats::fewest_rounds_to_converge : stats::fewest_rounds,
         transformed(job.subjects, [](const Subject& subject) { return !subject.error; }));

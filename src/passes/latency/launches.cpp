@@ -76,10 +76,11 @@ class Launches {
   }
 
   Duration launch_all() {
-    const Duration before = elapsed();
     shared_core_.reset();
     std::vector<SpareWorkers::Spare> spares =
         spares_.take(transformed(models_, std::not_fn(&TimedModel::failed)));
+    // That wait serves several launches, so it is no measure of the next one.
+    const Duration before = elapsed();
     for_each_in_turn(models_, rounds_, [&](TimedModel& model) {
       launch(model, spares);
       // The scheduler knows which core is free, so the first model's is taken.
