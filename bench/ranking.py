@@ -65,8 +65,11 @@ FIGURES: dict[str, Callable[[Record], float]] = {
 
 
 def pair_of_sweeps(programs: dict[str, str], label: str) -> dict[str, tuple[float, float]]:
-    """Each program's seconds for a sweep, and tau between its two. The programs take turns."""
-    order = [*programs, *reversed(programs)]
+    """Each program's seconds for a sweep, and tau between its two.
+
+    Sweeps agree less the further apart they are, so the other program's lies between each pair.
+    """
+    order = [*programs, *programs]
     made = [
         (name, sweep("nb201:0-299", f"{label}-{i}", programs[name])) for i, name in enumerate(order)
     ]
