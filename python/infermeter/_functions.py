@@ -1,7 +1,9 @@
 """A function for each command. A point that fails is a record, and not an exception."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any
+
+from typing_extensions import Unpack
 
 from infermeter._command import call
 from infermeter._models import Model, arguments_for

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any
+
+from typing_extensions import Self, Unpack
 
 from infermeter._command import BadInputError, InfermeterError, command_path
 from infermeter._models import Model, arguments_for, names_of

@@ -6,7 +6,9 @@ import types
 import typing
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
+
+from typing_extensions import Self
 
 if TYPE_CHECKING:
     import pandas
