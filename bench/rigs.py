@@ -133,7 +133,7 @@ class Sshd(Service):
 class Nats(Service):
     def __init__(self, folder: Path, *flags: Any, **variables: str) -> None:
         self.port = free_port()
-        server = ROOT / ".deps/nats-server/usr/sbin/nats-server"
+        server = ROOT / ".deps/debian/usr/sbin/nats-server"
         command = [server, "-a", LOOPBACK, "-p", self.port, *(flags or ("-js", "-sd", "store"))]
         self.url = f"nats://{LOOPBACK}:{self.port}"
         super().__init__(folder, command, "Server is ready", **variables)

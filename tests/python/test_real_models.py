@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 from program import QUICK, THOROUGH, call, record
 
-ONNX_TESTS = Path("/usr/share/libonnx-testdata/data")
+ONNX_TESTS = ROOT / ".deps/debian/usr/share/libonnx-testdata/data"
 
 # Only what the files leave open.
 SIZES = {
