@@ -94,8 +94,9 @@ std::optional<fs::path> own_site_packages(const RuntimeDeclaration& runtime) {
   return std::nullopt;
 }
 
+// A checkout, a wheel and `make install-aarch64` each have their place for it.
 fs::path build_for(const std::string& architecture) {
-  for (const fs::path& owner : {install_root(), user_folder("XDG_DATA_HOME", ".local/share")}) {
+  for (const fs::path& owner : {install_root(), install_root() / "share/infermeter", user_folder("XDG_DATA_HOME", ".local/share")}) {
     fs::path root = owner / "boards" / architecture;
     if (!owner.empty() && exists(root / "bin" / "infermeter-device")) return root;
   }
@@ -117,8 +118,6 @@ Files files_for_board(const std::string& system) {
   Files files;
   for (const char* program : {"bin/infermeter-device", "bin/infermeter-worker"})
     files[program] = root / program;
-  for (const fs::path& library : entries_of(root / "lib/infermeter/carried"))
-    files["lib/infermeter/carried/" + library.filename().string()] = library;
   for (const RuntimeDeclaration& runtime : declared_runtimes()) {
     if (is_alike) {
       add_runtime(files, runtime, runtime.module, own_site_packages(runtime));
