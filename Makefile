@@ -1,52 +1,72 @@
-.PHONY: run build aarch64 install-aarch64 wheel check-wheel test lint sanitize bench conformance-nvidia check-nvml clean
+.PHONY: run build build-tests aarch64 build-aarch64 install-aarch64 wheel wheel-aarch64 check-wheel \
+  check-platforms test lint sanitize bench conformance-nvidia check-nvml clean
 .NOTPARALLEL:
 
 MODEL ?= squeezenet_v1.1
 PYTHON := .venv/bin/python
+TOOLS := .deps/toolchain/bin
+CONFIGURE := $(TOOLS)/cmake --log-level=ERROR --preset
+BUILD := $(TOOLS)/cmake --build --preset
 
-run: build
+# A built-in network or an ONNX file needs only ONNX Runtime.
+run: $(if $(wildcard $(filter-out %.onnx %.ort,$(MODEL))),build)
+	tools/install run
+	$(CONFIGURE) release
+	$(BUILD) release --target infermeter infermeter-worker onnxruntime
 	build/bin/infermeter run $(MODEL)
 
 build:
-	tools/install build
-	cmake --preset release --log-level=WARNING
-	cmake --build --preset release
+	tools/install build system
+	$(CONFIGURE) release
+	$(BUILD) release
+
+build-tests:
+	tools/install build system test
+	$(CONFIGURE) test
+	$(BUILD) test
 
 # What --on ssh:// uploads to a 64-bit Arm board.
 aarch64:
 	tools/install build aarch64
-	cmake --preset aarch64 --log-level=ERROR
-	cmake --build --preset aarch64
+	$(CONFIGURE) aarch64
+	$(BUILD) aarch64 --target device
 
-# Where an installed infermeter looks for them.
+# With the whole command, where an installed infermeter looks for them.
 install-aarch64: aarch64
-	cmake --install build/boards/aarch64 --strip \
+	$(BUILD) aarch64
+	$(TOOLS)/cmake --install build/boards/aarch64 --strip \
 	  --prefix "$${XDG_DATA_HOME:-$$HOME/.local/share}/infermeter/boards/aarch64"
 
-# With the compiler, flags and headers of build/, so that ccache has its objects.
 wheel:
-	tools/install build
-	CXX=c++ $(PYTHON) -m pip wheel -q --disable-pip-version-check --no-build-isolation --no-deps \
-	  --config-settings=build-dir=build-wheel --config-settings=cmake.define.INFERMETER_WERROR=ON \
-	  -w dist .
+	tools/install build system wheel
+	$(PYTHON) -m hatchling build -t wheel
+
+wheel-aarch64:
+	tools/install wheel
+	INFERMETER_CROSS=aarch64 $(PYTHON) -m hatchling build -t wheel
 
 check-wheel: wheel
-	tools/check_install dist/*.whl
+	tools/install roots
+	$(PYTHON) -m tools.platforms quick
+
+check-platforms: wheel wheel-aarch64
+	tools/install test roots emulation
+	$(PYTHON) -m tools.platforms $(CHECKS)
 
 test: build-tests aarch64
-	ctest --preset test
+	$(TOOLS)/ctest --preset test
 	$(PYTHON) -m pytest -n 2 --dist worksteal -m "not real_time"
 	$(PYTHON) -m pytest -n 4 --dist worksteal -m real_time
 
 sanitize:
-	tools/install build test
-	cmake --preset sanitize --log-level=WARNING
-	cmake --build --preset sanitize
-	ctest --preset sanitize
+	tools/install build system test
+	$(CONFIGURE) sanitize
+	$(BUILD) sanitize
+	$(TOOLS)/ctest --preset sanitize
 
 lint:
-	tools/install build test lint
-	cmake --preset test --log-level=WARNING
+	tools/install build system test wheel lint
+	$(CONFIGURE) test
 	tools/lint
 
 bench: build-tests
@@ -64,10 +84,4 @@ check-nvml: build
 	VIRTUAL_ENV=$(CURDIR)/.deps/nvidia $(PYTHON) -m bench.nvml_check
 
 clean:
-	rm -rf build build-wheel dist
-
-.PHONY: build-tests
-build-tests:
-	tools/install build test
-	cmake --preset test --log-level=WARNING
-	cmake --build --preset test
+	rm -rf build dist

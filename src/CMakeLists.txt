@@ -10,7 +10,7 @@ infermeter_library(passes measure)
 infermeter_library(remote passes)
 
 target_include_directories(infermeter_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(infermeter_base PUBLIC infermeter_plumbing Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(infermeter_base PUBLIC infermeter_plumbing)
 
 add_executable(infermeter-worker worker/main.cpp)
 target_link_libraries(infermeter-worker PRIVATE infermeter_worker)
@@ -22,15 +22,10 @@ add_executable(infermeter cli/main.cpp)
 set_source_files_properties(cli/command_line.cpp plan/plan_file.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
-infermeter_generate(${FLATC} --cpp --scoped-enums --gen-object-api -o <FOLDER> model/tflite/tflite.fbs
-                    FROM model/tflite/tflite.fbs GIVES tflite_generated.h)
+infermeter_generate(${INFERMETER_TOOLS}/flatc --cpp --scoped-enums --gen-object-api -o <FOLDER>
+                    model/tflite/tflite.fbs FROM model/tflite/tflite.fbs GIVES tflite_generated.h)
 
-if(CMAKE_CROSSCOMPILING)
-  target_sources(infermeter PRIVATE cli/agent.cpp cli/board/commands.cpp cli/command_line.cpp)
-  target_link_libraries(infermeter PRIVATE infermeter_remote)
-else()
-  include(host.cmake)
-endif()
+include(host.cmake)
 
 # One line for each runtime.
 add_subdirectory(runtimes/litert)

@@ -14,22 +14,18 @@ infermeter_library(report analysis)
 infermeter_library(cli engine report)
 
 add_subdirectory(model)
-target_link_libraries(infermeter_store PUBLIC ${SQLITECPP_LIBRARY} SQLite::SQLite3)
-target_link_libraries(infermeter_plan PRIVATE tomlplusplus::tomlplusplus)
-target_link_libraries(infermeter_analysis PRIVATE ${CSV_LIBRARY})
-target_link_libraries(infermeter_report PRIVATE ${CSV_LIBRARY} ${MINIZIP_LIBRARY} ${XLSXWRITER_LIBRARY})
+target_link_libraries(infermeter_store PUBLIC sqlite)
+target_link_libraries(infermeter_analysis PRIVATE csv)
+target_link_libraries(infermeter_report PRIVATE csv xlsxwriter)
 target_link_libraries(infermeter PRIVATE infermeter_cli)
 
-# The public library, which a wheel does without.
-if(NOT SKBUILD)
-  add_library(library SHARED library/library.cpp)
-  target_include_directories(library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(library PRIVATE infermeter_engine infermeter_report)
-endif()
+add_library(library SHARED library/library.cpp)
+target_include_directories(library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(library PRIVATE infermeter_engine infermeter_report)
 
 # The parts of the HTML report.
 file(GLOB page CONFIGURE_DEPENDS report/page/parts/*)
-foreach(part IN LISTS page CHART_JS)
+foreach(part IN LISTS page ITEMS ${INFERMETER_DEBIAN}/share/javascript/chart.js/chart.min.js)
   cmake_path(GET part FILENAME name)
   configure_file(${part} ${CMAKE_BINARY_DIR}/share/infermeter/${name} COPYONLY)
 endforeach()
@@ -44,13 +40,14 @@ endforeach()
 configure_file(cli/completion.bash ${CMAKE_BINARY_DIR}/share/bash-completion/completions/infermeter
                COPYONLY)
 configure_file(cli/infermeter-legacy.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/infermeter-legacy @ONLY)
+
+# The manual comes from the command's help, so a cross build has none.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 set(manual ${CMAKE_BINARY_DIR}/share/man/man1/infermeter.1)
 set(frame ${CMAKE_CURRENT_SOURCE_DIR}/cli/infermeter.1.in)
 add_custom_command(OUTPUT ${manual} DEPENDS infermeter ${frame}
                    COMMAND ${CMAKE_COMMAND} -Dprogram=$<TARGET_FILE:infermeter> -Dframe=${frame}
                            -Dpage=${manual} -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
 add_custom_target(manual ALL DEPENDS ${manual})
-
-# The first place where runtimes are looked for.
-file(RELATIVE_PATH venv ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/.venv)
-file(CREATE_LINK ${venv} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python SYMBOLIC)

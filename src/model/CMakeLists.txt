@@ -1,6 +1,6 @@
-infermeter_generate(${Protobuf_PROTOC_EXECUTABLE} --cpp_out=<FOLDER> -Icaffe caffe/caffe.proto
+infermeter_generate(${INFERMETER_TOOLS}/protoc --cpp_out=<FOLDER> -Icaffe caffe/caffe.proto
                     FROM caffe/caffe.proto GIVES caffe.pb.cc caffe.pb.h)
-infermeter_generate(${FLATC} --cpp --scoped-enums -o <FOLDER> ort/ort.fbs
+infermeter_generate(${INFERMETER_TOOLS}/flatc --cpp --scoped-enums -o <FOLDER> ort/ort.fbs
                     FROM ort/ort.fbs GIVES ort_generated.h)
 
 set(generated ${CMAKE_BINARY_DIR}/generated)
@@ -8,4 +8,4 @@ target_sources(infermeter_model PRIVATE ${generated}/caffe.pb.cc)
 set_source_files_properties(${generated}/caffe.pb.cc TARGET_DIRECTORY infermeter_model
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(infermeter_model SYSTEM PUBLIC ${generated})
-target_link_libraries(infermeter_model PUBLIC onnx PRIVATE  pugixml ZLIB::ZLIB)
+target_link_libraries(infermeter_model PUBLIC onnx PRIVATE pugixml zlib)

@@ -37,7 +37,8 @@ Row read_runtime(Text item) {
   const std::string path = equals == std::string::npos ? "" : trimmed(item.substr(equals + 1));
   if (equals != std::string::npos && path.empty())
     throw BadInput("'{}' has no path after it", item);
-  const RuntimeDeclaration& runtime = runtime_named(lower_case(trimmed(item.substr(0, equals))));
+  const std::string name = lower_case(trimmed(item.substr(0, equals)));
+  const RuntimeDeclaration& runtime = runtime_named(name);
   if (path.empty()) return {runtime.name};
   if (lower_case(path) != "all")
     return {runtime.name + "=" + std::filesystem::absolute(path).string()};

@@ -155,7 +155,7 @@ fs::path choose_install(const RuntimeDeclaration& runtime,
                         const std::optional<std::string>& place) {
   if (!exists(runtime.module)) {
     throw Failure(
-        "this infermeter was built without {}, whose headers were missing: build it again",
+        "this infermeter was built without {}: run `make build` in a checkout",
         runtime.name);
   }
   if (place && fs::is_regular_file(*place)) return fs::canonical(*place);

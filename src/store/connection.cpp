@@ -34,10 +34,9 @@ std::uintmax_t largest_file_bytes() {
 
 // A write-ahead log needs shared memory, so two hosts that used one would damage the store.
 bool is_on_network(const fs::path& file) {
-  // The last four are those of CIFS, SMB2, Lustre and GPFS.
-  constexpr auto types =
-      std::to_array<std::uint32_t>({NFS_SUPER_MAGIC, AFS_FS_MAGIC, CEPH_SUPER_MAGIC, 0xff534d42,
-                                    0xfe534d42, 0x0bd00bd0, 0x47504653});
+  // The last five are those of Ceph, CIFS, SMB2, Lustre and GPFS.
+  constexpr auto types = std::to_array<std::uint32_t>(
+      {NFS_SUPER_MAGIC, AFS_FS_MAGIC, 0x00c36400, 0xff534d42, 0xfe534d42, 0x0bd00bd0, 0x47504653});
   struct statfs system {};
   return statfs(file.c_str(), &system) == 0 &&
          std::ranges::count(types, static_cast<std::uint32_t>(system.f_type)) > 0;

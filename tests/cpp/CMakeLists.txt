@@ -1,6 +1,3 @@
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
-
 # A backend and a clock that follow a script. The benchmarks' simulation uses them too.
 add_library(scripted STATIC scripted/gate_trials.cpp scripted/scripted_bench.cpp
                             scripted/scripted_meter.cpp)
@@ -11,14 +8,17 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
 # Tests run briefly and compile slowly.
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE scripted infermeter_engine infermeter_report GTest::gmock
-                      GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE scripted infermeter_engine infermeter_report gmock
+                      ${INFERMETER_DEBIAN}/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/librapidcheck.a)
 target_compile_definitions(unit_tests PRIVATE INFERMETER_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden/")
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
 add_dependencies(unit_tests infermeter-device infermeter-worker ${modules})
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
 set(expected litert=cpu litert=gpu onnxruntime=cpu onnxruntime=webgpu opencv=cpu opencv=opencl
              openvino=cpu tvm=cpu)
+if(NOT TARGET opencv)
+  list(FILTER expected EXCLUDE REGEX "^opencv=")
+endif()
 foreach(name IN LISTS INFERMETER_WITHOUT)
   list(FILTER expected EXCLUDE REGEX "^${name}=")
 endforeach()

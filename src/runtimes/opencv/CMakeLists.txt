@@ -1,6 +1,9 @@
-find_path(OPENCV_INCLUDE opencv2/dnn.hpp PATH_SUFFIXES opencv4)
-infermeter_runtime_module(opencv NEEDS ${OPENCV_INCLUDE})
+# The module is for the system's OpenCV, and shares its Protobuf, which must be of our release. It
+# names neither library, since they are loaded before it.
+set(headers /usr/include/opencv4)
+set(multiarch ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+infermeter_runtime_module(opencv NEEDS ${headers}/opencv2/dnn.hpp /usr/lib/${multiarch}/libprotobuf.so.32)
 if(TARGET opencv)
-  target_include_directories(opencv SYSTEM PRIVATE ${OPENCV_INCLUDE})
-  target_link_libraries(opencv PRIVATE -lopencv_dnn -lopencv_core protobuf::libprotobuf)
+  target_include_directories(opencv SYSTEM PRIVATE ${headers}
+                             $<TARGET_PROPERTY:protobuf,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()

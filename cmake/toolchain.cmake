@@ -1,0 +1,17 @@
+# conda-forge's compiler, with glibc 2.28, as tools/install puts it in place. With
+# -DINFERMETER_CROSS=aarch64 it is the cross compiler.
+cmake_path(SET deps NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../.deps)
+if(NOT EXISTS ${deps}/toolchain/installed)
+  message(FATAL_ERROR "The dependencies are missing: run `make build`.")
+endif()
+set(CMAKE_MAKE_PROGRAM ${deps}/toolchain/bin/ninja CACHE FILEPATH "")
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES INFERMETER_CROSS)
+if(INFERMETER_CROSS)
+  set(CMAKE_SYSTEM_NAME Linux)
+  set(CMAKE_SYSTEM_PROCESSOR ${INFERMETER_CROSS})
+  set(tool ${deps}/${INFERMETER_CROSS}-toolchain/bin/${INFERMETER_CROSS}-conda-linux-gnu)
+else()
+  set(tool ${deps}/toolchain/bin/${CMAKE_HOST_SYSTEM_PROCESSOR}-conda-linux-gnu)
+endif()
+set(CMAKE_C_COMPILER ${tool}-gcc)
+set(CMAKE_CXX_COMPILER ${tool}-g++)
