@@ -15,8 +15,9 @@ constexpr int no_permission = 4;
 constexpr int graphics_clock = 0;
 constexpr int die_temperature = 0;
 constexpr unsigned long long user_clocks = 0x2;
-constexpr std::array<std::pair<unsigned long long, const char*>, 4> throttle_reasons{
-    {{0x4, "power cap"}, {0x8, "hardware slowdown"}, {0x60, "heat"}, {0x80, "power brake"}}};
+// The power cap, 0x4, is left out, since it holds a healthy GPU under any heavy load.
+constexpr std::array<std::pair<unsigned long long, const char*>, 3> throttle_reasons{
+    {{0x8, "hardware slowdown"}, {0x60, "heat"}, {0x80, "power brake"}}};
 
 const SharedLibrary* nvml_library() {
   static const std::optional<SharedLibrary> library = []() -> std::optional<SharedLibrary> {
@@ -71,9 +72,16 @@ std::string bus_of_cuda_device(int ordinal) {
   return bus.data();
 }
 
+// Drivers before 535 have only the function's deprecated name.
 unsigned long long throttle_mask(void* gpu) {
-  return ask_if_supported<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons", gpu)
-      .value_or(0);
+  const auto mask_from = [&](const char* function) {
+    return ask_if_supported<unsigned long long>(function, gpu).value_or(0);
+  };
+  try {
+    return mask_from("nvmlDeviceGetCurrentClocksEventReasons");
+  } catch (const Failure&) {
+    return mask_from("nvmlDeviceGetCurrentClocksThrottleReasons");
+  }
 }
 
 class NvmlSensor final : public PowerSensor {

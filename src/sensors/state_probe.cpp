@@ -1,6 +1,8 @@
 #include "sensors/state_probe.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/system/cores.hpp"
@@ -16,12 +18,18 @@ bool slows_a_processor(const std::string& cooling_type) {
       [&](const char* word) { return contains(cooling_type, word); });
 }
 
+// These are the lowest bits of a Raspberry Pi's get_throttled, which tell of the present.
+constexpr std::array firmware_reasons{"under-voltage", "the firmware's clock cap",
+                                      "the firmware's throttling",
+                                      "the firmware's soft temperature limit"};
+
 }  // namespace
 
 StateProbe::StateProbe(const sysfs::Path& root, const std::vector<int>& cores,
                        const std::vector<std::string>& devices) {
   find_clocks(root, cores);
   find_heat(root);
+  find_guards(root);
   for (const std::string& device : devices) {
     try {
       const std::optional<NvidiaGpu> gpu = NvidiaGpu::behind(device);
@@ -80,6 +88,21 @@ void StateProbe::find_heat(const sysfs::Path& root) {
   }
 }
 
+// A Raspberry Pi's firmware and a Jetson's over-current guard lower the clocks unseen by cpufreq.
+void StateProbe::find_guards(const sysfs::Path& root) {
+  firmware_flags_ = sysfs::find(root, {"devices/platform/*firmware/get_throttled",
+                                       "devices/platform/soc*/*firmware/get_throttled"});
+  for (const sysfs::Path& chip : sysfs::find(root, {"class/hwmon/hwmon*"})) {
+    if (sysfs::text_in(chip / "name") == "rpi_volt")
+      brakes_.push_back({firmware_reasons[0], {chip / "in0_lcrit_alarm"}});
+    for (const int guard : {1, 2, 3}) {
+      const sysfs::Path count = chip / fmt::format("oc{}_event_cnt", guard);
+      if (exists(count) && sysfs::text_in(chip / fmt::format("oc{}_throt_en", guard)) != "0")
+        event_counts_.push_back(count);
+    }
+  }
+}
+
 MachineState StateProbe::read() const {
   // Zones that are switched off read as -256 °C or the like.
   const auto values_of = [](const std::vector<Gauge>& gauges, double above) {
@@ -94,6 +117,13 @@ MachineState StateProbe::read() const {
   };
   MachineState state{values_of(clocks_, 0), values_of(limits_, 0), values_of(temperatures_, -40)};
   for (const auto& [name, level] : values_of(brakes_, 0)) state.throttled_by.push_back(name);
+  for (const sysfs::Path& file : firmware_flags_) {
+    const auto flags = std::strtoul(sysfs::text_in(file).c_str(), nullptr, 16);
+    for (std::size_t bit = 0; bit < firmware_reasons.size(); ++bit) {
+      if ((flags >> bit & 1U) != 0 && !has(state.throttled_by, firmware_reasons.at(bit)))
+        state.throttled_by.emplace_back(firmware_reasons.at(bit));
+    }
+  }
   for (const sysfs::Path& file : event_counts_)
     state.throttle_events = state.throttle_events.value_or(0) + sysfs::number_in(file).value_or(0);
   for (const NvidiaGpu& gpu : gpus_) gpu.add_to(state);

@@ -31,12 +31,14 @@ class StateProbe {
 
   void find_clocks(const sysfs::Path& root, const std::vector<int>& cores);
   void find_heat(const sysfs::Path& root);
+  void find_guards(const sysfs::Path& root);
 
   std::vector<Gauge> clocks_;
   std::vector<Gauge> limits_;
   std::vector<Gauge> temperatures_;
   std::vector<Gauge> brakes_;
   std::vector<sysfs::Path> event_counts_;
+  std::vector<sysfs::Path> firmware_flags_;
   std::vector<NvidiaGpu> gpus_;
 };
 

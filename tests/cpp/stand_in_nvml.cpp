@@ -65,7 +65,7 @@ int nvmlDeviceGetTemperature(nvmlDevice_st* gpu, int /*sensor*/, unsigned* celsi
   return tell(gpu, "celsius", celsius);
 }
 
-int nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_st* gpu, unsigned long long* reasons) {
+int nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_st* gpu, unsigned long long* reasons) {
   return tell(gpu, "throttle_reasons", reasons);
 }
 

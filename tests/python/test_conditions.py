@@ -98,6 +98,30 @@ def test_a_throttled_machine_warns_and_is_not_pinned(board):
     assert "let it cool" in failure(*PINNED)
 
 
+@pytest.mark.parametrize(
+    ("flags", "alarm", "signs"),
+    [
+        ("50000", 0, []),
+        ("0", 1, ["under-voltage"]),
+        ("50005", 1, ["under-voltage", "the firmware's throttling"]),
+        ("a", 0, ["the firmware's clock cap", "the firmware's soft temperature limit"]),
+    ],
+)
+def test_a_raspberry_pi_s_firmware_tells_of_throttling(flags, alarm, signs):
+    pi = Board()
+    pi.files("devices/platform/soc/soc:firmware", get_throttled=flags)
+    pi.files("class/hwmon/hwmon1", name="rpi_volt", in0_lcrit_alarm=alarm)
+    result = record(*ON_BOARD)
+    assert result["conditions"]["after"]["throttled_by"] == signs
+    assert ("throttled" in warnings(result)) == bool(signs)
+
+
+def test_a_jetson_s_over_current_events_count_where_they_throttle():
+    counts = {"oc1_event_cnt": 5, "oc1_throt_en": 0, "oc3_event_cnt": 27, "oc3_throt_en": 1}
+    Board().files("class/hwmon/hwmon3", name="soctherm_oc", **counts)
+    assert record(*ON_BOARD)["conditions"]["after"]["throttle_events"] == 27
+
+
 @pytest.mark.parametrize("command", ["run", "sweep"])
 def test_clocks_are_pinned_and_restored(board, command):
     earlier = snapshot()

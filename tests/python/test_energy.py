@@ -178,7 +178,7 @@ def test_nvml_measures_a_cuda_device_by_its_counter_or_else_its_power(file, stan
     assert result["energy"]["source"] == "nvml:0"
     assert "Stand-in GPU" in result["energy"]["covers"]
     assert result["conditions"]["after"]["temperatures_c"] == {"nvml:0": 51}
-    assert "power cap" in warnings(result)["throttled"]
+    assert "throttled" not in warnings(result), "a power cap is normal under load"
 
 
 def test_a_gpus_sensor_is_not_taken_for_the_cpus(stand_in_gpu):

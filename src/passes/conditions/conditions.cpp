@@ -24,21 +24,13 @@ class ConditionsPass final : public Pass {
   }
 };
 
-std::vector<std::string> signs_in(const Conditions& conditions, const Record& record) {
-  MachineState before = conditions.before;
-  // The CPU's governor says nothing of a GPU's clock.
-  if (!record.method.pin_clocks)
-    std::erase_if(before.clocks_mhz,
-                  [](const auto& clock) { return !clock.first.starts_with("cpu"); });
-  return signs_of_throttling(before, conditions.after,
-                             record.method.pin_clocks || record.platform.governor == "performance");
-}
-
 void summarise(const Json& observations, Record& record) {
   record.conditions = observations.back().get<Conditions>();
   for (auto seen = observations.rbegin(); seen != observations.rend() && !record.error; ++seen) {
     const Conditions conditions = *seen;
-    const std::vector<std::string> signs = signs_in(conditions, record);
+    // A clock that is not pinned rises and falls with the load, under any governor.
+    const std::vector<std::string> signs =
+        signs_of_throttling(conditions.before, conditions.after, record.method.pin_clocks);
     if (signs.empty()) continue;
     const std::optional<double> celsius = conditions.after.hottest_c();
     return warn(
