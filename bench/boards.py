@@ -67,12 +67,8 @@ def nano() -> Board:
     return jetpack_4({"6-0040": {"POM_5V_GPU": 0.1, "POM_5V_IN": 1, "POM_5V_CPU": 0.5}})
 
 
-def agx_orin() -> Board:
+def jetpack_5(*chips: dict[str, tuple[int, float]]) -> Board:
     board = Board()
-    chips = [
-        {"VDD_GPU_SOC": (12, 0.3), "VDD_CPU_CV": (12, 0.45), "VIN_SYS_5V0": (5, 0.25)},
-        {"NC": (5, 0.5), "VDDQ_VDD2_1V8AO": (5, 0.15)},
-    ]
     for number, rails in enumerate(chips):
         folder = f"bus/i2c/drivers/ina3221/1-004{number}/hwmon/hwmon{number + 2}"
         board.files(folder, name="ina3221", in7_label="sum of shunt voltages", in7_input=3000)
@@ -83,6 +79,20 @@ def agx_orin() -> Board:
         link = board.root / f"class/hwmon/hwmon{number + 2}"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(f"../../{folder}")
+    return board.update()
+
+
+def agx_orin() -> Board:
+    return jetpack_5(
+        {"VDD_GPU_SOC": (12, 0.3), "VDD_CPU_CV": (12, 0.45), "VIN_SYS_5V0": (5, 0.25)},
+        {"NC": (5, 0.5), "VDDQ_VDD2_1V8AO": (5, 0.15)},
+    )
+
+
+def thor() -> Board:
+    board = jetpack_5({"VDD_GPU": (12, 0.2), "VDD_CPU_SOC_MSS": (12, 0.4), "VIN_SYS_5V0": (5, 0.2)})
+    board.files("class/hwmon/hwmon7", name="ina238")
+    board.gauge("class/hwmon/hwmon7/power1_input", 1e6)
     return board.update()
 
 
@@ -116,7 +126,7 @@ def battery() -> Board:
     return board.update()
 
 
-BOARDS = {make.__name__: make for make in (tx2, nano, agx_orin, two_sockets, battery)}
+BOARDS = {make.__name__: make for make in (tx2, nano, agx_orin, thor, two_sockets, battery)}
 
 
 def metronome_seconds() -> float:

@@ -55,6 +55,7 @@ def sensors(*arguments):
         ("tx2", "jetson", {"VDD_SYS_CPU": ("within", 0.4), "VDD_MUX": ("apart", 0.3)}),
         ("nano", "jetson", {"POM_5V_IN": ("counted", 1), "POM_5V_GPU": ("within", 0.1)}),
         ("agx_orin", "jetson", {"VDDQ_VDD2_1V8AO": ("within", 0.15)}),
+        ("thor", "jetson", {"VIN": ("counted", 1), "VIN_SYS_5V0": ("within", 0.2)}),
         ("two_sockets", "rapl", {"package-1/dram": ("counted", 0.08)}),
         ("battery", "battery", {"BAT0": ("counted", 1)}),
     ],
@@ -179,6 +180,24 @@ def test_nvml_measures_a_cuda_device_by_its_counter_or_else_its_power(file, stan
     assert "Stand-in GPU" in result["energy"]["covers"]
     assert result["conditions"]["after"]["temperatures_c"] == {"nvml:0": 51}
     assert "throttled" not in warnings(result), "a power cap is normal under load"
+
+
+@pytest.mark.parametrize(("second_die_uj", "dies"), [(7_000_000, 1), (9_000_000_000, 2)])
+def test_dies_that_mirror_one_counter_count_once(second_die_uj, dies):
+    board = Board()
+    for die, start in enumerate((7_000_000, second_die_uj)):
+        board.files(f"class/powercap/intel-rapl:{die}", name=f"package-0-die-{die}")
+        board.counter(f"class/powercap/intel-rapl:{die}/energy_uj", 1e6, start)
+    with updating(board.update()):
+        assert sensors()["rapl"]["rails"] == ["package-0-die-0", "package-0-die-1"][:dies]
+
+
+def test_an_acpi_power_meter_is_found_in_its_device():
+    board = Board()
+    board.files("class/hwmon/hwmon0/device", name="power_meter")
+    board.counter("class/hwmon/hwmon0/device/power1_average", 1e3, 90_000_000)
+    with updating(board.update()):
+        assert sensors()["hwmon:power_meter/power1"]["available"]
 
 
 def test_a_gpus_sensor_is_not_taken_for_the_cpus(stand_in_gpu):

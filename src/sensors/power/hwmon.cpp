@@ -41,8 +41,12 @@ std::unique_ptr<FileSensor> hwmon_channel(const sysfs::Path& chip, const std::st
 PowerSensors find_hwmon(const sysfs::Path& root) {
   PowerSensors sensors;
   std::vector<std::string> names;
-  for (const sysfs::Path& chip : sysfs::find(root, {"class/hwmon/hwmon*"})) {
-    const std::string name = sysfs::text_in(chip / "name");
+  for (const sysfs::Path& entry : sysfs::find(root, {"class/hwmon/hwmon*"})) {
+    // A driver of the older kind, such as ACPI's power meter, keeps its files in its device.
+    const sysfs::Path chip =
+        sysfs::find(entry, {"*_input", "*_average"}).empty() ? entry / "device" : entry;
+    std::string name = sysfs::text_in(entry / "name");
+    if (name.empty()) name = sysfs::text_in(chip / "name");
     // A power supply repeats itself here, without saying whether it charges.
     if (name == "ina3221" || exists(root / "class/power_supply" / name / "type") ||
         name.starts_with("ucsi_source_psy"))

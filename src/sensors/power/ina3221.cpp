@@ -16,6 +16,7 @@ struct NamedRail {
 struct Board {
   std::vector<std::string> counted;
   std::vector<std::string> within;
+  std::string covers = "the Jetson module";
 };
 
 // Rails go by name, since buses and channels differ between releases. Any other is a carrier's.
@@ -30,6 +31,8 @@ const std::vector<Board> jetson_boards{
     {{"GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"}, {}},
     // AGX Orin
     {{"VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"}, {"VDDQ_VDD2_1V8AO"}},
+    // Thor
+    {{"VIN"}, {"VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"}, "the Jetson with its carrier board"},
 };
 
 std::vector<NamedRail> named_rails(const sysfs::Path& root) {
@@ -60,12 +63,19 @@ std::vector<NamedRail> named_rails(const sysfs::Path& root) {
     }
   }
   std::erase_if(rails, [](const NamedRail& rail) { return rail.name == "NC"; });
+  // A Thor's total is on a chip of another kind.
+  for (const sysfs::Path& chip : sysfs::find(root, {"class/hwmon/hwmon*"})) {
+    if (sysfs::text_in(chip / "name") == "ina238" &&
+        std::ranges::count(rails, "VDD_CPU_SOC_MSS", &NamedRail::name) > 0 &&
+        std::ranges::count(rails, "VIN", &NamedRail::name) == 0)
+      rails.push_back({"VIN", {{chip / "power1_input", 1e-6}}});
+  }
   return rails;
 }
 
 std::unique_ptr<FileSensor> jetson_module(const Board& board, const std::vector<NamedRail>& rails) {
   auto sensor = std::make_unique<FileSensor>(SensorDescription{
-      "jetson", fmt::format("the Jetson module ({})", join(board.counted, " + ")), Reach::machine});
+      "jetson", fmt::format("{} ({})", board.covers, join(board.counted, " + ")), Reach::machine});
   std::vector<std::string> lacking = board.counted;
   for (const auto& [name, files] : rails) {
     const bool counted = std::erase(lacking, name) > 0;
@@ -74,20 +84,21 @@ std::unique_ptr<FileSensor> jetson_module(const Board& board, const std::vector<
   }
   if (!lacking.empty()) {
     sensor->description.problem = fmt::format(
-        "the module's total needs the rail {}, which no INA3221 under bus/i2c/drivers shows",
+        "the module's total needs the rail {}, which no power monitor shows",
         join(lacking));
   }
   return sensor;
 }
 
+// Boards share the names of some rails, so the one that has most of them is taken.
 const Board* board_with(const std::vector<NamedRail>& rails) {
-  for (const auto names : {&Board::counted, &Board::within}) {
-    for (const Board& board : jetson_boards) {
-      const auto is_its = [&](const NamedRail& rail) { return has(board.*names, rail.name); };
-      if (std::ranges::any_of(rails, is_its)) return &board;
-    }
-  }
-  return nullptr;
+  const auto known_rails = [&](const Board& board) {
+    return std::ranges::count_if(rails, [&](const NamedRail& rail) {
+      return has(board.counted, rail.name) || has(board.within, rail.name);
+    });
+  };
+  const Board& likeliest = *std::ranges::max_element(jetson_boards, {}, known_rails);
+  return known_rails(likeliest) > 0 ? &likeliest : nullptr;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,6 +14,23 @@ struct Zone {
   std::string kind;  // This is the kernel's name without the socket's number.
   SensorFile counter;
 };
+
+// On some AMD CPUs every die's zone shows the one counter of its package, and on Intel's each has
+// its own. One counter, read by both names in turn, never steps back.
+bool mirrors(const Zone& die, const Zone& earlier) {
+  const std::size_t suffix = die.name.find("-die-");
+  if (suffix == std::string::npos || die.kind != "package" || earlier.kind != "package" ||
+      !earlier.name.starts_with(die.name.substr(0, suffix + 1)))
+    return false;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const auto before = sysfs::number_in(earlier.counter.path);
+    const auto between = sysfs::number_in(die.counter.path);
+    if (between > 0 && before <= between && between <= sysfs::number_in(earlier.counter.path))
+      return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
 
 // intel-rapl-mmio repeats the packages. AMD's zones have Intel's names.
 std::vector<Zone> rapl_zones(const sysfs::Path& root) {
@@ -31,10 +49,11 @@ std::vector<Zone> rapl_zones(const sysfs::Path& root) {
     const std::string name = sysfs::read(folder / "name");
     const bool is_child = std::ranges::count(id, ':') > 1;
     if (!is_child) parent = name;
-    zones.push_back(
-        {is_child ? fmt::format("{}/{}", parent, name) : name,
-         name.substr(0, name.find('-')),
-         {folder / "energy_uj", 1e-6, sysfs::number_in(folder / "max_energy_range_uj")}});
+    const Zone zone{is_child ? fmt::format("{}/{}", parent, name) : name,
+                    name.substr(0, name.find('-')),
+                    {folder / "energy_uj", 1e-6, sysfs::number_in(folder / "max_energy_range_uj")}};
+    if (std::ranges::none_of(zones, [&](const Zone& earlier) { return mirrors(zone, earlier); }))
+      zones.push_back(zone);
   }
   return zones;
 }
