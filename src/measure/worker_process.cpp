@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/machine/device_kind.hpp"
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -49,6 +50,7 @@ class WorkerProcess final : public WorkerClient {
   std::vector<std::string> devices() override { return ask("devices", "listing the devices"); }
 
   Placement identify(const RequestedSettings& settings) override {
+    cause_of_crashes_ = kind_of_device(settings.device).cause_of_crashes;
     return ask("identify", "finding the device", settings);
   }
 
@@ -60,6 +62,7 @@ class WorkerProcess final : public WorkerClient {
   }
 
   LoadReport load(const RequestedSettings& settings) override {
+    cause_of_crashes_ = kind_of_device(settings.device).cause_of_crashes;
     return call("load", settings, "loading the model", timeout_);
   }
 
@@ -141,7 +144,8 @@ class WorkerProcess final : public WorkerClient {
                                   timeout);
     } catch (const WorkerCrashed& crash) {
       shared_->ended_by = crash.what();
-      throw;
+      if (cause_of_crashes_.empty()) throw;
+      throw WorkerCrashed("{}; {}", crash.what(), cause_of_crashes_);
     } catch (const ChannelTimeout&) {
       shared_->ended_by = "it timed out";
       throw_timeout(activity, flag == "--timeout" ? timeout_ : timeout, flag);
@@ -167,6 +171,7 @@ class WorkerProcess final : public WorkerClient {
   std::shared_ptr<SharedProcess> shared_ = std::make_shared<SharedProcess>();
   int slot_ = 0;
   bool is_over_rpc_ = false;
+  std::string_view cause_of_crashes_;
   Duration timeout_;
   Duration longest_call_{};
 };

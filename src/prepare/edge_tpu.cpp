@@ -13,8 +13,19 @@ namespace {
 
 struct Ending {
   std::string how;
-  std::string last_line;
+  std::string printed;
 };
+
+// The compiler gives its reason between lines that it prints whatever happens.
+std::string reason_in(const std::string& printed) {
+  Row lines = split(printed, '\n');
+  std::erase_if(lines, [](const std::string& line) {
+    return trimmed(line).empty() || line.starts_with("Edge TPU Compiler version") ||
+           line.starts_with("Started a compilation timeout") ||
+           contains(line, "completed within timeout") || line.starts_with("Compilation failed!");
+  });
+  return lines.empty() ? "no reason" : one_line(join(lines, " ")).substr(0, 500);
+}
 
 Ending run_edge_tpu_compiler(const std::vector<std::string>& arguments, Duration timeout) {
   std::optional<ChildProcess> compiler;
@@ -34,7 +45,7 @@ Ending run_edge_tpu_compiler(const std::vector<std::string>& arguments, Duration
                   format_duration(timeout));
   } catch (const ChannelClosed&) {
   }
-  return {compiler->reap(), compiler->last_log_line()};
+  return {compiler->reap(), compiler->log()};
 }
 
 }  // namespace
@@ -64,7 +75,7 @@ EdgeTpuLog read_edge_tpu_log(std::string_view text) {
 void compile_for_edge_tpu(Subject& subject, const Graph& graph, const CompileSettings& settings) {
   if (std::ranges::count(graph.operators, edge_tpu_operator, &Operator::op) > 0) return;
   static const std::string version =
-      run_edge_tpu_compiler({"--version"}, settings.timeout).last_line;
+      trimmed(run_edge_tpu_compiler({"--version"}, settings.timeout).printed);
   // The file may be a copy with one of the model's signatures.
   const std::string digest = digest_of({MappedFile(subject.loadable.file.path).bytes()});
   const std::filesystem::path folder = cache_folder() / "edgetpu" / digest_of({digest, version});
@@ -75,11 +86,17 @@ void compile_for_edge_tpu(Subject& subject, const Graph& graph, const CompileSet
     // The compiler names its files after the model's.
     const std::filesystem::path source = work.path() / "model.tflite";
     write_atomically(source, MappedFile(subject.loadable.file.path).bytes());
-    const Ending ending =
-        run_edge_tpu_compiler({"-s", "-o", work.path(), source}, settings.timeout);
+    Row arguments{"-s", "-o", work.path()};
+    // From version 16 on it has a limit of its own, of 180 s.
+    if (parse_integer(split(split(version, ' ').back(), '.')[0]) >= 16) {
+      arguments.emplace_back("--timeout_sec");
+      arguments.push_back(fmt::format("{:.0f}", to_seconds(settings.timeout) + 1));
+    }
+    arguments.push_back(source);
+    const Ending ending = run_edge_tpu_compiler(arguments, settings.timeout);
     if (ending.how != "exited with status 0" || !exists(work.path() / compiled.filename()))
       throw Failure("edgetpu_compiler {} without a model, after printing: {}", ending.how,
-                    ending.last_line);
+                    reason_in(ending.printed));
     for (const std::filesystem::path& made : entries_of(work.path(), "model_edgetpu."))
       move_into_cache(made, folder / made.filename());
   });

@@ -38,7 +38,7 @@ def test_a_compiled_model_needs_no_compiler_and_any_delegate_can_be_named(coral,
     )
 
     monkeypatch.delenv("LD_LIBRARY_PATH")
-    assert "install Coral's libedgetpu" in failure("model_edgetpu.tflite", *TPU)
+    assert "built for TensorFlow 2.16 or later" in failure("model_edgetpu.tflite", *TPU)
     named = record("model_edgetpu.tflite", "--device", "npu", "--option", f"delegate={DELEGATE}")
     assert named["latency_ms"]["min"] > 2
 
@@ -62,7 +62,8 @@ def test_what_the_compiler_does_not_map_is_never_tpu_time(coral, monkeypatch):
         tflite_writer.convolution_chain("f.tflite", 1, 4), *TPU
     )
     monkeypatch.setenv("STAND_IN_TPU", "abort")
-    assert "Internal compiler error" in failure(int8_model(DENSE, DENSE, DENSE), *TPU)
+    error = failure(int8_model(DENSE, DENSE, DENSE), *TPU)
+    assert error.endswith("printing: Internal compiler error, within 1801 s")
 
 
 def test_a_layer_with_wrong_outputs_has_no_time(coral, monkeypatch):

@@ -12,7 +12,11 @@ struct DeviceKind {
   bool has_own_memory = true;  // The host's resident memory leaves out what it holds.
   // A Coral on a USB bus gets a model compiled ahead, and its weights in the first call.
   bool is_on_usb = false;
+  std::string_view cause_of_crashes;  // The error of a worker that crashed ends with this.
 };
+
+inline constexpr std::string_view libedgetpu_advice =
+    "libedgetpu must be built for TensorFlow 2.16 or later, and Coral's own release is for 2.5";
 
 inline constexpr auto device_kinds = std::to_array<DeviceKind>({{"cpu", false},
                                                                 {"cuda"},
@@ -21,7 +25,7 @@ inline constexpr auto device_kinds = std::to_array<DeviceKind>({{"cpu", false},
                                                                 {"opencl"},
                                                                 {"gpu"},
                                                                 {"npu"},
-                                                                {"edgetpu", false, true},
+                                                                {"edgetpu", false, true, libedgetpu_advice},
                                                                 {"metal"},
                                                                 {"rocm"},
                                                                 {"vulkan"}});

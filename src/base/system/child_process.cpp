@@ -177,7 +177,7 @@ std::string ChildProcess::reap() {
 }
 
 std::string ChildProcess::last_log_line() const {
-  return split(trimmed(read_text(log_.path())), '\n').back().substr(0, 300);
+  return split(trimmed(log()), '\n').back().substr(0, 300);
 }
 
 void ChildProcess::clear_log() const { std::filesystem::resize_file(log_.path(), 0); }

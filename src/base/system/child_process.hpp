@@ -40,7 +40,8 @@ class ChildProcess {
   std::optional<int> await_exit(Duration timeout) const;
   // Ends the child, and says how it had ended or was ending, as "was killed by SIGSEGV".
   std::string reap();
-  // Returns the last line printed since `clear_log`.
+  // These return all, or the last line, of what was printed since `clear_log`.
+  std::string log() const { return read_text(log_.path()); }
   std::string last_log_line() const;
   void clear_log() const;
 

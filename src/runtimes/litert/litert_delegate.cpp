@@ -1,5 +1,6 @@
 #include "runtimes/litert/litert_delegate.hpp"
 
+#include "base/machine/device_kind.hpp"
 #include "runtimes/support.hpp"
 
 namespace infermeter::litert {
@@ -34,7 +35,7 @@ SharedLibrary open_delegate(const std::string& path, const RequestedSettings& se
   return SharedLibrary(path);
 } catch (const Failure& failure) {
   throw Refusal("device '{}' is not available on litert: {}{}", settings.device, failure.what(),
-                path == edge_tpu_library ? "; install Coral's libedgetpu" : "");
+                path == edge_tpu_library ? fmt::format("; {}", libedgetpu_advice) : "");
 }
 
 }  // namespace
