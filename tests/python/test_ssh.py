@@ -18,6 +18,19 @@ def test_a_host_key_that_has_changed_is_refused(sshd):
     assert "Host key verification failed" in failure(models.relu(), *sshd.flags())
 
 
+@pytest.mark.parametrize(
+    ("bits", "libc", "reason"),
+    [("32", "glibc 2.36", "programs are 32-bit"), ("64", "glibc 2.27", "it has glibc 2.27")],
+)
+def test_a_system_that_cannot_run_the_programs_gets_none(bits, libc, reason):
+    Path("tools").mkdir()
+    Path("tools/getconf").write_text(f"#!/bin/sh\n[ $1 = LONG_BIT ] && echo {bits} || echo {libc}")
+    Path("tools/getconf").chmod(0o755)
+    with rigs.Sshd(Path("board"), f"{Path.cwd()}/tools:/usr/bin:/bin") as sshd:
+        assert reason in failure(models.relu(), *sshd.flags())
+    assert not Path("board/cache/installs").exists()
+
+
 def test_only_what_has_changed_is_uploaded_again(sshd, scripted):
     record(models.relu(), *sshd.flags(), "--runtime", "onnxruntime")
     with Path("scripted/a-script.so").open("ab") as module:

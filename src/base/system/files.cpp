@@ -187,7 +187,12 @@ std::filesystem::path cache_folder() {
 }
 
 std::filesystem::path lock_folder() {
-  return environment_variable("INFERMETER_LOCKS", "/run/lock");
+  // Outside Debian's family /run/lock is root's, and all users must agree on the folder.
+  std::error_code absent;
+  const auto rights = std::filesystem::status("/run/lock", absent).permissions();
+  const bool is_shared =
+      !absent && (rights & std::filesystem::perms::others_write) != std::filesystem::perms::none;
+  return environment_variable("INFERMETER_LOCKS", is_shared ? "/run/lock" : "/dev/shm");
 }
 
 std::string environment_variable(const char* name, const char* fallback) {

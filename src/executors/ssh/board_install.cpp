@@ -8,6 +8,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/system/files.hpp"
 #include "base/text.hpp"
 #include "remote/carried_file.hpp"
@@ -25,7 +26,8 @@ constexpr std::string_view script = R"sh(set -e;
 say() { echo "infermeter-board:" "$@"; };
 checksum() { cksum < "$1" | tr " " -; };
 checksums() { (cd "$1" && find bin lib -type f -perm -700 -exec cksum {} + | LC_ALL=C sort); };
-say $(uname -sm); read install; cksum < /dev/null > /dev/null;
+libc=$(getconf GNU_LIBC_VERSION 2> /dev/null) || { ls /lib/ld-musl-* > /dev/null 2>&1 && libc=musl; } || :;
+say $(uname -sm), $(getconf LONG_BIT 2> /dev/null), $libc; read install; cksum < /dev/null > /dev/null;
 all=${INFERMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/infermeter}/installs; own=$all/$install;
 (umask 077; mkdir -p "$all/files"); chmod 700 "$all";
 if [ -x "$own/bin/infermeter-device" ] && [ "$(checksums "$own")" = "$(cat "$own/checksums")" ];
@@ -105,12 +107,23 @@ fs::path build_for(const std::string& architecture) {
                                           : "; a board needs a 64-bit Arm system");
 }
 
+// The answer is as in "Linux aarch64, 64, glibc 2.36". The kernel's architecture need not be that
+// of the programs: 32-bit Raspberry Pi OS boots a 64-bit kernel.
+std::string architecture_in(const std::string& answer) {
+  Row parts = transformed(split(answer, ','), [](const auto& part) { return std::string(trimmed(part)); });
+  parts.resize(3);
+  const std::string& libc = parts[2];
+  if (!answer.starts_with("Linux "))
+    throw Failure("it runs {}, and infermeter needs Linux", parts[0]);
+  if (parts[1] == "32") throw Failure("its programs are 32-bit, and a board needs a 64-bit system");
+  if (libc == "musl" || (libc.starts_with("glibc 2.") && parse_integer(split(libc, '.')[1]) < 28))
+    throw Failure("it has {}, and infermeter needs glibc 2.28 or later", libc);
+  return split(parts[0], ' ').back();
+}
+
 // What a board needs, by its path in an install: the device's programs, the modules, and the CPU
-// runtimes' libraries. `system` is what `uname -sm` prints there. Throws Failure.
-Files files_for_board(const std::string& system) {
-  if (!system.starts_with("Linux "))
-    throw Failure("it runs {}, and infermeter needs Linux", system);
-  const std::string architecture = split(system, ' ').back();
+// runtimes' libraries. Throws Failure.
+Files files_for_board(const std::string& architecture) {
   utsname host{};
   uname(&host);
   const bool is_alike = architecture == host.machine;
@@ -134,7 +147,7 @@ Files files_for_board(const std::string& system) {
 std::string board_command() { return fmt::format("sh -c '{}'", join(split(script, '\n'), " ")); }
 
 void install_on_board(Channel& shell, Duration login_timeout, Duration timeout) {
-  const auto files = files_for_board(next_answer(shell, login_timeout));
+  const auto files = files_for_board(architecture_in(next_answer(shell, login_timeout)));
   // A memory card is slow to read and to sync.
   const Duration card_timeout = timeout + std::chrono::minutes(1);
   const auto is_wanted = [&](const std::string& line) {
