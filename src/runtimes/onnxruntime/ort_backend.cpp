@@ -108,15 +108,16 @@ class OrtBackend final : public ProfilingBackend {
 
  private:
   std::unique_ptr<Accelerator> open_accelerator(const RequestedSettings& settings) {
-    const OrtApi* api = base_.GetApi(ORT_API_VERSION);
-    if (api == nullptr) {
-      throw Failure("before 1.{} it does not tell where each node runs", ORT_API_VERSION);
-    }
-    Ort::InitApi(api);
+    // Builds that call themselves 1.24.0 are snapshots, whose table of functions may be shorter.
+    const bool is_snapshot = std::string_view(base_.GetVersionString()) == "1.24.0";
+    const OrtApi* api = is_snapshot ? nullptr : base_.GetApi(ORT_API_VERSION);
+    if (api != nullptr) Ort::InitApi(api);
     const std::string kind = settings.device_kind();
     if (kind == "cuda" || kind == "tensorrt") return open_nvidia(settings, library_);
-    if (kind == "webgpu" || kind == "gpu" || kind == "npu")
+    if (has({"webgpu", "gpu", "npu"}, kind)) {
+      if (api == nullptr) throw Failure("a plugin needs 1.{}.1 or newer", ORT_API_VERSION);
       return open_plugin(env_, settings, library_);
+    }
     throw Failure("it has no provider of that kind");
   }
 

@@ -10,9 +10,12 @@ bool is_tensor(const Ort::Value& value) {
 }
 
 // Pinned memory belongs to a device, and lies on the host.
+// From 1.24 on, a session tells where its nodes run and its tensors lie.
+bool tells_placement() { return Ort::GetApi().Session_GetEpGraphAssignmentInfo != nullptr; }
+
 bool is_device_memory(const Ort::ConstMemoryInfo& place) {
   return place != nullptr && place.GetDeviceType() != OrtMemoryInfoDeviceType_CPU &&
-         place.GetDeviceMemoryType() == OrtDeviceMemoryType_DEFAULT;
+         (!tells_placement() || place.GetDeviceMemoryType() == OrtDeviceMemoryType_DEFAULT);
 }
 
 bool is_on_device(const Ort::Value& value) {
@@ -77,16 +80,23 @@ class OrtLoadedModel final : public ProfiledModel {
     Ort::SessionOptions options = make_session_options(
         settings, library, accelerator_ ? &of_provider : nullptr, effective_.warnings);
     if (accelerator_) {
-      options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
+      if (tells_placement()) options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
       accelerator_->append_to(options, of_provider, inputs, effective_.warnings);
     }
     if (profiling != Profiling::off) profiler_.emplace(options, profiling == Profiling::with_graph);
     session_ = Ort::Session(env, settings.model_path.c_str(), options);
     if (profiler_) profiler_->take_files();
     output_names_ = session_.GetOutputNames();
-    if (accelerator_) {
+    if (accelerator_ && tells_placement()) {
       read_assignment(settings);
       find_device_memory();
+    } else if (accelerator_) {
+      keep_tensors_on_cuda(settings, inputs);
+      whole_on_device_ = [&env, path = settings.model_path,
+                          strict = std::make_shared<Ort::SessionOptions>(options.Clone())] {
+        strict->AddConfigEntry("session.disable_cpu_ep_fallback", "1");
+        const Ort::Session trial(env, path.c_str(), *strict);
+      };
     } else {
       // There is no call that tells the pool's size. The calling thread works too.
       effective_.threads = threads_in_process() - threads_before + 1;
@@ -101,7 +111,12 @@ class OrtLoadedModel final : public ProfiledModel {
   }
 
   EffectiveSettings settings() const override { return effective_; }
-  std::optional<std::vector<std::string>> cpu_nodes() override { return cpu_nodes_; }
+  std::optional<std::vector<std::string>> cpu_nodes() override try {
+    if (whole_on_device_) whole_on_device_();
+    return cpu_nodes_;
+  } catch (const Ort::Exception&) {
+    return std::nullopt;
+  }
 
   void copy_in(const std::vector<Tensor>& inputs) override {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -198,6 +213,22 @@ class OrtLoadedModel final : public ProfiledModel {
     effective_.run_moves_outputs = any_on_host(output_names_, session_.GetMemoryInfoForOutputs());
   }
 
+  // An older release copies a tensor within each call if its operator runs on the CPU.
+  void keep_tensors_on_cuda(const RequestedSettings& settings,
+                            const std::vector<TensorSpec>& inputs) {
+    const Ort::MemoryInfo cuda("Cuda", OrtArenaAllocator, settings.device_index(), OrtMemTypeDefault);
+    device_allocator_ = Ort::Allocator(session_, cuda);
+    for (const TensorSpec& input : inputs) {
+      if (!input.sequence && input.dtype != DType::string) on_device_.push_back(input.name);
+    }
+    for (std::size_t i = 0; i < output_names_.size(); ++i) {
+      const Ort::TypeInfo type = session_.GetOutputTypeInfo(i);
+      if (type.GetONNXType() == ONNX_TYPE_TENSOR &&
+          type.GetTensorTypeAndShapeInfo().GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING)
+        on_device_.push_back(output_names_[i]);
+    }
+  }
+
   void bind(const std::vector<TensorSpec>& inputs) {
     binding_ = Ort::IoBinding(session_);
     const Ort::AllocatorWithDefaultOptions host;
@@ -260,6 +291,8 @@ class OrtLoadedModel final : public ProfiledModel {
   std::unique_ptr<Accelerator> accelerator_;
   EffectiveSettings effective_;
   std::vector<std::string> cpu_nodes_;
+  // An older release tells only this much: it throws if it needs the CPU for any node.
+  std::function<void()> whole_on_device_;
   Ort::Session session_{nullptr};
   Ort::RunOptions run_options_;
   Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);

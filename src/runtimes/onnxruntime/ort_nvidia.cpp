@@ -16,6 +16,8 @@ namespace fs = std::filesystem;
 
 // NVIDIA's wheels put their libraries where the loader does not look. Each needs the earlier ones.
 void load_wheel_libraries(const fs::path& site_packages) {
+  // The wheels are for servers, and must not shadow the libraries of JetPack.
+  const bool is_jetson = fs::exists("/etc/nv_tegra_release");
   std::vector<fs::path> files = entries_of(site_packages / "tensorrt_libs");
   for (const fs::path& package : entries_of(site_packages / "nvidia")) {
     for (const fs::path& file : entries_of(package / "lib")) files.push_back(file);
@@ -24,10 +26,10 @@ void load_wheel_libraries(const fs::path& site_packages) {
        {"cudart", "nvJitLink", "cublasLt", "cublas", "nvrtc", "curand", "cufft", "cudnn", "nvinfer",
         "nvinfer_plugin", "nvonnxparser"}) {
     for (const fs::path& file : files) {
+      if (!file.filename().string().starts_with(fmt::format("lib{}.so.", name))) continue;
+      if (is_jetson && dlopen(file.filename().c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr) continue;
       // A library that fails to load is named later, by the provider that needs it.
-      if (file.filename().string().starts_with(fmt::format("lib{}.so.", name))) {
-        dlopen(file.c_str(), RTLD_LAZY | RTLD_GLOBAL);
-      }
+      dlopen(file.c_str(), RTLD_LAZY | RTLD_GLOBAL);
     }
   }
 }
