@@ -31,7 +31,8 @@ std::vector<std::string> signs_of_throttling(const MachineState& before, const M
   add_fallen(signs, "clock limit", before.limits_mhz, after.limits_mhz, smallest_fall_of_limit);
   if (meant_to_hold)
     add_fallen(signs, "clock", before.clocks_mhz, after.clocks_mhz, smallest_fall_of_clock);
-  if (after.throttle_events > before.throttle_events) signs.insert("the processor counted events of heat or over-current");
+  if (after.throttle_events > before.throttle_events)
+    signs.insert("the processor counted events of heat or over-current");
   return {signs.begin(), signs.end()};
 }
 

@@ -154,9 +154,8 @@ std::vector<fs::path> find_installs(const RuntimeDeclaration& runtime) {
 fs::path choose_install(const RuntimeDeclaration& runtime,
                         const std::optional<std::string>& place) {
   if (!exists(runtime.module)) {
-    throw Failure(
-        "this infermeter was built without {}: run `make build` in a checkout",
-        runtime.name);
+    throw Failure("this infermeter was built without {}: run `make build` in a checkout",
+                  runtime.name);
   }
   if (place && fs::is_regular_file(*place)) return fs::canonical(*place);
   // Every launch comes here, and listing /usr/lib would be a large part of it.

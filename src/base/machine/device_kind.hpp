@@ -18,17 +18,18 @@ struct DeviceKind {
 inline constexpr std::string_view libedgetpu_advice =
     "libedgetpu must be built for TensorFlow 2.16 or later, and Coral's own release is for 2.5";
 
-inline constexpr auto device_kinds = std::to_array<DeviceKind>({{"cpu", false},
-                                                                {"cuda"},
-                                                                {"tensorrt"},
-                                                                {"webgpu"},
-                                                                {"opencl"},
-                                                                {"gpu"},
-                                                                {"npu"},
-                                                                {"edgetpu", false, true, libedgetpu_advice},
-                                                                {"metal"},
-                                                                {"rocm"},
-                                                                {"vulkan"}});
+inline constexpr auto device_kinds =
+    std::to_array<DeviceKind>({{"cpu", false},
+                               {"cuda"},
+                               {"tensorrt"},
+                               {"webgpu"},
+                               {"opencl"},
+                               {"gpu"},
+                               {"npu"},
+                               {"edgetpu", false, true, libedgetpu_advice},
+                               {"metal"},
+                               {"rocm"},
+                               {"vulkan"}});
 
 // The result's name may point into `device`, so it must not outlive that.
 inline DeviceKind kind_of_device(std::string_view device) {

@@ -98,7 +98,8 @@ std::optional<fs::path> own_site_packages(const RuntimeDeclaration& runtime) {
 
 // A checkout, a wheel and `make install-aarch64` each have their place for it.
 fs::path build_for(const std::string& architecture) {
-  for (const fs::path& owner : {install_root(), install_root() / "share/infermeter", user_folder("XDG_DATA_HOME", ".local/share")}) {
+  for (const fs::path& owner : {install_root(), install_root() / "share/infermeter",
+                                user_folder("XDG_DATA_HOME", ".local/share")}) {
     fs::path root = owner / "boards" / architecture;
     if (!owner.empty() && exists(root / "bin" / "infermeter-device")) return root;
   }
@@ -110,7 +111,8 @@ fs::path build_for(const std::string& architecture) {
 // The answer is as in "Linux aarch64, 64, glibc 2.36". The kernel's architecture need not be that
 // of the programs: 32-bit Raspberry Pi OS boots a 64-bit kernel.
 std::string architecture_in(const std::string& answer) {
-  Row parts = transformed(split(answer, ','), [](const auto& part) { return std::string(trimmed(part)); });
+  Row parts =
+      transformed(split(answer, ','), [](const auto& part) { return std::string(trimmed(part)); });
   parts.resize(3);
   const std::string& libc = parts[2];
   if (!answer.starts_with("Linux "))

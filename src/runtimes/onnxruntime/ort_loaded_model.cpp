@@ -216,7 +216,8 @@ class OrtLoadedModel final : public ProfiledModel {
   // An older release copies a tensor within each call if its operator runs on the CPU.
   void keep_tensors_on_cuda(const RequestedSettings& settings,
                             const std::vector<TensorSpec>& inputs) {
-    const Ort::MemoryInfo cuda("Cuda", OrtArenaAllocator, settings.device_index(), OrtMemTypeDefault);
+    const Ort::MemoryInfo cuda("Cuda", OrtArenaAllocator, settings.device_index(),
+                               OrtMemTypeDefault);
     device_allocator_ = Ort::Allocator(session_, cuda);
     for (const TensorSpec& input : inputs) {
       if (!input.sequence && input.dtype != DType::string) on_device_.push_back(input.name);

@@ -27,7 +27,8 @@ void load_wheel_libraries(const fs::path& site_packages) {
         "nvinfer_plugin", "nvonnxparser"}) {
     for (const fs::path& file : files) {
       if (!file.filename().string().starts_with(fmt::format("lib{}.so.", name))) continue;
-      if (is_jetson && dlopen(file.filename().c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr) continue;
+      if (is_jetson && dlopen(file.filename().c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr)
+        continue;
       // A library that fails to load is named later, by the provider that needs it.
       dlopen(file.c_str(), RTLD_LAZY | RTLD_GLOBAL);
     }

@@ -84,8 +84,7 @@ std::unique_ptr<FileSensor> jetson_module(const Board& board, const std::vector<
   }
   if (!lacking.empty()) {
     sensor->description.problem = fmt::format(
-        "the module's total needs the rail {}, which no power monitor shows",
-        join(lacking));
+        "the module's total needs the rail {}, which no power monitor shows", join(lacking));
   }
   return sensor;
 }
