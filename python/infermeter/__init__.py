@@ -1,7 +1,7 @@
 """What a neural network costs on a device. Each function calls the `infermeter` command."""
 
 from infermeter._command import BadInputError, InfermeterError
-from infermeter._functions import compare, layers, results, run, sweep
+from infermeter._functions import compare, layers, results, run, selftest, sweep
 from infermeter._session import Session
 from infermeter.records import Record, Results
 
@@ -15,5 +15,6 @@ __all__ = [
     "layers",
     "results",
     "run",
+    "selftest",
     "sweep",
 ]

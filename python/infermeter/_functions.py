@@ -1,7 +1,7 @@
 """A function for each command. A point that fails is a record, and not an exception."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from typing_extensions import Unpack
 
@@ -11,6 +11,12 @@ from infermeter.options import CompareOptions, Filters, LayerOptions, Options, S
 from infermeter.records import Results
 
 Models = Model | Sequence[Model]
+
+
+class Check(TypedDict):
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str
 
 
 def _results_of(command: str, models: Sequence[Models], options: Mapping[str, Any]) -> Results:
@@ -45,3 +51,10 @@ def layers(*models: Models, **options: Unpack[LayerOptions]) -> Results:
 def results(**filters: Unpack[Filters]) -> Results:
     """The stored records, oldest first."""
     return _results_of("results", (), filters)
+
+
+def selftest(**options: Unpack[Options]) -> list[Check]:
+    """Check that infermeter can be trusted on a machine. A check that fails raises nothing."""
+    with arguments_for([], options) as arguments:
+        checks: list[Check] = call("selftest", arguments)[0]["checks"]
+        return checks

@@ -18,6 +18,7 @@ std::span<const Command> commands() {
       {"compile", compile_command, "save a model compiled for a runtime, or at another precision"},
       {"networks", networks_command, "list the built-in networks, or save one as ONNX"},
       {"devices", devices_command, "show this machine, its runtimes, devices and power sensors"},
+      {"selftest", selftest_command, "check that infermeter can be trusted on this machine"},
       {"results", results_command, "list the stored records, or compare two sets of them"},
       {"export", export_command, "write them to a CSV, JSON or xlsx file"},
       {"report", report_command, "write them as an HTML page with charts"},

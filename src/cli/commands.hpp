@@ -25,6 +25,7 @@ Exit inspect_command(const Arguments& arguments);
 Exit compile_command(const Arguments& arguments);
 Exit networks_command(const Arguments& arguments);
 Exit devices_command(const Arguments& arguments);
+Exit selftest_command(const Arguments& arguments);
 Exit results_command(const Arguments& arguments);
 Exit export_command(const Arguments& arguments);
 Exit report_command(const Arguments& arguments);

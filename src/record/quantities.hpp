@@ -11,6 +11,10 @@ namespace infermeter {
 
 constexpr const char* layers_field = "layers";
 constexpr const char* pace_section = "pace";  // Other passes add what they measure at the pace.
+// A selftest reads these.
+constexpr const char* energy_section = "energy";
+constexpr const char* sustain_section = "sustain";
+constexpr const char* clock_section = "clock_check";
 
 struct Comparison {
   double ratio = 1;

@@ -37,9 +37,10 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
       .compiler = fs::absolute(file).replace_filename(json.value("compiler", ""))};
   INFERMETER_READ_FIELDS(linked_with, needs_plain_onnx, converts_on, compiles, compiled_format,
                          linker_variable, cache_folders, exclusive_devices, own_timers_on,
-                         unsigned_activations_on, board_files, harmless_options, rpc_scheme,
-                         variables, library_options, keeps_sizes_open_on, fixes_sizes_in_file,
-                         takes_sequences, refuses_links, tells_precision_on, widens_quantised_on);
+                         unsigned_activations_on, board_files, harmless_options, plain_kernels,
+                         tuning_option, rpc_scheme, variables, library_options, keeps_sizes_open_on,
+                         fixes_sizes_in_file, takes_sequences, refuses_links, tells_precision_on,
+                         widens_quantised_on);
   if (json.contains("overflow")) value.overflow = overflow_in(json["overflow"]);
   return value;
 } catch (const Json::exception& error) {

@@ -46,7 +46,10 @@ struct RuntimeDeclaration {
   std::vector<std::string> board_files;
   // These patterns match the options that name no file, library or command.
   std::vector<std::string> harmless_options;
-  std::string rpc_scheme;  // A target with this scheme is a server of the runtime's own.
+  // With this KEY=VALUE it computes with other kernels, so that it can be checked against itself.
+  std::string plain_kernels;
+  std::string tuning_option;  // This option says for how long its compiler tunes a model.
+  std::string rpc_scheme;     // A target with this scheme is a server of the runtime's own.
   std::vector<std::string> variables;  // These patterns match the variables that steer it.
   // These options name a library that belongs to the model, such as its custom operators.
   std::vector<std::string> library_options;

@@ -19,7 +19,9 @@ SensorStatus status_of(const SensorDescription& sensor) {
   SensorStatus status{.name = sensor.name,
                       .reason = sensor.problem,
                       .covers = sensor.covers,
-                      .channels = sensor.channels};
+                      .channels = sensor.channels,
+                      .is_single_channel =
+                          sensor.name.starts_with("hwmon:") || sensor.name.starts_with("ina3221:")};
   for (const Rail& rail : sensor.rails) status.rails.push_back(rail.name);
   return status;
 }
@@ -56,7 +58,7 @@ void spin_or_sleep(bool busy, Duration length) {
 }  // namespace
 
 INFERMETER_DEFINE_JSON(SensorStatus, name, available, reason, covers, update_period_ms, rails,
-                       channels)
+                       channels, is_single_channel)
 
 std::vector<SensorStatus> survey_sensors(const std::string& sysfs,
                                          const std::optional<std::string>& meter) {

@@ -17,6 +17,7 @@ struct SensorStatus {
   std::optional<double> update_period_ms;
   std::vector<std::string> rails;
   std::vector<std::string> channels;
+  bool is_single_channel = false;  // Nothing says what it covers.
 };
 INFERMETER_DECLARE_JSON(SensorStatus);
 

@@ -1,3 +1,4 @@
+#include "base/random.hpp"
 #include "model/tflite/flat_buffer.hpp"
 #include "model/tflite/rewriting/table_copy.hpp"
 #include "model/tflite/rewriting/writer.hpp"
@@ -23,14 +24,17 @@ MemoryFile convolution_chain(int size, const std::vector<int>& channels) {
   };
   const std::vector first{add_tensor({1, size, size, channels[0]})};
   std::vector last = first;
+  Random random(0);
   for (std::size_t i = 1; i < channels.size(); ++i) {
     const int from = channels[i - 1];
     const int to = channels[i];
-    // Each output is the mean of the inputs, so no value grows or fades.
-    const std::vector inputs{
-        last[0], add_tensor({to, 1, 1, from}, std::vector(from * to, 1 / static_cast<float>(from))),
-        add_tensor({to}, std::vector<float>(to))};
-    last = {add_tensor({1, size, size, to})};
+    // Each output is a mean of the inputs, so no value grows or fades. The weights differ, so that
+    // a mix-up of channels shows.
+    std::vector<float> weights(static_cast<std::size_t>(from) * to);
+    for (float& weight : weights) weight = 2 * random.uniform() / static_cast<float>(from);
+    const std::vector inputs{last[0], add_tensor({to, 1, 1, from}, weights),
+                             add_tensor({to}, std::vector<float>(to))};
+    last[0] = add_tensor({1, size, size, to});
     const auto options = schema::CreateConvolution(builder, 0, 1, 1).Union();
     operators.push_back(schema::CreateOperatorDirect(builder, 0, &inputs, &last,
                                                      schema::Options::Convolution, options));
