@@ -22,6 +22,7 @@ from bench import (
     rivals,
     scale,
     transformer,
+    tuning,
     wall_time,
 )
 from bench.harness import BUILD
@@ -53,6 +54,7 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "layer-shares": layers.known_shares,
     "network-delay": remote.network_delay,
     "tvm-rpc": remote.tvm_rpc,
+    "tvm-tuned": tuning.measure,
     "large-model": remote.large_model,
     "fleet": remote.throughput,
     "ranking": ranking.repeatability,

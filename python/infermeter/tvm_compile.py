@@ -2,6 +2,7 @@
 
 import ctypes
 import difflib
+import importlib
 import json
 import os
 import platform
@@ -13,12 +14,14 @@ import struct
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 Message = dict[str, Any]
+Send = Callable[[Message], None]
 
-OPTIONS = ("target", "host", "mcpu", "mtriple", "mattr", "cc")
+OPTIONS = ("target", "host", "mcpu", "mtriple", "mattr", "cc", "tune")
 
 
 class RefusalError(Exception):
@@ -82,6 +85,21 @@ def cpu_target(request: Message, given: str | None) -> Message:
     )
 
 
+def require_cuda_compiler(knows_gpu: bool) -> None:
+    """Otherwise TVM embeds the kernels' source, for its oldest GPU, which no worker can load."""
+    import tvm
+
+    if not tvm.runtime.enabled("cuda"):
+        raise RefusalError("TVM compiles for cuda only where NVIDIA's driver and CUDA 13 are")
+    if not knows_gpu:
+        raise RefusalError("TVM must be told the GPU, as with --option target=nvidia/nvidia-a100")
+    if os.environ.get("TVM_CUDA_COMPILE_MODE", "nvrtc").lower() == "nvrtc":
+        try:
+            importlib.import_module("cuda.bindings.nvrtc")
+        except ImportError as error:
+            raise RefusalError("for cuda, TVM needs `pip install cuda-bindings`") from error
+
+
 def choose_target(request: Message) -> Any:
     import tvm
 
@@ -102,6 +120,8 @@ def choose_target(request: Message) -> Any:
         is_here = request["board"] is None and device.exist
         if not (is_here or request["is_saved"] or request["board"]):
             raise RefusalError(f"device '{request['device']}' is not available on tvm")
+        if kind == "cuda":
+            require_cuda_compiler(is_here or "target" in options)
         host = cpu_target(request, options.get("host"))
         if "target" in options or not is_here:
             target = tvm.target.Target(described(options.get("target", kind)), host)
@@ -152,7 +172,34 @@ def load_external_data(message: Any, folder: Path) -> None:
                 load_external_data(part, folder)
 
 
-def compile_onnx(request: Message) -> Message:
+def tune(module: Any, target: Any, request: Message, send: Send) -> tuple[Any, bool, str]:
+    """The scheduled module, whether all of its kernels are, and what was done in words."""
+    import tvm
+
+    tuning = request["tuning"]
+    device = tvm.device(request["device"])
+    triple = str((target.host or target).attrs.get("mtriple", platform.machine()))
+    runs_here = not request["board"] and triple.startswith(platform.machine()) and device.exist
+    if not (runs_here or tuning["server"]):
+        raise RefusalError(
+            "option tune times its trials on the device, which must be this machine or a TVM "
+            "server. Tune on the board itself, or with --on tvm-rpc://"
+        )
+    try:
+        tuner = importlib.import_module("tvm_tune")
+    except ModuleNotFoundError as error:
+        raise RefusalError(f"option tune needs {error.name}: install infermeter[tvm]") from error
+    result: tuple[Any, bool, str] = tuner.tune(
+        module,
+        target,
+        tuner.Settings(device=request["device"], **tuning),
+        lambda built, file: export(built, target, request | {"output": file}),
+        lambda done, text: send({"progress": done, "text": text}),
+    )
+    return result
+
+
+def compile_onnx(request: Message, send: Send) -> Message:
     import onnx
     import tvm
     from tvm import relax
@@ -163,14 +210,18 @@ def compile_onnx(request: Message) -> Message:
     load_external_data(model, Path(request["model"]).parent)
     shapes = {each["name"]: each["shape"] for each in request["inputs"]}
     module = relax.transform.DecomposeOpsForInference()(from_onnx(model, shape_dict=shapes))
+    is_tuned, tuning = False, "untuned"
+    if request["tuning"]:
+        module, is_tuned, tuning = tune(module, target, request, send)
     # A function's name survives in the module, and tells src/model/relax what a saved one is.
-    for fact in (f"untuned_at_{request['precision']}", f"batch_{request['batch']}"):
+    state = "tuned" if is_tuned else "untuned"
+    for fact in (f"{state}_at_{request['precision']}", f"batch_{request['batch']}"):
         mark = f"infermeter_{fact}_end"
         module[mark] = relax.Function([], relax.Tuple([])).with_attr("global_symbol", mark)
     # Unlike the pipeline that `compile` takes unasked, this one folds constants and fuses.
     executable = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
     export(executable, target, request)
-    return {"compiled_with": f"fused, untuned, for {target}"}
+    return {"compiled_with": f"fused, {tuning}, for {target}"}
 
 
 def link_archive(request: Message) -> Message:
@@ -205,12 +256,19 @@ def explain(error: Exception) -> str:
     return f"{type(error).__name__}: {text[:400]}"
 
 
-def answer(request: Message) -> Message:
-    sys.path.insert(0, request["site_packages"])
+def answer(request: Message, send: Send) -> Message:
+    sys.path[:0] = [request["site_packages"]]
+    sys.path.append(str(Path(__file__).parent))
+    if request["tuning"]:
+        # The trials run as the measurement will.
+        os.environ |= {
+            "TVM_NUM_THREADS": str(request["tuning"]["threads"]),
+            "TVM_BIND_THREADS": "0",
+        }
     # infermeter removes the output's folder even if it kills this process, or a linker under it.
     os.environ["TMPDIR"] = tempfile.tempdir = str(Path(request["output"]).parent)
     try:
-        return compile_onnx(request) if request["format"] == "onnx" else link_archive(request)
+        return compile_onnx(request, send) if request["format"] == "onnx" else link_archive(request)
     except RefusalError as refusal:
         return {"error": str(refusal)}
     except Exception as error:
@@ -221,9 +279,14 @@ def main() -> None:
     set_parent_death_signal = 1
     ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
     with socket.socket(fileno=3).makefile("rwb") as channel:
+
+        def send(message: Message) -> None:
+            reply = json.dumps(message).encode()
+            channel.write(struct.pack("<Q", len(reply)) + reply)
+            channel.flush()
+
         (size,) = struct.unpack("<Q", channel.read(8))
-        reply = json.dumps(answer(json.loads(channel.read(size)))).encode()
-        channel.write(struct.pack("<Q", len(reply)) + reply)
+        send(answer(json.loads(channel.read(size)), send))
 
 
 if __name__ == "__main__":

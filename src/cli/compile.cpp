@@ -3,7 +3,7 @@
 #include "base/system/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "executors/executor.hpp"
 #include "plan/grid.hpp"
 #include "report/export/exports.hpp"
@@ -37,10 +37,15 @@ Exit compile_command(const Arguments& arguments) {
     throw BadInput("--save would overwrite the MODEL");
   CompileSettings settings{request.method.compile_timeout};
   settings.saved_extension = file.extension();
-  Preparer preparer(settings);
-  const std::vector<Point> points = expand_grid(models, request.axes, preparer).points;
-  if (points.size() != 1) throw BadInput("compile takes one value for each setting, not a list");
-  const Subject subject = preparer.prepare(points[0], open_executor("local")->platform("/sys"));
+  std::vector<Point> points;
+  Subject subject;
+  with_listener([&](const EngineListener& listener) {
+    settings.on_progress = listener.on_progress;
+    Preparer preparer(settings);
+    points = expand_grid(models, request.axes, preparer).points;
+    if (points.size() != 1) throw BadInput("compile takes one value for each setting, not a list");
+    subject = preparer.prepare(points[0], open_executor("local")->platform("/sys"));
+  });
   if (subject.error) throw Failure("{}", *subject.error);
   const bool converted =
       subject.reference && subject.loadable.precision != subject.reference->loadable.precision;

@@ -115,16 +115,21 @@ Exit report(const Results& results, const Gates& gates, const OutputOptions& out
   return conclude(results, gates, output);
 }
 
-void with_engine(Request& request, const std::function<void(Engine&)>& work) {
+void with_listener(const std::function<void(const EngineListener&)>& work) {
   const ProgressLine line;
   const auto on_note = [&](const std::string& note) {
     line.erase();
     fmt::print(stderr, "note: {}\n", one_line(note));
   };
-  Resources resources;
-  Engine engine(request, resources,
-                {on_note, [&](double done, const std::string& text) { line.show(done, text); }});
-  work(engine);
+  work({on_note, [&](double done, const std::string& text) { line.show(done, text); }});
+}
+
+void with_engine(Request& request, const std::function<void(Engine&)>& work) {
+  with_listener([&](const EngineListener& listener) {
+    Resources resources;
+    Engine engine(request, resources, listener);
+    work(engine);
+  });
 }
 
 Results measure(Request& request, const OutputOptions& output) {

@@ -23,7 +23,8 @@ using Formatter = std::function<std::string(const std::vector<Record>&, Markup)>
 Exit report(const Results& results, const Gates& gates, const OutputOptions& output,
             const Formatter& format = format_results);
 
-// Gives `work` an engine whose notes and progress go to standard error.
+// These give `work` a listener, or an engine, whose notes and progress go to standard error.
+void with_listener(const std::function<void(const EngineListener&)>& work);
 void with_engine(Request& request, const std::function<void(Engine&)>& work);
 
 // Settles the request and measures it.

@@ -55,7 +55,7 @@ Engine::Engine(Request& request, Resources& resources, EngineListener listener)
     : request_(request),
       resources_(resources),
       listener_(std::move(listener)),
-      preparer_({request.method.compile_timeout}),
+      preparer_({.timeout = request.method.compile_timeout, .on_progress = listener_.on_progress}),
       grid_(expand_grid(expand_models(request.models), request.axes, preparer_)) {
   for (std::size_t i = 0; i < std::min(grid_.notes.size(), most_notes); ++i)
     listener_.on_note("skipped, as " + grid_.notes[i]);

@@ -1,5 +1,6 @@
 // A runtime's compiler is a Python script. It gets one JSON request over its channel, writes the
-// file that is named there, and answers {compiled_with} or {error}.
+// file that is named there, and answers {compiled_with} or {error}. Before that, it may send
+// {progress, text} any number of times.
 
 #include "prepare/steps.hpp"
 
@@ -7,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/machine/target.hpp"
 #include "base/system/child_process.hpp"
+#include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/formats.hpp"
@@ -46,13 +48,16 @@ fs::path python_for(const fs::path& site_packages) {
   return exists(python) ? python : "python3";
 }
 
-Json ask(const RuntimeDeclaration& runtime, const Json& request, Duration timeout) {
+Json ask(const RuntimeDeclaration& runtime, const Json& request, const CompileSettings& settings) {
+  const Duration timeout = settings.timeout;
   // Python runs isolated, so that a user's own onnx.py or the like is not imported.
   ChildProcess compiler(python_for(request.at("site_packages").get<std::string>()),
                         {"-I", runtime.compiler});
   try {
     compiler.channel().send(json_text(request), timeout);
     Json reply = Json::parse(compiler.channel().receive(timeout));
+    for (; reply.contains("progress"); reply = Json::parse(compiler.channel().receive(timeout)))
+      settings.on_progress(reply["progress"], reply.at("text"));
     if (reply.contains("error")) throw Failure("{}", reply["error"].get<std::string>());
     return reply;
   } catch (const ChannelTimeout&) {
@@ -63,6 +68,32 @@ Json ask(const RuntimeDeclaration& runtime, const Json& request, Duration timeou
     throw Failure("crashed during compiling: the compiler {} after printing: {}", ending,
                   compiler.last_log_line());
   }
+}
+
+// Returns null unless the point is to be tuned. Tuning for longer goes on from what is in the
+// database, so its name leaves the time out.
+Json tuning_for(const Subject& subject, const RuntimeDeclaration& runtime, const Json& toolchain) {
+  auto options = subject.point.options;
+  const auto asked = options.extract(runtime.tuning_option);
+  if (!asked) return nullptr;
+  const Duration length =
+      naming("option " + asked.key(), [&] { return parse_duration(asked.mapped()); });
+  const Point& point = subject.point;
+  const int threads = point.threads.value_or(
+      subject.board ? subject.board->usable_cores() : static_cast<int>(usable_cores().size()));
+  Json key{toolchain,    subject.model.digest, subject.precision(),
+           point.device, point.target,         options,
+           threads};
+  for (const InputPlan& input : subject.inputs) key.push_back(input.tensor.spec);
+  Json server;
+  if (is_over_rpc(point.target)) {
+    const Target target = parse_target(point.target);
+    server = {{"host", target.host}, {"port", target.port}, {"key", target.key}};
+  }
+  return {{"seconds", to_seconds(length)},
+          {"threads", threads},
+          {"server", server},
+          {"folder", cache_folder() / runtime.name / ("tuning-" + digest_of({json_text(key)}))}};
 }
 
 // Returns nothing unless the file is the one that its notes describe.
@@ -90,10 +121,12 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
                                 {"ndk", environment_variable(runtime.linker_variable.c_str())}}
                          : Json();
   const fs::path site_packages = site_packages_of(library, runtime);
+  const std::string toolchain = digest_of(
+      {this_machine(), wheels_in(site_packages), MappedFile(library).bytes(), json_text(board)});
+  const Json tuning = tuning_for(subject, runtime, toolchain);
   const std::string key =
-      digest_of({subject.cache_key, this_machine(), wheels_in(site_packages),
-                 MappedFile(library).bytes(), MappedFile(runtime.compiler).bytes(),
-                 settings.saved_extension.value_or(""), json_text(board)});
+      digest_of({subject.cache_key, toolchain, MappedFile(runtime.compiler).bytes(),
+                 settings.saved_extension.value_or(""), json_text(tuning)});
   const fs::path file =
       cache_folder() / runtime.name / (key + settings.saved_extension.value_or(".so"));
   const fs::path notes_file = fs::path(file).replace_extension(".json");
@@ -109,6 +142,11 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
     // Another process may be compiling the same, so each works in a folder of its own.
     const TemporaryFolder work(file.parent_path());
     const auto work_lock = hold_cache_entry(work.path());
+    std::shared_ptr<const FileDescriptor> tuning_lock;
+    if (!tuning.is_null()) {
+      make_private_folder(tuning.at("folder").get<std::string>());
+      tuning_lock = hold_cache_entry(tuning.at("folder").get<std::string>());
+    }
     const fs::path partial = work.path() / file.filename();
     const Loadable model = source();
     Json inputs = Json::array();
@@ -124,9 +162,10 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
                  {"batch", subject.batch},
                  {"is_saved", settings.saved_extension.has_value()},
                  {"board", board},
+                 {"tuning", tuning},
                  {"output", partial},
                  {"site_packages", site_packages}},
-                settings.timeout);
+                settings);
     subject.compile_ms = to_ms(system_clock().now() - start);
     (*notes)["compile_ms"] = subject.compile_ms;
     (*notes)["digest"] = digest_of({MappedFile(partial).bytes()});

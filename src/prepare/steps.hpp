@@ -16,6 +16,8 @@ struct CompileSettings {
   Duration timeout = Method{}.compile_timeout;
   // It is set when the user wants the compiled file, which then need not run on this machine.
   std::optional<std::string> saved_extension;
+  std::function<void(double fraction_done, const std::string&)> on_progress =
+      [](double /*unheard*/, const std::string& /*unheard*/) {};
 };
 
 // Replaces the subject's model by what the runtime's compiler makes of `source()`, which is not

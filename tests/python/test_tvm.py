@@ -113,3 +113,24 @@ def test_a_library_that_is_no_module_is_refused():
     assert "not a module of TVM" in refusal("run", sys.executable)
     Path("cut.tar").write_bytes(b"\x1f\x8b\x08\0\0\0")
     assert "truncated" in refusal("run", "cut.tar")
+
+
+def test_tuning_is_kept_and_its_time_is_spent_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path / "cache"))
+
+    def trials(time):
+        result = record(models.dense(size=16), *TVM, "--option", f"tune={time}")
+        assert (result["output_check"]["passed"], "untuned" in warnings(result)) == (True, False)
+        return int(re.search(r"1 of 1 kernels tuned in (\d+) trials", result["compiled_with"])[1])
+
+    first = trials("300ms")
+    # The time is spent already, so nothing is tried.
+    assert trials("200ms") == first > 0
+    assert "option tune" in failure("model.onnx", *TVM, "--option", "tune=soon")
+    other_cpu = ("--option", "tune=1s,mtriple=riscv64-linux-gnu")
+    assert "must be this machine" in failure("model.onnx", *TVM, *other_cpu)
+
+
+def test_code_for_cuda_is_refused_where_it_would_only_be_source():
+    done = call("compile", models.relu(), *TVM, "--device", "cuda", "--save", "model.so")
+    assert (done.returncode, "cuda" in done.stderr, Path("model.so").exists()) == (1, True, False)

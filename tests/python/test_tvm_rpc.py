@@ -118,3 +118,10 @@ def test_a_line_that_drops_at_any_kind_of_request_is_called_lost(server):
             assert error_at(code).startswith("lost the connection to the TVM server")
         line.drops_at = lambda request: b"RPCTimeEvaluator" in request
         assert failure(*flags).endswith("during an inference: it crashed, or the line dropped")
+
+
+def test_a_tracker_s_device_times_the_trials_of_tuning(tracker):
+    flags = ("--on", f"{tracker.url}/phone", "--option", "tune=300ms")
+    result = record(models.dense(size=24), *flags)
+    assert "1 of 1 kernels tuned" in result["compiled_with"]
+    assert result["output_check"]["passed"]

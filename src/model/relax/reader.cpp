@@ -12,6 +12,7 @@ namespace infermeter::relax_format {
 namespace {
 
 constexpr std::string_view mark = "infermeter_untuned_at_";
+constexpr std::string_view mark_if_tuned = "infermeter_tuned_at_";
 
 // A module has no list of its inputs, but it holds the error message for a wrong value of each.
 std::vector<Port> find_inputs(std::string_view bytes) {
@@ -35,7 +36,7 @@ std::vector<Port> find_inputs(std::string_view bytes) {
     }
   }
   std::vector<Port> inputs = transformed(found, [](const auto& entry) { return entry.second; });
-  if (inputs.empty() && !contains(bytes, mark))
+  if (inputs.empty() && !contains(bytes, mark) && !contains(bytes, mark_if_tuned))
     throw BadInput(
         "it is not a module of TVM's Relax compiler with a function main that takes tensors");
   return inputs;
@@ -67,7 +68,9 @@ class RelaxModule final : public Model {
  public:
   explicit RelaxModule(std::string_view bytes) {
     inputs_ = find_inputs(bytes);
-    precision_ = marked(bytes, mark).value_or(guessed_precision(bytes, inputs_));
+    precision_ =
+        marked(bytes, mark)
+            .value_or(marked(bytes, mark_if_tuned).value_or(guessed_precision(bytes, inputs_)));
     batch_ = parse_integer(marked(bytes, "infermeter_batch_").value_or(""));
     if (!batch_) batch_ = guessed_batch(inputs_);
     for (Port& input : inputs_) {
@@ -95,8 +98,8 @@ ModelFile module_of(std::string_view bytes) {
   if (marked(bytes, mark)) {
     file.warnings.push_back(
         {"untuned",
-         "TVM compiled this model without tuning: on a CPU that gives plain loops on one thread, "
-         "many times slower than TVM can be. Tune it, and measure the module that you export."});
+         "TVM compiled this model, or some of it, without tuning: on a CPU that gives plain loops "
+         "on one thread, many times slower than TVM can be. Add --option tune=5m, or longer."});
   }
   return file;
 }

@@ -44,7 +44,9 @@ Subject calibration_for(const Subject& whole, const CompileSettings& settings) {
   InputPlan plan{.tensor = {{input.name, input.dtype}}, .fill = Fill::unit};
   for (const Dimension& dimension : input.dimensions.value())
     plan.tensor.spec.shape.push_back(dimension.size.value_or(1));
-  return part_of(whole, "fp32", model, file, {plan}, settings);
+  Subject untuned = whole;
+  untuned.point.options.erase(runtime_named(whole.point.runtime).tuning_option);
+  return part_of(untuned, "fp32", model, file, {plan}, settings);
 }
 
 Flow flow_of(ResolvedModel resolved) { return {std::move(resolved.graph), resolved.inputs}; }
