@@ -35,6 +35,7 @@ endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)
 add_subdirectory(unruly)
 add_subdirectory(coral)
+add_library(jumping-clock MODULE jumping_clock.cpp)
 add_library(nvidia-ml SHARED stand_in_nvml.cpp)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
 
