@@ -4,6 +4,7 @@
 
 MODEL ?= squeezenet_v1.1
 PYTHON := .venv/bin/python
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 TOOLS := .deps/toolchain/bin
 CONFIGURE := $(TOOLS)/cmake --log-level=ERROR --preset
 BUILD := $(TOOLS)/cmake --build --preset
@@ -47,11 +48,11 @@ wheel-aarch64:
 
 check-wheel: wheel
 	tools/install roots
-	$(PYTHON) -m tools.platforms quick
+	$(AS_ROOT) $(PYTHON) -m tools.platforms symbols wheel-11
 
-check-platforms: wheel wheel-aarch64
-	tools/install test roots emulation
-	$(PYTHON) -m tools.platforms $(CHECKS)
+check-platforms: wheel wheel-aarch64 build-tests
+	tools/install roots emulation
+	$(AS_ROOT) $(PYTHON) -m tools.platforms $(CHECKS)
 
 test: build-tests aarch64
 	$(TOOLS)/ctest --preset test

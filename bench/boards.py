@@ -129,6 +129,15 @@ def battery() -> Board:
 BOARDS = {make.__name__: make for make in (tx2, nano, agx_orin, thor, two_sockets, battery)}
 
 
+def arm_cpu(root: Path) -> None:
+    """qemu shows these files in place of the host's, on some of which ONNX Runtime crashes."""
+    core = "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd08\n"
+    cores = range(multiprocessing.cpu_count())
+    put(root / "proc/cpuinfo", "".join(f"processor\t: {i}\n{core}\n" for i in cores))
+    for i in cores:
+        put(root / f"sys/devices/system/cpu/cpu{i}/cache/index2/level", "")
+
+
 def metronome_seconds() -> float:
     """The test runtime's metronome adds a byte to this file for each call of 1 ms."""
     beats = Path("beats")

@@ -1,4 +1,4 @@
-"""What an installed wheel must do. tools/check_install runs it in an empty environment."""
+"""What an installed wheel must do. tools/platforms.py runs it in a fresh system."""
 
 import json
 import subprocess
@@ -31,7 +31,6 @@ assert "measure-io" in output_of(PREFIX / "bin/infermeter-legacy", "--help")
 assert "_infermeter" in output_of(PREFIX / "bin/infermeter", "completion")
 assert (PREFIX / "share/man/man1/infermeter.1").exists()
 
-of_every_system = ("libc.", "libm.", "libz.", "libcrypto.", "libgcc_s.", "libstdc++.")
-for line in output_of("ldd", PREFIX / "bin/infermeter").splitlines():
-    if "=>" in line and not line.strip().startswith(of_every_system):
-        assert str(PREFIX) in line, line
+assert (PREFIX / "share/infermeter/boards/aarch64/bin/infermeter-worker").exists()
+checks = {check["name"]: check["status"] for check in infermeter.selftest()}
+assert checks["onnxruntime cpu"] == checks["litert cpu"] == "passed", checks

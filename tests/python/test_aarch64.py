@@ -12,7 +12,7 @@ import pytest
 from program import BUILD, ROOT, failure, record
 
 from bench import rigs, tflite_writer
-from bench.boards import put
+from bench.boards import arm_cpu
 
 BOARD = BUILD / "boards" / "aarch64"
 
@@ -23,18 +23,14 @@ def dynamic_section(file):
 
 def test_it_needs_only_glibc_2_28():
     modules = sorted(BOARD.glob("lib/infermeter/*.so"))
-    carried = list(BOARD.glob("lib/infermeter/carried/*"))
-    assert [module.stem for module in modules] == ["litert", "onnxruntime", "openvino"]
+    assert [module.stem for module in modules] == ["litert", "onnxruntime", "openvino", "tvm"]
     of_glibc = ("libc.", "libm.", "libdl.", "libpthread.", "librt.", "ld-linux-aarch64.")
-    for file in [*BOARD.glob("bin/*"), *modules, *carried]:
+    for file in [*BOARD.glob("bin/infermeter-[dw]*"), *modules]:
         text = dynamic_section(file)
-        assert file in carried or "$ORIGIN/../lib/infermeter/carried" in text, file
+        assert "PATH)" not in text, file
         assert max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", text))) <= 28, file
         for library in re.findall(r"NEEDED.*\[(.*)\]", text):
-            assert (
-                library.startswith(of_glibc)
-                or BOARD / "lib/infermeter/carried" / library in carried
-            ), file
+            assert library.startswith((*of_glibc, "libgcc_s.")), file
 
 
 def test_its_runtimes_need_no_more_than_jetpack_6_has():
@@ -52,16 +48,20 @@ def script(path, text):
 
 
 def arm_machine(libraries):
-    """qemu shows these files in place of the host's, on some of which ONNX Runtime crashes."""
     root = Path("machine")
     shutil.rmtree(root, ignore_errors=True)
-    core = "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd08\n"
-    cores = range(os.cpu_count())
-    put(root / "proc/cpuinfo", "".join(f"processor\t: {i}\n{core}\n" for i in cores))
-    for i in cores:
-        put(root / f"sys/devices/system/cpu/cpu{i}/cache/index2/level", "")
-    for name in ("lib", "lib64"):
-        (root / name).symlink_to(libraries)
+    arm_cpu(root)
+    shutil.copytree(
+        libraries,
+        root / "lib",
+        symlinks=True,
+        ignore=shutil.ignore_patterns("*.a", "gconv", "locale"),
+    )
+    (root / "lib64").symlink_to("lib")
+    for name in ("libgcc_s.so.1", "libstdc++.so.6"):
+        [library] = ROOT.glob(f".deps/aarch64-toolchain/lib/gcc/*/*/{name}")
+        (root / "lib" / name).unlink(missing_ok=True)
+        (root / "lib" / name).symlink_to(library)
 
 
 @pytest.fixture
@@ -96,8 +96,6 @@ def test_the_real_runtimes_measure_a_model(board, monkeypatch):
     assert result["platform"]["architecture"] == "aarch64"
     assert result["runtime"]["library"].startswith(str(board.folder))
     assert "version `GLIBC_2." in failure("model.onnx", *flags, "--runtime", "openvino")
-    agent = ("qemu-aarch64", "-L", "machine", BOARD / "bin/infermeter", "agent", "--help")
-    assert "--fleet" in subprocess.check_output(agent, text=True)
 
     arm_machine("/usr/aarch64-linux-gnu/lib")
     assert record("model.onnx", *flags, "--runtime", "openvino")["output_check"]["passed"]

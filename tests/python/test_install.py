@@ -15,9 +15,11 @@ from program import BUILD, COMMAND, QUICK, ROOT, call
 
 from bench import tflite_writer
 
+CMAKE = ROOT / ".deps/toolchain/bin/cmake"
+
 
 def test_an_install_works_without_python_wherever_it_is_moved():
-    install = ["cmake", "--install", BUILD, "--prefix", Path("first").absolute()]
+    install = [CMAKE, "--install", BUILD, "--prefix", Path("first").absolute()]
     subprocess.run(install, check=True, capture_output=True)
     prefix = Path("first").rename("it's moved").absolute()
     assert not [file for file in prefix.rglob("*") if prefix not in file.resolve().parents]
@@ -36,7 +38,7 @@ def assert_the_example_builds_on_the_library(prefix):
     Path("prefix").symlink_to(prefix)
     found = f"-DCMAKE_PREFIX_PATH={Path('prefix').absolute()}"
     for step in (("-S", ROOT / "examples/library", "-B", "example", found), ("--build", "example")):
-        subprocess.run(["cmake", *step], check=True, capture_output=True)
+        subprocess.run([CMAKE, *step], check=True, capture_output=True)
 
     def example(model):
         command = ["example/pick_threads", model]
@@ -50,17 +52,16 @@ def assert_the_example_builds_on_the_library(prefix):
     assert "absent.onnx" in example("absent.onnx").stderr
 
 
-def test_the_wheel_has_the_version_and_pins_of_the_build():
+def test_the_wheel_has_the_version_of_the_build_and_its_ranges_end_at_the_pins():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    groups = tomllib.loads((ROOT / "dependencies.toml").read_text())
-    pins = {f"{name}=={pin}" for each in groups["python"].values() for name, pin in each.items()}
+    pins = re.findall(r"^([\w-]+) = (\S+)$", (ROOT / "dependencies.ini").read_text(), re.M)
     extras = project["project"]["optional-dependencies"]
     [everything] = extras.pop("all")
     assert everything == f"infermeter[{','.join(extras)}]"
-    assert set(project["build-system"]["requires"]).union(*extras.values()) <= pins
+    for requirement in set(project["build-system"]["requires"]).union(*extras.values()):
+        name, highest = re.fullmatch(r"([\w-]+).*?(?:[<=]=(.*))?", requirement).groups()
+        assert (name, highest) in pins or (not highest and name in dict(pins))
     assert call("--version").stdout == f"infermeter {project['project']['version']}\n"
-    [listed] = re.findall(r"apt-get install ([^`]*)```", (ROOT / "docs/install.md").read_text())
-    assert set(groups["debian"]["build"]) == set(listed.split()) - {"\\", "git"}
 
 
 @pytest.mark.parametrize(

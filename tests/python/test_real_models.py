@@ -3,11 +3,10 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import onnx
 import onnxruntime
-from program import QUICK, THOROUGH, call, record
+from program import QUICK, ROOT, THOROUGH, call, record
 
 ONNX_TESTS = ROOT / ".deps/debian/usr/share/libonnx-testdata/data"
 
