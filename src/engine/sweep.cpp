@@ -16,6 +16,8 @@
 #include "engine/host_steps.hpp"
 #include "passes/spec.hpp"
 #include "passes/summary.hpp"
+#include "record/correction.hpp"
+#include "runtimes/catalogue.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -32,6 +34,10 @@ constexpr Duration between_collections = std::chrono::milliseconds(100);
 
 // A screening revisits batch by batch, so that a stop costs only the last batch its revisits.
 constexpr std::size_t most_points_per_batch = 300;
+
+// It takes a millisecond or two on a desktop core, mostly in convolutions. Smaller networks are
+// more easily disturbed than those that they would correct.
+constexpr const char* reference_network = "nb201:9";
 
 std::string stage_of(const std::optional<Record>& stored) {
   return stored ? fmt::format("{} {} {}", stored->sweep.value().visits.size(), stored->started_at,
@@ -228,12 +234,28 @@ Subject Sweep::prepare(std::size_t point) const {
   }
 }
 
+// A screening's visits are too short to meet a calm moment, and the probes miss a neighbour in the
+// caches. That is a trouble of shared hosts, and not of boards.
+std::optional<Subject> Sweep::reference_for(std::size_t point) {
+  const PlannedPoint& planned = planned_.points[point];
+  const RuntimeDeclaration* runtime = default_runtime_for("onnx");
+  if (!schedule_.is_screening() || planned.point.target != "local" ||
+      planned.point.device != "cpu" || runtime == nullptr)
+    return std::nullopt;
+  if (!reference_) {
+    reference_ = preparer_.prepare({.model = reference_network, .runtime = runtime->name},
+                                   planned_.groups[planned.group].platform);
+  }
+  return reference_;
+}
+
 Job Sweep::job_for(const std::vector<std::size_t>& points) {
   Job job{std::vector<Subject>(points.size()), method_, request_.sysfs,
           VisitPlan{.visit_length = schedule_.visit_length(),
                     .samples_per_visit = schedule_.samples_per_visit(),
                     .reuse_workers = schedule_.reuses_workers(),
                     .keeps_workers = request_.schedule.one_by_one}};
+  job.visits->reference = reference_for(points[0]);
   const auto is_light = [&](std::size_t point) {
     return Preparer::is_light(planned_.points[point].point);
   };
@@ -326,7 +348,8 @@ void Sweep::place(Record& record, std::size_t point, const SweepState& before) c
   SweepState& sweep = record.sweep.value();
   sweep.point = planned_.points[point].identity;
   if (record.speed) sweep.reference_identity = scale_key(record);
-  if (sweep.ratio) sweep.reference = "the probes";
+  if (sweep.ratio)
+    sweep.reference = has_reference(record.rounds) ? reference_network : "the probes";
   sweep.planned_visits = schedule_.planned_visits(record, before.planned_visits);
   sweep.revisited = before.revisited;
 }

@@ -50,6 +50,7 @@ class Sweep {
   void visit_each(std::vector<std::size_t> points);
   std::vector<std::size_t> take_next_job(std::vector<std::size_t>& points);
   Subject prepare(std::size_t point) const;
+  std::optional<Subject> reference_for(std::size_t point);
   Job job_for(const std::vector<std::size_t>& points);
   void visit_now(const std::vector<std::size_t>& points);
   void enqueue(std::size_t point);
@@ -67,6 +68,7 @@ class Sweep {
   std::vector<Standing> standings_;
   std::vector<std::optional<Place>> places_;
   std::map<std::string, std::int64_t> queued_bytes_;  // The key is the ticket of a queued job.
+  std::optional<Subject> reference_;
   SweepProgress progress_;
   std::function<void(const SweepProgress&)> on_progress_;
 };

@@ -86,9 +86,13 @@ void TimedModel::fit_warm_up_to(Duration launch_length) {
 }
 
 std::optional<int> TimedModel::stay_on_core() {
-  const std::optional<int> core = worker_ ? worker_->last_core() : std::nullopt;
-  if (core) worker_->confine_to({*core});
+  const std::optional<int> core = last_core();
+  if (core) move_to(*core);
   return core;
+}
+
+void TimedModel::move_to(int core) {
+  if (worker_) worker_->confine_to({core});
 }
 
 void TimedModel::warm_up() {

@@ -55,6 +55,8 @@ class TimedModel {
   void fit_warm_up_to(Duration launch_length);
   // Confines the worker to the core that it last ran on.
   std::optional<int> stay_on_core();
+  void move_to(int core);
+  std::optional<int> last_core() { return worker_ ? worker_->last_core() : std::nullopt; }
   void begin_round(Duration since_start);
   void time_block(Duration duration);
   // `baseline` has timed its blocks in turn with this model's.

@@ -20,11 +20,11 @@ constexpr double calm_probe_change = 0.04;
 constexpr double share_left_by_correction = 0.5;
 
 constexpr std::array first_shares{0.35, 0.15, 0.05};
-// A screening on a disturbed machine goes on, up to three visits to the average point. The mean
+// A screening on a disturbed machine goes on, up to about 2.5 visits to the average point. The mean
 // doubt is about what Kendall's tau between two sweeps lacks of 1.
 constexpr double settled_doubt = 0.04;
 constexpr double further_share = 0.25;
-constexpr std::size_t most_further_passes = 6;
+constexpr std::size_t most_further_passes = 4;
 
 double level_of(std::span<const Round> rounds) {
   const std::optional<Correction> correction = correction_of(rounds);
@@ -36,12 +36,14 @@ double level_of(std::span<const Round> rounds) {
 double disagreement_of(const Record& record) {
   std::vector<double> levels;
   for (const auto& [visit, rounds] : rounds_by_visit(record)) {
-    if (rounds[0].calm_ms.has_value() == record.speed.value().ratio.has_value())
+    if (rounds[0].calm_ms.has_value() == record.speed.value().ratio.has_value() &&
+        has_reference(rounds) == has_reference(record.rounds))
       levels.push_back(level_of(rounds));
   }
   if (levels.size() < 2) {
     levels = transformed(record.rounds, [](const Round& round) {
-      return std::log(round.calm_ms ? round.calm_ms->call : round.median_ms);
+      return round.calm_ms ? std::log(round.calm_ms->call / round.reference_ms.value_or(1))
+                           : std::log(round.median_ms);
     });
   }
   std::ranges::sort(levels);

@@ -17,7 +17,10 @@ struct Correction {
   double memory_probe_ms = 0;
 };
 
-// It is absent if no round has the probes' times.
+// Whether a screening has timed its reference network around any of these rounds.
+bool has_reference(std::span<const Round> rounds);
+
+// It is absent if no round has the probes' times. A reference network counts as the only probe.
 std::optional<Correction> correction_of(std::span<const Round> rounds);
 
 // Returns how many times slower memory was than it is at calm moments, or 1. Models depend on

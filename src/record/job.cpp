@@ -38,7 +38,7 @@ INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, 
                        sizes, guesses, quantised)
 INFERMETER_DEFINE_JSON(Limit, figure, value)
 INFERMETER_DEFINE_JSON(VisitPlan, visit_length, samples_per_visit, reuse_workers, fewest_visits,
-                       most_visits, keeps_workers)
+                       most_visits, keeps_workers, reference)
 
 Artefact Artefact::of(MemoryFile file) {
   return {file.path(), std::make_shared<MemoryFile>(std::move(file))};
@@ -98,6 +98,7 @@ std::vector<std::string> devices_of(const Job& job) {
 
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit) {
   for (Subject& subject : job.subjects) for_each_subject(subject, visit);
+  if (job.visits && job.visits->reference) visit(*job.visits->reference);
 }
 
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit) {

@@ -160,7 +160,8 @@ struct VisitPlan {
   // A subject has more visits, up to the most, while the method's budget lasts.
   int fewest_visits = 1;
   int most_visits = 1;
-  bool keeps_workers = false;  // Workers stay for the next job, where the executor can.
+  bool keeps_workers = false;        // Workers stay for the next job, where the executor can.
+  std::optional<Subject> reference;  // This network takes turns with each subject of one thread.
 };
 
 // A job is a whole measurement. Without a visit plan, its subjects are interleaved, and each is

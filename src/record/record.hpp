@@ -119,7 +119,7 @@ struct Round {
   double median_ms = 0;
   std::vector<Duration> samples;  // These are raw and in order. JSON calls them `samples_ns`.
   std::optional<int> visit;
-  std::optional<double> reference_ms;  // Before format 4, a reference network took this.
+  std::optional<double> reference_ms;  // The reference network took this.
   // These cover all of the round's timed calls, of which `samples` may be a random choice.
   std::optional<double> min_ms;
   std::optional<double> max_ms;

@@ -156,6 +156,23 @@ TEST(Visits, AStoredPointWhoseRoundsWereLostStartsAgain) {
   EXPECT_EQ(pooled({{.visits = visits_behind(lost)}, visit(1, 1)}).latency_ms.value().launches, 1);
 }
 
+TEST(Visits, AReferenceNetworkCancelsWhatTheProbesMiss) {
+  const auto disturbed = [](double ms) {
+    return scripted::Script{
+        [ms](const scripted::Call& call) { return call.now_s < 5 ? 1.5 * ms : ms; }};
+  };
+  const VisitPlan plan{.visit_length = 24ms,
+                       .fewest_visits = 120,
+                       .most_visits = 120,
+                       .reference = Subject{.loadable = {{"1"}}}};
+  std::vector<Record> records = scripted::visit_scripts({disturbed(2), disturbed(1)}, plan).records;
+  records.resize(120);
+  EXPECT_NEAR(records.front().latency_ms.value().median, 3, 1e-6);
+  EXPECT_NEAR(records.back().latency_ms.value().median, 2, 1e-6);
+  for (const Record& record : {records.front(), records.back()})
+    EXPECT_NEAR(record.speed.value().ratio.value(), 2, 1e-6);
+}
+
 TEST(Revisits, GoToDisturbedPointsThatHaveNeighbours) {
   const auto at = [](double level, double probe = 0, double disagreement = 0) {
     return std::optional(Place{"cpu", level, probe, disagreement, 1});
@@ -173,7 +190,7 @@ TEST(Revisits, GoOnOnlyWhileAScreeningsRankingIsInDoubt) {
     return visits;
   };
   EXPECT_DOUBLE_EQ(visits_to_each(0.03, true), 1.55);
-  EXPECT_DOUBLE_EQ(visits_to_each(0.1, true), 3.05);
+  EXPECT_DOUBLE_EQ(visits_to_each(0.1, true), 2.55);
   EXPECT_DOUBLE_EQ(visits_to_each(0.1, false), 1.55);
 }
 

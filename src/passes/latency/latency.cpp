@@ -12,20 +12,25 @@ class LatencyPass final : public Pass {
  public:
   // The first workers open while the passes before this one run.
   explicit LatencyPass(const PassContext& context) : Pass(context) {
-    if (context.job.visits)
+    const std::optional<VisitPlan>& visits = context.job.visits;
+    if (visits)
       context.pool.prepare_for(context.job, testbed_);
     else
       spares_.emplace(context.job, testbed_);
+    if (visits && visits->reference) reference_.emplace(*visits->reference, testbed_);
   }
 
   void run(Measurements all) override {
     time_launches(context_, spares_.value(), all);
     spares_.reset();
   }
-  void visit(Measurement& one) override { time_visit(context_, one); }
+  void visit(Measurement& one) override {
+    time_visit(context_, reference_ ? &*reference_ : nullptr, one);
+  }
 
  private:
   std::optional<SpareWorkers> spares_;
+  std::optional<ReferenceNetwork> reference_;
 };
 
 // A setting that was read back equals the request, or the launch has failed.

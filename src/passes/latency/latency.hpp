@@ -7,6 +7,7 @@
 
 #include "measure/spare_workers.hpp"
 #include "measure/timed_model.hpp"
+#include "passes/latency/reference_network.hpp"
 #include "passes/spec.hpp"
 
 // The pass that times calls in a tight loop. A point fails if this pass does. It has two ways of
@@ -46,8 +47,8 @@ struct Observation {
 // Samples as `run` and `compare` do: in many launches, with the subjects taking turns.
 void time_launches(const PassContext& context, SpareWorkers& spares, Measurements all);
 
-// Samples as a sweep does: in one short launch.
-void time_visit(const PassContext& context, Measurement& one);
+// Samples as a sweep does: in one short launch. The reference may be null.
+void time_visit(const PassContext& context, ReferenceNetwork* reference, Measurement& one);
 
 // Adds the timings to the measurement. `seen` has what only the way of sampling knows.
 void observe(Measurement& one, Timings timings, Observation seen);

@@ -1,0 +1,23 @@
+#include "passes/latency/reference_network.hpp"
+
+namespace infermeter::latency_pass {
+
+using namespace std::chrono_literals;
+
+ReferenceNetwork::ReferenceNetwork(const Subject& network, const Testbed& testbed)
+    : model_(network, Method{}, 1, true, testbed.clock) {
+  if (network.error) model_.fail(*network.error);
+  model_.fit_warm_up_to(50ms);
+  model_.launch(testbed.launcher);
+}
+
+std::optional<double> ReferenceNetwork::time_ms(std::optional<int> core) {
+  if (core) model_.move_to(*core);
+  model_.begin_round({});
+  model_.time_block(2ms);
+  model_.end_round(nullptr);
+  if (model_.failed()) return std::nullopt;
+  return model_.timings().rounds.back().calm_ms.value().call;
+}
+
+}  // namespace infermeter::latency_pass
