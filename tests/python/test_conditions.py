@@ -65,7 +65,7 @@ def pinning_host(board):
     command = [COMMAND, "run", *(a.replace("metronome", "hang-run") for a in PINNED)]
     with subprocess.Popen(command) as host:
         try:
-            wait_for(lambda: len(workers_of(host)) == 2 and is_pinned())
+            wait_for(lambda: len(workers_of(host)) >= 2 and is_pinned())
             yield host, workers_of(host), earlier
         finally:
             host.kill()

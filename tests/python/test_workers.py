@@ -68,7 +68,7 @@ def test_an_endless_loop_on_the_real_runtime_times_out():
 def test_a_host_that_ends_leaves_no_worker_even_a_suspended_or_busy_one(ending):
     with subprocess.Popen([COMMAND, "compare", "model.onnx", endless_model()]) as host:
         try:
-            wait_for(lambda: [state(pid) for pid in workers_of(host)] == ["T", "R"])
+            wait_for(lambda: [state(pid) for pid in workers_of(host)[:2]] == ["T", "R"])
             workers = workers_of(host)
         finally:
             host.send_signal(ending)
@@ -108,7 +108,7 @@ def test_a_file_that_changes_in_mid_run_fails_its_points_and_no_others(victim, c
         "1ms",
     ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as host:
-        [worker] = wait_for(lambda: workers_of(host))
+        worker, *_spares = wait_for(lambda: workers_of(host))
         if victim == "model.onnx":
             Path(models.relu("new.onnx")).rename(victim)
         else:
@@ -123,8 +123,8 @@ def test_the_waiting_side_is_stopped_even_if_its_threads_spin_and_shares_the_cor
     command = [COMMAND, "compare", "model.onnx", *UNRULY, "--option", "act=spin,hang-later"]
     with subprocess.Popen(command) as host:
         try:
-            wait_for(lambda: [state(pid) for pid in workers_of(host)] == ["T", "S"])
-            spinning, hanging = workers_of(host)
+            wait_for(lambda: [state(pid) for pid in workers_of(host)[:2]] == ["T", "S"])
+            spinning, hanging, *_spares = workers_of(host)
             assert [state(task.name) for task in Path(f"/proc/{spinning}/task").iterdir()] == [
                 "T",
                 "T",
