@@ -245,6 +245,9 @@ std::optional<Subject> Sweep::reference_for(std::size_t point) {
   if (!reference_) {
     reference_ = preparer_.prepare({.model = reference_network, .runtime = runtime->name},
                                    planned_.groups[planned.group].platform);
+    const auto build = executor_of(point).installation(reference_->point, method_).runtime;
+    reference_name_ =
+        fmt::format("{} on {} {}", reference_network, runtime->name, build ? build->version : "");
   }
   return reference_;
 }
@@ -347,9 +350,13 @@ void Sweep::place(Record& record, std::size_t point, const SweepState& before) c
   record.tags = request_.tags;
   SweepState& sweep = record.sweep.value();
   sweep.point = planned_.points[point].identity;
+  if (sweep.ratio) sweep.reference = "the probes";
+  if (record.speed && has_reference(record.rounds)) {
+    // Another release of its runtime has another speed, and so a history and a scale of its own.
+    sweep.reference = reference_name_.empty() ? before.reference : reference_name_;
+    record.speed->machine = digest_of({record.speed->machine, sweep.reference.value_or("")});
+  }
   if (record.speed) sweep.reference_identity = scale_key(record);
-  if (sweep.ratio)
-    sweep.reference = has_reference(record.rounds) ? reference_network : "the probes";
   sweep.planned_visits = schedule_.planned_visits(record, before.planned_visits);
   sweep.revisited = before.revisited;
 }

@@ -69,6 +69,7 @@ class Sweep {
   std::vector<std::optional<Place>> places_;
   std::map<std::string, std::int64_t> queued_bytes_;  // The key is the ticket of a queued job.
   std::optional<Subject> reference_;
+  std::string reference_name_;
   SweepProgress progress_;
   std::function<void(const SweepProgress&)> on_progress_;
 };

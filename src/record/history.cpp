@@ -158,11 +158,9 @@ std::string machine_key(const Record& record) {
   Platform platform = record.platform;
   platform.memory_bytes = 0;  // It varies from one boot to the next.
   if (record.target != "local") platform.host.clear();
-  Json parts =
+  return digest_of({json_text(
       Json::array({probes_version, record.target, platform, record.method.pin_clocks, record.device,
-                   record.threads, record.threads > 1 ? record.runtime.name : ""});
-  if (has_reference(record.rounds)) parts.push_back("reference network");
-  return digest_of({json_text(parts)});
+                   record.threads, record.threads > 1 ? record.runtime.name : ""}))});
 }
 
 std::string scale_key(const Record& record) {
