@@ -39,8 +39,12 @@ class Selftest {
  public:
   Selftest(const Request& asked, const std::function<void(const Check&)>& on_check)
       : asked_(asked), on_check_(on_check) {
+    for (const auto& [axis, by_key] : asked.axes.values) {
+      const auto is_list = [](const auto& values) { return values.second.size() > 1; };
+      if (!has({"runtime", "device"}, axis) && std::ranges::any_of(by_key, is_list))
+        throw BadInput("selftest takes one value of --{}, not a list", axis);
+    }
     const Row targets = asked.axes.of("on");
-    if (targets.size() > 1) throw BadInput("selftest checks one machine at a time");
     if (!targets.empty()) target_ = targets[0];
     if (is_over_rpc(target_))
       throw BadInput("selftest needs infermeter on the device: use ssh:// or fleet://");
@@ -147,17 +151,18 @@ class Selftest {
       return {on.name(), Check::skipped,
               "it needs a model that is made for it: `run` one of yours"};
     if (!runtime.compiles.empty() && target_ != "local" && !has_options)
-      return {on.name(), Check::skipped, "its compiler must be told the board's CPU with --option"};
+      return {on.name(), Check::skipped,
+              fmt::format("check it alone, with --runtime {} and an --option for the board's CPU",
+                          runtime.name)};
     Flags flags{{"--budget", "1ms"}};
-    if (on.device == "cpu" && !runtime.plain_kernels.empty() && !has_options)
+    if (on.device == "cpu" && !runtime.plain_kernels.empty() && !has_options &&
+        asked_.axes.of("precision").empty())
       flags.emplace_back("--option", runtime.plain_kernels);
     // An NPU may have no other precision.
     if (on.device.starts_with("npu") && asked_.axes.of("precision").empty())
       flags.emplace_back("--precision", "fp16");
-    Check check;
-    for (const Record& record : measure(on, {write_varied_model(folder_.path(), runtime)}, flags)) {
-      if (check.status != Check::failed) check = judge_outputs(on.name(), record);
-    }
+    Check check = judge_outputs(
+        on.name(), measure(on, {write_varied_model(folder_.path(), runtime)}, flags).at(0));
     if (check.status != Check::failed) working_.push_back(on);
     return check;
   }
