@@ -261,6 +261,7 @@ def answer(request: Message, send: Send) -> Message:
     sys.path.append(str(Path(__file__).parent))
     if request["tuning"]:
         # The trials run as the measurement will.
+        os.sched_setaffinity(0, request["tuning"]["cores"])
         os.environ |= {
             "TVM_NUM_THREADS": str(request["tuning"]["threads"]),
             "TVM_BIND_THREADS": "0",

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import tvm
@@ -29,12 +29,14 @@ TRIALS_PER_ROUND = 8
 SEARCH = {"population_size": 48, "init_min_unmeasured": 16, "genetic_num_iters": 2}
 TRIALS_BEFORE_COST_MODEL = 32
 FAILED_SECONDS = 1e9
+MOST_FAILURES_AT_FIRST = 6
 
 
 @dataclass(frozen=True)
 class Settings:
     seconds: float
     threads: int
+    cores: list[int]
     device: str
     server: dict[str, Any] | None
     folder: str
@@ -151,6 +153,15 @@ class Kernel:
         return seconds
 
 
+def take_turn(lock: IO[str], progress: Progress) -> None:
+    while True:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            progress(0, "waiting for another command that tunes this model")
+            time.sleep(1)
+
+
 def drop_unfinished_lines(folder: Path) -> None:
     """A tuner that was killed may have written half of a record."""
     for file in folder.glob("database_*.json"):
@@ -166,8 +177,12 @@ def search(kernels: list[Kernel], bench: Bench, settings: Settings, progress: Pr
 
         def has_time() -> bool:
             elapsed = time.monotonic() - start
-            counter.truncate(int(elapsed * 1e3))
             trials = sum(kernel.trials for kernel in kernels)
+            # Time in which nothing can run, as without a linker, must not use up the budget.
+            if any(math.isfinite(kernel.best_s) for kernel in kernels):
+                counter.truncate(int(elapsed * 1e3))
+            elif trials >= MOST_FAILURES_AT_FIRST:
+                return False
             left = max(settings.seconds - elapsed, 0)
             progress(elapsed / settings.seconds, f"tuning, trial {trials}, {left:.0f} s left")
             return left > 0
@@ -188,7 +203,7 @@ def tune(
         module = tvm.transform.Sequential(passes)(module)
     folder = Path(settings.folder)
     with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        take_turn(lock, progress)
         drop_unfinished_lines(folder)
         database = meta_schedule.database.JSONDatabase(work_dir=settings.folder)
         cost_model = meta_schedule.cost_model.XGBModel(

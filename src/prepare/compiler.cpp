@@ -72,18 +72,26 @@ Json ask(const RuntimeDeclaration& runtime, const Json& request, const CompileSe
 
 // Returns null unless the point is to be tuned. Tuning for longer goes on from what is in the
 // database, so its name leaves the time out.
-Json tuning_for(const Subject& subject, const RuntimeDeclaration& runtime, const Json& toolchain) {
+Json tuning_for(const Subject& subject, const RuntimeDeclaration& runtime, const Json& toolchain,
+                const CompileSettings& settings) {
   auto options = subject.point.options;
   const auto asked = options.extract(runtime.tuning_option);
   if (!asked) return nullptr;
   const Duration length =
       naming("option " + asked.key(), [&] { return parse_duration(asked.mapped()); });
   const Point& point = subject.point;
-  const int threads = point.threads.value_or(
-      subject.board ? subject.board->usable_cores() : static_cast<int>(usable_cores().size()));
-  Json key{toolchain,    subject.model.digest, subject.precision(),
-           point.device, point.target,         options,
-           threads};
+  const std::vector<int> cores =
+      subject.board || settings.cores.empty() ? usable_cores() : settings.cores;
+  const int threads = point.threads.value_or(subject.board ? subject.board->usable_cores()
+                                                           : static_cast<int>(cores.size()));
+  Json key{toolchain,
+           subject.model.digest,
+           subject.precision(),
+           point.device,
+           point.target,
+           options,
+           threads,
+           cores};
   for (const InputPlan& input : subject.inputs) key.push_back(input.tensor.spec);
   Json server;
   if (is_over_rpc(point.target)) {
@@ -92,6 +100,7 @@ Json tuning_for(const Subject& subject, const RuntimeDeclaration& runtime, const
   }
   return {{"seconds", to_seconds(length)},
           {"threads", threads},
+          {"cores", cores},
           {"server", server},
           {"folder", cache_folder() / runtime.name / ("tuning-" + digest_of({json_text(key)}))}};
 }
@@ -123,7 +132,7 @@ void compile(Subject& subject, const std::function<Loadable()>& source,
   const fs::path site_packages = site_packages_of(library, runtime);
   const std::string toolchain = digest_of(
       {this_machine(), wheels_in(site_packages), MappedFile(library).bytes(), json_text(board)});
-  const Json tuning = tuning_for(subject, runtime, toolchain);
+  const Json tuning = tuning_for(subject, runtime, toolchain, settings);
   const std::string key =
       digest_of({subject.cache_key, toolchain, MappedFile(runtime.compiler).bytes(),
                  settings.saved_extension.value_or(""), json_text(tuning)});

@@ -156,7 +156,9 @@ Subject Preparer::prepare(const Point& point, const Platform& target) {
     add_weights(subject, opened, resolved);
     find_position_axes(subject, *opened.model, resolved);
     drop_replaced_defaults(subject, *opened.model, resolved);
-    apply_runtime_steps(subject, resolved, compiling_);
+    CompileSettings settings = compiling_;
+    settings.cores = target.affinity;
+    apply_runtime_steps(subject, resolved, settings);
     follow_data_links(subject, opened);
     return subject;
   });

@@ -16,6 +16,7 @@ struct CompileSettings {
   Duration timeout = Method{}.compile_timeout;
   // It is set when the user wants the compiled file, which then need not run on this machine.
   std::optional<std::string> saved_extension;
+  std::vector<int> cores;  // The model is to run on these, if they are known.
   std::function<void(double fraction_done, const std::string&)> on_progress =
       [](double /*unheard*/, const std::string& /*unheard*/) {};
 };
