@@ -39,7 +39,7 @@ class Root:
 
     def _bootstrap(self, release: int, packages: tuple[str, ...]) -> None:
         tool = DEPS / "debootstrap/usr"
-        keys = DEPS / "apt/keys/usr/share/keyrings/debian-archive-keyring.gpg"
+        keys = DEPS / "debian-archive-keyring/usr/share/keyrings/debian-archive-keyring.gpg"
         flags = ["--variant=minbase", f"--keyring={keys}"]
         flags += [f"--include={','.join(packages)}"] if packages else []
         flags += ["--foreign", "--arch=arm64"] if self._is_arm else []

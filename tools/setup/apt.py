@@ -17,8 +17,11 @@ def run_as_root(*command: str) -> None:
 
 
 def install_system_packages(names: Iterable[str]) -> None:
-    listing = output_of("dpkg-query", "-W", "-f=${db:Status-Status} ${Package}\n")
-    if missing := [name for name in names if f"installed {name}" not in listing.splitlines()]:
+    # A release may rename a package, as to libpcap0.8t64, and then provides the old name.
+    listing = output_of("dpkg-query", "-W", "-f=${db:Status-Status} ${Package} ${Provides}\n")
+    rows = [line.replace(",", " ").split() for line in listing.splitlines()]
+    installed = {word for row in rows if row[0] == "installed" for word in row[1:]}
+    if missing := [name for name in names if name not in installed]:
         apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         run_as_root(*apt, "update")
         run_as_root(*apt, "install", "-y", "--no-install-recommends", *missing)
@@ -75,10 +78,13 @@ def own_archive() -> Archive:
 
 @functools.cache
 def debian_12() -> Archive:
-    """Every distribution has these two packages, which know Debian's address and keys."""
-    folder = DEPS / "apt" / "keys"
-    own_archive().unpack(["debian-archive-keyring", "debootstrap"], folder)
+    """Every distribution has debootstrap, which knows Debian's address.
+
+    Ubuntu 22.04's keyring of Debian is too old, so the release's public key lies beside this file.
+    """
+    folder = DEPS / "apt" / "address"
+    own_archive().unpack(["debootstrap"], folder)
     script = (folder / "usr/sbin/debootstrap").read_text()
     mirror = os.environ.get("DEBIAN_MIRROR") or re.findall('DEF_MIRROR="(.*)"', script)[0]
-    source = f"[signed-by={folder}/usr/share/keyrings/debian-archive-keyring.gpg] {mirror}"
+    source = f"[signed-by={Path(__file__).with_name('debian-12.asc')}] {mirror}"
     return Archive("debian", f"deb {source} bookworm main\ndeb-src {source} bookworm main\n")
