@@ -4,6 +4,7 @@ set(sources ${INFERMETER_DEPS}/sources)
 set(CMAKE_C_FLAGS_RELEASE "-O1 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_BINARY_DIR} ${CMAKE_CXX_COMPILER_LAUNCHER})
 add_compile_options(-w -ffunction-sections -fdata-sections)
 include_directories(SYSTEM ${INFERMETER_DEBIAN}/include)
 
