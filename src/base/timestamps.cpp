@@ -9,11 +9,8 @@
 #include "base/text.hpp"
 
 namespace infermeter {
-namespace {
 
 std::string utc_text(std::time_t time) { return fmt::format("{:%FT%TZ}", fmt::gmtime(time)); }
-
-}  // namespace
 
 std::string utc_now() { return utc_text(std::time(nullptr)); }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <string>
 
 // Records keep times as UTC in ISO 8601, whose text sorts in the order of time.
 namespace infermeter {
 
+std::string utc_text(std::time_t time);
 std::string utc_now();
 std::chrono::seconds time_between(const std::string& earlier, const std::string& later);
 

@@ -5,6 +5,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -31,7 +32,7 @@ struct Format {
   Reader* read;
   OpenSlicer* open_slicer = nullptr;
   std::string_view weights_extension;  // The weights lie in a second file with this extension.
-  fs::path (*find_graph)(const fs::path& weights) = nullptr;  // By default the stems are equal.
+  Row (*graphs_for)(const fs::path& weights) = nullptr;  // By default the stems are equal.
 };
 
 // ONNX has no magic number, so it comes last and takes every other file.
@@ -51,7 +52,7 @@ constexpr auto formats = std::to_array<Format>({
      caffe_format::read,
      nullptr,
      ".caffemodel",
-     caffe_format::prototxt_for},
+     caffe_format::prototxts_for},
     {"onnx", ".onnx", {}, onnx_format::read, onnx_format::open_slicer},
 });
 
@@ -81,19 +82,37 @@ struct Files {
   std::optional<fs::path> weights;
 };
 
-Files files_of(const fs::path& path) {
+// A format of two files has a partner for each of them.
+struct Partner {
+  Row names;  // It has one of these.
+  bool is_graph = false;
+  bool is_needed = false;
+};
+
+std::optional<Partner> partner_of(const fs::path& path) {
   const std::string extension = lower_case(path.extension().string());
-  const auto sibling = [&](std::string_view other) {
-    const fs::path file = fs::path(path).replace_extension(other);
-    return is_symlink(file) || exists(file) ? std::optional(file) : std::nullopt;
+  const auto ending_in = [&](std::string_view other) {
+    return Row{path.filename().replace_extension(other)};
   };
   for (const Format& format : formats) {
     if (format.weights_extension.empty()) continue;
-    if (extension == format.extension) return {path, sibling(format.weights_extension)};
+    if (extension == format.extension) return Partner{ending_in(format.weights_extension)};
     if (extension != format.weights_extension) continue;
-    if (format.find_graph != nullptr) return {format.find_graph(path), path};
-    if (const auto graph = sibling(format.extension)) return {*graph, path};
+    if (format.graphs_for != nullptr) return Partner{format.graphs_for(path), true, true};
+    return Partner{ending_in(format.extension), true};
   }
+  return std::nullopt;
+}
+
+Files files_of(const fs::path& path) {
+  const Partner partner = partner_of(path).value_or(Partner{});
+  for (const std::string& name : partner.names) {
+    const fs::path file = path.parent_path() / name;
+    if (is_symlink(file) || exists(file))
+      return partner.is_graph ? Files{file, path} : Files{path, file};
+  }
+  if (partner.is_needed)
+    throw BadInput("it has only weights, and needs beside it {}", join(partner.names, " or "));
   return {path};
 }
 
@@ -119,17 +138,27 @@ OpenSlicer* slicer_for(std::string_view format) {
   return known == formats.end() ? nullptr : known->open_slicer;
 }
 
+Row companions_of(const fs::path& file) {
+  if (const auto partner = partner_of(file)) return partner->names;
+  return onnx_format::external_locations(MappedFile(file).bytes());
+}
+
+std::string sole_model_among(const Row& names, const std::string& folder) {
+  Row models;
+  for (const std::string& name : names) {
+    const std::string extension = lower_case(fs::path(name).extension().string());
+    if (!extension.empty() && std::ranges::count(formats, extension, &Format::extension) > 0)
+      models.push_back(name);
+  }
+  if (models.size() == 1) return models.front();
+  throw BadInput("{} is a folder with {}", folder,
+                 models.empty() ? "no model in it" : "several models; name one of " + join(models));
+}
+
 fs::path model_file_at(const fs::path& path) {
   if (!is_directory(path)) return path;
-  Row models;
-  for (const fs::path& entry : entries_of(path)) {
-    const std::string extension = lower_case(entry.extension().string());
-    if (!extension.empty() && std::ranges::count(formats, extension, &Format::extension) > 0)
-      models.push_back(entry.filename());
-  }
-  if (models.size() == 1) return path / models.front();
-  throw BadInput("{} is a folder with {}", path.string(),
-                 models.empty() ? "no model in it" : "several models; name one of " + join(models));
+  const auto name_of = [](const fs::path& entry) { return entry.filename().string(); };
+  return path / sole_model_among(transformed(entries_of(path), name_of), path);
 }
 
 ModelFile read_model(const fs::path& given, const std::optional<std::string>& signature) {

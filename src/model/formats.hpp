@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "model/model.hpp"
 #include "model/pieces.hpp"
 
@@ -22,10 +23,16 @@ using OpenSlicer = std::unique_ptr<Slicer>(const std::filesystem::path& file,
 // Returns null for a format that cannot be cut into pieces.
 OpenSlicer* slicer_for(std::string_view format);
 
+// Names the files that may belong to the model in this file, relative to its folder.
+Row companions_of(const std::filesystem::path& file);
+
+// Returns the one model among the names in a folder. Throws BadInput.
+std::string sole_model_among(const Row& names, const std::string& folder);
+
 namespace caffe_format {
 Reader read;
-// Finds the prototxt that goes with a caffemodel. Throws BadInput.
-std::filesystem::path prototxt_for(const std::filesystem::path& caffemodel);
+// Names the prototxt files that may go with a caffemodel, the likeliest first.
+Row prototxts_for(const std::filesystem::path& caffemodel);
 }  // namespace caffe_format
 
 namespace ir_format {
@@ -35,6 +42,8 @@ Reader read;
 namespace onnx_format {
 Reader read;
 OpenSlicer open_slicer;
+// Names the files of a model's external data. A damaged model has none.
+Row external_locations(std::string_view bytes);
 }  // namespace onnx_format
 
 namespace ort_format {

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,14 +84,18 @@ void on_interrupt(int signal_number) {
 
 int spawn(pid_t& child, std::vector<std::string> command, int socket,
           const std::filesystem::path& log, const std::filesystem::path& scratch,
-          bool on_standard_streams) {
+          const ChildProcess::OnStandardStreams* streams) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
   posix_spawnattr_t attributes{};
   posix_spawnattr_init(&attributes);
-  if (on_standard_streams) {
+  if (streams != nullptr) {
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
+    if (!streams->output.empty()) {
+      posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, streams->output.c_str(),
+                                       O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+    }
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
   } else {
     posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
@@ -121,14 +126,14 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std
                            bool tidies_up)
     : tidies_up_(tidies_up) {
   arguments.insert(arguments.begin(), program);
-  start(std::move(arguments), false);
+  start(std::move(arguments), nullptr);
 }
 
-ChildProcess::ChildProcess(OnStandardStreams /*tag*/, std::vector<std::string> command) {
-  start(std::move(command), true);
+ChildProcess::ChildProcess(const OnStandardStreams& streams, std::vector<std::string> command) {
+  start(std::move(command), &streams);
 }
 
-void ChildProcess::start(std::vector<std::string> command, bool on_standard_streams) {
+void ChildProcess::start(std::vector<std::string> command, const OnStandardStreams* streams) {
   const std::string program = command.at(0);
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
@@ -136,8 +141,8 @@ void ChildProcess::start(std::vector<std::string> command, bool on_standard_stre
   }
   channel_.emplace(FileDescriptor(sockets[0]));
   const FileDescriptor child_end(sockets[1]);
-  if (const int error = spawn(id_, std::move(command), child_end.get(), log_.path(),
-                              scratch_.path(), on_standard_streams);
+  if (const int error =
+          spawn(id_, std::move(command), child_end.get(), log_.path(), scratch_.path(), streams);
       error != 0) {
     throw Failure("cannot start {}: {}", program, std::generic_category().message(error));
   }

@@ -23,8 +23,10 @@ class ChildProcess {
                         std::vector<std::string> arguments = {}, bool tidies_up = false);
   // Starts any program, such as ssh, with the channel as its standard input and output. It stays in
   // our process group, so that it can ask on the terminal, and must end when its input does.
-  struct OnStandardStreams {};
-  ChildProcess(OnStandardStreams /*tag*/, std::vector<std::string> command);
+  struct OnStandardStreams {
+    std::filesystem::path output;  // If this is given, the standard output goes to that file.
+  };
+  ChildProcess(const OnStandardStreams& streams, std::vector<std::string> command);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
@@ -46,7 +48,7 @@ class ChildProcess {
   void clear_log() const;
 
  private:
-  void start(std::vector<std::string> command, bool on_standard_streams);
+  void start(std::vector<std::string> command, const OnStandardStreams* streams);
 
   MemoryFile log_;
   TemporaryPath scratch_;  // The child's temporary folders lie here.

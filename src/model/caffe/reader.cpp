@@ -207,14 +207,9 @@ ModelFile read(const ModelBytes& bytes) {
   return file;
 }
 
-fs::path prototxt_for(const fs::path& caffemodel) {
+Row prototxts_for(const fs::path& caffemodel) {
   const std::string stem = caffemodel.stem();
-  const std::vector<std::string> names{stem + ".prototxt", stem + "_deploy.prototxt",
-                                       "deploy.prototxt"};
-  for (const std::string& name : names) {
-    if (fs::path path = caffemodel.parent_path() / name; exists(path)) return path;
-  }
-  throw BadInput("it has only weights, and needs beside it {}", join(names, " or "));
+  return {stem + ".prototxt", stem + "_deploy.prototxt", "deploy.prototxt"};
 }
 
 }  // namespace infermeter::caffe_format

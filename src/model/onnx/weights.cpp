@@ -1,6 +1,7 @@
 #include "model/onnx/weights.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
+#include "model/formats.hpp"
 
 namespace infermeter::onnx_format {
 namespace {
@@ -15,32 +17,41 @@ namespace {
 namespace fs = std::filesystem;
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
+using Visit = std::function<void(onnx::TensorProto&)>;
+
+void for_each_tensor(Nodes& nodes, const Visit& visit);
+
+void for_each_tensor(onnx::GraphProto& graph, const Visit& visit) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) visit(tensor);
+  for (onnx::SparseTensorProto& sparse : *graph.mutable_sparse_initializer()) {
+    visit(*sparse.mutable_values());
+    visit(*sparse.mutable_indices());
+  }
+  for_each_tensor(*graph.mutable_node(), visit);
+}
+
+void for_each_tensor(Nodes& nodes, const Visit& visit) {
+  for (onnx::NodeProto& node : nodes) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) visit(*attribute.mutable_t());
+      if (attribute.has_g()) for_each_tensor(*attribute.mutable_g(), visit);
+      for (onnx::TensorProto& tensor : *attribute.mutable_tensors()) visit(tensor);
+      for (onnx::GraphProto& graph : *attribute.mutable_graphs()) for_each_tensor(graph, visit);
+    }
+  }
+}
+
+void for_each_tensor(onnx::ModelProto& model, const Visit& visit) {
+  for_each_tensor(*model.mutable_graph(), visit);
+  for (onnx::FunctionProto& function : *model.mutable_functions())
+    for_each_tensor(*function.mutable_node(), visit);
+}
+
 class Scanner {
  public:
   Scanner(WeightScan& result, fs::path folder, std::int64_t largest_kept)
       : result_(result), folder_(std::move(folder)), largest_kept_(largest_kept) {}
 
-  void scan(onnx::GraphProto& graph) {
-    for (onnx::TensorProto& tensor : *graph.mutable_initializer()) scan(tensor);
-    for (onnx::SparseTensorProto& sparse : *graph.mutable_sparse_initializer()) {
-      scan(*sparse.mutable_values());
-      scan(*sparse.mutable_indices());
-    }
-    scan(*graph.mutable_node());
-  }
-
-  void scan(Nodes& nodes) {
-    for (onnx::NodeProto& node : nodes) {
-      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-        if (attribute.has_t()) scan(*attribute.mutable_t());
-        if (attribute.has_g()) scan(*attribute.mutable_g());
-        for (onnx::TensorProto& tensor : *attribute.mutable_tensors()) scan(tensor);
-        for (onnx::GraphProto& graph : *attribute.mutable_graphs()) scan(graph);
-      }
-    }
-  }
-
- private:
   void scan(onnx::TensorProto& proto) {
     const TensorSpec spec = spec_from(proto);
     if (spec.dtype == DType::unknown) return;  // The runtime judges a type newer than this reader.
@@ -71,6 +82,7 @@ class Scanner {
     if (largest_kept_ == small_tensor_elements) proto.set_doc_string(mark);
   }
 
+ private:
   std::string_view external_bytes(const onnx::TensorProto& proto, const TensorSpec& spec) {
     std::map<std::string, std::string> entries;
     for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
@@ -121,14 +133,26 @@ class Scanner {
 WeightScan scan(onnx::ModelProto& model, const fs::path& folder, std::int64_t largest_kept) {
   WeightScan result;
   Scanner scanner(result, folder, largest_kept);
-  scanner.scan(*model.mutable_graph());
-  for (onnx::FunctionProto& function : *model.mutable_functions()) {
-    scanner.scan(*function.mutable_node());
-  }
+  for_each_tensor(model, [&](onnx::TensorProto& tensor) { scanner.scan(tensor); });
   return result;
 }
 
 }  // namespace
+
+Row external_locations(std::string_view bytes) {
+  Row locations;
+  onnx::ModelProto model;
+  if (bytes.size() > std::numeric_limits<int>::max() ||
+      !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    return locations;
+  for_each_tensor(model, [&](const onnx::TensorProto& tensor) {
+    for (const auto& entry : tensor.external_data()) {
+      if (entry.key() == "location" && !has(locations, entry.value()))
+        locations.push_back(entry.value());
+    }
+  });
+  return locations;
+}
 
 WeightScan scan_and_drop_weights(onnx::ModelProto& model, const fs::path& folder) {
   return scan(model, folder, small_tensor_elements);
