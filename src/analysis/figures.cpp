@@ -106,6 +106,7 @@ const std::vector<Figure> own_figures{
     {"p90_high_ms", field<&Record::latency_ms, &Latency::p90_high>},
     {"p99_low_ms", field<&Record::latency_ms, &Latency::p99_low>},
     {"p99_high_ms", field<&Record::latency_ms, &Latency::p99_high>},
+    {"revision", [](R r) { return cell(revision_of(r)); }},
 };
 
 // The passes that have a position come before the model's own figures, and the others at the end.

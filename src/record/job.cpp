@@ -7,7 +7,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 9;
+constexpr int job_version = 10;
 
 }  // namespace
 
@@ -26,8 +26,9 @@ void from_json(const Json& json, Point& value) {
   other_fields(json, members).get_to(value.choices);
 }
 
+INFERMETER_DEFINE_JSON(Commit, id, committed_at, subject)
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
-                       parameters, macs, float_operators, signature)
+                       parameters, macs, float_operators, signature, commit)
 INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
 INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle, is_own)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, position_axes)

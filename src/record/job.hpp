@@ -19,6 +19,15 @@
 
 namespace infermeter {
 
+struct Commit {
+  std::string id;
+  std::string committed_at;  // The time is UTC, in ISO 8601.
+  std::string subject;
+
+  std::string short_id() const { return id.substr(0, 7); }
+};
+INFERMETER_DECLARE_JSON(Commit);
+
 struct ModelIdentity {
   std::string name;
   std::optional<std::string> path;          // A built-in network has none.
@@ -31,6 +40,7 @@ struct ModelIdentity {
   // For a quantised file, this counts the operators of each type that compute in floating point.
   std::optional<std::map<std::string, int>> float_operators;
   std::optional<std::string> signature;  // This function runs, if the file names any.
+  std::optional<Commit> commit;  // This has the model's files as they were measured.
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 
