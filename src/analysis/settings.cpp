@@ -8,6 +8,7 @@
 
 #include "base/lists.hpp"
 #include "plan/axes.hpp"
+#include "prepare/git/checkout.hpp"
 
 namespace infermeter {
 namespace {
@@ -75,7 +76,8 @@ std::string phrase(std::string_view title, const std::string& value) {
 // An absolute path may lead through a temporary folder, so it keeps only the folders that tell it
 // from the others.
 std::string short_path(const Record& record, const std::set<std::optional<std::string>>& paths) {
-  const std::string& typed = record.requested.model;
+  std::string typed = record.requested.model;
+  if (git::is_git_name(typed)) typed = record.model.path.value();
   for (auto slash = typed.rfind('/'); typed.starts_with('/') && slash > 0;) {
     slash = typed.rfind('/', slash - 1);
     const auto is_alike = [&](const auto& other) {
@@ -155,11 +157,16 @@ Row model_labels(const std::vector<Record>& records) {
     labels.push_back(paths[record.model.name].size() > 1
                          ? short_path(record, paths[record.model.name])
                          : record.model.name);
+    if (record.model.commit && git::is_git_name(record.requested.model))
+      labels.back() += " at " + record.model.commit->short_id();
     // A point that failed early has no digest of its generated weights.
     if (!record.error) digests[labels.back()].insert(record.model.digest);
   }
   for (std::size_t i = 0; i < records.size(); ++i) {
-    if (digests[labels[i]].size() > 1) labels[i] += " #" + records[i].model.digest.substr(0, 6);
+    const ModelIdentity& model = records[i].model;
+    if (digests[labels[i]].size() > 1)
+      labels[i] +=
+          model.commit ? " at " + model.commit->short_id() : " #" + model.digest.substr(0, 6);
   }
   return labels;
 }

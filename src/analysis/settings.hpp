@@ -44,7 +44,8 @@ Row setting_labels(const std::vector<Record>& records);
 // As "onnxruntime 1.32.0, cpu, fp32, batch 1, 1 thread": those that all the records share.
 std::string shared_settings(const std::vector<Record>& records);
 
-// Each record's model by its name, with its path or its digest where one name has several.
+// Each record's model by its name, with its path, commit or digest where one name has several. A
+// model that was taken from git always has its commit.
 Row model_labels(const std::vector<Record>& records);
 
 std::string runtime_of(const Record& record);  // This has its version and its tuning.

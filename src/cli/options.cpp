@@ -16,7 +16,7 @@ void OutputOptions::validate() const {
 
 void declare_measuring(CommandLine& line, Request& request, OutputOptions& output) {
   line.positionals("MODEL", request.models,
-                   "A model file, or a built-in network: resnet-18, nb201:123");
+                   "A model file, git:REV:PATH, or a built-in network: resnet-18, nb201:123");
   output.declare(line);
   for (const Option& option : options_of(request)) {
     line.group(option.group);

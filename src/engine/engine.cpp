@@ -172,8 +172,15 @@ std::vector<Record> Engine::measure_job(const std::vector<Point>& points,
     }
   }
   std::vector<Record> records;
-  for (const Evidence& evidence : found)
-    records.emplace_back(summarise(evidence)).tags = request_.tags;
+  for (const Evidence& evidence : found) {
+    Record& record = records.emplace_back(summarise(evidence));
+    record.tags = request_.tags;
+    if (!request_.why_new) continue;
+    record.missing["versus_baseline"] = "the model is new, as " + *request_.why_new;
+    warn(record.warnings, "new_model",
+         "The model is new, as {}, so it is compared with nothing. Only --fail-if judges it.",
+         *request_.why_new);
+  }
   return records;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
+#include "engine/new_models.hpp"
 #include "passes/spec.hpp"
 #include "store/store.hpp"
 
@@ -41,6 +42,11 @@ void Request::settle() {
     throw BadInput("no MODEL was given: name a file, or a network such as resnet-18");
   for (const PassSpec& pass : passes()) {
     if (pass.settle != nullptr) pass.settle(method, axes.of("device"));
+  }
+  if (sampling == Sampling::interleaved) why_new = why_model_is_new(models);
+  if (why_new) {
+    models.erase(models.begin());
+    sampling = Sampling::one_by_one;
   }
   gates.is_comparison = sampling == Sampling::interleaved;
   gates.ask_of(method);

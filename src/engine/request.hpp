@@ -36,6 +36,9 @@ struct Request {
   std::optional<std::filesystem::path> db;
   std::optional<std::filesystem::path> folder;  // A pass may save files here.
 
+  // A comparison's old model is absent for this reason, so the others are measured one by one.
+  std::optional<std::string> why_new;
+
   // These are only for a sweep.
   ScheduleRequest schedule;
   std::vector<Exclusion> exclusions;

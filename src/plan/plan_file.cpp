@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
+#include "prepare/git/checkout.hpp"
 
 namespace infermeter {
 namespace {
@@ -159,6 +160,7 @@ class PlanReader {
     const auto placed = [&](const std::string& path) {
       return (file_.parent_path() / path).string();
     };
+    if (key == "model" && git::is_git_name(text)) return text;
     if (key == "db" || (key == "model" && networks::expand_name(text).empty())) return placed(text);
     if (key != "input") return text;
     // An input's name and its file's may both have an =, so the first file that is there counts.

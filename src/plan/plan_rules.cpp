@@ -10,6 +10,7 @@
 #include "networks/networks.hpp"
 #include "plan/axes.hpp"
 #include "plan/plan_file.hpp"
+#include "prepare/git/checkout.hpp"
 #include "remote/model_dependencies.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -79,7 +80,7 @@ void require_harmless_options(const std::string& text) {
 }
 
 // A runtime goes by a file's contents, whatever its name.
-void require_no_code(const std::filesystem::path& model) {
+void require_no_code(const std::filesystem::path& model, const std::string& name) {
   if (!is_regular_file(model)) return;
   const MappedFile file(model);
   const std::optional<FileKind> kind = kind_of_file(file.bytes());
@@ -87,7 +88,14 @@ void require_no_code(const std::filesystem::path& model) {
   if (kind == FileKind::library || (is_ort && contains(file.bytes(), "EPContext")) ||
       lower_case(model.extension().string()) == ".tar" ||
       remote::dependencies_of(file.bytes()).has_compiled_code)
-    refuse_in_plan(model.string() + ", which is compiled code");
+    refuse_in_plan(name + ", which is compiled code");
+}
+
+// Git runs the filters of the repository that an absolute path leads to.
+void require_plain_model(const std::string& name) {
+  if (!git::is_git_name(name)) return require_no_code(model_file_at(name), model_file_at(name));
+  if (contains(name, ":/")) refuse_in_plan("a model from another repository");
+  require_no_code(git::check_out(name).file, name);
 }
 
 // A transport that knows hosts is told to refuse a stranger. The others cannot tell one.
@@ -114,7 +122,7 @@ void require_harmless(const PlanEntry& entry, const std::filesystem::path& plan)
   if (entry.key == "option") require_harmless_options(entry.value);
   if (entry.key == "db") require_beside(entry.value, plan);
   if (entry.key == "model" && networks::expand_name(entry.value).empty())
-    require_no_code(model_file_at(entry.value));
+    require_plain_model(entry.value);
   for (const std::string& item : split(entry.value, ',')) {
     const std::vector<std::string> parts = split(lower_case(item), '=');
     if (entry.key == "runtime" && parts.size() > 1 && (parts.size() > 2 || parts[1] != "all"))

@@ -24,32 +24,7 @@ void require_file(const std::string& argument) {
       argument, hint);
 }
 
-}  // namespace
-
-std::vector<std::string> expand_models(const std::vector<std::string>& arguments) {
-  std::vector<std::string> models;
-  for (const std::string& argument : arguments) {
-    const std::vector<std::string> built_in = networks::expand_name(argument);
-    models.insert(models.end(), built_in.begin(), built_in.end());
-    if (!built_in.empty()) continue;
-    require_file(argument);
-    models.push_back(model_file_at(argument));
-  }
-  return models;
-}
-
-ModelSource open_model(const std::string& name, const std::optional<std::string>& signature) {
-  if (!networks::expand_name(name).empty()) {
-    if (signature)
-      throw BadInput("--signature: {} has no signatures, as only TFLite files do", name);
-    const networks::Blueprint blueprint = networks::blueprint_of(name);
-    return {.model = networks::structure_of(blueprint),
-            .identity = {.name = name,
-                         .architecture = networks::architecture_of(name),
-                         .format = "onnx"},
-            .blueprint = blueprint,
-            .loadable = {.format = "onnx"}};
-  }
+ModelSource open_file(const std::string& name, const std::optional<std::string>& signature) {
   const ModelFile file = read_model(name, signature);
   // Links stay unresolved: external data lies beside the name, as in a model hub's cache.
   const auto placed = [](const fs::path& path) {
@@ -69,6 +44,60 @@ ModelSource open_model(const std::string& name, const std::optional<std::string>
                        file.format},
           .warnings = file.warnings,
           .signatures = file.signatures};
+}
+
+ModelSource open_from_git(const std::string& name, const std::optional<std::string>& signature) {
+  const git::Checkout checkout = git::check_out(name);
+  try {
+    ModelSource source = open_file(checkout.file, signature);
+    source.identity.path = checkout.in_work_tree;
+    source.identity.commit = checkout.commit;
+    source.checkout = checkout;
+    return source;
+  } catch (const BadInput& error) {
+    // The temporary folder means nothing to the user.
+    std::string message = error.what();
+    const std::string folder = checkout.folder->path() / "";
+    for (auto at = message.find(folder); at != std::string::npos; at = message.find(folder))
+      message.erase(at, folder.size());
+    throw BadInput("{}: {}", name, message);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> expand_models(const std::vector<std::string>& arguments) {
+  std::vector<std::string> models;
+  for (const std::string& argument : arguments) {
+    const std::vector<std::string> built_in = networks::expand_name(argument);
+    models.insert(models.end(), built_in.begin(), built_in.end());
+    if (!built_in.empty()) continue;
+    if (git::is_git_name(argument)) {
+      models.push_back(argument);
+      continue;
+    }
+    require_file(argument);
+    models.push_back(model_file_at(argument));
+  }
+  return models;
+}
+
+ModelSource open_model(const std::string& name, const std::optional<std::string>& signature) {
+  if (!networks::expand_name(name).empty()) {
+    if (signature)
+      throw BadInput("--signature: {} has no signatures, as only TFLite files do", name);
+    const networks::Blueprint blueprint = networks::blueprint_of(name);
+    return {.model = networks::structure_of(blueprint),
+            .identity = {.name = name,
+                         .architecture = networks::architecture_of(name),
+                         .format = "onnx"},
+            .blueprint = blueprint,
+            .loadable = {.format = "onnx"}};
+  }
+  if (git::is_git_name(name)) return open_from_git(name, signature);
+  ModelSource source = open_file(name, signature);
+  source.identity.commit = git::commit_with(source.stamps);
+  return source;
 }
 
 }  // namespace infermeter

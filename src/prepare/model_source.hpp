@@ -8,11 +8,12 @@
 
 #include "model/model.hpp"
 #include "networks/builder.hpp"
+#include "prepare/git/checkout.hpp"
 #include "record/job.hpp"
 
 namespace infermeter {
 
-// A source is a model file or a built-in network.
+// A source is a model file, also from git, or a built-in network.
 struct ModelSource {
   std::shared_ptr<const Model> model;
   ModelIdentity identity;  // It has no costs yet, and a built-in network no digest.
@@ -21,7 +22,8 @@ struct ModelSource {
   std::optional<networks::Blueprint> blueprint;
   Loadable loadable;  // Only a file has this, and its precision is not set yet.
   std::vector<Warning> warnings;
-  std::vector<std::string> signatures;  // These are all that the file has.
+  std::vector<std::string> signatures;    // These are all that the file has.
+  std::optional<git::Checkout> checkout;  // It holds the files of a model from git.
 };
 
 // Expands MODEL arguments into models. A built-in name comes before a file of that name.
