@@ -164,7 +164,7 @@ void Gates::ask_of(Method& method) const {
   for (const Gate& gate : limits) {
     const Figure& figure = gate.figure();
     if (!figure.pass.empty()) ask_for_pass(gate, method);
-    if (figure.basis != Basis::calls) continue;
+    if (figure.basis == Basis::record) continue;
     const Limit& limit = method.limits.emplace_back(Limit{std::string(figure.name), gate.limit()});
     if (const auto share = allowed_share(limit); share && figure.pass.empty())
       method.min_samples = std::max(method.min_samples, stats::calls_to_bound(*share));

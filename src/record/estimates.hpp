@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -24,6 +25,7 @@ struct Estimate {
   bool is_paced = false;
   std::string_view words;  // A finding begins with these, as "at its pace, ".
   std::string_view lever;  // This flag buys more calls, if that is not the usual one.
+  bool is_ratio = false;   // The figure is divided by the baseline's.
 
   bool holds(double limit) const { return low <= limit && limit < high; }
 
@@ -33,6 +35,10 @@ struct Estimate {
 };
 
 using Estimates = std::vector<Estimate>;
+
+// These are the keys of LaunchFigures.
+constexpr std::array<std::string_view, 4> launch_figure_names{"load", "first_run", "loaded",
+                                                              "memory"};
 
 // These add the figures of some calls' times: median, mean, min, max, p90, p99, throughput and
 // corrected. `calls` says what kind of calls they were.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/json_fwd.hpp"
 
@@ -15,6 +17,20 @@ constexpr const char* pace_section = "pace";  // Other passes add what they meas
 constexpr const char* energy_section = "energy";
 constexpr const char* sustain_section = "sustain";
 constexpr const char* clock_section = "clock_check";
+
+// A comparison's records have a Comparison here for each figure besides the latency, by its name.
+constexpr const char* ratios_section = "ratios";
+
+// A figure that each launch gives once. The section has one for each name of --fail-if.
+constexpr const char* launch_costs_section = "launch_costs";
+struct LaunchFigure {
+  double median = 0;
+  double ci_low = 0;
+  double ci_high = 0;
+  std::vector<double> launches;
+};
+INFERMETER_DECLARE_JSON(LaunchFigure);
+using LaunchFigures = std::map<std::string, LaunchFigure, std::less<>>;
 
 struct Comparison {
   double ratio = 1;

@@ -67,6 +67,14 @@ std::string describe_copy(const std::optional<double>& ms, const std::optional<s
                      gb_per_s ? fmt::format(", {}/s", format_bytes(*gb_per_s * 1e9)) : "");
 }
 
+std::string describe_bounds(const Record& record, const std::string& name) {
+  const auto figures = record.section<LaunchFigures>(launch_costs_section);
+  if (!figures || !figures->contains(name)) return "";
+  const Unit unit = figure_named(name).unit;
+  return fmt::format(" ({} to {})", format_in(unit, figures->at(name).ci_low),
+                     format_in(unit, figures->at(name).ci_high));
+}
+
 std::string describe_memory(const std::optional<Memory>& memory) {
   if (!memory) return "-";
   return fmt::format("baseline {}, loaded {}, peak {}", format_in(Unit::mb, memory->baseline),
@@ -121,10 +129,10 @@ std::string format_detail(const Record& record) {
                                  or_dash(record.cpu_ms, format_ms))},
       {"start-up",
        fmt::format(
-           "{}load {}, first run {}",
+           "{}load {}{}, first run {}",
            record.compile_ms ? fmt::format("compile {}, ", format_ms(*record.compile_ms)) : "",
-           or_dash(record.load_ms, format_ms), or_dash(record.first_run_ms, format_ms))},
-      {"memory", describe_memory(record.memory_mb)},
+           or_dash(record.load_ms, format_ms), describe_bounds(record, "load"), or_dash(record.first_run_ms, format_ms))},
+      {"memory", describe_memory(record.memory_mb) + describe_bounds(record, "memory")},
       {"copies",
        fmt::format(
            "input {}, output {}",

@@ -45,6 +45,8 @@ void note_settings(Measurement& one, const EffectiveSettings& actual) {
                             actual.warnings.end());
 }
 
+}  // namespace
+
 LaunchCosts costs_of(const Launch& launch) {
   const auto mb = [](std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; };
   const LoadReport& load = launch.load;
@@ -56,8 +58,6 @@ LaunchCosts costs_of(const Launch& launch) {
           {mb(load.baseline_bytes), mb(load.loaded_bytes),
            mb(std::max(launch.peak_bytes, load.loaded_bytes))}};
 }
-
-}  // namespace
 
 void observe(Measurement& one, Timings timings, Observation seen) {
   if (timings.runtime) one.note_runtime(*timings.runtime);

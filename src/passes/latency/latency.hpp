@@ -26,6 +26,8 @@ struct LaunchCosts {
   INFERMETER_JSON_FIELDS(LaunchCosts, load_ms, first_run_ms, warm_up_ms, settled, memory_mb)
 };
 
+LaunchCosts costs_of(const Launch& launch);
+
 // What a visit saw besides its rounds.
 struct Observation {
   std::vector<LaunchCosts> launches;
@@ -58,6 +60,10 @@ void summarise(const Json& observations, Record& record);
 // Sets the figures that follow from the record's rounds alone. Returns the units of evidence, which
 // are the medians of its launches, or of blocks if the launches are too few.
 std::vector<double> add_latency(Record& record, int launches, double tail = stats::usual_tail);
+
+// Gives memory and the times of starting their intervals, if there are two launches or more.
+void add_launch_figures(Record& record, const std::vector<LaunchCosts>& launches,
+                        double tail = stats::usual_tail);
 
 void estimate(Estimates& all, const Record& record, const Record* baseline);
 

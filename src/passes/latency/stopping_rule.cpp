@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "measure/open_gates.hpp"
 #include "passes/latency/latency.hpp"
 #include "record/history.hpp"
@@ -31,7 +32,8 @@ StoppingRule::StoppingRule(const Job& job) : job_(job), method_(job.method) {}
 bool StoppingRule::may_be_brief() const {
   if (any_pass(method_, &PassSpec::is_too_long_for_visits)) return false;
   return std::ranges::all_of(method_.limits, [](const Limit& limit) {
-    return has({"median", "throughput", "corrected", "slowdown"}, limit.figure);
+    return has({"median", "throughput", "corrected", "slowdown"}, limit.figure) ||
+           std::ranges::count(launch_figure_names, limit.figure) > 0;
   });
 }
 
@@ -86,20 +88,28 @@ bool StoppingRule::verdicts_are_clear(Models models, double tail) const {
   });
 }
 
+Record StoppingRule::record_so_far(Models models, std::size_t position, double tail) const {
+  const Timings& seen = models[position].timings();
+  const auto launches = static_cast<int>(seen.rounds.size());
+  Record record{{.batch = job_.subjects[position].batch}};
+  record.rounds = seen.rounds;
+  add_latency(record, launches, tail);
+  add_launch_figures(record, transformed(seen.launches, costs_of), tail);
+  if (is_compared(models[position]))
+    record.versus_baseline = comparison_of(seen.ratios, launches, method_.tolerance, tail);
+  return record;
+}
+
 // The device knows no history. It takes the machine to wander as an unknown one does, unless that
 // would stretch the budget, which cannot narrow a wander.
 bool StoppingRule::has_open_gate(Models models, bool is_past_budget) const {
   if (method_.limits.empty()) return false;
   const auto is_open_at = [&](const TimedModel& model, double tail) {
-    const Timings& seen = model.timings();
-    const auto launches = static_cast<int>(seen.rounds.size());
-    Record record{{.batch = job_.subjects[&model - models.data()].batch}};
-    record.rounds = seen.rounds;
-    add_latency(record, launches, tail);
+    const std::size_t position = &model - models.data();
+    Record record = record_so_far(models, position, tail);
     if (!is_past_budget) apply_history(record, {});
-    if (is_compared(model))
-      record.versus_baseline = comparison_of(seen.ratios, launches, method_.tolerance, tail);
-    return infermeter::has_open_gate(estimates_of(record), method_, is_past_budget);
+    Estimates estimates = estimates_of(record);
+    return infermeter::has_open_gate(estimates, method_, is_past_budget);
   };
   return std::ranges::any_of(models, [&](const TimedModel& model) {
     return !model.failed() &&

@@ -24,6 +24,7 @@ class StoppingRule {
 
  private:
   bool may_be_brief() const;
+  Record record_so_far(Models models, std::size_t position, double tail) const;
   bool has_converged(Models models, int rounds) const;
   bool verdicts_are_clear(Models models, double tail) const;
 

@@ -39,6 +39,7 @@ void add_launch_costs(Record& record, const Visits& visits) {
       record.missing[field] = "its workers had held other models: --fresh-workers";
     return;
   }
+  add_launch_figures(record, fresh);
   record.load_ms = median_of(fresh, &LaunchCosts::load_ms);
   record.first_run_ms = median_of(fresh, &LaunchCosts::first_run_ms);
   record.memory_mb = {median_of(fresh, [](const auto& each) { return each.memory_mb.baseline; }),
@@ -105,6 +106,7 @@ void drop_host_figures(Record& record) {
   transfer = {.input_bytes = transfer.input_bytes, .output_bytes = transfer.output_bytes};
   record.load_ms = record.first_run_ms = record.cpu_ms = std::nullopt;
   record.memory_mb.reset();
+  record.sections.erase(launch_costs_section);
   for (const char* field : {"load_ms", "first_run_ms", "cpu_ms", "memory_mb", "transfer_ms.input",
                             "transfer_ms.output", "conditions"})
     record.missing[field] =
@@ -127,7 +129,49 @@ void add_spread(Record& record) {
   explain("latency_ms.p99_high", latency.p99_high || !latency.p99, stats::calls_to_bound(0.01));
 }
 
+// Starting takes longer on a slower machine, while memory does not follow its speed.
+void add_launch_estimates(Estimates& all, const Record& record) {
+  const Speed speed = record.speed.value_or(Speed{});
+  const auto figures =
+      record.section<LaunchFigures>(launch_costs_section).value_or(LaunchFigures{});
+  for (const std::string_view figure : launch_figure_names) {
+    const auto found = figures.find(figure);
+    if (found == figures.end()) continue;
+    auto [median, low, high, launches] = found->second;
+    const bool is_time = figure == "load" || figure == "first_run";
+    if (is_time) {
+      low = std::min(low, median * speed.wander_low);
+      high = std::max(high, median * speed.wander_high);
+    }
+    const Estimate kind{.launches = static_cast<int>(launches.size()), .needs_launches = is_time};
+    all.push_back(kind.of(figure, median, low, high));
+  }
+}
+
+// Student's interval on two or three levels may reach further than any launch could.
+stats::Interval interval_of_launches(const std::vector<double>& levels, double tail) {
+  stats::Interval interval = stats::median_interval(levels, tail);
+  interval.low = std::max(interval.low, std::ranges::min(levels) / stats::widest_launch_factor);
+  interval.high = std::min(interval.high, std::ranges::max(levels) * stats::widest_launch_factor);
+  return interval;
+}
+
 }  // namespace
+
+void add_launch_figures(Record& record, const std::vector<LaunchCosts>& launches, double tail) {
+  LaunchFigures figures;
+  const auto add = [&](const char* figure, auto read) {
+    const std::vector<double> values = transformed(launches, read);
+    if (values.size() < 2 || std::ranges::min(values) <= 0) return;
+    const auto [median, low, high] = interval_of_launches(values, tail);
+    figures[figure] = {median, low, high, values};
+  };
+  add("load", &LaunchCosts::load_ms);
+  add("first_run", &LaunchCosts::first_run_ms);
+  add("loaded", [](const LaunchCosts& each) { return each.memory_mb.loaded; });
+  add("memory", [](const LaunchCosts& each) { return each.memory_mb.peak; });
+  if (!figures.empty()) record.sections[launch_costs_section] = figures;
+}
 
 std::vector<double> add_latency(Record& record, int launches, double tail) {
   std::vector<double> levels = levels_ms(record.rounds);
@@ -136,10 +180,7 @@ std::vector<double> add_latency(Record& record, int launches, double tail) {
     for (const auto& [visit, rounds] : rounds_by_visit(record))
       levels.push_back(stats::median(levels_ms(rounds)));
   }
-  stats::Interval interval = stats::median_interval(levels, tail);
-  // Student's interval on two or three levels may reach further than any launch could.
-  interval.low = std::max(interval.low, std::ranges::min(levels) / stats::widest_launch_factor);
-  interval.high = std::min(interval.high, std::ranges::max(levels) * stats::widest_launch_factor);
+  const stats::Interval interval = interval_of_launches(levels, tail);
   record.latency_ms = {{}, interval.estimate, interval.low, interval.high, launches};
   record.latency_ms->interval_from = launches == std::ssize(levels) ? "launches" : "blocks";
   add_spread(record);
@@ -185,6 +226,7 @@ void estimate(Estimates& all, const Record& record, const Record* /*baseline*/) 
       std::ranges::all_of(record.rounds, has_samples))
     add_spread(bounded.emplace(record));
   add_call_estimates(all, record, bounded ? *bounded->latency_ms : *record.latency_ms);
+  add_launch_estimates(all, record);
   if (const auto& versus = record.versus_baseline)
     all.push_back({"slowdown", versus->ratio, versus->ci_low, versus->ci_high, 0,
                    record.latency_ms->launches});
