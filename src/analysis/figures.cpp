@@ -23,6 +23,12 @@ Cell shapes_of(const Record& record) {
   return cell(join(shapes));
 }
 
+// A network with generated weights has no size until those are made.
+Cell size_of(const Record& record) {
+  const auto bytes = static_cast<double>(record.model.size_bytes);
+  return bytes > 0 ? cell(bytes / 1e6) : Cell{};
+}
+
 using R = const Record&;
 using enum Shown;
 
@@ -107,6 +113,7 @@ const std::vector<Figure> own_figures{
     {"p99_low_ms", field<&Record::latency_ms, &Latency::p99_low>},
     {"p99_high_ms", field<&Record::latency_ms, &Latency::p99_high>},
     {"revision", [](R r) { return cell(revision_of(r)); }},
+    {"size_mb", size_of, in_exports, "size", Unit::mb},
 };
 
 // The passes that have a position come before the model's own figures, and the others at the end.
@@ -155,8 +162,8 @@ std::vector<Cell> cells_of(const Record& record) {
   return cells;
 }
 
-const Figure& figure_named(std::string name, bool or_column) {
-  name = lower_case(trimmed(name));
+const Figure& figure_named(std::string_view typed, bool or_column) {
+  std::string name = lower_case(trimmed(typed));
   std::ranges::replace(name, '-', '_');
   if (name == "latency" || name == "p50") name = "median";
   if (name == "peak" || name == "peak_memory") name = "memory";

@@ -19,7 +19,7 @@ const Figure& column_named(std::string_view column);
 std::vector<Cell> cells_of(const Record& record);
 
 // Finds a figure by its name in --fail-if, or with `or_column` by its column too. Throws BadInput.
-const Figure& figure_named(std::string name, bool or_column = false);
+const Figure& figure_named(std::string_view typed, bool or_column = false);
 
 std::string format_in(Unit unit, double value);
 std::string title_of(const Figure& figure);

@@ -109,23 +109,30 @@ std::optional<Finding> Gate::judge(const Record& record, Estimate estimate) cons
 
 std::vector<Finding> Gate::judge(const Record& record) const {
   const std::vector<Estimate> estimates = read(record);
-  if (estimates.empty()) {
-    const std::string field(figure_->field.empty() ? figure_->column : figure_->field);
-    const auto reason = record.missing.find(record.latency_ms ? field : "latency_ms");
-    return {{.text = reason == record.missing.end()
-                         ? "the record has no such figure"
-                         : "the figure is missing, as " + reason->second}};
-  }
+  if (estimates.empty()) return {{.text = why_missing(*figure_, record)}};
   std::vector<Finding> findings;
   for (const Estimate& estimate : estimates) {
     if (auto finding = judge(record, estimate)) findings.push_back(std::move(*finding));
   }
-  if (findings.empty() && figure_->unit == Unit::mb &&
-      kind_of_device(record.device).has_own_memory) {
-    findings.push_back({.text = fmt::format("the host's {} leaves out the memory of {}",
-                                            format_in(Unit::mb, estimates[0].low), record.device)});
-  }
+  if (findings.empty()) add_doubt_of_memory(findings, *figure_, record);
   return findings;
+}
+
+std::string why_missing(const Figure& figure, const Record& record) {
+  const std::string field(figure.field.empty() ? figure.column : figure.field);
+  const auto reason = record.missing.find(record.latency_ms ? field : "latency_ms");
+  return reason == record.missing.end() ? "the record has no such figure"
+                                        : "the figure is missing, as " + reason->second;
+}
+
+void add_doubt_of_memory(std::vector<Finding>& findings, const Figure& figure,
+                         const Record& record) {
+  if (figure.unit != Unit::mb || figure.basis != Basis::launch ||
+      !kind_of_device(record.device).has_own_memory)
+    return;
+  findings.push_back(
+      {.text = fmt::format("the host's {} leaves out the memory of {}",
+                           format_in(Unit::mb, figure.number(record).value_or(0)), record.device)});
 }
 
 std::string_view lever_for(const Record& record, const Estimate& estimate) {

@@ -39,6 +39,12 @@ class Gate {
   double limit_;
 };
 
+std::string why_missing(const Figure& figure, const Record& record);
+
+// No gate on memory can pass where the device has memory of its own, which is not measured.
+void add_doubt_of_memory(std::vector<Finding>& findings, const Figure& figure,
+                         const Record& record);
+
 // The flag that buys more of the calls that the estimate is of.
 std::string_view lever_for(const Record& record, const Estimate& estimate);
 

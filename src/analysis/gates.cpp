@@ -18,24 +18,6 @@ namespace {
 using stats::GateResult;
 using Findings = std::vector<Finding>;
 
-Findings judge_slowdown(const Record& record, const Record& baseline, double allowance) {
-  Findings findings;
-  for (const Estimate& ratio : estimates_of(record, &baseline)) {
-    if (ratio.figure != "slowdown") continue;
-    const std::string_view words = ratio.words;
-    if (ratio.low > 1 + allowance) {
-      findings.push_back(
-          {GateResult::failed, fmt::format("{}it is {} slower than the baseline", words,
-                                           format_percent(ratio.value.value() - 1))});
-    } else if (ratio.high > 1 + allowance) {
-      findings.push_back(
-          {.text = fmt::format("{}its ratio, {:.3f} to {:.3f}, holds the limit. Raise {}", words,
-                               ratio.low, ratio.high, lever_for(record, ratio))});
-    }
-  }
-  return findings;
-}
-
 Findings judge_similarity(const Record& record, double lowest) {
   if (!record.similarity)
     return {{GateResult::failed, "its outputs cannot be compared with the baseline's"}};
@@ -78,13 +60,21 @@ std::optional<Finding> judge_guesses(const Record& record, const Record* baselin
 }
 
 // A gate on a pass's figure switches that pass on, unless the pass needs a value.
-void ask_for_pass(const Gate& gate, Method& method) {
-  const PassSpec& pass = *std::ranges::find(passes(), gate.figure().pass, &PassSpec::name);
+void ask_for_pass(const Figure& figure, const std::string& gate, Method& method) {
+  const PassSpec& pass = *std::ranges::find(passes(), figure.pass, &PassSpec::name);
   if (pass.is_asked_by(method)) return;
   const PassOption& option = pass.options.at(0);
-  if (!option.value_name.empty())
-    throw BadInput("--fail-if '{}' needs {}", gate.text(), option.flag);
+  if (!option.value_name.empty()) throw BadInput("{} needs {}", gate, option.flag);
   option.apply(method, "true");
+}
+
+void ask_for(const Figure& figure, const std::string& gate, const Limit& limit, Method& method) {
+  if (!figure.pass.empty()) ask_for_pass(figure, gate, method);
+  // A further pass goes on only for a fixed limit.
+  if (figure.basis == Basis::record || (limit.is_ratio && !figure.pass.empty())) return;
+  method.limits.push_back(limit);
+  if (const auto share = allowed_share(limit); share && figure.pass.empty())
+    method.min_samples = std::max(method.min_samples, stats::calls_to_bound(*share));
 }
 
 class Judge {
@@ -127,10 +117,8 @@ class Judge {
     for (const Gate& gate : gates_.limits) note(i, gate.text(), gate.judge(record));
     if (!is_rival) return;
     note_failed_passes(i, *baseline, "the baseline's");
-    if (const auto& allowance = gates_.allowed_slowdown) {
-      note(i, "--fail-if-slower " + format_percent(*allowance),
-           judge_slowdown(record, *baseline, *allowance));
-    }
+    for (const Allowance& allowance : gates_.allowances)
+      note(i, allowance.flag, allowance.judge(record, *baseline));
     if (const auto& lowest = gates_.lowest_cosine)
       note(i, fmt::format("--min-similarity {}", *lowest), judge_similarity(record, *lowest));
   }
@@ -159,15 +147,12 @@ class Judge {
 }  // namespace
 
 void Gates::ask_of(Method& method) const {
-  method.is_gated = !limits.empty() || allowed_slowdown;
-  if (allowed_slowdown) method.limits.push_back({"slowdown", 1 + *allowed_slowdown});
+  method.is_gated = !limits.empty() || !allowances.empty();
+  for (const Allowance& allowance : allowances)
+    ask_for(*allowance.figure, allowance.flag, allowance.limit(), method);
   for (const Gate& gate : limits) {
-    const Figure& figure = gate.figure();
-    if (!figure.pass.empty()) ask_for_pass(gate, method);
-    if (figure.basis == Basis::record) continue;
-    const Limit& limit = method.limits.emplace_back(Limit{std::string(figure.name), gate.limit()});
-    if (const auto share = allowed_share(limit); share && figure.pass.empty())
-      method.min_samples = std::max(method.min_samples, stats::calls_to_bound(*share));
+    ask_for(gate.figure(), fmt::format("--fail-if '{}'", gate.text()),
+            {std::string(gate.figure().name), gate.limit()}, method);
   }
 }
 

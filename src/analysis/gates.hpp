@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/allowance.hpp"
 #include "analysis/gate.hpp"
 
 namespace infermeter {
@@ -11,7 +12,7 @@ namespace infermeter {
 // All the gates of one command.
 struct Gates {
   std::vector<Gate> limits;
-  std::optional<double> allowed_slowdown;
+  std::vector<Allowance> allowances;
   std::optional<double> lowest_cosine;
   bool is_comparison = false;  // The records are those of one `compare`, in its order.
   // In a comparison of several models, so many records at the start are the first model's.
@@ -19,7 +20,7 @@ struct Gates {
 
   bool lacks_records = false;  // A damaged record was skipped, and may be past a limit.
 
-  bool is_relative() const { return allowed_slowdown || lowest_cosine; }
+  bool is_relative() const { return !allowances.empty() || lowest_cosine; }
   bool empty() const { return limits.empty() && !is_relative(); }
 
   // Makes the method collect the evidence that the gates need. Throws BadInput.

@@ -191,6 +191,7 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
   for (std::size_t i = 0; i < records.size(); ++i) {
     Record& record = records[i];
     record.versus_baseline.reset();
+    record.sections.erase(ratios_section);
     for (auto& [name, section] : record.sections) {
       if (section.contains("versus_baseline")) section["versus_baseline"] = nullptr;
     }

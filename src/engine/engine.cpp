@@ -181,6 +181,7 @@ std::vector<Record> Engine::measure_job(const std::vector<Point>& points,
          "The model is new, as {}, so it is compared with nothing. Only --fail-if judges it.",
          *request_.why_new);
   }
+  add_ratios(records, request_.gates.allowances);
   return records;
 }
 

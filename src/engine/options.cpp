@@ -144,7 +144,17 @@ Options check_options(Method& method) {
 Options comparison_options(Gates& gates) {
   return {
       {"--fail-if-slower", "X%", "Exit 3 if one is slower by more than this, 4 if unsure",
-       [&](Text text) { gates.allowed_slowdown = parse_fraction(text); }},
+       [&](Text text) {
+         // The last value holds, so that a wrapper's default can be overruled.
+         std::erase_if(gates.allowances, [](const Allowance& earlier) {
+           return earlier.flag.starts_with("--fail-if-slower");
+         });
+         gates.allowances.push_back(Allowance::of_slowdown(parse_fraction(text)));
+       }},
+      {"--fail-if-worse", "FIGURE=X%", "The same for any figure of --fail-if, as in memory=10%",
+       [&](Text text) {
+         for (Text item : split(text, ',')) gates.allowances.push_back(Allowance::parse(item));
+       }},
       {"--min-similarity", "X", "Exit 3 if an output's cosine to the first's is below this",
        [&](Text text) { gates.lowest_cosine = parse_similarity(text); }},
   };

@@ -40,7 +40,8 @@ bool is_worth_stretching_for(const Limit& limit, const Method& method, bool is_p
 bool has_open_gate(const Estimates& estimates, const Method& method, bool is_past_budget) {
   return std::ranges::any_of(method.limits, [&](const Limit& limit) {
     return std::ranges::any_of(estimates, [&](const Estimate& estimate) {
-      return estimate.figure == limit.figure && is_open(estimate, limit) &&
+      return estimate.figure == limit.figure && estimate.is_ratio == limit.is_ratio &&
+             is_open(estimate, limit) &&
              (!is_past_budget || is_worth_stretching_for(limit, method, estimate.is_paced));
     });
   });

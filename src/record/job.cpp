@@ -37,7 +37,7 @@ INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, 
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
                        holds_device, board, done_passes, parts, expected, baseline, has_open_sizes,
                        sizes, guesses, quantised)
-INFERMETER_DEFINE_JSON(Limit, figure, value)
+INFERMETER_DEFINE_JSON(Limit, figure, value, is_ratio)
 INFERMETER_DEFINE_JSON(VisitPlan, visit_length, samples_per_visit, reuse_workers, fewest_visits,
                        most_visits, keeps_workers, reference)
 

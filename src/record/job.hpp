@@ -40,7 +40,7 @@ struct ModelIdentity {
   // For a quantised file, this counts the operators of each type that compute in floating point.
   std::optional<std::map<std::string, int>> float_operators;
   std::optional<std::string> signature;  // This function runs, if the file names any.
-  std::optional<Commit> commit;  // This has the model's files as they were measured.
+  std::optional<Commit> commit;          // This has the model's files as they were measured.
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 
@@ -128,6 +128,7 @@ INFERMETER_DECLARE_JSON(Subject);
 struct Limit {
   std::string figure;  // As --fail-if names it, or "slowdown" for the ratio to the baseline.
   double value = 0;
+  bool is_ratio = false;  // It limits the figure's ratio to the baseline's.
 };
 
 // How points are to be measured.
@@ -151,7 +152,7 @@ struct Method {
   bool is_quick = false;
   bool stops_when_gates_clear = false;  // The user asked for no tolerance.
   bool is_gated = false;
-  std::vector<Limit> limits;  // These are the gates on the times of calls.
+  std::vector<Limit> limits;  // These are the gates that more launches may settle.
   // These are the passes' own options, by name. In the JSON they stand beside the rest.
   std::map<std::string, Json> passes;
 

@@ -55,7 +55,7 @@ TEST(Run, ExtremesAndTheMeanAreOfAllCallsAndNotOfTheSamples) {
 TEST(Gates, ASlowModelIsUnsureWithoutAGateAndGetsThreeLaunchesWithOne) {
   const std::vector pair{taking(2, 20'000), taking(3, 20'000)};
   EXPECT_EQ(measure_scripts(pair).records[1].versus_baseline.value().verdict, "unsure");
-  const Judged gated = judge_scripts(pair, {.allowed_slowdown = 0.05});
+  const Judged gated = judge_scripts(pair, {.allowances = {Allowance::of_slowdown(0.05)}});
   EXPECT_EQ(gated.measured.records[1].latency_ms.value().launches, 3);
   EXPECT_EQ(gated.outcome, GateResult::failed);
 }

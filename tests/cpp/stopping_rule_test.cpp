@@ -63,7 +63,7 @@ TEST(Stopping, LookingEarlyKeepsTheErrorRateOfAGateAtItsLimit) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const Judged judged = judge_scripts(
         {launches_within(0.03, 20, 2 * seed), launches_within(0.03, 21, 2 * seed + 1)},
-        {.allowed_slowdown = 0.05}, {});
+        {.allowances = {Allowance::of_slowdown(0.05)}}, {});
     verdicts += judged.outcome == stats::GateResult::undecided ? 0 : 1;
   }
   EXPECT_LE(verdicts, 9);

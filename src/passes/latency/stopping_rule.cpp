@@ -6,6 +6,7 @@
 #include "base/lists.hpp"
 #include "measure/open_gates.hpp"
 #include "passes/latency/latency.hpp"
+#include "passes/ratios.hpp"
 #include "record/history.hpp"
 #include "stats/trend.hpp"
 
@@ -109,6 +110,10 @@ bool StoppingRule::has_open_gate(Models models, bool is_past_budget) const {
     Record record = record_so_far(models, position, tail);
     if (!is_past_budget) apply_history(record, {});
     Estimates estimates = estimates_of(record);
+    if (is_compared(model) && std::ranges::any_of(method_.limits, &Limit::is_ratio)) {
+      const Record baseline = record_so_far(models, job_.subjects[position].baseline, tail);
+      std::ranges::copy(ratios_of(record, baseline, tail), std::back_inserter(estimates));
+    }
     return infermeter::has_open_gate(estimates, method_, is_past_budget);
   };
   return std::ranges::any_of(models, [&](const TimedModel& model) {

@@ -67,7 +67,7 @@ GateCase tail_case(std::string name, const std::string& budget, double ms, doubl
 GateCase slowdown_case(std::string name, const Method& method, double ms,
                        std::function<Script(Script, double)> change) {
   return {std::move(name) + ": over 5% slower",
-          {.allowed_slowdown = 0.05},
+          {.allowances = {Allowance::of_slowdown(0.05)}},
           method,
           [=, change = std::move(change)](bool is_past, std::uint64_t seed) {
             return Scripts{change(noisy_script(ms, usual_noise, 2 * seed), 1),
