@@ -1,12 +1,12 @@
+#include "passes/profile/launch.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "base/system/cores.hpp"
-#include "measure/rounds.hpp"
 #include "measure/spread.hpp"
-#include "passes/profile/profile.hpp"
 #include "stats/descriptive.hpp"
 
 namespace infermeter::profile_pass {
@@ -18,28 +18,13 @@ constexpr Duration profiled_turn = 8ms;
 // A profiler may keep three kilobytes for each event.
 constexpr std::int64_t most_calls_per_turn = 24;
 constexpr int most_turns = 12;
-constexpr Duration model_stretch = 400ms;
 constexpr int calibration_calls_per_turn = 6;
-constexpr int most_profiled_launches = 12;
-// What an event costs differs by about this much from one type of kernel to another.
-constexpr double spread_of_event_costs = 0.3;
 // With fewer, the runtime has merged the calibration's layers, and its result would be noise.
 constexpr std::size_t fewest_calibration_kernels = 16;
 
 double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
-
-// What one launch on one model gave, in microseconds at one speed of the machine.
-struct ProfileReading {
-  KernelProfile profile;
-  std::vector<double> kernel_us;
-  double clean_us = 0;
-  double profiled_us = 0;
-  // What the profiler adds for one event: to the event's own time, and to the call's.
-  std::optional<double> within_event_us;
-  double whole_event_us = 0;
-};
 
 // The first call refills the caches.
 struct Turn {
@@ -178,6 +163,8 @@ class ProfiledPair {
   std::vector<double> slowdowns_;
 };
 
+}  // namespace
+
 // A restless machine doubles the cost of an event from one second to the next, so the calibration
 // takes its turns among the model's.
 ProfileReading read_launch(const Subject& subject, const Setup& setup, const Testbed& testbed,
@@ -208,80 +195,6 @@ ProfileReading read_launch(const Subject& subject, const Setup& setup, const Tes
     reading.whole_event_us = (known.profiled_us - known.clean_us) / events;
   }
   return reading;
-}
-
-KernelShares shares_of(const std::vector<ProfileReading>& readings) {
-  KernelShares all{.error_us = readings[0].profile.error_us, .graph = readings[0].profile.graph};
-  std::map<std::string, std::size_t> positions;
-  for (const ProfileReading& reading : readings) {
-    // A kernel that the earlier launches lacked goes after the one that it follows here.
-    auto next = all.kernels.begin();
-    for (const Kernel& kernel : reading.profile.kernels) {
-      const auto known = positions.try_emplace(kernel.name).second
-                             ? all.kernels.insert(next, kernel)
-                             : std::ranges::find(all.kernels, kernel.name, &Kernel::name);
-      next = known + 1;
-    }
-  }
-  for (std::size_t i = 0; i < all.kernels.size(); ++i) positions[all.kernels[i].name] = i;
-  for (const auto& [profile, kernel_us, clean_us, profiled_us, within_us, whole_us] : readings) {
-    std::vector<double>& shares = all.shares.emplace_back(all.kernels.size());
-    for (std::size_t i = 0; i < kernel_us.size(); ++i) {
-      const double own_us =
-          kernel_us[i] - within_us.value_or(0) - profile.nested_events[i] * whole_us;
-      shares[positions[profile.kernels[i].name]] = own_us / clean_us;
-    }
-  }
-  return all;
-}
-
-// In each launch a profiled worker takes turns with a clean one, on the model. So do two more on
-// the subject's part, which is a chain of tiny layers that shows the profiler's own cost.
-class ProfilePass final : public Pass {
- public:
-  using Pass::Pass;
-
-  void run(Measurements all) override {
-    for (Measurement& one : all) one.attempt(name, [&] { one.observe(name, profile(one)); });
-  }
-
- private:
-  Observation profile(const Measurement& one) const {
-    std::vector<ProfileReading> readings;
-    std::vector<double> slowdowns;
-    std::vector<double> costs_us;
-    const auto take = [&](int round) {
-      const ProfileReading& reading = readings.emplace_back(
-          read_launch(one.subject, one.setup, testbed_,
-                      std::min(model_stretch, method_.budget / 12), round == 0));
-      slowdowns.push_back(reading.profiled_us / reading.clean_us);
-      if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
-    };
-    const int launches = run_rounds({name, method_.budget, take, most_profiled_launches},
-                                    testbed_.clock, context_.on_progress);
-    Observation seen{{.launches = launches, .profiler_slowdown = stats::median(slowdowns)},
-                     shares_of(readings)};
-    if (costs_us.empty()) return seen;
-    seen.pass.event_cost_us = stats::median(costs_us);
-    seen.kernels->error_us += spread_of_event_costs * std::fabs(*seen.pass.event_cost_us);
-    return seen;
-  }
-};
-
-}  // namespace
-
-PassSpec spec() {
-  return {.name = name,
-          .position = 4,
-          .options = {{.flag = "--layers",
-                       .help = "Also keep each point's layers, timed in place",
-                       .key = name,
-                       .is_only_for_sweeps = true}},
-          .identity = [](const Subject& /*any*/, const Method& /*any*/) { return Json(name); },
-          .runs_once = true,
-          .activity = "time layers in place (layers --isolated works)",
-          .start = start_pass<ProfilePass>,
-          .summarise = summarise};
 }
 
 }  // namespace infermeter::profile_pass
