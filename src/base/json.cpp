@@ -79,9 +79,10 @@ INFERMETER_DEFINE_JSON(RemoteUse, devices, uploaded_bytes, upload_ms, round_trip
 INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, throttled_by,
                        throttle_events)
 
-INFERMETER_DEFINE_JSON(Kernel, name, op, clue, position, operand_sizes, device, precision)
+INFERMETER_DEFINE_JSON(Kernel, name, op, clue, position, operand_sizes, device, precision, within,
+                       runs, hidden_events, inner_events)
 INFERMETER_DEFINE_JSON(ExecutedGraph, format, bytes)
-INFERMETER_DEFINE_JSON(KernelProfile, kernels, us, nested_events, error_us, graph)
+INFERMETER_DEFINE_JSON(KernelProfile, kernels, us, error_us, graph)
 
 INFERMETER_DEFINE_JSON(UsbInference, send_us, compute_us, receive_us, instruction_bytes,
                        parameter_bytes, input_bytes, output_bytes, overlapped)

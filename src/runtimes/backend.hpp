@@ -105,8 +105,8 @@ class Backend {
 
 // A module exports this one symbol. Raise its version with every change to this header, so that
 // a stale module is refused.
-extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v4(
+extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v5(
     const std::string& library, std::unique_ptr<Backend>& backend);
-constexpr const char* backend_entry_point = "infermeter_open_backend_v4";
+constexpr const char* backend_entry_point = "infermeter_open_backend_v5";
 
 }  // namespace infermeter

@@ -15,27 +15,37 @@ void ProfileWriter::begin_call() {
   times_in_call_.clear();
 }
 
-void ProfileWriter::add(Kernel kernel, double us) {
+std::string ProfileWriter::add(Kernel kernel, double us) {
   if (profile_.us.empty()) throw Failure("the profiler does not mark where a call begins");
-  const int times = ++times_in_call_[kernel.name];
-  if (times > 1 || kernel.clue == Kernel::Clue::order) kernel.name += fmt::format(" #{}", times);
-  const auto [known, is_new] = positions_.try_emplace(kernel.name, positions_.size());
+  if (kernel.within.empty()) {
+    const int times = ++times_in_call_[kernel.name];
+    if (times > 1 || kernel.clue == Kernel::Clue::order) kernel.name += fmt::format(" #{}", times);
+  } else {
+    const std::size_t outer = positions_.at(kernel.within);
+    profile_.us.back()[outer] -= us;
+    ++profile_.kernels[outer].inner_events;
+  }
+  const auto [known, is_new] = positions_.try_emplace(kernel.key(), positions_.size());
   if (is_new) {
     profile_.kernels.push_back(std::move(kernel));
-    profile_.nested_events.push_back(0);
     for (std::vector<double>& call : profile_.us) call.push_back(0);
   }
   last_ = known->second;
-  profile_.us.back().at(last_) = us;
+  profile_.us.back().at(last_) += us;
+  ++profile_.kernels[last_].runs;
+  return known->first;
 }
 
-void ProfileWriter::add_nested(int events) {
-  if (!times_in_call_.empty()) profile_.nested_events.at(last_) += events;
+void ProfileWriter::add_hidden_event() {
+  if (!times_in_call_.empty()) ++profile_.kernels.at(last_).hidden_events;
 }
 
 KernelProfile ProfileWriter::finish(double error_us) {
   KernelProfile profile = std::exchange(*this, {}).profile_;
-  for (double& events : profile.nested_events) events /= static_cast<double>(profile.us.size());
+  for (Kernel& kernel : profile.kernels) {
+    for (double* count : {&kernel.runs, &kernel.hidden_events, &kernel.inner_events})
+      *count /= static_cast<double>(profile.us.size());
+  }
   profile.error_us = error_us;
   return profile;
 }

@@ -28,13 +28,15 @@ class ProfilingBackend : public Backend {
 [[noreturn]] void throw_no_profiler(std::string_view runtime, const std::string& device,
                                     std::string_view reason);
 
-// Collects events into a profile. A name that comes again within a call is another kernel.
+// Collects events into a profile. A name that comes again within a call is another kernel, but in
+// a body it is another run of the same.
 class ProfileWriter {
  public:
   void begin_call();
-  void add(Kernel kernel, double us);
-  // Counts events that lay within the kernel that was added last.
-  void add_nested(int events);
+  // Returns the kernel's key. `us` includes the kernels within it, which are added later.
+  std::string add(Kernel kernel, double us);
+  // Counts an event that lay within the kernel that was added last, and gets no kernel.
+  void add_hidden_event();
   // The writer is empty afterwards.
   KernelProfile finish(double error_us);
 

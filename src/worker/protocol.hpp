@@ -18,7 +18,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 9;
+constexpr int protocol_version = 10;
 
 struct RuntimeChoice {
   std::string name;

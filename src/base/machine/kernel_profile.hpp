@@ -12,7 +12,7 @@ namespace infermeter {
 
 // A kernel is one step of a call, as a runtime's profiler knows it.
 struct Kernel {
-  std::string name;  // The name is unique, and the same in every launch.
+  std::string name;  // The name is unique within its graph, and the same in every launch.
   std::string op;    // The operator's type is in the runtime's own words.
   // The clue says how the kernel can be tied to the model's nodes.
   enum class Clue {
@@ -25,6 +25,14 @@ struct Kernel {
   std::vector<std::int64_t> operand_sizes;  // These count elements, of the results too.
   std::optional<std::string> device;        // It is absent on the requested device.
   std::optional<std::string> precision;     // The profiler may tell the type that it computes in.
+  std::string within;  // It lies in a body of the kernel with this key, such as a loop.
+
+  // These count the profiler's events in one call.
+  double runs = 0;
+  double hidden_events = 0;  // They lie within it, and their time stays its own.
+  double inner_events = 0;   // They are the runs of the kernels directly within it.
+
+  std::string key() const { return within.empty() ? name : within + '\n' + name; }
 };
 INFERMETER_DECLARE_JSON(Kernel);
 
@@ -35,13 +43,12 @@ struct ExecutedGraph {
 };
 INFERMETER_DECLARE_JSON(ExecutedGraph);
 
-// A profile is what a profiler saw of some calls. No kernel lies within another.
+// A profile is what a profiler saw of some calls. A kernel's time leaves out those within it.
 struct KernelProfile {
   std::vector<Kernel> kernels;  // They are in the order of execution.
   // Each row has one call's microseconds by kernel. A profiler that keeps only means gives one row.
   std::vector<std::vector<double>> us;
-  std::vector<double> nested_events;  // Each counts a kernel's inner events in one call.
-  double error_us = 0;                // Rounding may have moved a kernel's time by this much.
+  double error_us = 0;  // Rounding may have moved a kernel's time by this much.
   ExecutedGraph graph;
 };
 INFERMETER_DECLARE_JSON(KernelProfile);

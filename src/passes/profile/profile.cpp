@@ -22,19 +22,22 @@ KernelShares shares_of(const std::vector<ProfileReading>& readings) {
     // A kernel that the earlier launches lacked goes after the one that it follows here.
     auto next = all.kernels.begin();
     for (const Kernel& kernel : reading.profile.kernels) {
-      const auto known = positions.try_emplace(kernel.name).second
+      const auto known = positions.try_emplace(kernel.key()).second
                              ? all.kernels.insert(next, kernel)
-                             : std::ranges::find(all.kernels, kernel.name, &Kernel::name);
+                             : std::ranges::find(all.kernels, kernel.key(), &Kernel::key);
       next = known + 1;
     }
   }
-  for (std::size_t i = 0; i < all.kernels.size(); ++i) positions[all.kernels[i].name] = i;
-  for (const auto& [profile, kernel_us, clean_us, profiled_us, within_us, whole_us] : readings) {
+  for (std::size_t i = 0; i < all.kernels.size(); ++i) positions[all.kernels[i].key()] = i;
+  for (const ProfileReading& reading : readings) {
     std::vector<double>& shares = all.shares.emplace_back(all.kernels.size());
-    for (std::size_t i = 0; i < kernel_us.size(); ++i) {
-      const double own_us =
-          kernel_us[i] - within_us.value_or(0) - profile.nested_events[i] * whole_us;
-      shares[positions[profile.kernels[i].name]] = own_us / clean_us;
+    const double within_us = reading.within_event_us.value_or(0);
+    const double whole_us = reading.whole_event_us;
+    for (std::size_t i = 0; i < reading.kernel_us.size(); ++i) {
+      const Kernel& kernel = reading.profile.kernels[i];
+      const double profilers_us = kernel.runs * within_us + kernel.hidden_events * whole_us +
+                                  kernel.inner_events * (whole_us - within_us);
+      shares[positions[kernel.key()]] = (reading.kernel_us[i] - profilers_us) / reading.clean_us;
     }
   }
   return all;

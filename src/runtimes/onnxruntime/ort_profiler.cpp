@@ -10,15 +10,16 @@ struct NodeEvent {
   Kernel kernel;
   std::int64_t start_us = 0;
   double us = 0;
-  int nested = 0;
+  std::vector<NodeEvent> inner;
 };
 
 // Some kernels compute on integers between inputs and outputs in floating point, and those with
 // packed weights of a few bits choose by the CPU.
 std::optional<std::string> precision_of(const std::string& op, const Json& details) {
-  static const std::map<std::string, std::string> types{{"float", "fp32"},  {"float16", "fp16"},
-                                                        {"double", "fp64"}, {"bfloat16", "bf16"},
-                                                        {"int8", "int8"},   {"uint8", "int8"}};
+  static const std::map<std::string, std::string> types{
+      {"float", "fp32"},  {"float16", "fp16"}, {"double", "fp64"}, {"bfloat16", "bf16"},
+      {"int8", "int8"},   {"uint8", "int8"},   {"int16", "int16"}, {"uint16", "int16"},
+      {"int32", "int32"}, {"int64", "int64"},  {"bool", "bool"}};
   if (contains(op, "NBits")) return std::nullopt;
   if (contains(op, "Integer") || op.starts_with("DynamicQuantize") ||
       has({"QGemm", "QAttention"}, op))
@@ -42,9 +43,19 @@ NodeEvent node_event(const Json& event) {
 
 // An event is written when it ends, so those of an If's or a Loop's body come before its own.
 void add_outermost(std::vector<NodeEvent>& call, NodeEvent event) {
-  for (; !call.empty() && call.back().start_us >= event.start_us; call.pop_back())
-    event.nested += call.back().nested + 1;
+  auto first = call.end();
+  while (first != call.begin() && std::prev(first)->start_us >= event.start_us) --first;
+  event.inner.assign(std::move_iterator(first), std::move_iterator(call.end()));
+  call.erase(first, call.end());
   call.push_back(std::move(event));
+}
+
+void write_events(ProfileWriter& writer, std::vector<NodeEvent>& events,
+                  const std::string& within) {
+  for (NodeEvent& event : events) {
+    event.kernel.within = within;
+    write_events(writer, event.inner, writer.add(std::move(event.kernel), event.us));
+  }
 }
 
 }  // namespace
@@ -78,10 +89,7 @@ KernelProfile Profiler::finish(Ort::Session& session, std::int64_t skipped_calls
     if (name != "model_run") return false;
     if (skipped_calls-- <= 0) {
       writer.begin_call();
-      for (NodeEvent& each : call) {
-        writer.add(std::move(each.kernel), each.us);
-        writer.add_nested(each.nested);
-      }
+      write_events(writer, call, "");
     }
     call.clear();
     return false;
