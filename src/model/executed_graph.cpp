@@ -12,14 +12,10 @@
 namespace infermeter {
 namespace {
 
-std::vector<ExecutedNode> nodes_in_onnx(std::string_view bytes) {
-  onnx::ModelProto model;
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    throw Failure("the runtime's graph cannot be read");
-  std::set<std::string> stored{""};
-  for (const onnx::TensorProto& tensor : model.graph().initializer()) stored.insert(tensor.name());
+std::vector<ExecutedNode> nodes_in(const onnx::GraphProto& graph, std::set<std::string> stored) {
+  for (const onnx::TensorProto& tensor : graph.initializer()) stored.insert(tensor.name());
   std::vector<ExecutedNode> nodes;
-  for (const onnx::NodeProto& node : model.graph().node()) {
+  for (const onnx::NodeProto& node : graph.node()) {
     ExecutedNode& read =
         nodes.emplace_back(ExecutedNode{.name = node.name(),
                                         .op = node.op_type(),
@@ -27,9 +23,20 @@ std::vector<ExecutedNode> nodes_in_onnx(std::string_view bytes) {
     for (const std::string& input : node.input()) {
       if (!stored.contains(input)) read.inputs.push_back(input);
     }
-    if (read.inputs.empty()) stored.insert(node.output().begin(), node.output().end());
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      if (attribute.has_g()) read.bodies.push_back(nodes_in(attribute.g(), stored));
+    }
+    if (read.inputs.empty() && read.bodies.empty())
+      stored.insert(node.output().begin(), node.output().end());
   }
   return nodes;
+}
+
+std::vector<ExecutedNode> nodes_in_onnx(std::string_view bytes) {
+  onnx::ModelProto model;
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    throw Failure("the runtime's graph cannot be read");
+  return nodes_in(model.graph(), {""});
 }
 
 std::vector<ExecutedNode> nodes_in_openvino(std::string_view bytes) {

@@ -12,6 +12,7 @@ struct ExecutedNode {
   std::vector<std::string> outputs;
   std::vector<std::string> origins;         // It was made from these nodes, not all the model's.
   std::vector<std::int64_t> operand_sizes;  // They are counted as in Kernel.
+  std::vector<std::vector<ExecutedNode>> bodies;
 };
 
 // Returns no nodes if the profile has no graph. Throws Failure.

@@ -8,6 +8,15 @@
 namespace infermeter {
 namespace {
 
+// A lookup reads only what it gives, and a Shape reads no values at all.
+std::optional<Extent> extent_read(const Operator& node, const Flow::Source& source) {
+  const std::string op = plain_op(node.op);
+  if (op == "shape" || op == "shapeof") return Extent{};
+  const bool picks = contains(op, "gather") || contains(op, "slice") || op == "embeddinglookup";
+  const auto result = picks && !node.outputs.empty() ? node.outputs[0].extent() : std::nullopt;
+  return result && source.extent && result->bytes < source.extent->bytes ? result : source.extent;
+}
+
 // What enters and leaves the nodes, and their weights, each once.
 std::optional<std::int64_t> bytes_of(const Flow& flow, const std::vector<std::size_t>& nodes) {
   const auto is_inside = [&](std::size_t node) { return std::ranges::binary_search(nodes, node); };
@@ -19,7 +28,10 @@ std::optional<std::int64_t> bytes_of(const Flow& flow, const std::vector<std::si
   for (const std::size_t node : nodes) {
     const Operator& self = flow[node];
     for (const Flow::Source& source : flow.sources(node)) {
-      if (!source.producer || !is_inside(*source.producer)) read[source.tensor] = source.extent;
+      if (source.producer && is_inside(*source.producer)) continue;
+      const std::optional<Extent> extent = extent_read(self, source);
+      const auto [known, is_new] = read.try_emplace(source.tensor, extent);
+      if (!extent || (known->second && extent->bytes > known->second->bytes)) known->second = extent;
     }
     if (self.input_extents.empty() && self.parameters.value)
       total += {saturating_product(*self.parameters.value, sizeof(float))};
@@ -59,6 +71,19 @@ std::size_t principal_of(const Flow& flow, const std::vector<std::size_t>& nodes
                       self.conversion == Operator::Conversion::none, !is_conversion(self.op),
                       !is_elementwise(self.op));
   });
+}
+
+std::int64_t weight_bytes_of(const Flow& flow, const std::vector<std::size_t>& nodes) {
+  std::int64_t bytes = 0;
+  for (const std::size_t node : nodes) {
+    for (const Flow::Source& source : flow.sources(node)) {
+      if (!source.is_data && !(source.producer && std::ranges::binary_search(nodes, *source.producer)))
+        bytes += extent_read(flow[node], source).value_or(Extent{}).bytes;
+    }
+    if (flow[node].input_extents.empty())
+      bytes += flow[node].parameters.value.value_or(0) * std::int64_t{sizeof(float)};
+  }
+  return bytes;
 }
 
 void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_t>& nodes,

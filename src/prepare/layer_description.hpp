@@ -14,6 +14,9 @@ bool is_elementwise(std::string_view op);
 // more than convert.
 std::size_t principal_of(const Flow& flow, const std::vector<std::size_t>& nodes);
 
+// The part of a layer's bytes that does not depend on the model's inputs.
+std::int64_t weight_bytes_of(const Flow& flow, const std::vector<std::size_t>& nodes);
+
 // Sets what follows from the model: names, types, MACs and bytes.
 void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_t>& nodes,
                     std::size_t named, std::int64_t batch);

@@ -9,7 +9,7 @@ INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_sl
 // A store may hold millions of these, so a field that does not apply is left out.
 #define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind
 #define SOMETIMES \
-  other_ops, precision, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns
+  other_ops, precision, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns, within, runs
 
 void to_json(Json& json, const UsbTraffic& value) {
   json = {{"first", value.first}, {"later", value.later}, {"later_calls", value.later_calls}};

@@ -37,7 +37,10 @@ struct Layer {
   std::vector<std::string> other_ops;
   std::optional<std::string> precision;  // The type that it computed in, where the runtime tells.
 
-  std::vector<std::string> kernels;  // Only a layer that is timed in place has this.
+  // Only a layer that is timed in place has these.
+  std::vector<std::string> kernels;
+  std::optional<std::string> within;  // It lies in a body of the layer of this name.
+  std::optional<double> runs;         // It then runs so often in a call, and its counts cover all.
 
   // Only a layer that is timed in isolation has the rest.
   std::optional<std::string> error;

@@ -78,10 +78,10 @@ std::string kind_of(const Kernel& kernel, const Claims::OfKernel& claimed) {
 }  // namespace
 
 std::vector<Attribution> attribute(const Flow& flow, const std::vector<Kernel>& kernels,
-                                   const ExecutedGraph& graph,
+                                   const std::vector<ExecutedNode>& executed,
                                    const std::vector<std::string>& cpu_nodes) {
   Claims claims{flow, kernels};
-  claim_by_names(claims, graph);
+  claim_by_names(claims, executed);
   claim_by_order(claims, cpu_nodes);
   claim_followers(claims);
   claim_remainder(claims);

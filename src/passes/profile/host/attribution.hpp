@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/machine/kernel_profile.hpp"
+#include "model/executed_graph.hpp"
 #include "model/flow.hpp"
 
 namespace infermeter {
@@ -15,7 +16,7 @@ struct Attribution {
 
 // In the order of execution. Each kernel and each product is in exactly one, and no node in two.
 std::vector<Attribution> attribute(const Flow& flow, const std::vector<Kernel>& kernels,
-                                   const ExecutedGraph& graph = {},
+                                   const std::vector<ExecutedNode>& executed = {},
                                    const std::vector<std::string>& cpu_nodes = {});
 
 }  // namespace infermeter

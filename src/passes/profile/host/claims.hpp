@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/machine/kernel_profile.hpp"
+#include "model/executed_graph.hpp"
 #include "model/flow.hpp"
 #include "prepare/layer_description.hpp"
 
@@ -37,7 +38,11 @@ struct Claims {
 };
 
 // For the kernels whose clue is a name or a position.
-void claim_by_names(Claims& claims, const ExecutedGraph& graph);
+void claim_by_names(Claims& claims, const std::vector<ExecutedNode>& executed);
+
+// Returns each kernel's node of the runtime's graph, or null.
+std::vector<const ExecutedNode*> pair_with(const std::vector<Kernel>& kernels,
+                                           const std::vector<ExecutedNode>& executed);
 
 // For the kernels that no name has tied to a node. `cpu_nodes` are as in Placement.
 void claim_by_order(Claims& claims, const std::vector<std::string>& cpu_nodes);

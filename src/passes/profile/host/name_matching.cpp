@@ -3,7 +3,6 @@
 #include <regex>
 
 #include "base/text.hpp"
-#include "model/executed_graph.hpp"
 #include "passes/profile/host/claims.hpp"
 
 namespace infermeter {
@@ -24,7 +23,7 @@ class Directory {
   std::optional<std::size_t> find(std::string name, bool is_tensor) const {
     static const std::regex suffix(
         R"((_token_\d+|_nchwc|_bn|_mul|_quant|_original|/WithoutBiases|/\w*Fusion/?|/as_\w+|/flatten|/const)$)");
-    static const std::regex prefix(R"(^(fused |onnx_node(_output_\d+)?!))");
+    static const std::regex prefix(R"(^(fused |_if_(then|else)_branch_|onnx_node(_output_\d+)?!))");
     constexpr std::size_t longest = 2000;  // std::regex recurses once for each character.
     is_tensor = is_tensor || contains(name, "_nchwc") || name.starts_with("onnx_node_output_");
     while (true) {
@@ -50,25 +49,6 @@ struct Mentions {
   std::vector<std::size_t> results;  // Those whose outputs it gives.
   std::size_t inputs = 0;
 };
-
-// A node without a name gets one in the profile, and is found by its turn among those of its type.
-std::vector<const ExecutedNode*> pair_with(const std::vector<Kernel>& kernels,
-                                           const std::vector<ExecutedNode>& executed) {
-  std::map<std::string, const ExecutedNode*> named;
-  std::map<std::string, std::deque<const ExecutedNode*>> unnamed;
-  for (const ExecutedNode& node : executed) {
-    if (node.name.empty()) unnamed[node.op].push_back(&node);
-    named[node.name] = &node;
-  }
-  std::vector<const ExecutedNode*> paired;
-  for (const Kernel& kernel : kernels) {
-    const ExecutedNode*& node = paired.emplace_back(named[kernel.name]);
-    if (node != nullptr || unnamed[kernel.op].empty()) continue;
-    node = unnamed[kernel.op].front();
-    unnamed[kernel.op].pop_front();
-  }
-  return paired;
-}
 
 std::vector<Mentions> find_mentions(Claims& claims, const std::vector<ExecutedNode>& executed) {
   const Directory directory(claims.flow);
@@ -160,8 +140,27 @@ void claim_mentioned(Claims& claims, const std::vector<Mentions>& mentions) {
 
 }  // namespace
 
-void claim_by_names(Claims& claims, const ExecutedGraph& graph) {
-  const std::vector<Mentions> mentions = find_mentions(claims, nodes_of(graph));
+// A node without a name gets one in the profile, and is found by its turn among those of its type.
+std::vector<const ExecutedNode*> pair_with(const std::vector<Kernel>& kernels,
+                                           const std::vector<ExecutedNode>& executed) {
+  std::map<std::string, const ExecutedNode*> named;
+  std::map<std::string, std::deque<const ExecutedNode*>> unnamed;
+  for (const ExecutedNode& node : executed) {
+    if (node.name.empty()) unnamed[node.op].push_back(&node);
+    named[node.name] = &node;
+  }
+  std::vector<const ExecutedNode*> paired;
+  for (const Kernel& kernel : kernels) {
+    const ExecutedNode*& node = paired.emplace_back(named[kernel.name]);
+    if (node != nullptr || unnamed[kernel.op].empty()) continue;
+    node = unnamed[kernel.op].front();
+    unnamed[kernel.op].pop_front();
+  }
+  return paired;
+}
+
+void claim_by_names(Claims& claims, const std::vector<ExecutedNode>& executed) {
+  const std::vector<Mentions> mentions = find_mentions(claims, executed);
   claim_mentioned(claims, mentions);
   for (std::size_t kernel = 0; kernel < mentions.size(); ++kernel) {
     const auto& [own, origins, results, inputs] = mentions[kernel];
