@@ -26,6 +26,7 @@ void require_trace_file(const fs::path& file, const Request& request) {
 Exit layers_command(const Arguments& arguments) {
   CommandLine line("layers", "Show where the time goes, layer by layer.",
                    R"(  infermeter layers resnet-18 --top 10
+  infermeter layers bert.onnx --dim sequence=128 --group module:2
   infermeter layers model.onnx --runtime openvino --trace layers.json
   infermeter layers model.tflite --isolated --device cpu,gpu,edgetpu --save-layers layers/)");
   Request request;
@@ -46,6 +47,7 @@ Exit layers_command(const Arguments& arguments) {
               path_into(trace));
   line.option("--top", "N", "Print only the slowest so many",
               [&](const std::string& text) { most_rows = parse_count(text, 1, 1'000'000); });
+  declare_grouping(line, request.method);
   line.group("Options");
   declare_measuring(line, request, output);
   if (!line.parse(arguments)) return Exit::done;

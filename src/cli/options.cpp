@@ -39,6 +39,14 @@ Row flags_of_axes(Axis::Scope widest) {
   return flags;
 }
 
+void declare_grouping(CommandLine& line, Method& method) {
+  line.option("--group", "module[:DEPTH]", "Also total the layers by the exporter's modules",
+              [&method](const std::string& text) {
+                method.passes[group_option] = parse_grouping(text);
+                method.passes[layers_field] = true;
+              });
+}
+
 void declare_json(CommandLine& line, bool& json) {
   line.flag("--json", json, "Print one JSON document");
 }

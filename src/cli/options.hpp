@@ -27,6 +27,7 @@ void declare_some(CommandLine& line, Request& request, const Row& flags);
 // The flags of the axes up to that scope, and --input.
 Row flags_of_axes(Axis::Scope widest);
 
+void declare_grouping(CommandLine& line, Method& method);
 void declare_json(CommandLine& line, bool& json);
 
 }  // namespace infermeter::cli

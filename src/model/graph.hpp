@@ -76,8 +76,9 @@ struct Operator {
   // normalises, scans, sorts or gathers along, a transposition's order, or a recurrent layer's time
   // axis. A matrix product has the summed axis of each operand. Negative ones count from the end.
   std::optional<Shape> axes;
-  std::string equation;        // Only an Einsum has one.
-  std::vector<Operator> body;  // Some readers show its subgraphs' operators here.
+  std::string equation;             // Only an Einsum has one.
+  std::vector<Operator> body;       // Some readers show its subgraphs' operators here.
+  std::vector<std::string> scopes;  // An exporter may note the modules around it, outermost first.
 };
 
 // A use is what an operator does with one tensor's values, as far as it limits what they may be.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "prepare/modules.hpp"
 
 namespace infermeter {
 namespace {
@@ -31,7 +32,8 @@ std::optional<std::int64_t> bytes_of(const Flow& flow, const std::vector<std::si
       if (source.producer && is_inside(*source.producer)) continue;
       const std::optional<Extent> extent = extent_read(self, source);
       const auto [known, is_new] = read.try_emplace(source.tensor, extent);
-      if (!extent || (known->second && extent->bytes > known->second->bytes)) known->second = extent;
+      if (!extent || (known->second && extent->bytes > known->second->bytes))
+        known->second = extent;
     }
     if (self.input_extents.empty() && self.parameters.value)
       total += {saturating_product(*self.parameters.value, sizeof(float))};
@@ -77,7 +79,8 @@ std::int64_t weight_bytes_of(const Flow& flow, const std::vector<std::size_t>& n
   std::int64_t bytes = 0;
   for (const std::size_t node : nodes) {
     for (const Flow::Source& source : flow.sources(node)) {
-      if (!source.is_data && !(source.producer && std::ranges::binary_search(nodes, *source.producer)))
+      if (!source.is_data &&
+          !(source.producer && std::ranges::binary_search(nodes, *source.producer)))
         bytes += extent_read(flow[node], source).value_or(Extent{}).bytes;
     }
     if (flow[node].input_extents.empty())
@@ -91,6 +94,7 @@ void describe_nodes(Layer& layer, const Flow& flow, const std::vector<std::size_
   const Operator& principal = flow[named];
   layer.name = principal.name;
   layer.op = principal.op;
+  layer.module = module_of(flow, named);
   Count macs;
   for (const std::size_t node : nodes) {
     const Operator& self = flow[node];

@@ -1,15 +1,20 @@
 #include "record/layers.hpp"
 
+#include <algorithm>
+
+#include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 
 INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_slowdown)
+INFERMETER_DEFINE_JSON(LayerGroup, name, ms, share, layers)
 
 // A store may hold millions of these, so a field that does not apply is left out.
-#define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind
+#define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind, precision, module
 #define SOMETIMES \
-  other_ops, precision, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns, within, runs
+  other_ops, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns, within, runs
 
 void to_json(Json& json, const UsbTraffic& value) {
   json = {{"first", value.first}, {"later", value.later}, {"later_calls", value.later_calls}};
@@ -27,6 +32,57 @@ void to_json(Json& json, const Layer& value) {
 }
 
 void from_json(const Json& json, Layer& value) { INFERMETER_READ_FIELDS(ALWAYS, SOMETIMES); }
+
+int parse_grouping(const std::string& text) {
+  constexpr int deepest = 100;
+  const Row parts = split(lower_case(text), ':');
+  if (parts == Row{"module"}) return 0;
+  const std::int64_t depth = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  if (parts[0] != "module" || depth < 1 || depth > deepest)
+    throw BadInput("'{}' is not module, or module:DEPTH with a depth from 1 to {}", text, deepest);
+  return static_cast<int>(depth);
+}
+
+int depth_of_groups(const std::vector<Layer>& layers, int given) {
+  constexpr double nearly_all = 0.9;
+  if (given > 0) return given;
+  double whole = 0;
+  std::size_t deepest = 1;
+  for (const Layer& layer : layers) {
+    if (!layer.module) continue;
+    whole += layer.ms.value_or(0);
+    deepest = std::max(deepest, split(*layer.module, '/').size());
+  }
+  const auto has_nearly_all = [&](const LayerGroup& group) {
+    return !group.name.starts_with('(') && group.ms > nearly_all * whole;
+  };
+  for (int depth = 1; depth <= static_cast<int>(deepest); ++depth) {
+    if (std::ranges::none_of(groups_of(layers, depth), has_nearly_all)) return depth;
+  }
+  return 1;
+}
+
+std::string group_name(const std::optional<std::string>& module, const std::string& kind,
+                       int depth) {
+  if (!module) return kind == "conversion" ? "(inserted)" : "(no module)";
+  Row parts = split(*module, '/');
+  parts.resize(std::min<std::size_t>(parts.size(), depth));
+  return join(parts, "/");
+}
+
+std::vector<LayerGroup> groups_of(const std::vector<Layer>& layers, int depth) {
+  std::vector<LayerGroup> groups;
+  for (const Layer& layer : layers) {
+    if (!layer.ms) continue;
+    const std::string name = group_name(layer.module, layer.kind, depth);
+    auto group = std::ranges::find(groups, name, &LayerGroup::name);
+    if (group == groups.end()) group = groups.insert(group, {name});
+    ++group->layers;
+    group->ms += *layer.ms;
+    if (layer.share) group->share = group->share.value_or(0) + *layer.share;
+  }
+  return groups;
+}
 
 std::optional<double> total_ms(const std::vector<Layer>& layers) {
   double total = 0;

@@ -36,6 +36,7 @@ struct Layer {
   std::string kind = "nodes";  // Or "block", "conversion", "unmapped", "no_kernel".
   std::vector<std::string> other_ops;
   std::optional<std::string> precision;  // The type that it computed in, where the runtime tells.
+  std::optional<std::string> module;     // It reads like "encoder/layer.0/attention".
 
   // Only a layer that is timed in place has these.
   std::vector<std::string> kernels;
@@ -61,6 +62,27 @@ struct LayerPass {
   std::optional<double> profiler_slowdown;
 };
 INFERMETER_DECLARE_JSON(LayerPass);
+
+// The layers of one module, and of those within it.
+struct LayerGroup {
+  std::string name;
+  double ms = 0;
+  std::optional<double> share;
+  int layers = 0;
+};
+INFERMETER_DECLARE_JSON(LayerGroup);
+
+constexpr const char* groups_section = "groups";
+// The method keeps the depth of --group under this key, with 0 if none was given.
+constexpr const char* group_option = "group_depth";
+
+// Reads "module" or "module:2", and returns the depth. Throws BadInput.
+int parse_grouping(const std::string& text);
+// Without a given depth, it goes down as long as one module has nearly all of the time.
+int depth_of_groups(const std::vector<Layer>& layers, int given);
+std::string group_name(const std::optional<std::string>& module, const std::string& kind, int depth);
+// Returns the groups in the order in which they first run.
+std::vector<LayerGroup> groups_of(const std::vector<Layer>& layers, int depth);
 
 // Returns nothing if any layer has no time.
 std::optional<double> total_ms(const std::vector<Layer>& layers);

@@ -150,6 +150,10 @@ void reconcile_layers(Record& record) {
     if (layer.macs > 0 && layer.ci_low > 0)
       layer.gmac_per_s = static_cast<double>(*layer.macs * record.batch) / *layer.ms / 1e6;
   }
+  if (record.method.asks(group_option)) {
+    record.sections[groups_section] =
+        groups_of(layers, depth_of_groups(layers, record.method.passes.at(group_option)));
+  }
 }
 
 std::vector<double> to_ms(const std::vector<Duration>& samples) {

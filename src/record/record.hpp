@@ -266,7 +266,7 @@ std::string stored_precision(const std::string& precision);
 
 bool has_warning(const Record& record, std::string_view code);
 
-// Sets what follows from the layers' times: their shares and rates, and `unattributed_ms`.
+// Sets what follows from the layers' times: their shares, rates and groups, and `unattributed_ms`.
 void reconcile_layers(Record& record);
 
 std::vector<double> to_ms(const std::vector<Duration>& samples);

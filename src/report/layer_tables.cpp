@@ -32,9 +32,9 @@ std::string type_cell(const Layer& layer) {
   if (layer.kind == "conversion") return layer.op + " (inserted)";
   if (layer.kind == "unmapped") return layer.op + " (unmapped)";
   if (layer.kind == "no_kernel") return layer.op + " (no kernel)";
-  return layer.nodes.size() > 1 && !layer.other_ops.empty()
-             ? fmt::format("{} +{}", layer.op, layer.nodes.size() - 1)
-             : layer.op;
+  const bool is_fused = layer.nodes.size() > 1 && !layer.other_ops.empty();
+  return layer.op + (is_fused ? fmt::format(" +{}", layer.nodes.size() - 1) : "") +
+         (layer.runs > 1 ? fmt::format(" ×{:.0f}", *layer.runs) : "");
 }
 
 std::string signed_ms(double ms) {
@@ -90,6 +90,18 @@ std::string format_types(const Record& record, Markup markup) {
   return format_captioned("", rows, "lrrrlr", markup);
 }
 
+std::string format_groups(const Record& record, Markup markup) {
+  const auto groups = record.section<std::vector<LayerGroup>>(groups_section);
+  if (!groups || groups->empty()) return "";
+  const double longest = std::ranges::max(*groups, {}, &LayerGroup::ms).ms;
+  std::vector<Row> rows{{"module", "layers", "time", "share", ""}};
+  for (const auto& [name, ms, share, layers] : *groups) {
+    rows.push_back({name, std::to_string(layers), signed_ms(ms), share_cell(share),
+                    bar_of(ms > 0 ? ms / longest : 0)});
+  }
+  return "\n" + format_captioned("", rows, "nrrrb", markup);
+}
+
 std::string caption_of(const Record& record) {
   const LayerPass& pass = record.layer_pass.value();
   std::string how = fmt::format(
@@ -112,7 +124,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
   const std::vector<std::size_t> shown = slowest(layers, most_rows);
   for (const std::size_t i : shown) {
     const Layer& layer = layers[i];
-    rows.push_back({layer.name, type_cell(layer), layer.device,
+    rows.push_back({layer.within ? "↳ " + layer.name : layer.name, type_cell(layer), layer.device,
                     layer.ms ? signed_ms(*layer.ms) : "not run",
                     layer.ms ? signed_ms(*layer.ci_low) + " to " + signed_ms(*layer.ci_high) : "",
                     share_cell(layer.share), bar_of(layer.ms > 0 ? *layer.ms / longest : 0),
@@ -139,7 +151,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
     alignment.erase(2, 1);
   }
   return format_captioned(caption_of(record), rows, alignment, markup) +
-         list_failures({&record}, {record.device}, markup) + "\n" + format_types(record, markup);
+         list_failures({&record}, {record.device}, markup) + "\n" + format_types(record, markup) + format_groups(record, markup);
 }
 
 // A row with a cell for each record.

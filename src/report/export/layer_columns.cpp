@@ -29,6 +29,8 @@ const std::vector<LayerColumn> of_layer{
     {"kernels", [](L l) { return cell(join(l.kernels)); }},
     {"error", [](L l) { return cell(l.error); }},
     {"layer_precision", [](L l) { return cell(l.precision); }},
+    {"module", [](L l) { return cell(l.module); }},
+    {"within", [](L l) { return cell(l.within); }},
 };
 
 }  // namespace

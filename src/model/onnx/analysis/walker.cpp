@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "model/onnx/node_order.hpp"
 #include "model/onnx/protos.hpp"
 
@@ -51,10 +52,24 @@ Value constant_value(const onnx::AttributeProto& attribute) {
   return stored_value(proto, false);
 }
 
+// PyTorch notes a Python list of the root, each module's full name, and the node's own.
+std::vector<std::string> scopes_of(const onnx::NodeProto& node) {
+  std::vector<std::string> scopes;
+  for (const auto& entry : node.metadata_props()) {
+    if (entry.key() != "pkg.torch.onnx.name_scopes") continue;
+    const Row parts = split(entry.value(), '\'');
+    for (std::size_t i = 1; i + 2 < parts.size(); i += 2) {
+      if (!parts[i].empty()) scopes.push_back(parts[i]);
+    }
+  }
+  return scopes;
+}
+
 void add_node_facts(Operator& visited, const NodeView& view, int opset) {
   const onnx::NodeProto& node = view.node;
   visited.name = node_name(node);
   visited.op = node.op_type();
+  visited.scopes = scopes_of(node);
   if (visited.op.ends_with("QuantizeLinear")) visited.conversion = Operator::Conversion::quantises;
   if (visited.op == "DequantizeLinear") visited.conversion = Operator::Conversion::dequantises;
   visited.in_integers = reads_integer_weights(view);
