@@ -23,7 +23,11 @@ Part whole_graph(const Network& network, std::size_t graph);
 MemoryFile write_part(std::string_view file, const Network& network, const Part& part);
 
 // Writes a model of 1x1 convolutions on a square image. The first of `channels` is the input's.
-MemoryFile convolution_chain(int size, const std::vector<int>& channels);
+// The type is float32 or int8.
+MemoryFile convolution_chain(int size, const std::vector<int>& channels,
+                             DType type = DType::float32);
+// Writes a model that applies a ReLU to so many floats.
+MemoryFile one_relu(int elements);
 
 // Returns a copy whose first graph is the signature's, for a runtime or a compiler that cannot
 // choose one. Returns nothing if the file serves as it is.
