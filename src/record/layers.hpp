@@ -40,6 +40,8 @@ struct Layer {
 
   // Only a layer that is timed in place has these.
   std::vector<std::string> kernels;
+  std::optional<std::string> bound;   // It is "compute", "memory" or "overhead".
+  std::optional<double> of_roof;      // The roofs allow it to take this share of its time.
   std::optional<std::string> within;  // It lies in a body of the layer of this name.
   std::optional<double> runs;         // It then runs so often in a call, and its counts cover all.
 
@@ -53,6 +55,17 @@ struct Layer {
   std::vector<Duration> samples_ns;  // Each launch gives some, which are not stored.
 };
 INFERMETER_DECLARE_JSON(Layer);
+
+// The best rates that a point's runtime reaches on its device, with its threads.
+struct Roofs {
+  double gmac_per_s = 0;
+  std::optional<double> int8_gmac_per_s;
+  double cache_gb_per_s = 0;
+  double memory_gb_per_s = 0;
+  double kernel_us = 0;  // A kernel with next to no work takes this long.
+};
+INFERMETER_DECLARE_JSON(Roofs);
+constexpr const char* roofs_section = "roofs";
 
 struct LayerPass {
   bool isolated = false;
@@ -80,7 +93,8 @@ constexpr const char* group_option = "group_depth";
 int parse_grouping(const std::string& text);
 // Without a given depth, it goes down as long as one module has nearly all of the time.
 int depth_of_groups(const std::vector<Layer>& layers, int given);
-std::string group_name(const std::optional<std::string>& module, const std::string& kind, int depth);
+std::string group_name(const std::optional<std::string>& module, const std::string& kind,
+                       int depth);
 // Returns the groups in the order in which they first run.
 std::vector<LayerGroup> groups_of(const std::vector<Layer>& layers, int depth);
 

@@ -47,6 +47,11 @@ std::string count_cell(std::optional<double> count) {
   return count > 0 ? format_count(*count) : "-";
 }
 
+std::string bound_cell(const Layer& layer) {
+  if (!layer.of_roof || layer.bound == "overhead") return layer.bound.value_or("-");
+  return fmt::format("{} {:.0f}%", layer.bound.value(), 100 * *layer.of_roof);
+}
+
 // The positions of the slowest so many, in their own order.
 std::vector<std::size_t> slowest(const std::vector<Layer>& layers,
                                  std::optional<std::size_t> count) {
@@ -110,17 +115,23 @@ std::string caption_of(const Record& record) {
   if (pass.event_cost_us)
     how +=
         fmt::format("; the profiler's {:.2f} µs for each kernel is taken off", *pass.event_cost_us);
+  if (const auto roofs = record.section<Roofs>(roofs_section)) {
+    how += fmt::format(". The roofs are {} GMAC/s{}, {} GB/s in the cache and {} GB/s in memory",
+                       format_count(roofs->gmac_per_s),
+                       roofs->int8_gmac_per_s
+                           ? fmt::format(" ({} in int8)", format_count(*roofs->int8_gmac_per_s))
+                           : "",
+                       format_count(roofs->cache_gb_per_s), format_count(roofs->memory_gb_per_s));
+  }
   return fmt::format("{} on {}. {}.", one_line(record.model.name), shared_settings({record}), how);
 }
 
 std::string format_one(const Record& record, Markup markup, std::optional<std::size_t> most_rows) {
   const std::vector<Layer>& layers = record.layers.value();
-  const bool has_devices =
-      std::ranges::any_of(layers, [](const Layer& layer) { return layer.device != "cpu"; });
   double longest = 0;
   for (const Layer& layer : layers) longest = std::max(longest, layer.ms.value_or(0));
-  std::vector<Row> rows{
-      {"layer", "type", "device", "time", "95% interval", "share", "", "MACs", "bytes", "GMAC/s"}};
+  std::vector<Row> rows{{"layer", "type", "device", "time", "95% interval", "share", "",
+                         "precision", "bound", "GMAC/s", "MACs", "bytes"}};
   const std::vector<std::size_t> shown = slowest(layers, most_rows);
   for (const std::size_t i : shown) {
     const Layer& layer = layers[i];
@@ -128,8 +139,8 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
                     layer.ms ? signed_ms(*layer.ms) : "not run",
                     layer.ms ? signed_ms(*layer.ci_low) + " to " + signed_ms(*layer.ci_high) : "",
                     share_cell(layer.share), bar_of(layer.ms > 0 ? *layer.ms / longest : 0),
-                    count_cell(layer.macs), layer.bytes ? format_bytes(*layer.bytes) : "-",
-                    count_cell(layer.gmac_per_s)});
+                    layer.precision.value_or("-"), bound_cell(layer), count_cell(layer.gmac_per_s),
+                    count_cell(layer.macs), layer.bytes ? format_bytes(*layer.bytes) : "-"});
   }
   const auto add_total = [&](const std::string& title, std::optional<double> ms) {
     const bool has_share = ms && record.latency_ms && !record.layer_pass->isolated;
@@ -145,13 +156,22 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
       {"whole model", "", "", whole_cell(record),
        latency ? format_ms(latency->ci_low) + " to " + format_ms(latency->ci_high) : ""});
   if (uploads_weights(&record)) add_total("its first run", record.first_run_ms);
-  std::string alignment = "nnlrrrbror";
-  if (!has_devices) {
-    for (Row& row : rows) row.erase(row.begin() + 2);
-    alignment.erase(2, 1);
-  }
+  std::string alignment = "nnlrrrbllooo";
+  const auto drop_unless = [&](std::ptrdiff_t column, auto tells_something) {
+    if (std::ranges::any_of(layers, tells_something)) return;
+    for (Row& row : rows) {
+      if (column < std::ssize(row)) row.erase(row.begin() + column);
+    }
+    alignment.erase(column, 1);
+  };
+  drop_unless(8, [](const Layer& layer) { return layer.bound.has_value(); });
+  drop_unless(7, [&](const Layer& layer) {
+    return layer.precision && layer.precision != record.precision && layer.share > 0.01;
+  });
+  drop_unless(2, [](const Layer& layer) { return layer.device != "cpu"; });
   return format_captioned(caption_of(record), rows, alignment, markup) +
-         list_failures({&record}, {record.device}, markup) + "\n" + format_types(record, markup) + format_groups(record, markup);
+         list_failures({&record}, {record.device}, markup) + "\n" + format_types(record, markup) +
+         format_groups(record, markup);
 }
 
 // A row with a cell for each record.

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <numeric>
 #include <utility>
 
 #include "base/system/cores.hpp"
 #include "measure/spread.hpp"
+#include "passes/profile/profile.hpp"
 #include "stats/descriptive.hpp"
 
 namespace infermeter::profile_pass {
@@ -18,6 +20,7 @@ constexpr Duration profiled_turn = 8ms;
 // A profiler may keep three kilobytes for each event.
 constexpr std::int64_t most_calls_per_turn = 24;
 constexpr int most_turns = 12;
+constexpr int turns_of_roofs = 3;
 constexpr int calibration_calls_per_turn = 6;
 // With fewer, the runtime has merged the calibration's layers, and its result would be noise.
 constexpr std::size_t fewest_calibration_kernels = 16;
@@ -55,6 +58,9 @@ class WarmModel {
   }
 
   Duration typical_call() const { return call_; }
+  int calls_per_turn(std::int64_t most) const {
+    return static_cast<int>(std::clamp<std::int64_t>(profiled_turn / call_, 1, most));
+  }
 
   Turn take_turn(int later_calls) {
     worker_->resume();
@@ -117,7 +123,7 @@ class ProfiledPair {
   ProfiledPair(const Subject& subject, const Setup& setup, const Testbed& testbed,
                std::optional<int>& core, std::int64_t most_calls, bool with_graph)
       : clean_(std::in_place, subject, setup, testbed, core, std::nullopt),
-        later_calls_(calls_per_turn(*clean_, most_calls)) {
+        later_calls_(clean_->calls_per_turn(most_calls)) {
     // Two processes cannot take turns on such a device.
     if (subject.holds_device) {
       clean_turns_.push_back(clean_->take_turn(later_calls_));
@@ -126,7 +132,7 @@ class ProfiledPair {
     profiled_.emplace(subject, setup, testbed, core, with_graph);
     // A profiler's memory grows with its events, as its time does. With many tiny kernels that is
     // many times the clean call's, so a turn is as long as the profiled calls make it.
-    if (clean_) later_calls_ = calls_per_turn(*profiled_, later_calls_);
+    if (clean_) later_calls_ = profiled_->calls_per_turn(later_calls_);
   }
 
   Duration turn_length() const { return (later_calls_ + 1) * profiled_->typical_call(); }
@@ -151,11 +157,6 @@ class ProfiledPair {
   }
 
  private:
-  static int calls_per_turn(const WarmModel& model, std::int64_t most) {
-    return static_cast<int>(
-        std::clamp<std::int64_t>(profiled_turn / model.typical_call(), 1, most));
-  }
-
   std::optional<WarmModel> clean_;
   int later_calls_;
   std::optional<WarmModel> profiled_;
@@ -163,38 +164,87 @@ class ProfiledPair {
   std::vector<double> slowdowns_;
 };
 
+// A restless machine doubles the cost of an event from one second to the next, so the calibration
+// and the roofs take their turns among the model's.
+class ProfiledLaunch {
+ public:
+  ProfiledLaunch(const Measurement& one, const Testbed& testbed, std::optional<int>& core,
+                 bool is_first)
+      : model_(one.subject, one.setup, testbed, core, most_calls_per_turn, is_first) {
+    for (const Subject& part : one.subject.parts) {
+      try {
+        if (!part.model.name.starts_with(roof_prefix)) {
+          chain_.emplace(part, one.setup, testbed, core, calibration_calls_per_turn, false);
+        } else if (is_first) {
+          roofs_.try_emplace(part.model.name, part, one.setup, testbed, core, std::nullopt);
+        }
+      } catch (const Failure&) {
+        // The record says that nothing was taken off, or that it has no roofs.
+      }
+    }
+  }
+
+  std::int64_t turns_within(Duration stretch) const {
+    // A call that the profiler slows by so much has tens of thousands of events, as a loop's may.
+    const bool is_costly = model_.turn_length() > 2s || model_.profiler_time() > 50ms;
+    return std::clamp<std::int64_t>(stretch / (2 * std::max(model_.turn_length(), profiled_turn)),
+                                    is_costly ? 1 : 3, most_turns);
+  }
+
+  void take_turns(int turn) {
+    model_.take_turns();
+    if (chain_) chain_->take_turns();
+    if (turn >= turns_of_roofs) return;
+    for (auto& [roof, worker] : roofs_)
+      roofs_us_[roof].push_back(
+          worker.take_turn(worker.calls_per_turn(most_calls_per_turn)).later_us);
+  }
+
+  ProfileReading finish() {
+    ProfileReading reading = model_.finish();
+    for (const auto& [roof, us] : roofs_us_) reading.roofs_us[roof] = stats::median(us);
+    const ProfileReading known = chain_ ? chain_->finish() : ProfileReading{};
+    if (known.kernel_us.size() >= fewest_calibration_kernels) {
+      const auto events = static_cast<double>(known.kernel_us.size());
+      reading.within_event_us = (sum_of(known.kernel_us) - known.clean_us) / events;
+      reading.whole_event_us = (known.profiled_us - known.clean_us) / events;
+      reading.tiny_kernel_us = known.clean_us / events;
+    }
+    return reading;
+  }
+
+ private:
+  ProfiledPair model_;
+  std::optional<ProfiledPair> chain_;
+  std::map<std::string, WarmModel> roofs_;
+  std::map<std::string, std::vector<double>> roofs_us_;
+};
+
 }  // namespace
 
-// A restless machine doubles the cost of an event from one second to the next, so the calibration
-// takes its turns among the model's.
-ProfileReading read_launch(const Subject& subject, const Setup& setup, const Testbed& testbed,
-                           Duration stretch, bool with_graph) {
-  std::optional<int> core;
-  ProfiledPair model(subject, setup, testbed, core, most_calls_per_turn, with_graph);
-  std::optional<ProfiledPair> chain;
-  try {
-    if (!subject.parts.empty())
-      chain.emplace(subject.parts[0], setup, testbed, core, calibration_calls_per_turn, false);
-  } catch (const Failure&) {
-    // The record says that nothing was taken off.
-  }
-  const StayOnCore busy(core);
-  // A call that the profiler slows by so much has tens of thousands of events, as a loop's may.
-  const bool is_costly = model.turn_length() > 2s || model.profiler_time() > 50ms;
-  const auto turns = std::clamp<std::int64_t>(
-      stretch / (2 * std::max(model.turn_length(), profiled_turn)), is_costly ? 1 : 3, most_turns);
-  for (int turn = 0; turn < turns; ++turn) {
-    model.take_turns();
-    if (chain) chain->take_turns();
-  }
-  ProfileReading reading = model.finish();
-  const ProfileReading known = chain ? chain->finish() : ProfileReading{};
-  if (known.kernel_us.size() >= fewest_calibration_kernels) {
-    const auto events = static_cast<double>(known.kernel_us.size());
-    reading.within_event_us = (sum_of(known.kernel_us) - known.clean_us) / events;
-    reading.whole_event_us = (known.profiled_us - known.clean_us) / events;
-  }
-  return reading;
+std::vector<std::optional<ProfileReading>> read_launches(std::span<Measurement* const> subjects,
+                                                         const Testbed& testbed, Duration stretch,
+                                                         bool is_first) {
+  const bool share_a_core = std::ranges::all_of(subjects, [](const Measurement* one) {
+    return one->setup.threads == 1 && one->setup.device == "cpu";
+  });
+  std::optional<int> shared_core;
+  std::deque<std::optional<ProfiledLaunch>> launches(subjects.size());
+  const auto for_each_launch = [&](const std::function<void(std::size_t)>& step) {
+    for (std::size_t i = 0; i < subjects.size(); ++i) subjects[i]->attempt(name, [&] { step(i); });
+  };
+  std::int64_t turns = most_turns;
+  for_each_launch([&](std::size_t i) {
+    std::optional<int> own_core;
+    launches[i].emplace(*subjects[i], testbed, share_a_core ? shared_core : own_core, is_first);
+    turns = std::min(turns, launches[i]->turns_within(stretch));
+  });
+  const StayOnCore busy(shared_core);
+  for (int turn = 0; turn < turns; ++turn)
+    for_each_launch([&](std::size_t i) { launches[i]->take_turns(turn); });
+  std::vector<std::optional<ProfileReading>> readings(subjects.size());
+  for_each_launch([&](std::size_t i) { readings[i] = launches[i]->finish(); });
+  return readings;
 }
 
 }  // namespace infermeter::profile_pass

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "base/machine/kernel_profile.hpp"
@@ -17,9 +20,14 @@ struct ProfileReading {
   // What the profiler adds for one event: to the event's own time, and to the call's.
   std::optional<double> within_event_us;
   double whole_event_us = 0;
+  std::optional<double> tiny_kernel_us;
+  std::map<std::string, double> roofs_us;  // Only the first launch has these.
 };
 
-ProfileReading read_launch(const Subject& subject, const Setup& setup, const Testbed& testbed,
-                           Duration stretch, bool with_graph);
+// Makes one launch of each of these subjects, in which they all take turns. A subject whose launch
+// fails has that noted for the pass, and gets no reading.
+std::vector<std::optional<ProfileReading>> read_launches(std::span<Measurement* const> subjects,
+                                                         const Testbed& testbed, Duration stretch,
+                                                         bool is_first);
 
 }  // namespace infermeter::profile_pass

@@ -12,6 +12,8 @@ namespace {
 
 constexpr Duration model_stretch = std::chrono::milliseconds(400);
 constexpr int most_profiled_launches = 12;
+// Each subject has up to eight workers, of which two hold its model.
+constexpr std::size_t most_at_once = 2;
 // What an event costs differs by about this much from one type of kernel to another.
 constexpr double spread_of_event_costs = 0.3;
 
@@ -43,36 +45,64 @@ KernelShares shares_of(const std::vector<ProfileReading>& readings) {
   return all;
 }
 
+Observation observation_of(const std::vector<ProfileReading>& readings) {
+  std::vector<double> slowdowns;
+  std::vector<double> costs_us;
+  std::vector<double> tiny_kernels;
+  for (const ProfileReading& reading : readings) {
+    slowdowns.push_back(reading.profiled_us / reading.clean_us);
+    if (!reading.within_event_us) continue;
+    costs_us.push_back(*reading.within_event_us);
+    tiny_kernels.push_back(reading.tiny_kernel_us.value() / reading.clean_us);
+  }
+  Observation seen{{.launches = static_cast<int>(readings.size()),
+                    .profiler_slowdown = stats::median(slowdowns)},
+                   shares_of(readings)};
+  for (const auto& [roof, us] : readings[0].roofs_us)
+    seen.kernels->roofs[roof] = us / readings[0].clean_us;
+  if (costs_us.empty()) return seen;
+  seen.pass.event_cost_us = stats::median(costs_us);
+  seen.kernels->error_us += spread_of_event_costs * std::fabs(*seen.pass.event_cost_us);
+  seen.kernels->tiny_kernel = stats::median(tiny_kernels);
+  return seen;
+}
+
 // In each launch a profiled worker takes turns with a clean one, on the model. So do two more on
-// the subject's part, which is a chain of tiny layers that shows the profiler's own cost.
+// a chain of tiny layers that shows the profiler's own cost.
 class ProfilePass final : public Pass {
  public:
   using Pass::Pass;
 
   void run(Measurements all) override {
-    for (Measurement& one : all) one.attempt(name, [&] { one.observe(name, profile(one)); });
+    std::vector<Measurement*> chosen;
+    for (Measurement& one : all) {
+      if (!one.visit.error) chosen.push_back(&one);
+    }
+    profile(chosen);
   }
 
  private:
-  Observation profile(const Measurement& one) const {
-    std::vector<ProfileReading> readings;
-    std::vector<double> slowdowns;
-    std::vector<double> costs_us;
+  void profile(std::span<Measurement* const> subjects) const {
+    if (subjects.empty()) return;
+    const auto holds_device = [](const Measurement* one) { return one->subject.holds_device; };
+    const std::size_t at_once = std::ranges::any_of(subjects, holds_device) ? 1 : most_at_once;
+    std::vector<std::vector<ProfileReading>> readings(subjects.size());
     const auto take = [&](int round) {
-      const ProfileReading& reading = readings.emplace_back(
-          read_launch(one.subject, one.setup, testbed_,
-                      std::min(model_stretch, method_.budget / 12), round == 0));
-      slowdowns.push_back(reading.profiled_us / reading.clean_us);
-      if (reading.within_event_us) costs_us.push_back(*reading.within_event_us);
+      for (std::size_t first = 0; first < subjects.size(); first += at_once) {
+        auto read = read_launches(subjects.subspan(first, std::min(at_once, subjects.size() - first)),
+                                  testbed_, std::min(model_stretch, method_.budget / 12), round == 0);
+        for (std::size_t i = 0; i < read.size(); ++i) {
+          if (read[i]) readings[first + i].push_back(std::move(*read[i]));
+        }
+      }
     };
-    const int launches = run_rounds({name, method_.budget, take, most_profiled_launches},
-                                    testbed_.clock, context_.on_progress);
-    Observation seen{{.launches = launches, .profiler_slowdown = stats::median(slowdowns)},
-                     shares_of(readings)};
-    if (costs_us.empty()) return seen;
-    seen.pass.event_cost_us = stats::median(costs_us);
-    seen.kernels->error_us += spread_of_event_costs * std::fabs(*seen.pass.event_cost_us);
-    return seen;
+    const auto all_failed = [&] {
+      return std::ranges::all_of(subjects, [](const Measurement* one) { return one->has_failed(name); });
+    };
+    run_rounds({name, method_.budget * std::ssize(subjects), take, most_profiled_launches, all_failed},
+               testbed_.clock, context_.on_progress);
+    for (std::size_t i = 0; i < subjects.size(); ++i)
+      subjects[i]->attempt(name, [&] { subjects[i]->observe(name, observation_of(readings[i])); });
   }
 };
 

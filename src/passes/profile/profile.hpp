@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace infermeter::profile_pass {
 
 constexpr const char* name = layers_field;
 
+// A subject's part whose name starts so shows a roof. Any other shows the profiler's own cost.
+constexpr std::string_view roof_prefix = "roof of ";
+
 // What a device hands back of a profile. The host, which knows the model, makes layers of it.
 struct KernelShares {
   std::vector<Kernel> kernels;
@@ -18,8 +22,11 @@ struct KernelShares {
   std::vector<std::vector<double>> shares;
   double error_us = 0;
   ExecutedGraph graph;
+  // These are times over that of the clean calls too: each roof's call, and a tiny kernel.
+  std::map<std::string, double> roofs;
+  std::optional<double> tiny_kernel;
 
-  INFERMETER_JSON_FIELDS(KernelShares, kernels, shares, error_us, graph)
+  INFERMETER_JSON_FIELDS(KernelShares, kernels, shares, error_us, graph, roofs, tiny_kernel)
 };
 
 // The device gives `kernels`, which the host replaces by `layers` before the visit is stored.
@@ -28,8 +35,9 @@ struct Observation {
   std::optional<KernelShares> kernels;
   std::vector<Layer> layers;
   double latency_ms = 0;  // The layers' times are those in a call of this length.
+  std::optional<Roofs> roofs;
 
-  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms)
+  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms, roofs)
 };
 
 void summarise(const Json& observations, Record& record);

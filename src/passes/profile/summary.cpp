@@ -54,6 +54,16 @@ void summarise(const Json& observations, Record& record) {
   record.layer_pass = seen.pass;
   if (!seen.pass.event_cost_us)
     record.missing["layer_pass.event_cost_us"] = "the calibration does not apply to this device";
+  if (seen.roofs) {
+    Roofs& roofs = *seen.roofs;
+    for (double* rate : {&roofs.gmac_per_s, &roofs.cache_gb_per_s, &roofs.memory_gb_per_s})
+      *rate /= factor;
+    if (roofs.int8_gmac_per_s) *roofs.int8_gmac_per_s /= factor;
+    roofs.kernel_us *= factor;
+    record.sections[roofs_section] = roofs;
+  } else {
+    record.missing["layers.bound"] = "no roofs were measured on this device";
+  }
   reconcile_layers(record);
   diagnose_layers(record);
 }

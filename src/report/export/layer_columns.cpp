@@ -31,6 +31,8 @@ const std::vector<LayerColumn> of_layer{
     {"layer_precision", [](L l) { return cell(l.precision); }},
     {"module", [](L l) { return cell(l.module); }},
     {"within", [](L l) { return cell(l.within); }},
+    {"bound", [](L l) { return cell(l.bound); }},
+    {"of_roof", [](L l) { return cell(l.of_roof); }},
 };
 
 }  // namespace

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "passes/profile/host/rows.hpp"
+
+namespace infermeter::profile_pass {
+
+// Sets what bounds each layer, and how near it comes to its roof.
+void place_under_roofs(std::vector<TimedLayer>& rows, const Roofs& roofs, double bytes_in_memory,
+                       std::int64_t batch);
+
+}  // namespace infermeter::profile_pass
