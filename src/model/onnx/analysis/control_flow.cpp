@@ -153,11 +153,15 @@ class ControlFlow {
     if (trips) trips = std::max<std::int64_t>(*trips, 0);
     const bool stacks_in_front = find_attribute(view_.node, "scan_output_axes") == nullptr;
     for (std::size_t i = 0; i < body.outputs.size(); ++i) {
-      std::optional<Shape> shape = steady ? body.outputs[i].shape : std::nullopt;
-      if (i >= carried.size() && (!trips || !stacks_in_front)) shape.reset();
-      if (i >= carried.size() && shape) shape->insert(shape->begin(), trips.value_or(0));
-      body.outputs[i] =
-          shape ? Value::of(body.outputs[i].dtype(), shape) : of_unknown_shape(body.outputs[i]);
+      Value& output = body.outputs[i];
+      const bool is_stacked = i >= carried.size();
+      if (!steady || !output.shape || (is_stacked && (!trips || !stacks_in_front))) {
+        output = of_unknown_shape(output);
+        continue;
+      }
+      Shape shape = *output.shape;
+      if (is_stacked) shape.insert(shape.begin(), trips.value_or(0));
+      output = Value::of(output.dtype(), shape);
     }
     set_outputs(body.outputs);
     if (body.macs.value.value_or(0) == 0) return body;
