@@ -12,6 +12,7 @@
 #include "base/timestamps.hpp"
 #include "base/units.hpp"
 #include "plan/axes.hpp"
+#include "record/layer_diff.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 #include "stats/stopping.hpp"
@@ -191,7 +192,7 @@ StoredComparison::StoredComparison(std::vector<Record> here, const std::vector<R
   for (std::size_t i = 0; i < records.size(); ++i) {
     Record& record = records[i];
     record.versus_baseline.reset();
-    record.sections.erase(ratios_section);
+    for (const char* section : {ratios_section, layer_diff_section}) record.sections.erase(section);
     for (auto& [name, section] : record.sections) {
       if (section.contains("versus_baseline")) section["versus_baseline"] = nullptr;
     }

@@ -99,11 +99,11 @@ Options method_options(Request& request) {
   };
 }
 
-Options pass_options(Method& method, bool is_sweep) {
+Options pass_options(Method& method, bool is_run) {
   Options options;
   for (const PassSpec* pass : passes_by_position()) {
     for (const PassOption& option : pass->options) {
-      if (option.flag.empty() || (option.is_only_for_sweeps && !is_sweep)) continue;
+      if (option.flag.empty() || (is_run && !option.is_for_run)) continue;
       options.push_back({option.flag, option.value_name, option.help,
                          [&](Text text) { option.apply(method, text); }, option.is_for_plans});
     }
@@ -193,7 +193,7 @@ Options options_of(Request& request) {
   add("Options", general_options(request));
   add("Axes, which take comma lists, and ranges like 1:16 or 8:64:8", axis_options(request.axes));
   add("Method", method_options(request));
-  add("Further measurements", pass_options(request.method, is_sweep));
+  add("Further measurements", pass_options(request.method, request.sampling == Sampling::one_by_one));
   add("Boards", board_options(request.access));
   add("Checks", check_options(request.method));
   if (request.sampling == Sampling::interleaved) add("Gates", comparison_options(request.gates));

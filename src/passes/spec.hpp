@@ -23,7 +23,7 @@ struct PassOption {
   // Reads a value, or throws BadInput. Without this, the value is kept as it was typed.
   void (*read)(Method&, const std::string& text) = nullptr;
   bool is_for_plans = true;  // A plan may come from anyone, so it cannot name a command.
-  bool is_only_for_sweeps = false;
+  bool is_for_run = true;    // Otherwise a command of its own stands in for `run` with it.
 
   void apply(Method& method, const std::string& text) const;
 };

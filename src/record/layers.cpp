@@ -5,15 +5,22 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "record/layer_diff.hpp"
 
 namespace infermeter {
 
 INFERMETER_DEFINE_JSON(LayerPass, isolated, launches, event_cost_us, profiler_slowdown)
-INFERMETER_DEFINE_JSON(Roofs, gmac_per_s, int8_gmac_per_s, cache_gb_per_s, memory_gb_per_s, kernel_us)
+INFERMETER_DEFINE_JSON(Roofs, gmac_per_s, int8_gmac_per_s, cache_gb_per_s, memory_gb_per_s,
+                       kernel_us)
+INFERMETER_DEFINE_JSON(LayerDifference, name, op, kind, module, nodes, baseline_nodes, kernels,
+                       baseline_kernels, ms, baseline_ms, delta_ms, ci_low, ci_high, verdict,
+                       precision, baseline_precision, macs, baseline_macs)
 INFERMETER_DEFINE_JSON(LayerGroup, name, ms, share, layers)
 
 // A store may hold millions of these, so a field that does not apply is left out.
-#define ALWAYS name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind, precision, module, bound, of_roof
+#define ALWAYS                                                                                   \
+  name, op, nodes, device, ms, ci_low, ci_high, share, macs, bytes, gmac_per_s, kind, precision, \
+      module, bound, of_roof
 #define SOMETIMES \
   other_ops, kernels, error, first_run_ms, best, best_is_clear, file, usb, samples_ns, within, runs
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "measure/rounds.hpp"
 #include "passes/profile/launch.hpp"
+#include "passes/summary.hpp"
 #include "stats/descriptive.hpp"
 
 namespace infermeter::profile_pass {
@@ -74,14 +76,22 @@ class ProfilePass final : public Pass {
   using Pass::Pass;
 
   void run(Measurements all) override {
-    std::vector<Measurement*> chosen;
+    std::set<Measurement*> chosen;
     for (Measurement& one : all) {
-      if (!one.visit.error) chosen.push_back(&one);
+      if (one.visit.error || (is_only_where_changed(method_) && !has_changed(one))) continue;
+      chosen.insert({&one, &all[one.subject.baseline]});
     }
-    profile(chosen);
+    profile(std::vector(chosen.begin(), chosen.end()));
+    if (!is_only_where_changed(method_)) return;
+    for (Measurement& one : all) one.visit.failed_passes.erase(name);
   }
 
  private:
+  static bool has_changed(const Measurement& one) {
+    const Record record = infermeter::summarise({.setup = one.setup, .visits = {one.visit}});
+    return record.versus_baseline && has({"slower", "faster"}, record.versus_baseline->verdict);
+  }
+
   void profile(std::span<Measurement* const> subjects) const {
     if (subjects.empty()) return;
     const auto holds_device = [](const Measurement* one) { return one->subject.holds_device; };
@@ -89,18 +99,21 @@ class ProfilePass final : public Pass {
     std::vector<std::vector<ProfileReading>> readings(subjects.size());
     const auto take = [&](int round) {
       for (std::size_t first = 0; first < subjects.size(); first += at_once) {
-        auto read = read_launches(subjects.subspan(first, std::min(at_once, subjects.size() - first)),
-                                  testbed_, std::min(model_stretch, method_.budget / 12), round == 0);
+        auto read =
+            read_launches(subjects.subspan(first, std::min(at_once, subjects.size() - first)),
+                          testbed_, std::min(model_stretch, method_.budget / 12), round == 0);
         for (std::size_t i = 0; i < read.size(); ++i) {
           if (read[i]) readings[first + i].push_back(std::move(*read[i]));
         }
       }
     };
     const auto all_failed = [&] {
-      return std::ranges::all_of(subjects, [](const Measurement* one) { return one->has_failed(name); });
+      return std::ranges::all_of(subjects,
+                                 [](const Measurement* one) { return one->has_failed(name); });
     };
-    run_rounds({name, method_.budget * std::ssize(subjects), take, most_profiled_launches, all_failed},
-               testbed_.clock, context_.on_progress);
+    run_rounds(
+        {name, method_.budget * std::ssize(subjects), take, most_profiled_launches, all_failed},
+        testbed_.clock, context_.on_progress);
     for (std::size_t i = 0; i < subjects.size(); ++i)
       subjects[i]->attempt(name, [&] { subjects[i]->observe(name, observation_of(readings[i])); });
   }
@@ -112,9 +125,9 @@ PassSpec spec() {
   return {.name = name,
           .position = 4,
           .options = {{.flag = "--layers",
-                       .help = "Also keep each point's layers, timed in place",
+                       .help = "Also time the layers in place, and set them against a baseline's",
                        .key = name,
-                       .is_only_for_sweeps = true}},
+                       .is_for_run = false}},
           .identity = [](const Subject& /*any*/, const Method& /*any*/) { return Json(name); },
           .runs_once = true,
           .activity = "time layers in place (layers --isolated works)",

@@ -6,6 +6,7 @@
 
 #include "base/machine/kernel_profile.hpp"
 #include "passes/spec.hpp"
+#include "record/layer_diff.hpp"
 
 // The pass that times layers in place, with the runtime's own profiler.
 namespace infermeter::profile_pass {
@@ -36,9 +37,14 @@ struct Observation {
   std::vector<Layer> layers;
   double latency_ms = 0;  // The layers' times are those in a call of this length.
   std::optional<Roofs> roofs;
+  LayerDiff diff;  // Only a point with a baseline has this.
 
-  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms, roofs)
+  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms, roofs, diff)
 };
+
+inline bool is_only_where_changed(const Method& method) {
+  return method.passes.at(name) == where_changed;
+}
 
 void summarise(const Json& observations, Record& record);
 

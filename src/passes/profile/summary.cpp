@@ -64,6 +64,10 @@ void summarise(const Json& observations, Record& record) {
   } else {
     record.missing["layers.bound"] = "no roofs were measured on this device";
   }
+  if (!seen.diff.empty())
+    record.sections[layer_diff_section] = seen.diff;
+  else if (record.versus_baseline)
+    record.missing[layer_diff_section] = "it or its baseline has no layers";
   reconcile_layers(record);
   diagnose_layers(record);
 }

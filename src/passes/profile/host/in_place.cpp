@@ -3,6 +3,7 @@
 
 #include "base/lists.hpp"
 #include "passes/host_step.hpp"
+#include "passes/profile/host/difference.hpp"
 #include "passes/profile/host/parts.hpp"
 #include "passes/profile/host/roofline.hpp"
 #include "passes/profile/host/rows.hpp"
@@ -21,13 +22,13 @@ class InPlace {
       compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
     }
     add_calibration(subject, context.preparer.compiling());
-    roof_work_ = add_roofs(subject, context.method, threads_for(subject.point, target),
-                           context.preparer.compiling());
+    if (is_only_where_changed(context.method)) return;
+    roof_work_ = add_roofs(subject, context.method, target, context.preparer.compiling());
   }
 
   // Returns the rows of the latest visit that has any.
-  std::vector<TimedLayer> finish(Evidence& evidence) const {
-    const Record record = infermeter::summarise(evidence);
+  Profiled finish(Evidence& evidence) const {
+    Record record = infermeter::summarise(evidence);
     std::vector<TimedLayer> rows;
     for (Visit& visit : evidence.visits) {
       if (!visit.observations.contains(name)) continue;
@@ -36,11 +37,12 @@ class InPlace {
       seen.latency_ms = record.latency_ms.value().median;
       seen.roofs = roofs_of(roof_work_, measured, seen.latency_ms);
       rows = rows_of(measured, model_, compiled_, record);
-      if (seen.roofs) place_under_roofs(rows, *seen.roofs, record.batch);
+      if (seen.roofs)
+        place_under_roofs(rows, *seen.roofs, bytes_in_memory(roof_work_), record.batch);
       seen.layers = transformed(rows, &TimedLayer::layer);
       visit.observations[name] = seen;
     }
-    return rows;
+    return {std::move(record), &model_.graph, std::move(rows)};
   }
 
  private:
@@ -55,7 +57,14 @@ Finisher prepare(std::span<Subject> subjects, const Platform& target, const Host
     if (!subjects[i].error) each.try_emplace(i, subjects[i], target, context);
   }
   return [each = std::move(each)](std::span<Evidence> evidence) {
-    for (const auto& [i, in_place] : each) in_place.finish(evidence[i]);
+    std::map<std::size_t, Profiled> profiled;
+    for (const auto& [i, in_place] : each) {
+      const Profiled& own = profiled[i] = in_place.finish(evidence[i]);
+      if (own.rows.empty() || !own.record.versus_baseline) continue;
+      const Profiled& baseline = profiled.at(own.record.versus_baseline->index.value());
+      if (!baseline.rows.empty())
+        evidence[i].visits.back().observations[name]["diff"] = difference_of(own, baseline);
+    }
   };
 }
 
