@@ -65,6 +65,20 @@ class ProgressLine {
   mutable bool is_shown_ = false;
 };
 
+void note_reuse(const std::vector<Record>& records) {
+  const auto is_reused = [](const Record& record) { return record.reused == true; };
+  const auto failed_before = [&](const Record& record) {
+    return is_reused(record) && has_error(record);
+  };
+  const auto reused = std::ranges::count_if(records, is_reused);
+  if (reused == 0) return;
+  std::fflush(stdout);
+  fmt::print(stderr, "note: {} of {} points were in the store already{}\n", reused, records.size(),
+             std::ranges::any_of(records, failed_before)
+                 ? "; --retry-failed visits the failed ones again"
+                 : "");
+}
+
 }  // namespace
 
 void print_json_results(const std::vector<Record>& records, const OutputOptions& output,
@@ -73,20 +87,22 @@ void print_json_results(const std::vector<Record>& records, const OutputOptions&
                      [](std::string_view piece) { fmt::print("{}", piece); });
 }
 
-Exit conclude(const Results& results, const Gates& gates, const OutputOptions& output) {
+Exit conclude(const Results& results, const Gates& gates, const OutputOptions& output,
+              const std::function<void()>& print) {
   const auto& [records, stopped_by] = results;
-  if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
   std::string problems = format_problems(records);
   if (stopped_by) problems += fmt::format("error: {}\n", one_line(*stopped_by));
   std::string findings;
   const stats::GateResult worst = gates.judge(records, findings);
-  fmt::print(stderr, "{}{}", problems, findings);
   const auto is_ok = [](const Record& record) { return record.status == Status::ok; };
   const bool is_whole = !stopped_by && std::ranges::all_of(records, is_ok);
   if (output.markdown && !gates.empty())
     fmt::print("{}",
                format_verdict(is_whole ? worst : std::max(worst, stats::GateResult::undecided),
                               findings + (is_whole ? "" : problems)));
+  print();
+  if (std::fflush(stdout) != 0) throw Failure("cannot write the output: {}", system_error_text());
+  fmt::print(stderr, "{}{}", problems, findings);
   if (!is_whole) return Exit::failed;
   if (worst == stats::GateResult::failed) return Exit::gate_failed;
   if (worst == stats::GateResult::undecided) return Exit::gate_undecided;
@@ -95,24 +111,14 @@ Exit conclude(const Results& results, const Gates& gates, const OutputOptions& o
 
 Exit report(const Results& results, const Gates& gates, const OutputOptions& output,
             const Formatter& format) {
-  if (output.json) {
-    print_json_results(results.records, output);
-  } else {
-    fmt::print("{}", format(results.records, output.markup()));
-  }
-  const auto is_reused = [](const Record& record) { return record.reused == true; };
-  const auto failed_before = [&](const Record& record) {
-    return is_reused(record) && has_error(record);
-  };
-  if (const auto reused = std::ranges::count_if(results.records, is_reused); reused > 0) {
-    std::fflush(stdout);
-    fmt::print(stderr, "note: {} of {} points were in the store already{}\n", reused,
-               results.records.size(),
-               std::ranges::any_of(results.records, failed_before)
-                   ? "; --retry-failed visits the failed ones again"
-                   : "");
-  }
-  return conclude(results, gates, output);
+  return conclude(results, gates, output, [&] {
+    if (output.json) {
+      print_json_results(results.records, output);
+    } else {
+      fmt::print("{}", format(results.records, output.markup()));
+    }
+    note_reuse(results.records);
+  });
 }
 
 void with_listener(const std::function<void(const EngineListener&)>& work) {

@@ -14,8 +14,10 @@ namespace infermeter::cli {
 void print_json_results(const std::vector<Record>& records, const OutputOptions& output,
                         const Json& more = {});
 
-// Prints the records' problems and what stopped the command, and applies the gates.
-Exit conclude(const Results& results, const Gates& gates, const OutputOptions& output);
+// Applies the gates, and prints the results with `print`, and then their problems. In Markdown, the
+// gates' verdict comes first.
+Exit conclude(const Results& results, const Gates& gates, const OutputOptions& output,
+              const std::function<void()>& print);
 
 using Formatter = std::function<std::string(const std::vector<Record>&, Markup)>;
 

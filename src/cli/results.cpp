@@ -86,16 +86,20 @@ Exit results_command(const Arguments& arguments) {
   if (baseline.db || !baseline.tags.empty())
     comparison.emplace(records, baseline.read(path, filter));
   if (records.empty() && !has_skipped) fmt::print(stderr, "note: {}\n", why_none_pass(path));
-  if (comparison) {
-    print_comparison(*comparison, output);
-  } else if (output.json) {
-    print_json_results(records, output);
-  } else if (!records.empty()) {
-    fmt::print("{}", format_history(records, output.markup(), sorted_by));
-  }
-  if (request.gates.empty()) return Exit::done;
+  const Results results{std::move(records)};
+  const auto print = [&] {
+    if (comparison) {
+      print_comparison(*comparison, output);
+    } else if (output.json) {
+      print_json_results(results.records, output);
+    } else if (!results.records.empty()) {
+      fmt::print("{}", format_listing(results.records, output.markup(), sorted_by));
+    }
+  };
   request.gates.lacks_records = has_skipped;
-  return conclude({std::move(records)}, request.gates, output);
+  if (!request.gates.empty()) return conclude(results, request.gates, output, print);
+  print();
+  return Exit::done;
 }
 
 }  // namespace infermeter::cli

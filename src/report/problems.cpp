@@ -92,13 +92,13 @@ std::map<std::string, std::vector<std::size_t>> records_by_warning(
 
 std::string format_verdict(stats::GateResult worst, const std::string& findings) {
   constexpr std::array verdicts{"passed", "undecided", "failed"};
-  std::string text = fmt::format("\n**Gate: {}**\n{}", verdicts.at(static_cast<std::size_t>(worst)),
+  std::string text = fmt::format("**Gate: {}**\n{}", verdicts.at(static_cast<std::size_t>(worst)),
                                  findings.empty() ? "" : "\n");
   for (const std::string& line : split(findings, '\n')) {
     if (!line.empty() && !line.starts_with("warning: "))
       text += "- " + as_markdown_text(line) + "\n";
   }
-  return text;
+  return text + "\n";
 }
 
 std::string format_problems(const std::vector<Record>& records) {

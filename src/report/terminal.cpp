@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "passes/wording.hpp"
+#include "report/changes.hpp"
 
 namespace infermeter {
 namespace {
@@ -131,7 +132,8 @@ std::string format_detail(const Record& record) {
        fmt::format(
            "{}load {}{}, first run {}",
            record.compile_ms ? fmt::format("compile {}, ", format_ms(*record.compile_ms)) : "",
-           or_dash(record.load_ms, format_ms), describe_bounds(record, "load"), or_dash(record.first_run_ms, format_ms))},
+           or_dash(record.load_ms, format_ms), describe_bounds(record, "load"),
+           or_dash(record.first_run_ms, format_ms))},
       {"memory", describe_memory(record.memory_mb) + describe_bounds(record, "memory")},
       {"copies",
        fmt::format(
@@ -269,10 +271,11 @@ std::string format_results(const std::vector<Record>& records, Markup markup) {
       records, [](const Record& record) { return record.versus_baseline.has_value(); });
   return (compared ? format_comparison(records, markup) + format_twins(records, markup)
                    : format_grid(records, markup)) +
-         format_passes(records, markup, compared) + format_model_usb(records, markup);
+         format_passes(records, markup, compared) + format_model_usb(records, markup) +
+         format_layer_diffs(records, markup);
 }
 
-std::string format_history(const std::vector<Record>& records, Markup markup,
+std::string format_listing(const std::vector<Record>& records, Markup markup,
                            const Figure* sorted_by) {
   Figures shown = figures_for(records, Shown::everywhere);
   if (sorted_by != nullptr && !has({"median", "corrected"}, sorted_by->name) &&

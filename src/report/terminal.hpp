@@ -19,7 +19,7 @@ constexpr std::size_t most_rows_in_grid = 100;
 std::string format_results(const std::vector<Record>& records, Markup markup);
 
 // A line for each stored record, with a column for the figure that sorted them, which may be null.
-std::string format_history(const std::vector<Record>& records, Markup markup,
+std::string format_listing(const std::vector<Record>& records, Markup markup,
                            const Figure* sorted_by);
 
 // As "agree with onnxruntime 1.32.0, cpu, fp32 within 2.1e-07".
@@ -44,7 +44,7 @@ std::string format_passes(const std::vector<Record>& records, Markup markup, boo
 // The errors, a line each, and a line for each kind of warning.
 std::string format_problems(const std::vector<Record>& records);
 
-// Says in Markdown whether the gates passed, with the lines of their findings.
+// Says in Markdown whether the gates passed, with the lines of their findings and an empty one.
 std::string format_verdict(stats::GateResult worst, const std::string& findings);
 
 // The positions of the records that have each warning, by its code.
