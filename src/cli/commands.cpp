@@ -12,6 +12,8 @@ std::span<const Command> commands() {
       {"sweep", sweep_command,
        "measure many points, from flags or a plan, skipping those already stored"},
       {"layers", layers_command, "show where the time goes, layer by layer"},
+      {"history", history_command,
+       "show a file's latency over its versions, and find the commits that changed it"},
       {"usb", usb_command, "split a Coral's captured USB traffic into phases"},
       {"inspect", inspect_command,
        "show a model's inputs, outputs, operators, parameters and MACs"},
@@ -35,7 +37,7 @@ std::string_view examples() {
   infermeter run resnet-18
   infermeter run model.onnx --batch 1,4 --threads all
   infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
-  infermeter compare old.onnx new.onnx --fail-if-slower 2%
+  infermeter compare git:main:model.onnx model.onnx --fail-if-slower 2%
   infermeter layers model.onnx --top 10
   infermeter sweep nb201:0-299 && infermeter report search.html
 )";

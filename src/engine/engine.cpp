@@ -56,7 +56,9 @@ Engine::Engine(Request& request, Resources& resources, EngineListener listener)
       resources_(resources),
       listener_(std::move(listener)),
       preparer_({.timeout = request.method.compile_timeout, .on_progress = listener_.on_progress}),
-      grid_(expand_grid(expand_models(request.models), request.axes, preparer_)) {
+      grid_(expand_grid(
+          request.sampling == Sampling::by_version ? versions() : expand_models(request.models),
+          request.axes, preparer_)) {
   for (std::size_t i = 0; i < std::min(grid_.notes.size(), most_notes); ++i)
     listener_.on_note("skipped, as " + grid_.notes[i]);
   if (grid_.notes.size() > most_notes)
@@ -76,6 +78,7 @@ Engine::Engine(Request& request, Resources& resources, EngineListener listener)
 
 Results Engine::measure() {
   if (request_.sampling == Sampling::resumable) return sweep();
+  if (request_.sampling == Sampling::by_version) return measure_versions();
   const std::vector<std::vector<Point>> all = jobs();
   check_for_passes(points(), {request_.method, preparer_, request_.folder});
   for (const Point& point : points()) preparer_.check(point, machine_of(point).platform);

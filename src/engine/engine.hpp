@@ -77,11 +77,15 @@ class Engine {
   std::vector<Evidence> run(const std::vector<Point>& points, const ProgressListener& on_progress);
   PlannedSweep plan();
   Results sweep();
+  Row versions();
+  Results measure_versions();
+  std::vector<Record> measure_series(const std::vector<Point>& versions);
 
   Request& request_;
   Resources& resources_;
   EngineListener listener_;
   Preparer preparer_;
+  Row left_out_;  // Each says why a version cannot be measured.
   Grid grid_;
   std::vector<std::size_t> baselines_;
   std::map<std::string, Machine> machines_;

@@ -70,6 +70,14 @@ Options axis_options(Axes& axes) {
   return options;
 }
 
+const char* help_of_budget(Sampling sampling) {
+  if (sampling == Sampling::resumable)
+    return "Wall time for each point (3s, and less as the sweep grows)";
+  if (sampling == Sampling::by_version)
+    return "Wall time for each version (700ms, and more where it may be a step)";
+  return "Wall time for each point and pass (3s; a plain run takes about 1s)";
+}
+
 Options method_options(Request& request) {
   Method& method = request.method;
   return {
@@ -78,10 +86,7 @@ Options method_options(Request& request) {
          method.tolerance = parse_fraction(text);
          method.is_quick = method.stops_when_gates_clear = false;
        }},
-      {"--budget", "TIME",
-       request.sampling == Sampling::resumable
-           ? "Wall time for each point (3s, and less as the sweep grows)"
-           : "Wall time for each point and pass (3s; a plain run takes about 1s)",
+      {"--budget", "TIME", help_of_budget(request.sampling),
        [&](Text text) {
          request.schedule.budget = method.budget = parse_duration(text);
          method.is_quick = false;
@@ -193,7 +198,8 @@ Options options_of(Request& request) {
   add("Options", general_options(request));
   add("Axes, which take comma lists, and ranges like 1:16 or 8:64:8", axis_options(request.axes));
   add("Method", method_options(request));
-  add("Further measurements", pass_options(request.method, request.sampling == Sampling::one_by_one));
+  add("Further measurements",
+      pass_options(request.method, request.sampling == Sampling::one_by_one));
   add("Boards", board_options(request.access));
   add("Checks", check_options(request.method));
   if (request.sampling == Sampling::interleaved) add("Gates", comparison_options(request.gates));

@@ -50,6 +50,8 @@ void Request::settle() {
   }
   gates.is_comparison = sampling == Sampling::interleaved;
   gates.ask_of(method);
+  // A verdict on a version needs launches as a gate's does, however slowly the model loads.
+  method.is_gated |= sampling == Sampling::by_version;
   access.timeout = method.timeout;
   require_reachable(*this);
   if (sampling != Sampling::resumable) return;

@@ -20,6 +20,7 @@ enum class Sampling {
   one_by_one,   // Each point is measured to its end before the next.
   interleaved,  // All points take turns, and each is compared with a baseline.
   by_model,     // The points that share a model and its inputs take turns.
+  by_version,   // One file's versions in git take turns, and each is compared with the one before.
   resumable,    // Points get short visits in shuffled order, and stored ones are not repeated.
 };
 
@@ -38,6 +39,8 @@ struct Request {
 
   // A comparison's old model is absent for this reason, so the others are measured one by one.
   std::optional<std::string> why_new;
+
+  std::string revisions;  // This is the range whose versions are measured.
 
   // These are only for a sweep.
   ScheduleRequest schedule;

@@ -21,7 +21,7 @@ lxw_col_t position_of(std::string_view column) {
 }
 
 // The rows of one model at the same settings but for the batch.
-using Series = std::map<std::string, std::vector<const Record*>>;
+using Curves = std::map<std::string, std::vector<const Record*>>;
 
 class Workbook {
  public:
@@ -33,7 +33,7 @@ class Workbook {
     format_set_bold(heading_);
   }
 
-  void add_sheet(const std::string& title, const Series& all_series, bool with_chart) {
+  void add_sheet(const std::string& title, const Curves& all_series, bool with_chart) {
     const std::string name = names_.add(title);
     std::vector<std::string> headings;
     for (const Figure* column : columns()) headings.emplace_back(column->column);
@@ -140,7 +140,7 @@ class Workbook {
 std::string xlsx_results(const std::vector<Record>& records) {
   const VaryingSettings settings(records);
   std::vector<std::string> models;
-  std::map<std::string, Series> by_model;
+  std::map<std::string, Curves> by_model;
   for (std::size_t i = 0; i < records.size(); ++i) {
     const std::string& model = settings.rows[i][0];
     if (!by_model.contains(model)) models.push_back(model);
@@ -150,7 +150,7 @@ std::string xlsx_results(const std::vector<Record>& records) {
   const bool one_sheet = models.size() > most_sheets;
   Workbook book(one_sheet);
   if (one_sheet) {
-    Series all;
+    Curves all;
     for (const Record& record : records) all[""].push_back(&record);
     book.add_sheet("results", all, false);
     models.clear();
