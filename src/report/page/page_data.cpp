@@ -6,11 +6,13 @@
 
 #include "analysis/figures.hpp"
 #include "analysis/ranking_figure.hpp"
+#include "analysis/series.hpp"
 #include "analysis/settings.hpp"
 #include "base/json.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "passes/spec.hpp"
+#include "record/layer_diff.hpp"
 #include "report/layer_tables.hpp"
 #include "report/page/page.hpp"
 #include "report/terminal.hpp"
@@ -65,11 +67,28 @@ std::vector<SettingColumn> varying_settings(const std::vector<Record>& records) 
   return settings;
 }
 
+// A file's commits are one model, whose history has a chart of its own. Two versions are a
+// comparison, and both stay.
+std::set<std::size_t> older_commits(const std::vector<Series>& histories,
+                                    const std::vector<Record>& records) {
+  std::set<std::size_t> older;
+  for (const Series& series : histories) {
+    const std::string& newest = records[series.entries.back().record].model.digest;
+    for (const Series::Entry& entry : series.entries) {
+      const ModelIdentity& model = records[entry.record].model;
+      if (series.versions > 2 && model.commit && model.digest != newest) older.insert(entry.record);
+    }
+  }
+  return older;
+}
+
 // For each combination of settings, the newest record of each model, unless that failed.
 std::map<Row, Positions> charted_groups(const std::vector<Record>& records, const Row& models,
-                                        const std::vector<SettingColumn>& settings) {
+                                        const std::vector<SettingColumn>& settings,
+                                        const std::set<std::size_t>& left_out) {
   std::map<Row, std::map<std::string, std::size_t>> newest;
   for (std::size_t i = 0; i < records.size(); ++i) {
+    if (left_out.contains(i)) continue;
     const Row key = transformed(settings, [&](const auto& setting) { return setting.values[i]; });
     newest[key][models[i]] = i;
   }
@@ -172,7 +191,10 @@ std::size_t add_layers(Json& column, const std::vector<Record>& records) {
                  {"rows", record.layers},
                  {"types", types},
                  {"sum_ms", total_ms(*record.layers)},
-                 {"unattributed_ms", record.unattributed_ms}};
+                 {"unattributed_ms", record.unattributed_ms},
+                 {"batch", record.batch}};
+    for (const char* section : {groups_section, roofs_section, layer_diff_section})
+      column[i][section] = record.section<Json>(section);
   }
   return left_out;
 }
@@ -244,7 +266,12 @@ Json titled_figures() {
 Json page_data(const std::vector<Record>& records, const std::optional<AccuracyTable>& accuracy) {
   const Row models = model_labels(records);
   const std::vector<SettingColumn> settings = varying_settings(records);
-  const std::map<Row, Positions> groups = charted_groups(records, models, settings);
+  std::vector<Series> histories = series_of(records);
+  std::erase_if(histories, [&](const Series& series) {
+    return series.versions < 2 || !records[series.entries[0].record].model.path;
+  });
+  const std::set<std::size_t> older = older_commits(histories, records);
+  const std::map<Row, Positions> groups = charted_groups(records, models, settings, older);
   const RankingFigure latency(records);
   Positions charted;
   for (const auto& [key, members] : groups)
@@ -254,15 +281,19 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   for (const Record& record : records)
     accuracies.push_back(accuracy ? accuracy->of(record) : std::nullopt);
 
-  Json data{{"shared", shared_settings(records)},
-            {"charted", charted},
-            {"figures", titled_figures()},
-            {"correlations", correlations(records, latency, groups)},
-            {"ranked_by", latency.column()},
-            {"machines", machines_of(records)},
-            {"settings", Json::array()},
-            {"fronts", Json::array()},
-            {"warnings", Json::array()}};
+  Json data{
+      {"shared", shared_settings(records)},
+      {"charted", charted},
+      {"figures", titled_figures()},
+      {"correlations", correlations(records, latency, groups)},
+      {"ranked_by", latency.column()},
+      {"machines", machines_of(records)},
+      {"histories",
+       transformed(histories, [&](const Series& series) { return json_of(series, records); })},
+      {"older_commits", older},
+      {"settings", Json::array()},
+      {"fronts", Json::array()},
+      {"warnings", Json::array()}};
   data["table"] = table_of(records);
   data["table"]["model"] = models;
   data["table"]["accuracy"] = accuracies;

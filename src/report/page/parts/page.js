@@ -3,6 +3,9 @@
 const failed = allPoints.filter((point) => table.status[point] !== "ok");
 const measured = allPoints.filter((point) => table.status[point] === "ok");
 
+const olderCommits = new Set(data.older_commits);
+const modelCount = new Set(table.model.filter((_, point) => !olderCommits.has(point))).size;
+
 // These warnings blame the machine, so they put a figure in doubt whatever its interval says.
 const disturbances = ["contended", "oversubscribed", "throttled", "noisy", "drift"];
 const disturbancesOf = (point) => disturbances.filter((code) => table.warnings[point]?.split(", ").includes(code));
@@ -20,7 +23,7 @@ function addTiles() {
   const addTile = (figure, meaning, className = "", doubts = []) => addPart(tiles, `tile ${className}`).append(
     strong(figure.toLocaleString("en")), meaning,
     doubts.length > 0 ? element("a", { href: "#warnings" }, doubts.join(", ")) : "");
-  const models = counted(new Set(table.model).size, "model");
+  const models = counted(modelCount, "model");
   addTile(allPoints.length, `${allPoints.length === 1 ? "record" : "records"} of ${models}`);
   const ranked = [...charted].sort((a, b) => latencyOf(a) - latencyOf(b));
   const isCorrected = (point) => rankingColumn === "corrected_ms" && table.corrected_ms[point] !== null;
@@ -38,7 +41,7 @@ function addTiles() {
 function addAllRecords() {
   const older = measured.length - charted.length;
   const section = addSection("records", "All figures", "Click a heading to sort."
-    + (older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again.` : ""));
+    + (older > 0 ? ` The charts leave out ${counted(older, "record")} of points that were measured again, or of older commits.` : ""));
   const byName = identityColumns().reduceRight((points, column) => sortedBy(column, 1, points), measured);
   // The title "peak" needs its noun here, where no heading above it says memory.
   const figures = data.figures.flatMap(({ column, title, unit }) => [
@@ -92,13 +95,15 @@ function addMachines() {
 
 addHeader();
 addTiles();
+addHistories();
 if (charted.length > 0) {
   // Among many models, their overall pattern says more than the first few bars.
   const ofSettings = [addSideBySide, addScaling, ...passes.map(({ add }) => add)];
   const ofModels = [addMacs, () => data.fronts.filter(({ points }) => points.length > 0).forEach(addFront)];
-  for (const add of new Set(table.model).size > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
+  for (const add of modelCount > 50 ? [...ofModels, ...ofSettings] : [...ofSettings, ...ofModels]) add();
   addDistributions();
 }
+addLayerDiffs();
 addLayers();
 if (measured.length > 0) addAllRecords();
 if (failed.length > 0) addFailures();
