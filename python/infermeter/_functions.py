@@ -7,8 +7,16 @@ from typing_extensions import Unpack
 
 from infermeter._command import call
 from infermeter._models import Model, arguments_for
-from infermeter.options import CompareOptions, Filters, LayerOptions, Options, SweepOptions
-from infermeter.records import Results
+from infermeter.options import (
+    CompareOptions,
+    File,
+    Filters,
+    HistoryOptions,
+    LayerOptions,
+    Options,
+    SweepOptions,
+)
+from infermeter.records import History, Results
 
 Models = Model | Sequence[Model]
 
@@ -46,6 +54,12 @@ def sweep(*models: Models, **options: Unpack[SweepOptions]) -> Results:
 def layers(*models: Models, **options: Unpack[LayerOptions]) -> Results:
     """Measure each layer too. `to_pandas(layers=True)` has a row for each."""
     return _results_of("layers", models, options)
+
+
+def history(file: File, **options: Unpack[HistoryOptions]) -> History:
+    """One file's latency over its versions: from the store, or with `revisions` from git."""
+    with arguments_for([file], options) as arguments:
+        return History.from_json(*call("history", arguments))
 
 
 def results(**filters: Unpack[Filters]) -> Results:

@@ -55,7 +55,16 @@ class Options(TypedDict, total=False):
 
 class CompareOptions(Options, total=False):
     fail_if_slower: Fraction
+    fail_if_worse: Texts | Mapping[str, Fraction]
     min_similarity: float
+    layers: bool
+    group: str
+
+
+class HistoryOptions(Options, total=False):
+    revisions: str
+    layers: bool
+    group: str
 
 
 class SessionOptions(Options, total=False):
@@ -74,6 +83,7 @@ class LayerOptions(Options, total=False):
     isolated: bool
     save_layers: File
     trace: File
+    group: str
 
 
 class Filters(TypedDict, total=False):

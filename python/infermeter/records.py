@@ -147,6 +147,33 @@ class Layer:
     gmac_per_s: float | None
     best: str | None
     error: str | None
+    precision: str | None
+    module: str | None
+    bound: Literal["compute", "memory", "overhead"] | None
+    of_roof: float | None
+    within: str | None
+
+
+@dataclass(frozen=True)
+class LayerGroup:
+    name: str
+    ms: float
+    share: float | None
+
+
+@dataclass(frozen=True)
+class LayerDifference:
+    name: str
+    kind: str
+    module: str | None
+    nodes: list[str]
+    baseline_nodes: list[str]
+    ms: float
+    baseline_ms: float
+    delta_ms: float
+    ci_low: float
+    ci_high: float
+    verdict: Literal["same", "slower", "faster", "unsure"]
 
 
 @dataclass(frozen=True)
@@ -166,6 +193,7 @@ class Record:
     error: str | None
     warnings: list[RecordWarning]
     model: Model
+    revision: str | None
     runtime: Runtime | None  # This and the next five are None only if the model cannot be read.
     device: str | None
     precision: str | None
@@ -192,6 +220,8 @@ class Record:
     similarity: Similarity | None
     energy: Energy | None
     layers: list[Layer] | None
+    groups: list[LayerGroup] | None
+    layer_diff: list[LayerDifference] | None
     unattributed_ms: float | None
     remote: Remote | None
     reused: bool | None
@@ -261,8 +291,57 @@ class Results(list[Record]):
         )
 
 
+@dataclass(frozen=True)
+class HistoryPoint:
+    revision: str | None
+    started_at: str
+    ms: float
+    subject: str | None
+    index: int  # Its record has this position in `results`.
+
+
+@dataclass(frozen=True)
+class Change:
+    revision: str | None
+    since: str | None
+    ratio: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class Series:
+    title: str
+    by_turns: bool
+    points: list[HistoryPoint]
+    changes: list[Change]
+
+
+@dataclass(frozen=True)
+class History:
+    """It has a series for each setting."""
+
+    series: list[Series]
+    results: Results
+
+    @classmethod
+    def from_json(cls, document: Json, exit_status: int = 0) -> Self:
+        return cls(
+            _typed(list[Series], document["series"]), Results.from_json(document, exit_status)
+        )
+
+
 def _without_series(record: Json) -> Json:
-    series = ("rounds", "layers", "energy_windows", "paced_launches", "missing", "method")
+    series = (
+        "rounds",
+        "layers",
+        "layer_diff",
+        "groups",
+        "energy_windows",
+        "paced_launches",
+        "missing",
+        "method",
+    )
     return {name: value for name, value in record.items() if name not in series}
 
 
