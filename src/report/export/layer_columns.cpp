@@ -1,5 +1,6 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "record/layer_diff.hpp"
 #include "report/export/exports.hpp"
 
 namespace infermeter {
@@ -35,12 +36,26 @@ const std::vector<LayerColumn> of_layer{
     {"of_roof", [](L l) { return cell(l.of_roof); }},
 };
 
+// A difference leaves `ms` empty, so that a sum of that column stays the latency.
+Layer as_layer(const LayerDifference& row) {
+  return {.name = row.name,
+          .op = row.op,
+          .nodes = row.nodes,
+          .ci_low = row.ci_low,
+          .ci_high = row.ci_high,
+          .kind = row.kind,
+          .precision = row.precision,
+          .module = row.module,
+          .kernels = row.kernels};
+}
+
 }  // namespace
 
 std::vector<std::string> layer_headings() {
   std::vector<std::string> headings(of_record.begin(), of_record.end());
   headings.emplace_back("method");
   for (const auto& [name, read] : of_layer) headings.emplace_back(name);
+  headings.insert(headings.end(), {"baseline_ms", "delta_ms", "verdict", "baseline_nodes"});
   return headings;
 }
 
@@ -50,10 +65,18 @@ std::vector<std::vector<Cell>> layer_rows(const Record& record) {
   start.emplace_back(record.layer_pass.value().isolated ? "isolated" : "in place");
   std::vector<Layer> layers = *record.layers;
   layers.push_back({.name = "unattributed", .ms = record.unattributed_ms, .kind = "unattributed"});
-  std::vector<std::vector<Cell>> rows(layers.size(), start);
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    for (const auto& [name, read] : of_layer) rows[i].push_back(read(layers[i]));
-  }
+  std::vector<std::vector<Cell>> rows;
+  const auto add = [&](const Layer& layer, const std::array<Cell, 4>& of_difference) {
+    std::vector<Cell>& row = rows.emplace_back(start);
+    for (const auto& [name, read] : of_layer) row.push_back(read(layer));
+    row.insert(row.end(), of_difference.begin(), of_difference.end());
+  };
+  for (const Layer& layer : layers) add(layer, {});
+  start.back() = "difference";
+  for (const LayerDifference& row :
+       record.section<LayerDiff>(layer_diff_section).value_or(LayerDiff{}))
+    add(as_layer(row),
+        {row.baseline_ms, row.delta_ms, row.verdict, cell(join(row.baseline_nodes))});
   return rows;
 }
 
