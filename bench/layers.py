@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from bench import tflite_writer
-from bench.harness import Record, infermeter, inspect, parse
+from bench.harness import Record, infermeter, inspect, judged, parse
 
 PRODUCTS = {"Conv", "Gemm", "MatMul", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
 TRIALS = 5
@@ -25,7 +25,7 @@ def products_are_in_one_row(record: Record, operators: list[Record]) -> bool:
 
 
 def reconciliation() -> bool:
-    """Target: the median of `unattributed_ms` is within 10%, or within 1 µs for each kernel."""
+    """Target: the median of `unattributed_ms` is within 10%, and on LiteRT within 3%."""
     points = [
         (model, runtime)
         for model in ("resnet-18", "mobilenet", "nb201:1")
@@ -42,13 +42,15 @@ def reconciliation() -> bool:
         operators = inspect(model)["operators"]
         mapped = all(products_are_in_one_row(each, operators) for each in trials)
         slowdown = statistics.median(each["layer_pass"]["profiler_slowdown"] for each in trials)
+        holds = mapped and abs(statistics.median(shares)) <= (0.03 if runtime == "litert" else 0.1)
         print(
             f"{Path(model).name} on {runtime}: {latency:.3f} ms, {kernels} kernels, profiled"
             f" {slowdown:.2f}x, unattributed {statistics.median(shares):+.1%}"
-            f" ({min(shares):+.1%} to {max(shares):+.1%}), each product in one row: {mapped}",
+            f" ({min(shares):+.1%} to {max(shares):+.1%}), each product in one row: {mapped}:"
+            f" {judged(holds)}",
             flush=True,
         )
-        met &= mapped and abs(statistics.median(shares)) <= max(0.1, kernels / 1e3 / latency)
+        met &= holds
     return met
 
 

@@ -101,6 +101,18 @@ TEST(Profile, IsNotMovedByOneSlowCallInTen) {
   EXPECT_EQ(seen.pass.event_cost_us, std::nullopt);
 }
 
+// The profiler reads each kernel half a microsecond short, and so the last two as nothing.
+TEST(Profile, GivesAKernelBelowItsResolutionNoMoreThanTheCallHasRoomFor) {
+  const auto lasting = [](double ms) { return [ms](const scripted::Call& /*any*/) { return ms; }; };
+  const scripted::Profiler rounding{.within_us = -0.5, .outside_us = 0.5};
+  const auto seen = scripted::profile_script(
+      {.call_ms = lasting(0.01), .kernel_shares = {0.96, 0.05, 0.05}, .profiler = rounding},
+      {.call_ms = lasting(0.1), .kernel_shares = std::vector(20, 0.05), .profiler = rounding});
+  EXPECT_THAT(
+      seen.kernels.value().shares[0],
+      ElementsAre(DoubleNear(0.96, 0.001), DoubleNear(0.02, 0.001), DoubleNear(0.02, 0.001)));
+}
+
 TEST(EdgeTpuLog, CountsOnlyWhatIsMapped) {
   const EdgeTpuLog log = read_edge_tpu_log(
       "Edge TPU Compiler version 14.1.3\r\nInput: 2 a.tflite\r\n\r\nOperator   Count   "

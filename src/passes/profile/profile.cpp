@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "measure/rounds.hpp"
@@ -19,6 +20,27 @@ constexpr std::size_t most_at_once = 2;
 // What an event costs differs by about this much from one type of kernel to another.
 constexpr double spread_of_event_costs = 0.3;
 
+// A profiler that rounds down loses half a microsecond of most kernels, and less of one that it
+// reads as under a microsecond. Those get back no more than the call has room for.
+std::vector<double> own_times_us(const ProfileReading& reading) {
+  const double within_us = reading.within_event_us.value_or(0);
+  const double whole_us = reading.whole_event_us;
+  std::vector<double> us = reading.kernel_us;
+  std::vector<double> guessed_us(us.size());
+  for (std::size_t i = 0; i < us.size(); ++i) {
+    const Kernel& kernel = reading.profile.kernels[i];
+    if (within_us < 0 && us[i] < kernel.runs) guessed_us[i] = -within_us * kernel.runs;
+    us[i] -= kernel.runs * within_us + kernel.hidden_events * whole_us +
+             kernel.inner_events * (whole_us - within_us);
+  }
+  const double excess_us = std::reduce(us.begin(), us.end()) - reading.clean_us;
+  const double all_guessed_us = std::reduce(guessed_us.begin(), guessed_us.end());
+  if (excess_us <= 0 || all_guessed_us == 0) return us;
+  for (std::size_t i = 0; i < us.size(); ++i)
+    us[i] -= guessed_us[i] * std::min(excess_us / all_guessed_us, 1.0);
+  return us;
+}
+
 KernelShares shares_of(const std::vector<ProfileReading>& readings) {
   KernelShares all{.error_us = readings[0].profile.error_us, .graph = readings[0].profile.graph};
   std::map<std::string, std::size_t> positions;
@@ -35,14 +57,9 @@ KernelShares shares_of(const std::vector<ProfileReading>& readings) {
   for (std::size_t i = 0; i < all.kernels.size(); ++i) positions[all.kernels[i].key()] = i;
   for (const ProfileReading& reading : readings) {
     std::vector<double>& shares = all.shares.emplace_back(all.kernels.size());
-    const double within_us = reading.within_event_us.value_or(0);
-    const double whole_us = reading.whole_event_us;
-    for (std::size_t i = 0; i < reading.kernel_us.size(); ++i) {
-      const Kernel& kernel = reading.profile.kernels[i];
-      const double profilers_us = kernel.runs * within_us + kernel.hidden_events * whole_us +
-                                  kernel.inner_events * (whole_us - within_us);
-      shares[positions[kernel.key()]] = (reading.kernel_us[i] - profilers_us) / reading.clean_us;
-    }
+    const std::vector<double> us = own_times_us(reading);
+    for (std::size_t i = 0; i < us.size(); ++i)
+      shares[positions[reading.profile.kernels[i].key()]] = us[i] / reading.clean_us;
   }
   return all;
 }
