@@ -62,6 +62,6 @@ def test_a_board_is_checked_over_ssh(sshd):
     printed = call("selftest", *ONE_RUNTIME, *sshd.flags()).stdout
     assert "passed   onnxruntime cpu" in printed
     assert "passed   clock" in printed
-    assert f"{sshd.folder}/cache/installs" in printed
+    assert "/board-cache/installs" in printed
     assert "one value of --threads" in refusal("selftest", "--threads", "1,2")
     assert "ssh:// or fleet://" in refusal("selftest", "--on", "tvm-rpc://127.0.0.1:9")
