@@ -42,6 +42,8 @@ void expect_golden(const std::string& name, std::vector<Record> records) {
     // These are of the real machine, and not of the script.
     record.started_at = record.infermeter_version = "";
     if (record.memory_mb) record.memory_mb = Memory{};
+    for (const char* figure : {"loaded", "memory"})
+      record.sections.at(launch_costs_section).erase(figure);
     if (!record.sweep) continue;
     for (auto& visit : record.sweep->visits) {
       visit.started_at = "";

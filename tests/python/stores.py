@@ -23,10 +23,25 @@ def made(name="net.onnx", median=1.0, *, tags=(), macs=1000, runtime="onnxruntim
     result["latency_ms"] |= dict.fromkeys(("p99", "p99_low", "p99_high"), 2 * median)
     result["speed"] = {"own_low": 0.99 * median, "own_high": 1.01 * median}
     result["corrected_ms"] = None
+    del result["launch_costs"]
     for key, value in fields.items():
         is_partial = isinstance(value, dict) and result.get(key)
         result[key] = result[key] | value if is_partial else value
     return result
+
+
+def versions(*medians):
+    """Each is of a later commit, whose id repeats its position."""
+
+    def version(position, median):
+        commit = {
+            "id": str(position) * 40,
+            "committed_at": f"2026-01-0{position + 1}T00:00:00Z",
+            "subject": f"<b>Version {position}",
+        }
+        return made(median=median, model={"digest": str(position) * 32, "commit": commit})
+
+    return [version(*each) for each in enumerate(medians)]
 
 
 def failed(name, error):

@@ -82,3 +82,30 @@ def test_a_gate_says_why_it_cannot_tell(fields, budget, status, said):
     store(made(**fields))
     done = call("results", "--fail-if", budget)
     assert (done.returncode, said in done.stderr) == (status, True)
+
+
+def test_any_figure_can_be_held_to_its_baselines():
+    pair = ("compare", models.relu("old.onnx"), models.dense("new.onnx", size=3000))
+    status, said = gated(*pair, "--fail-if-worse", "memory=10%,throughput=50%")
+    assert status == 3
+    assert "larger than the baseline" in said
+    assert "lower than the baseline" in said
+    swapped = (pair[0], pair[2], pair[1], *QUICK)
+    figures = ("memory", "loaded", "size", "load", "first_run", "mean", "min", "p90", "throughput")
+    limits = ",".join(f"{figure}=50%" for figure in figures)
+    done = call(*swapped, "--fail-if-worse", limits, "--budget", "1s")
+    assert "gate failed" not in done.stderr
+    assert "peak memory" in done.stdout
+    old, new = document(*swapped, "--fail-if-worse", "size=0%")["results"]
+    size = new["model"]["size_bytes"] / old["model"]["size_bytes"]
+    assert new["ratios"]["size"]["ratio"] == pytest.approx(size)
+    memory = old["launch_costs"]["memory"]
+    assert memory["ci_low"] <= memory["median"] == old["memory_mb"]["peak"] <= memory["ci_high"]
+
+
+@pytest.mark.parametrize(
+    ("allowance", "cause"),
+    [("memory", "like memory=10%"), ("memroy=5%", "'memory'"), ("missed=5%", "needs --pace")],
+)
+def test_a_wrong_allowance_is_refused(allowance, cause):
+    assert cause in refusal("compare", "nb201:1", "nb201:2", "--fail-if-worse", allowance)

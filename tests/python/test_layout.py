@@ -43,6 +43,7 @@ def test_the_layout_check_finds_each_kind_of_breach(monkeypatch):
     [
         ("run", options.Options),
         ("compare", options.CompareOptions),
+        ("history", options.HistoryOptions),
         ("sweep", options.SweepOptions),
         ("layers", options.LayerOptions),
         ("results", options.Filters),
@@ -72,6 +73,7 @@ def test_each_field_of_the_python_types_is_one_of_the_json():
         database.executescript((ROOT / "tests/golden/store.sql").read_text())
     found = {each for record in infermeter.results() for each in fields_in(record, record.raw)}
     never_there = {path for path, _ in found} - {path for path, is_there in found if is_there}
-    # Only a sweep as it ends, another machine and a layer that cannot run give these, and
-    # a store of format 2 lacks the last.
-    assert never_there == {"/reused", "/remote", "/layers/error", "/speed"}
+    # Only a sweep as it ends, another machine and a layer that cannot run give the first three,
+    # and a store of format 2 lacks the others.
+    of_later_formats = {"/speed", "/groups", "/layer_diff", "/layers/within"}
+    assert never_there == {"/reused", "/remote", "/layers/error"} | of_later_formats

@@ -215,7 +215,7 @@ def test_markdown_says_whether_the_gates_passed():
 
     def verdict(limit):
         printed = call("results", "--markdown", "--fail-if", limit).stdout
-        return printed[printed.index("**") :].splitlines()
+        return printed[: printed.index("\n\nonnxruntime")].splitlines()
 
     assert verdict("median>3ms") == ["**Gate: passed**"]
     assert verdict("median>2ms")[0] == "**Gate: undecided**"
