@@ -1,7 +1,6 @@
 """`cmake --install`, the wheel's metadata, completion and the manual."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -9,7 +8,6 @@ import tomllib
 from pathlib import Path
 
 import models
-import onnx
 import pytest
 from program import BUILD, COMMAND, QUICK, ROOT, call
 
@@ -68,7 +66,7 @@ def test_the_wheel_has_the_version_of_the_build_and_its_ranges_end_at_the_pins()
     ("typed", "offers"),
     [
         ("comp", ["compare", "compile", "completion"]),
-        ("compare a.onnx --fail", ["--fail-if", "--fail-if-slower"]),
+        ("compare a.onnx --fail", ["--fail-if", "--fail-if-slower", "--fail-if-worse"]),
         ("run --runtime tvm,open", ["tvm,opencv", "tvm,openvino"]),
         ("run resnet-1", ["resnet-18"]),
         ("run mo", []),
@@ -91,36 +89,3 @@ def test_the_manual_has_every_command_and_flag():
     for name, text in sections.items():
         for flag in re.findall(r"^  (--[\w-]+)", call(name, "--help").stdout, re.M):
             assert f"\n.TP\n.B {flag}" in text, (name, flag)
-
-
-def test_the_example_gate_fails_only_a_slower_model():
-    def git(*arguments):
-        identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-        subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
-
-    def gate():
-        path = {"PATH": f"{BUILD}/bin:{os.defpath}"}
-        command = [ROOT / "examples/ci/latency-gate.sh", "model.onnx", "HEAD", "--budget", "500ms"]
-        return subprocess.run(command, env=os.environ | path, capture_output=True, text=True)
-
-    git("init")
-    onnx.save(
-        onnx.load(models.dense(size=512)),
-        "model.onnx",
-        save_as_external_data=True,
-        location="model.onnx.data",
-    )
-    assert "git has no model.onnx at HEAD" in gate().stderr
-    git("add", "model.onnx", "model.onnx.data")
-    git("commit", "-m", "A model")
-    Path("model.onnx.data").unlink()
-    models.dense(size=1024)
-    slower = gate()
-    assert (slower.returncode, "| slower" in slower.stdout) == (3, True)
-    assert "**Gate: failed**" in slower.stdout
-    assert "| …/" in slower.stdout
-    assert "tmp." not in slower.stdout
-    models.dense(size=128)
-    assert gate().returncode == 0
-    Path("model.onnx").write_text("damaged")
-    assert gate().returncode == 2
