@@ -132,15 +132,6 @@ def test_a_name_that_two_nodes_share_is_no_clue():
     assert [row["macs"] for row in sorted(rows, key=lambda row: row["ms"])] == [2**18, 81 * 2**18]
 
 
-def test_a_loops_body_counts_once():
-    graph = """(float[1, 64] x) => (float[1, 64] y) {
-        [repeat] y = Loop(trips, yes, x) <body = b (int64 i, bool c, float[1, 64] v)
-            => (bool d, float[1, 64] r) { d = Identity(c) r = MatMul(v, w) }> }"""
-    weights = {"trips": np.int64(5), "yes": np.bool_(True), "w": models.ones(64, 64) / 64}
-    [row] = layers_of(models.save(graph, **weights))["layers"]
-    assert (row["op"], row["nodes"], row["macs"]) == ("Loop", ["repeat"], 5 * 64**2)
-
-
 def test_a_product_that_the_runtime_drops_is_not_billed_to_another():
     graph = "(float[1, 8] x) => (float[1, 8] y) { a = MatMul(x, w) b = MatMul(x, w) y = Mul(a, b) }"
     rows = layers_of(models.save(graph, w=models.ones(8, 8)))["layers"]

@@ -9,9 +9,9 @@ import pytest
 from program import METRONOME, call, document, record, records
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
-from stores import failed, made, store
+from stores import failed, made, store, versions
 
-from bench import boards
+from bench import boards, named_models
 from bench.browser import open_chromium, show
 
 # For each chart, the pixels in the first series' colour.
@@ -375,3 +375,24 @@ def test_layers_have_charts_and_a_table(page):
     for title in ("model.onnx, isolated", "model.onnx, in place"):
         choice.select_by_visible_text(title)
         assert column(browser, "layers", 1) == ["<img>", "y"]
+
+
+def test_a_files_commits_are_one_model_with_a_history(page):
+    store(*versions(1, 1.002, 1.5, 1.5, 1.2))
+    browser = page()
+    assert tiles(browser)[0] == ["5", "records of 1 model"]
+    assert browser.execute_script(PAINTED)["Latency of each version"] > 100
+    assert column(browser, "history", 1) == ["2222222", "4444444"]
+    assert column(browser, "history", 2) == ["+49.7%", "\u221220.0%"]
+    assert column(browser, "history", 4)[0] == "<b>Version 2"
+
+
+def test_changed_layers_modules_and_the_roofline_are_drawn(page):
+    pair = [named_models.transformer(f"{size}.onnx", [64, size], 64) for size in (64, 8192)]
+    records(*pair, "--group", "module", command="compare")
+    browser = page()
+    painted = browser.execute_script(PAINTED)
+    assert painted["Roofline"] > 20
+    assert painted["By module"] > 100
+    assert "Layers that changed most" in painted
+    assert column(browser, "layer-changes", 1)[0].startswith("/blocks.1/mlp")
