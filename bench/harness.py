@@ -54,7 +54,7 @@ def judged(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
 
 
-def convolution_chain(layers: int, size: int) -> str:
+def convolution_chain(layers: int, size: int, seed: int = 0) -> str:
     """Equal layers, so that the work is in proportion to their number."""
     channels = 32
     steps = " ".join(
@@ -62,7 +62,7 @@ def convolution_chain(layers: int, size: int) -> str:
     )
     tensor = f"float[1, {channels}, {size}, {size}]"
     model = parse(f"({tensor} x0) => ({tensor} x{layers}) {{ {steps} }}")
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     for i in range(layers):
         weights = random.normal(0, (2 / (9 * channels)) ** 0.5, (channels, channels, 3, 3))
         tensor_proto = onnx.numpy_helper.from_array(weights.astype(np.float32), f"w{i}")

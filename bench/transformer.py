@@ -25,10 +25,10 @@ SENTENCES = (
 )
 
 
-def fetch(name: str) -> str:
+def fetch(name: str, repository: str = REPOSITORY) -> str:
     from huggingface_hub import hf_hub_download
 
-    return str(hf_hub_download(REPOSITORY, name))
+    return str(hf_hub_download(repository, name))
 
 
 def four_bit(model: str) -> str:
