@@ -24,12 +24,13 @@ void require_file(const std::string& argument) {
       argument, hint);
 }
 
+// Links stay unresolved: external data lies beside the name, as in a model hub's cache.
+std::string placed(const fs::path& path) {
+  return fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename();
+}
+
 ModelSource open_file(const std::string& name, const std::optional<std::string>& signature) {
   const ModelFile file = read_model(name, signature);
-  // Links stay unresolved: external data lies beside the name, as in a model hub's cache.
-  const auto placed = [](const fs::path& path) {
-    return (fs::canonical(fs::absolute(path).parent_path()) / path.filename()).string();
-  };
   return {.model = file.model,
           .identity = {.name = fs::path(name).filename(),
                        .path = placed(name),
@@ -50,7 +51,7 @@ ModelSource open_from_git(const std::string& name, const std::optional<std::stri
   const git::Checkout checkout = git::check_out(name);
   try {
     ModelSource source = open_file(checkout.file, signature);
-    source.identity.path = checkout.in_work_tree;
+    source.identity.path = placed(checkout.in_work_tree);
     source.identity.commit = checkout.commit;
     source.checkout = checkout;
     return source;

@@ -88,8 +88,19 @@ def test_paths_are_as_in_git_or_from_the_present_folder(monkeypatch):
     commit("Models")
     assert [parameters(f"git:main:{path}") for path in ("link.onnx", "a b/only")] == [16, 16]
     monkeypatch.chdir("a b")
-    paths = ("model.onnx", "./model.onnx", "../model.onnx", "only/here.onnx")
-    assert [parameters(f"git:main:{path}") for path in paths] == [4, 9, 4, 16]
+    paths = ("link.onnx", "./model.onnx", "../model.onnx", "only/here.onnx")
+    assert [parameters(f"git:main:{path}") for path in paths] == [16, 9, 4, 16]
+    assert "could be a b/model.onnx or model.onnx" in refusal("run", "git:main:model.onnx")
+
+
+def test_a_link_to_a_folder_leads_where_it_did_then():
+    for size in (2, 3):
+        Path(f"v{size}").mkdir()
+        models.dense(f"v{size}/model.onnx", size=size)
+        Path("current").unlink(missing_ok=True)
+        Path("current").symlink_to(f"v{size}")
+        commit("Another model")
+    assert [parameters(f"git:{each}:current/model.onnx") for each in ("main~", "main")] == [4, 9]
 
 
 def test_a_model_of_two_files_comes_whole():

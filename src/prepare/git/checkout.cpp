@@ -11,7 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view name_prefix = "git:";
-constexpr int most_links = 16;
 
 std::optional<LfsPointer> pointer_in(const Repository& repository, const Entry& entry) {
   if (entry.size > LfsPointer::longest) return std::nullopt;
@@ -44,18 +43,8 @@ class Extraction {
   }
 
  private:
-  std::optional<Entry> follow(fs::path path) {
-    for (int links = 0; links < most_links; ++links) {
-      paths_.push_back(path);
-      std::optional<Entry> entry = repository_.entry_at(location_.commit.id, path);
-      if (!entry || entry->kind != Entry::Kind::link) return entry;
-      const fs::path link = path;
-      path = (path.parent_path() / repository_.ask({"cat-file", "blob", entry->object}))
-                 .lexically_normal();
-      if (path.is_absolute() || *path.begin() == ".." || *path.begin() == ".git")
-        throw BadInput("{} is a link to {}, which no commit holds", link.string(), path.string());
-    }
-    throw BadInput("{} is a loop of links", path.string());
+  std::optional<Entry> follow(const fs::path& path) {
+    return repository_.resolve(location_.commit.id, path, &paths_);
   }
 
   fs::path extract(const Entry& entry, const fs::path& path) const {
@@ -113,8 +102,8 @@ bool is_git_name(const std::string& model) {
   return model.starts_with(name_prefix) && !fs::exists(model, unreadable);
 }
 
-// As in git, a path starts at the root unless it starts with a dot. One that only the present
-// folder has is taken from there, or else a model that is not new would pass for new.
+// As in git, a path starts at the root unless it starts with a dot. People also mean the present
+// folder by it, and a guess between two files would set a model against the wrong one.
 Location locate(const std::string& name) {
   const std::size_t colon = name.find(':', name_prefix.size());
   if (colon == std::string::npos || colon == name_prefix.size() || colon + 1 == name.size())
@@ -124,16 +113,26 @@ Location locate(const std::string& name) {
                     name.substr(name_prefix.size(), colon - name_prefix.size())};
   const Repository& repository = location.repository;
   location.commit = repository.commit_named(location.revision);
-  std::vector<fs::path> places{typed};
-  if (*typed.begin() != "." && *typed.begin() != "..")
-    places.insert(places.begin(), repository.root() / typed);
-  for (const fs::path& place : places) {
-    const std::optional<std::string> path = repository.path_of(place);
-    if (!path) throw BadInput("{} is outside the repository", typed.string());
-    location.exists = repository.entry_at(location.commit.id, *path).has_value();
-    if (location.exists || location.path.empty() || exists(place)) location.path = *path;
-    if (location.exists) break;
+  const auto path_to = [&](const fs::path& place) {
+    if (auto path = repository.path_of(place)) return *path;
+    throw BadInput("{} is outside the repository", typed.string());
+  };
+  const auto is_known = [&](const std::string& path) {
+    return repository.resolve(location.commit.id, path) || exists(repository.root() / path);
+  };
+  location.path = path_to(typed);
+  if (*typed.begin() != "." && *typed.begin() != "..") {
+    const std::string from_root = path_to(repository.root() / typed);
+    if (from_root != location.path && is_known(from_root)) {
+      if (is_known(location.path)) {
+        throw BadInput("that could be {} or {}: write ./{} for the first, or {} for the second",
+                       location.path, from_root, typed.string(),
+                       (repository.root() / typed).lexically_relative(fs::current_path()).string());
+      }
+      location.path = from_root;
+    }
   }
+  location.exists = repository.resolve(location.commit.id, location.path).has_value();
   return location;
 }
 

@@ -57,8 +57,8 @@ std::optional<LfsPointer> LfsPointer::in(std::string_view bytes) {
   return LfsPointer{found[1], std::stoll(found[2])};
 }
 
-Repository::Repository(fs::path folder, Reach reach)
-    : root_(weakly_canonical(absolute(std::move(folder)))), reach_(reach) {
+Repository::Repository(const fs::path& folder, Reach reach)
+    : root_(weakly_canonical(absolute(folder))), reach_(reach) {
   while (!is_directory(root_)) root_ = root_.parent_path();
   try {
     const std::string line = ask({"rev-parse", "--show-toplevel"});
@@ -86,8 +86,9 @@ std::string Repository::ask(const Row& arguments) const {
 
 std::optional<std::string> Repository::path_of(const fs::path& place) const {
   const fs::path whole = absolute(place).lexically_normal();
-  const fs::path way =
-      (weakly_canonical(whole.parent_path()) / whole.filename()).lexically_relative(root_);
+  fs::path way = whole.lexically_relative(root_);
+  if (way.empty() || *way.begin() == "..")
+    way = (weakly_canonical(whole.parent_path()) / whole.filename()).lexically_relative(root_);
   if (way.empty() || *way.begin() == "..") return std::nullopt;
   return way.has_filename() ? way : way.parent_path();
 }
@@ -98,9 +99,8 @@ Commit Repository::commit_named(const std::string& revision) const {
     if (revision.empty() || contains("-^", revision.substr(0, 1))) throw BadInput("it is no name");
     commit.id = trimmed(ask({"rev-parse", "--verify", revision + "^{commit}"}));
   } catch (const BadInput&) {
-    const bool is_shallow = trimmed(ask({"rev-parse", "--is-shallow-repository"})) == "true";
     throw BadInput("the repository at {} has no revision '{}'{}", root_.string(), revision,
-                   is_shallow ? ". It is a shallow clone, so fetch that revision first" : "");
+                   is_shallow() ? ". It is a shallow clone, so fetch that revision first" : "");
   }
   const Row lines = split(ask({"rev-list", "-1", "--format=%ct%n%s", commit.id, "--"}), '\n');
   commit.committed_at = utc_text(parse_integer(lines.at(1)).value_or(0));
@@ -108,11 +108,45 @@ Commit Repository::commit_named(const std::string& revision) const {
   return commit;
 }
 
+Commit Repository::last_change(const std::string& commit, const Row& paths) const {
+  Row arguments{"rev-list", "-1", "--first-parent", commit, "--"};
+  arguments.insert(arguments.end(), paths.begin(), paths.end());
+  return commit_named(trimmed(ask(arguments)));
+}
+
+bool Repository::is_shallow() const {
+  return trimmed(ask({"rev-parse", "--is-shallow-repository"})) == "true";
+}
+
 std::optional<Entry> Repository::entry_at(const std::string& commit,
                                           const std::string& path) const {
   if (path == ".") return Entry{.kind = Entry::Kind::folder, .object = commit, .path = path};
   const Row lines = fields_of(ask({"ls-tree", "-l", "-z", commit, "--", path}));
   return lines.empty() ? std::nullopt : std::optional(entry_from(lines[0]));
+}
+
+std::optional<Entry> Repository::resolve(const std::string& commit, fs::path path,
+                                         Row* visited) const {
+  constexpr int most_links = 16;
+  for (int links = 0; links < most_links; ++links) {
+    if (visited != nullptr) visited->push_back(path);
+    // This is the longest start of the path that the commit has.
+    fs::path start = path;
+    std::optional<Entry> entry = entry_at(commit, start);
+    while (!entry && start.has_parent_path()) entry = entry_at(commit, start = start.parent_path());
+    if (entry && entry->kind == Entry::Kind::submodule)
+      throw BadInput("{} is a submodule, which has revisions of its own: give an absolute path",
+                     start.string());
+    if (!entry || entry->kind != Entry::Kind::link) return start == path ? entry : std::nullopt;
+    if (visited != nullptr) visited->push_back(start);
+    fs::path target = start.parent_path() / ask({"cat-file", "blob", entry->object});
+    if (start != path) target /= path.lexically_relative(start);
+    path = target.lexically_normal();
+    if (!path.has_filename()) path = path.parent_path();
+    if (path.is_absolute() || *path.begin() == ".." || *path.begin() == ".git")
+      throw BadInput("{} is a link to {}, which no commit holds", start.string(), target.string());
+  }
+  throw BadInput("{} is a loop of links", path.string());
 }
 
 std::vector<Entry> Repository::entries_in(const std::string& tree) const {

@@ -27,14 +27,21 @@ class Repository {
   // may come from anyone, and so is opened `offline`.
   enum class Reach { online, offline };
   // Opens the repository that the folder lies in, or would lie in.
-  explicit Repository(std::filesystem::path folder, Reach reach = Reach::online);
+  explicit Repository(const std::filesystem::path& folder, Reach reach = Reach::online);
 
   const std::filesystem::path& root() const { return root_; }
-  // Returns nothing for a place outside the repository.
+  // Returns nothing for a place outside the repository. A link within it stays a part of the path,
+  // since another commit may point it elsewhere.
   std::optional<std::string> path_of(const std::filesystem::path& place) const;
 
   Commit commit_named(const std::string& revision) const;
+  // Returns the last commit up to this one, along the first parents, that changed any of the paths.
+  Commit last_change(const std::string& commit, const Row& paths) const;
+  bool is_shallow() const;
   std::optional<Entry> entry_at(const std::string& commit, const std::string& path) const;
+  // Follows the commit's own links, to files and to folders. `visited` gets each path on the way.
+  std::optional<Entry> resolve(const std::string& commit, std::filesystem::path path,
+                               Row* visited = nullptr) const;
   std::vector<Entry> entries_in(const std::string& tree) const;
 
   // These run git, and return its output or write it to the file.

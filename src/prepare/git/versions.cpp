@@ -62,7 +62,7 @@ std::optional<std::string> Versions::path_before(const std::string& commit,
                                                  const std::string& path) const {
   const Row family =
       split(trimmed(repository_.ask({"rev-list", "--parents", "-1", commit, "--"})), ' ');
-  if (family.size() < 2 || repository_.entry_at(family[1], path)) return std::nullopt;
+  if (family.size() < 2 || repository_.resolve(family[1], path)) return std::nullopt;
   // Each rename has three fields: its score, the old path and the new one.
   const Row fields = fields_of(repository_.ask(
       {"diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", family[1], commit}));
@@ -76,7 +76,7 @@ Row Versions::names() {
   Row found;
   std::string path = path_;
   for (const std::string& commit : commits()) {
-    if (!repository_.entry_at(commit, path)) continue;
+    if (!repository_.resolve(commit, path)) continue;
     found.push_back(fmt::format("git:{}:{}", commit, (repository_.root() / path).string()));
     if (commit == start_) break;
     path = path_before(commit, path).value_or(path);
