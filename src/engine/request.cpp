@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
-#include "engine/new_models.hpp"
+#include "engine/old_model.hpp"
 #include "passes/spec.hpp"
 #include "store/store.hpp"
 
@@ -43,7 +43,9 @@ void Request::settle() {
   for (const PassSpec& pass : passes()) {
     if (pass.settle != nullptr) pass.settle(method, axes.of("device"));
   }
-  if (sampling == Sampling::interleaved) why_new = why_model_is_new(models);
+  const OldModel old = sampling == Sampling::interleaved ? find_old_model(models) : OldModel{};
+  models[0] = old.renamed_from.value_or(models[0]);
+  why_new = old.why_new;
   if (why_new) {
     models.erase(models.begin());
     sampling = Sampling::one_by_one;

@@ -148,6 +148,17 @@ def test_a_new_model_is_measured_and_only_held_to_fixed_limits():
     assert call("compare", *pair, *QUICK, "--fail-if", "size>1kB").returncode == 3
 
 
+def test_a_renamed_or_ignored_model_does_not_pass_as_new():
+    models.dense("old.onnx", size=4)
+    Path(".gitignore").write_text("built.onnx\n")
+    commit("A model")
+    assert "git ignores it" in refusal("compare", "git:main:built.onnx", models.relu("built.onnx"))
+    git("mv", "old.onnx", "model.onnx")
+    pair = ("git:main:model.onnx", models.dense(size=64), "--fail-if-worse", "size=10%")
+    old, _ = records(*pair, command="compare", status=3)
+    assert old["model"]["name"] == "old.onnx"
+
+
 def test_a_plan_and_a_board_take_a_revision(sshd):
     models.with_external_data()
     git("add", "model.onnx", "weights.bin")
