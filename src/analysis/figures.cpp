@@ -112,7 +112,7 @@ const std::vector<Figure> own_figures{
     {"p90_high_ms", field<&Record::latency_ms, &Latency::p90_high>},
     {"p99_low_ms", field<&Record::latency_ms, &Latency::p99_low>},
     {"p99_high_ms", field<&Record::latency_ms, &Latency::p99_high>},
-    {"revision", [](R r) { return cell(revision_of(r)); }},
+    {"revision", field<&Record::model, &ModelIdentity::revision>},
     {"size_mb", size_of, in_exports, "size", Unit::mb},
 };
 

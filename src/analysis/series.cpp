@@ -5,6 +5,7 @@
 
 #include "analysis/settings.hpp"
 #include "base/lists.hpp"
+#include "prepare/git/checkout.hpp"
 #include "stats/descriptive.hpp"
 #include "stats/interval.hpp"
 
@@ -31,8 +32,16 @@ Series series_by_turns(const Positions& members, const std::vector<Record>& reco
     const Version version = records[i].sections.at(version_section);
     by_position[version.position] = {i, version.ms, records[i].versus_baseline, version.is_step};
   }
-  return {transformed(by_position, [](const auto& entry) { return entry.second; }), true,
-          static_cast<int>(by_position.size())};
+  Series series{.by_turns = true, .versions = static_cast<int>(by_position.size())};
+  for (auto& [position, entry] : by_position) {
+    // A filter may have left out the version that the first was set against.
+    if (series.entries.empty())
+      entry = {entry.record, entry.ms};
+    else
+      entry.since = series.entries.size() - 1;
+    series.entries.push_back(entry);
+  }
+  return series;
 }
 
 // Each measurement's interval has the machine's wander, and without turns that does not cancel.
@@ -49,18 +58,48 @@ Comparison compare_versions(const Positions& own, const Positions& before,
           std::string(stats::verdict(ratio, records[own.back()].method.tolerance))};
 }
 
-// A gate measures an old commit again and again, and its records belong at that commit's time.
-std::vector<Positions> versions_among(Positions members, const std::vector<Record>& records) {
-  const auto version_key = [&](std::size_t i) {
-    return records[i].model.digest + revision_of(records[i]).value_or("");
-  };
-  std::map<std::string, std::size_t> first_seen;
-  for (const std::size_t i : members) first_seen.try_emplace(version_key(i), i);
-  std::ranges::stable_sort(members, {}, [&](std::size_t i) {
-    const std::optional<Commit>& commit = records[i].model.commit;
-    return commit ? std::pair(commit->committed_at, first_seen[version_key(i)])
-                  : std::pair(records[i].started_at, i);
+// Returns the place of each commit of the records that the branch has, or none if it has none.
+std::map<std::string, std::size_t> places_on_branch(const Positions& members,
+                                                    const std::vector<Record>& records) {
+  std::set<std::string> commits;
+  for (const std::size_t i : members) {
+    if (const auto& commit = records[i].model.last_change) commits.insert(commit->id);
+  }
+  std::map<std::string, std::size_t> places;
+  if (commits.size() < 2) return places;
+  for (const std::string& commit : git::lineage_at(records[members[0]].model.path.value())) {
+    if (commits.contains(commit)) places.emplace(commit, places.size());
+  }
+  return places;
+}
+
+// A gate measures an old commit again and again, and its records belong at that commit's time. A
+// rebase gives many commits one date, and need not keep dates in order, so their places come first.
+void put_in_order(Positions& members, const std::vector<Record>& records) {
+  const std::map<std::string, std::size_t> places = places_on_branch(members, records);
+  const auto commit_of = [&](std::size_t i) { return records[i].model.last_change; };
+  std::erase_if(members, [&](std::size_t i) {
+    return commit_of(i) && !places.empty() && !places.contains(commit_of(i)->id);
   });
+  std::ranges::stable_sort(members, {}, [&](std::size_t i) {
+    return commit_of(i) && !places.empty() ? places.at(commit_of(i)->id) : 0;
+  });
+  std::map<std::size_t, std::pair<std::string, std::size_t>> keys;
+  std::map<std::string, std::size_t> first_seen;
+  std::string date;
+  for (const std::size_t i : members) {
+    const std::optional<Commit> commit = commit_of(i);
+    if (commit) date = places.empty() ? commit->committed_at : std::max(date, commit->committed_at);
+    keys[i] =
+        commit
+            ? std::pair(date, first_seen.try_emplace(commit->id, first_seen.size()).first->second)
+            : std::pair(records[i].started_at, members.size());
+  }
+  std::ranges::stable_sort(members, {}, [&](std::size_t i) { return keys[i]; });
+}
+
+std::vector<Positions> versions_among(const Positions& members,
+                                      const std::vector<Record>& records) {
   std::vector<Positions> versions;
   for (const std::size_t i : members) {
     if (versions.empty() || records[versions.back()[0]].model.digest != records[i].model.digest)
@@ -69,27 +108,51 @@ std::vector<Positions> versions_among(Positions members, const std::vector<Recor
   }
   // A version that was measured before it was committed goes by its commit.
   for (Positions& version : versions)
-    std::ranges::stable_partition(
-        version, [&](std::size_t i) { return records[i].model.commit.has_value(); });
+    std::ranges::stable_sort(version, {},
+                             [&](std::size_t i) { return !records[i].model.last_change; });
   return versions;
 }
 
-Series stored_series(const Positions& members, const std::vector<Record>& records) {
+// An experiment that was never committed is no baseline for the next commit.
+Series stored_series(const Positions& all, const std::vector<Record>& records) {
+  Positions members = all;
+  put_in_order(members, records);
   const std::vector<Positions> versions = versions_among(members, records);
-  Series series{.versions = static_cast<int>(versions.size())};
-  for (std::size_t at = 0; at < versions.size(); ++at) {
-    for (const std::size_t i : versions[at]) {
-      Series::Entry& entry =
-          series.entries.emplace_back(Series::Entry{i, records[i].latency_ms->median});
-      if (at == 0 || i != versions[at][0]) continue;
-      entry.change = compare_versions(versions[at], versions[at - 1], records);
-      entry.is_step = has({"slower", "faster"}, entry.change->verdict);
+  Series series{.versions = static_cast<int>(versions.size()),
+                .off_the_branch = all.size() - members.size()};
+  const auto is_committed = [&](const Positions& version) {
+    return records[version[0]].model.last_change.has_value();
+  };
+  const Positions* baseline = nullptr;
+  std::size_t since = 0;
+  for (const Positions& version : versions) {
+    const std::size_t first = series.entries.size();
+    for (const std::size_t i : version)
+      series.entries.push_back({i, records[i].latency_ms->median});
+    if (baseline != nullptr &&
+        records[version[0]].model.digest != records[baseline->at(0)].model.digest) {
+      Series::Entry& entry = series.entries[first];
+      entry.change = compare_versions(version, *baseline, records);
+      entry.is_step = is_step(*entry.change, records[version[0]].method.tolerance);
+      entry.since = since;
     }
+    if (baseline != nullptr && is_committed(*baseline) && !is_committed(version)) continue;
+    baseline = &version;
+    since = first;
   }
   return series;
 }
 
 }  // namespace
+
+bool is_step(const Comparison& change, double tolerance) {
+  return change.ci_low > 1 + tolerance || change.ci_high < 1 - tolerance;
+}
+
+std::optional<std::string> Series::revision_of(const Record& record) const {
+  const ModelIdentity& model = record.model;
+  return by_turns || !model.last_change ? model.revision : model.last_change->id;
+}
 
 std::vector<Series> series_of(const std::vector<Record>& records) {
   std::map<std::string, std::size_t> places;
@@ -118,19 +181,18 @@ Json json_of(const Series& series, const std::vector<Record>& records) {
             {"by_turns", series.by_turns},
             {"points", Json::array()},
             {"changes", Json::array()}};
-  for (const auto& [i, ms, change, is_step] : series.entries) {
+  for (const auto& [i, ms, change, is_step, since] : series.entries) {
     const Record& record = records[i];
-    const std::optional<Commit>& commit = record.model.commit;
+    const std::optional<Commit>& commit = record.model.last_change;
     if (is_step) {
-      json["changes"].push_back(
-          {{"revision", revision_of(record)},
-           {"ratio", change->ratio},
-           {"ci_low", change->ci_low},
-           {"ci_high", change->ci_high},
-           {"since", json["points"].empty() ? Json() : json["points"].back()["revision"]},
-           {"point", json["points"].size()}});
+      json["changes"].push_back({{"revision", series.revision_of(record)},
+                                 {"ratio", change->ratio},
+                                 {"ci_low", change->ci_low},
+                                 {"ci_high", change->ci_high},
+                                 {"since", json["points"].at(since)["revision"]},
+                                 {"point", json["points"].size()}});
     }
-    json["points"].push_back({{"revision", revision_of(record)},
+    json["points"].push_back({{"revision", series.revision_of(record)},
                               {"started_at", record.started_at},
                               {"ms", ms},
                               {"subject", commit ? Json(commit->subject) : Json()},

@@ -157,16 +157,16 @@ Row model_labels(const std::vector<Record>& records) {
     labels.push_back(paths[record.model.name].size() > 1
                          ? short_path(record, paths[record.model.name])
                          : record.model.name);
-    if (record.model.commit && git::is_git_name(record.requested.model))
-      labels.back() += " at " + record.model.commit->short_id();
+    if (record.model.revision && git::is_git_name(record.requested.model))
+      labels.back() += " at " + short_id(*record.model.revision);
     // A point that failed early has no digest of its generated weights.
     if (!record.error) digests[labels.back()].insert(record.model.digest);
   }
   for (std::size_t i = 0; i < records.size(); ++i) {
     const ModelIdentity& model = records[i].model;
     if (digests[labels[i]].size() > 1)
-      labels[i] +=
-          model.commit ? " at " + model.commit->short_id() : " #" + model.digest.substr(0, 6);
+      labels[i] += model.last_change ? " at " + short_id(model.last_change->id)
+                                     : " #" + model.digest.substr(0, 6);
   }
   return labels;
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
+#include <set>
 
 #include "base/lists.hpp"
 #include "cli/output.hpp"
-#include "cli/selection.hpp"
 #include "prepare/git/checkout.hpp"
 #include "report/changes.hpp"
 #include "report/series_table.hpp"
@@ -33,16 +33,52 @@ bool is_on_axes(const Record& record, const Axes& axes) {
   return true;
 }
 
-// A store from another checkout has the file only under its name.
+// A series from git may begin under the file's earlier names.
+void add_earlier_names(std::vector<Record>& records, const Store& store, Filter filter) {
+  std::set<std::string> series;
+  std::set<std::string> names;
+  std::set<std::optional<std::string>> paths;
+  for (const Record& record : records) {
+    paths.insert(record.model.path);
+    if (auto version = record.section<Version>(version_section)) {
+      series.insert(version->series);
+      names.merge(version->names);
+    }
+  }
+  if (series.empty()) return;
+  filter.model_patterns.assign(names.begin(), names.end());
+  for (Record& record : store.records(Store::Samples::omit, filter)) {
+    const auto version = record.section<Version>(version_section);
+    if (version && series.contains(version->series) && !paths.contains(record.model.path))
+      records.push_back(std::move(record));
+  }
+}
+
+// A store from another checkout has the file only under its name, at a path that is not here.
+std::vector<Record> records_of_file(const Store& store, const std::string& file, const Row& tags) {
+  Filter filter{.model_patterns = {std::filesystem::absolute(file).lexically_normal()},
+                .statuses = {"ok"},
+                .tags = tags};
+  std::vector<Record> records = store.records(Store::Samples::omit, filter);
+  if (records.empty()) {
+    filter.model_patterns = {file};
+    records = store.records(Store::Samples::omit, filter);
+    std::erase_if(records, [](const Record& record) {
+      std::error_code unreadable;
+      return std::filesystem::exists(record.model.path.value_or(""), unreadable);
+    });
+    if (!records.empty() && records.back().model.path)
+      fmt::print(stderr, "note: these records are of {}\n", one_line(*records.back().model.path));
+  }
+  add_earlier_names(records, store, filter);
+  return records;
+}
+
 std::vector<Record> stored_records_of(const Request& request) {
   const std::filesystem::path store = request.store_path();
   const std::string& file = request.models[0];
-  Filter filter{.model_patterns = {std::filesystem::absolute(file).lexically_normal()},
-                .statuses = {"ok"},
-                .tags = request.tags};
-  if (count_stored(store, filter) == 0) filter.model_patterns = {file};
   std::vector<Record> records;
-  if (exists(store)) records = Store::open_for_reading(store).records(Store::Samples::omit, filter);
+  if (exists(store)) records = records_of_file(Store::open_for_reading(store), file, request.tags);
   std::erase_if(records, [&](const Record& record) { return !is_on_axes(record, request.axes); });
   if (records.empty()) {
     fmt::print(stderr,
@@ -67,7 +103,10 @@ Exit history_command(const Arguments& arguments) {
   request.method.budget = budget_of_a_version;
   OutputOptions output;
   line.option("--revisions", "A..B", "Measure the file at A, and as each commit up to B left it",
-              [&](const std::string& text) { request.revisions = trimmed(text); });
+              [&](const std::string& text) {
+                request.revisions = trimmed(text);
+                if (request.revisions.empty()) throw BadInput("it needs a range, like v1.0..main");
+              });
   declare_measuring(line, request, output);
   line.group("Further measurements");
   declare_grouping(line, request.method);

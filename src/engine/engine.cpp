@@ -90,7 +90,8 @@ Results Engine::measure() {
       const std::string count = all.size() > 1 ? fmt::format("{}/{} ", i + 1, all.size()) : "";
       const std::string name =
           all[i].size() > 1 ? fmt::format("comparing {} points", all[i].size()) : all[i][0].model;
-      std::vector<Record> records = measure_job(all[i], count + name);
+      std::vector<Record> records =
+          measure_job({all[i], baselines_, request_.method}, count + name);
       apply_stored_history(records, request_.store_path());
       results.records.insert(results.records.end(), records.begin(), records.end());
       save_records(request_.store_path(), records);
@@ -155,8 +156,7 @@ void Engine::choose_baselines() {
   }
 }
 
-std::vector<Record> Engine::measure_job(const std::vector<Point>& points,
-                                        const std::string& label) {
+std::vector<Record> Engine::measure_job(const Batch& batch, const std::string& label) {
   const auto show = [&](const Progress& now) {
     const std::string step = now.pass.empty() ? fmt::format("launch {}", now.rounds + 1) : now.pass;
     listener_.on_progress(now.budget_used, fmt::format("{:<10} {}", step, label));
@@ -164,14 +164,14 @@ std::vector<Record> Engine::measure_job(const std::vector<Point>& points,
   show({});
   std::vector<Evidence> found;
   try {
-    found = run(points, show);
+    found = run(batch, show);
   } catch (const std::exception& error) {
-    for (const Point& point : points) {
+    for (const Point& point : batch.points) {
       const Subject subject{.point = point,
                             .model = preparer_.source(point).identity,
                             .batch = point.batch.value_or(1)};
       found.push_back(
-          failed_visit(subject, request_.method, machine_of(point).platform, error.what()));
+          failed_visit(subject, batch.method, machine_of(point).platform, error.what()));
     }
   }
   std::vector<Record> records;
@@ -188,18 +188,19 @@ std::vector<Record> Engine::measure_job(const std::vector<Point>& points,
   return records;
 }
 
-std::vector<Evidence> Engine::run(const std::vector<Point>& points,
-                                  const ProgressListener& on_progress) {
-  Job job{.method = request_.method, .sysfs = request_.sysfs};
+std::vector<Evidence> Engine::run(const Batch& batch, const ProgressListener& on_progress) {
+  const std::vector<Point>& points = batch.points;
+  Job job{.method = batch.method, .sysfs = request_.sysfs};
   for (const Point& point : points) {
     if (const auto& error = machine_of(point).error) throw Failure("{}", *error);
     job.subjects.push_back(preparer_.prepare(point, machine_of(point).platform));
   }
-  for (std::size_t i = 0; i < baselines_.size(); ++i) job.subjects.at(i).baseline = baselines_[i];
+  for (std::size_t i = 0; i < batch.baselines.size(); ++i)
+    job.subjects.at(i).baseline = batch.baselines[i];
   pair_twins(job.subjects, request_.gates.lowest_cosine.has_value());
   const Platform& platform = machine_of(points[0]).platform;
   const Finisher finish = prepare_for_passes(
-      job.subjects, platform, {request_.method, preparer_, request_.folder, setting_labels});
+      job.subjects, platform, {batch.method, preparer_, request_.folder, setting_labels});
 
   std::vector<Evidence> found(points.size());
   try {

@@ -70,11 +70,18 @@ class Engine {
     std::optional<std::string> error;
   };
 
+  // The points of one job. In a comparison, each has the position of its baseline among them.
+  struct Batch {
+    std::vector<Point> points;
+    std::vector<std::size_t> baselines;
+    Method method;
+  };
+
   const Machine& machine_of(const Point& point);
   std::vector<std::vector<Point>> jobs();
   void choose_baselines();
-  std::vector<Record> measure_job(const std::vector<Point>& points, const std::string& label);
-  std::vector<Evidence> run(const std::vector<Point>& points, const ProgressListener& on_progress);
+  std::vector<Record> measure_job(const Batch& batch, const std::string& label);
+  std::vector<Evidence> run(const Batch& batch, const ProgressListener& on_progress);
   PlannedSweep plan();
   Results sweep();
   Row versions();
@@ -85,7 +92,7 @@ class Engine {
   Resources& resources_;
   EngineListener listener_;
   Preparer preparer_;
-  Row left_out_;  // Each says why a version cannot be measured.
+  Row left_out_;  // Each says why a version cannot be measured. Making the grid adds to it.
   Grid grid_;
   std::vector<std::size_t> baselines_;
   std::map<std::string, Machine> machines_;

@@ -16,6 +16,17 @@ constexpr std::int64_t most_versions_at_once = 8;
 // A runtime holds a model several times over while it loads, and the machine needs room too.
 constexpr std::int64_t memory_for_each_byte = 8;
 
+Method method_for(Look look, Method method) {
+  if (look == Look::first) {
+    // Layers explain a step, and the first look has found none yet.
+    method.passes.erase(layers_field);
+    return method;
+  }
+  method.budget *= look == Look::second ? 2 : 5;
+  method.is_quick = false;
+  return method;
+}
+
 }  // namespace
 
 // Only a version tells where its weights lie, so the commits are listed again once it has.
@@ -42,6 +53,8 @@ Row Engine::versions() {
       }
     }
   }
+  if (all.is_shallow())
+    listener_.on_note("this clone is shallow, so older versions may be missing");
   return distinct;
 }
 
@@ -79,8 +92,8 @@ Results Engine::measure_versions() {
     results.stopped_by = failure.what();
   }
   if (!results.stopped_by && !left_out_.empty()) {
-    results.stopped_by = fmt::format("{} of the versions could not be measured, such as {}",
-                                     left_out_.size(), left_out_.front());
+    for (const std::string& reason : left_out_) listener_.on_note("left out " + reason);
+    results.stopped_by = fmt::format("{} of the versions could not be measured", left_out_.size());
   }
   return results;
 }
@@ -92,21 +105,14 @@ std::vector<Record> Engine::measure_series(const std::vector<Point>& versions) {
   const std::int64_t at_once = std::clamp<std::int64_t>(
       machine_of(versions[0]).platform.memory_bytes / memory_for_each_byte / largest, 2,
       most_versions_at_once);
-  const Method asked = request_.method;
-  const auto measure = [&](const std::vector<std::size_t>& members, int effort) {
-    Method& method = request_.method;
-    // Layers explain a step, and the first look has found none yet.
-    if (effort == 0) method.passes.erase(layers_field);
-    method.budget *= std::max(effort, 1);
-    method.is_quick &= effort == 0;
-    baselines_.assign(members.size(), 0);
-    for (std::size_t i = 1; i < members.size(); ++i) baselines_[i] = i - 1;
-    std::vector<Record> records =
-        measure_job(transformed(members, [&](std::size_t i) { return versions[i]; }),
-                    fmt::format("{}versions {} to {} of {}", effort > 0 ? "again, " : "",
-                                members.front() + 1, members.back() + 1, versions.size()));
-    method = asked;
-    return records;
+  const auto measure = [&](const std::vector<std::size_t>& members, Look look) {
+    std::vector<std::size_t> baselines(members.size());
+    for (std::size_t i = 1; i < members.size(); ++i) baselines[i] = i - 1;
+    return measure_job(
+        {transformed(members, [&](std::size_t i) { return versions[i]; }), baselines,
+         method_for(look, request_.method)},
+        fmt::format("{}versions {} to {} of {}", look == Look::first ? "" : "again, ",
+                    members.front() + 1, members.back() + 1, versions.size()));
   };
   return find_steps(versions.size(), at_once, measure);
 }

@@ -7,10 +7,12 @@
 
 namespace infermeter {
 
-// Measures these versions by turns, each against the one before it. `effort` is 0 for a first look,
-// and else a multiple of the budget.
+// Each look at a pair is longer than the one before.
+enum class Look { first, second, last };
+
+// Measures these versions by turns, each against the one before it.
 using MeasureVersions =
-    std::function<std::vector<Record>(const std::vector<std::size_t>& versions, int effort)>;
+    std::function<std::vector<Record>(const std::vector<std::size_t>& versions, Look look)>;
 
 // Finds where a series of versions steps. A first look takes them `at_once` at a time. Each pair
 // that seems to differ is then measured afresh, so that the choice does not bias its ratio. Returns

@@ -47,12 +47,17 @@ ModelSource open_file(const std::string& name, const std::optional<std::string>&
           .signatures = file.signatures};
 }
 
+void set_origin(ModelIdentity& model, const git::Origin& origin) {
+  model.revision = origin.revision;
+  model.last_change = origin.last_change;
+}
+
 ModelSource open_from_git(const std::string& name, const std::optional<std::string>& signature) {
   const git::Checkout checkout = git::check_out(name);
   try {
     ModelSource source = open_file(checkout.file, signature);
     source.identity.path = placed(checkout.in_work_tree);
-    source.identity.commit = checkout.commit;
+    set_origin(source.identity, checkout.origin);
     source.checkout = checkout;
     return source;
   } catch (const BadInput& error) {
@@ -97,7 +102,7 @@ ModelSource open_model(const std::string& name, const std::optional<std::string>
   }
   if (git::is_git_name(name)) return open_from_git(name, signature);
   ModelSource source = open_file(name, signature);
-  source.identity.commit = git::commit_with(source.stamps);
+  if (const auto origin = git::origin_of(source.stamps)) set_origin(source.identity, *origin);
   return source;
 }
 

@@ -28,7 +28,7 @@ void from_json(const Json& json, Point& value) {
 
 INFERMETER_DEFINE_JSON(Commit, id, committed_at, subject)
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
-                       parameters, macs, float_operators, signature, commit)
+                       parameters, macs, float_operators, signature, revision, last_change)
 INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
 INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle, is_own)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, position_axes)

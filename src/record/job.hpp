@@ -23,10 +23,10 @@ struct Commit {
   std::string id;
   std::string committed_at;  // The time is UTC, in ISO 8601.
   std::string subject;
-
-  std::string short_id() const { return id.substr(0, 7); }
 };
 INFERMETER_DECLARE_JSON(Commit);
+
+inline std::string short_id(const std::string& commit) { return commit.substr(0, 7); }
 
 struct ModelIdentity {
   std::string name;
@@ -40,7 +40,8 @@ struct ModelIdentity {
   // For a quantised file, this counts the operators of each type that compute in floating point.
   std::optional<std::map<std::string, int>> float_operators;
   std::optional<std::string> signature;  // This function runs, if the file names any.
-  std::optional<Commit> commit;          // This has the model's files as they were measured.
+  std::optional<std::string> revision;   // This commit has the model's files as they were measured.
+  std::optional<Commit> last_change;     // This one made them so.
 };
 INFERMETER_DECLARE_JSON(ModelIdentity);
 

@@ -103,7 +103,7 @@ INFERMETER_DEFINE_JSON(Setup, model, runtime, device, precision, batch, threads,
 
 void to_json(Json& json, const Record& value) {
   INFERMETER_WRITE_FIELDS(RECORD_FIELDS)
-  json["revision"] = revision_of(value);
+  json["revision"] = value.model.revision;
   for (const auto& [name, section] : value.sections) json[name] = section;
 }
 
@@ -111,10 +111,6 @@ void from_json(const Json& json, Record& value) {
   INFERMETER_READ_FIELDS(RECORD_FIELDS)
   static const Json members = Record{};
   other_fields(json, members).get_to(value.sections);
-}
-
-std::optional<std::string> revision_of(const Record& record) {
-  return record.model.commit ? std::optional(record.model.commit->id) : std::nullopt;
 }
 
 bool has_error(const Record& record) {

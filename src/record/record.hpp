@@ -257,8 +257,6 @@ struct Record : Setup {
 };
 INFERMETER_DECLARE_JSON(Record);
 
-std::optional<std::string> revision_of(const Record& record);
-
 // Whether the point failed or is invalid, or a pass of it failed.
 bool has_error(const Record& record);
 // Stores know a file of narrow weights alone as "mixed", so identities and pairs use that name.

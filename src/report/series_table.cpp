@@ -8,18 +8,19 @@
 namespace infermeter {
 namespace {
 
-std::string version_of(const Record& record) {
-  const ModelIdentity& model = record.model;
-  return model.commit ? model.commit->short_id() : "#" + model.digest.substr(0, 6);
+std::string version_of(const Series& series, const Record& record) {
+  const std::optional<std::string> revision = series.revision_of(record);
+  return revision ? short_id(*revision) : "#" + record.model.digest.substr(0, 6);
 }
 
 std::string table_of(const Series& series, const std::vector<Record>& records, Markup markup) {
   std::vector<Row> rows{{"revision", series.by_turns ? "committed" : "measured", "latency",
                          "change", "95% interval", "step", "subject"}};
-  for (const auto& [i, ms, change, is_step] : series.entries) {
-    const Commit commit = records[i].model.commit.value_or(Commit{.subject = "(not committed)"});
+  for (const auto& [i, ms, change, is_step, since] : series.entries) {
+    const Commit commit =
+        records[i].model.last_change.value_or(Commit{.subject = "(not committed)"});
     const std::string& when = series.by_turns ? commit.committed_at : records[i].started_at;
-    rows.push_back({version_of(records[i]), when.substr(0, when.find('T')), format_ms(ms),
+    rows.push_back({version_of(series, records[i]), when.substr(0, when.find('T')), format_ms(ms),
                     change ? format_change(change->ratio) : "",
                     change ? span_of(change->ci_low, change->ci_high, format_change) : "",
                     is_step ? change->verdict : "", fmt::format("{:.34}", commit.subject)});
@@ -35,24 +36,28 @@ Row findings_of(const Series& series, const std::vector<Record>& records) {
   Row lines;
   std::optional<double> largest_other;
   for (std::size_t at = 1; at < series.entries.size(); ++at) {
-    const auto& [i, ms, change, is_step] = series.entries[at];
+    const auto& [i, ms, change, is_step, since] = series.entries[at];
     if (!change) continue;
     if (!is_step) {
       largest_other =
           std::max({largest_other.value_or(0), change->ci_high - 1, 1 - change->ci_low});
       continue;
     }
-    const std::optional<Commit>& commit = records[i].model.commit;
-    lines.push_back(fmt::format("{} is {} than {}: {} ({}){}", version_of(records[i]),
-                                change->verdict, version_of(records[series.entries[at - 1].record]),
-                                format_change(change->ratio),
-                                span_of(change->ci_low, change->ci_high, format_change),
-                                commit ? ". " + commit->subject : ""));
+    const std::optional<Commit>& commit = records[i].model.last_change;
+    lines.push_back(fmt::format(
+        "{} is {} than {}: {} ({}){}", version_of(series, records[i]), change->verdict,
+        version_of(series, records[series.entries[since].record]), format_change(change->ratio),
+        span_of(change->ci_low, change->ci_high, format_change),
+        commit ? ". " + commit->subject : ""));
   }
   if (largest_other) {
     lines.push_back(fmt::format("No {}version is a clear step; the intervals allow up to {}.{}",
                                 lines.empty() ? "" : "other ", format_percent(*largest_other),
                                 series.by_turns ? "" : " --revisions finds smaller ones."));
+  }
+  if (series.off_the_branch > 0) {
+    lines.push_back(fmt::format("Records of commits that this branch lacks are left out: {}.",
+                                series.off_the_branch));
   }
   return lines;
 }

@@ -74,10 +74,10 @@ TEST(SimultaneousMargins, HoldTogetherWithoutBeingWide) {
 // The versions take 1 ms up to the tenth and 1.05 ms from then on. The fourth cannot run, and the
 // first look at the twentieth is 8% off.
 TEST(Steps, AreNamedOnlyOnceAFreshMeasurementAgrees) {
-  const auto measure = [](const std::vector<std::size_t>& versions, int effort) {
+  const auto measure = [](const std::vector<std::size_t>& versions, Look look) {
     EXPECT_LE(versions.size(), 8);
     const auto ms_of = [&](std::size_t version) {
-      return (version < 10 ? 1 : 1.05) * (version == 20 && effort == 0 ? 1.08 : 1);
+      return (version < 10 ? 1 : 1.05) * (version == 20 && look == Look::first ? 1.08 : 1);
     };
     std::vector<Record> records(versions.size());
     for (std::size_t i = 0; i < versions.size(); ++i) {
@@ -99,6 +99,22 @@ TEST(Steps, AreNamedOnlyOnceAFreshMeasurementAgrees) {
     EXPECT_EQ(entry.is_step, entry.record == 10);
     EXPECT_NEAR(entry.ms, entry.record < 10 ? 1 : 1.05, 1e-9);
   }
+}
+
+// The second version seems to step, and then fails. The third has the same latency as it had.
+TEST(Steps, SurviveAVersionThatFailsOnlyLater) {
+  const auto measure = [](const std::vector<std::size_t>& versions, Look look) {
+    std::vector<Record> records(versions.size());
+    for (std::size_t i = 0; i < versions.size(); ++i) {
+      if (versions[i] == 1 && look != Look::first) continue;
+      records[i].latency_ms = Latency{.median = versions[i] == 0 ? 1.0 : 2.0};
+      const double ratio = i > 0 && versions[i - 1] == 0 ? 2 : 1;
+      if (i > 0) records[i].versus_baseline = {ratio, ratio, ratio};
+    }
+    return records;
+  };
+  const Comparison last = find_steps(3, 8, measure).at(2).versus_baseline.value();
+  EXPECT_EQ(std::pair(last.ratio, last.index.value()), std::pair(2.0, std::size_t{0}));
 }
 
 TEST(Allowance, JudgesLoadTimeByItsOwnRatio) {

@@ -39,7 +39,8 @@ def versions(*medians):
             "committed_at": f"2026-01-0{position + 1}T00:00:00Z",
             "subject": f"<b>Version {position}",
         }
-        return made(median=median, model={"digest": str(position) * 32, "commit": commit})
+        origin = {"revision": commit["id"], "last_change": commit, "path": "/elsewhere/net.onnx"}
+        return made(median=median, model=origin | {"digest": str(position) * 32})
 
     return [version(*each) for each in enumerate(medians)]
 

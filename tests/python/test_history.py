@@ -3,13 +3,13 @@ from pathlib import Path
 import infermeter
 import models
 import pytest
-from program import QUICK, call, document, refusal
+from program import QUICK, call, document, records, refusal
 from stores import made, store, versions
 
 from bench import repository
 from bench.repository import commit, git
 
-# The planted steps are a hundredfold, so no verdict here rests on quiet timing.
+# The planted steps are a hundredfold, and the tolerances so wide that no stall makes one.
 COARSE = (*QUICK, "--tolerance", "400%")
 
 
@@ -24,10 +24,10 @@ def test_each_distinct_version_is_measured_and_a_step_is_named():
     trained = commit("Train again")
     Path("model.onnx").write_text("damaged")
     commit("Break it")
-    models.dense(size=1500)
+    models.dense(size=2500)
     widened = commit("Widen it")
     models.dense(size=4)
-    flags = ("--revisions", f"{start}..", "--layers", "--budget", "100ms", "--tolerance", "100%")
+    flags = ("--revisions", f"{start}..", "--layers", "--budget", "300ms", "--tolerance", "100%")
     printed = document("history", "model.onnx", *flags, status=1)
     [series] = printed["series"]
     assert [point["revision"] for point in series["points"]] == [start, trained, widened]
@@ -37,6 +37,7 @@ def test_each_distinct_version_is_measured_and_a_step_is_named():
     assert series["points"][2]["ms"] / series["points"][1]["ms"] == pytest.approx(change["ratio"])
     assert printed["results"][2]["layer_diff"][0]["nodes"] == ["y"]
     [stored] = infermeter.history("model.onnx").series
+    assert len(stored.points) == 3
     assert [(each.revision, each.ratio) for each in stored.changes] == [(widened, change["ratio"])]
     assert f"{widened[:7]} is slower than {trained[:7]}" in call("history", "model.onnx").stdout
 
@@ -58,7 +59,9 @@ def test_a_commit_that_changes_only_the_weights_is_a_version_at_each_setting():
 
 def test_the_store_gives_a_series_for_each_setting_in_the_order_of_the_commits():
     first, second, third = versions(1.0, 1.005, 2.0)
-    other = made("net.onnx", 9, batch=4, requested={"batch": 4})
+    other = made(
+        "net.onnx", 9, batch=4, requested={"batch": 4}, model={"path": "/elsewhere/net.onnx"}
+    )
     store(third, first, second, first, other, made("other.onnx"))
     printed = document("history", "net.onnx")
     assert [len(series["points"]) for series in printed["series"]] == [4, 1]
@@ -72,6 +75,46 @@ def test_the_store_gives_a_series_for_each_setting_in_the_order_of_the_commits()
     assert document("history", "absent.onnx")["series"] == []
 
 
+def test_a_stored_step_is_named_by_the_commit_that_made_it_on_this_branch(monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-01T00:00:00Z")
+    repository.start()
+    models.dense(size=8)
+    first = commit("A model")
+    models.dense(size=2500)
+    widened = commit("Widen it")
+    commit("Something else")
+    git("switch", "-c", "unmerged")
+    models.dense(size=4)
+    commit("Narrow it")
+    git("switch", "main")
+    records("model.onnx", "git:unmerged:model.onnx", f"git:{first}:model.onnx")
+    [series] = document("history", "model.onnx")["series"]
+    assert [point["revision"] for point in series["points"]] == [first, widened]
+    assert [(each["revision"], each["since"]) for each in series["changes"]] == [(widened, first)]
+    Path("other").mkdir()
+    monkeypatch.chdir("other")
+    assert document("history", "model.onnx")["series"] == []
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_range_starts_at_its_first_end_on_any_branch(is_merged):
+    repository.start()
+    models.dense(value=1)
+    fork = commit("A model")
+    git("switch", "-c", "side")
+    models.dense(value=2)
+    side = commit("On the side")
+    git("switch", "main")
+    commit("Something else")
+    if is_merged:
+        git("merge", "side")
+    models.dense(value=3)
+    last = commit("On main")
+    [series] = document("history", "model.onnx", "--revisions", "side..main", *COARSE)["series"]
+    expected = [side, last] if is_merged else [side, fork, last]
+    assert [point["revision"] for point in series["points"]] == expected
+
+
 def test_bad_ranges_are_refused():
     assert "git finds no repository" in refusal("history", models.relu(), "--revisions", "main")
     repository.start()
@@ -81,6 +124,7 @@ def test_bad_ranges_are_refused():
         ("nope..main", "no revision 'nope'"),
         ("main..main~", "has no commits"),
         ("main~...main", "is not like"),
+        ("", "needs a range"),
     ]:
         assert cause in refusal("history", "model.onnx", "--revisions", revisions)
     assert "has other.onnx" in refusal("history", "other.onnx", "--revisions", "main")

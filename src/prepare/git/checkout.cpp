@@ -39,7 +39,12 @@ class Extraction {
       const fs::path companion = path.parent_path() / relative;
       if (const auto found = follow(companion)) extract(*found, companion);
     }
-    return {location_.commit, file, repository_.root() / path, paths_, folder_};
+    const std::string& revision = location_.commit.id;
+    return {{revision, repository_.last_change(revision, paths_)},
+            file,
+            repository_.root() / path,
+            paths_,
+            folder_};
   }
 
  private:
@@ -144,16 +149,31 @@ Checkout check_out(const std::string& name) try {
   throw BadInput("{}: {}", name, error.what());
 }
 
-std::optional<Commit> commit_with(const std::vector<FileStamp>& files) try {
+std::optional<Origin> origin_of(const std::vector<FileStamp>& files) try {
   const Repository repository(canonical(files.back().path).parent_path(),
                               Repository::Reach::offline);
   const auto is_held = [&](const FileStamp& file) {
     return holds(repository, canonical(file.path));
   };
   if (!std::ranges::all_of(files, is_held)) return std::nullopt;
-  return repository.commit_named("HEAD");
+  Row paths;
+  for (const FileStamp& file : files) {
+    for (const fs::path& place : {file.path, canonical(file.path)}) {
+      if (const auto path = repository.path_of(place)) repository.resolve("HEAD", *path, &paths);
+    }
+  }
+  return Origin{repository.commit_named("HEAD").id, repository.last_change("HEAD", paths)};
 } catch (const std::runtime_error&) {
   return std::nullopt;
+}
+
+Row lineage_at(const fs::path& file) try {
+  const Repository repository(file.parent_path(), Repository::Reach::offline);
+  if (repository.is_shallow()) return {};
+  return split(trimmed(repository.ask({"rev-list", "--first-parent", "--reverse", "HEAD", "--"})),
+               '\n');
+} catch (const std::runtime_error&) {
+  return {};
 }
 
 }  // namespace infermeter::git

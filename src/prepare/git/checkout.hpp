@@ -28,9 +28,15 @@ struct Location {
 
 Location locate(const std::string& name);
 
+// A commit that holds a model's files, and the last one up to it that changed them.
+struct Origin {
+  std::string revision;
+  Commit last_change;
+};
+
 // A model's files at a commit, in a folder that lasts as long as any copy of this.
 struct Checkout {
-  Commit commit;
+  Origin origin;
   std::filesystem::path file;
   std::filesystem::path in_work_tree;
   Row paths;  // The model rests on these paths of the repository.
@@ -47,6 +53,10 @@ Checkout check_out(const std::string& name);
 
 // Returns the work tree's commit, if that has these files just as they are. It throws nothing, and
 // runs none of the repository's filters, since the repository may come from anyone.
-std::optional<Commit> commit_with(const std::vector<FileStamp>& files);
+std::optional<Origin> origin_of(const std::vector<FileStamp>& files);
+
+// Returns the commits along the first parents of the HEAD that the file lies under, oldest first.
+// It returns none if they cannot all be known, as in a shallow clone, and throws nothing.
+Row lineage_at(const std::filesystem::path& file);
 
 }  // namespace infermeter::git

@@ -29,12 +29,24 @@ Versions::Versions(const std::filesystem::path& file, const std::string& range)
   const bool has_start = dots != std::string::npos;
   range_ = {"--first-parent", id_of(has_start ? range.substr(dots + 2) : range)};
   if (!has_start) return;
-  range_.push_back("^" + id_of(range.substr(0, dots)));
+  const std::string first = id_of(range.substr(0, dots));
+  range_.push_back("^" + first);
   const Row all =
       lines_of(repository_.ask({"rev-list", "--parents", range_[0], range_[1], range_[2]}));
   if (all.empty())
     throw BadInput("--revisions: {} has no commits; the older one comes first", range);
-  if (const Row oldest = split(all.back(), ' '); oldest.size() > 1) start_ = oldest[1];
+  // The first end may lie on another branch. The range then goes on from the commit that merged it,
+  // or else from the fork.
+  const Row later =
+      lines_of(repository_.ask({"rev-list", "--ancestry-path", range_[1], range_[2]}));
+  const auto oldest = std::find_if(all.rbegin(), all.rend(), [&](const std::string& line) {
+    return later.empty() || has(later, split(line, ' ')[0]);
+  });
+  const Row family = split(*oldest, ' ');
+  starts_ = {first};
+  if (family.size() < 2 || family[1] == first) return;
+  starts_.insert(starts_.begin(), later.empty() ? family[1] : family[0]);
+  range_.back() = "^" + starts_.front();
 }
 
 bool Versions::watch(const Row& paths) {
@@ -50,7 +62,7 @@ Row Versions::commits() const {
   arguments.emplace_back("--");
   arguments.insert(arguments.end(), watched_.begin(), watched_.end());
   Row commits = lines_of(repository_.ask(arguments));
-  if (start_) commits.push_back(*start_);
+  commits.insert(commits.end(), starts_.begin(), starts_.end());
   if (commits.size() > most_versions) {
     throw BadInput("{} commits change {}, and the limit is {}: narrow --revisions", commits.size(),
                    path_, most_versions);
@@ -77,8 +89,8 @@ Row Versions::names() {
   std::string path = path_;
   for (const std::string& commit : commits()) {
     if (!repository_.resolve(commit, path)) continue;
-    found.push_back(fmt::format("git:{}:{}", commit, (repository_.root() / path).string()));
-    if (commit == start_) break;
+    found.push_back(fmt::format("git:{:.12}:{}", commit, (repository_.root() / path).string()));
+    if (!starts_.empty() && commit == starts_.back()) break;
     path = path_before(commit, path).value_or(path);
     if (watch({path})) return names();
   }

@@ -22,14 +22,16 @@ class Versions {
   // Returns each version as git:COMMIT:PATH, oldest first. It follows renames. Throws BadInput.
   Row names();
 
+  bool is_shallow() const { return repository_.is_shallow(); }
+
  private:
   Row commits() const;
   std::optional<std::string> path_before(const std::string& commit, const std::string& path) const;
 
   Repository repository_;
   std::string path_;
-  Row range_;                         // These are the arguments of `git rev-list`.
-  std::optional<std::string> start_;  // This commit comes just before the range.
+  Row range_;   // These are the arguments of `git rev-list`.
+  Row starts_;  // These commits come before those that change the file, the newest first.
   std::set<std::string> watched_;
 };
 

@@ -76,7 +76,8 @@ std::set<std::size_t> older_commits(const std::vector<Series>& histories,
     const std::string& newest = records[series.entries.back().record].model.digest;
     for (const Series::Entry& entry : series.entries) {
       const ModelIdentity& model = records[entry.record].model;
-      if (series.versions > 2 && model.commit && model.digest != newest) older.insert(entry.record);
+      if (series.versions > 2 && model.revision && model.digest != newest)
+        older.insert(entry.record);
     }
   }
   return older;
