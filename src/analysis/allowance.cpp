@@ -98,7 +98,8 @@ void add_ratios(std::vector<Record>& records, const std::vector<Allowance>& allo
       const Estimates ratios = ratios_in(*figure, record, baseline);
       if (ratios.empty() || !ratios[0].value || std::isinf(ratios[0].high)) continue;
       const stats::Interval ratio{*ratios[0].value, ratios[0].low, ratios[0].high};
-      std::string verdict(stats::verdict(ratio, record.method.tolerance));
+      std::string verdict(
+          stats::verdict(ratio, figure->name == "size" ? 0 : record.method.tolerance));
       if (verdict == "slower" || verdict == "faster")
         verdict = word_for_change(*figure, verdict == "slower");
       record.sections[ratios_section][std::string(figure->name)] = {{"ratio", ratio.estimate},

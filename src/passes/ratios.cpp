@@ -30,15 +30,16 @@ std::vector<double> by_launch(const Record& record, std::string_view figure) {
   return found == costs.end() ? std::vector<double>{} : found->second.launches;
 }
 
-// The launches of one round met the same machine. A stall in one of them counts towards a mean,
-// which ranks would hide.
+// The launches of one round met the same machine. A stall in one of them counts towards a mean
+// and a maximum, and ranks would hide it.
 std::optional<stats::Interval> paired_ratio(const Record& record, const Record& baseline,
                                             std::string_view figure, double tail) {
   std::vector<double> ratios = by_launch(record, figure);
   const std::vector<double> theirs = by_launch(baseline, figure);
   if (ratios.size() < 2 || ratios.size() != theirs.size()) return std::nullopt;
   std::ranges::transform(ratios, theirs, ratios.begin(), std::divides());
-  return figure == "mean" ? stats::mean_interval(ratios) : stats::ratio_interval(ratios, tail);
+  return figure == "mean" || figure == "max" ? stats::mean_interval(ratios)
+                                             : stats::ratio_interval(ratios, tail);
 }
 
 Estimate ratio_of_bounds(const Estimate& own, const Estimate& theirs) {

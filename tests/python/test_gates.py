@@ -93,9 +93,13 @@ def test_any_figure_can_be_held_to_its_baselines():
     swapped = (pair[0], pair[2], pair[1], *QUICK)
     figures = ("memory", "loaded", "size", "load", "first_run", "mean", "min", "p90", "throughput")
     limits = ",".join(f"{figure}=50%" for figure in figures)
-    done = call(*swapped, "--fail-if-worse", limits, "--budget", "1s")
+    done = call(*swapped, "--fail-if-worse", limits, "--batch", "1,2")
     assert "gate failed" not in done.stderr
-    assert "peak memory" in done.stdout
+    assert done.stdout.count("\npeak memory") == 2
+    ratios = document("results", "--last", "1")["results"][0]["ratios"]
+    assert {figure: ratios[figure]["ratio"] < 1 for figure in figures} == {
+        figure: figure != "throughput" for figure in figures
+    }
     old, new = document(*swapped, "--fail-if-worse", "size=0%")["results"]
     size = new["model"]["size_bytes"] / old["model"]["size_bytes"]
     assert new["ratios"]["size"]["ratio"] == pytest.approx(size)

@@ -95,7 +95,7 @@ class ProfilePass final : public Pass {
   void run(Measurements all) override {
     std::set<Measurement*> chosen;
     for (Measurement& one : all) {
-      if (one.visit.error || (is_only_where_changed(method_) && !has_changed(one))) continue;
+      if (one.visit.error || (is_only_where_changed(method_) && !has_changed(one, all))) continue;
       chosen.insert({&one, &all[one.subject.baseline]});
     }
     profile(std::vector(chosen.begin(), chosen.end()));
@@ -104,7 +104,12 @@ class ProfilePass final : public Pass {
   }
 
  private:
-  static bool has_changed(const Measurement& one) {
+  // Of several models, the first one's own settings are no part of the change.
+  static bool has_changed(const Measurement& one, Measurements all) {
+    const auto is_of_first_model = [&](const Measurement& each) {
+      return each.subject.point.model == all[0].subject.point.model;
+    };
+    if (is_of_first_model(one) && !std::ranges::all_of(all, is_of_first_model)) return false;
     const Record record = infermeter::summarise({.setup = one.setup, .visits = {one.visit}});
     return record.versus_baseline && has({"slower", "faster"}, record.versus_baseline->verdict);
   }
