@@ -9,6 +9,7 @@
 #include "passes/summary.hpp"
 #include "plan/grid.hpp"
 #include "prepare/twins.hpp"
+#include "record/layer_diff.hpp"
 #include "store/waiting_records.hpp"
 
 namespace infermeter {
@@ -183,6 +184,13 @@ std::vector<Record> Engine::measure_job(const Batch& batch, const std::string& l
     warn(record.warnings, "new_model",
          "The model is new, as {}, so it is compared with nothing. Only --fail-if judges it.",
          *request_.why_new);
+  }
+  const VaryingSettings settings(records);
+  for (Record& record : records) {
+    // A stored record has lost its baseline's position.
+    if (record.sections.contains(layer_diff_section))
+      record.sections[baseline_section] =
+          settings.label(record.versus_baseline.value().index.value());
   }
   add_ratios(records, request_.gates.allowances);
   return records;

@@ -18,9 +18,9 @@ Row parts_of_dotted(const std::string& name) {
 }
 
 // The last part of a name is the node's or the tensor's own. TFLite joins the names of what it
-// fuses with semicolons.
+// fuses with semicolons, and the operator's own comes last.
 std::optional<std::string> module_in(const std::string& names) {
-  const std::string name = names.substr(0, names.find(';'));
+  const std::string name = split(names, ';').back();
   Row parts = contains(name, "/") ? split(name, '/') : parts_of_dotted(name);
   std::erase(parts, "");
   if (parts.size() < 2) return std::nullopt;

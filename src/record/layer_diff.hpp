@@ -36,6 +36,7 @@ INFERMETER_DECLARE_JSON(LayerDifference);
 // The largest difference comes first, and what no layer explains comes last.
 using LayerDiff = std::vector<LayerDifference>;
 constexpr const char* layer_diff_section = "layer_diff";
+constexpr const char* baseline_section = "layer_diff_baseline";  // This has its label.
 
 // With this value for layers, a comparison profiles only the pairs whose latencies differ, and no
 // failure of that counts.

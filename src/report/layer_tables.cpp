@@ -113,8 +113,9 @@ std::string caption_of(const Record& record) {
       "{}, over {} launches",
       pass.isolated ? "Each layer as a model of its own" : "Layers in place", pass.launches);
   if (pass.event_cost_us)
-    how +=
-        fmt::format("; the profiler's {:.2f} µs for each kernel is taken off", *pass.event_cost_us);
+    how += fmt::format("; the profiler's {:.2f} µs for each kernel is {}",
+                       std::fabs(*pass.event_cost_us),
+                       *pass.event_cost_us < 0 ? "given back" : "taken off");
   if (const auto roofs = record.section<Roofs>(roofs_section)) {
     how += fmt::format(". The roofs are {} GMAC/s{}, {} GB/s in the cache and {} GB/s in memory",
                        format_count(roofs->gmac_per_s),
@@ -126,6 +127,21 @@ std::string caption_of(const Record& record) {
   return fmt::format("{} on {}. {}.", one_line(record.model.name), shared_settings({record}), how);
 }
 
+Row cells_of(const Layer& layer, double longest) {
+  return {layer.within ? "↳ " + layer.name : layer.name,
+          type_cell(layer),
+          layer.device,
+          layer.ms ? signed_ms(*layer.ms) : "not run",
+          layer.ms ? signed_ms(*layer.ci_low) + " to " + signed_ms(*layer.ci_high) : "",
+          share_cell(layer.share),
+          bar_of(layer.ms > 0 ? *layer.ms / longest : 0),
+          layer.precision.value_or("-"),
+          bound_cell(layer),
+          count_cell(layer.gmac_per_s),
+          count_cell(layer.macs),
+          layer.bytes ? format_bytes(*layer.bytes) : "-"};
+}
+
 std::string format_one(const Record& record, Markup markup, std::optional<std::size_t> most_rows) {
   const std::vector<Layer>& layers = record.layers.value();
   double longest = 0;
@@ -133,15 +149,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
   std::vector<Row> rows{{"layer", "type", "device", "time", "95% interval", "share", "",
                          "precision", "bound", "GMAC/s", "MACs", "bytes"}};
   const std::vector<std::size_t> shown = slowest(layers, most_rows);
-  for (const std::size_t i : shown) {
-    const Layer& layer = layers[i];
-    rows.push_back({layer.within ? "↳ " + layer.name : layer.name, type_cell(layer), layer.device,
-                    layer.ms ? signed_ms(*layer.ms) : "not run",
-                    layer.ms ? signed_ms(*layer.ci_low) + " to " + signed_ms(*layer.ci_high) : "",
-                    share_cell(layer.share), bar_of(layer.ms > 0 ? *layer.ms / longest : 0),
-                    layer.precision.value_or("-"), bound_cell(layer), count_cell(layer.gmac_per_s),
-                    count_cell(layer.macs), layer.bytes ? format_bytes(*layer.bytes) : "-"});
-  }
+  for (const std::size_t i : shown) rows.push_back(cells_of(layers[i], longest));
   const auto add_total = [&](const std::string& title, std::optional<double> ms) {
     const bool has_share = ms && record.latency_ms && !record.layer_pass->isolated;
     rows.push_back({title, "", "", ms ? signed_ms(*ms) : "-", "",
@@ -156,7 +164,7 @@ std::string format_one(const Record& record, Markup markup, std::optional<std::s
       {"whole model", "", "", whole_cell(record),
        latency ? format_ms(latency->ci_low) + " to " + format_ms(latency->ci_high) : ""});
   if (uploads_weights(&record)) add_total("its first run", record.first_run_ms);
-  std::string alignment = "nnlrrrbllooo";
+  std::string alignment = "nnlrrrblrooo";
   const auto drop_unless = [&](std::ptrdiff_t column, auto tells_something) {
     if (std::ranges::any_of(layers, tells_something)) return;
     for (Row& row : rows) {

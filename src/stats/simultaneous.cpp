@@ -13,6 +13,11 @@ namespace infermeter::stats {
 // This is Smyth's moderated t, with Bonferroni's tail.
 std::vector<double> simultaneous_margins(const std::vector<Repeats>& quantities) {
   constexpr std::size_t most_neighbours = 8;
+  // A neighbour counts for less than its values would, since it was measured at the same moments.
+  constexpr double degrees_of_neighbour = 0.75;
+  // Variances of a few values are skewed, and their mean lies near this quantile, which one wild
+  // neighbour does not move.
+  constexpr double typical_variance = 0.65;
   // A median of a few values scatters this much more than their mean.
   constexpr double of_median = 1.2;
   const std::size_t count = quantities.size();
@@ -34,9 +39,9 @@ std::vector<double> simultaneous_margins(const std::vector<Repeats>& quantities)
       if (other != rank) borrowed.push_back(relative_variance(other));
     }
     const auto own_degrees = static_cast<double>(values.size() - 1);
-    // Each neighbour counts for less than its own values would, since they share their launches.
-    const double borrowed_degrees = std::floor(static_cast<double>(neighbours) * 0.75);
-    const double prior = borrowed.empty() ? 0 : quantile(borrowed, 0.65) * size * size;
+    const double borrowed_degrees =
+        std::floor(static_cast<double>(neighbours) * degrees_of_neighbour);
+    const double prior = borrowed.empty() ? 0 : quantile(borrowed, typical_variance) * size * size;
     const double variance =
         (own_degrees * std::pow(standard_deviation(values), 2) + borrowed_degrees * prior) /
         (own_degrees + borrowed_degrees);

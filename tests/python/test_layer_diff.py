@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import models
+import numpy as np
 import onnx
 import pytest
 from program import QUICK, call, document, records
@@ -57,6 +58,17 @@ def test_a_quantised_twin_shows_its_precisions_and_conversions():
     [product] = [row for row in rows if row["macs"]]
     assert (product["baseline_precision"], product["precision"]) == ("fp32", "int8")
     assert {row["kind"] for row in rows if not row["baseline_kernels"]} == {"conversion"}
+
+
+def test_a_loop_is_one_row_where_one_runtime_does_not_look_inside():
+    graph = """(float[64, 64] x) => (float[64, 64] y) {
+        [repeat] y = Loop(trips, yes, x) <body = b (int64 i, bool c, float[64, 64] v)
+            => (bool d, float[64, 64] r) { d = Identity(c) r = MatMul(v, w) }> }"""
+    weights = {"trips": np.int64(5), "yes": np.bool_(True), "w": models.ones(64, 64) / 64}
+    rows = diff_of(models.save(graph, **weights), "--runtime", "onnxruntime,openvino")
+    assert [(row["macs"], row["baseline_macs"]) for row in rows if row["baseline_macs"]] == [
+        (5 * 64**2, 5 * 64**2)
+    ]
 
 
 def test_counters_in_names_do_not_pair_the_wrong_nodes():

@@ -141,6 +141,12 @@ class ProfiledPair {
     return clean_ ? profiled_->typical_call() - clean_->typical_call() : Duration{};
   }
 
+  double best_clean_us(std::size_t first_turns) const {
+    const std::span<const Turn> turns(clean_turns_.data(),
+                                      std::min(first_turns, clean_turns_.size()));
+    return std::ranges::min(turns, {}, &Turn::later_us).later_us;
+  }
+
   void take_turns() {
     if (clean_turns_.empty()) clean_turns_.push_back(clean_->take_turn(later_calls_));
     const Turn before = clean_turns_.back();
@@ -202,7 +208,9 @@ class ProfiledLaunch {
 
   ProfileReading finish() {
     ProfileReading reading = model_.finish();
-    for (const auto& [roof, us] : roofs_us_) reading.roofs_us[roof] = stats::median(us);
+    // A disturbance only adds time, so the best turns of both tell their ratio.
+    for (const auto& [roof, us] : roofs_us_)
+      reading.roofs[roof] = std::ranges::min(us) / model_.best_clean_us(turns_of_roofs + 1);
     const ProfileReading known = chain_ ? chain_->finish() : ProfileReading{};
     if (known.kernel_us.size() >= fewest_calibration_kernels) {
       const auto events = static_cast<double>(known.kernel_us.size());

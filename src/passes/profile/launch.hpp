@@ -21,7 +21,7 @@ struct ProfileReading {
   std::optional<double> within_event_us;
   double whole_event_us = 0;
   std::optional<double> tiny_kernel_us;
-  std::map<std::string, double> roofs_us;  // Only the first launch has these.
+  std::map<std::string, double> roofs;  // The first launch has each roof's call over the model's.
 };
 
 // Makes one launch of each of these subjects, in which they all take turns. A subject whose launch

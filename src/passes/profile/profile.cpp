@@ -77,8 +77,7 @@ Observation observation_of(const std::vector<ProfileReading>& readings) {
   Observation seen{{.launches = static_cast<int>(readings.size()),
                     .profiler_slowdown = stats::median(slowdowns)},
                    shares_of(readings)};
-  for (const auto& [roof, us] : readings[0].roofs_us)
-    seen.kernels->roofs[roof] = us / readings[0].clean_us;
+  seen.kernels->roofs = readings[0].roofs;
   if (costs_us.empty()) return seen;
   seen.pass.event_cost_us = stats::median(costs_us);
   seen.kernels->error_us += spread_of_event_costs * std::fabs(*seen.pass.event_cost_us);

@@ -194,7 +194,8 @@ std::size_t add_layers(Json& column, const std::vector<Record>& records) {
                  {"sum_ms", total_ms(*record.layers)},
                  {"unattributed_ms", record.unattributed_ms},
                  {"batch", record.batch}};
-    for (const char* section : {groups_section, roofs_section, layer_diff_section})
+    for (const char* section :
+         {groups_section, roofs_section, layer_diff_section, baseline_section})
       column[i][section] = record.section<Json>(section);
   }
   return left_out;

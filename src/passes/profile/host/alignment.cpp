@@ -52,6 +52,22 @@ class Aligner {
     }
   }
 
+  // A runtime that does not look inside a loop has its body in the caller's row.
+  void link_bodies_to_callers() {
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      const std::optional<std::string>& within = layers_[i]->within;
+      if (is_linked_[i] || !within) continue;
+      const auto others = other_owner(i, *within);
+      const auto looks_inside = [&](const Layer* layer) {
+        return layer->within == layers_[*others]->name;
+      };
+      const auto boundary = layers_.begin() + static_cast<std::ptrdiff_t>(first_of_baseline_);
+      if (others && std::none_of(is_rivals(i) ? boundary : layers_.begin(),
+                                 is_rivals(i) ? layers_.end() : boundary, looks_inside))
+        link(i, *others);
+    }
+  }
+
   // A kernel that a runtime inserts has no node. It is known by the layer that it follows, or else
   // by its name.
   void link_inserted() {
@@ -130,6 +146,7 @@ std::vector<AlignedLayers> align_layers(const std::vector<Layer>& rival,
                                         const Counterparts& counterparts) {
   Aligner aligner(rival, baseline, counterparts);
   aligner.link_by_work();
+  aligner.link_bodies_to_callers();
   aligner.link_by_light_nodes();
   aligner.link_inserted();
   return aligner.groups();

@@ -13,7 +13,7 @@ namespace {
 // The table of an alignment takes four bytes for each pair of nodes.
 constexpr std::size_t most_pairs = 50'000'000;
 
-struct Step {
+struct Node {
   std::string name;
   std::string plain_name;  // It lacks what a quantiser appends.
   std::size_t family = 0;
@@ -23,7 +23,7 @@ struct Step {
   std::optional<std::int64_t> macs;
   std::optional<std::size_t> partner;
 };
-using Steps = std::vector<Step>;
+using Nodes = std::vector<Node>;
 
 // One operator has a name in each format, and another once it is quantised.
 std::string family_name(const std::string& op) {
@@ -40,29 +40,29 @@ std::string family_name(const std::string& op) {
   return synonyms.contains(plain) ? synonyms.at(plain) : plain;
 }
 
-bool is_light(const Operator& node) {
+bool is_light(const Operator& source) {
   const auto is_size = [](const Port& port) {
     return port.dtype == DType::int64 || port.dtype == DType::boolean;
   };
-  return node.body.empty() &&
-         (is_conversion(node.op) || has({"flatten", "identity", "dropout"}, plain_op(node.op)) ||
-          std::ranges::all_of(node.outputs, is_size));
+  return source.body.empty() && (is_conversion(source.op) ||
+                                 has({"flatten", "identity", "dropout"}, plain_op(source.op)) ||
+                                 std::ranges::all_of(source.outputs, is_size));
 }
 
-void add_steps(Steps& steps, const std::vector<Operator>& operators) {
-  for (const Operator& node : operators) {
-    if (node.op == "Constant" || node.op == "Const") continue;
-    const auto extent = node.outputs.empty() ? std::nullopt : node.outputs[0].extent();
-    steps.push_back({.name = node.name,
-                     .plain_name = node.name.ends_with("_quant")
-                                       ? node.name.substr(0, node.name.rfind('_'))
-                                       : node.name,
-                     .family = std::hash<std::string>()(family_name(node.op)),
-                     .is_product = names_a_product(node.op),
-                     .is_light = is_light(node),
+void add_nodes(Nodes& nodes, const std::vector<Operator>& operators) {
+  for (const Operator& source : operators) {
+    if (source.op == "Constant" || source.op == "Const") continue;
+    const auto extent = source.outputs.empty() ? std::nullopt : source.outputs[0].extent();
+    nodes.push_back({.name = source.name,
+                     .plain_name = source.name.ends_with("_quant")
+                                       ? source.name.substr(0, source.name.rfind('_'))
+                                       : source.name,
+                     .family = std::hash<std::string>()(family_name(source.op)),
+                     .is_product = names_a_product(source.op),
+                     .is_light = is_light(source),
                      .elements = extent ? std::optional(extent->elements) : std::nullopt,
-                     .macs = node.macs.value});
-    add_steps(steps, node.body);
+                     .macs = source.macs.value});
+    add_nodes(nodes, source.body);
   }
 }
 
@@ -73,22 +73,22 @@ bool is_counter(const std::string& name) {
   return name.size() < longest && std::regex_match(name, counter);
 }
 
-std::map<std::string, std::optional<std::int64_t>> products_of(const Steps& steps) {
+std::map<std::string, std::optional<std::int64_t>> products_of(const Nodes& nodes) {
   std::map<std::string, std::optional<std::int64_t>> macs;
-  for (const Step& step : steps) {
-    if (step.is_product) macs[step.plain_name] = step.macs;
+  for (const Node& node : nodes) {
+    if (node.is_product) macs[node.plain_name] = node.macs;
   }
   return macs;
 }
 
-void pair_by_names(Steps& rival, Steps& baseline) {
+void pair_by_names(Nodes& rival, Nodes& baseline) {
   const bool counters_hold = products_of(rival) == products_of(baseline);
   std::multimap<std::string, std::size_t> unpaired;
   for (std::size_t j = 0; j < baseline.size(); ++j) unpaired.emplace(baseline[j].plain_name, j);
   for (std::size_t i = 0; i < rival.size(); ++i) {
     const auto found = unpaired.lower_bound(rival[i].plain_name);
     if (found == unpaired.end() || found->first != rival[i].plain_name) continue;
-    Step& other = baseline[found->second];
+    Node& other = baseline[found->second];
     if (other.is_product != rival[i].is_product ||
         (is_counter(other.plain_name) && (!counters_hold || other.family != rival[i].family)))
       continue;
@@ -99,7 +99,7 @@ void pair_by_names(Steps& rival, Steps& baseline) {
 }
 
 // The pairs that names have made are worth so much that the others must fit between them.
-int likeness(const Step& own, const Step& other, std::size_t others_position) {
+int likeness(const Node& own, const Node& other, std::size_t others_position) {
   constexpr int of_named_pair = 100;
   if (own.partner || other.partner) return own.partner == others_position ? of_named_pair : 0;
   if (own.family != other.family) return 0;
@@ -109,8 +109,8 @@ int likeness(const Step& own, const Step& other, std::size_t others_position) {
 }
 
 // This is Needleman and Wunsch's alignment, in which a gap costs nothing.
-void pair_by_order(Steps& rival, Steps& baseline) {
-  const auto has_partner = [](const Step& step) { return step.partner.has_value(); };
+void pair_by_order(Nodes& rival, Nodes& baseline) {
+  const auto has_partner = [](const Node& node) { return node.partner.has_value(); };
   if (std::ranges::all_of(rival, has_partner) || std::ranges::all_of(baseline, has_partner) ||
       rival.size() * baseline.size() > most_pairs)
     return;
@@ -135,21 +135,21 @@ void pair_by_order(Steps& rival, Steps& baseline) {
 }  // namespace
 
 Counterparts find_counterparts(const Graph& rival, const Graph& baseline) {
-  Steps own;
-  Steps theirs;
-  add_steps(own, rival.operators);
-  add_steps(theirs, baseline.operators);
+  Nodes own;
+  Nodes theirs;
+  add_nodes(own, rival.operators);
+  add_nodes(theirs, baseline.operators);
   pair_by_names(own, theirs);
   pair_by_order(own, theirs);
   Counterparts found;
-  for (const Step& step : own) {
-    if (step.is_light) found.light.insert(step.name);
-    if (!step.partner) continue;
-    found.in_baseline[step.name] = theirs[*step.partner].name;
-    found.in_rival[theirs[*step.partner].name] = step.name;
+  for (const Node& node : own) {
+    if (node.is_light) found.light.insert(node.name);
+    if (!node.partner) continue;
+    found.in_baseline[node.name] = theirs[*node.partner].name;
+    found.in_rival[theirs[*node.partner].name] = node.name;
   }
-  for (const Step& step : theirs) {
-    if (step.is_light) found.light.insert(step.name);
+  for (const Node& node : theirs) {
+    if (node.is_light) found.light.insert(node.name);
   }
   return found;
 }

@@ -8,7 +8,7 @@
 
 namespace infermeter::profile_pass {
 
-// Which nodes of two models stand for the same step, by their names.
+// Which nodes of two models stand for the same work, by their names.
 struct Counterparts {
   std::map<std::string, std::string> in_baseline;
   std::map<std::string, std::string> in_rival;

@@ -37,8 +37,10 @@ class InPlace {
       seen.latency_ms = record.latency_ms.value().median;
       seen.roofs = roofs_of(roof_work_, measured, seen.latency_ms);
       rows = rows_of(measured, model_, compiled_, record);
-      if (seen.roofs)
+      if (seen.roofs) {
+        raise_roofs(*seen.roofs, rows, record.batch);
         place_under_roofs(rows, *seen.roofs, bytes_in_memory(roof_work_), record.batch);
+      }
       seen.layers = transformed(rows, &TimedLayer::layer);
       visit.observations[name] = seen;
     }

@@ -79,6 +79,19 @@ void place(TimedLayer& row, const Roofs& roofs, const Bandwidth& bandwidth, std:
 
 }  // namespace
 
+void raise_roofs(Roofs& roofs, const std::vector<TimedLayer>& rows, std::int64_t batch) {
+  // A shorter layer's rate is too much a matter of the profiler's cost.
+  constexpr double fewest_errors = 20;
+  for (const auto& [layer, shares, error_ms, weight_bytes] : rows) {
+    const bool is_int8 = layer.precision == "int8";
+    if (!(layer.macs > 0 && layer.ci_low > fewest_errors * error_ms) ||
+        (is_int8 && !roofs.int8_gmac_per_s))
+      continue;
+    double& roof = is_int8 ? *roofs.int8_gmac_per_s : roofs.gmac_per_s;
+    roof = std::max(roof, static_cast<double>(*layer.macs * batch) / layer.ms.value() / 1e6);
+  }
+}
+
 void place_under_roofs(std::vector<TimedLayer>& rows, const Roofs& roofs, double bytes_in_memory,
                        std::int64_t batch) {
   Bandwidth bandwidth{roofs, bytes_in_memory};

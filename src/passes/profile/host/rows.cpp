@@ -178,6 +178,24 @@ class RowMaker {
   std::vector<TimedLayer> rows_;
 };
 
+// A caller's own time is a small difference of two large ones, of which the profiler's cost is one.
+// It can be no more than the other rows leave of the call.
+void bound_callers(std::vector<TimedLayer>& rows, double latency_ms) {
+  std::set<std::string> callers;
+  double rest_ms = latency_ms;
+  for (const TimedLayer& row : rows) {
+    if (row.layer.within) callers.insert(*row.layer.within);
+  }
+  for (const TimedLayer& row : rows)
+    rest_ms -= callers.contains(row.layer.name) ? 0 : row.layer.ms.value();
+  for (TimedLayer& row : rows) {
+    Layer& layer = row.layer;
+    if (!callers.contains(layer.name) || layer.ms <= rest_ms) continue;
+    layer.ms = std::max(rest_ms, 0.0);
+    layer.ci_low = 0;
+  }
+}
+
 }  // namespace
 
 std::vector<TimedLayer> rows_of(const KernelShares& measured, const ResolvedModel& model,
@@ -191,7 +209,9 @@ std::vector<TimedLayer> rows_of(const KernelShares& measured, const ResolvedMode
                 record.placement.value_or(Placement{}).cpu_nodes.value_or(Row{}));
   if (compiled) trace_to_source(rows, *compiled, source);
   maker.add(rows, source, main);
-  return maker.take();
+  std::vector<TimedLayer> all = maker.take();
+  bound_callers(all, record.latency_ms.value().median);
+  return all;
 }
 
 }  // namespace infermeter::profile_pass

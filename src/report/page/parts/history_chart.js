@@ -5,7 +5,7 @@ const formatChange = (ratio) => `${ratio < 1 ? "−" : "+"}${(100 * Math.abs(rat
 function addHistories() {
   if (data.histories.length === 0) return;
   const section = addSection("history", "History", "The latency of each version of a file. A marked version is a step.");
-  const titleOf = ({ title, by_turns: byTurns }) => `${title}, ${byTurns ? "measured by turns" : "as stored"}`;
+  const titleOf = ({ title, by_turns: byTurns }) => `${byTurns ? "By turns" : "As stored"}: ${title}`;
   addViews(section, "of", [...data.histories].reverse(), titleOf, (area, series) => {
     const { points, changes, by_turns: byTurns } = series;
     const nameOf = ({ revision, digest }) => revision?.slice(0, 7) ?? `#${digest.slice(0, 6)}`;

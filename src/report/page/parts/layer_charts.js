@@ -64,7 +64,8 @@ function addLayerDiffs() {
   addViews(section, "of", points, labelOf, (area, point) => {
     const rows = table.layers[point].layer_diff;
     const whole = rows.reduce((sum, row) => sum + row.delta_ms, 0);
-    addFacts(area, labelOf(point), strong(`whole difference ${formatSignedMs(whole)}`));
+    addFacts(area, `${labelOf(point)} against ${table.layers[point].layer_diff_baseline}`,
+      strong(`whole difference ${formatSignedMs(whole)}`));
     const colours = { slower: palette[1], faster: palette[2] };
     addLegend(area, ["slower", "faster", "same or unsure"], [...Object.values(colours), palette[0]]);
     addBars(area, {
