@@ -57,6 +57,9 @@ class Root:
             unpack = 'dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink'
             for package in self.path.glob("var/cache/apt/archives/*.deb"):
                 run("sh", "-c", unpack, package, folder=self.path)
+            # In a container, debootstrap's first stage leaves /proc as a link to itself.
+            if (self.path / "proc").is_symlink():
+                (self.path / "proc").unlink()
 
     def entry(self) -> list[str]:
         """A shell command that follows these words runs in the folder /trial."""
