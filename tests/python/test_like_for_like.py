@@ -14,8 +14,9 @@ from program import COMMAND, QUICK, SITE_PACKAGES, failure, record, records
 
 
 def test_open_sizes_stay_open_unless_they_are_fixed():
-    # A runtime that is told the sizes computes the product once, when it loads.
-    graph = """(float[1, ?] x) => (float[1, ?] y) {
+    # A runtime that is told the sizes computes the product once, when it loads. The many rows
+    # make the other kernels long enough for OpenVINO's profiler, so none may pass for the product.
+    graph = """(float[512, ?] x) => (float[512, ?] y) {
         shape = Shape(x) ones = Expand(one, shape) z = Add(x, ones)
         n = Slice(shape, first, second) sides = Concat<axis=0>(n, n) matrix = Expand(one, sides)
         product = MatMul(matrix, matrix) total = ReduceSum(product) y = Mul(z, total) }"""
@@ -26,7 +27,7 @@ def test_open_sizes_stay_open_unless_they_are_fixed():
         first=np.int64([1]),
         second=np.int64([2]),
     )
-    flags = ("--shape", "1x128", "--runtime", "onnxruntime,openvino", "--sizes", "open,fixed")
+    flags = ("--shape", "512x128", "--runtime", "onnxruntime,openvino", "--sizes", "open,fixed")
     for result in records(model, *flags, command="layers"):
         assert result["sizes"] == result["requested"]["sizes"]
         ran = [layer["op"] for layer in result["layers"] if layer.get("kernels")]

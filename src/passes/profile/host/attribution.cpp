@@ -28,9 +28,24 @@ bool may_hide_products(const Claims& claims, std::size_t kernel) {
   return contains(plain, "attention") || contains(plain, "subgraph");
 }
 
+// A runtime that knows the inputs' sizes computes, when it loads, whatever follows from them alone.
+std::vector<bool> computed_from_sizes(const Flow& flow) {
+  std::vector<bool> is_from_sizes(flow.size());
+  const auto is_settled = [&](const Flow::Source& source) {
+    return !source.is_data || (source.producer && is_from_sizes[*source.producer]);
+  };
+  for (std::size_t node = 0; node < flow.size(); ++node) {
+    is_from_sizes[node] =
+        has({"shape", "size"}, plain_op(flow[node].op)) ||
+        (flow.data_sources(node) > 0 && std::ranges::all_of(flow.sources(node), is_settled));
+  }
+  return is_from_sizes;
+}
+
 // Any other was fused into what follows it, or costs nothing.
 void claim_remainder(Claims& claims) {
   const Flow& flow = claims.flow;
+  const std::vector<bool> is_from_sizes = computed_from_sizes(flow);
   const auto join = [&](std::size_t node, const std::vector<std::size_t>& neighbours) {
     for (const std::size_t neighbour : neighbours) {
       const auto owner = claims.owners[neighbour];
@@ -39,7 +54,9 @@ void claim_remainder(Claims& claims) {
     }
   };
   for (std::size_t node = flow.size(); node-- > 0;) {
-    if (flow[node].op != "Constant") join(node, flow.consumers(node));
+    const bool is_folded_product =
+        flow.is_product(node) && (flow.is_constant(node) || is_from_sizes[node]);
+    if (flow[node].op != "Constant" && !is_folded_product) join(node, flow.consumers(node));
   }
   for (std::size_t node = 0; node < flow.size(); ++node) {
     if (!flow.is_product(node) && flow.data_sources(node) == 1)
