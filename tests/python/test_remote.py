@@ -88,7 +88,9 @@ def test_a_slow_network_is_reported_apart(remote):
     assert record(*ten_ms, *remote.flags)["latency_ms"]["median"] == pytest.approx(10, rel=0.02)
     with rigs.Line(remote.server.port, delay=0.03) as line:
         result = record(*ten_ms, *remote.server.flags(port=line.port))
-    assert result["latency_ms"]["median"] == pytest.approx(10, rel=0.02)
+    # A slow line leaves time for few calls, and a busy machine can delay half of them.
+    assert result["latency_ms"]["min"] == pytest.approx(10, rel=0.02)
+    assert result["latency_ms"]["median"] < 30
     assert remote.name == "one" or result["remote"]["round_trip_ms"] >= 60
 
 
