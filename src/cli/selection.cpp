@@ -20,7 +20,7 @@ using Text = const std::string&;
 
 // A comma may part two names, or be part of one.
 void add_models(Filter& filter, Text text) {
-  std::vector<std::string> names = split(text, ',');
+  std::vector<std::string> names = networks::rejoin_lists(split(text, ','));
   if (names.size() > 1) filter.model_patterns.push_back(text);
   for (Text name : names) {
     const auto built_in =

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "networks/imagenet.hpp"
 #include "networks/nb201_network.hpp"
+#include "networks/nb201_selection.hpp"
 
 namespace infermeter::networks {
 namespace {
@@ -49,27 +50,8 @@ std::string selection_of(const std::string& name) {
   return trimmed(name.substr(name.find(':') + 1));
 }
 
-// Returns the first and the last index.
-std::pair<int, int> parse_selection(const std::string& selection) {
-  if (selection == "all") return {0, nb201::architectures - 1};
-  if (contains(selection, "|") || contains(selection, "~")) {
-    const int index = nb201::index_of(nb201::parse_cell(selection));
-    return {index, index};
-  }
-  const std::vector<std::string> ends = split(selection, '-');
-  const auto first = parse_integer(ends.front());
-  const auto last = parse_integer(ends.back());
-  if (ends.size() > 2 || !first || !last || *first > *last || *last >= nb201::architectures) {
-    throw BadInput(
-        "'{}' is not a NAS-Bench-201 index from 0 to {}, a range like 0-299, all, or an "
-        "architecture",
-        selection, nb201::architectures - 1);
-  }
-  return {static_cast<int>(*first), static_cast<int>(*last)};
-}
-
 nb201::Cell cell_of(const std::string& name) {
-  return nb201::cell_at(parse_selection(selection_of(name)).first);
+  return nb201::cell_at(nb201::indices_of(selection_of(name)).front());
 }
 
 }  // namespace
@@ -85,8 +67,19 @@ std::vector<std::string> expand_name(const std::string& text) {
   if (std::ranges::find(entries, name, &Entry::name) != entries.end()) return {name};
   std::vector<std::string> names;
   if (const nb201::DataSet* data_set = data_set_of(name)) {
-    const auto [first, last] = parse_selection(selection_of(name));
-    for (int i = first; i <= last; ++i) names.push_back(fmt::format("{}:{}", data_set->prefix, i));
+    for (const int index : nb201::indices_of(selection_of(name)))
+      names.push_back(fmt::format("{}:{}", data_set->prefix, index));
+  }
+  return names;
+}
+
+std::vector<std::string> rejoin_lists(const std::vector<std::string>& items) {
+  std::vector<std::string> names;
+  for (const std::string& item : items) {
+    const bool goes_on = !names.empty() && !contains(names.back(), "*") &&
+                         data_set_of(lower_case(names.back())) != nullptr &&
+                         nb201::is_selection(lower_case(item));
+    goes_on ? names.back() += "," + item : names.emplace_back(item);
   }
   return names;
 }

@@ -18,6 +18,9 @@ const std::vector<std::string>& named_networks();
 // text gives none, and a wrong name that is meant as a built-in network throws BadInput.
 std::vector<std::string> expand_name(const std::string& text);
 
+// Takes the items of a comma list, and makes one name again of those like "nb201:1" and "5".
+std::vector<std::string> rejoin_lists(const std::vector<std::string>& items);
+
 // These take canonical names.
 Blueprint blueprint_of(const std::string& name);
 std::optional<std::string> architecture_of(const std::string& name);

@@ -37,10 +37,12 @@ bool names_model(const std::string& pattern, const std::string& model) {
 }  // namespace
 
 Exclusion::Exclusion(const std::string& text) {
+  Row models;
   for (const auto& [axis, value] : named_items(text)) {
     if (axis.empty()) throw BadInput("'{}' is not like model=alexnet,batch=9:16", text);
-    add(axis, value);
+    singular_key(lower_case(axis)) == "model" ? models.push_back(value) : add(axis, value);
   }
+  for (const std::string& model : networks::rejoin_lists(models)) add("model", model);
   std::ranges::sort(networks_);
 }
 
