@@ -1,3 +1,5 @@
+#include "model/tensor_files/npy.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -6,20 +8,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/tensor_files/tensor_file.hpp"
 
 // A file has a magic string, a version, the header's length, a Python dictionary as text, and the
 // elements. See numpy.lib.format.
 namespace infermeter {
 namespace {
-
-struct Header {
-  char byte_order = '<';
-  char kind = 0;
-  std::int64_t item_bytes = 0;
-  bool column_major = false;
-  Shape shape;
-};
 
 // Returns the text between `open` and `close` that follows a key of the dictionary.
 std::string_view field(std::string_view text, std::string_view key, char open, char close) {
@@ -29,14 +22,14 @@ std::string_view field(std::string_view text, std::string_view key, char open, c
   return text.substr(first + 1, last - first - 1);
 }
 
-Header parse_header(std::string_view text) {
+NpyHeader parse_header(std::string_view text) {
   const std::string_view type = field(text, "descr", '\'', '\'');
   if (type == "|O") throw BadInput("it holds Python objects: save text with dtype=str");
   const auto item_size = type.size() > 2 ? parse_integer(type.substr(2)) : std::nullopt;
   if (!item_size || *item_size < 1 || *item_size > (1 << 24) || contains(text, "[")) {
     throw BadInput("its elements are not plain numbers or text");
   }
-  Header header{type[0], type[1], *item_size * (type[1] == 'U' ? 4 : 1), contains(text, "True")};
+  NpyHeader header{type[0], type[1], *item_size * (type[1] == 'U' ? 4 : 1), contains(text, "True")};
   for (const std::string& part : split(field(text, "shape", '(', ')'), ',')) {
     if (part.empty()) continue;
     const auto size = parse_integer(part);
@@ -46,7 +39,7 @@ Header parse_header(std::string_view text) {
   return header;
 }
 
-DType dtype_of(const Header& header) {
+DType dtype_of(const NpyHeader& header) {
   static const std::map<char, std::string> families{
       {'f', "float"}, {'i', "int"}, {'u', "uint"}, {'c', "complex"}};
   if (header.kind == 'U' || header.kind == 'S') return DType::string;
@@ -66,22 +59,7 @@ DType dtype_of(const Header& header) {
   return dtype;
 }
 
-std::string to_row_major(std::string_view data, const Header& header) {
-  std::string rows(data.size(), '\0');
-  const Shape& shape = header.shape;
-  for (std::int64_t source = 0; source * header.item_bytes < std::ssize(data); ++source) {
-    std::int64_t target = 0;
-    std::int64_t rest = source;
-    for (const std::int64_t size : shape) {
-      target = target * size + rest % size;
-      rest /= size;
-    }
-    data.copy(&rows[target * header.item_bytes], header.item_bytes, source * header.item_bytes);
-  }
-  return rows;
-}
-
-void swap_bytes(std::string& data, const Header& header) {
+void swap_bytes(std::string& data, const NpyHeader& header) {
   const std::int64_t width = header.kind == 'U'   ? 4
                              : header.kind == 'c' ? header.item_bytes / 2
                              : header.kind == 'S' ? 1
@@ -107,16 +85,39 @@ std::string decode_text(std::string_view item, char kind) try {
 
 }  // namespace
 
-Tensor parse_npy(std::string_view bytes) {
+NpyHeader parse_npy_header(std::string_view bytes) {
   const std::size_t header_start = bytes.size() > 6 && bytes[6] == 1 ? 10 : 12;
   std::uint32_t header_size = 0;
   if (bytes.size() >= header_start) std::memcpy(&header_size, &bytes[8], header_start - 8);
   if (bytes.size() < header_start + header_size) throw BadInput("it is truncated in its header");
-  const Header header = parse_header(bytes.substr(header_start, header_size));
-  Tensor tensor{{"", dtype_of(header), header.shape}};
+  NpyHeader header = parse_header(bytes.substr(header_start, header_size));
+  header.length = header_start + header_size;
+  return header;
+}
 
-  std::string_view stored = bytes.substr(header_start + header_size);
-  const std::int64_t needed = saturating_product(element_count(header.shape), header.item_bytes);
+std::string to_row_major(std::string_view data, const NpyHeader& header) {
+  std::string rows(data.size(), '\0');
+  const Shape& shape = header.shape;
+  for (std::int64_t source = 0; source * header.item_bytes < std::ssize(data); ++source) {
+    std::int64_t target = 0;
+    std::int64_t rest = source;
+    for (const std::int64_t size : shape) {
+      target = target * size + rest % size;
+      rest /= size;
+    }
+    data.copy(&rows[target * header.item_bytes], header.item_bytes, source * header.item_bytes);
+  }
+  return rows;
+}
+
+Tensor parse_npy(std::string_view bytes) {
+  const NpyHeader header = parse_npy_header(bytes);
+  return decode_npy(header, bytes.substr(header.length));
+}
+
+Tensor decode_npy(const NpyHeader& header, std::string_view stored) {
+  Tensor tensor{{"", dtype_of(header), header.shape}};
+  const std::int64_t needed = header.stored_bytes();
   if (std::ssize(stored) < needed) {
     throw BadInput("it is truncated: its shape, {}, needs {} bytes and it has {}",
                    format_shape(header.shape), needed, stored.size());

@@ -11,6 +11,7 @@
 #include "base/system/files.hpp"
 #include "base/tensors/elements.hpp"
 #include "model/onnx/protos.hpp"
+#include "model/tensor_files/npy.hpp"
 
 namespace infermeter {
 namespace {
@@ -81,7 +82,7 @@ Tensor read_sequence_file(const std::filesystem::path& path) {
 
 Tensor read_tensor_file(const std::filesystem::path& path) {
   const MappedFile file(path);
-  const auto parse = file.bytes().starts_with("\x93NUMPY") ? parse_npy : parse_tensor_proto;
+  const auto parse = file.bytes().starts_with(npy_magic) ? parse_npy : parse_tensor_proto;
   return naming("cannot read " + path.string(), [&] { return parse(file.bytes()); });
 }
 

@@ -13,9 +13,6 @@ Tensor read_tensor_file(const std::filesystem::path& path);
 // Also reads a serialised SequenceProto, which alone sets the tensor's `sequence`.
 Tensor read_sequence_file(const std::filesystem::path& path);
 
-// NumPy saves the one-byte types of ml_dtypes without their names, so their type is `unknown`.
-Tensor parse_npy(std::string_view bytes);
-
 // Floats may lose digits, as from NumPy's default float64. No other value may change.
 Tensor convert_elements(const Tensor& tensor, DType dtype);
 
