@@ -47,15 +47,49 @@ void warn_of_listed_weights(Subject& subject, const Model& model) {
        weights);
 }
 
-Subject describe(const ModelSource& source, const Point& point, const Platform& target,
-                 ResolvedModel& resolved) {
-  resolved = resolve(*source.model, point, memory_to_fit(target));
+// The digest of a model with generated weights covers those weights.
+void add_weights(Subject& subject, const ModelSource& source, const ResolvedModel& resolved) {
+  Loadable& loadable = subject.loadable;
+  std::optional<MappedFile> weights;
+  if (source.blueprint) {
+    loadable.file = Artefact::of(networks::serialise(*source.blueprint, subject.point.seed));
+  } else if (auto generated = source.model->generate_weights(resolved.inputs, subject.point.seed)) {
+    loadable.weights = Artefact::of(std::move(*generated));
+    weights.emplace(loadable.weights.path);
+  } else {
+    return;
+  }
+  const MappedFile file(loadable.file.path);
+  const std::string_view more = weights ? weights->bytes() : "";
+  subject.model.digest = digest_of({file.bytes(), more});
+  subject.model.size_bytes = std::ssize(file.bytes()) + std::ssize(more);
+}
+
+}  // namespace
+
+const PackedData* Preparer::data_for(const Model& model, const Point& point,
+                                     const Platform& target) {
+  if (!point.data()) return nullptr;
+  const std::string key = packing_key(model, point);
+  if (!data_.contains(key)) {
+    compiling_.on_progress(0, "reading " + point.data().value());
+    data_.emplace(key, pack_data(model, point, memory_to_fit(target)));
+  }
+  return &data_.at(key);
+}
+
+Subject Preparer::describe(const ModelSource& source, const Point& point, const Platform& target,
+                           ResolvedModel& resolved) {
+  const PackedData* data = data_for(*source.model, point, target);
+  resolved = resolve(*source.model, point, memory_to_fit(target),
+                     data != nullptr ? data->typical : GivenInputs{});
   require_runnable(resolved.inputs);
   resolved.require_work();
   Subject subject{.point = point,
                   .model = source.identity,
                   .loadable = source.loadable,
                   .batch = resolved.batch};
+  if (data != nullptr) subject.data = plan_for(*data, resolved);
   if (point.target != "local") subject.board = target;
   subject.has_open_sizes = std::ranges::any_of(
       resolved.declared, [](const Port& port) { return port.kind == "tensor" && !port.shape(); });
@@ -84,26 +118,6 @@ Subject describe(const ModelSource& source, const Point& point, const Platform& 
   return subject;
 }
 
-// The digest of a model with generated weights covers those weights.
-void add_weights(Subject& subject, const ModelSource& source, const ResolvedModel& resolved) {
-  Loadable& loadable = subject.loadable;
-  std::optional<MappedFile> weights;
-  if (source.blueprint) {
-    loadable.file = Artefact::of(networks::serialise(*source.blueprint, subject.point.seed));
-  } else if (auto generated = source.model->generate_weights(resolved.inputs, subject.point.seed)) {
-    loadable.weights = Artefact::of(std::move(*generated));
-    weights.emplace(loadable.weights.path);
-  } else {
-    return;
-  }
-  const MappedFile file(loadable.file.path);
-  const std::string_view more = weights ? weights->bytes() : "";
-  subject.model.digest = digest_of({file.bytes(), more});
-  subject.model.size_bytes = std::ssize(file.bytes()) + std::ssize(more);
-}
-
-}  // namespace
-
 ModelSource Preparer::source(const Point& point) {
   const std::pair key{point.model, point.signature()};
   if (const auto known = files_.find(key); known != files_.end()) return known->second;
@@ -114,7 +128,7 @@ ModelSource Preparer::source(const Point& point) {
 }
 
 bool Preparer::is_light(const Point& point) {
-  return point.inputs.empty() && !point.precision &&
+  return point.inputs.empty() && !point.data() && !point.precision &&
          runtime_named(point.runtime).compiles.empty() &&
          !networks::expand_name(point.model).empty() && networks::architecture_of(point.model);
 }

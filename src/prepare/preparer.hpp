@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/machine/platform.hpp"
+#include "prepare/data/packed_data.hpp"
 #include "prepare/model_source.hpp"
 #include "prepare/resolved_model.hpp"
 #include "prepare/steps.hpp"
@@ -37,10 +38,16 @@ class Preparer {
   void require_unchanged(const Point& point) const;
 
  private:
+  Subject describe(const ModelSource& source, const Point& point, const Platform& target,
+                   ResolvedModel& resolved);
+  // Returns null for a point without --data.
+  const PackedData* data_for(const Model& model, const Point& point, const Platform& target);
+
   CompileSettings compiling_;
   // The key is a file and its signature.
   std::map<std::pair<std::string, std::optional<std::string>>, ModelSource> files_;
   std::map<std::string, FileStamp> input_files_;
+  std::map<std::string, PackedData> data_;
 };
 
 }  // namespace infermeter

@@ -7,7 +7,6 @@
 #include "base/units.hpp"
 #include "model/flow.hpp"
 #include "prepare/inputs/batch.hpp"
-#include "prepare/inputs/given_inputs.hpp"
 #include "prepare/inputs/input_shapes.hpp"
 
 namespace infermeter {
@@ -63,12 +62,15 @@ void add_literals(ResolvedModel& resolved, const std::vector<Port>& ports, const
 }
 
 // Reads the point's input files into `resolved`.
-BatchQuestion question_for(const Model& model, const Point& point, ResolvedModel& resolved) {
+BatchQuestion question_for(const Model& model, const Point& point, const GivenInputs& of_data,
+                           ResolvedModel& resolved) {
   BatchQuestion question{resolved.declared, model.resizable(), point};
   for (Port& port : question.declared) {
     const auto text = point.inputs.find(port.name);
-    if (text == point.inputs.end() || parse_literal(text->second)) continue;
-    const auto [tensor, as_steps] = read_input(port, text->second);
+    const bool is_named = text != point.inputs.end();
+    if (is_named ? parse_literal(text->second).has_value() : !of_data.contains(port.name)) continue;
+    const auto [tensor, as_steps] =
+        is_named ? read_input(port, text->second) : of_data.at(port.name);
     resolved.given[port.name] = tensor;
     if (as_steps) resolved.given_as_steps.push_back(port.name);
     question.file_shapes[port.name] = tensor.spec.shape;
@@ -107,9 +109,10 @@ void ResolvedModel::require_work() const {
   }
 }
 
-ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes) {
+ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes,
+                      const GivenInputs& of_data) {
   ResolvedModel resolved{.declared = inputs_to_feed(model, point)};
-  BatchQuestion question = question_for(model, point, resolved);
+  BatchQuestion question = question_for(model, point, of_data, resolved);
   question.analyse = [&](const std::vector<Port>& inputs) {
     const std::int64_t input_bytes = require_inputs_fit(inputs, memory_bytes);
     add_literals(resolved, inputs, point, analysed_elements);

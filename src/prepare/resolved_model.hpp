@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/graph.hpp"
+#include "prepare/inputs/given_inputs.hpp"
 #include "prepare/model_source.hpp"
 #include "record/point.hpp"
 
@@ -15,7 +16,7 @@ namespace infermeter {
 struct ResolvedModel {
   std::vector<Port> declared;               // Optional inputs are included if the point gives them.
   std::vector<Port> inputs;                 // These are the declared inputs with their sizes.
-  std::map<std::string, Tensor> given;      // They come from --input, in each input's own type.
+  std::map<std::string, Tensor> given;      // These are the user's, in each input's own type.
   std::vector<std::string> given_as_steps;  // These quantised inputs' files have their own type.
   std::int64_t batch = 1;
   Graph graph;
@@ -27,7 +28,9 @@ struct ResolvedModel {
   void require_work() const;
 };
 
-// Dimensions that the point does not set stay open. Throws BadInput.
-ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes);
+// Dimensions that the point does not set stay open. `of_data` is one call of its data set. Throws
+// BadInput.
+ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes,
+                      const GivenInputs& of_data = {});
 
 }  // namespace infermeter

@@ -51,6 +51,12 @@ std::string cache_key_of(const Subject& subject) {
 }
 
 void require_possible_sizes(const Subject& subject, const RuntimeDeclaration& runtime) {
+  if (subject.data && subject.data->sizes > 1 && subject.sizes != "open") {
+    throw Failure(
+        "the samples have {} sizes, and {} is told one when it loads the model: pad them to one, "
+        "or keep the sizes open",
+        subject.data->sizes, runtime.name);
+  }
   if (subject.sizes == "open" && !has(runtime.keeps_sizes_open_on, subject.point.device_kind())) {
     throw Failure("{} must be told a model's sizes on {}: use --sizes fixed", runtime.name,
                   subject.point.device);
@@ -132,6 +138,7 @@ Subject part_of(const Subject& whole, const std::string& own_precision, const Mo
   };
   const bool applies = is_floating(own_precision) ? resolved.graph.precision == own_precision
                                                   : is_floating(resolved.graph.precision);
+  for (const char* file : {"data", "labels"}) part.point.choices.erase(file);
   if (!applies && part.point.precision != "tf32") part.point.precision.reset();
   for (const Port& output : resolved.graph.outputs)
     part.outputs.push_back({output.name, output.shape(), output.quantisation});

@@ -7,7 +7,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 10;
+constexpr int job_version = 11;
 
 }  // namespace
 
@@ -33,10 +33,12 @@ INFERMETER_DEFINE_JSON(Loadable, file, weights, format, precision)
 INFERMETER_DEFINE_JSON(Reference, runtime, loadable, obstacle, is_own)
 INFERMETER_DEFINE_JSON(OutputPlan, name, shape, quantisation, twin_position, position_axes)
 INFERMETER_DEFINE_JSON(QuantisedPart, precision, operators)
+INFERMETER_DEFINE_JSON(DataPlan, calls_file, digest, samples, sizes, costs_vary, labels_digest,
+                       scored_output)
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
                        holds_device, board, done_passes, parts, expected, baseline, has_open_sizes,
-                       sizes, guesses, quantised)
+                       sizes, guesses, quantised, data)
 INFERMETER_DEFINE_JSON(Limit, figure, value, is_ratio)
 INFERMETER_DEFINE_JSON(VisitPlan, visit_length, samples_per_visit, reuse_workers, fewest_visits,
                        most_visits, keeps_workers, reference)
@@ -109,6 +111,7 @@ void for_each_subject(Subject& subject, const std::function<void(Subject&)>& vis
 
 std::vector<Artefact*> artefacts_of(Subject& subject) {
   std::vector artefacts{&subject.loadable.file, &subject.loadable.weights};
+  if (subject.data) artefacts.push_back(&subject.data->calls_file);
   if (subject.reference) {
     artefacts.push_back(&subject.reference->loadable.file);
     artefacts.push_back(&subject.reference->loadable.weights);

@@ -88,6 +88,17 @@ struct QuantisedPart {
   std::map<std::string, int> operators;
 };
 
+// A set of real samples, as the calls of one subject. Its first call is the subject's own inputs.
+struct DataPlan {
+  Artefact calls_file;
+  std::string digest;
+  std::int64_t samples = 0;
+  std::int64_t sizes = 1;                    // The calls have so many different shapes.
+  bool costs_vary = false;                   // One call may take longer than another.
+  std::optional<std::string> labels_digest;  // Accuracies that share this can be compared.
+  std::size_t scored_output = 0;             // The labels are classes of this output.
+};
+
 // A prepared point: all that a device needs to measure it.
 struct Subject {
   Point point;
@@ -116,7 +127,9 @@ struct Subject {
   std::vector<Tensor>
       expected;  // A part must give these outputs, as the whole model computes them.
   std::optional<QuantisedPart> quantised;
+  std::optional<DataPlan> data;
 
+  bool costs_vary() const { return data && data->costs_vary; }
   std::string precision() const {
     return quantised ? quantised->precision : point.precision.value_or(loadable.precision);
   }
@@ -191,7 +204,7 @@ std::vector<std::string> devices_of(const Job& job);
 // These visit the subjects' parts too.
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit);
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit);
-// Returns the subject's files and its reference's, apart from any that is empty.
+// Returns the subject's files, its data's and its reference's, apart from any that is empty.
 std::vector<Artefact*> artefacts_of(Subject& subject);
 
 std::string serialise(const Job& job);

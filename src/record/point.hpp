@@ -27,7 +27,8 @@ struct Point {
   std::map<std::string, std::string> options;
   std::string target = "local";
   std::uint64_t seed = 0;
-  // The values of the further axes that are set, by name. plan/axes.cpp has their table.
+  // The values of the further axes that are set, by name, and the files of real samples.
+  // plan/axes.cpp has the table of axes.
   std::map<std::string, std::string> choices;
 
   std::string device_kind() const { return device.substr(0, device.find(':')); }
@@ -38,6 +39,8 @@ struct Point {
   std::optional<std::string> sizes() const { return choice("sizes"); }
   // Without this, the file's first function runs.
   std::optional<std::string> signature() const { return choice("signature"); }
+  std::optional<std::string> data() const { return choice("data"); }
+  std::optional<std::string> labels() const { return choice("labels"); }
 };
 INFERMETER_DECLARE_JSON(Point);
 

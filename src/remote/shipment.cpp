@@ -72,6 +72,7 @@ PackedJob::PackedJob(Job job, std::optional<std::int64_t> cache_bytes) {
     if (subject.error && subject.parts.empty()) {
       subject.loadable.file = subject.loadable.weights = {};
       subject.reference.reset();
+      subject.data.reset();
     }
     for (Artefact* artefact : artefacts_of(subject)) pack(*artefact);
   });

@@ -48,7 +48,30 @@ double bytes_under(const fs::path& entry) {
   return bytes;
 }
 
+fs::path scratch_parent() try {
+  fs::path parent = cache_folder() / "scratch";
+  make_private_folder(parent);
+  // A process that was killed leaves its folder, and no longer holds it.
+  std::error_code gone;
+  for (const fs::path& entry : entries_of(parent, "infermeter-")) {
+    const FileDescriptor lock(open(entry.c_str(), O_RDONLY | O_CLOEXEC));
+    if (last_write_time(entry, gone) < fs::file_time_type::clock::now() - std::chrono::minutes(1) &&
+        flock(lock.get(), LOCK_EX | LOCK_NB) == 0)
+      remove_all(entry, gone);
+  }
+  return parent;
+} catch (const fs::filesystem_error& error) {
+  throw_unwritable_cache(error);
+}
+
 }  // namespace
+
+void throw_unwritable_cache(const fs::filesystem_error& error) {
+  throw Failure("cannot write the cache {}: {}; name another folder in INFERMETER_CACHE",
+                error.path1().string(), error.code().message());
+}
+
+ScratchFolder::ScratchFolder() : folder_(scratch_parent()) {}
 
 void limit_compile_cache(std::int64_t bytes) {
   setenv(cache_size_variable, fmt::format("{}B", bytes).c_str(), 1);

@@ -69,10 +69,7 @@ Tensor filled_with(const Port& port, Number value) try {
   throw BadInput("--input {}: {}", port.name, error.what());
 }
 
-GivenInput read_input(const Port& port, const std::string& file) try {
-  if (port.kind != "tensor" && port.kind != "sequence")
-    throw BadInput("it is a {}, and only tensors and sequences of them can be fed", port.kind);
-  Tensor tensor = port.kind == "tensor" ? read_tensor_file(file) : read_sequence(port, file);
+GivenInput as_input(const Port& port, Tensor tensor) {
   const TensorSpec spec = tensor.spec;
   const bool as_steps = port.quantisation && spec.dtype == port.dtype;
   if (port.quantisation && !as_steps && is_numeric(spec.dtype))
@@ -80,6 +77,12 @@ GivenInput read_input(const Port& port, const std::string& file) try {
   tensor = convert_elements(tensor, port.dtype);
   tensor.spec = {port.name, port.dtype, spec.shape, spec.sequence};
   return {tensor, as_steps};
+}
+
+GivenInput read_input(const Port& port, const std::string& file) try {
+  if (port.kind != "tensor" && port.kind != "sequence")
+    throw BadInput("it is a {}, and only tensors and sequences of them can be fed", port.kind);
+  return as_input(port, port.kind == "tensor" ? read_tensor_file(file) : read_sequence(port, file));
 } catch (const BadInput& error) {
   throw BadInput("--input {}: {}", port.name, error.what());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,10 @@ struct GivenInput {
   bool as_steps = false;  // The input is quantised, and the file has its own type.
 };
 
+using GivenInputs = std::map<std::string, GivenInput>;
+
+// Gives the tensor the port's name and type.
+GivenInput as_input(const Port& port, Tensor tensor);
 GivenInput read_input(const Port& port, const std::string& file);
 
 }  // namespace infermeter

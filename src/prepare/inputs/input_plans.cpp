@@ -19,7 +19,8 @@ constexpr std::int64_t setting_elements = 16;
 
 InputPlan given_plan(const Point& point, const ResolvedModel& resolved, const Port& port) {
   return {.tensor = resolved.given.at(port.name),
-          .source = "given: " + point.inputs.at(port.name),
+          .source = "given: " + (point.inputs.contains(port.name) ? point.inputs.at(port.name)
+                                                                  : point.data().value()),
           .quantisation = port.quantisation,
           .steps_of = has(resolved.given_as_steps, port.name) ? port.quantisation : std::nullopt};
 }

@@ -208,7 +208,8 @@ std::vector<Port> size_inputs(const std::vector<Port>& declared, const Point& po
       sizer.set_shape(port.name, given->second, "--shape", false);
     }
     if (const auto given = file_shapes.find(port.name); given != file_shapes.end()) {
-      sizer.set_shape(port.name, given->second, "--input", true);
+      sizer.set_shape(port.name, given->second,
+                      point.inputs.contains(port.name) ? "--input" : "the array for", true);
     }
   }
   return sizer.finish();

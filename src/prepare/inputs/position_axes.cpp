@@ -57,7 +57,7 @@ std::vector<InputAxis> axes_of_length(const std::vector<Port>& inputs, std::int6
 
 void find_position_axes(Subject& subject, const Model& model, const ResolvedModel& resolved) {
   // Only given inputs have padding.
-  if (subject.point.inputs.empty()) return;
+  if (subject.point.inputs.empty() && !subject.data) return;
   keep_to_open_axes(subject, model);
   const std::optional<std::int64_t> length = sequence_length(resolved.inputs);
   if (!length) return;
