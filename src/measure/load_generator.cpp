@@ -1,7 +1,9 @@
 #include "measure/load_generator.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/random.hpp"
 #include "measure/timed_model.hpp"
 
 namespace infermeter {
@@ -12,8 +14,12 @@ constexpr int samples_per_driven_block = 200;
 
 }  // namespace
 
-LoadGenerator::LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace)
-    : worker_(worker), clock_(clock), pace_(pace) {
+LoadGenerator::LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace,
+                             std::size_t launch)
+    : worker_(worker),
+      clock_(clock),
+      pace_(pace),
+      next_of_data_(static_cast<std::int64_t>(Random(launch).below(1U << 30U))) {
   worker_.resume();
 }
 
@@ -31,12 +37,20 @@ Block LoadGenerator::keep(Load load, Duration length) {
   do {
     BlockRequest request{
         .duration = std::min(length - (whole.end - whole.start), longest_driven_block),
-        .max_samples = samples_per_driven_block};
+        .max_samples = samples_per_driven_block,
+        .first_of_data = next_of_data_};
     if (load == Load::paced) {
       request.period = pace_.value();
       request.first_due = next_frame_.value_or(clock_.now() + *pace_);
     }
-    whole.extend(worker_.time_block(request));
+    Block block = worker_.time_block(request);
+    next_of_data_ += block.calls;
+    // The first calls at new sizes have used energy and time like any other.
+    if (load == Load::tight) {
+      block.calls += std::ssize(block.first_calls);
+      block.total = std::reduce(block.first_calls.begin(), block.first_calls.end(), block.total);
+    }
+    whole.extend(block);
     if (load == Load::paced) next_frame_ = whole.end;
   } while (whole.end - whole.start < length);
   return whole;

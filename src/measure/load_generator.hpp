@@ -14,7 +14,9 @@ enum class Load { idle, tight, paced };
 // Keeps a loaded model under some load, for the passes that follow that of latency.
 class LoadGenerator {
  public:
-  LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace);
+  // Each `launch` starts at another place in a data set.
+  LoadGenerator(WorkerClient& worker, Clock& clock, std::optional<Duration> pace,
+                std::size_t launch = 0);
 
   // Keeps the load for at least this long, and one call. Paced frames keep their beat between
   // stretches, and a stretch lasts until the next frame is due. An idle worker is suspended.
@@ -24,6 +26,7 @@ class LoadGenerator {
   WorkerClient& worker_;
   Clock& clock_;
   std::optional<Duration> pace_;
+  std::int64_t next_of_data_;
   bool suspended_ = false;
   std::optional<Duration> next_frame_;
 };

@@ -63,10 +63,12 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
                 .sizes = subject.sizes,
                 .signature = subject.model.signature,
                 .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes() &&
+                                 !(subject.data && subject.data->sizes > 1) &&
                                  !runtime_named(subject.point.runtime).fixes_sizes_in_file,
                 .is_quantised = subject.quantised.has_value(),
                 .float_precision = subject.point.precision},
       compile_timeout_(method.compile_timeout) {
+  if (subject.data) calls_file_ = subject.data->calls_file.path;
   for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
   for (const InputPlan& plan : subject.inputs) {
     InputRequest& input = inputs_.emplace_back(InputRequest{plan});
@@ -114,6 +116,7 @@ LoadReport Loading::load(Worker& worker) const {
   require_in_effect("precision", settings_.precision, actual.precision);
   require_in_effect("a thread count of", settings_.threads, actual.threads);
   for (const InputRequest& input : inputs_) require_held(input.plan.tensor.spec, actual.inputs);
+  if (calls_file_) worker.use_data(*calls_file_);
   return report;
 }
 

@@ -51,6 +51,7 @@ class Loading {
   Duration compile_timeout_;
   std::vector<MemoryFile> input_files_;
   std::vector<InputRequest> inputs_;
+  std::optional<std::string> calls_file_;
 };
 
 }  // namespace infermeter

@@ -22,6 +22,8 @@ constexpr Duration longest_block = 500ms;
 // These bound a record's size for models that run a million times a second.
 constexpr int samples_per_long_block = 1000;
 constexpr int samples_per_turn = 100;
+// So many calls of a data set have about the median size of the whole.
+constexpr int calls_for_a_spread = 21;
 
 // A disturbance only adds time, so the fastest tenth is the least disturbed. A stretch that waited
 // for its core came back to colder caches, and counts only if all did.
@@ -129,15 +131,19 @@ void TimedModel::begin_round(Duration since_start) {
   if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
 }
 
-void TimedModel::time_block(Duration duration) {
+void TimedModel::time_block(Duration duration, int min_calls) {
   attempt([&] {
+    // The calmest of calls that differ would be the cheapest, so those get no probes.
     // After another model's turn, the first call refills the caches.
     const Block block = note_level(worker_->time_block(
         {.duration = std::clamp(duration, 0ns, longest_block),
+         .min_calls = min_calls,
          .discarded_calls = takes_turns_ ? 1 : 0,
          .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
                                  static_cast<int>(samples_owed())),
-         .probes = subject_.point.device == "cpu"}));
+         .probes = subject_.point.device == "cpu" && !subject_.costs_vary(),
+         .first_of_data = next_of_data_}));
+    next_of_data_ += block.calls;
     stretches_.insert(stretches_.end(), block.stretches.begin(), block.stretches.end());
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
@@ -158,8 +164,8 @@ void TimedModel::time_block(Duration duration) {
 std::int64_t TimedModel::samples_owed() const {
   if (failed()) return 0;
   // A quick measurement may have only three launches, which should still give a p90.
-  const std::int64_t for_a_median =
-      std::clamp<std::int64_t>(500ms / typical_call_, 1, method_.is_quick ? 7 : 5);
+  const std::int64_t wanted = subject_.costs_vary() ? calls_for_a_spread : method_.is_quick ? 7 : 5;
+  const std::int64_t for_a_median = std::clamp<std::int64_t>(500ms / typical_call_, 1, wanted);
   const std::int64_t share = (method_.min_samples + stats::fewest_rounds_to_converge - 1) /
                              stats::fewest_rounds_to_converge;
   return std::max<std::int64_t>(

@@ -58,7 +58,7 @@ class TimedModel {
   void move_to(int core);
   std::optional<int> last_core() { return worker_ ? worker_->last_core() : std::nullopt; }
   void begin_round(Duration since_start);
-  void time_block(Duration duration);
+  void time_block(Duration duration, int min_calls = 1);
   // `baseline` has timed its blocks in turn with this model's.
   void end_round(const TimedModel* baseline);
   // Gives the last round's calm times a chance on another of these cores, and changes no other
@@ -93,6 +93,7 @@ class TimedModel {
   Loading loading_;
   std::unique_ptr<WorkerClient> worker_;
   Duration typical_call_{};
+  std::int64_t next_of_data_ = 0;
   std::vector<double> block_levels_;  // These are the levels of this round's blocks.
   TimedCalls round_calls_;
   std::vector<Stretch> stretches_;

@@ -66,6 +66,10 @@ class WorkerProcess final : public WorkerClient {
     return call("load", settings, "loading the model", timeout_);
   }
 
+  void use_data(const std::string& calls_file) override {
+    ask("use_data", "opening the data", calls_file);
+  }
+
   Block time_block(const BlockRequest& request) override {
     // The timeout starts where the block's last call is due to start.
     const Duration before_last_call =

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/machine/placement.hpp"
 #include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
@@ -68,6 +69,10 @@ class LoadedModel {
   virtual EffectiveSettings settings() const = 0;
   // Copies the inputs from the host to the runtime's buffers.
   virtual void copy_in(const std::vector<Tensor>& inputs) = 0;
+  // Gives the inputs other shapes, outside the clock. It is asked only while the sizes are "open".
+  virtual void resize(const std::vector<TensorSpec>& /*inputs*/) {
+    throw Failure("this runtime cannot change a loaded model's sizes");
+  }
   // Runs one inference on what `copy_in` left. This is the call that is timed.
   virtual void run() = 0;
   // The worker calls this before each `run`, outside the clock, if the settings' state is "reset".
@@ -105,8 +110,8 @@ class Backend {
 
 // A module exports this one symbol. Raise its version with every change to this header, so that
 // a stale module is refused.
-extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v5(
+extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v6(
     const std::string& library, std::unique_ptr<Backend>& backend);
-constexpr const char* backend_entry_point = "infermeter_open_backend_v5";
+constexpr const char* backend_entry_point = "infermeter_open_backend_v6";
 
 }  // namespace infermeter

@@ -19,10 +19,10 @@ INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, wa
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
-                       first_due, probes)
+                       first_due, probes, first_of_data)
 INFERMETER_DEFINE_JSON(Stretch, clock, compute, memory, call, waited)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
-                       dropped, fastest, slowest, total, stretches)
+                       dropped, fastest, slowest, total, stretches, first_calls)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
                        output_bytes, copy_in_ms, copy_out_ms, non_finite_digest)
 
@@ -45,6 +45,8 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
   if (call == "examine_tensors") return worker.examine_tensors();
   if (call == "make_inputs")
     worker.make_inputs(argument);
+  else if (call == "use_data")
+    worker.use_data(argument);
   else if (call == "unload")
     worker.unload();
   else if (call == "start_profile")

@@ -18,7 +18,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 10;
+constexpr int protocol_version = 11;
 
 struct RuntimeChoice {
   std::string name;
@@ -51,6 +51,8 @@ struct BlockRequest {
   Duration period{};
   Duration first_due{};
   bool probes = false;  // A tight loop in the worker's own process then has stretches.
+  // Each timed call then gets the next call of the data set, from this one on, if there is a set.
+  std::optional<std::int64_t> first_of_data;
 };
 
 // The calls of a few milliseconds, and the probes that followed them.
@@ -74,6 +76,8 @@ struct Block {
   Duration slowest{};
   Duration total{};
   std::vector<Stretch> stretches;
+  // The first call at a new size is made twice. Its time is here, and in no other figure.
+  std::vector<Duration> first_calls;
 
   // Adds a later block's calls and times.
   void extend(const Block& later);
@@ -104,6 +108,8 @@ class Worker {
   // How long it took, if there was anything to compile.
   virtual std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) = 0;
   virtual LoadReport load(const RequestedSettings& settings) = 0;
+  // Gives the loaded model a data set, for the blocks that ask for one.
+  virtual void use_data(const std::string& calls_file) = 0;
   virtual Block time_block(const BlockRequest& request) = 0;
   virtual std::int64_t peak_memory() = 0;
   // The transfer pass. It allocates, so it comes after `peak_memory`.

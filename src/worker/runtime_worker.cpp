@@ -105,8 +105,8 @@ LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel
   report.loaded_bytes = status_bytes("VmRSS:");
   report.settings = model_->settings();
   report.settings.sizes = settings.sizes;
-  calls_.emplace(Calls{*model_, clock_, probes_, call_times_, report.settings.state == "reset",
-                       settings.threads == 1});
+  calls_.emplace(Calls{*model_, clock_, probes_, feeder_, call_times_,
+                       report.settings.state == "reset", settings.threads == 1});
   return report;
 }
 
@@ -126,6 +126,11 @@ LoadReport RuntimeWorker::load_profiled(const RequestedSettings& settings, bool 
   });
 }
 
+void RuntimeWorker::unload() {
+  feeder_ = {};
+  model_.reset();
+}
+
 void RuntimeWorker::start_profile() {
   dynamic_cast<ProfiledModel&>(loaded_model()).start_profile();
 }
@@ -136,10 +141,12 @@ KernelProfile RuntimeWorker::take_profile() {
 
 Block RuntimeWorker::time_block(const BlockRequest& request) {
   LoadedModel& model = loaded_model();
+  feeder_.start_at(request.first_of_data);
   // A server makes an untimed call of its own before each block.
   if (is_local(model)) calls_.value().discard(request.discarded_calls);
   Block block = workload_for(model, request)(calls_.value(), request);
   add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
+  block.first_calls = std::exchange(feeder_.first_calls, {});
   return block;
 }
 
@@ -147,6 +154,8 @@ std::int64_t RuntimeWorker::peak_memory() { return status_bytes("VmHWM:"); }
 
 TensorReport RuntimeWorker::examine_tensors() {
   LoadedModel& model = loaded_model();
+  // The outputs are to be those of the inputs that the record describes.
+  if (feeder_.start_at(std::nullopt)) time_block({});
   TensorReport report;
   for (const Tensor& input : inputs_) {
     report.input_digests.push_back(digest_of_values(input));

@@ -27,6 +27,9 @@ class RuntimeWorker final : public Worker {
   }
   std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) override;
   LoadReport load(const RequestedSettings& settings) override;
+  void use_data(const std::string& calls_file) override {
+    feeder_.add(calls_file, loaded_model(), inputs_);
+  }
   Block time_block(const BlockRequest& request) override;
   std::int64_t peak_memory() override;
   TensorReport examine_tensors() override;
@@ -34,7 +37,7 @@ class RuntimeWorker final : public Worker {
   std::optional<std::vector<std::string>> cpu_nodes() override {
     return loaded_model().cpu_nodes();
   }
-  void unload() override { model_.reset(); }
+  void unload() override;
   LoadReport load_profiled(const RequestedSettings& settings, bool with_graph) override;
   void start_profile() override;
   KernelProfile take_profile() override;
@@ -57,6 +60,7 @@ class RuntimeWorker final : public Worker {
   std::unique_ptr<Backend> backend_;
   std::vector<Tensor> inputs_;
   std::unique_ptr<LoadedModel> model_;
+  Feeder feeder_;
   std::optional<Calls> calls_;
 };
 

@@ -18,6 +18,7 @@ constexpr Duration shortest_robust_call = 250us;
 Block rpc_calls(Calls& calls, const BlockRequest& request) {
   const std::int64_t fitting = calls.last_mean ? request.duration / *calls.last_mean + 1 : 1;
   const auto count = std::clamp<std::int64_t>(fitting, request.min_calls, std::ssize(calls.times));
+  if (calls.feeder.is_on()) calls.feeder.give_next();
   const std::vector<Duration> times =
       dynamic_cast<RpcModel&>(calls.model).time_calls(static_cast<int>(count));
   std::ranges::copy(times, calls.times.begin());
@@ -26,17 +27,20 @@ Block rpc_calls(Calls& calls, const BlockRequest& request) {
   return {.calls = count, .wall_time = total};
 }
 
-// One reading of the clock ends a call and starts the next, unless state is reset between them.
+// One reading of the clock ends a call and starts the next, unless that needs preparing.
 Block tight_loop(Calls& calls, const BlockRequest& request) {
-  auto& [model, clock, probes, times, resets_state, has_one_thread, last_mean] = calls;
+  LoadedModel& model = calls.model;
+  Clock& clock = calls.clock;
+  const std::span<Duration> times = calls.times;
+  const bool prepares = calls.needs_preparing();
   std::int64_t made = 0;
-  if (resets_state) model.reset_state();
+  calls.prepare();
   const Duration start = clock.now();
   const Duration end = start + request.duration;
   Duration last = start;
   while (made < std::ssize(times) && (made < request.min_calls || last < end)) {
-    if (resets_state && made > 0) {
-      model.reset_state();
+    if (prepares && made > 0) {
+      calls.prepare();
       last = clock.now();
     }
     model.run();
@@ -47,24 +51,24 @@ Block tight_loop(Calls& calls, const BlockRequest& request) {
   return {.calls = made, .start = start, .end = last};
 }
 
-// As with a camera, a model that has fallen behind goes on with the newest frame. A request that
-// came late is not the model's fault, so it shifts the schedule.
+// As with a camera, a model that has fallen behind goes on with the newest frame. A request or an
+// input that came late is not the model's fault, so it shifts the schedule.
 Block frames(Calls& calls, const BlockRequest& request) {
-  auto& [model, clock, probes, times, resets_state, has_one_thread, last_mean] = calls;
+  Clock& clock = calls.clock;
   Block block{.start = std::max(request.first_due, clock.now())};
   Duration due = block.start;
   do {
-    if (resets_state) model.reset_state();
+    due += calls.prepare_by(due);
     clock.sleep_until(due);
     const Duration start = clock.now();
-    model.run();
+    calls.model.run();
     block.end = clock.now();
-    times[block.calls++] = block.end - start;
+    calls.times[block.calls++] = block.end - start;
     const std::int64_t overtaken_by = (block.end - due - 1ns) / request.period;
     if (overtaken_by > 0) ++block.late;
     if (overtaken_by > 1) block.dropped += overtaken_by - 1;
     due += request.period * std::max<std::int64_t>(overtaken_by, 1);
-  } while (due < block.start + request.duration && block.calls < std::ssize(times));
+  } while (due < block.start + request.duration && block.calls < std::ssize(calls.times));
   block.end = std::max(block.end, due);
   return block;
 }
@@ -76,7 +80,7 @@ Block accounted(Calls& calls, const BlockRequest& request) {
   const Duration preempted_before = calls.clock.time_preempted();
   Block block = workload(calls, request);
   block.time_preempted = calls.clock.time_preempted() - preempted_before;
-  block.cpu_time = calls.clock.cpu_time() - cpu_before;
+  block.cpu_time = calls.clock.cpu_time() - cpu_before - std::exchange(calls.feeder.cpu_time, {});
   block.wall_time = block.end - block.start;
   return block;
 }
@@ -128,6 +132,26 @@ void Calls::discard(int count) const {
     if (resets_state) model.reset_state();
     model.run();
   }
+}
+
+void Calls::prepare() const {
+  if (feeder.is_on()) {
+    const Duration cpu_before = clock.cpu_time();
+    if (feeder.give_next()) {
+      if (resets_state) model.reset_state();
+      const Duration start = clock.now();
+      model.run();
+      feeder.first_calls.push_back(clock.now() - start);
+    }
+    feeder.cpu_time += clock.cpu_time() - cpu_before;
+  }
+  if (resets_state) model.reset_state();
+}
+
+Duration Calls::prepare_by(Duration due) const {
+  const Duration allowed = std::max(due, clock.now());
+  prepare();
+  return feeder.is_on() ? std::max(clock.now() - allowed, 0ns) : 0ns;
 }
 
 Workload& workload_for(const LoadedModel& model, const BlockRequest& request) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "worker/feeder.hpp"
 #include "worker/protocol.hpp"
 
 namespace infermeter {
@@ -12,12 +13,18 @@ struct Calls {
   LoadedModel& model;
   Clock& clock;
   const Probes& probes;
+  Feeder& feeder;
   std::span<Duration> times;  // A block has room for this many calls, and writes their times here.
   bool resets_state = false;
   bool has_one_thread = false;
   std::optional<Duration> last_mean;  // A call took this long in the last block.
 
   void discard(int count) const;
+  bool needs_preparing() const { return resets_state || feeder.is_on(); }
+  // Does what comes before a timed call, outside the clock.
+  void prepare() const;
+  // Does the same, and returns by how much reading the data has delayed a call that is due then.
+  Duration prepare_by(Duration due) const;
 };
 
 // A workload is one way of making a block's calls, such as in a tight loop or at a pace.

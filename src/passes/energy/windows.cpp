@@ -143,7 +143,7 @@ class InterleavedWindows {
         worker_ = launch_warm(all_[subject].subject, method_, context_.testbed);
         loaded_ = subject;
       }
-      LoadGenerator model(*worker_, clock_, method_.pace);
+      LoadGenerator model(*worker_, clock_, method_.pace, seen_[subject].windows.size());
       step(model);
     });
   }
@@ -225,7 +225,7 @@ class EnergyPass final : public Pass {
 
  private:
   Observation take_window(WorkerClient& worker) {
-    LoadGenerator model(worker, testbed_.clock, method_.pace);
+    LoadGenerator model(worker, testbed_.clock, method_.pace, testbed_.clock.now().count());
     meter_->start(model);
     const Duration origin = testbed_.clock.now();
     Observation seen;

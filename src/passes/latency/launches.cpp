@@ -123,13 +123,23 @@ class Launches {
     }
   }
 
+  // Where samples differ in cost, a ratio holds only if both sides have had the same ones.
+  std::optional<int> calls_in_step() const {
+    if (std::ranges::none_of(job_.subjects, &Subject::costs_vary)) return std::nullopt;
+    const Duration slowest = std::ranges::max(transformed(models_, &TimedModel::typical_call));
+    return static_cast<int>(std::clamp<std::int64_t>(turn_length / std::max(slowest, 1ns), 1, 100));
+  }
+
   void sample_in_turns(Duration end) {
     // A core that idles between turns comes back with cold caches, above all in a virtual machine.
     const StayOnCore busy(shared_core_);
     const auto owes_samples = [](const TimedModel& model) { return model.samples_owed() > 0; };
     do {
       for (const int turn : {rounds_, rounds_ + 1}) {
-        for_each_in_turn(models_, turn, [](TimedModel& model) { model.time_block(turn_length); });
+        const std::optional<int> calls = calls_in_step();
+        for_each_in_turn(models_, turn, [&](TimedModel& model) {
+          calls ? model.time_block({}, *calls) : model.time_block(turn_length);
+        });
       }
     } while (!all_failed() && (elapsed() < end || std::ranges::any_of(models_, owes_samples)));
   }

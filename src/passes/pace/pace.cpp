@@ -19,8 +19,9 @@ constexpr Duration paced_stretch = 750ms;
 constexpr int fewest_frames = 5;
 
 // Times a tight loop, and then frames at the method's pace, in one worker.
-PacedLaunch time_paced_launch(WorkerClient& worker, Clock& clock, const Method& method) {
-  LoadGenerator model(worker, clock, method.pace);
+PacedLaunch time_paced_launch(WorkerClient& worker, Clock& clock, const Method& method,
+                              std::size_t launch) {
+  LoadGenerator model(worker, clock, method.pace, launch);
   const Duration pace = method.pace.value();
   const std::int64_t for_gates =
       std::min(paced_calls_wanted_per_launch(method), method.budget / pace);
@@ -54,7 +55,7 @@ class PacePass final : public Pass {
         one.attempt(name, [&] {
           const auto worker = launch_warm(one.subject, method_, testbed_);
           seen[&one - all.data()].launches.push_back(
-              time_paced_launch(*worker, testbed_.clock, method_));
+              time_paced_launch(*worker, testbed_.clock, method_, round));
         });
       });
       for (std::size_t i = 1; i < all.size(); ++i) {
@@ -80,8 +81,8 @@ class PacePass final : public Pass {
 
   void visit(Measurement& one) override {
     one.attempt(name, [&] {
-      one.observe(name,
-                  Observation{{time_paced_launch(*one.worker.process, testbed_.clock, method_)}});
+      one.observe(name, Observation{{time_paced_launch(*one.worker.process, testbed_.clock, method_,
+                                                       one.start.count())}});
       one.worker.process->suspend();
     });
   }

@@ -52,6 +52,12 @@ class LiteRtLoadedModel final : public ProfiledModel {
 
   void copy_in(const std::vector<Tensor>& inputs) override { buffers_->write(inputs); }
 
+  void resize(const std::vector<TensorSpec>& inputs) override {
+    buffers_.reset();
+    buffers_ = std::make_unique<Buffers>(api_, environment_.get(), compiled_.get(), *model_,
+                                         settings_, inputs);
+  }
+
   void run() override {
     // Only the first calls are likely to fail, and they are not among the samples.
     if (explained_calls_ == 0) return buffers_->invoke();

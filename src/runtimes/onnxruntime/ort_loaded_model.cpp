@@ -133,6 +133,13 @@ class OrtLoadedModel final : public ProfiledModel {
     if (accelerator_) accelerator_->wait(device_allocator_);
   }
 
+  void resize(const std::vector<TensorSpec>& inputs) override {
+    inputs_.clear();
+    effective_.inputs.clear();
+    has_run_ = false;
+    bind(inputs);
+  }
+
   void run() override {
     if (!reuse_outputs_) release_outputs();
     OrtStatus* failed = run_once();

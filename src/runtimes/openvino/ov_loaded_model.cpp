@@ -125,6 +125,13 @@ class OpenVinoLoadedModel final : public ProfiledModel {
     }
   }
 
+  void resize(const std::vector<TensorSpec>& inputs) override {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (Shape shape = inputs[i].shape; !shape.empty())
+        api_.check(api_.tensor_set_shape(inputs_[i].get(), {std::ssize(shape), shape.data()}));
+    }
+  }
+
   void reset_state() override { state_.value().reset(); }
 
   void run() override {
