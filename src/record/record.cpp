@@ -56,7 +56,8 @@ INFERMETER_DEFINE_JSON(OutputError, name, passed, relative_error, steps)
 INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, tolerance, reason,
                        outputs)
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
-INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs)
+INFERMETER_DEFINE_JSON(SampleCosine, sample, cosine)
+INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs, worst_samples)
 INFERMETER_DEFINE_JSON(CallTimes, median, ci_low, ci_high, mean, p90, p99, max, samples, launches,
                        p90_low, p90_high, p99_low, p99_high, mean_low, mean_high, min)
 INFERMETER_DEFINE_JSON(CallEnergy, mj_per_inference, ci_low, ci_high, above_idle_mj,

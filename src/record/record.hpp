@@ -94,11 +94,17 @@ struct OutputSimilarity {
   std::optional<double> sqnr_db;  // It is absent without any noise, or any signal.
 };
 
+struct SampleCosine {
+  std::string sample;
+  double cosine = 0;
+};
+
 struct Similarity {
   double cosine = 0;  // The mean over the samples, of the worst output.
   std::vector<OutputSimilarity> outputs;
   std::optional<double> worst_cosine;
   std::optional<double> top1_agreement;
+  std::vector<SampleCosine> worst_samples;  // Only the samples of a data set have names.
 };
 INFERMETER_DECLARE_JSON(Similarity);
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "measure/outputs/agreement.hpp"
 #include "measure/outputs/padding.hpp"
+#include "measure/outputs/similarity.hpp"
 #include "measure/outputs/widening.hpp"
 #include "prepare/twins.hpp"
 

@@ -26,17 +26,41 @@ struct Tolerance {
 // `chosen` is --output-tolerance.
 Tolerance tolerance_for(const std::string& precision, std::optional<double> chosen = {});
 
+// Checks the outputs of many calls as if they were one large batch.
+class OutputChecker {
+ public:
+  explicit OutputChecker(std::vector<OutputPlan> plans) : plans_(std::move(plans)) {}
+
+  // `call` names the samples, if there are any to name.
+  void add(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
+           const std::string& call = "");
+  OutputCheck result(Tolerance tolerance) const;
+
+  struct Differences {
+    std::string output;
+    bool is_tensor = true;
+    bool are_labels = false;
+    double largest = 0;
+    double largest_reference = 0;
+    std::int64_t elements = 0;
+    std::int64_t unequal = 0;
+    std::optional<std::string> fault;  // No tolerance excuses this one.
+    std::int64_t other_shapes = 0;     // In so many calls the two differed in shape.
+    std::string other_shape;
+    std::string worst_call;
+  };
+
+ private:
+  std::vector<OutputPlan> plans_;
+  std::vector<Differences> found_;
+  std::optional<std::string> other_count_;
+  std::int64_t calls_ = 0;
+  bool is_blank_ = true;
+};
+
 OutputCheck check_against(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
                           const std::vector<OutputPlan>& plans, Tolerance tolerance);
 // Without a reference, only an output that is not finite can be found wrong.
 OutputCheck check_alone(const std::vector<Tensor>& outputs, const std::string& why_alone);
-
-// A model's outputs for each of several inputs.
-using OutputsByCall = std::vector<std::vector<Tensor>>;
-
-// How closely a twin's real values follow its baseline's, sample by sample and without padding.
-// Nothing if the outputs differ in number or size, none is numeric, or the baseline's are all zero.
-std::optional<Similarity> similarity(const OutputsByCall& outputs, const Subject& subject,
-                                     const OutputsByCall& of_baseline, const Subject& baseline);
 
 }  // namespace infermeter

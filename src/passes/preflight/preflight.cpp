@@ -8,6 +8,7 @@
 #include "measure/outputs/agreement.hpp"
 #include "measure/outputs/padding.hpp"
 #include "measure/outputs/reference.hpp"
+#include "measure/outputs/similarity.hpp"
 #include "measure/outputs/widening.hpp"
 #include "passes/spec.hpp"
 
