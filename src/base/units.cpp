@@ -118,6 +118,8 @@ std::string format_time_span(Duration span) {
                       : fmt::format("{} h {:02} min", minutes / 60, minutes % 60);
 }
 
+std::string format_score(double fraction) { return fmt::format("{:.2f}%", fraction * 100); }
+
 std::string format_percent(double fraction) {
   const double size = std::fabs(fraction);
   return fmt::format("{:.{}f}%", fraction * 100, size >= 0.1 ? 0 : size >= 0.001 ? 1 : 2);

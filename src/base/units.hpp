@@ -31,6 +31,8 @@ std::string format_watts(double watts);
 std::string format_mhz(double mhz);
 std::string format_count(double count);
 std::string format_percent(double fraction);
+// A share that may lie near the whole gets two decimals: "76.13%".
+std::string format_score(double fraction);
 // Formats a wait roughly: "40 s", "12 min", "1 h 05 min".
 std::string format_time_span(Duration span);
 

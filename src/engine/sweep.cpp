@@ -144,7 +144,7 @@ void Sweep::adopt(std::size_t point) {
   const PlannedPoint& planned = planned_.points[point];
   std::optional<Record> stored = store_.standing(planned.identity);
   const auto words_of = [](const Point& asked) {
-    return std::tie(asked.model, asked.shapes, asked.dims, asked.inputs);
+    return std::tie(asked.model, asked.shapes, asked.dims, asked.inputs, asked.choices);
   };
   const auto planned_for = [&](const Record& record) {
     const int before = record.sweep.value().planned_visits;

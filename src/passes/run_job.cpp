@@ -55,7 +55,7 @@ class JobRunner {
     for (int made = 1;; ++made) {
       Measurement one = measurement_of(subject);
       for (const auto& [spec, pass] : passes_) {
-        if (has(subject.done_passes, spec->name)) continue;
+        if (has(subject.done_passes, spec->name) || !spec->is_for(subject.point)) continue;
         pass->visit(one);
         if (spec->runs_once && !one.has_failed(spec->name))
           subject.done_passes.push_back(spec->name);

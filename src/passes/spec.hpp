@@ -51,6 +51,8 @@ struct PassSpec {
   std::vector<PassOption> options;
   // Without this, any of its options asks for the pass, and a pass without options is always made.
   bool (*is_asked)(const Method&) = nullptr;
+  // A pass without options is made only for the points that this holds for, if it is given.
+  bool (*applies_to)(const Point&) = nullptr;
   // Completes or refuses the options once all are read, given the values of --device.
   void (*settle)(Method&, const Row& devices) = nullptr;
   // Gives its part of a point's identity, or null. Without this, that is its name and its options.
@@ -60,7 +62,8 @@ struct PassSpec {
   bool is_too_long_for_visits = false;  // A sweep refuses it.
   bool needs_power_sensor = false;
   bool works_over_rpc = false;
-  bool times_parts = false;  // It times parts of the model, each as a model of its own.
+  bool checks_outputs = false;  // It tells whether a model is right, and not how fast it is.
+  bool times_parts = false;     // It times parts of the model, each as a model of its own.
   std::string activity = "make the pass for " + name;  // An RPC server "cannot" do this.
 
   // Starts the pass on the device, for one job.
@@ -82,6 +85,7 @@ struct PassSpec {
   Json (*chart)(const Record& record) = nullptr;
 
   bool is_asked_by(const Method& method) const;
+  bool is_for(const Point& point) const { return applies_to == nullptr || applies_to(point); }
 };
 
 template <typename Kind>

@@ -13,6 +13,7 @@ namespace infermeter {
 
 constexpr const char* layers_field = "layers";
 constexpr const char* pace_section = "pace";  // Other passes add what they measure at the pace.
+constexpr const char* accuracy_section = "accuracy";
 // A selftest reads these.
 constexpr const char* energy_section = "energy";
 constexpr const char* sustain_section = "sustain";

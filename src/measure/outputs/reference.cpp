@@ -4,7 +4,10 @@
 #include <cpuid.h>
 #endif
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -34,6 +37,8 @@ void run_on_reference(const Subject& subject, const std::function<void(const Sub
                 .loadable = reference.loadable,
                 .inputs = subject.inputs,
                 .outputs = subject.outputs};
+  plain.data = subject.data;
+  if (subject.data && subject.data->sizes > 1) plain.sizes = subject.sizes;
   if (subject.quantised) plain.quantised = {.precision = reference.loadable.precision};
   if (reference.is_own) plain.point.runtime_path = subject.point.runtime_path;
   for (const auto& option : subject.point.options) {
@@ -53,6 +58,20 @@ void run_on_reference(const Subject& subject, const std::function<void(const Sub
     }
   }
   run(plain);
+}
+
+// A point at fp32 is no nearer to its reference than the reference's own precision allows.
+Tolerance tolerance_of(const Subject& subject, const Method& method) {
+  return std::ranges::max(
+      tolerance_for(subject.precision(), method.output_tolerance),
+      tolerance_for(subject.reference.value().loadable.precision, method.output_tolerance), {},
+      &Tolerance::relative);
+}
+
+std::string key_of_reference_run(const Subject& subject) {
+  return json_to_bytes({subject.model.digest, subject.model.signature, subject.inputs,
+                        subject.reference.value().loadable.precision,
+                        subject.data ? subject.data->digest : ""});
 }
 
 bool reference_may_overflow(const Subject& subject) {

@@ -71,14 +71,6 @@ OutputsByCall try_out(Measurement& one, bool on_many_inputs, const Testbed& test
   return calls;
 }
 
-// A point at fp32 is no nearer to its reference than the reference's own precision allows.
-Tolerance tolerance_of(const Subject& subject, const Method& method) {
-  return std::ranges::max(
-      tolerance_for(subject.precision(), method.output_tolerance),
-      tolerance_for(subject.reference.value().loadable.precision, method.output_tolerance), {},
-      &Tolerance::relative);
-}
-
 class References {
  public:
   References(const Method& method, const Testbed& testbed) : method_(method), testbed_(testbed) {}
@@ -129,8 +121,7 @@ class References {
   // The subjects of a comparison often share one run of their reference.
   const Run& run_for(const Subject& subject) {
     const Reference& reference = subject.reference.value();
-    const auto [known, is_new] = runs_.try_emplace(
-        json_to_bytes({subject.model.digest, subject.model.signature, subject.inputs}));
+    const auto [known, is_new] = runs_.try_emplace(key_of_reference_run(subject));
     Run& run = known->second;
     if (reference.obstacle) run.error = reference.obstacle;
     if (!is_new || run.error) return run;
@@ -177,12 +168,13 @@ class Preflight final : public Pass {
     const bool has_twins = std::ranges::any_of(all, [&](const Measurement& other) {
       return other.subject.is_twin && other.subject.baseline == position;
     });
-    const bool is_compared = subject.is_twin || has_twins;
+    // The pass over a data set compares twins on all of its samples.
+    const bool is_compared = (subject.is_twin || has_twins) && !subject.data;
     if (!subject.reference && !is_compared) return;
     context_.await_quiet();
     try {
       const OutputsByCall calls = try_out(one, is_compared, testbed_, seen);
-      if (subject.is_twin && of_baselines.contains(subject.baseline))
+      if (is_compared && subject.is_twin && of_baselines.contains(subject.baseline))
         seen.similarity = similarity(calls, subject, of_baselines[subject.baseline],
                                      all[subject.baseline].subject);
       if (has_twins) of_baselines[position] = calls;
@@ -257,6 +249,7 @@ PassSpec spec() {
   return {.name = name,
           .runs_once = true,
           .works_over_rpc = true,
+          .checks_outputs = true,
           .start = start_pass<Preflight>,
           .summarise = summarise};
 }
