@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -76,6 +77,15 @@ def save_array(values: Any, file: Path) -> Any:
     return file
 
 
+def save_samples(samples: Any, folder: Path) -> Any:
+    if not isinstance(samples, Mapping):
+        return save_array(samples, folder / "samples.npy")
+    with zipfile.ZipFile(folder / "samples.npz", "w") as archive:
+        for name, values in samples.items():
+            archive.write(save_array(values, folder / "array.npy"), f"{name}.npy")
+    return folder / "samples.npz"
+
+
 @contextlib.contextmanager
 def arguments_for(models: Sequence[Any], options: Mapping[str, Any]) -> Iterator[list[str]]:
     """The command's arguments. The files that they name last as long as the context."""
@@ -106,6 +116,11 @@ def arguments_for(models: Sequence[Any], options: Mapping[str, Any]) -> Iterator
                     "a model is a path, a built-in name, an onnx.ModelProto or a torch.nn.Module,"
                     f" not {type(model).__name__}"
                 )
+        if options.get("data") is not None:
+            options["data"] = save_samples(options["data"], Path(folder))
+            inputs = {}  # A module's example has only served to export it.
+        if options.get("labels") is not None:
+            options["labels"] = save_array(options["labels"], Path(folder, "labels.npy"))
         options["input"] = {
             name: save_array(values, Path(folder, f"input{position}.npy"))
             for position, (name, values) in enumerate({**inputs, **(given or {})}.items())

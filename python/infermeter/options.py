@@ -25,6 +25,8 @@ class Options(TypedDict, total=False):
     dim: Mapping[str, Counts]
     option: Mapping[str, Any]
     input: Mapping[str, Any]  # A file, a number or an array.
+    data: Any  # A file, a folder, an array, or a dict of arrays by the names of the inputs.
+    labels: Any  # A file, or a class for each sample.
     example_inputs: Any  # For a torch.nn.Module: a tensor, or a tuple or dict of them.
     name: Texts  # For the records of the models that are objects.
     seed: int

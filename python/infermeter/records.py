@@ -114,10 +114,48 @@ class OutputCheck:
 
 
 @dataclass(frozen=True)
+class SampleCosine:
+    sample: str
+    cosine: float
+
+
+@dataclass(frozen=True)
 class Similarity:
     cosine: float
     worst_cosine: float | None
     top1_agreement: float | None
+    worst_samples: list[SampleCosine]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    sample: str
+    label: int
+    predicted: int
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    top1: float
+    samples: int
+    ci_low: float
+    ci_high: float
+    worst_samples: list[Mistake]
+
+
+@dataclass(frozen=True)
+class NewSizes:
+    median: float
+    max: float
+    steady: float
+
+
+@dataclass(frozen=True)
+class DataSet:
+    samples: int
+    calls: int
+    sizes: int
+    new_size_ms: NewSizes | None
 
 
 @dataclass(frozen=True)
@@ -218,6 +256,8 @@ class Record:
     versus_baseline: Comparison | None
     output_check: OutputCheck | None
     similarity: Similarity | None
+    accuracy: Accuracy | None
+    data_set: DataSet | None
     energy: Energy | None
     layers: list[Layer] | None
     groups: list[LayerGroup] | None

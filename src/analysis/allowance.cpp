@@ -11,8 +11,6 @@
 namespace infermeter {
 namespace {
 
-bool is_better_higher(const Figure& figure) { return figure.unit == Unit::per_second; }
-
 // A figure that no pass gives bounds to is taken as it is.
 Estimates ratios_in(const Figure& figure, const Record& record, const Record& baseline) {
   Estimates ratios = ratios_of(record, baseline);
@@ -39,7 +37,7 @@ Allowance Allowance::parse(const std::string& text) {
   if (parts.size() != 2) throw BadInput("'{}' is not like memory=10%", text);
   const Figure& figure = figure_named(parts[0]);
   const double share = parse_fraction(parts[1]);
-  if (is_better_higher(figure) && share >= 1)
+  if (figure.is_better_higher() && share >= 1)
     throw BadInput("{} cannot fall by {}", figure.name, parts[1]);
   return {&figure, share, fmt::format("--fail-if-worse {}={}", figure.name, format_percent(share))};
 }
@@ -51,7 +49,7 @@ Allowance Allowance::of_slowdown(double share) {
 // Every pass that times calls by turns knows the median's ratio as the slowdown.
 Limit Allowance::limit() const {
   if (figure->name == "median" || figure->name == "corrected") return {"slowdown", 1 + share};
-  return {std::string(figure->name), is_better_higher(*figure) ? 1 - share : 1 + share, true};
+  return {std::string(figure->name), figure->is_better_higher() ? 1 - share : 1 + share, true};
 }
 
 std::vector<Finding> Allowance::judge(const Record& record, const Record& baseline) const {
@@ -62,7 +60,7 @@ std::vector<Finding> Allowance::judge(const Record& record, const Record& baseli
   }
   const double bound = limit().value;
   const auto is_past = [&](double ratio) {
-    return is_better_higher(*figure) ? ratio < bound : ratio > bound;
+    return figure->is_better_higher() ? ratio < bound : ratio > bound;
   };
   std::vector<Finding> findings;
   for (const Estimate& ratio : ratios) {
@@ -73,7 +71,7 @@ std::vector<Finding> Allowance::judge(const Record& record, const Record& baseli
       note(stats::GateResult::failed,
            fmt::format("it is {}{} {} than the baseline", ratio.value ? "" : "at least ",
                        format_percent(std::fabs(ratio.value.value_or(ratio.low) - 1)),
-                       word_for_change(*figure, !is_better_higher(*figure))));
+                       word_for_change(*figure, !figure->is_better_higher())));
     } else if (is_past(ratio.low) || is_past(ratio.high)) {
       note(stats::GateResult::undecided,
            fmt::format("its ratio, {:.3f} to {:.3f}, holds the limit. Raise {}", ratio.low,

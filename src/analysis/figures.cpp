@@ -114,6 +114,11 @@ const std::vector<Figure> own_figures{
     {"p99_high_ms", field<&Record::latency_ms, &Latency::p99_high>},
     {"revision", field<&Record::model, &ModelIdentity::revision>},
     {"size_mb", size_of, in_exports, "size", Unit::mb},
+    {"top1_accuracy", in_section(accuracy_section, "/top1"), on_page, accuracy_section, Unit::score,
+     Basis::record, "top-1"},
+    {"cosine", field<&Record::similarity, &Similarity::cosine>, in_exports, "", Unit::score},
+    {"top1_agreement", field<&Record::similarity, &Similarity::top1_agreement>, in_exports, "",
+     Unit::score},
 };
 
 // The passes that have a position come before the model's own figures, and the others at the end.
@@ -180,6 +185,7 @@ const Figure& figure_named(std::string_view typed, bool or_column) {
 std::string format_in(Unit unit, double value) {
   if (unit == Unit::count) return value < 1000 ? fmt::format("{:.3g}", value) : format_count(value);
   if (unit == Unit::share) return format_percent(value);
+  if (unit == Unit::score) return format_score(value);
   if (unit == Unit::per_second) return format_count(value) + "/s";
   if (unit == Unit::mj) return format_mj(value);
   return unit == Unit::ms ? format_ms(value) : format_bytes(value * 1e6);
@@ -191,7 +197,7 @@ std::string title_of(const Figure& figure) {
 }
 
 void sort_by(const Figure& figure, std::vector<Record>& records) {
-  const double sign = figure.unit == Unit::per_second ? -1 : 1;
+  const double sign = figure.is_better_higher() ? -1 : 1;
   std::vector<std::pair<double, std::size_t>> order;
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (std::holds_alternative<std::string>(figure.read(records[i])))

@@ -18,6 +18,11 @@ double parse_limit(const std::string& text, Unit unit) {
     if (const double share = parse_fraction(text); share < 1) return share;
     throw BadInput("'{}' is not a share of the frames, like 1%", text);
   }
+  if (unit == Unit::score) {
+    if (const double score = parse_number(text) == 1 ? 1 : parse_fraction(text); score <= 1)
+      return score;
+    throw BadInput("'{}' is not a share of the samples, like 75%", text);
+  }
   if (unit == Unit::count) {
     if (const auto count = parse_number(text); count && std::isfinite(*count)) return *count;
     throw BadInput("'{}' is not a number", text);

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/figures.hpp"
 #include "analysis/settings.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -154,6 +155,15 @@ void Gates::ask_of(Method& method) const {
     ask_for(gate.figure(), fmt::format("--fail-if '{}'", gate.text()),
             {std::string(gate.figure().name), gate.limit()}, method);
   }
+}
+
+void Gates::require_figures_of(const std::vector<Point>& points) const {
+  const Figure* accuracy = &figure_named(accuracy_section);
+  const auto is_on_it = [&](const Gate& gate) { return &gate.figure() == accuracy; };
+  if ((std::ranges::any_of(limits, is_on_it) ||
+       std::ranges::count(allowances, accuracy, &Allowance::figure) > 0) &&
+      std::ranges::none_of(points, &Point::has_labels))
+    throw BadInput("a limit on accuracy needs --data and --labels");
 }
 
 stats::GateResult Gates::judge(const std::vector<Record>& records, std::string& complaints) const {

@@ -26,6 +26,9 @@ struct Gates {
   // Makes the method collect the evidence that the gates need. Throws BadInput.
   void ask_of(Method& method) const;
 
+  // Throws BadInput if a gate is on a figure that none of the points can have.
+  void require_figures_of(const std::vector<Point>& points) const;
+
   // The worst outcome. `complaints` gets a line for each finding.
   stats::GateResult judge(const std::vector<Record>& records, std::string& complaints) const;
 };

@@ -126,7 +126,11 @@ std::string limits_of(const Record& record) {
   return join(limits);
 }
 
-std::string given_inputs_of(const Record& record) { return format_pairs(record.requested.inputs); }
+std::string given_inputs_of(const Record& record) {
+  std::map<std::string, std::string> given = record.requested.inputs;
+  if (const auto data = record.requested.data()) given["data"] = *data;
+  return format_pairs(given);
+}
 
 std::string machine_of(const Record& record) {
   return record.platform.host + (record.target == "local" ? "" : " at " + record.target);

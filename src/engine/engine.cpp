@@ -65,6 +65,8 @@ Engine::Engine(Request& request, Resources& resources, EngineListener listener)
   if (grid_.notes.size() > most_notes)
     listener_.on_note(fmt::format("skipped {} more", grid_.notes.size() - most_notes));
 
+  request.gates.require_figures_of(points());
+
   const Access& access = request.access;
   const Method& method = request.method;
   const Json way{access.ssh_config,

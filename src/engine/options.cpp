@@ -67,6 +67,17 @@ Options axis_options(Axes& axes) {
   options.push_back({"--input", "NAME=FILE",
                      "An input's values: .npy, .pb or one number; not a list",
                      [&](Text text) { axes.add_input(text); }});
+  const auto file_for = [&](const char* key) {
+    return [&axes, key](Text text) {
+      if (text.empty()) throw BadInput("it needs a name");
+      if (!axes.sample_files.emplace(key, text).second) throw BadInput("it takes one value");
+    };
+  };
+  options.push_back({"--data", "PATH",
+                     "Real samples: an .npz file, or a folder with one for each call",
+                     file_for("data")});
+  options.push_back(
+      {"--labels", "FILE.npy", "The class of each sample, for accuracy", file_for("labels")});
   return options;
 }
 

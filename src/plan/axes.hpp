@@ -50,6 +50,7 @@ std::string singular_key(const std::string& name);
 struct Axes {
   std::map<std::string, std::map<std::string, Row>> values;  // The keys are the axis and its key.
   std::map<std::string, std::string> inputs;  // These are the same at every point, like the seed.
+  std::map<std::string, std::string> sample_files;  // So are --data and --labels.
   std::uint64_t seed = 0;
   // A model's names may hold commas and equals signs, so these are split again once they are known.
   std::map<std::string, Row> typed;

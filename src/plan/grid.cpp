@@ -121,7 +121,7 @@ void apply_axes(std::vector<Point>& points, const Axes& axes, const Names& names
 }
 
 std::vector<Point> functions_of(const std::string& model, const Axes& axes) {
-  std::vector<Point> functions{{.model = model, .seed = axes.seed}};
+  std::vector<Point> functions{{.model = model, .seed = axes.seed, .choices = axes.sample_files}};
   multiply(functions, *find_axis("signature"), "", axes.of("signature"));
   return functions;
 }
@@ -142,6 +142,8 @@ Axes matched_to_files(const Axes& axes, const Row& models, Preparer& preparer) {
 }  // namespace
 
 Grid expand_grid(const std::vector<std::string>& models, const Axes& typed, Preparer& preparer) {
+  if (typed.sample_files.contains("labels") && !typed.sample_files.contains("data"))
+    throw BadInput("--labels needs --data, with the samples that they belong to");
   const Axes axes = matched_to_files(typed, models, preparer);
   require_within_limit(saturating_product(std::ssize(models), points_per_model(axes)));
   Grid grid;

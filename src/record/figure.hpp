@@ -25,7 +25,8 @@ Cell cell(const std::optional<T>& value) {
   return value ? cell(*value) : Cell{};
 }
 
-enum class Unit { count, ms, mb, per_second, mj, share };
+// A score is a share of which more is better.
+enum class Unit { count, ms, mb, per_second, mj, share, score };
 
 // Each of these includes the ones before it.
 enum class Shown {
@@ -52,6 +53,8 @@ struct Figure {
   std::string_view title;  // Tables have this title, or else the name.
   std::string_view field;  // `missing` explains its absence under this key, or else the column's.
   std::string_view pass;   // The table sets this for a pass's rows.
+
+  bool is_better_higher() const { return unit == Unit::per_second || unit == Unit::score; }
 
   std::optional<double> number(const Record& record) const {
     const Cell value = read(record);

@@ -41,6 +41,7 @@ struct Point {
   std::optional<std::string> signature() const { return choice("signature"); }
   std::optional<std::string> data() const { return choice("data"); }
   std::optional<std::string> labels() const { return choice("labels"); }
+  bool has_labels() const { return labels().has_value(); }
 };
 INFERMETER_DECLARE_JSON(Point);
 

@@ -40,6 +40,7 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Record& recor
     settings.emplace_back("shape " + name, format_shape(shape));
   for (const auto& [key, value] : point.options) settings.emplace_back("option " + key, value);
   for (const auto& [name, file] : point.inputs) settings.emplace_back("input " + name, file);
+  if (const auto data = point.data()) settings.emplace_back("data", *data);
   return settings;
 }
 
@@ -252,7 +253,7 @@ Json table_of(const std::vector<Record>& records) {
 
 // The figures that the page's own table has, whichever pass or row gives them.
 Json titled_figures() {
-  constexpr std::array units{"count", "ms", "mb", "per_second", "mj", "share"};
+  constexpr std::array units{"count", "ms", "mb", "per_second", "mj", "share", "score"};
   Json list = Json::array();
   for (const Figure* figure : columns()) {
     if (figure->shown != Shown::in_exports && !figure->name.empty())

@@ -50,6 +50,7 @@ const formatShare = (share) => (share === null ? "–" : `${(100 * share).toFixe
 const formatTally = (value) => (Number.isInteger(value) && value < 1000 ? String(value) : formatCount(value));
 const formatIn = {
   count: formatTally, ms: formatMs, mb: formatMb, per_second: formatCount, mj: formatMj, share: formatShare,
+  score: formatShare,
 };
 const formatPlain = (value) => (value === null ? "–" : String(Number(value.toPrecision(6))));
 const formatInterval = (low, high) => (low === null ? "–" : `${formatMs(low)} to ${formatMs(high)}`);
