@@ -37,6 +37,8 @@ foreach(part IN LISTS charts)
   file(APPEND ${CMAKE_BINARY_DIR}/share/infermeter/passes.js "${script}")
 endforeach()
 
+configure_file(${PROJECT_SOURCE_DIR}/python/infermeter/preparation_step.py
+               ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/preparation_step.py COPYONLY)
 configure_file(cli/completion.bash ${CMAKE_BINARY_DIR}/share/bash-completion/completions/infermeter
                COPYONLY)
 configure_file(cli/infermeter-legacy.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/infermeter-legacy @ONLY)

@@ -1,6 +1,5 @@
-"""TVM's preparation step. It answers one request of src/prepare/compiler.cpp, then ends."""
+"""TVM's preparation step. It answers the request of src/prepare/compiler.cpp."""
 
-import ctypes
 import difflib
 import importlib
 import json
@@ -8,10 +7,6 @@ import os
 import platform
 import re
 import shutil
-import signal
-import socket
-import struct
-import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
@@ -257,8 +252,6 @@ def explain(error: Exception) -> str:
 
 
 def answer(request: Message, send: Send) -> Message:
-    sys.path[:0] = [request["site_packages"]]
-    sys.path.append(str(Path(__file__).parent))
     if request["tuning"]:
         # The trials run as the measurement will.
         os.sched_setaffinity(0, request["tuning"]["cores"])
@@ -266,29 +259,9 @@ def answer(request: Message, send: Send) -> Message:
             "TVM_NUM_THREADS": str(request["tuning"]["threads"]),
             "TVM_BIND_THREADS": "0",
         }
-    # infermeter removes the output's folder even if it kills this process, or a linker under it.
-    os.environ["TMPDIR"] = tempfile.tempdir = str(Path(request["output"]).parent)
     try:
         return compile_onnx(request, send) if request["format"] == "onnx" else link_archive(request)
     except RefusalError as refusal:
         return {"error": str(refusal)}
     except Exception as error:
         return {"error": f"TVM cannot compile the model: {explain(error)}"}
-
-
-def main() -> None:
-    set_parent_death_signal = 1
-    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
-    with socket.socket(fileno=3).makefile("rwb") as channel:
-
-        def send(message: Message) -> None:
-            reply = json.dumps(message).encode()
-            channel.write(struct.pack("<Q", len(reply)) + reply)
-            channel.flush()
-
-        (size,) = struct.unpack("<Q", channel.read(8))
-        send(answer(json.loads(channel.read(size)), send))
-
-
-if __name__ == "__main__":
-    main()
