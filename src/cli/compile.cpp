@@ -15,7 +15,8 @@ Exit compile_command(const Arguments& arguments) {
                    "Save a model as a runtime would get it: compiled, or at another precision.",
                    R"(  infermeter compile resnet-18 --runtime tvm --save resnet-18.so
   infermeter compile model.onnx --runtime tvm --option target=arm/rk3399 --save model.tar
-  infermeter compile model.onnx --precision fp16 --save model-fp16.onnx)");
+  infermeter compile model.onnx --precision fp16 --save model-fp16.onnx
+  infermeter compile model.onnx --precision int8 --data samples.npz --save model-int8.onnx)");
   Arguments models;
   Request request;
   bool json = false;
@@ -23,7 +24,7 @@ Exit compile_command(const Arguments& arguments) {
   line.positionals("MODEL", models, "A model file, or a built-in network");
   line.option("--save", "FILE", "The file to write", [&](const std::string& text) { file = text; });
   declare_json(line, json);
-  declare_some(line, request, {"--seed", "--compile-timeout"});
+  declare_some(line, request, {"--seed", "--compile-timeout", "--data"});
   declare_some(line, request, flags_of_axes(Axis::Scope::runtime));
   if (!line.parse(arguments)) return Exit::done;
 
@@ -39,16 +40,18 @@ Exit compile_command(const Arguments& arguments) {
   settings.saved_extension = file.extension();
   std::vector<Point> points;
   Subject subject;
+  std::string own_precision;
   with_listener([&](const EngineListener& listener) {
     settings.on_progress = listener.on_progress;
     Preparer preparer(settings);
     points = expand_grid(models, request.axes, preparer).points;
     if (points.size() != 1) throw BadInput("compile takes one value for each setting, not a list");
-    subject = preparer.prepare(points[0], open_executor("local")->platform("/sys"));
+    const Platform platform = open_executor("local")->platform("/sys");
+    own_precision = preparer.check(points[0], platform).loadable.precision;
+    subject = preparer.prepare(points[0], platform);
   });
   if (subject.error) throw Failure("{}", *subject.error);
-  const bool converted =
-      subject.reference && subject.loadable.precision != subject.reference->loadable.precision;
+  const bool converted = subject.loadable.precision != own_precision;
   if (!subject.compiled_with && !converted) {
     throw BadInput("there is nothing to save: {} loads this model as it is", subject.point.runtime);
   }

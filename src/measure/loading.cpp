@@ -66,7 +66,7 @@ Loading::Loading(const Subject& subject, const Method& method, int threads)
                                  !(subject.data && subject.data->sizes > 1) &&
                                  !runtime_named(subject.point.runtime).fixes_sizes_in_file,
                 .is_quantised = subject.quantised.has_value(),
-                .float_precision = subject.point.precision},
+                .float_precision = subject.point.float_precision()},
       compile_timeout_(method.compile_timeout) {
   if (subject.data) calls_file_ = subject.data->calls_file.path;
   for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);

@@ -88,9 +88,9 @@ const std::vector<Axis> table{
      read_runtime, Scope::runtime, set_runtime, get_text<&Point::runtime>},
     {"device", "NAME", "One that `infermeter devices` lists (cpu)", read_device, Scope::runtime,
      set_text<&Point::device>, get_text<&Point::device>},
-    {"precision", "NAME", "fp32, fp16, bf16 or tf32 (the file's own)",
+    {"precision", "NAME", "fp32, fp16, bf16, tf32, or int8 with --data (the file's own)",
      [](Text item) {
-       return one_of(item, {"fp32", "fp16", "bf16", "tf32"});
+       return one_of(item, {"fp32", "fp16", "bf16", "tf32", "int8"});
      },
      Scope::runtime, set_text<&Point::precision>, get_text<&Point::precision>},
     {"batch", "N", "The batch size (the file's own, or 1 if open)",

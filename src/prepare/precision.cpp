@@ -58,7 +58,7 @@ std::optional<QuantisedPart> quantised_part(const Subject& subject, const Graph&
   QuantisedPart part{graph.precision,
                      meant_for_integers(graph, subject.model.float_operators.value_or(
                                                    std::map<std::string, int>{}))};
-  const std::optional<std::string>& asked = subject.point.precision;
+  const std::optional<std::string> asked = subject.point.float_precision();
   const bool has_halves = has_results_of(graph, {DType::float16, DType::bfloat16});
   if (asked && (asked != "fp32" || has_halves)) part.precision += "+" + *asked;
   return part;

@@ -153,21 +153,55 @@ Subject Preparer::check(const Point& point, const Platform& target) {
       input_files_.try_emplace(file, MappedFile(file).stamp());
   }
   ResolvedModel resolved;
-  return naming(point.model, [&] { return describe(opened, point, target, resolved); });
+  return naming(point.model, [&] {
+    Subject subject = describe(opened, point, target, resolved);
+    is_to_be_quantised(subject);
+    return subject;
+  });
+}
+
+// The record keeps the given model's name and digest, as at any other precision.
+Subject Preparer::describe_whole(ModelSource& source, const Point& point, const Platform& target,
+                                 ResolvedModel& resolved) {
+  Subject given = describe(source, point, target, resolved);
+  add_weights(given, source, resolved);
+  if (!is_to_be_quantised(given)) return given;
+  try {
+    const Artefact file = quantise(given, compiling_);
+    const ModelFile quantised = read_model(file.path);
+    source = {.model = quantised.model,
+              .identity = given.model,
+              .loadable = {file, {}, quantised.format}};
+    source.identity.size_bytes = quantised.size_bytes;
+    Subject subject = describe(source, point, target, resolved);
+    if (!quantised_part(subject, resolved.graph))
+      throw Failure(
+          "the quantiser has left every convolution and matrix product in floating point");
+    subject.compile_ms = given.compile_ms;
+    if (!given.compile_ms) subject.missing["compile_ms"] = given.missing.at("compile_ms");
+    return subject;
+  } catch (const Failure& failure) {
+    given.error = one_line(failure.what());
+    return given;
+  }
 }
 
 ResolvedModel Preparer::outline(const Point& point, const Platform& target) {
   ResolvedModel resolved;
-  naming(point.model, [&] { describe(source(point), point, target, resolved); });
+  ModelSource opened = source(point);
+  naming(point.model, [&] {
+    point.asks_for_int8() ? describe_whole(opened, point, target, resolved)
+                          : describe(opened, point, target, resolved);
+  });
   return resolved;
 }
 
 Subject Preparer::prepare(const Point& point, const Platform& target) {
-  const ModelSource opened = source(point);
+  ModelSource opened = source(point);
   return naming(point.model, [&] {
     ResolvedModel resolved;
-    Subject subject = describe(opened, point, target, resolved);
-    add_weights(subject, opened, resolved);
+    Subject subject = describe_whole(opened, point, target, resolved);
+    if (subject.error) return subject;
     find_position_axes(subject, *opened.model, resolved);
     drop_replaced_defaults(subject, *opened.model, resolved);
     CompileSettings settings = compiling_;

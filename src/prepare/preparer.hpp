@@ -40,6 +40,10 @@ class Preparer {
  private:
   Subject describe(const ModelSource& source, const Point& point, const Platform& target,
                    ResolvedModel& resolved);
+  // Gives the subject its model's weights. With --precision int8 it becomes the subject of the
+  // quantised model, which replaces `source`.
+  Subject describe_whole(ModelSource& source, const Point& point, const Platform& target,
+                         ResolvedModel& resolved);
   // Returns null for a point without --data.
   const PackedData* data_for(const Model& model, const Point& point, const Platform& target);
 

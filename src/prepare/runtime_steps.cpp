@@ -46,6 +46,7 @@ std::string cache_key_of(const Subject& subject) {
   Json key{subject.model.digest, subject.precision(), subject.point.device, subject.point.options};
   for (const InputPlan& input : subject.inputs) key.push_back(input.tensor.spec);
   if (subject.model.signature) key.push_back(*subject.model.signature);
+  if (subject.point.asks_for_int8() && subject.data) key.push_back(subject.data->digest);
   if (subject.sizes == "open") key.push_back(*subject.sizes);
   return digest_of({json_to_bytes(key)});
 }
@@ -138,8 +139,9 @@ Subject part_of(const Subject& whole, const std::string& own_precision, const Mo
   };
   const bool applies = is_floating(own_precision) ? resolved.graph.precision == own_precision
                                                   : is_floating(resolved.graph.precision);
-  for (const char* file : {"data", "labels"}) part.point.choices.erase(file);
-  if (!applies && part.point.precision != "tf32") part.point.precision.reset();
+  for (const char* key : {"data", "labels"}) part.point.choices.erase(key);
+  if ((!applies && part.point.precision != "tf32") || part.point.asks_for_int8())
+    part.point.precision.reset();
   for (const Port& output : resolved.graph.outputs)
     part.outputs.push_back({output.name, output.shape(), output.quantisation});
   apply_runtime_steps(part, resolved, settings);

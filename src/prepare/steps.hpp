@@ -49,6 +49,12 @@ std::string sizing_of(const Point& point);
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings);
 
+// Tells whether the subject, with the model as it was given, needs `quantise`. Throws BadInput if
+// it is asked for and cannot be.
+bool is_to_be_quantised(const Subject& subject);
+// Returns the model in int8, calibrated on the subject's data. Throws Failure.
+Artefact quantise(Subject& subject, const CompileSettings& settings);
+
 // Returns nothing unless the model has quantised arithmetic.
 std::optional<QuantisedPart> quantised_part(const Subject& subject, const Graph& graph);
 

@@ -32,6 +32,11 @@ struct Point {
   std::map<std::string, std::string> choices;
 
   std::string device_kind() const { return device.substr(0, device.find(':')); }
+  bool asks_for_int8() const { return precision == "int8"; }
+  // The operators that compute in floating point are to do so at this precision.
+  std::optional<std::string> float_precision() const {
+    return asks_for_int8() ? std::nullopt : precision;
+  }
   std::optional<std::string> choice(const std::string& axis) const {
     return choices.contains(axis) ? std::optional(choices.at(axis)) : std::nullopt;
   }

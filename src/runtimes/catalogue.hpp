@@ -35,6 +35,7 @@ struct RuntimeDeclaration {
   std::vector<std::string> compiles;     // `compiler` turns these formats into `compiled_format`.
   std::filesystem::path compiler;        // The compiler is a Python script.
   std::string compiled_format;
+  std::string quantiser;  // This Python script, beside the module, makes int8 of a float model.
   std::string linker_variable;  // This environment variable names the linker for a board.
   std::vector<std::string> cache_folders;      // Its compilers write to these folders of the cache.
   std::vector<std::string> exclusive_devices;  // Only one process can hold such a device.

@@ -1,5 +1,7 @@
 set(headers ${INFERMETER_DEPS}/onnxruntime-cpp/include/onnxruntime/core/session)
 infermeter_runtime_module(onnxruntime NEEDS ${headers})
+configure_file(${PROJECT_SOURCE_DIR}/python/infermeter/ort_quantise.py
+               ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ort_quantise.py COPYONLY)
 if(NOT TARGET onnxruntime)
   return()
 endif()

@@ -7,6 +7,8 @@
 
 namespace infermeter::onnx_format {
 
+MemoryFile as_one_file(const std::filesystem::path& model) { return saved(load_whole(model)); }
+
 MemoryFile spelt_out(const std::filesystem::path& model, const std::vector<Port>& inputs) {
   onnx::ModelProto proto = load_whole(model);
   onnx::GraphProto& graph = *proto.mutable_graph();

@@ -10,6 +10,9 @@
 // precision. Each throws Failure.
 namespace infermeter::onnx_format {
 
+// The copy holds its external data too.
+MemoryFile as_one_file(const std::filesystem::path& model);
+
 // The copy suits a simple importer: it is one file, with input sizes and kernel shapes spelt out.
 MemoryFile spelt_out(const std::filesystem::path& model, const std::vector<Port>& inputs);
 

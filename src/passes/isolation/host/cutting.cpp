@@ -52,6 +52,7 @@ TensorsByName run_tapped(const Subject& whole, const Method& method, const Slice
   tap.reference->is_own = !whole.board && tap.reference->runtime == whole.point.runtime;
   tap.reference->loadable.file = Artefact::of(slicer.tapped(tensors));
   tap.outputs.clear();
+  tap.data.reset();
   for (const std::string& name : tensors) tap.outputs.push_back({name});
   TensorsByName values;
   try {

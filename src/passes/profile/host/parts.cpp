@@ -64,7 +64,7 @@ void add_calibration(Subject& subject, const CompileSettings& settings) {
   add_part(subject, "calibration",
            reads_onnx(subject) ? onnx_calibration(size, channels)
                                : tflite_format::convolution_chain(size, channels),
-           subject.point.precision, settings);
+           subject.point.float_precision(), settings);
 }
 
 RoofWork add_roofs(Subject& subject, const Method& method, const Platform& target,
@@ -88,7 +88,7 @@ RoofWork add_roofs(Subject& subject, const Method& method, const Platform& targe
     work[roof_name(kind)] = 1.0 * layers * channels * channels * size * size;
   };
   const bool is_half = is_accelerator && subject.precision() == "fp16";
-  add_compute("float", DType::float32, is_half ? "fp16" : subject.point.precision);
+  add_compute("float", DType::float32, is_half ? "fp16" : subject.point.float_precision());
   if (subject.quantised &&
       !has(runtime_named(subject.point.runtime).widens_quantised_on, subject.point.device_kind()))
     add_compute("int8", DType::int8, std::nullopt);
