@@ -100,6 +100,9 @@ class Filters(TypedDict, total=False):
     samples: bool
     fail_if: Texts
     sort: str
+    pareto: bool
+    accuracy: File
+    accuracy_column: str
     versus_db: File
     versus_tag: Texts
 

@@ -183,7 +183,7 @@ const Figure& figure_named(std::string_view typed, bool or_column) {
 }
 
 std::string format_in(Unit unit, double value) {
-  if (unit == Unit::count) return value < 1000 ? fmt::format("{:.3g}", value) : format_count(value);
+  if (unit == Unit::count) return value < 1000 ? fmt::format("{:.4g}", value) : format_count(value);
   if (unit == Unit::share) return format_percent(value);
   if (unit == Unit::score) return format_score(value);
   if (unit == Unit::per_second) return format_count(value) + "/s";

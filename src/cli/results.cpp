@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/figures.hpp"
+#include "analysis/pareto.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "cli/output.hpp"
@@ -48,6 +49,7 @@ Exit results_command(const Arguments& arguments) {
   CommandLine line("results", "List the stored records, oldest first, failures too.",
                    R"(  infermeter results --model 'resnet*' --since 7d
   infermeter results --tag search --sort p99
+  infermeter results --tag search --pareto --accuracy cifar10.csv
   infermeter results --db board.db --json --samples
   infermeter results --tag release --fail-if 'p99>33ms' --markdown
   infermeter results --db new-board.db --versus-db old-board.db)");
@@ -60,6 +62,10 @@ Exit results_command(const Arguments& arguments) {
   const Figure* sorted_by = nullptr;
   line.option("--sort", "FIGURE", "Best first by a figure of --fail-if, or a column of an export",
               [&](const std::string& text) { sorted_by = &figure_named(text, true); });
+  bool pareto = false;
+  line.flag("--pareto", pareto, "Only the records that none beats on both latency and accuracy");
+  AccuracyOptions given;
+  given.declare(line);
   Baseline baseline;
   line.group("Comparing with a stored baseline");
   line.option("--versus-db", "FILE", "The baseline's store (the same)",
@@ -68,6 +74,8 @@ Exit results_command(const Arguments& arguments) {
               [&](const std::string& text) { add_tag(baseline.tags, text); });
   if (!line.parse(arguments)) return Exit::done;
   output.validate();
+  if (given.file && !pareto) throw BadInput("--accuracy is for --pareto");
+  const std::optional<AccuracyTable> accuracy = given.read();
 
   const std::filesystem::path path = request.store_path();
   std::vector<Record> records;
@@ -81,7 +89,12 @@ Exit results_command(const Arguments& arguments) {
       records = store.records(Store::Samples::include, filter);
     has_skipped = store.has_skipped();
   }
+  if (accuracy && !records.empty()) given.check_join(records, *accuracy);
+  if (pareto) records = pareto_front_of(std::move(records), accuracy);
   if (sorted_by != nullptr) sort_by(*sorted_by, records);
+  const Figure of_table{"", in_section(given_accuracy_section, ""), Shown::in_exports,
+                        accuracy_section};
+  if (sorted_by == nullptr && accuracy) sorted_by = &of_table;
   std::optional<StoredComparison> comparison;
   if (baseline.db || !baseline.tags.empty())
     comparison.emplace(records, baseline.read(path, filter));

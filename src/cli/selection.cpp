@@ -65,6 +65,34 @@ void declare_filter(CommandLine& line, Filter& filter) {
               [&](Text text) { filter.last = parse_count(text, 1, 1'000'000'000); });
 }
 
+void AccuracyOptions::declare(CommandLine& line) {
+  line.option("--accuracy", "FILE", "A CSV file of models and their accuracy, for the Pareto front",
+              [&](Text text) { file = text; });
+  line.option("--accuracy-column", "NAME",
+              "Its column to use; NAME:lower if lower is better (accuracy)",
+              [&](Text text) { column = text; });
+}
+
+std::optional<AccuracyTable> AccuracyOptions::read() const {
+  if (column && !file) throw BadInput("--accuracy-column needs --accuracy");
+  return file ? std::optional(AccuracyTable(*file, column)) : std::nullopt;
+}
+
+void AccuracyOptions::check_join(const std::vector<Record>& records,
+                                 const AccuracyTable& table) const {
+  naming(file.value(), [&] { table.require_unambiguous(records); });
+  const auto lacks_it = [&](const Record& record) { return !table.of(record); };
+  const auto lacking = std::ranges::count_if(records, lacks_it);
+  if (lacking == 0) return;
+  const std::string example = one_line(std::ranges::find_if(records, lacks_it)->model.name);
+  if (lacking == std::ssize(records)) {
+    throw BadInput("{} gives an accuracy for none of the models, such as '{}'", file.value(),
+                   example);
+  }
+  fmt::print(stderr, "note: {} has no accuracy for {} of the {} records, such as that of {}\n",
+             one_line(file.value()), lacking, records.size(), example);
+}
+
 std::int64_t count_stored(const fs::path& store, const Filter& filter) {
   return fs::exists(store) ? Store::open_for_reading(store).count(filter) : 0;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/accuracy.hpp"
 #include "cli/command_line.hpp"
 #include "store/store.hpp"
 
@@ -12,6 +13,17 @@ namespace infermeter::cli {
 
 // --model, --runtime, --status, --tag, --since, --until and --last.
 void declare_filter(CommandLine& line, Filter& filter);
+
+// --accuracy and --accuracy-column.
+struct AccuracyOptions {
+  std::optional<std::string> file;
+  std::optional<std::string> column;
+
+  void declare(CommandLine& line);
+  // These throw BadInput. The second notes the records that the table lacks.
+  std::optional<AccuracyTable> read() const;
+  void check_join(const std::vector<Record>& records, const AccuracyTable& table) const;
+};
 
 // How many records pass. None if there is no store, which is not created.
 std::int64_t count_stored(const std::filesystem::path& store, const Filter& filter);

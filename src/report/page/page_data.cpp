@@ -155,6 +155,19 @@ Json front_of(Scatter scatter, const std::string& figure, const std::string& tit
   return front;
 }
 
+// Accuracies on other labels cannot be compared, so the front is that of the newest record's.
+void add_measured_accuracy(Json& fronts, const std::vector<Record>& records,
+                           const RankingFigure& latency, Positions among) {
+  const Figure& figure = figure_named(accuracy_section);
+  const auto labels_of = in_section(accuracy_section, "/labels_digest");
+  std::erase_if(among, [&](std::size_t i) { return !figure.number(records[i]); });
+  if (among.empty()) return;
+  const Cell newest = labels_of(records[among.back()]);
+  std::erase_if(among, [&](std::size_t i) { return labels_of(records[i]) != newest; });
+  fronts.push_back(front_of({records, latency, among, values_of(records, figure)},
+                            std::string(figure.column), "top-1 accuracy", -1));
+}
+
 // The slowest 1% is left out, so that one slow call cannot flatten the rest.
 Json histogram_of(const Record& record) {
   const std::vector<double> samples = samples_ms(record);
@@ -307,6 +320,7 @@ Json page_data(const std::vector<Record>& records, const std::optional<AccuracyT
   if (accuracy)
     data["fronts"].push_back(front_of({records, latency, charted, accuracies}, "accuracy",
                                       accuracy->title(), accuracy->lower_is_better() ? 1 : -1));
+  add_measured_accuracy(data["fronts"], records, latency, charted);
   for (const Figure& figure : figures()) {
     if (figure.unit != Unit::mj) continue;
     const Scatter scatter(records, latency, charted, values_of(records, figure));

@@ -67,7 +67,7 @@ function addMacs() {
 }
 
 function addFront({ figure, title, latency, points, front }) {
-  const better = figure === "accuracy" ? "more accurate" : "more frugal";
+  const better = figure.endsWith("accuracy") ? "more accurate" : "more frugal";
   const section = addSection(`pareto-${figure}`, `Pareto front: ${title}`,
     `${front.length} of ${counted(points.length, "point")}: no other is both faster and ${better}.`);
   const dotOf = (point) => ({ point, x: latencyOf(point), y: table[figure][point] });
