@@ -104,6 +104,10 @@ std::string pairing_key(const Record& record) {
   key += record.requested.signature().value_or("");
   for (const Axis* axis : further_axes())
     key += "\n" + axis->value_in(record.requested).value_or("");
+  for (const StageRecord& stage : record.section<std::vector<StageRecord>>(stages_section)
+                                      .value_or(std::vector<StageRecord>{}))
+    key +=
+        fmt::format("\n{} {} {} {}", stage.runtime, stage.device, stage.precision, stage.threads);
   for (const InputRecord& input : record.inputs) {
     key += "\n" + format_shape(input.shape);
     if (input.source.starts_with("given") && input.digest) key += *input.digest;

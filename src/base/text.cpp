@@ -66,6 +66,14 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+std::string join_distinct(const Row& parts) {
+  Row distinct;
+  for (const std::string& part : parts) {
+    if (!has(distinct, part)) distinct.push_back(part);
+  }
+  return join(distinct, "+");
+}
+
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }

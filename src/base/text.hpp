@@ -16,6 +16,8 @@ std::string lower_case(std::string_view text);
 // Returns the parts between separators, trimmed. Empty parts are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+// Joins the first of each kind, as in "onnxruntime+openvino".
+std::string join_distinct(const Row& parts);
 bool contains(std::string_view text, std::string_view part);
 bool has(const std::vector<std::string>& strings, std::string_view wanted);
 // In the pattern, * stands for anything. Letter case does not count.

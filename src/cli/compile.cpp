@@ -34,6 +34,7 @@ Exit compile_command(const Arguments& arguments) {
   require_writable_file(file);
   models = expand_models(models);
   if (models.size() != 1) throw BadInput("compile takes one MODEL, not {}", models.size());
+  require_no_pipeline(models[0]);
   if (exists(file) && std::filesystem::exists(models[0]) && equivalent(file, models[0]))
     throw BadInput("--save would overwrite the MODEL");
   CompileSettings settings{request.method.compile_timeout};

@@ -146,6 +146,7 @@ Exit inspect_command(const Arguments& arguments) {
 
   models = expand_models(models);
   if (models.size() != 1) throw BadInput("inspect takes one MODEL, not {}", models.size());
+  require_no_pipeline(models[0]);
   Preparer preparer;
   const std::vector<Point> points = expand_grid(models, request.axes, preparer).points;
   if (points.size() != 1) throw BadInput("inspect takes one value for each option, not a list");

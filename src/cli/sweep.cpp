@@ -21,7 +21,7 @@ class PlanOptions {
   PlanOptions(Request& request, const CommandLine& line)
       : request_(request), exclusion_places_(request.exclusions.size(), "--exclude") {
     const auto is_plan = [](const std::string& model) {
-      return lower_case(model).ends_with(".toml");
+      return is_toml(model) && !git::is_git_name(model) && !has_stages(model);
     };
     const auto plans = std::ranges::count_if(request.models, is_plan);
     if (plans > 1) throw BadInput("a sweep takes one plan, not {}", plans);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
 #include "base/system/child_process.hpp"
@@ -36,6 +37,7 @@ class Planner {
     all.reserve(points.size());
     for (Point& point : points) {
       survey(point);
+      for (const Stage& stage : point.stages) survey(stage.point);
       const std::size_t group = group_of(point);
       all.push_back({.point = std::move(point), .group = group});
     }
@@ -108,6 +110,12 @@ class Planner {
         connections_.installations.at(device_and_install(planned.point));
     const Subject subject = preparer_.check(planned.point, platform);
     planned.identity = identity_of(subject, method_, platform, installation);
+    for (const Subject& stage : subject.stages) {
+      const Installation& its_own = connections_.installations.at(device_and_install(stage.point));
+      planned.identity =
+          digest_of({planned.identity, identity_of(stage, method_, platform, its_own),
+                     stage.sizes.value_or(""), stage.model.signature.value_or("")});
+    }
     planned.precision = subject.precision();
     planned.batch = subject.batch;
     planned.circumstances = circumstances_of(subject, method_, platform);

@@ -15,7 +15,7 @@ void Measurement::begin(const Testbed& testbed) {
 }
 
 void Measurement::note_runtime(const RuntimeBuild& build) {
-  setup.runtime = {subject.point.runtime, build.version, build.library, build.build};
+  setup.runtime = {subject.runtime_name(), build.version, build.library, build.build};
 }
 
 void Measurement::attempt(const std::string& pass, const std::function<void()>& step) try {

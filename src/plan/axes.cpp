@@ -131,7 +131,7 @@ const std::vector<Axis> table{
      },
      "KEY"},
     {"on", "TARGET", "local, ssh://HOST, fleet[+tls]://HOST:PORT/KEY or tvm-rpc://...", nullptr,
-     Scope::measuring, set_text<&Point::target>, get_text<&Point::target>},
+     Scope::whole, set_text<&Point::target>, get_text<&Point::target>},
 };
 
 void read_values(Axes& axes, const Axis& axis, Text text, const Row& known_keys) {

@@ -16,7 +16,8 @@ namespace infermeter {
 // exclusions, a sweep's identity, and the settings that tables, exports and the page show.
 struct Axis {
   // The commands that only read a model take the first, and those that compile it the first two.
-  enum class Scope { model, runtime, measuring };
+  // A pipeline's stage takes all but the last.
+  enum class Scope { model, runtime, measuring, whole };
 
   std::string name;  // This is its flag without the dashes.
   std::string value_name;

@@ -1,9 +1,12 @@
 #include "plan/grid.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/machine/target.hpp"
 #include "base/text.hpp"
 #include "networks/networks.hpp"
+#include "plan/pipeline_file.hpp"
 #include "prepare/inputs/input_shapes.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -126,11 +129,119 @@ std::vector<Point> functions_of(const std::string& model, const Axes& axes) {
   return functions;
 }
 
+ModelSource model_of(const StagePlan& stage, Preparer& preparer) {
+  return naming(stage.place,
+                [&] { return preparer.source(functions_of(stage.model, stage.axes).at(0)); });
+}
+
+void take_inputs(Point& point, const std::map<std::string, std::string>& inputs,
+                 const Names& names) {
+  for (const auto& [name, value] : inputs) {
+    if (const std::string input = names.input_meant_by(name); !input.empty())
+      point.inputs.try_emplace(input, value);
+  }
+}
+
+// A stage takes from its pipeline's point what it does not set itself, and can use.
+Point point_of_stage(const StagePlan& stage, const Point& whole, Preparer& preparer) {
+  const ModelSource source = model_of(stage, preparer);
+  Axes own = stage.axes;
+  if (!stage.has_seed) own.seed = whole.seed;
+  if (own.of("runtime").empty() && !whole.runtime.empty() &&
+      has(runtime_named(whole.runtime).formats, source.identity.format))
+    own.add("runtime", whole.runtime);
+  const Grid grid = naming(stage.place, [&] { return expand_grid({stage.model}, own, preparer); });
+  if (grid.points.size() > 1)
+    throw BadInput("{}: a stage takes one value for each key", stage.place);
+  Point point = grid.points[0];
+  if (point.runtime == whole.runtime) point.runtime_path = whole.runtime_path;
+  point.target = whole.target;
+  for (const Axis& axis : all_axes()) {
+    const bool is_open = axis.scope < Axis::Scope::whole && axis.key_name.empty() &&
+                         axis.name != "runtime" && own.of(axis.name).empty();
+    if (const auto value = axis.value_in(whole); value && is_open) axis.apply(point, "", *value);
+  }
+  Names names;
+  names.add(*source.model);
+  point.options.insert(whole.options.begin(), whole.options.end());
+  take_inputs(point, whole.inputs, names);
+  for (const auto& [name, shape] : whole.shapes) {
+    if (const std::string input = names.input_meant_by(name); !input.empty())
+      point.shapes.try_emplace(input, shape);
+  }
+  for (const auto& dim : whole.dims) {
+    if (has(names.dims, dim.first)) point.dims.insert(dim);
+  }
+  return point;
+}
+
+void take_stages_settings(Point& whole) {
+  const Point& first = whole.stages.at(0).point;
+  whole.runtime = first.runtime;
+  whole.runtime_path = first.runtime_path;
+  whole.device = first.device;
+  whole.threads = first.threads;
+  for (const auto& [name, calls, point] : whole.stages) {
+    if (whole.device == "cpu") whole.device = point.device;
+    whole.threads =
+        whole.threads && point.threads ? std::max(whole.threads, point.threads) : std::nullopt;
+  }
+}
+
+void add_pipeline(Grid& grid, const std::string& file, const Axes& axes, Names& in_any_model,
+                  Preparer& preparer) {
+  if (!axes.sample_files.empty() || !axes.of("signature").empty())
+    throw BadInput(
+        "{} is a pipeline, whose stages each have their own data, labels and signature in that "
+        "file",
+        file);
+  const std::vector<StagePlan> stages = read_pipeline(file);
+  for (const StagePlan& stage : stages) in_any_model.add(*model_of(stage, preparer).model);
+  std::vector<Point> points{{.model = file, .inputs = axes.inputs, .seed = axes.seed}};
+  for (const Axis& axis : all_axes()) {
+    for (const auto& [key, values] : axes.by_key(axis.name)) multiply(points, axis, key, values);
+  }
+  for (Point& whole : points) {
+    for (const StagePlan& stage : stages)
+      whole.stages.push_back({stage.name, stage.calls, point_of_stage(stage, whole, preparer)});
+    const auto has_runtime = [&](const Stage& stage) {
+      return stage.point.runtime == whole.runtime;
+    };
+    if (is_over_rpc(whole.target)) {
+      grid.notes.push_back(fmt::format("{} cannot run the pipeline {}", whole.target, file));
+    } else if (!whole.runtime.empty() && std::ranges::none_of(whole.stages, has_runtime)) {
+      grid.notes.push_back(fmt::format("no stage of {} can take {}", file, whole.runtime));
+    } else {
+      take_stages_settings(grid.points.emplace_back(std::move(whole)));
+    }
+  }
+}
+
+void add_model(Grid& grid, const std::string& model, const Axes& axes, Names& in_any_model,
+               Preparer& preparer) {
+  for (Point& base : functions_of(model, axes)) {
+    const ModelSource source = preparer.source(base);
+    Names names;
+    names.add(*source.model);
+    in_any_model.add(*source.model);
+    take_inputs(base, axes.inputs, names);
+    std::vector<Point> points = on_each_runtime(base, source.identity.format, axes, grid.notes);
+    apply_axes(points, axes, names);
+    suit_targets(points, source.identity.format, axes, grid.notes);
+    grid.points.insert(grid.points.end(), points.begin(), points.end());
+  }
+}
+
 // A built-in network's names are plain, and it takes a while to make.
 Axes matched_to_files(const Axes& axes, const Row& models, Preparer& preparer) {
   Names names;
   for (const std::string& model : models) {
     if (!networks::expand_name(model).empty()) continue;
+    if (is_toml(model)) {
+      for (const StagePlan& stage : read_pipeline(model))
+        names.add(*model_of(stage, preparer).model);
+      continue;
+    }
     for (const Point& function : functions_of(model, axes))
       names.add(*preparer.source(function).model);
   }
@@ -149,21 +260,8 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& typed, Prep
   Grid grid;
   Names in_any_model;
   for (std::size_t model = 0; model < models.size(); ++model) {
-    for (Point& base : functions_of(models[model], axes)) {
-      const ModelSource source = preparer.source(base);
-      Names names;
-      names.add(*source.model);
-      in_any_model.add(*source.model);
-
-      for (const auto& [name, value] : axes.inputs) {
-        if (const std::string input = names.input_meant_by(name); !input.empty())
-          base.inputs[input] = value;
-      }
-      std::vector<Point> points = on_each_runtime(base, source.identity.format, axes, grid.notes);
-      apply_axes(points, axes, names);
-      suit_targets(points, source.identity.format, axes, grid.notes);
-      grid.points.insert(grid.points.end(), points.begin(), points.end());
-    }
+    (is_toml(models[model]) ? add_pipeline : add_model)(grid, models[model], axes, in_any_model,
+                                                        preparer);
     grid.model_of.resize(grid.points.size(), model);
   }
   require_known("--shape", axes.by_key("shape"), "input", in_any_model.inputs,

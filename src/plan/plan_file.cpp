@@ -19,34 +19,44 @@ namespace fs = std::filesystem;
 constexpr std::size_t most_bytes = 10'000'000;
 constexpr std::size_t most_settings = 5'000;
 
+toml::table parse_plan(const fs::path& file) {
+  const MappedFile mapped(file);
+  if (mapped.bytes().size() > most_bytes)
+    throw BadInput("{} is above the limit of 10 MB for a plan", file.string());
+  try {
+    require_plan_within_limits(mapped.bytes());
+    return toml::parse(mapped.bytes());
+  } catch (const BadInput& error) {
+    throw BadInput("{}, {}", file.string(), error.what());
+  } catch (const toml::parse_error& error) {
+    throw BadInput("{}, line {}: {}; a plan is TOML in UTF-8, with text in quotes", file.string(),
+                   error.source().begin.line, error.description());
+  }
+}
+
+toml::table::iterator stages_in(toml::table& table) {
+  auto member = table.begin();
+  while (member != table.end() && !has({"stage", "stages"}, lower_case(member->first.str())))
+    ++member;
+  return member;
+}
+
 class PlanReader {
  public:
   PlanReader(const fs::path& file, const Row& keys, const Row& flags)
       : file_(file), keys_(keys), flags_(flags) {}
 
-  std::vector<PlanEntry> read() {
-    const MappedFile mapped(file_);
-    if (mapped.bytes().size() > most_bytes)
-      throw BadInput("{} is above the limit of 10 MB for a plan", file_.string());
-    toml::table plan;
-    try {
-      require_plan_within_limits(mapped.bytes());
-      plan = toml::parse(mapped.bytes());
-    } catch (const BadInput& error) {
-      throw BadInput("{}, {}", file_.string(), error.what());
-    } catch (const toml::parse_error& error) {
-      throw BadInput("{}: {}; a plan is TOML in UTF-8, with text in quotes",
-                     place_of(error.source()), error.description());
-    }
+  std::vector<PlanEntry> read(const toml::table& plan, const toml::node* left_out = nullptr) {
     std::vector<std::string> seen;
     for (const auto& [name, node] : in_file_order(plan)) {
+      if (node == left_out) continue;
       const std::string place = place_of(node->source());
       const std::string key = naming(place, [&, name = name] { return key_for(name); });
       if (has(seen, key)) throw BadInput("{}: '{}' is set twice", place, key);
       seen.push_back(key);
       add(key, "", *node);
     }
-    return std::move(entries_);
+    return std::exchange(entries_, {});
   }
 
  private:
@@ -189,7 +199,38 @@ class PlanReader {
 }  // namespace
 
 std::vector<PlanEntry> read_plan(const fs::path& file, const Row& keys, const Row& flags) {
-  return PlanReader(file, keys, flags).read();
+  return PlanReader(file, keys, flags).read(parse_plan(file));
+}
+
+bool has_stages(const fs::path& file) {
+  toml::table table = parse_plan(file);
+  return stages_in(table) != table.end();
+}
+
+std::vector<std::vector<PlanEntry>> read_stages(const fs::path& file, const fs::path& named,
+                                                const Row& keys) {
+  toml::table table = parse_plan(file);
+  const auto found = stages_in(table);
+  const toml::array* tables = found == table.end() ? nullptr : found->second.as_array();
+  if (tables == nullptr || !tables->is_array_of_tables())
+    throw BadInput(
+        "{} has no [[stage]] table, as a pipeline has for each model; a plan is for `sweep`",
+        named.string());
+  const Row no_flags;
+  PlanReader reader(named, keys, no_flags);
+  const std::vector<PlanEntry> shared = reader.read(table, tables);
+  std::vector<std::vector<PlanEntry>> stages;
+  for (const toml::node& stage : *tables) {
+    const std::vector<PlanEntry> own = reader.read(*stage.as_table());
+    std::ranges::copy_if(shared, std::back_inserter(stages.emplace_back(own)),
+                         [&](const PlanEntry& entry) {
+                           return std::ranges::count(own, entry.key, &PlanEntry::key) == 0;
+                         });
+    if (std::ranges::count(stages.back(), "model", &PlanEntry::key) != 1)
+      throw BadInput("{}, line {}: a stage needs one model", named.string(),
+                     stage.source().begin.line);
+  }
+  return stages;
 }
 
 }  // namespace infermeter

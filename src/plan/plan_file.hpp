@@ -20,6 +20,15 @@ std::vector<PlanEntry> read_plan(const std::filesystem::path& file,
                                  const std::vector<std::string>& keys,
                                  const std::vector<std::string>& flags);
 
+// Tells a pipeline, which has [[stage]] tables, from a plan. Throws BadInput if it is no TOML.
+bool has_stages(const std::filesystem::path& file);
+
+// Reads a pipeline in the same way. Each stage also gets the keys before the first table, unless it
+// has its own. Paths are relative to `named`, which is where the user knows the file.
+std::vector<std::vector<PlanEntry>> read_stages(const std::filesystem::path& file,
+                                                const std::filesystem::path& named,
+                                                const std::vector<std::string>& keys);
+
 // Throws BadInput, beginning with the line, if a plan's text is past a limit. toml++ recurses once
 // for each part of a dotted key, and its time grows with the square of their number.
 void require_plan_within_limits(std::string_view text);

@@ -72,6 +72,12 @@ ModelSource open_from_git(const std::string& name, const std::optional<std::stri
 
 }  // namespace
 
+bool is_toml(const std::string& name) { return lower_case(name).ends_with(".toml"); }
+
+void require_no_pipeline(const std::string& name) {
+  if (is_toml(name)) throw BadInput("{} is a pipeline or a plan: here, name one model in it", name);
+}
+
 std::vector<std::string> expand_models(const std::vector<std::string>& arguments) {
   std::vector<std::string> models;
   for (const std::string& argument : arguments) {
@@ -100,6 +106,7 @@ ModelSource open_model(const std::string& name, const std::optional<std::string>
             .blueprint = blueprint,
             .loadable = {.format = "onnx"}};
   }
+  require_no_pipeline(name);
   if (git::is_git_name(name)) return open_from_git(name, signature);
   ModelSource source = open_file(name, signature);
   if (const auto origin = git::origin_of(source.stamps)) set_origin(source.identity, *origin);

@@ -26,6 +26,11 @@ struct ModelSource {
   std::optional<git::Checkout> checkout;  // It holds the files of a model from git.
 };
 
+// Such a file is a pipeline, or else a sweep's plan.
+bool is_toml(const std::string& name);
+// Throws BadInput for the commands that take a single model.
+void require_no_pipeline(const std::string& name);
+
 // Expands MODEL arguments into models. A built-in name comes before a file of that name.
 std::vector<std::string> expand_models(const std::vector<std::string>& arguments);
 

@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "model/float_operators.hpp"
@@ -11,6 +12,7 @@
 #include "networks/to_onnx.hpp"
 #include "prepare/inputs/input_plans.hpp"
 #include "prepare/inputs/input_shapes.hpp"
+#include "prepare/pipeline.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -119,6 +121,10 @@ Subject Preparer::describe(const ModelSource& source, const Point& point, const 
 }
 
 ModelSource Preparer::source(const Point& point) {
+  if (is_pipeline(point)) {
+    const auto identity_of = [&](const Stage& stage) { return source(stage.point).identity; };
+    return {.identity = identity_of_pipeline(point, transformed(point.stages, identity_of))};
+  }
   const std::pair key{point.model, point.signature()};
   if (const auto known = files_.find(key); known != files_.end()) return known->second;
   ModelSource source = open_model(point.model, point.signature());
@@ -128,12 +134,13 @@ ModelSource Preparer::source(const Point& point) {
 }
 
 bool Preparer::is_light(const Point& point) {
-  return point.inputs.empty() && !point.data() && !point.precision &&
+  return !is_pipeline(point) && point.inputs.empty() && !point.data() && !point.precision &&
          runtime_named(point.runtime).compiles.empty() &&
          !networks::expand_name(point.model).empty() && networks::architecture_of(point.model);
 }
 
 void Preparer::require_unchanged(const Point& point) const {
+  for (const Stage& stage : point.stages) require_unchanged(stage.point);
   std::vector<FileStamp> stamps;
   if (const auto file = files_.find({point.model, point.signature()}); file != files_.end())
     stamps = file->second.stamps;
@@ -146,7 +153,16 @@ void Preparer::require_unchanged(const Point& point) const {
   }
 }
 
+Subject Preparer::of_stages(const Point& pipeline, const Platform& target, Step step) {
+  return assemble_pipeline(pipeline, transformed(pipeline.stages, [&](const Stage& stage) {
+                             return naming(
+                                 fmt::format("{}, stage '{}'", pipeline.model, stage.name),
+                                 [&] { return (this->*step)(stage.point, target); });
+                           }));
+}
+
 Subject Preparer::check(const Point& point, const Platform& target) {
+  if (is_pipeline(point)) return of_stages(point, target, &Preparer::check);
   const ModelSource opened = source(point);
   for (const auto& [name, file] : point.inputs) {
     if (std::filesystem::is_regular_file(file))
@@ -197,6 +213,7 @@ ResolvedModel Preparer::outline(const Point& point, const Platform& target) {
 }
 
 Subject Preparer::prepare(const Point& point, const Platform& target) {
+  if (is_pipeline(point)) return of_stages(point, target, &Preparer::prepare);
   ModelSource opened = source(point);
   return naming(point.model, [&] {
     ResolvedModel resolved;

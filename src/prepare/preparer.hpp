@@ -18,7 +18,7 @@ class Preparer {
  public:
   explicit Preparer(CompileSettings compiling = {}) : compiling_(std::move(compiling)) {}
 
-  // A file is read once, however many points use it.
+  // A file is read once, however many points use it. A pipeline's source has only its identity.
   ModelSource source(const Point& point);
 
   // Finds whatever `prepare` would refuse. The subject has no weights, and nothing is compiled.
@@ -26,7 +26,7 @@ class Preparer {
   // A runtime's failure to convert or compile the model is the subject's `error`.
   Subject prepare(const Point& point, const Platform& target);
 
-  // Returns the model as `prepare` sees it.
+  // Returns the model as `prepare` sees it. It must not be a pipeline.
   ResolvedModel outline(const Point& point, const Platform& target);
   const CompileSettings& compiling() const { return compiling_; }
   // Tells whether the model is small and quick to prepare, as a search space's are. The methods
@@ -38,6 +38,9 @@ class Preparer {
   void require_unchanged(const Point& point) const;
 
  private:
+  using Step = Subject (Preparer::*)(const Point&, const Platform&);
+
+  Subject of_stages(const Point& pipeline, const Platform& target, Step step);
   Subject describe(const ModelSource& source, const Point& point, const Platform& target,
                    ResolvedModel& resolved);
   // Gives the subject its model's weights. With --precision int8 it becomes the subject of the

@@ -19,7 +19,7 @@ void Evidence::append(Evidence later) {
 Setup setup_of(const Subject& subject, const Method& method, const Platform& platform) {
   const Point& point = subject.point;
   Setup setup{.model = subject.model,
-              .runtime = {.name = point.runtime},
+              .runtime = {.name = subject.runtime_name()},
               .device = point.device,
               .precision = subject.precision(),
               .batch = subject.batch,

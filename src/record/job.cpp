@@ -1,9 +1,12 @@
 #include "record/job.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/machine/target.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,14 +21,21 @@ constexpr int job_version = 11;
 void to_json(Json& json, const Point& value) {
   INFERMETER_WRITE_FIELDS(POINT_FIELDS)
   json.update(value.choices);
+  INFERMETER_WRITE_SET_FIELDS(stages)
 }
 
 void from_json(const Json& json, Point& value) {
-  INFERMETER_READ_FIELDS(POINT_FIELDS)
-  static const Json members = Point{};
+  INFERMETER_READ_FIELDS(POINT_FIELDS, stages)
+  static const Json members = Point{.stages = {{}}};
   other_fields(json, members).get_to(value.choices);
 }
 
+bool Point::has_labels() const {
+  return labels() ||
+         std::ranges::any_of(stages, [](const Stage& stage) { return stage.point.has_labels(); });
+}
+
+INFERMETER_DEFINE_JSON(Stage, name, calls, point)
 INFERMETER_DEFINE_JSON(Commit, id, committed_at, subject)
 INFERMETER_DEFINE_JSON(ModelIdentity, name, path, architecture, format, digest, size_bytes,
                        parameters, macs, float_operators, signature, revision, last_change)
@@ -38,7 +48,7 @@ INFERMETER_DEFINE_JSON(DataPlan, calls_file, digest, samples, sizes, costs_vary,
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
                        holds_device, board, done_passes, parts, expected, baseline, has_open_sizes,
-                       sizes, guesses, quantised, data)
+                       sizes, guesses, quantised, data, stages)
 INFERMETER_DEFINE_JSON(Limit, figure, value, is_ratio)
 INFERMETER_DEFINE_JSON(VisitPlan, visit_length, samples_per_visit, reuse_workers, fewest_visits,
                        most_visits, keeps_workers, reference)
@@ -89,13 +99,25 @@ void from_json(const Json& json, Method& value) {
   other_fields(json, members).get_to(value.passes);
 }
 
+bool Subject::costs_vary() const {
+  return (data && data->costs_vary) || std::ranges::any_of(stages, &Subject::costs_vary);
+}
+
+std::string Subject::runtime_name() const {
+  return stages.empty() ? point.runtime
+                        : join_distinct(transformed(stages, &Subject::runtime_name));
+}
+
 const Platform& Subject::platform_or(const Platform& of_job) const {
   return board && is_over_rpc(point.target) ? *board : of_job;
 }
 
 std::vector<std::string> devices_of(const Job& job) {
   std::set<std::string> devices;
-  for (const Subject& subject : job.subjects) devices.insert(subject.point.device);
+  for (const Subject& subject : job.subjects) {
+    devices.insert(subject.point.device);
+    for (const Subject& stage : subject.stages) devices.insert(stage.point.device);
+  }
   return {devices.begin(), devices.end()};
 }
 
@@ -107,6 +129,7 @@ void for_each_subject(Job& job, const std::function<void(Subject&)>& visit) {
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit) {
   visit(subject);
   for (Subject& part : subject.parts) for_each_subject(part, visit);
+  for (Subject& stage : subject.stages) for_each_subject(stage, visit);
 }
 
 std::vector<Artefact*> artefacts_of(Subject& subject) {

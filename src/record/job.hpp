@@ -128,9 +128,14 @@ struct Subject {
       expected;  // A part must give these outputs, as the whole model computes them.
   std::optional<QuantisedPart> quantised;
   std::optional<DataPlan> data;
+  // A pipeline has one for each stage of its point. Its own inputs and outputs are theirs, end to
+  // end, and it has no file.
+  std::vector<Subject> stages;
 
-  bool costs_vary() const { return data && data->costs_vary; }
+  bool costs_vary() const;
+  std::string runtime_name() const;
   std::string precision() const {
+    if (!stages.empty()) return loadable.precision;
     return quantised ? quantised->precision : point.precision.value_or(loadable.precision);
   }
   // Where the model runs, given where its job does.
@@ -201,7 +206,7 @@ struct Job {
 // Returns the devices of the job's subjects, each once.
 std::vector<std::string> devices_of(const Job& job);
 
-// These visit the subjects' parts too.
+// These visit the subjects' parts and stages too.
 void for_each_subject(Job& job, const std::function<void(Subject&)>& visit);
 void for_each_subject(Subject& subject, const std::function<void(Subject&)>& visit);
 // Returns the subject's files, its data's and its reference's, apart from any that is empty.

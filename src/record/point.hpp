@@ -5,12 +5,15 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "base/json_fwd.hpp"
 #include "base/machine/platform.hpp"
 #include "base/tensors/tensor.hpp"
 
 namespace infermeter {
+
+struct Stage;
 
 // One thing to measure, as requested. What came into effect is in its Record.
 struct Point {
@@ -30,6 +33,9 @@ struct Point {
   // The values of the further axes that are set, by name, and the files of real samples.
   // plan/axes.cpp has the table of axes.
   std::map<std::string, std::string> choices;
+  // Only a pipeline has these. Its own runtime is then the first stage's, its device the first
+  // accelerator among them, and its threads the most that any has.
+  std::vector<Stage> stages;
 
   std::string device_kind() const { return device.substr(0, device.find(':')); }
   bool asks_for_int8() const { return precision == "int8"; }
@@ -46,9 +52,18 @@ struct Point {
   std::optional<std::string> signature() const { return choice("signature"); }
   std::optional<std::string> data() const { return choice("data"); }
   std::optional<std::string> labels() const { return choice("labels"); }
-  bool has_labels() const { return labels().has_value(); }
+  bool has_labels() const;
 };
 INFERMETER_DECLARE_JSON(Point);
+
+struct Stage {
+  std::string name;
+  int calls = 1;  // It runs so often in each frame.
+  Point point;
+};
+INFERMETER_DECLARE_JSON(Stage);
+
+inline bool is_pipeline(const Point& point) { return !point.stages.empty(); }
 
 // Whether both have the same model on the same inputs, and one machine can take them in turns.
 inline bool is_same_cut(const Point& a, const Point& b) {

@@ -14,6 +14,7 @@ namespace infermeter {
 constexpr const char* layers_field = "layers";
 constexpr const char* pace_section = "pace";  // Other passes add what they measure at the pace.
 constexpr const char* accuracy_section = "accuracy";
+constexpr const char* stages_section = "stages";
 // A selftest reads these.
 constexpr const char* energy_section = "energy";
 constexpr const char* sustain_section = "sustain";
@@ -67,6 +68,22 @@ struct CallTimes : Spread {
   std::optional<double> min;
 };
 INFERMETER_DECLARE_JSON(CallTimes);
+
+// One stage of a pipeline, as it ran. Its times are those of all its calls in one frame.
+struct StageRecord {
+  std::string name;
+  int calls = 1;
+  std::optional<double> ms;
+  std::optional<double> alone_ms;
+  std::string model;
+  std::string runtime;
+  std::string device;
+  std::string precision;
+  std::int64_t batch = 1;
+  int threads = 1;
+  std::optional<double> accuracy;
+};
+INFERMETER_DECLARE_JSON(StageRecord);
 
 struct CallEnergy {
   std::optional<double> mj_per_inference;

@@ -63,6 +63,8 @@ INFERMETER_DEFINE_JSON(CallTimes, median, ci_low, ci_high, mean, p90, p99, max, 
 INFERMETER_DEFINE_JSON(CallEnergy, mj_per_inference, ci_low, ci_high, above_idle_mj,
                        above_idle_ci_low, above_idle_ci_high, mean_watts, idle_watts,
                        ms_per_inference, windows)
+INFERMETER_DEFINE_JSON(StageRecord, name, calls, ms, alone_ms, model, runtime, device, precision,
+                       batch, threads, accuracy)
 INFERMETER_DEFINE_JSON(LaunchFigure, median, ci_low, ci_high, launches)
 INFERMETER_DEFINE_JSON(Conditions, before, after, pinned_mhz)
 INFERMETER_DEFINE_JSON(Comparison, ratio, ci_low, ci_high, verdict, converged, index)

@@ -59,7 +59,8 @@ struct RuntimeDeclaration {
   std::vector<std::string> keeps_sizes_open_on;
   bool fixes_sizes_in_file = false;  // It reads an ONNX model's sizes only from the file.
   bool takes_sequences = false;
-  bool refuses_links = false;  // An ONNX model's external data must really lie in its folder.
+  bool has_one_thread_pool = false;  // All the models of a process share its threads.
+  bool refuses_links = false;        // An ONNX model's external data must really lie in its folder.
 
   // On these kinds of device its profiler tells the type that each kernel computes in.
   std::vector<std::string> tells_precision_on;

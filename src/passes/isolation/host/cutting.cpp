@@ -240,6 +240,7 @@ Finisher prepare(std::span<Subject> subjects, const Platform& target, const Host
 
 void check(const std::vector<Point>& points, const HostContext& context) {
   for (const Point& point : points) {
+    naming("--isolated", [&] { require_no_pipeline(point.model); });
     const ModelIdentity model = context.preparer.source(point).identity;
     naming(point.model, [&] { require_sliceable(model.format, model.size_bytes); });
   }

@@ -1,0 +1,93 @@
+#include "prepare/pipeline.hpp"
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/lists.hpp"
+#include "prepare/git/checkout.hpp"
+#include "runtimes/catalogue.hpp"
+
+namespace infermeter {
+namespace {
+
+void add_count(std::optional<std::int64_t>& sum, const std::optional<std::int64_t>& count,
+               std::int64_t times) {
+  sum = sum && count ? std::optional(saturating_sum(*sum, saturating_product(*count, times)))
+                     : std::nullopt;
+}
+
+void require_one_process(const Point& pipeline) {
+  for (const auto& [name, calls, point] : pipeline.stages) {
+    for (const Stage& other : pipeline.stages) {
+      if (point.runtime == other.point.runtime && point.threads != other.point.threads &&
+          runtime_named(point.runtime).has_one_thread_pool)
+        throw BadInput(
+            "stages '{}' and '{}' need the same threads, since {} has one pool in a process", name,
+            other.name, point.runtime);
+    }
+  }
+}
+
+void add_stage(Subject& whole, const Stage& stage, const Subject& own) {
+  const auto about = [&](const std::string& text) {
+    return fmt::format("Stage '{}': {}", stage.name, text);
+  };
+  for (InputPlan input : own.inputs) {
+    input.tensor.spec.name.insert(0, stage.name + "/");
+    whole.inputs.push_back(std::move(input));
+  }
+  for (OutputPlan output : own.outputs) {
+    output.name.insert(0, stage.name + "/");
+    whole.outputs.push_back(std::move(output));
+  }
+  for (const auto& [code, message] : own.warnings) whole.warnings.push_back({code, about(message)});
+  for (const auto& [field, reason] : own.missing) whole.missing.try_emplace(field, reason);
+  for (const std::string& flag : own.guesses) whole.guesses.push_back(flag);
+  if (own.error && !whole.error)
+    whole.error = fmt::format("stage '{}': {}", stage.name, *own.error);
+  if (own.compile_ms) whole.compile_ms = whole.compile_ms.value_or(0) + *own.compile_ms;
+  whole.holds_device |= own.holds_device;
+  add_count(whole.model.parameters, own.model.parameters, 1);
+  add_count(whole.model.macs, own.model.macs, stage.calls * own.batch / whole.batch);
+}
+
+}  // namespace
+
+ModelIdentity identity_of_pipeline(const Point& pipeline,
+                                   const std::vector<ModelIdentity>& stages) {
+  std::optional<git::Location> in_git;
+  if (git::is_git_name(pipeline.model)) in_git = git::locate(pipeline.model);
+  const std::filesystem::path file =
+      in_git ? in_git->in_work_tree() : std::filesystem::absolute(pipeline.model);
+  ModelIdentity identity{.name = file.filename(),
+                         .path = weakly_canonical(file.parent_path()) / file.filename(),
+                         .format = "pipeline"};
+  if (in_git) identity.revision = in_git->commit.id;
+  Json parts = Json::array();
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    // A built-in network has no digest until its weights are made.
+    parts.push_back(Json::array({stages[i].name, stages[i].digest, pipeline.stages.at(i).calls}));
+    identity.size_bytes += stages[i].size_bytes;
+  }
+  identity.digest = digest_of({json_to_bytes(parts)});
+  return identity;
+}
+
+Subject assemble_pipeline(const Point& pipeline, std::vector<Subject> stages) {
+  naming(pipeline.model, [&] { require_one_process(pipeline); });
+  const std::int64_t batch = pipeline.batch.value_or(1);
+  Subject whole{
+      .point = pipeline,
+      .model = identity_of_pipeline(pipeline, transformed(stages, &Subject::model)),
+      .loadable = {.precision = join_distinct(transformed(stages, &Subject::precision))},
+      .batch = std::ranges::count(stages, batch, &Subject::batch) == std::ssize(stages) ? batch : 1,
+      .board = stages.at(0).board};
+  whole.model.parameters = whole.model.macs = 0;
+  for (std::size_t i = 0; i < stages.size(); ++i) add_stage(whole, pipeline.stages[i], stages[i]);
+  whole.stages = std::move(stages);
+  return whole;
+}
+
+}  // namespace infermeter
