@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/machine/target.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
@@ -28,6 +29,42 @@ void require_held(const TensorSpec& wanted, const std::vector<TensorSpec>& actua
   }
 }
 
+void require_as_requested(const RequestedSettings& requested, const EffectiveSettings& actual,
+                          const std::vector<TensorSpec>& inputs) {
+  require_in_effect("device", requested.device, actual.device);
+  require_in_effect("precision", requested.precision, actual.precision);
+  require_in_effect("a thread count of", requested.threads, actual.threads);
+  for (const TensorSpec& input : inputs) require_held(input, actual.inputs);
+}
+
+// The options of a model that was compiled to another format were the compiler's.
+RequestedSettings settings_for(const Subject& subject, const Method& method, int threads) {
+  const bool are_options_spent =
+      subject.compiled_with && subject.loadable.format != subject.model.format;
+  const bool sizes_vary = subject.data && subject.data->sizes > 1;
+  return {.model_path = subject.loadable.file.path,
+          .model_precision = subject.loadable.precision,
+          .device = subject.point.device,
+          .precision = subject.precision(),
+          .threads = threads,
+          .options = are_options_spent ? decltype(subject.point.options){} : subject.point.options,
+          .format = subject.loadable.format,
+          .weights_path = subject.loadable.weights.path,
+          .outputs = transformed(subject.outputs, &OutputPlan::name),
+          .cache_key = subject.cache_key,
+          .allow_software_device = method.allow_software_device,
+          .sizes = subject.sizes,
+          .signature = subject.model.signature,
+          .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes() && !sizes_vary &&
+                           !runtime_named(subject.point.runtime).fixes_sizes_in_file,
+          .is_quantised = subject.quantised.has_value(),
+          .float_precision = subject.point.float_precision()};
+}
+
+std::optional<std::string> calls_file_of(const Subject& subject) {
+  return subject.data ? std::optional(subject.data->calls_file.path) : std::nullopt;
+}
+
 }  // namespace
 
 RuntimeBuild open_runtime(Worker& worker, const Point& point, const Method& method) {
@@ -46,30 +83,21 @@ OpenWorker open_worker(const Launcher& launcher, const Point& point, const Metho
   return worker;
 }
 
-// The options of a model that was compiled to another format were the compiler's.
 Loading::Loading(const Subject& subject, const Method& method, int threads)
-    : settings_{.model_path = subject.loadable.file.path,
-                .model_precision = subject.loadable.precision,
-                .device = subject.point.device,
-                .precision = subject.precision(),
-                .threads = threads,
-                .options = subject.compiled_with && subject.loadable.format != subject.model.format
-                               ? decltype(settings_.options){}
-                               : subject.point.options,
-                .format = subject.loadable.format,
-                .weights_path = subject.loadable.weights.path,
-                .cache_key = subject.cache_key,
-                .allow_software_device = method.allow_software_device,
-                .sizes = subject.sizes,
-                .signature = subject.model.signature,
-                .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes() &&
-                                 !(subject.data && subject.data->sizes > 1) &&
-                                 !runtime_named(subject.point.runtime).fixes_sizes_in_file,
-                .is_quantised = subject.quantised.has_value(),
-                .float_precision = subject.point.float_precision()},
-      compile_timeout_(method.compile_timeout) {
-  if (subject.data) calls_file_ = subject.data->calls_file.path;
-  for (const OutputPlan& output : subject.outputs) settings_.outputs.push_back(output.name);
+    : settings_(settings_for(subject, method, threads)),
+      compile_timeout_(method.compile_timeout),
+      calls_file_(calls_file_of(subject)) {
+  for (std::size_t i = 0; i < subject.stages.size(); ++i) {
+    const Subject& stage = subject.stages[i];
+    const Point& point = stage.point;
+    stages_.push_back(
+        {subject.point.stages.at(i).name,
+         subject.point.stages[i].calls,
+         {point.runtime, point.runtime_path},
+         settings_for(stage, method, point.threads.value_or(threads)),
+         transformed(stage.inputs, [](const InputPlan& input) { return input.tensor.spec.name; }),
+         calls_file_of(stage)});
+  }
   for (const InputPlan& plan : subject.inputs) {
     InputRequest& input = inputs_.emplace_back(InputRequest{plan});
     if (plan.tensor.bytes.view().empty()) continue;
@@ -110,13 +138,34 @@ void Loading::load_profiled(Worker& worker, bool with_graph) const {
 
 LoadReport Loading::load(Worker& worker) const {
   clear_and_make_inputs(worker);
+  if (!stages_.empty()) return load_pipeline(worker);
   LoadReport report = worker.load(settings_);
-  const EffectiveSettings& actual = report.settings;
-  require_in_effect("device", settings_.device, actual.device);
-  require_in_effect("precision", settings_.precision, actual.precision);
-  require_in_effect("a thread count of", settings_.threads, actual.threads);
-  for (const InputRequest& input : inputs_) require_held(input.plan.tensor.spec, actual.inputs);
+  require_as_requested(
+      settings_, report.settings,
+      transformed(inputs_, [](const InputRequest& input) { return input.plan.tensor.spec; }));
   if (calls_file_) worker.use_data(*calls_file_);
+  return report;
+}
+
+// A setting of the whole counts as read back if it is so in every stage.
+LoadReport Loading::load_pipeline(Worker& worker) const {
+  LoadReport report = worker.load_pipeline(stages_);
+  std::size_t next_input = 0;
+  for (std::size_t i = 0; i < stages_.size(); ++i) try {
+      std::vector<TensorSpec> inputs;
+      for (const std::string& name : stages_[i].inputs)
+        inputs.emplace_back(inputs_.at(next_input++).plan.tensor.spec).name = name;
+      require_as_requested(stages_[i].settings, report.stages.at(i), inputs);
+    } catch (const Failure& failure) {
+      throw Failure("stage '{}': {}", stages_[i].name, failure.what());
+    }
+  const auto all_tell = [&](auto member) {
+    return std::ranges::all_of(
+        report.stages, [&](const EffectiveSettings& own) { return (own.*member).has_value(); });
+  };
+  if (all_tell(&EffectiveSettings::device)) report.settings.device = settings_.device;
+  if (all_tell(&EffectiveSettings::precision)) report.settings.precision = settings_.precision;
+  if (all_tell(&EffectiveSettings::threads)) report.settings.threads = settings_.threads;
   return report;
 }
 

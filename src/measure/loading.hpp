@@ -27,6 +27,7 @@ RuntimeBuild open_runtime(Worker& worker, const Point& point, const Method& meth
 // Brings a subject's inputs and model into an open worker, in place of any model that it holds.
 class Loading {
  public:
+  // In a pipeline, `threads` is for the stages that take all cores.
   Loading(const Subject& subject, const Method& method, int threads);
 
   const RequestedSettings& settings() const { return settings_; }
@@ -46,12 +47,14 @@ class Loading {
 
  private:
   void clear_and_make_inputs(Worker& worker) const;
+  LoadReport load_pipeline(Worker& worker) const;
 
   RequestedSettings settings_;
   Duration compile_timeout_;
   std::vector<MemoryFile> input_files_;
   std::vector<InputRequest> inputs_;
   std::optional<std::string> calls_file_;
+  std::vector<StageRequest> stages_;
 };
 
 }  // namespace infermeter

@@ -66,6 +66,10 @@ class WorkerProcess final : public WorkerClient {
     return call("load", settings, "loading the model", timeout_);
   }
 
+  LoadReport load_pipeline(const std::vector<StageRequest>& stages) override {
+    return call("load_pipeline", stages, "loading the stages", timeout_ * std::ssize(stages));
+  }
+
   void use_data(const std::string& calls_file) override {
     ask("use_data", "opening the data", calls_file);
   }

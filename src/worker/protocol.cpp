@@ -17,12 +17,14 @@ INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, p
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
                        run_moves_inputs, run_moves_outputs, state, sizes)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
-INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote)
+INFERMETER_DEFINE_JSON(StageRequest, name, calls, runtime, settings, inputs, calls_file)
+INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote,
+                       stages, runtimes)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
                        first_due, probes, first_of_data)
 INFERMETER_DEFINE_JSON(Stretch, clock, compute, memory, call, waited)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
-                       dropped, fastest, slowest, total, stretches, first_calls)
+                       dropped, fastest, slowest, total, stretches, first_calls, stage_times)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
                        output_bytes, copy_in_ms, copy_out_ms, non_finite_digest)
 
@@ -37,6 +39,7 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
   if (call == "identify") return worker.identify(argument);
   if (call == "cpu_nodes") return worker.cpu_nodes();
   if (call == "load") return worker.load(argument);
+  if (call == "load_pipeline") return worker.load_pipeline(argument);
   if (call == "load_profiled")
     return worker.load_profiled(argument.at("settings"), argument.at("with_graph"));
   if (call == "take_profile") return worker.take_profile();

@@ -33,12 +33,24 @@ struct InputRequest {
   std::optional<std::string> file;
 };
 
+struct StageRequest {
+  std::string name;
+  int calls = 1;
+  RuntimeChoice runtime;
+  RequestedSettings settings;
+  std::vector<std::string> inputs;  // It takes so many of the worker's, under these names.
+  std::optional<std::string> calls_file;
+};
+
 struct LoadReport {
   Duration load_time{};
   std::int64_t baseline_bytes = 0;
   std::int64_t loaded_bytes = 0;
   EffectiveSettings settings;
   std::optional<RemoteUse> remote;
+  // Only a pipeline has these. The second names all of its runtimes.
+  std::vector<EffectiveSettings> stages;
+  std::optional<RuntimeBuild> runtimes;
 };
 
 // A block ends after both `duration` and `min_calls`. With a `period`, each call waits until its
@@ -78,6 +90,7 @@ struct Block {
   std::vector<Stretch> stretches;
   // The first call at a new size is made twice. Its time is here, and in no other figure.
   std::vector<Duration> first_calls;
+  std::vector<Duration> stage_times;  // Each stage of a pipeline has its total.
 
   // Adds a later block's calls and times.
   void extend(const Block& later);
@@ -108,6 +121,8 @@ class Worker {
   // How long it took, if there was anything to compile.
   virtual std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) = 0;
   virtual LoadReport load(const RequestedSettings& settings) = 0;
+  // This replaces `load` and `use_data`, and opens any further runtimes in the same process.
+  virtual LoadReport load_pipeline(const std::vector<StageRequest>& stages) = 0;
   // Gives the loaded model a data set, for the blocks that ask for one.
   virtual void use_data(const std::string& calls_file) = 0;
   virtual Block time_block(const BlockRequest& request) = 0;
@@ -132,6 +147,7 @@ INFERMETER_DECLARE_JSON(RuntimeChoice);
 INFERMETER_DECLARE_JSON(RuntimeBuild);
 INFERMETER_DECLARE_JSON(RequestedSettings);
 INFERMETER_DECLARE_JSON(InputRequest);
+INFERMETER_DECLARE_JSON(StageRequest);
 INFERMETER_DECLARE_JSON(LoadReport);
 INFERMETER_DECLARE_JSON(BlockRequest);
 INFERMETER_DECLARE_JSON(Block);

@@ -10,9 +10,12 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/system/files.hpp"
 #include "base/tensors/elements.hpp"
+#include "base/text.hpp"
 #include "runtimes/profiling.hpp"
+#include "worker/pipeline.hpp"
 
 namespace infermeter {
 namespace {
@@ -55,6 +58,23 @@ std::string non_finite_pattern(const Tensor& tensor) {
   return pattern;
 }
 
+// `load` reads the settings, whose sizes are fixed here if it fails with open ones.
+Duration time_loading(RequestedSettings& settings, Clock& clock,
+                      const std::function<void()>& load) {
+  const auto timed = [&] {
+    const Duration start = clock.now();
+    load();
+    return clock.now() - start;
+  };
+  try {
+    return timed();
+  } catch (const Failure&) {
+    if (!settings.may_fix_sizes) throw;
+    settings.sizes = "fixed";
+    return timed();
+  }
+}
+
 }  // namespace
 
 // The buffer is written here, so that its pages are in the memory baseline and cause no faults.
@@ -65,8 +85,14 @@ RuntimeWorker::RuntimeWorker(OpenBackend open_backend, Clock& clock, Probes prob
       call_times_(most_calls_per_block, 1ns) {}
 
 RuntimeBuild RuntimeWorker::open(const RuntimeChoice& runtime) {
-  backend_ = open_backend_(runtime);
+  backend_ = (backends_[runtime.name] = open_backend_(runtime)).get();
   return backend_->describe();
+}
+
+Backend& RuntimeWorker::backend_for(const RuntimeChoice& runtime) {
+  std::shared_ptr<Backend>& backend = backends_[runtime.name];
+  if (!backend) backend = open_backend_(runtime);
+  return *backend;
 }
 
 void RuntimeWorker::make_inputs(const std::vector<InputRequest>& inputs) {
@@ -89,25 +115,46 @@ std::optional<Duration> RuntimeWorker::compile(const RequestedSettings& settings
 LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel& open) {
   const std::vector<TensorSpec> specs = specs_of(inputs_);
   LoadReport report{.baseline_bytes = status_bytes("VmRSS:")};
-  const auto timed_open = [&] {
-    const Duration start = clock_.now();
-    model_ = open(settings, specs);
-    report.load_time = clock_.now() - start;
-  };
-  try {
-    timed_open();
-  } catch (const Failure&) {
-    if (!settings.may_fix_sizes) throw;
-    settings.sizes = "fixed";
-    timed_open();
-  }
+  report.load_time = time_loading(settings, clock_, [&] { model_ = open(settings, specs); });
+  report = finish_loading(std::move(report), settings.threads == 1);
+  report.settings.sizes = settings.sizes;
+  return report;
+}
+
+LoadReport RuntimeWorker::finish_loading(LoadReport report, bool has_one_thread) {
   model_->copy_in(inputs_);
   report.loaded_bytes = status_bytes("VmRSS:");
   report.settings = model_->settings();
-  report.settings.sizes = settings.sizes;
   calls_.emplace(Calls{*model_, clock_, probes_, feeder_, call_times_,
-                       report.settings.state == "reset", settings.threads == 1});
+                       report.settings.state == "reset", has_one_thread});
   return report;
+}
+
+// As for one model, opening the runtimes is no part of the load's time or memory.
+LoadReport RuntimeWorker::load_pipeline(const std::vector<StageRequest>& stages) {
+  const std::vector<RuntimeBuild> builds = transformed(
+      stages, [&](const StageRequest& stage) { return backend_for(stage.runtime).describe(); });
+  LoadReport report{.baseline_bytes = status_bytes("VmRSS:"),
+                    .runtimes = {{join_distinct(transformed(builds, &RuntimeBuild::version)),
+                                  join_distinct(transformed(builds, &RuntimeBuild::library)),
+                                  join_distinct(transformed(builds, &RuntimeBuild::build))}}};
+  auto& pipeline = static_cast<Pipeline&>(*(model_ = std::make_unique<Pipeline>(clock_)));
+  std::size_t next_input = 0;
+  bool has_one_thread = true;
+  for (StageRequest request : stages) try {
+      Pipeline::Stage& stage = pipeline.add({request.name, request.calls});
+      for (const std::string& name : request.inputs)
+        stage.inputs.emplace_back(inputs_.at(next_input++)).spec.name = name;
+      report.load_time += time_loading(request.settings, clock_, [&] {
+        stage.model = backend_for(request.runtime).load(request.settings, specs_of(stage.inputs));
+      });
+      report.stages.push_back(stage.settings = stage.model->settings());
+      if (request.calls_file) feeder_.add(*request.calls_file, *stage.model, stage.inputs);
+      has_one_thread &= request.settings.threads == 1;
+    } catch (const Failure& failure) {
+      throw Failure("stage '{}': {}", request.name, failure.what());
+    }
+  return finish_loading(std::move(report), has_one_thread);
 }
 
 LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
@@ -144,7 +191,10 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
   feeder_.start_at(request.first_of_data);
   // A server makes an untimed call of its own before each block.
   if (is_local(model)) calls_.value().discard(request.discarded_calls);
+  auto* pipeline = dynamic_cast<Pipeline*>(&model);
+  if (pipeline != nullptr) pipeline->take_times();
   Block block = workload_for(model, request)(calls_.value(), request);
+  if (pipeline != nullptr) block.stage_times = pipeline->take_times();
   add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
   block.first_calls = std::exchange(feeder_.first_calls, {});
   return block;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -27,6 +28,7 @@ class RuntimeWorker final : public Worker {
   }
   std::optional<Duration> compile(const RequestedSettings& settings, Duration timeout) override;
   LoadReport load(const RequestedSettings& settings) override;
+  LoadReport load_pipeline(const std::vector<StageRequest>& stages) override;
   void use_data(const std::string& calls_file) override {
     feeder_.add(calls_file, loaded_model(), inputs_);
   }
@@ -48,7 +50,11 @@ class RuntimeWorker final : public Worker {
                                                                const std::vector<TensorSpec>&)>;
 
   LoadReport load_model(RequestedSettings settings, const LoadModel& open);
-  Backend& backend() { return backend_ ? *backend_ : throw Failure("no runtime is open"); }
+  LoadReport finish_loading(LoadReport report, bool has_one_thread);
+  Backend& backend_for(const RuntimeChoice& runtime);
+  Backend& backend() {
+    return backend_ != nullptr ? *backend_ : throw Failure("no runtime is open");
+  }
   LoadedModel& loaded_model() { return model_ ? *model_ : throw Failure("no model is loaded"); }
   double time_copy_ms(const std::function<void()>& copy);
 
@@ -57,7 +63,8 @@ class RuntimeWorker final : public Worker {
   Probes probes_;
   Random thinning_{0};
   std::vector<Duration> call_times_;
-  std::unique_ptr<Backend> backend_;
+  std::map<std::string, std::shared_ptr<Backend>> backends_;  // The key is the runtime's name.
+  Backend* backend_ = nullptr;
   std::vector<Tensor> inputs_;
   std::unique_ptr<LoadedModel> model_;
   Feeder feeder_;

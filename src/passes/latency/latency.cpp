@@ -61,7 +61,11 @@ LaunchCosts costs_of(const Launch& launch) {
 
 void observe(Measurement& one, Timings timings, Observation seen) {
   if (timings.runtime) one.note_runtime(*timings.runtime);
-  if (!timings.launches.empty()) note_settings(one, timings.launches[0].load.settings);
+  if (!timings.launches.empty()) {
+    const LoadReport& load = timings.launches[0].load;
+    note_settings(one, load.settings);
+    if (load.runtimes) one.note_runtime(*load.runtimes);
+  }
   one.visit.error = timings.error;
   if (timings.error) return;
 

@@ -86,6 +86,7 @@ bool visit_in(OpenWorker used, const PassContext& context, ReferenceNetwork* ref
     one.worker = model.hand_over();
     one.worker.process->suspend();
     one.may_keep_worker = plan.reuse_workers && !one.subject.holds_device &&
+                          one.subject.stages.empty() &&
                           model.timings().launches[0].peak_bytes < most_kept_bytes;
   }
   Timings timings = model.timings();

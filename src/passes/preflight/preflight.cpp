@@ -56,8 +56,11 @@ OutputsByCall try_out(Measurement& one, bool on_many_inputs, const Testbed& test
   const Loading loading(subject, method, one.setup.threads);
   const auto [worker, runtime] = open_worker(testbed.launcher, subject.point, method);
   one.note_runtime(runtime);
-  if (subject.point.device != "cpu") seen.placement = worker->identify(loading.settings());
-  if (const auto took = loading.compile(*worker)) seen.compile_ms = to_ms(*took);
+  // A pipeline's stages have each been through these steps.
+  if (subject.stages.empty()) {
+    if (subject.point.device != "cpu") seen.placement = worker->identify(loading.settings());
+    if (const auto took = loading.compile(*worker)) seen.compile_ms = to_ms(*took);
+  }
   loading.load(*worker);
   loading.run_first(*worker);
   worker->time_block({});
@@ -215,8 +218,8 @@ void diagnose_placement(Record& record) {
 // A point is checked again only after it has failed, and the latest check then holds.
 void summarise(const Json& observations, Record& record) {
   const Observation seen = observations.back();
-  record.placement = seen.placement;
-  record.output_check = seen.output_check;
+  if (seen.placement) record.placement = seen.placement;
+  if (seen.output_check) record.output_check = seen.output_check;
   record.similarity = seen.similarity;
   if (seen.float_operators) record.model.float_operators = seen.float_operators;
   if (seen.output_check && seen.output_check->passed == false) {
@@ -234,13 +237,13 @@ void summarise(const Json& observations, Record& record) {
   if (seen.is_twin && !seen.similarity)
     record.missing["similarity"] =
         "the baseline failed, or its outputs are all zero or have other sizes";
-  if (const auto& check = record.output_check; check && !check->passed.has_value()) {
+  if (const auto& check = seen.output_check; check && !check->passed.has_value()) {
     warn(
         record.warnings, "unchecked_outputs",
         "The outputs were not checked, as {}. Give real data with --input, or check them yourself.",
         check->reason.value());
   }
-  if (record.placement) diagnose_placement(record);
+  if (seen.placement) diagnose_placement(record);
 }
 
 }  // namespace

@@ -110,6 +110,9 @@ class InProcessLaunch final : public WorkerClient {
   std::vector<Tensor> outputs() override { return worker_.outputs(); }
   std::optional<std::vector<std::string>> cpu_nodes() override { return worker_.cpu_nodes(); }
   LoadReport load(const RequestedSettings& settings) override { return worker_.load(settings); }
+  LoadReport load_pipeline(const std::vector<StageRequest>& stages) override {
+    return worker_.load_pipeline(stages);
+  }
   void use_data(const std::string& calls_file) override { worker_.use_data(calls_file); }
   Block time_block(const BlockRequest& request) override { return worker_.time_block(request); }
   std::int64_t peak_memory() override { return 1'000'000; }
