@@ -215,6 +215,18 @@ class LayerDifference:
 
 
 @dataclass(frozen=True)
+class Stage:
+    name: str
+    calls: int
+    ms: float | None
+    alone_ms: float | None
+    runtime: str
+    device: str
+    precision: str
+    threads: int
+
+
+@dataclass(frozen=True)
 class Remote:
     devices: list[str]
     uploaded_bytes: int
@@ -258,6 +270,7 @@ class Record:
     similarity: Similarity | None
     accuracy: Accuracy | None
     data_set: DataSet | None
+    stages: list[Stage] | None
     energy: Energy | None
     layers: list[Layer] | None
     groups: list[LayerGroup] | None

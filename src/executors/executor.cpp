@@ -45,7 +45,7 @@ void require_possible(const std::string& target, const Method& method) {
                      activity);
   };
   for (const PassSpec* pass : passes_asked_by(method)) {
-    if (!pass->works_over_rpc) refuse(pass->activity);
+    if (!pass->works_over_rpc && pass->applies_to == nullptr) refuse(pass->activity);
   }
   if (method.pin_clocks) refuse("pin clocks (--pin-clocks)");
   if (method.affinity) refuse("choose cores (--affinity)");

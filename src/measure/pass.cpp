@@ -30,6 +30,14 @@ void Measurement::observe(const std::string& pass, Json observation) {
   if (!has_failed(pass)) visit.observations[pass] = std::move(observation);
 }
 
+std::vector<Measurement> stages_of(const Measurement& pipeline, const Testbed& testbed) {
+  std::vector<Measurement> stages;
+  stages.reserve(pipeline.subject.stages.size());
+  for (const Subject& stage : pipeline.subject.stages)
+    stages.push_back({stage, setup_of(stage, pipeline.setup.method, testbed.platform)});
+  return stages;
+}
+
 void Pass::visit(Measurement& one) {
   OpenWorker worker = std::exchange(one.worker, {});
   if (worker.process && one.may_keep_worker && one.visit.failed_passes.empty())

@@ -46,6 +46,9 @@ struct Measurement {
   void observe(const std::string& pass, Json observation);
 };
 
+// Begins a measurement of each stage of a pipeline, as a model by itself.
+std::vector<Measurement> stages_of(const Measurement& pipeline, const Testbed& testbed);
+
 using Measurements = std::span<Measurement>;
 
 struct PassContext {

@@ -21,7 +21,7 @@ std::string format_passes(const std::vector<Record>& records, Markup markup, boo
     std::vector<Row> rows;
     PassRow row;
     for (std::size_t i = 0; i < records.size(); ++i) {
-      if (!records[i].sections.contains(pass->name)) continue;
+      if (!records[i].sections.contains(pass->field)) continue;
       row = pass->tabulate(records[i]);
       if (compared && row.has_ratio) {
         row.titles.insert(row.titles.end(), {"ratio", "95% interval", "verdict"});
