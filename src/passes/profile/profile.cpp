@@ -97,12 +97,38 @@ class ProfilePass final : public Pass {
       if (one.visit.error || (is_only_where_changed(method_) && !has_changed(one, all))) continue;
       chosen.insert({&one, &all[one.subject.baseline]});
     }
-    profile(std::vector(chosen.begin(), chosen.end()));
+    std::vector<Measurement*> models;
+    std::map<Measurement*, std::vector<Measurement>> pipelines;
+    for (Measurement* one : chosen) {
+      if (one->subject.stages.empty()) models.push_back(one);
+      if (one->subject.stages.empty() || one->visit.error) continue;
+      for (Measurement& stage : pipelines[one] = stages_of(*one, testbed_))
+        models.push_back(&stage);
+    }
+    profile(models);
+    for (const auto& [pipeline, stages] : pipelines) gather(*pipeline, stages);
     if (!is_only_where_changed(method_)) return;
     for (Measurement& one : all) one.visit.failed_passes.erase(name);
   }
 
  private:
+  // A runtime's profiler sees one model, so each stage has been profiled by itself.
+  static void gather(Measurement& pipeline, const std::vector<Measurement>& stages) {
+    Observation whole{.kernels = KernelShares{}};
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      const Visit& visit = stages[i].visit;
+      if (stages[i].has_failed(name)) {
+        pipeline.visit.failed_passes[name] = fmt::format(
+            "stage '{}': {}", pipeline.subject.point.stages[i].name, visit.failed_passes.at(name));
+        return;
+      }
+      const Observation own = visit.observations.at(name);
+      if (own.pass.profiler_slowdown > whole.pass.profiler_slowdown) whole.pass = own.pass;
+      whole.stages.push_back(own.kernels.value());
+    }
+    pipeline.observe(name, whole);
+  }
+
   // Of several models, the first one's own settings are no part of the change.
   static bool has_changed(const Measurement& one, Measurements all) {
     const auto is_of_first_model = [&](const Measurement& each) {

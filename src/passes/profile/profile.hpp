@@ -37,9 +37,10 @@ struct Observation {
   std::vector<Layer> layers;
   double latency_ms = 0;  // The layers' times are those in a call of this length.
   std::optional<Roofs> roofs;
-  LayerDiff diff;  // Only a point with a baseline has this.
+  LayerDiff diff;                    // Only a point with a baseline has this.
+  std::vector<KernelShares> stages;  // A pipeline has these in place of its own kernels.
 
-  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms, roofs, diff)
+  INFERMETER_JSON_FIELDS(Observation, pass, kernels, layers, latency_ms, roofs, diff, stages)
 };
 
 inline bool is_only_where_changed(const Method& method) {

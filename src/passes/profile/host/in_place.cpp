@@ -1,3 +1,4 @@
+#include <deque>
 #include <span>
 #include <utility>
 
@@ -7,23 +8,55 @@
 #include "passes/profile/host/parts.hpp"
 #include "passes/profile/host/roofline.hpp"
 #include "passes/profile/host/rows.hpp"
+#include "passes/profile/host/stages.hpp"
 #include "passes/summary.hpp"
 
 namespace infermeter::profile_pass {
 namespace {
 
-// Ties one subject's kernels to its model's nodes.
-class InPlace {
+// Ties one model's kernels to its nodes.
+class OneModel {
  public:
-  InPlace(Subject& subject, const Platform& target, const HostContext& context)
-      : model_(context.preparer.outline(subject.point, target)) {
+  OneModel(Subject& subject, const Platform& target, const HostContext& context)
+      : setup(setup_of(subject, context.method, target)),
+        model(context.preparer.outline(subject.point, target)) {
     if (subject.compiled_with && subject.loadable.format == "tflite") {
-      const std::shared_ptr<const Model> model = read_model(subject.loadable.file.path).model;
-      compiled_.emplace(model->analyse(model->inputs(), {}), model->inputs());
+      const std::shared_ptr<const Model> file = read_model(subject.loadable.file.path).model;
+      compiled_.emplace(file->analyse(file->inputs(), {}), file->inputs());
     }
     add_calibration(subject, context.preparer.compiling());
     if (is_only_where_changed(context.method)) return;
     roof_work_ = add_roofs(subject, context.method, target, context.preparer.compiling());
+  }
+
+  std::vector<TimedLayer> rows(const KernelShares& measured, const Record& record,
+                               std::optional<Roofs>& roofs) const {
+    roofs = roofs_of(roof_work_, measured, record.latency_ms.value().median);
+    std::vector<TimedLayer> all = rows_of(measured, model, compiled_, record);
+    if (roofs) {
+      raise_roofs(*roofs, all, record.batch);
+      place_under_roofs(all, *roofs, bytes_in_memory(roof_work_), record.batch);
+    }
+    return all;
+  }
+
+  Setup setup;
+  ResolvedModel model;
+
+ private:
+  std::optional<Flow> compiled_;  // The runtime gets this graph, if that has other operators.
+  RoofWork roof_work_;
+};
+
+// Makes the rows of a model, or of a pipeline's stages.
+class InPlace {
+ public:
+  InPlace(Subject& subject, const Platform& target, const HostContext& context) {
+    if (subject.stages.empty()) models_.emplace_back(subject, target, context);
+    for (std::size_t i = 0; i < subject.stages.size(); ++i) {
+      const OneModel& stage = models_.emplace_back(subject.stages[i], target, context);
+      add_stage_nodes(of_stages_, subject.point.stages[i].name, stage.model.graph);
+    }
   }
 
   // Returns the rows of the latest visit that has any.
@@ -35,22 +68,36 @@ class InPlace {
       Observation seen = visit.observations[name];
       const KernelShares measured = std::exchange(seen.kernels, std::nullopt).value();
       seen.latency_ms = record.latency_ms.value().median;
-      seen.roofs = roofs_of(roof_work_, measured, seen.latency_ms);
-      rows = rows_of(measured, model_, compiled_, record);
-      if (seen.roofs) {
-        raise_roofs(*seen.roofs, rows, record.batch);
-        place_under_roofs(rows, *seen.roofs, bytes_in_memory(roof_work_), record.batch);
-      }
+      rows = seen.stages.empty() ? models_.at(0).rows(measured, record, seen.roofs)
+                                 : rows_of_stages(std::exchange(seen.stages, {}), record);
       seen.layers = transformed(rows, &TimedLayer::layer);
       visit.observations[name] = seen;
+      if (!rows.empty() || !is_pipeline(record.requested)) continue;
+      visit.observations.erase(name);
+      visit.failed_passes[name] = "its stages have no times to divide among their layers";
     }
-    return {std::move(record), &model_.graph, std::move(rows)};
+    const Graph* graph = is_pipeline(record.requested) ? &of_stages_ : &models_.at(0).model.graph;
+    return {std::move(record), graph, std::move(rows)};
   }
 
  private:
-  ResolvedModel model_;
-  std::optional<Flow> compiled_;  // The runtime gets this graph, if that has other operators.
-  RoofWork roof_work_;
+  // Each stage has its own roofs, which place its rows and are then left out.
+  std::vector<TimedLayer> rows_of_stages(const std::vector<KernelShares>& measured,
+                                         const Record& whole) const {
+    const auto stages = whole.section<std::vector<StageRecord>>(stages_section).value();
+    std::vector<TimedLayer> rows;
+    for (std::size_t i = 0; i < stages.size() && stages[i].ms; ++i) {
+      Record own{models_.at(i).setup};
+      own.latency_ms.emplace().median = stages[i].ms.value() / stages[i].calls;
+      std::optional<Roofs> roofs;
+      for (TimedLayer& row : models_[i].rows(measured.at(i), own, roofs))
+        rows.push_back(within_frame(std::move(row), stages[i], whole));
+    }
+    return rows;
+  }
+
+  std::deque<OneModel> models_;
+  Graph of_stages_;
 };
 
 Finisher prepare(std::span<Subject> subjects, const Platform& target, const HostContext& context) {
