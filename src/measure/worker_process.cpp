@@ -88,6 +88,15 @@ class WorkerProcess final : public WorkerClient {
     return block;
   }
 
+  // A gap between two requests is hardly ever twenty times the mean.
+  Served serve(const Traffic& traffic) override {
+    const Duration gaps =
+        from_seconds(traffic.per_s ? 20 * traffic.min_requests / *traffic.per_s : 0);
+    return call("serve", traffic, "serving requests",
+                timeout_ * (traffic.concurrency + 1) + traffic.duration + gaps +
+                    longest_call_ * (traffic.min_requests + 4));
+  }
+
   std::int64_t peak_memory() override { return ask("peak_memory", "reading its memory"); }
 
   TensorReport examine_tensors() override { return ask("examine_tensors", "copying tensors"); }

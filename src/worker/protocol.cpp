@@ -25,6 +25,9 @@ INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_s
 INFERMETER_DEFINE_JSON(Stretch, clock, compute, memory, call, waited)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
                        dropped, fastest, slowest, total, stretches, first_calls, stage_times)
+INFERMETER_DEFINE_JSON(Traffic, concurrency, per_s, seed, backlog, duration, min_requests,
+                       max_samples)
+INFERMETER_DEFINE_JSON(Served, responses, busy, backlog)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
                        output_bytes, copy_in_ms, copy_out_ms, non_finite_digest)
 
@@ -44,6 +47,7 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
     return worker.load_profiled(argument.at("settings"), argument.at("with_graph"));
   if (call == "take_profile") return worker.take_profile();
   if (call == "time_block") return worker.time_block(argument);
+  if (call == "serve") return worker.serve(argument);
   if (call == "peak_memory") return worker.peak_memory();
   if (call == "examine_tensors") return worker.examine_tensors();
   if (call == "make_inputs")

@@ -96,6 +96,24 @@ struct Block {
   void extend(const Block& later);
 };
 
+// Requests for so many copies of the model, each on a thread of its own. They end after both
+// `duration` and `min_requests`.
+struct Traffic {
+  int concurrency = 1;
+  std::optional<double> per_s;  // Without a rate, each copy gets its next request when it is free.
+  std::uint64_t seed = 0;
+  Duration backlog{};  // The first request has been due for this long.
+  Duration duration{};
+  int min_requests = 1;
+  int max_samples = 1;
+};
+
+struct Served {
+  Block responses;     // Each time counts from when its request was due.
+  Duration busy{};     // The calls themselves took this long.
+  Duration backlog{};  // The next request has been due for this long.
+};
+
 struct TensorReport {
   std::vector<std::string> input_digests;
   std::vector<TensorSpec> outputs;
@@ -126,6 +144,8 @@ class Worker {
   // Gives the loaded model a data set, for the blocks that ask for one.
   virtual void use_data(const std::string& calls_file) = 0;
   virtual Block time_block(const BlockRequest& request) = 0;
+  // Loads the further copies that it needs, which stay.
+  virtual Served serve(const Traffic& traffic) = 0;
   virtual std::int64_t peak_memory() = 0;
   // The transfer pass. It allocates, so it comes after `peak_memory`.
   virtual TensorReport examine_tensors() = 0;
@@ -151,6 +171,8 @@ INFERMETER_DECLARE_JSON(StageRequest);
 INFERMETER_DECLARE_JSON(LoadReport);
 INFERMETER_DECLARE_JSON(BlockRequest);
 INFERMETER_DECLARE_JSON(Block);
+INFERMETER_DECLARE_JSON(Traffic);
+INFERMETER_DECLARE_JSON(Served);
 INFERMETER_DECLARE_JSON(TensorReport);
 
 // Returns the worker's answer to one message.

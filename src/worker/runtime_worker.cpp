@@ -16,6 +16,7 @@
 #include "base/text.hpp"
 #include "runtimes/profiling.hpp"
 #include "worker/pipeline.hpp"
+#include "worker/serving.hpp"
 
 namespace infermeter {
 namespace {
@@ -132,6 +133,7 @@ LoadReport RuntimeWorker::finish_loading(LoadReport report, bool has_one_thread)
 
 // As for one model, opening the runtimes is no part of the load's time or memory.
 LoadReport RuntimeWorker::load_pipeline(const std::vector<StageRequest>& stages) {
+  load_copy_ = [stages](RuntimeWorker& copy) { copy.load_pipeline(stages); };
   const std::vector<RuntimeBuild> builds = transformed(
       stages, [&](const StageRequest& stage) { return backend_for(stage.runtime).describe(); });
   LoadReport report{.baseline_bytes = status_bytes("VmRSS:"),
@@ -158,6 +160,7 @@ LoadReport RuntimeWorker::load_pipeline(const std::vector<StageRequest>& stages)
 }
 
 LoadReport RuntimeWorker::load(const RequestedSettings& settings) {
+  load_copy_ = [settings](RuntimeWorker& copy) { copy.load(settings); };
   LoadReport report = load_model(settings, [&](const auto& chosen, const auto& specs) {
     return backend().load(chosen, specs);
   });
@@ -174,6 +177,8 @@ LoadReport RuntimeWorker::load_profiled(const RequestedSettings& settings, bool 
 }
 
 void RuntimeWorker::unload() {
+  copies_.clear();
+  calls_file_.reset();
   feeder_ = {};
   model_.reset();
 }
@@ -198,6 +203,31 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
   add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
   block.first_calls = std::exchange(feeder_.first_calls, {});
   return block;
+}
+
+void RuntimeWorker::add_copy() {
+  RuntimeWorker& copy =
+      *copies_.emplace_back(std::make_unique<RuntimeWorker>(open_backend_, clock_));
+  copy.backends_ = backends_;
+  copy.backend_ = backend_;
+  copy.inputs_ = inputs_;
+  load_copy_(copy);
+  if (calls_file_) copy.use_data(*calls_file_);
+}
+
+Served RuntimeWorker::serve(const Traffic& traffic) {
+  if (!is_local(loaded_model())) throw Failure("an RPC server cannot serve requests");
+  while (std::ssize(copies_) + 1 < traffic.concurrency) add_copy();
+  std::vector<Calls*> all{&calls_.value()};
+  for (int i = 1; i < traffic.concurrency; ++i) all.push_back(&copies_[i - 1]->calls_.value());
+  Random places(traffic.seed, 1);
+  for (Calls* each : all) each->feeder.start_at(static_cast<std::int64_t>(places.below(1U << 30U)));
+  Served served = serve_requests(all, traffic);
+  add_calls(served.responses, std::span(call_times_).first(served.responses.calls),
+            traffic.max_samples, thinning_);
+  feeder_.first_calls.clear();
+  feeder_.cpu_time = {};
+  return served;
 }
 
 std::int64_t RuntimeWorker::peak_memory() { return status_bytes("VmHWM:"); }

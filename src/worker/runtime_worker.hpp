@@ -30,9 +30,11 @@ class RuntimeWorker final : public Worker {
   LoadReport load(const RequestedSettings& settings) override;
   LoadReport load_pipeline(const std::vector<StageRequest>& stages) override;
   void use_data(const std::string& calls_file) override {
+    calls_file_ = calls_file;
     feeder_.add(calls_file, loaded_model(), inputs_);
   }
   Block time_block(const BlockRequest& request) override;
+  Served serve(const Traffic& traffic) override;
   std::int64_t peak_memory() override;
   TensorReport examine_tensors() override;
   std::vector<Tensor> outputs() override { return loaded_model().outputs(); }
@@ -56,6 +58,7 @@ class RuntimeWorker final : public Worker {
     return backend_ != nullptr ? *backend_ : throw Failure("no runtime is open");
   }
   LoadedModel& loaded_model() { return model_ ? *model_ : throw Failure("no model is loaded"); }
+  void add_copy();
   double time_copy_ms(const std::function<void()>& copy);
 
   OpenBackend open_backend_;
@@ -69,6 +72,10 @@ class RuntimeWorker final : public Worker {
   std::unique_ptr<LoadedModel> model_;
   Feeder feeder_;
   std::optional<Calls> calls_;
+  // A copy of the model is loaded as the model was, in a worker that shares this one's runtimes.
+  std::function<void(RuntimeWorker&)> load_copy_;
+  std::optional<std::string> calls_file_;
+  std::vector<std::unique_ptr<RuntimeWorker>> copies_;
 };
 
 }  // namespace infermeter

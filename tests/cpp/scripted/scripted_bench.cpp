@@ -115,6 +115,7 @@ class InProcessLaunch final : public WorkerClient {
   }
   void use_data(const std::string& calls_file) override { worker_.use_data(calls_file); }
   Block time_block(const BlockRequest& request) override { return worker_.time_block(request); }
+  Served serve(const Traffic& traffic) override { return worker_.serve(traffic); }
   std::int64_t peak_memory() override { return 1'000'000; }
   TensorReport examine_tensors() override { return worker_.examine_tensors(); }
   void unload() override { worker_.unload(); }
