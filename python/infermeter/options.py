@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     batch: Counts
     threads: Counts
     on: Texts
+    concurrency: Counts
+    rate: float | str | Iterable[float | str]  # A number is in requests a second.
     sizes: Texts
     signature: Texts
     shape: Mapping[str, str | Sequence[int] | Sequence[Sequence[int]]]

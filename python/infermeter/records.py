@@ -227,6 +227,26 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Responses:
+    median: float
+    mean: float
+    p90: float | None
+    p99: float | None
+    max: float
+
+
+@dataclass(frozen=True)
+class Serving:
+    concurrency: int
+    offered_per_s: float | None
+    completed_per_s: float
+    sustained: bool
+    response_ms: Responses
+    utilisation: float
+    capacity_per_s: float
+
+
+@dataclass(frozen=True)
 class Remote:
     devices: list[str]
     uploaded_bytes: int
@@ -271,6 +291,7 @@ class Record:
     accuracy: Accuracy | None
     data_set: DataSet | None
     stages: list[Stage] | None
+    serving: Serving | None
     energy: Energy | None
     layers: list[Layer] | None
     groups: list[LayerGroup] | None

@@ -18,6 +18,8 @@ double parse_bytes(std::string_view text);
 
 // Reads "30hz", "30fps", or the time between frames as "200ms".
 Duration parse_pace(std::string_view text);
+// Reads "200/s", "200hz" or "200", from one request in ten seconds to a million in one.
+double parse_rate(std::string_view text);
 // These read "4.2" or "4200 mW", and "12.5 J" or "3 mWh". Other text gives nothing.
 std::optional<double> parse_watts(std::string_view text);
 std::optional<double> parse_joules(std::string_view text);

@@ -56,6 +56,8 @@ Estimates ratios_of(const Record& record, const Record& baseline, double tail) {
   if (!record.latency_ms || !baseline.latency_ms) return {};
   const Estimates theirs = estimates_without_wander(baseline, nullptr);
   const double batches = static_cast<double>(record.batch) / static_cast<double>(baseline.batch);
+  // A server's throughput does not follow from how long one call or response takes.
+  const bool is_served = record.sections.contains(serving_section);
   Estimates ratios;
   for (const Estimate& own : estimates_without_wander(record, &baseline)) {
     const auto partner = std::ranges::find_if(theirs, [&](const Estimate& other) {
@@ -67,12 +69,14 @@ Estimates ratios_of(const Record& record, const Record& baseline, double tail) {
     if (own.figure == "slowdown") {
       for (const char* figure : {"median", "corrected"})
         ratios.push_back(own.of(figure, own.value, own.low, own.high));
-      ratios.push_back(
-          own.of("throughput", batches / own.value.value(), batches / own.high, batches / own.low));
+      if (!is_served)
+        ratios.push_back(own.of("throughput", batches / own.value.value(), batches / own.high,
+                                batches / own.low));
     } else if (paired) {
       ratios.push_back(own.of(own.figure, paired->estimate, paired->low, paired->high));
     } else if (partner != theirs.end() &&
-               !has({"median", "corrected", "throughput", "min", "max"}, own.figure)) {
+               (!has({"median", "corrected", "throughput", "min", "max"}, own.figure) ||
+                (is_served && own.figure == "throughput"))) {
       ratios.push_back(ratio_of_bounds(own, *partner));
     }
   }

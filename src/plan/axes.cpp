@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/machine/device_kind.hpp"
+#include "base/units.hpp"
 #include "runtimes/catalogue.hpp"
 
 namespace infermeter {
@@ -17,6 +18,7 @@ using Scope = Axis::Scope;
 
 constexpr std::int64_t largest_size = std::int64_t{1} << 48;
 constexpr int most_threads = 1024;
+constexpr int most_copies = 256;
 
 Row one_of(Text item, const Row& known) {
   const std::string name = lower_case(item);
@@ -132,6 +134,13 @@ const std::vector<Axis> table{
      "KEY"},
     {"on", "TARGET", "local, ssh://HOST, fleet[+tls]://HOST:PORT/KEY or tvm-rpc://...", nullptr,
      Scope::whole, set_text<&Point::target>, get_text<&Point::target>},
+    {"concurrency", "N", "Also serve this many requests at once, each on a copy of the model",
+     [](Text item) { return counts(item, most_copies); }, Scope::whole},
+    {"rate", "200/s|max", "Also serve requests that arrive at random; max keeps to the gates",
+     [](Text item) {
+       return Row{lower_case(item) == "max" ? "max" : fmt::format("{}/s", parse_rate(item))};
+     },
+     Scope::whole},
 };
 
 void read_values(Axes& axes, const Axis& axis, Text text, const Row& known_keys) {

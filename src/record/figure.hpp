@@ -88,6 +88,7 @@ inline auto in_section(const std::string& section, const std::string& path) {
     if (found == record.sections.end() || !found->second.contains(pointer)) return Cell{};
     const Json& value = found->second[pointer];
     if (value.is_string()) return cell(value.get<std::string>());
+    if (value.is_boolean()) return cell(value.dump());
     return value.is_number() ? cell(value.get<double>()) : Cell{};
   };
 }

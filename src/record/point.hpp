@@ -52,6 +52,7 @@ struct Point {
   std::optional<std::string> signature() const { return choice("signature"); }
   std::optional<std::string> data() const { return choice("data"); }
   std::optional<std::string> labels() const { return choice("labels"); }
+  std::optional<std::string> rate() const { return choice("rate"); }
   bool has_labels() const;
 };
 INFERMETER_DECLARE_JSON(Point);

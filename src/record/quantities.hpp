@@ -15,6 +15,7 @@ constexpr const char* layers_field = "layers";
 constexpr const char* pace_section = "pace";  // Other passes add what they measure at the pace.
 constexpr const char* accuracy_section = "accuracy";
 constexpr const char* stages_section = "stages";
+constexpr const char* serving_section = "serving";
 // A selftest reads these.
 constexpr const char* energy_section = "energy";
 constexpr const char* sustain_section = "sustain";
