@@ -96,9 +96,7 @@ void Sweep::visit_all_owed(const std::vector<std::size_t>& points) {
 // A queued job has all of its point's visits, so that one device makes them.
 bool Sweep::choose_revisits(std::vector<std::size_t> points, std::size_t passes_made) {
   const std::vector<double> doubts = doubts_of(places_);
-  const double share =
-      share_to_revisit(transformed(points, [&](std::size_t point) { return doubts[point]; }),
-                       passes_made, schedule_.is_screening());
+  const double share = share_to_revisit(passes_made, reference_.has_value());
   const auto most =
       static_cast<std::size_t>(std::lround(share * static_cast<double>(points.size())));
   std::erase_if(points, [&](std::size_t point) {

@@ -38,6 +38,10 @@ std::vector<Measurement> stages_of(const Measurement& pipeline, const Testbed& t
   return stages;
 }
 
+void Pass::visit_together(std::span<Measurement* const> group) {
+  for (Measurement* one : group) visit(*one);
+}
+
 void Pass::visit(Measurement& one) {
   OpenWorker worker = std::exchange(one.worker, {});
   if (worker.process && one.may_keep_worker && one.visit.failed_passes.empty())

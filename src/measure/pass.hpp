@@ -73,6 +73,9 @@ class Pass {
   // Does its part in a sweep's short visit. Unless a pass overrides this to use the warm worker, it
   // gives that worker back and calls `run`.
   virtual void visit(Measurement& one);
+  // A screening visits several subjects together. This is `visit` for each, unless a pass overrides
+  // it.
+  virtual void visit_together(std::span<Measurement* const> group);
 
  protected:
   const PassContext& context_;

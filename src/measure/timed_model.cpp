@@ -93,8 +93,8 @@ std::optional<int> TimedModel::stay_on_core() {
   return core;
 }
 
-void TimedModel::move_to(int core) {
-  if (worker_) worker_->confine_to({core});
+void TimedModel::move_within(const std::vector<int>& cores) {
+  if (worker_) worker_->confine_to(cores);
 }
 
 void TimedModel::warm_up() {

@@ -55,7 +55,8 @@ class TimedModel {
   void fit_warm_up_to(Duration launch_length);
   // Confines the worker to the core that it last ran on.
   std::optional<int> stay_on_core();
-  void move_to(int core);
+  void move_to(int core) { move_within({core}); }
+  void move_within(const std::vector<int>& cores);
   std::optional<int> last_core() { return worker_ ? worker_->last_core() : std::nullopt; }
   void begin_round(Duration since_start);
   void time_block(Duration duration, int min_calls = 1);

@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-constexpr std::size_t most_kept_workers = 4;
+constexpr std::size_t most_kept_kinds = 4;
 
 // Points that differ in any of these never share a worker, since runtimes keep global state.
 // cuBLAS, for one, reads only once whether it may compute in TF32.
@@ -32,12 +32,16 @@ void WorkerPool::prepare_for(const Job& job, const Testbed& testbed) {
 }
 
 OpenWorker WorkerPool::take(const Point& point) {
-  return std::exchange(idle_[kind_of_worker(point)], {});
+  std::vector<OpenWorker>& idle = idle_[kind_of_worker(point)];
+  if (idle.empty()) return {};
+  OpenWorker taken = std::move(idle.back());
+  idle.pop_back();
+  return taken;
 }
 
 void WorkerPool::keep(const Point& point, OpenWorker worker) {
-  if (idle_.size() > most_kept_workers) idle_.clear();
-  idle_[kind_of_worker(point)] = std::move(worker);
+  if (idle_.size() > most_kept_kinds) idle_.clear();
+  idle_[kind_of_worker(point)].push_back(std::move(worker));
 }
 
 }  // namespace infermeter

@@ -22,7 +22,7 @@ class WorkerPool {
 
  private:
   std::string kind_of_job_;
-  std::map<std::string, OpenWorker> idle_;
+  std::map<std::string, std::vector<OpenWorker>> idle_;
 };
 
 }  // namespace infermeter

@@ -10,6 +10,9 @@
 namespace infermeter {
 namespace {
 
+constexpr std::size_t most_in_group = 8;
+constexpr std::int64_t most_bytes_in_group = 60'000'000;
+
 class JobRunner {
  public:
   JobRunner(const Job& job, const Testbed& testbed, WorkerPool& pool, const JobListener& listener)
@@ -33,7 +36,12 @@ class JobRunner {
   }
 
   void visit_each() {
-    for (std::size_t i = 0; i < job_.subjects.size(); ++i) make_visits(i, job_.visits.value());
+    const VisitPlan& plan = job_.visits.value();
+    for (std::size_t first = 0; first < job_.subjects.size();) {
+      const std::size_t together = group_size_at(first);
+      together > 1 ? visit_group(first, together) : make_visits(first, plan);
+      first += together;
+    }
     await_listener();
   }
 
@@ -49,15 +57,56 @@ class JobRunner {
     return evidence;
   }
 
+  // The models of a group are all in memory at once.
+  std::size_t group_size_at(std::size_t first) const {
+    std::size_t count = 0;
+    for (std::int64_t bytes = 0; job_.visits.value().reference && count < most_in_group &&
+                                 first + count < job_.subjects.size();
+         ++count) {
+      const Subject& subject = job_.subjects[first + count];
+      bytes += subject.model.size_bytes;
+      if (subject.point.threads != 1 || !subject.stages.empty() || bytes > most_bytes_in_group)
+        break;
+    }
+    return std::max<std::size_t>(count, 1);
+  }
+
+  void visit_all_passes(std::span<Measurement> all) const {
+    for (const auto& [spec, pass] : passes_) {
+      std::vector<Measurement*> group;
+      for (Measurement& one : all) {
+        if (!has(one.subject.done_passes, spec->name) && spec->is_for(one.subject.point))
+          group.push_back(&one);
+      }
+      pass->visit_together(group);
+    }
+  }
+
+  void visit_group(std::size_t first, std::size_t count) {
+    const Duration start = testbed_.clock.now();
+    std::vector<Measurement> all;
+    all.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) all.push_back(measurement_of(job_.subjects[first + i]));
+    visit_all_passes(all);
+    std::vector<Evidence> found;
+    for (Measurement& one : all)
+      found.emplace_back(finish(one)).visits[0].elapsed_s =
+          to_seconds(testbed_.clock.now() - start) / static_cast<double>(count);
+    await_listener();
+    handing_in_ = std::async(std::launch::async, [this, first, found = std::move(found)]() mutable {
+      for (std::size_t i = 0; i < found.size(); ++i)
+        listener_.on_evidence(first + i, std::move(found[i]));
+    });
+  }
+
   void make_visits(std::size_t position, const VisitPlan& plan) {
     Subject subject = job_.subjects[position];
     Duration spent{};
     for (int made = 1;; ++made) {
       Measurement one = measurement_of(subject);
+      visit_all_passes({&one, 1});
       for (const auto& [spec, pass] : passes_) {
-        if (has(subject.done_passes, spec->name) || !spec->is_for(subject.point)) continue;
-        pass->visit(one);
-        if (spec->runs_once && !one.has_failed(spec->name))
+        if (spec->runs_once && !one.has_failed(spec->name) && !has(subject.done_passes, spec->name))
           subject.done_passes.push_back(spec->name);
       }
       const bool has_failed = one.visit.error.has_value();

@@ -19,12 +19,9 @@ constexpr double calm_probe_change = 0.04;
 // A correction leaves about this share of what it corrects.
 constexpr double share_left_by_correction = 0.5;
 
-constexpr std::array first_shares{0.35, 0.15, 0.05};
-// A screening on a disturbed machine goes on, up to about 2.5 visits to the average point. The mean
-// doubt is about what Kendall's tau between two sweeps lacks of 1.
-constexpr double settled_doubt = 0.04;
-constexpr double further_share = 0.25;
-constexpr std::size_t most_further_passes = 4;
+constexpr std::array usual_shares{0.35, 0.15, 0.05};
+// A visit with a reference has met the machine at several moments already.
+constexpr std::array shares_with_reference{0.08};
 
 double level_of(std::span<const Round> rounds) {
   const std::optional<Correction> correction = correction_of(rounds);
@@ -46,6 +43,9 @@ double disagreement_of(const Record& record) {
                            : std::log(round.median_ms);
     });
   }
+  // Every round counts towards a ratio to the reference, and only the best towards any other level.
+  if (has_reference(record.rounds) && rounds_by_visit(record).size() == 1)
+    return stats::standard_deviation(levels) / std::sqrt(levels.size());
   std::ranges::sort(levels);
   return levels.at(1) - levels[0];
 }
@@ -87,12 +87,9 @@ std::vector<double> doubts_of(std::span<const std::optional<Place>> places) {
   });
 }
 
-double share_to_revisit(std::span<const double> doubts, std::size_t passes_made,
-                        bool is_screening) {
-  if (passes_made < first_shares.size()) return first_shares.at(passes_made);
-  const bool goes_on = is_screening && passes_made < first_shares.size() + most_further_passes &&
-                       stats::mean(doubts) > settled_doubt;
-  return goes_on ? further_share : 0;
+double share_to_revisit(std::size_t passes_made, bool has_reference) {
+  const auto shares = has_reference ? std::span<const double>(shares_with_reference) : usual_shares;
+  return passes_made < shares.size() ? shares[passes_made] : 0;
 }
 
 }  // namespace infermeter

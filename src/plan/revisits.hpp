@@ -26,8 +26,8 @@ std::optional<Place> place_of(const Record& record);
 // of.
 std::vector<double> doubts_of(std::span<const std::optional<Place>> places);
 
-// Returns the share of some points that is to be revisited next, given their doubts and how often
-// they were chosen from before. It is 0 once their ranking is settled or too dear.
-double share_to_revisit(std::span<const double> doubts, std::size_t passes_made, bool is_screening);
+// Returns the share of some points that is to be revisited next, after they were chosen from so
+// often. It is 0 at the end.
+double share_to_revisit(std::size_t passes_made, bool has_reference);
 
 }  // namespace infermeter

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "stats/descriptive.hpp"
+#include "stats/interval.hpp"
 
 namespace infermeter {
 namespace {
@@ -25,7 +26,8 @@ Correction by_reference(std::span<const Round> rounds, double memory_probe_ms) {
     ratios.push_back(round.calm_ms.value().call / round.reference_ms.value());
     references_ms.push_back(*round.reference_ms);
   }
-  return {stats::median(ratios), stats::median(references_ms), memory_probe_ms};
+  return {ratios.size() > 1 ? stats::ratio_interval(ratios).estimate : ratios.at(0),
+          stats::median(references_ms), memory_probe_ms};
 }
 
 }  // namespace

@@ -28,6 +28,11 @@ class LatencyPass final : public Pass {
     time_visit(context_, reference_ ? &*reference_ : nullptr, one);
   }
 
+  void visit_together(std::span<Measurement* const> group) override {
+    group.size() > 1 ? time_group(context_, reference_.value(), group)
+                     : Pass::visit_together(group);
+  }
+
  private:
   std::optional<SpareWorkers> spares_;
   std::optional<ReferenceNetwork> reference_;

@@ -52,6 +52,10 @@ void time_launches(const PassContext& context, SpareWorkers& spares, Measurement
 // Samples as a sweep does: in one short launch. The reference may be null.
 void time_visit(const PassContext& context, ReferenceNetwork* reference, Measurement& one);
 
+// Samples as a screening does: small models of one thread take brief turns with the reference.
+void time_group(const PassContext& context, ReferenceNetwork& reference,
+                std::span<Measurement* const> group);
+
 // Adds the timings to the measurement. `seen` has what only the way of sampling knows.
 void observe(Measurement& one, Timings timings, Observation seen);
 

@@ -11,10 +11,16 @@ ReferenceNetwork::ReferenceNetwork(const Subject& network, const Testbed& testbe
   model_.launch(testbed.launcher);
 }
 
-std::optional<double> ReferenceNetwork::time_ms(std::optional<int> core) {
+std::optional<int> ReferenceNetwork::find_free_core(const std::vector<int>& cores) {
+  model_.move_within(cores);
+  time_ms(std::nullopt, {});
+  return model_.last_core();
+}
+
+std::optional<double> ReferenceNetwork::time_ms(std::optional<int> core, Duration turn) {
   if (core) model_.move_to(*core);
   model_.begin_round({});
-  model_.time_block(2ms);
+  model_.time_block(turn);
   model_.end_round(nullptr);
   if (model_.failed()) return std::nullopt;
   return model_.timings().rounds.back().calm_ms.value().call;

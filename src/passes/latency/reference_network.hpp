@@ -14,7 +14,9 @@ class ReferenceNetwork {
   ReferenceNetwork(const Subject& network, const Testbed& testbed);
 
   // Returns the time of its calmest calls on that core.
-  std::optional<double> time_ms(std::optional<int> core);
+  std::optional<double> time_ms(std::optional<int> core, Duration turn);
+  // Returns the one of these cores on which the scheduler now runs the network.
+  std::optional<int> find_free_core(const std::vector<int>& cores);
 
  private:
   TimedModel model_;
