@@ -165,20 +165,8 @@ std::vector<Record> Engine::measure_job(const Batch& batch, const std::string& l
     listener_.on_progress(now.budget_used, fmt::format("{:<10} {}", step, label));
   };
   show({});
-  std::vector<Evidence> found;
-  try {
-    found = run(batch, show);
-  } catch (const std::exception& error) {
-    for (const Point& point : batch.points) {
-      const Subject subject{.point = point,
-                            .model = preparer_.source(point).identity,
-                            .batch = point.batch.value_or(1)};
-      found.push_back(
-          failed_visit(subject, batch.method, machine_of(point).platform, error.what()));
-    }
-  }
   std::vector<Record> records;
-  for (const Evidence& evidence : found) {
+  for (const Evidence& evidence : gather(batch, show)) {
     Record& record = records.emplace_back(summarise(evidence));
     record.tags = request_.tags;
     if (!request_.why_new) continue;
@@ -198,16 +186,32 @@ std::vector<Record> Engine::measure_job(const Batch& batch, const std::string& l
   return records;
 }
 
+std::vector<Evidence> Engine::gather(const Batch& batch, const ProgressListener& on_progress) try {
+  return run(batch, on_progress);
+} catch (const std::exception& error) {
+  std::vector<Evidence> found;
+  for (const Point& point : batch.points) {
+    const Subject subject{.point = point,
+                          .model = preparer_.source(point).identity,
+                          .batch = point.batch.value_or(1)};
+    found.push_back(failed_visit(subject, batch.method, machine_of(point).platform, error.what()));
+  }
+  return found;
+}
+
 std::vector<Evidence> Engine::run(const Batch& batch, const ProgressListener& on_progress) {
   const std::vector<Point>& points = batch.points;
-  Job job{.method = batch.method, .sysfs = request_.sysfs};
+  Job job{.method = batch.method,
+          .sysfs = request_.sysfs,
+          .visits = batch.visits,
+          .scope = batch.scope};
   for (const Point& point : points) {
     if (const auto& error = machine_of(point).error) throw Failure("{}", *error);
     job.subjects.push_back(preparer_.prepare(point, machine_of(point).platform));
   }
   for (std::size_t i = 0; i < batch.baselines.size(); ++i)
     job.subjects.at(i).baseline = batch.baselines[i];
-  pair_twins(job.subjects, request_.gates.lowest_cosine.has_value());
+  pair_twins(job.subjects, request_.gates.lowest_cosine || batch.scope == Job::Scope::checks);
   const Platform& platform = machine_of(points[0]).platform;
   const Finisher finish = prepare_for_passes(
       job.subjects, platform, {batch.method, preparer_, request_.folder, setting_labels});

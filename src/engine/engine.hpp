@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/choice/search.hpp"
 #include "engine/planned_sweep.hpp"
 #include "plan/grid.hpp"
 #include "store/store.hpp"
@@ -62,8 +63,12 @@ class Engine {
 
   Results measure();
   Preview preview();
+  // Searches the settings that the request leaves open, for the best that meets its gates.
+  Choice choose(const Goal& goal, Duration budget);
 
  private:
+  class Trials;
+
   // A machine that cannot be reached fails only its own points.
   struct Machine {
     Platform platform;
@@ -75,12 +80,16 @@ class Engine {
     std::vector<Point> points;
     std::vector<std::size_t> baselines;
     Method method;
+    Job::Scope scope = Job::Scope::whole;
+    std::optional<VisitPlan> visits;
   };
 
   const Machine& machine_of(const Point& point);
   std::vector<std::vector<Point>> jobs();
   void choose_baselines();
   std::vector<Record> measure_job(const Batch& batch, const std::string& label);
+  // A job that cannot be made or run gives evidence of that.
+  std::vector<Evidence> gather(const Batch& batch, const ProgressListener& on_progress);
   std::vector<Evidence> run(const Batch& batch, const ProgressListener& on_progress);
   PlannedSweep plan();
   Results sweep();

@@ -20,8 +20,10 @@ class JobRunner {
         testbed_(testbed),
         listener_(listener),
         context_{job, testbed, pool, listener.on_progress, [this] { await_listener(); }} {
-    for (const PassSpec* spec : passes_asked_by(job.method))
-      passes_.emplace_back(spec, spec->start(context_));
+    for (const PassSpec* spec : passes_asked_by(job.method)) {
+      if (job.scope != (spec->checks_outputs ? Job::Scope::timing : Job::Scope::checks))
+        passes_.emplace_back(spec, spec->start(context_));
+    }
   }
 
   void run_interleaved() {
@@ -59,9 +61,9 @@ class JobRunner {
 
   // The models of a group are all in memory at once.
   std::size_t group_size_at(std::size_t first) const {
+    if (!job_.visits.value().reference || job_.visits->most_visits > 1) return 1;
     std::size_t count = 0;
-    for (std::int64_t bytes = 0; job_.visits.value().reference && count < most_in_group &&
-                                 first + count < job_.subjects.size();
+    for (std::int64_t bytes = 0; count < most_in_group && first + count < job_.subjects.size();
          ++count) {
       const Subject& subject = job_.subjects[first + count];
       bytes += subject.model.size_bytes;

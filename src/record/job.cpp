@@ -148,7 +148,8 @@ std::string serialise(const Job& job) {
                         {"subjects", job.subjects},
                         {"method", job.method},
                         {"sysfs", job.sysfs},
-                        {"visits", job.visits}});
+                        {"visits", job.visits},
+                        {"scope", job.scope}});
 }
 
 Job deserialise_job(std::string_view bytes) try {
@@ -157,7 +158,7 @@ Job deserialise_job(std::string_view bytes) try {
     throw Failure("the job has version {}, and this infermeter reads {}", version, job_version);
   }
   return {json.at("subjects"), json.at("method"), json.at("sysfs"),
-          json.at("visits").get<std::optional<VisitPlan>>()};
+          json.at("visits").get<std::optional<VisitPlan>>(), json.at("scope")};
 } catch (const Json::exception& error) {
   throw Failure("the job is damaged: {}", error.what());
 }

@@ -197,10 +197,14 @@ struct VisitPlan {
 // A job is a whole measurement. Without a visit plan, its subjects are interleaved, and each is
 // compared with its baseline.
 struct Job {
+  // A search times many points, and checks only those that may win.
+  enum class Scope { whole, checks, timing };
+
   std::vector<Subject> subjects;
   Method method;
   std::string sysfs = "/sys";
   std::optional<VisitPlan> visits;
+  Scope scope = Scope::whole;
 };
 
 // Returns the devices of the job's subjects, each once.
