@@ -116,7 +116,8 @@ const std::vector<Figure> own_figures{
     {"size_mb", size_of, in_exports, "size", Unit::mb},
     {"top1_accuracy", in_section(accuracy_section, "/top1"), on_page, accuracy_section, Unit::score,
      Basis::record, "top-1"},
-    {"cosine", field<&Record::similarity, &Similarity::cosine>, in_exports, "", Unit::score},
+    {"cosine", field<&Record::similarity, &Similarity::cosine>, in_exports, "", Unit::score,
+     Basis::record, "", "similarity"},
     {"top1_agreement", field<&Record::similarity, &Similarity::top1_agreement>, in_exports, "",
      Unit::score},
 };

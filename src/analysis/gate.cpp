@@ -53,15 +53,25 @@ bool is_within_wander(double limit, const Estimate& estimate, const Record& reco
 
 }  // namespace
 
-Gate::Gate(const std::string& text) : text_(trimmed(text)) {
+Gate::Gate(const std::string& text, bool is_requirement) : text_(trimmed(text)) {
   const std::size_t sign = text_.find_first_of("<>");
   if (sign == std::string::npos) {
-    throw BadInput("'{}' is not like 'p99>33ms'; a shell needs the quotes", text_);
+    throw BadInput("'{}' is not like 'p99{}33ms'; a shell needs the quotes", text_,
+                   is_requirement ? '<' : '>');
   }
-  figure_ = &figure_named(text_.substr(0, sign));
-  fails_above_ = text_[sign] == '>';
-  fails_at_limit_ = text_.substr(sign + 1).starts_with('=');
-  limit_ = parse_limit(trimmed(text_.substr(sign + (fails_at_limit_ ? 2 : 1))), figure_->unit);
+  const std::string name = text_.substr(0, sign);
+  const bool is_similarity = is_requirement && lower_case(trimmed(name)) == "similarity";
+  figure_ = is_similarity ? &column_named("cosine") : &figure_named(name);
+  const bool has_equals = text_.substr(sign + 1).starts_with('=');
+  fails_above_ = (text_[sign] == '>') != is_requirement;
+  fails_at_limit_ = has_equals != is_requirement;
+  limit_ = parse_limit(trimmed(text_.substr(sign + (has_equals ? 2 : 1))), figure_->unit);
+  // The habit of --fail-if would ask for a slow or a wrong model.
+  if (is_requirement && fails_above_ == figure_->is_better_higher())
+    throw BadInput(
+        "'{}' asks for a worse figure: a requirement says what must hold, as in 'p99<20ms' or "
+        "'accuracy>75%'",
+        text_);
 }
 
 bool Gate::exceeds(double value) const {
@@ -73,7 +83,7 @@ std::vector<Estimate> Gate::read(const Record& record) const {
   Estimates estimates = estimates_of(record);
   std::erase_if(estimates, [&](const Estimate& each) { return each.figure != figure_->name; });
   const std::optional<double> value = figure_->number(record);
-  if (estimates.empty() && value && record.latency_ms)
+  if (estimates.empty() && value && (record.latency_ms || figure_->unit == Unit::score))
     estimates.push_back(Estimate{.needs_launches = false}.of(figure_->name, value, value, value));
   return estimates;
 }
@@ -125,7 +135,7 @@ std::vector<Finding> Gate::judge(const Record& record) const {
 
 std::string why_missing(const Figure& figure, const Record& record) {
   const std::string field(figure.field.empty() ? figure.column : figure.field);
-  const auto reason = record.missing.find(record.latency_ms ? field : "latency_ms");
+  const auto reason = record.missing.find(record.error ? "latency_ms" : field);
   return reason == record.missing.end() ? "the record has no such figure"
                                         : "the figure is missing, as " + reason->second;
 }

@@ -19,7 +19,9 @@ struct Finding {
 class Gate {
  public:
   // Reads a gate such as "p99>33ms". Throws BadInput.
-  explicit Gate(const std::string& text);
+  explicit Gate(const std::string& text) : Gate(text, false) {}
+  // Reads what must hold, such as "p99<33ms", as the gate that fails where it does not.
+  static Gate requiring(const std::string& text) { return {text, true}; }
 
   const std::string& text() const { return text_; }
   const Figure& figure() const { return *figure_; }
@@ -28,6 +30,8 @@ class Gate {
   std::vector<Finding> judge(const Record& record) const;
 
  private:
+  Gate(const std::string& text, bool is_requirement);
+
   bool exceeds(double value) const;
   std::vector<Estimate> read(const Record& record) const;
   std::optional<Finding> judge(const Record& record, Estimate estimate) const;

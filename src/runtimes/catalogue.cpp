@@ -40,7 +40,8 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
                          unsigned_activations_on, board_files, harmless_options, plain_kernels,
                          tuning_option, rpc_scheme, variables, library_options, keeps_sizes_open_on,
                          fixes_sizes_in_file, takes_sequences, refuses_links, tells_precision_on,
-                         widens_quantised_on, quantiser, has_one_thread_pool);
+                         widens_quantised_on, quantiser, has_one_thread_pool, precisions_to_try,
+                         options_to_try, recipe);
   if (json.contains("overflow")) value.overflow = overflow_in(json["overflow"]);
   return value;
 } catch (const Json::exception& error) {

@@ -67,6 +67,12 @@ struct RuntimeDeclaration {
   // On these kinds of device it computes whatever is dequantised in floating point.
   std::vector<std::string> widens_quantised_on;
   std::optional<Overflow> overflow;
+
+  // `choose` tries these on each kind of device. An option is KEY=VALUE.
+  std::map<std::string, std::vector<std::string>> precisions_to_try;
+  std::map<std::string, std::vector<std::string>> options_to_try;
+  // These lines of Python load a model at a setting. analysis/recipe.cpp says how they are read.
+  std::vector<std::pair<std::string, std::string>> recipe;
 };
 
 // Lists by name the runtimes in lib/infermeter of this install, and in $INFERMETER_MODULES.
