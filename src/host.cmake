@@ -10,7 +10,7 @@ target_link_libraries(infermeter_host_steps PUBLIC infermeter_passes infermeter_
 infermeter_library(plan passes prepare remote store)
 infermeter_library(analysis plan)
 infermeter_library(engine analysis executors host_steps plan)
-infermeter_library(report analysis)
+infermeter_library(report engine)
 infermeter_library(cli engine report)
 
 add_subdirectory(model)

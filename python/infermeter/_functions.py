@@ -8,6 +8,7 @@ from typing_extensions import Unpack
 from infermeter._command import call
 from infermeter._models import Model, arguments_for
 from infermeter.options import (
+    ChooseOptions,
     CompareOptions,
     File,
     Filters,
@@ -16,7 +17,7 @@ from infermeter.options import (
     Options,
     SweepOptions,
 )
-from infermeter.records import History, Results
+from infermeter.records import Choice, History, Json, Results
 
 Models = Model | Sequence[Model]
 
@@ -27,13 +28,19 @@ class Check(TypedDict):
     detail: str
 
 
-def _results_of(command: str, models: Sequence[Models], options: Mapping[str, Any]) -> Results:
+def _call_with(
+    command: str, models: Sequence[Models], options: Mapping[str, Any]
+) -> tuple[Json, int]:
     listed = [
         each if isinstance(each, Sequence) and not isinstance(each, str | bytes) else [each]
         for each in models
     ]
     with arguments_for([model for each in listed for model in each], options) as arguments:
-        return Results.from_json(*call(command, arguments))
+        return call(command, arguments)
+
+
+def _results_of(command: str, models: Sequence[Models], options: Mapping[str, Any]) -> Results:
+    return Results.from_json(*_call_with(command, models, options))
 
 
 def run(*models: Models, **options: Unpack[Options]) -> Results:
@@ -60,6 +67,11 @@ def history(file: File, **options: Unpack[HistoryOptions]) -> History:
     """One file's latency over its versions: from the store, or with `revisions` from git."""
     with arguments_for([file], options) as arguments:
         return History.from_json(*call("history", arguments))
+
+
+def choose(*models: Models, **options: Unpack[ChooseOptions]) -> Choice:
+    """Search for the setting to ship. If none qualifies, the result's `choice` is None."""
+    return Choice.from_json(*_call_with("choose", models, options))
 
 
 def results(**filters: Unpack[Filters]) -> Results:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 File = str | PathLike[str]
 Texts = str | Iterable[str]
@@ -71,6 +71,11 @@ class HistoryOptions(Options, total=False):
     group: str
 
 
+class ChooseOptions(Options, total=False):
+    goal: Literal["latency", "throughput", "energy", "memory"]
+    require: Texts
+
+
 class SessionOptions(Options, total=False):
     layers: bool
     repetitions: int
@@ -110,7 +115,7 @@ class Filters(TypedDict, total=False):
 
 
 _TIMES = ("budget", "timeout", "compile_timeout", "pace", "sustain")
-_REPEATED = ("tag", "versus_tag", "exclude", "fail_if")
+_REPEATED = ("tag", "versus_tag", "exclude", "fail_if", "require")
 
 
 def _items(value: Any) -> list[Any]:

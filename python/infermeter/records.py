@@ -106,6 +106,22 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Gain:
+    ratio: float
+    ci_low: float
+    ci_high: float
+    verdict: Literal["default", "better", "worse", "unsure"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    outcome: Literal["chosen", "beaten", "failed", "wrong", "unmet", "undecided"]
+    reason: str | None
+    cost: float | None
+    is_default: bool
+
+
+@dataclass(frozen=True)
 class OutputCheck:
     reference: str
     passed: bool | None
@@ -286,6 +302,8 @@ class Record:
     memory_mb: Memory | None
     transfer_ms: Transfer | None
     versus_baseline: Comparison | None
+    versus_default: Gain | None
+    standing: Standing | None
     output_check: OutputCheck | None
     similarity: Similarity | None
     accuracy: Accuracy | None
@@ -403,6 +421,20 @@ class History:
         return cls(
             _typed(list[Series], document["series"]), Results.from_json(document, exit_status)
         )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`results` has a record for each candidate that was tried, and the command's exit status."""
+
+    choice: Record | None
+    recipe: str | None
+    results: Results
+
+    @classmethod
+    def from_json(cls, document: Json, exit_status: int = 0) -> Self:
+        chosen = Record.from_json(document["choice"]) if document["choice"] else None
+        return cls(chosen, document["recipe"], Results.from_json(document, exit_status))
 
 
 def _without_series(record: Json) -> Json:

@@ -14,6 +14,7 @@ std::span<const Command> commands() {
       {"layers", layers_command, "show where the time goes, layer by layer"},
       {"history", history_command,
        "show a file's latency over its versions, and find the commits that changed it"},
+      {"choose", choose_command, "search for the runtime, precision and threads to ship"},
       {"usb", usb_command, "split a Coral's captured USB traffic into phases"},
       {"inspect", inspect_command,
        "show a model's inputs, outputs, operators, parameters and MACs"},
@@ -38,6 +39,7 @@ std::string_view examples() {
   infermeter run model.onnx --batch 1,4 --threads all
   infermeter compare resnet-18 --runtime onnxruntime,openvino,opencv
   infermeter compare git:main:model.onnx model.onnx --fail-if-slower 2%
+  infermeter choose model.onnx --require 'p99<20ms'
   infermeter layers model.onnx --top 10
   infermeter sweep nb201:0-299 && infermeter report search.html
 )";

@@ -84,6 +84,7 @@ Options axis_options(Axes& axes) {
 const char* help_of_budget(Sampling sampling) {
   if (sampling == Sampling::resumable)
     return "Wall time for each point (3s, and less as the sweep grows)";
+  if (sampling == Sampling::searching) return "Wall time for the whole search (2m)";
   if (sampling == Sampling::by_version)
     return "Wall time for each version (700ms, and more where it may be a step)";
   return "Wall time for each point and pass (3s; a plain run takes about 1s)";
@@ -215,6 +216,11 @@ Options options_of(Request& request) {
   add("Checks", check_options(request.method));
   if (request.sampling == Sampling::interleaved) add("Gates", comparison_options(request.gates));
   if (is_sweep) add("Sweeping", sweep_options(request));
+  // A search has requirements in place of gates, and makes no pass that would not decide it.
+  if (request.sampling == Sampling::searching)
+    std::erase_if(all, [](const Option& option) {
+      return has({"--fail-if", "--layers", "--no-output-check"}, option.flag);
+    });
   return all;
 }
 

@@ -21,6 +21,7 @@ enum class Sampling {
   interleaved,  // All points take turns, and each is compared with a baseline.
   by_model,     // The points that share a model and its inputs take turns.
   by_version,   // One file's versions in git take turns, and each is compared with the one before.
+  searching,    // Points are tried until the best one is known.
   resumable,    // Points get short visits in shuffled order, and stored ones are not repeated.
 };
 
