@@ -221,3 +221,11 @@ def test_a_model_over_2_gb_runs():
     result = record("model.onnx")
     assert result["model"]["parameters"] == rows * width
     assert result["model"]["size_bytes"] > 2**31
+
+
+def test_given_values_do_not_make_their_readers_constants():
+    graph = "(float[1, 4] x) => (y) { h = Cast<to=10>(x) y = MatMul(h, w) }"
+    model = models.save(graph, w=np.ones((4, 9), np.float16))
+    np.save("x.npy", ones(1, 4))
+    given = document("inspect", model, "--input", "x=x.npy")
+    assert (given["macs"], given["precision"]) == (36, "fp16")

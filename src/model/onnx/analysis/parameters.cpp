@@ -78,6 +78,9 @@ std::int64_t weights_in(const NodeView& view, int slot, const StoredTensor& stor
   return saturating_product(stored.elements, weights_per_element(view, slot));
 }
 
+// What follows from given values is known too, but a runtime computes it in every call.
+bool is_folded(const Value& value) { return value.contents && !value.from_given; }
+
 void add_sources(const Value& from, Value& to) {
   for (const auto& source : from.sources) {
     if (std::ranges::find(to.sources, source) == to.sources.end()) to.sources.push_back(source);
@@ -100,7 +103,7 @@ void trace_stored_tensors(NodeView& view) {
   const auto is_given = [](const Value* input) { return input != nullptr && input->from_given; };
   for (Value& output : view.outputs) {
     output.from_given = !reads_only_shape && std::ranges::any_of(view.inputs, is_given);
-    output.constant = constant || (reads_only_shape && first.constant) || output.contents;
+    output.constant = constant || (reads_only_shape && first.constant) || is_folded(output);
     if (rearranges(view.op())) {
       output.sources = first.sources;
       output.dequantised_from =
