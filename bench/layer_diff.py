@@ -1,7 +1,8 @@
 """Whether `compare --layers` finds the layers that changed, and only those."""
 
 import logging
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,19 +64,50 @@ def quantised(model: str) -> str:
     return "int8.onnx"
 
 
-def precisions_in_optimised_graph(model: str) -> Counter[str]:
-    """It counts ONNX Runtime's convolutions and matrix products by their precision."""
+def agrees_with_onnxruntime(record: Record) -> bool:
+    """Its optimised graph tells the precision of convolutions and matrix products by their type."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath, options.log_severity_level = "optimised.onnx", 3
-    onnxruntime.InferenceSession(model, options)
+    onnxruntime.InferenceSession(record["model"]["path"], options)
     ops = [node.op_type for node in onnx.load("optimised.onnx").graph.node]
     products = [op for op in ops if any(word in op for word in ("Conv", "Gemm", "MatMul"))]
-    return Counter("int8" if op.startswith("Q") or "Integer" in op else "fp32" for op in products)
+    theirs = Counter("int8" if op.startswith("Q") or "Integer" in op else "fp32" for op in products)
+    return Counter(row["precision"] for row in record["layers"] if row["macs"]) == theirs
 
 
-def adds_up(name: str, pair: list[Record], models: list[str]) -> bool:
+def agrees_with_openvino(record: Record) -> bool:
+    """Its runtime graph tells every kernel's precision. A row has that of one of its kernels."""
+    import openvino
+
+    hint = "bf16" if record["precision"] == "bf16" else "f32"
+    settings = {"INFERENCE_PRECISION_HINT": hint, "INFERENCE_NUM_THREADS": 1}
+    compiled = openvino.Core().compile_model(record["model"]["path"], "CPU", settings)
+    names = {"f32": "fp32", "bf16": "bf16", "u8": "int8", "i8": "int8"}
+
+    # A kernel that OpenVINO makes up has a number that differs between processes.
+    def unnumbered(name: str) -> str:
+        return re.sub(r"_\d{3,}$", "", name)
+
+    theirs = defaultdict(set)
+    for node in compiled.get_runtime_model().get_ordered_ops():
+        precision = node.get_rt_info()["runtimePrecision"].astype(str)
+        theirs[unnumbered(node.get_friendly_name())].add(names.get(precision))
+    rows = [row for row in record["layers"] if row.get("kernels")]
+    wrong = [
+        row["name"]
+        for row in rows
+        if not any(row["precision"] in theirs[unnumbered(kernel)] for kernel in row["kernels"])
+    ]
+    print(f"  OpenVINO's rows: {dict(Counter(row['precision'] for row in rows))}; wrong: {wrong}")
+    return not wrong
+
+
+AGREES = {"onnxruntime": agrees_with_onnxruntime, "openvino": agrees_with_openvino}
+
+
+def adds_up(name: str, pair: list[Record]) -> bool:
     """The last row makes the sum whole, so the share of the layers alone is given too."""
     rows = pair[1]["layer_diff"]
     whole = whole_difference(*pair)
@@ -85,11 +117,7 @@ def adds_up(name: str, pair: list[Record], models: list[str]) -> bool:
         == sorted(kernel for layer in record["layers"] for kernel in layer.get("kernels", []))
         for record, field in zip(pair, ("baseline_kernels", "kernels"), strict=True)
     )
-    agree = all(
-        Counter(row["precision"] for row in record["layers"] if row["macs"])
-        == precisions_in_optimised_graph(model)
-        for record, model in zip(pair, models, strict=False)
-    )
+    agree = all(AGREES[record["runtime"]["name"]](record) for record in pair)
     holds = is_once and agree and abs(in_layers / whole - 1) <= 0.1
     print(
         f"{name}: {whole:+.2f} ms of {pair[0]['latency_ms']['median']:.2f} ms in {len(rows)} rows,"
@@ -106,7 +134,9 @@ def pretrained() -> bool:
     weights = named_models.read_safetensors(fetch("model.safetensors", "timm/resnet18.a1_in1k"))
     resnet = named_models.resnet18("resnet18.onnx", weights)
     twins = [resnet, quantised(resnet)]
-    met = adds_up("ResNet-18 in int8", infermeter("compare", *twins, "--layers"), twins)
+    met = adds_up("ResNet-18 in int8", infermeter("compare", *twins, "--layers"))
+    on_openvino = infermeter("compare", *twins, "--layers", "--runtime", "openvino")
+    met &= adds_up("The same on OpenVINO", on_openvino)
     minilm = fetch("onnx/model.onnx")
     flags = ("--runtime", "onnxruntime,openvino", "--dim", "sequence_length=128", "--layers")
-    return adds_up("MiniLM on OpenVINO", infermeter("compare", minilm, *flags), [minilm]) and met
+    return adds_up("MiniLM on OpenVINO", infermeter("compare", minilm, *flags)) and met
