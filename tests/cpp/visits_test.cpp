@@ -182,16 +182,28 @@ TEST(Revisits, GoToDisturbedPointsThatHaveNeighbours) {
   EXPECT_THAT(doubts_of(places), testing::ElementsAre(0, 0.75, 0.25, 0, 0, 0));
 }
 
-TEST(Revisits, GoOnOnlyWhileAScreeningsRankingIsInDoubt) {
-  const auto visits_to_each = [](double doubt, bool is_screening) {
-    double visits = 1;
-    for (std::size_t passes = 0; passes < 100; ++passes)
-      visits += share_to_revisit(std::vector{doubt, doubt}, passes, is_screening);
-    return visits;
+TEST(Visits, OfAGroupTakeTurnsAndFailAlone) {
+  std::vector<int> order;
+  const auto model = [&](int number, double ms) {
+    return Script{[&order, number, ms](const Call& call) {
+      if (number == 2) throw Failure("crashed");
+      if (call.after_switch && number < 2) order.push_back(number);
+      return call.now_s < 0.25 ? 1.5 * ms : ms;
+    }};
   };
-  EXPECT_DOUBLE_EQ(visits_to_each(0.03, true), 1.55);
-  EXPECT_DOUBLE_EQ(visits_to_each(0.1, true), 2.55);
-  EXPECT_DOUBLE_EQ(visits_to_each(0.1, false), 1.55);
+  const VisitPlan plan{
+      .visit_length = 24ms, .reuse_workers = true, .reference = Subject{.loadable = {{"4"}}}};
+  const std::vector<Record> records =
+      scripted::visit_scripts({model(0, 2), model(1, 3), model(2, 1), model(3, 40), model(4, 1)},
+                              plan)
+          .records;
+  EXPECT_NEAR(records.at(0).speed.value().ratio.value(), 2, 1e-6);
+  EXPECT_NEAR(records.at(1).speed.value().ratio.value(), 3, 1e-6);
+  EXPECT_EQ(records.at(2).error, "crashed");
+  EXPECT_NEAR(records.at(3).speed.value().ratio.value(), 40, 1e-6);
+  EXPECT_EQ(records[0].rounds.size(), 8U);
+  EXPECT_LT(records[3].rounds.size(), 4U);
+  EXPECT_THAT(std::vector(order.end() - 4, order.end()), ElementsAre(0, 1, 0, 1));
 }
 
 TEST(Revisits, ASecondVisitConfirmsTheFirstOrDoesNot) {
