@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/tensors/elements.hpp"
+#include "model/tensor_files/npy.hpp"
 #include "model/tensor_files/tensor_file.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"

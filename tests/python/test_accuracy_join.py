@@ -65,3 +65,17 @@ def test_a_column_may_be_one_where_lower_is_better():
 def test_a_table_has_limits():
     store(made())
     assert "limit of" in call(*flags("model,accuracy\nnet," + "\u00a0" * 10**6)).stderr
+
+
+def test_the_pareto_front_has_each_point_s_newest_record_that_none_beats():
+    def of(name, median):
+        return made(name, median, requested={"model": name})
+
+    store(of("lucky", 0.5), of("fast", 1), of("beaten", 3), of("best", 2), of("lucky", 9))
+    Path("top1.csv").write_text("model,accuracy\nfast,70\nbeaten,80\nbest,90\nlucky,60")
+    front = document("results", "--pareto", "--accuracy", "top1.csv")["results"]
+    assert [(r["model"]["name"], r["given_accuracy"]) for r in front] == [
+        ("fast", 70),
+        ("best", 90),
+    ]
+    assert "no record has an accuracy" in call("results", "--pareto").stderr
