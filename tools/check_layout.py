@@ -29,7 +29,7 @@ MAY_NAME_TRANSPORTS = ("base/machine/target.cpp", "executors/executor.cpp", "rem
 # share, and sysfs has files of those names.
 MAY_NAME_PASSES = ("store/format_2_visits.cpp", "record/quantities.hpp", "sensors/")
 # These are also fields of every record, or have a command of their own.
-PASSES_WITH_COMMON_NAMES = {"latency", "conditions", "usb"}
+PASSES_WITH_COMMON_NAMES = {"data_set", "latency", "conditions", "usb"}
 
 
 def subfolders(folder: str) -> list[str]:

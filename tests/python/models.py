@@ -67,3 +67,21 @@ def sleeper(ms):
     """For `rigs.scripted_runtime`."""
     name = f"sleep_ms_{ms}"
     return save(f"(float[N, 4] {name}) => (float[N, 4] y) {{ y = Relu({name}) }}")
+
+
+def classifier(file="model.onnx", seed=0):
+    """Five classes of 3x8x8 images."""
+    graph = f"""(float[N, 3, 8, 8] x) => (float[N, 5] y) {{
+        c = {CONVOLVE}(x, w) r = Relu(c) f = Flatten(r) y = Gemm(f, dense) }}"""
+    dense = np.random.default_rng(seed).normal(0, 0.2, (256, 5)).astype(np.float32)
+    return save(graph, file=file, opset=13, w=filters(), dense=dense)
+
+
+def images(count, seed=0):
+    return np.random.default_rng(seed).normal(size=(count, 3, 8, 8)).astype(np.float32)
+
+
+def of_any_length(file="model.onnx", width=64):
+    graph = f"(float[N, T, {width}] x) => (float[N, T, {width}] y) {{ y = MatMul(x, w) }}"
+    weights = np.random.default_rng(0).normal(size=(width, width)).astype(np.float32)
+    return save(graph, file=file, w=weights)
