@@ -188,6 +188,13 @@ Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method
   return outcome_of(job_of(scripts, method), scripts, machine);
 }
 
+Record serve_script(const Script& model, const std::string& rate, const Method& method) {
+  const std::vector scripts{model};
+  Job job = job_of(scripts, method);
+  job.subjects[0].point.choices["rate"] = rate;
+  return outcome_of(job, scripts, {}).records.at(0);
+}
+
 Outcome visit_scripts(const std::vector<Script>& scripts, const VisitPlan& plan,
                       const Method& method, const Machine& machine) {
   Job job = job_of(scripts, method);

@@ -64,6 +64,9 @@ struct Outcome {
 Outcome measure_scripts(const std::vector<Script>& scripts, const Method& method = {},
                         const Machine& machine = {});
 
+// The record of a model that serves requests at a --rate.
+Record serve_script(const Script& model, const std::string& rate, const Method& method);
+
 Outcome visit_scripts(const std::vector<Script>& scripts, const VisitPlan& plan,
                       const Method& method = {}, const Machine& machine = {});
 
