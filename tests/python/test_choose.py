@@ -1,0 +1,138 @@
+"""`choose` on real runtimes. tests/cpp/search_test.cpp holds its statistics."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import infermeter
+import models
+import numpy as np
+import onnxruntime
+import pytest
+from program import UNRULY, call, document, refusal
+
+from bench.tflite_writer import convolution_chain
+
+BRIEF = ("--budget", "6s")
+PLAIN = ("--runtime", "onnxruntime", "--threads", "1", "--sizes", "open")
+NO_OPTIONS = ("--option", "enable_mem_pattern=1")
+
+
+def outcomes(found):
+    return {each["model"]["name"]: each["standing"]["outcome"] for each in found["results"]}
+
+
+def small_and_large():
+    return models.dense("large.onnx", size=2048), models.dense("small.onnx", size=64)
+
+
+def test_it_searches_what_is_left_open_and_stores_only_what_it_checked():
+    found = document("choose", models.convolution(), "--threads", "1", "--budget", "20s")
+    tried = {(each["runtime"]["name"], each["threads"]) for each in found["results"]}
+    assert tried == {("onnxruntime", 1), ("opencv", 1), ("openvino", 1)}
+    assert found["results"][0]["standing"]["is_default"]
+    assert found["choice"]["standing"]["outcome"] == "chosen"
+    for stored in document("results")["results"]:
+        assert "output_check" not in stored["missing"]
+
+
+def test_the_gain_is_measured_against_the_default():
+    chosen = document("choose", *small_and_large(), *PLAIN, *BRIEF)["choice"]
+    assert chosen["model"]["name"] == "small.onnx"
+    assert chosen["versus_default"]["ci_high"] < 0.5
+
+
+def test_a_fast_runtime_with_wrong_outputs_is_not_chosen(test_modules):
+    flags = ("--runtime", f"{UNRULY[1]},onnxruntime", "--threads", "1", *BRIEF)
+    found = document("choose", models.dense(size=2048), "--batch", "16", *flags)
+    assert found["choice"]["runtime"]["name"] == "onnxruntime"
+    assert found["results"][0]["standing"]["outcome"] == "wrong"
+
+
+def test_requirements_decide_and_set_the_exit_status():
+    flags = (*PLAIN, *NO_OPTIONS, *BRIEF)
+    models.classifier("good.onnx")
+    models.classifier("bad.onnx", seed=1)
+    found = document("choose", "good.onnx", "bad.onnx", *flags, "--require", "similarity>0.9")
+    assert found["choice"]["model"]["name"] == "good.onnx"
+    none = document("choose", "good.onnx", *flags, "--require", "size<1kB", status=3)
+    assert (none["choice"], outcomes(none)) == (None, {"good.onnx": "unmet"})
+
+
+def test_a_requirement_that_cannot_be_judged_gives_4():
+    graph = "(float[4] x, int64[1] n) => (y) { y = Tile(x, n) }"
+    found = document("choose", models.save(graph), *PLAIN, *BRIEF, "--require", "p50<1s", status=4)
+    assert "rests on a guess" in found["results"][0]["standing"]["reason"]
+
+
+def test_accuracy_is_required_of_real_samples_from_python():
+    images = models.images(30)
+    files = [models.classifier(f"{seed}.onnx", seed) for seed in range(2)]
+    labels = onnxruntime.InferenceSession("1.onnx").run(None, {"x": images})[0].argmax(1)
+    given = {"runtime": "onnxruntime", "threads": 1, "sizes": "open", "precision": "fp32"}
+    found = infermeter.choose(
+        files, data=images, labels=labels, require="accuracy>90%", budget=8, **given
+    )
+    assert (found.choice.model.name, found.choice.accuracy.top1) == ("1.onnx", 1)
+    assert found.results.exit_status == 0
+
+
+def test_throughput_tries_batches_on_a_board(sshd):
+    flags = ("--goal", "throughput", *PLAIN, *NO_OPTIONS, "--budget", "15s", *sshd.flags())
+    chosen = document("choose", models.dense(size=1024), *flags)["choice"]
+    assert chosen["batch"] >= 8
+    assert chosen["versus_default"]["ci_low"] > 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "check"),
+    [
+        (
+            "--runtime onnxruntime --sizes fixed --option enable_cpu_mem_arena=0 --precision int8"
+            " --option session.intra_op.allow_spinning=false --data set.npz --output-tolerance 99%",
+            "assert session.get_inputs()[0].shape == [1, 3, 8, 8]"
+            " and options.intra_op_num_threads == 2 and not options.enable_cpu_mem_arena"
+            " and options.get_session_config_entry('session.intra_op.allow_spinning') == '0'",
+        ),
+        (
+            "--runtime openvino --sizes fixed --precision fp32 --option ENABLE_CPU_PINNING=YES",
+            "assert session.get_property('INFERENCE_NUM_THREADS') == 2"
+            " and list(session.input().shape) == [1, 3, 8, 8]",
+        ),
+        ("--runtime tvm", "assert session['main'] and os.environ['TVM_NUM_THREADS'] == '2'"),
+        ("--runtime litert --precision fp32", "assert settings.cpu_options.num_threads == 2"),
+    ],
+)
+def test_the_recipe_runs(flags, check):
+    np.savez("set.npz", x=models.images(5))
+    name = 'it\'s "mine"'
+    model = (
+        convolution_chain(f"{name}.tflite", 2, 8)
+        if "litert" in flags
+        else models.classifier(f"{name}.onnx")
+    )
+    recipe = document(
+        "choose",
+        model,
+        "--threads",
+        "2",
+        "--require",
+        "similarity>0.5",
+        *flags.split(),
+        "--budget",
+        "1s",
+    )["recipe"]
+    for line in recipe.splitlines():
+        if line.startswith("# First: "):
+            assert call(*shlex.split(line)[3:]).returncode == 0
+    Path("recipe.py").write_text(f"{recipe}\n{check}")
+    subprocess.run([sys.executable, "recipe.py"], check=True)
+
+
+def test_bad_usage_is_refused():
+    model = models.relu()
+    assert "it takes latency" in refusal("choose", model, "--goal", "speed")
+    assert "asks for a worse figure" in refusal("choose", model, "--require", "p99>20ms")
+    assert "--labels" in refusal("choose", model, "--require", "accuracy>50%")
+    assert "--fail-if" in refusal("choose", model, "--fail-if", "p99>20ms")
