@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 
 from bench import (
+    choice,
     comparison,
     coverage,
     energy,
@@ -19,10 +20,13 @@ from bench import (
     overhead,
     own_time,
     peers,
+    pipelines,
     ranking,
+    real_data,
     remote,
     rivals,
     scale,
+    serving,
     transformer,
     tuning,
     wall_time,
@@ -59,6 +63,11 @@ BENCHMARKS: dict[str, Callable[[], bool]] = {
     "pretrained-layers": layer_diff.pretrained,
     "history-steps": history.with_steps,
     "history-flat": history.without_steps,
+    "real-data": real_data.measure,
+    "pipelines": pipelines.measure,
+    "loadgen": serving.measure,
+    "choose": choice.against_sweeps,
+    "choose-copies": choice.among_copies,
     "network-delay": remote.network_delay,
     "tvm-rpc": remote.tvm_rpc,
     "tvm-tuned": tuning.measure,

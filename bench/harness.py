@@ -1,6 +1,7 @@
 """Calls the built command, and writes the benchmarks' models into the working folder."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,19 @@ Record = dict[str, Any]
 NETWORK = "nb201:1"
 
 
-def infermeter(*arguments: str, check: bool = True, store: str = "bench.db") -> list[Record]:
+def document(*arguments: str, check: bool = True, store: str = "bench.db") -> Record:
     command = [str(COMMAND), *arguments, "--json", "--db", store]
-    done = subprocess.run(command, check=check, capture_output=True)
-    results: list[Record] = json.loads(done.stdout)["results"]
+    found: Record = json.loads(subprocess.run(command, check=check, capture_output=True).stdout)
+    return found
+
+
+def infermeter(*arguments: str, check: bool = True, store: str = "bench.db") -> list[Record]:
+    results: list[Record] = document(*arguments, check=check, store=store)["results"]
     return results
+
+
+def public_model(name: str) -> str:
+    return str(Path(os.environ["INFERMETER_CORPUS"], "models", name))
 
 
 def inspect(model: str) -> Record:

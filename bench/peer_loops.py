@@ -24,7 +24,7 @@ def onnxruntime_call(model: str, values: np.ndarray) -> Callable[[], object]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(model, options)
     feed = {session.get_inputs()[0].name: values}
     return lambda: session.run(None, feed)
