@@ -67,7 +67,8 @@ Duration parse_pace(std::string_view text) {
 
 double parse_rate(std::string_view text) {
   const auto rate = parse_quantity(
-      text, {{"", 1}, {"/s", 1}, {"hz", 1}, {"qps", 1}, {"k/s", 1e3}, {"/min", 1.0 / 60}});
+      text,
+      {{"", 1}, {"/s", 1}, {"hz", 1}, {"qps", 1}, {"fps", 1}, {"k/s", 1e3}, {"/min", 1.0 / 60}});
   if (!rate) throw BadInput("'{}' is not a rate like 200/s, or max", text);
   if (!(*rate >= 0.1 && *rate <= 1e6))
     throw BadInput("'{}' is not between 0.1/s and a million", text);

@@ -138,7 +138,7 @@ const std::vector<Axis> table{
      [](Text item) { return counts(item, most_copies); }, Scope::whole},
     {"rate", "200/s|max", "Also serve requests that arrive at random; max keeps to the gates",
      [](Text item) {
-       return Row{lower_case(item) == "max" ? "max" : fmt::format("{}/s", parse_rate(item))};
+       return Row{lower_case(item) == "max" ? "max" : fmt::format("{:.7g}/s", parse_rate(item))};
      },
      Scope::whole},
 };

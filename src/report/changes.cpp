@@ -7,6 +7,7 @@
 #include "analysis/settings.hpp"
 #include "base/lists.hpp"
 #include "base/units.hpp"
+#include "passes/spec.hpp"
 #include "passes/wording.hpp"
 #include "record/layer_diff.hpp"
 
@@ -23,7 +24,13 @@ std::string format_delta(double ms) {
 std::string format_time(double ms) { return ms > 0 ? format_ms(ms) : format_delta(ms); }
 
 std::string figure_in(const Figure& figure, const Record& record) {
-  const std::optional<double> value = figure.number(record);
+  std::optional<double> value = figure.number(record);
+  // A server's throughput, which the ratio is of, is not the record's own.
+  if (record.sections.contains(serving_section) && figure.unit == Unit::per_second) {
+    const Estimates all = estimates_of(record);
+    const auto found = std::ranges::find(all, figure.name, &Estimate::figure);
+    if (found != all.end()) value = found->value;
+  }
   return value ? format_in(figure.unit, *value) : "-";
 }
 

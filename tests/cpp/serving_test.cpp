@@ -90,5 +90,14 @@ TEST(Serving, TheHighestRateKeepsToTheGate) {
   EXPECT_NEAR(served(one_millisecond, "max", {}).offered_per_s.value(), 950, 1);
 }
 
+TEST(Serving, TheHighestRateHasBoundsThatHoldTheTrueOne) {
+  Record record;
+  judged_at("max", "p99>5ms", &record);
+  const Estimates all = estimates_of(record);
+  const auto rate = std::ranges::find(all, "throughput", &Estimate::figure);
+  ASSERT_NE(rate, all.end());
+  EXPECT_TRUE(rate->holds(560)) << rate->low << " to " << rate->high;
+}
+
 }  // namespace
 }  // namespace infermeter::scripted

@@ -4,7 +4,7 @@ import infermeter
 import models
 import numpy as np
 import pytest
-from program import METRONOME, call, record, records, refusal, warnings
+from program import METRONOME, QUICK, call, document, record, records, refusal, warnings
 
 # Each call sleeps for 10 ms, so that copies of it need no cores.
 SLEEPER = (*METRONOME, "--option", "beats=10", "--no-output-check", "--budget", "600ms")
@@ -46,3 +46,17 @@ def test_a_board_a_sweep_and_python_serve_too(sshd):
 def test_bad_values_are_refused():
     for flag, value in (("--rate", "fast"), ("--rate", "0/s"), ("--concurrency", "999")):
         assert flag in refusal("run", models.relu(), flag, value)
+
+
+def test_a_gate_on_memory_counts_every_copy():
+    model = models.dense(size=1024)
+    limit = f"memory>{record(model)['memory_mb']['peak'] + 20:.0f}MB"
+    assert call("run", model, *QUICK, "--fail-if", limit).returncode == 0
+    assert call("run", model, *QUICK, "--fail-if", limit, "--concurrency", "16").returncode == 3
+
+
+def test_a_sweep_searches_again_for_the_highest_rate_under_other_gates():
+    sweep = ("sweep", models.relu(), "--rate", "max")
+    call(*sweep, *QUICK)
+    assert document(*sweep, "--dry-run")["points"][0]["state"] != "new"
+    assert document(*sweep, "--dry-run", "--fail-if", "p50>1s")["points"][0]["state"] == "new"

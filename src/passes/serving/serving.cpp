@@ -47,6 +47,23 @@ Keeps keeps_to(const std::vector<Limit>& limits, const Serving& serving) {
   return keeps;
 }
 
+bool clearly_fails(const std::vector<Limit>& limits, const Serving& serving) {
+  return std::ranges::any_of(response_estimates(serving), [&](const Estimate& estimate) {
+    return std::ranges::any_of(limits, [&](const Limit& limit) {
+      return limit.figure == estimate.figure && !limit.is_ratio && estimate.low > limit.value;
+    });
+  });
+}
+
+// Two queues that both grow without end differ only by their calls.
+double last_ratio(const Observation& seen, const Observation& baseline) {
+  const ServedLaunch& own = seen.launches.back();
+  const ServedLaunch& theirs = baseline.launches.back();
+  if (!serving_of(seen).sustained && !serving_of(baseline).sustained)
+    return own.service_ms / theirs.service_ms;
+  return stats::median(own.responses.samples_ms) / stats::median(theirs.responses.samples_ms);
+}
+
 class ServingPass final : public Pass {
  public:
   using Pass::Pass;
@@ -94,15 +111,15 @@ class ServingPass final : public Pass {
         from_seconds(seen.per_s ? static_cast<double>(requests_wanted({})) / *seen.per_s : 0);
     const Duration all =
         std::clamp(for_requests, method_.budget, most_budgets_for_requests * method_.budget);
-    const Served served =
-        launch_warm(trial.one->subject, method_, testbed_)
-            ->serve({seen.concurrency, seen.per_s, Random(trial.one->subject.point.seed, round)(),
-                     trial.backlog, all / planned_launches, 2 * seen.concurrency,
-                     responses_per_launch});
+    const auto worker = launch_warm(trial.one->subject, method_, testbed_);
+    const Served served = worker->serve(
+        {seen.concurrency, seen.per_s, Random(trial.one->subject.point.seed, round)(),
+         trial.backlog, all / planned_launches, 2 * seen.concurrency, responses_per_launch});
     trial.backlog = served.backlog;
     const Block& block = served.responses;
     seen.launches.push_back({calls_of(block), to_seconds(block.wall_time),
-                             to_ms(served.busy) / static_cast<double>(block.calls)});
+                             to_ms(served.busy) / static_cast<double>(block.calls),
+                             static_cast<double>(worker->peak_memory()) / 1e6});
   }
 
   // The subjects take turns by launches, and meet the same arrivals if their rates are equal.
@@ -124,9 +141,7 @@ class ServingPass final : public Pass {
         if (baseline == trials.end() || baseline->one == trial.one || trial.has_stopped() ||
             baseline->has_stopped())
           continue;
-        trial.seen.ratios.push_back(
-            stats::median(trial.seen.launches.back().responses.samples_ms) /
-            stats::median(baseline->seen.launches.back().responses.samples_ms));
+        trial.seen.ratios.push_back(last_ratio(trial.seen, baseline->seen));
       }
     };
     const Duration budget = method_.budget * std::ssize(trials);
@@ -168,15 +183,20 @@ class ServingPass final : public Pass {
     double high = serve(std::nullopt).capacity_per_s;
     double low = 0;
     std::optional<Observation> best;
+    std::optional<double> too_high;
     for (int made = 0; made < trials_for_gates && (is_gated || !best); ++made) {
       // Without a gate, a rate need only be sustained, which one just below the capacity is.
       const double rate =
           std::max(is_gated ? (low + high) / 2 : high * (0.95 - 0.05 * made), lowest_rate);
-      const bool has_kept = keeps(serve(rate)) != Keeps::no;
+      const Serving serving = serve(rate);
+      if (clearly_fails(method_.limits, serving)) too_high = rate;
+      const bool has_kept = keeps(serving) != Keeps::no;
       (has_kept ? low : high) = rate;
       if (has_kept) best = trial.seen;
     }
-    return best.value_or(trial.seen);
+    Observation found = best.value_or(trial.seen);
+    found.too_high_per_s = too_high;
+    return found;
   }
 };
 
@@ -194,6 +214,7 @@ PassSpec spec() {
       .figures =
           {{"offered_per_s", in_section(name, "/offered_per_s"), on_page, "", Unit::per_second},
            {"completed_per_s", in_section(name, "/completed_per_s"), on_page, "", Unit::per_second},
+           {"capacity_per_s", in_section(name, "/capacity_per_s"), on_page, "", Unit::per_second},
            {"sustained_rate", in_section(name, "/sustained"), on_page},
            {"utilisation", in_section(name, "/utilisation"), on_page},
            {"response_median_ms", in_section(name, "/response_ms/median"), on_page, "", Unit::ms},

@@ -17,8 +17,9 @@ struct ServedLaunch {
   TimedCalls responses;
   double seconds = 0;
   double service_ms = 0;  // A call took this long on average, without its wait.
+  double peak_mb = 0;
 
-  INFERMETER_JSON_FIELDS(ServedLaunch, responses, seconds, service_ms)
+  INFERMETER_JSON_FIELDS(ServedLaunch, responses, seconds, service_ms, peak_mb)
 };
 
 // The launches at one rate are one stretch of time, since each takes over the last one's queue.
@@ -26,9 +27,10 @@ struct Observation {
   int concurrency = 1;
   std::optional<double> per_s;
   std::vector<ServedLaunch> launches;
-  std::vector<double> ratios;  // Each launch's median response, over its baseline's.
+  std::vector<double> ratios;            // Each launch's median response, over its baseline's.
+  std::optional<double> too_high_per_s;  // A search found that this rate clearly fails a gate.
 
-  INFERMETER_JSON_FIELDS(Observation, concurrency, per_s, launches, ratios)
+  INFERMETER_JSON_FIELDS(Observation, concurrency, per_s, launches, ratios, too_high_per_s)
 };
 
 struct Serving {
@@ -44,11 +46,14 @@ struct Serving {
   double capacity_per_s = 0;
   double capacity_low = 0;
   double capacity_high = 0;
+  std::optional<double> too_high_per_s;
+  double peak_memory_mb = 0;
   std::optional<Comparison> versus_baseline;
 
   INFERMETER_JSON_FIELDS(Serving, concurrency, offered_per_s, completed_per_s, sustained,
                          response_ms, requests, service_ms, utilisation, capacity_per_s,
-                         capacity_low, capacity_high, versus_baseline)
+                         capacity_low, capacity_high, too_high_per_s, peak_memory_mb,
+                         versus_baseline)
 };
 
 Serving serving_of(const Observation& seen);

@@ -8,6 +8,9 @@
 namespace infermeter::serving_pass {
 namespace {
 
+// The peak depends a little on how the threads' allocations happen to interleave.
+constexpr double scatter_of_memory = 0.02;
+
 // A queue that begins empty is still too short until it has had about so many requests. This is
 // five times the relaxation time of a queue whose calls are equal.
 double requests_to_settle(const Serving& serving) {
@@ -76,6 +79,8 @@ Serving serving_of(const Observation& seen) {
     seconds += launch.seconds;
     busy_ms += launch.service_ms * static_cast<double>(launch.responses.calls);
   }
+  serving.too_high_per_s = seen.too_high_per_s;
+  serving.peak_memory_mb = stats::median(transformed(seen.launches, &ServedLaunch::peak_mb));
   const auto requests = static_cast<double>(serving.requests);
   serving.completed_per_s = requests / seconds;
   serving.service_ms = busy_ms / requests;
@@ -113,6 +118,7 @@ Estimates response_estimates(const Serving& serving) {
   for (Estimate& estimate : all) {
     if (serving.sustained) continue;
     estimate.words = "its rate is not sustained, so its responses get ever slower; so far ";
+    estimate.value = estimate.value.value_or(serving.response_ms.max);
     estimate.high = HUGE_VAL;
     if (serving.offered_per_s > serving.capacity_high) estimate.low = endless_ms;
   }
@@ -142,12 +148,21 @@ void estimate(Estimates& all, const Record& record, const Record* /*baseline*/) 
                       .words = "as a server, "};
   const auto batch = static_cast<double>(record.batch);
   if (record.requested.rate() == "max") {
-    const double rate = batch * serving->offered_per_s.value();
-    all.push_back(kind.of("throughput", rate, rate, rate));
+    // The highest rate lies between one that kept and one that did not. Searches do not take turns,
+    // so the machine's wander counts.
+    const Speed speed = record.speed.value_or(Speed{});
+    const double kept = serving->offered_per_s.value();
+    const double high = std::max(kept, serving->too_high_per_s.value_or(serving->capacity_high));
+    all.push_back(kind.of("throughput", batch * kept,
+                          batch * std::min(kept, serving->capacity_low) / speed.wander_high,
+                          batch * high / speed.wander_low));
   } else {
     all.push_back(kind.of("throughput", batch * serving->capacity_per_s,
                           batch * serving->capacity_low, batch * serving->capacity_high));
   }
+  if (const double mb = serving->peak_memory_mb; serving->concurrency > 1)
+    all.push_back(Estimate{.needs_launches = false, .words = "with its copies, "}.of(
+        "memory", mb, mb / (1 + scatter_of_memory), mb * (1 + scatter_of_memory)));
   if (const auto& versus = serving->versus_baseline)
     all.push_back(kind.of("slowdown", versus->ratio, versus->ci_low, versus->ci_high));
 }
@@ -162,8 +177,10 @@ void describe(std::vector<Row>& lines, const Record& record) {
           : fmt::format("{} is {}sustained, at {} of a capacity of {}",
                         format_rate(*serving->offered_per_s), serving->sustained ? "" : "NOT ",
                         format_percent(serving->utilisation), format_rate(serving->capacity_per_s));
-  lines.push_back({"serving", fmt::format("{}; {} at once, {} requests", load, serving->concurrency,
-                                          serving->requests)});
+  lines.push_back(
+      {"serving",
+       fmt::format("{}; {} at once in {}, {} requests", load, serving->concurrency,
+                   format_bytes(std::llround(serving->peak_memory_mb * 1e6)), serving->requests)});
   lines.push_back(
       {"response", fmt::format("median {}, mean {}, p90 {}, p99 {} (95% interval {})",
                                format_ms(times.median), format_ms(times.mean),
