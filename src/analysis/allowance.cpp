@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/figures.hpp"
+#include "analysis/settings.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -15,11 +16,14 @@ namespace {
 Estimates ratios_in(const Figure& figure, const Record& record, const Record& baseline) {
   Estimates ratios = ratios_of(record, baseline);
   std::erase_if(ratios, [&](const Estimate& each) { return each.figure != figure.name; });
-  const std::optional<double> own = figure.number(record);
-  const std::optional<double> theirs = figure.number(baseline);
+  const auto fallen =
+      figure.name == accuracy_section ? most_fallen_stage(record, baseline) : std::nullopt;
+  const std::optional<double> own = fallen ? fallen->second.accuracy : figure.number(record);
+  const std::optional<double> theirs = fallen ? fallen->first.accuracy : figure.number(baseline);
   if (ratios.empty() && figure.basis == Basis::record && own && theirs > 0) {
     const double ratio = *own / *theirs;
-    ratios.push_back(Estimate{}.of(figure.name, ratio, ratio, ratio));
+    ratios.push_back(
+        Estimate{.words = fallen ? "in one stage, " : ""}.of(figure.name, ratio, ratio, ratio));
   }
   return ratios;
 }
@@ -31,6 +35,27 @@ std::string word_for_change(const Figure& figure, bool is_higher) {
 }
 
 }  // namespace
+
+// Stages are paired in order, since a stage's name is often its file's, or by name if their numbers
+// differ.
+std::optional<std::pair<StageRecord, StageRecord>> most_fallen_stage(const Record& record,
+                                                                     const Record& baseline) {
+  const std::vector<StageRecord> own = stages_in(record);
+  const std::vector<StageRecord> theirs = stages_in(baseline);
+  std::optional<std::pair<StageRecord, StageRecord>> worst;
+  double lowest = HUGE_VAL;
+  for (std::int64_t i = 0; i < std::ssize(theirs); ++i) {
+    const auto partner = own.size() == theirs.size()
+                             ? own.begin() + i
+                             : std::ranges::find(own, theirs[i].name, &StageRecord::name);
+    const double before = theirs[i].accuracy.value_or(0);
+    if (partner == own.end() || before == 0) continue;
+    const double ratio = partner->accuracy.value_or(HUGE_VAL) / before;
+    if (ratio < lowest) worst = {theirs[i], *partner};
+    lowest = std::min(lowest, ratio);
+  }
+  return worst;
+}
 
 Allowance Allowance::parse(const std::string& text) {
   const Row parts = split(text, '=');

@@ -21,6 +21,10 @@ struct Allowance {
   std::vector<Finding> judge(const Record& record, const Record& baseline) const;
 };
 
+// Returns the stage of a pipeline whose accuracy fell most, as it was and as it is.
+std::optional<std::pair<StageRecord, StageRecord>> most_fallen_stage(const Record& record,
+                                                                     const Record& baseline);
+
 // Gives each record that has a baseline its ratios of memory, load time and size, and of the
 // allowances' figures.
 void add_ratios(std::vector<Record>& records, const std::vector<Allowance>& allowances);

@@ -23,6 +23,21 @@ std::string format_pairs(const Map& map, Format format = {}) {
 using R = const Record&;
 using enum Setting::Use;
 
+// A pipeline's own setting is only a summary of stages that differ in it.
+template <auto Member>
+std::string by_stage(R record) {
+  const Row values = transformed(
+      stages_in(record), [](const StageRecord& stage) { return fmt::format("{}", stage.*Member); });
+  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()
+             ? ""
+             : join(values, "+");
+}
+
+std::string sizing_of(R record) {
+  return record.sizes.value_or(is_pipeline(record.requested) ? record.requested.sizes().value_or("")
+                                                             : "");
+}
+
 constexpr int always = in_tables | in_captions | in_charts;
 constexpr int machine = in_tables | in_charts | of_machine;
 
@@ -33,8 +48,10 @@ const std::vector<Setting> own_settings{
     {"precision", [](R r) { return r.precision; }, always},
     {"batch", [](R r) { return std::to_string(r.batch); }, always | with_title},
     {"threads", [](R r) { return std::to_string(r.threads); }, always | with_title},
+    {"stages' batches", by_stage<&StageRecord::batch>, in_tables | with_title},
+    {"stages' threads", by_stage<&StageRecord::threads>, in_tables | with_title},
     {"sizes", sizes_of, in_tables | in_captions},
-    {"sizing", [](R r) { return r.sizes.value_or(""); }, in_tables | with_title},
+    {"sizing", sizing_of, in_tables | with_title},
     {"signature", [](R r) { return r.model.signature.value_or(""); }, in_tables | with_title},
     {"options", options_of, in_tables | in_captions},
     {"variables", variables_of, machine | in_captions},
@@ -102,6 +119,11 @@ std::vector<Setting> settings_for(Setting::Use use) {
 std::string runtime_of(const Record& record) {
   return trimmed(fmt::format("{} {}", record.runtime.name, record.runtime.version.value_or(""))) +
          (is_untuned(record) ? " (untuned)" : "");
+}
+
+std::vector<StageRecord> stages_in(const Record& record) {
+  return record.section<std::vector<StageRecord>>(stages_section)
+      .value_or(std::vector<StageRecord>{});
 }
 
 bool is_untuned(const Record& record) { return has_warning(record, "untuned"); }

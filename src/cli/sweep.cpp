@@ -4,6 +4,7 @@
 
 #include "analysis/settings.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/units.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -111,7 +112,10 @@ void print_preview(const Preview& preview, Markup markup) {
   for (const auto& [planned, state, owed] : preview.points) {
     visits += owed;
     const Point& point = planned.point;
-    const Record wanted{{.runtime = {point.runtime, planned.runtime_version}, .requested = point}};
+    Record wanted{{.runtime = {point.runtime, planned.runtime_version}, .requested = point}};
+    const auto runtime_of_stage = [](const Stage& stage) { return stage.point.runtime; };
+    if (is_pipeline(point))
+      wanted.runtime = {join_distinct(transformed(point.stages, runtime_of_stage))};
     Row others{point.signature().value_or(""), sizes_of(wanted), point.sizes().value_or(""),
                options_of(wanted)};
     for (const Axis* axis : further_axes()) {

@@ -163,7 +163,6 @@ Point point_of_stage(const StagePlan& stage, const Point& whole, Preparer& prepa
   }
   Names names;
   names.add(*source.model);
-  point.options.insert(whole.options.begin(), whole.options.end());
   take_inputs(point, whole.inputs, names);
   for (const auto& [name, shape] : whole.shapes) {
     if (const std::string input = names.input_meant_by(name); !input.empty())
@@ -173,6 +172,21 @@ Point point_of_stage(const StagePlan& stage, const Point& whole, Preparer& prepa
     if (has(names.dims, dim.first)) point.dims.insert(dim);
   }
   return point;
+}
+
+// An option goes to the stages whose runtimes declare it, or to all if none does.
+void share_options(Point& whole) {
+  for (const auto& option : whole.options) {
+    const auto declares = [&](const Stage& stage) {
+      return std::ranges::any_of(
+          runtime_named(stage.point.runtime).harmless_options,
+          [&](const std::string& pattern) { return matches(pattern, option.first); });
+    };
+    const bool is_declared = std::ranges::any_of(whole.stages, declares);
+    for (Stage& stage : whole.stages) {
+      if (!is_declared || declares(stage)) stage.point.options.insert(option);
+    }
+  }
 }
 
 void take_stages_settings(Point& whole) {
@@ -204,6 +218,7 @@ void add_pipeline(Grid& grid, const std::string& file, const Axes& axes, Names& 
   for (Point& whole : points) {
     for (const StagePlan& stage : stages)
       whole.stages.push_back({stage.name, stage.calls, point_of_stage(stage, whole, preparer)});
+    share_options(whole);
     const auto has_runtime = [&](const Stage& stage) {
       return stage.point.runtime == whole.runtime;
     };

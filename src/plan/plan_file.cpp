@@ -214,17 +214,22 @@ std::vector<std::vector<PlanEntry>> read_stages(const fs::path& file, const fs::
   const toml::array* tables = found == table.end() ? nullptr : found->second.as_array();
   if (tables == nullptr || !tables->is_array_of_tables())
     throw BadInput(
-        "{} has no [[stage]] table, as a pipeline has for each model; a plan is for `sweep`",
-        named.string());
+        "{} has no [[stage]] table, with double brackets, as a pipeline has for each model{}",
+        named.string(), found == table.end() ? "; a plan is for `sweep`" : "");
   const Row no_flags;
   PlanReader reader(named, keys, no_flags);
   const std::vector<PlanEntry> shared = reader.read(table, tables);
+  const auto setting_of = [](const PlanEntry& entry) {
+    const bool is_named =
+        has({"dim", "shape", "option", "input"}, entry.key) && contains(entry.value, "=");
+    return is_named ? entry.key + "." + split(entry.value, '=')[0] : entry.key;
+  };
   std::vector<std::vector<PlanEntry>> stages;
   for (const toml::node& stage : *tables) {
     const std::vector<PlanEntry> own = reader.read(*stage.as_table());
     std::ranges::copy_if(shared, std::back_inserter(stages.emplace_back(own)),
                          [&](const PlanEntry& entry) {
-                           return std::ranges::count(own, entry.key, &PlanEntry::key) == 0;
+                           return std::ranges::count(own, setting_of(entry), setting_of) == 0;
                          });
     if (std::ranges::count(stages.back(), "model", &PlanEntry::key) != 1)
       throw BadInput("{}, line {}: a stage needs one model", named.string(),

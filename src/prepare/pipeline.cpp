@@ -1,6 +1,7 @@
 #include "prepare/pipeline.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
@@ -48,6 +49,8 @@ void add_stage(Subject& whole, const Stage& stage, const Subject& own) {
   if (own.error && !whole.error)
     whole.error = fmt::format("stage '{}': {}", stage.name, *own.error);
   if (own.compile_ms) whole.compile_ms = whole.compile_ms.value_or(0) + *own.compile_ms;
+  if (own.model.float_operators)
+    whole.missing["model.float_operators"] = "they are counted for a stage's model by itself";
   whole.holds_device |= own.holds_device;
   add_count(whole.model.parameters, own.model.parameters, 1);
   add_count(whole.model.macs, own.model.macs, stage.calls * own.batch / whole.batch);
@@ -77,13 +80,14 @@ ModelIdentity identity_of_pipeline(const Point& pipeline,
 
 Subject assemble_pipeline(const Point& pipeline, std::vector<Subject> stages) {
   naming(pipeline.model, [&] { require_one_process(pipeline); });
-  const std::int64_t batch = pipeline.batch.value_or(1);
-  Subject whole{
-      .point = pipeline,
-      .model = identity_of_pipeline(pipeline, transformed(stages, &Subject::model)),
-      .loadable = {.precision = join_distinct(transformed(stages, &Subject::precision))},
-      .batch = std::ranges::count(stages, batch, &Subject::batch) == std::ssize(stages) ? batch : 1,
-      .board = stages.at(0).board};
+  // A frame counts as the samples that every stage takes together.
+  std::int64_t batch = 0;
+  for (const Subject& stage : stages) batch = std::gcd(batch, stage.batch);
+  Subject whole{.point = pipeline,
+                .model = identity_of_pipeline(pipeline, transformed(stages, &Subject::model)),
+                .loadable = {.precision = join_distinct(transformed(stages, &Subject::precision))},
+                .batch = batch,
+                .board = stages.at(0).board};
   whole.model.parameters = whole.model.macs = 0;
   for (std::size_t i = 0; i < stages.size(); ++i) add_stage(whole, pipeline.stages[i], stages[i]);
   whole.stages = std::move(stages);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/allowance.hpp"
 #include "analysis/figures.hpp"
 #include "analysis/settings.hpp"
 #include "base/lists.hpp"
@@ -80,6 +81,9 @@ std::vector<Row> figure_rows(const Record& record, const Record& baseline) {
     const Figure& figure = figure_named(name);
     Row& row =
         rows.emplace_back(Row{title, figure_in(figure, baseline), figure_in(figure, record)});
+    if (const auto fallen = most_fallen_stage(record, baseline); fallen && name == accuracy_section)
+      row = {"accuracy of " + fallen->second.name, format_score(fallen->first.accuracy.value()),
+             format_score(fallen->second.accuracy.value())};
     const std::optional<Comparison> ratio = ratio_in(record, name);
     if (!ratio) continue;
     row.insert(row.end(), {format_change(ratio->ratio),

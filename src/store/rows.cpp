@@ -125,7 +125,10 @@ std::vector<std::int64_t> select_ids(SQLite::Database& database, const Filter& f
   while (query.executeStep()) {
     const std::int64_t id = query.getColumn(0).getInt64();
     const auto passes = [&](const std::vector<std::string>& wanted, int column) {
-      return wanted.empty() || has(wanted, query.getColumn(column).getText());
+      // A pipeline has all its stages' runtimes, joined by plus signs.
+      return wanted.empty() ||
+             std::ranges::any_of(split(query.getColumn(column).getText(), '+'),
+                                 [&](const std::string& each) { return has(wanted, each); });
     };
     if ((filter.tags.empty() || tag_counts[id] == filter.tags.size()) &&
         (query.isColumnNull(1) ||

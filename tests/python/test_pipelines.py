@@ -1,11 +1,13 @@
 """A TOML file of stages as one model."""
 
 import os
+import re
 from pathlib import Path
 
 import infermeter
 import models
 import numpy as np
+import onnxruntime
 import pytest
 from program import QUICK, UNRULY, call, document, failure, record, records, refusal
 
@@ -152,3 +154,39 @@ def test_what_takes_one_model_says_so():
         assert "name one model" in refusal(*command, file)
     assert "their own data" in refusal("run", file, "--data", "set.npz")
     assert "a plan is for `sweep`" in refusal("run", pipeline('models = ["a.onnx"]'))
+
+
+def test_a_stage_that_loses_accuracy_fails_though_another_is_lower():
+    images = models.images(20)
+    np.savez("set.npz", x=images)
+    right = onnxruntime.InferenceSession(models.classifier()).run(None, {"x": images})[0].argmax(1)
+    for count in (20, 15, 5):
+        np.save(f"{count}.npy", (right + (np.arange(20) >= count)) % 5)
+    scored = {
+        n: stage("model.onnx", 'data = "set.npz"', f'labels = "{n}.npy"') for n in (20, 15, 5)
+    }
+    old, new = (pipeline(scored[5], scored[n], file=f"{n}.toml") for n in (20, 15))
+    done = call("compare", old, new, *QUICK, "--fail-if-worse", "accuracy=1%")
+    assert done.returncode == 3
+    assert re.search(r"accuracy of model.onnx#2 +100.00% +75.00% +-25%", done.stdout)
+
+
+def test_its_batch_is_the_same_wherever_it_is_written():
+    in_file = record(pipeline(stage(models.dense(), "batch = 4")), "--batch", "1")
+    by_flag = record(pipeline(stage("model.onnx")), "--batch", "4")
+    for each in (in_file, by_flag):
+        assert (each["batch"], each["model"]["macs"]) == (4, 64 * 64)
+
+
+def test_a_stage_keeps_the_shared_keys_that_it_does_not_set():
+    model = models.save("(float[A, B, C] x) => (y) { y = Relu(x) }")
+    file = pipeline("dim.B = 3", "dim.C = 4", stage(model, "dim.C = 5"))
+    assert record(file)["inputs"][0]["shape"] == [1, 3, 5]
+
+
+def test_stages_on_two_runtimes_take_their_own_options_and_are_told_apart():
+    file = pipeline(stage(models.relu()), stage(convolution_chain("c.tflite", 2, 8), "threads = 2"))
+    flags = ("--threads", "1,2", "--option", "session.intra_op.allow_spinning=0")
+    done = call("run", file, *QUICK, *flags)
+    assert (done.returncode, "1+2" in done.stdout) == (0, True)
+    assert len(document("results", "--runtime", "litert")["results"]) == 2

@@ -122,9 +122,9 @@ void describe(std::vector<Row>& lines, const Record& record) {
   for (const StageRecord& stage : record.section<Stages>(stages_section).value_or(Stages{})) {
     lines.push_back(
         {"stage",
-         fmt::format("{}: {}; {} call{} on {}, {}, {}, threads {}{}", stage.name, times_of(stage),
-                     stage.calls, stage.calls == 1 ? "" : "s", stage.runtime, stage.device,
-                     stage.precision, stage.threads,
+         fmt::format("{}: {}; {} call{} on {}, {}, {}, batch {}, threads {}{}", stage.name,
+                     times_of(stage), stage.calls, stage.calls == 1 ? "" : "s", stage.runtime,
+                     stage.device, stage.precision, stage.batch, stage.threads,
                      stage.accuracy ? "; accuracy " + format_score(*stage.accuracy) : "")});
   }
 }
