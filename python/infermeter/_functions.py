@@ -1,12 +1,13 @@
 """A function for each command. A point that fails is a record, and not an exception."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from typing_extensions import Unpack
 
 from infermeter._command import call
-from infermeter._models import Model, arguments_for
+from infermeter._models import TEMPORARY_FOLDERS, Model, arguments_for
 from infermeter.options import (
     ChooseOptions,
     CompareOptions,
@@ -71,7 +72,12 @@ def history(file: File, **options: Unpack[HistoryOptions]) -> History:
 
 def choose(*models: Models, **options: Unpack[ChooseOptions]) -> Choice:
     """Search for the setting to ship. If none qualifies, the result's `choice` is None."""
-    return Choice.from_json(*_call_with("choose", models, options))
+    document, status = _call_with("choose", models, options)
+    # The files that stood for objects are gone by now.
+    recipe, objects = re.subn(TEMPORARY_FOLDERS, "", document["recipe"] or "")
+    if objects:
+        document["recipe"] = f"# Save the objects that you gave under the names below.\n{recipe}"
+    return Choice.from_json(document, status)
 
 
 def results(**filters: Unpack[Filters]) -> Results:

@@ -27,6 +27,7 @@ class TorchModule(Protocol):
 Model = File | OnnxModel | TorchModule
 
 MOST_PROTOBUF_BYTES = 2_000_000_000
+TEMPORARY_FOLDERS = re.escape(tempfile.gettempdir()) + r"/infermeter-\w+/(\d+/)?"
 
 
 def is_a(value: object, module: str, kind: str) -> bool:

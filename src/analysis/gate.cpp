@@ -123,6 +123,7 @@ std::optional<Finding> Gate::judge(const Record& record, Estimate estimate) cons
 }
 
 std::vector<Finding> Gate::judge(const Record& record) const {
+  if (figure_->column == "cosine" && record.similarity) return judge_similarity(record, limit_);
   const std::vector<Estimate> estimates = read(record);
   if (estimates.empty()) return {{.text = why_missing(*figure_, record)}};
   std::vector<Finding> findings;
@@ -130,6 +131,27 @@ std::vector<Finding> Gate::judge(const Record& record) const {
     if (auto finding = judge(record, estimate)) findings.push_back(std::move(*finding));
   }
   if (findings.empty()) add_doubt_of_memory(findings, *figure_, record);
+  return findings;
+}
+
+std::vector<Finding> judge_similarity(const Record& record, double lowest) {
+  if (!record.similarity)
+    return {{stats::GateResult::failed, "its outputs cannot be compared with the baseline's"}};
+  // The noise may be half of the signal's amplitude, or what a cosine at the limit allows if more.
+  const double lowest_sqnr_db = std::min(6.1, -10 * std::log10(2 - 2 * lowest));
+  std::vector<Finding> findings;
+  for (const OutputSimilarity& output : record.similarity->outputs) {
+    if (output.cosine < lowest) {
+      findings.push_back(
+          {stats::GateResult::failed, fmt::format("output '{}' has a cosine similarity of {:.5f}",
+                                                  output.name, output.cosine)});
+    } else if (output.sqnr_db.value_or(lowest_sqnr_db) < lowest_sqnr_db) {
+      // A wrong scale leaves the cosine at 1.
+      findings.push_back({stats::GateResult::failed,
+                          fmt::format("output '{}' has another scale: its SQNR is {:.1f} dB",
+                                      output.name, output.sqnr_db.value())});
+    }
+  }
   return findings;
 }
 

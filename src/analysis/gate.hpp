@@ -43,6 +43,9 @@ class Gate {
   double limit_;
 };
 
+// Every output must have this cosine, and the baseline's scale.
+std::vector<Finding> judge_similarity(const Record& record, double lowest);
+
 std::string why_missing(const Figure& figure, const Record& record);
 
 // No gate on memory can pass where the device has memory of its own, which is not measured.

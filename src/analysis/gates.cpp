@@ -19,27 +19,6 @@ namespace {
 using stats::GateResult;
 using Findings = std::vector<Finding>;
 
-Findings judge_similarity(const Record& record, double lowest) {
-  if (!record.similarity)
-    return {{GateResult::failed, "its outputs cannot be compared with the baseline's"}};
-  // The noise may be half of the signal's amplitude, or what a cosine at the limit allows if more.
-  const double lowest_sqnr_db = std::min(6.1, -10 * std::log10(2 - 2 * lowest));
-  Findings findings;
-  for (const OutputSimilarity& output : record.similarity->outputs) {
-    if (output.cosine < lowest) {
-      findings.push_back(
-          {GateResult::failed, fmt::format("output '{}' has a cosine similarity of {:.5f}",
-                                           output.name, output.cosine)});
-    } else if (output.sqnr_db.value_or(lowest_sqnr_db) < lowest_sqnr_db) {
-      // A wrong scale leaves the cosine at 1.
-      findings.push_back(
-          {GateResult::failed, fmt::format("output '{}' has another scale: its SQNR is {:.1f} dB",
-                                           output.name, output.sqnr_db.value())});
-    }
-  }
-  return findings;
-}
-
 std::optional<Finding> judge_finiteness(const Record& record, const Record* baseline) {
   if (!has_warning(record, "non_finite_output")) return std::nullopt;
   if (baseline == nullptr)

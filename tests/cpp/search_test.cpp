@@ -33,7 +33,8 @@ class ScriptedTrier final : public Trier, public Clock {
   }
   Record check(const Point& point) override {
     if (of(point).is_wrong) return {.status = Status::invalid, .error = "an output differs"};
-    return {.status = Status::ok, .similarity = Similarity{of(point).cosine}};
+    return {.status = Status::ok,
+            .similarity = Similarity{of(point).cosine, {{"y", of(point).cosine}}}};
   }
   Record qualify(const Point& point, Duration /*time_left*/) override {
     Method method{.is_quick = true, .stops_when_gates_clear = true};
@@ -107,6 +108,14 @@ TEST(Search, ChoosesNothingThatMissesARequirement) {
   EXPECT_FALSE(choice.chosen);
   EXPECT_EQ(outcome_at(choice, 0), "unmet");
   EXPECT_EQ(outcome_at(choice, 1), "unmet");
+}
+
+TEST(Search, GoesOnToUntriedCandidatesWhileNoneQualifies) {
+  std::vector<Contestant> contestants(40, {10, true});
+  contestants.back().is_wrong = false;
+  ScriptedTrier unhurried(contestants, 0);
+  unhurried.run();
+  EXPECT_EQ(ScriptedTrier(contestants, 0).run({}, unhurried.now()).chosen, 39U);
 }
 
 TEST(Search, KeepsToItsBudget) {

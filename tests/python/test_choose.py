@@ -136,3 +136,31 @@ def test_bad_usage_is_refused():
     assert "asks for a worse figure" in refusal("choose", model, "--require", "p99>20ms")
     assert "--labels" in refusal("choose", model, "--require", "accuracy>50%")
     assert "--fail-if" in refusal("choose", model, "--fail-if", "p99>20ms")
+
+
+@pytest.mark.parametrize(
+    ("last_step", "outcome", "reason"),
+    [
+        ("y = Identity(s)", "wrong", "keep their top class"),
+        ("g = Greater(s, c) y = NonZero(g)", "undecided", "cannot be compared"),
+    ],
+)
+def test_int8_is_not_chosen_on_a_cosine_alone_or_without_one(last_step, outcome, reason):
+    graph = f"(float[1, 64] x) => (y) {{ a = MatMul(x, w) s = Add(a, c) {last_step} }}"
+    random = np.random.default_rng(0)
+    weights = random.normal(0, 0.05, (64, 10)).astype(np.float32)
+    model = models.save(graph, w=weights, c=np.full(10, 200, np.float32))
+    np.save("x.npy", random.normal(size=(50, 64)).astype(np.float32))
+    flags = ("--precision", "int8", "--data", "x.npy", *PLAIN, *BRIEF)
+    found = document("choose", model, *flags, status=4 if outcome == "undecided" else 1)
+    standing = found["results"][0]["standing"]
+    assert (standing["outcome"], reason in standing["reason"]) == (outcome, True)
+
+
+def test_a_required_similarity_includes_the_scale():
+    steps = " ".join(f"x{i + 1} = MatMul(x{i}, w)" for i in range(20))
+    graph = f"(float[N, 256] x0) => (float[N, 256] x20) {{ {steps} }}"
+    slow = models.save(graph, file="slow.onnx", w=np.full((256, 256), 1 / 256, np.float32))
+    flags = (*PLAIN, *NO_OPTIONS, *BRIEF, "--require", "similarity>0.99")
+    found = document("choose", slow, models.dense("scaled.onnx", size=256), *flags)
+    assert outcomes(found) == {"slow.onnx": "chosen", "scaled.onnx": "unmet"}

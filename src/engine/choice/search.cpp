@@ -28,6 +28,7 @@ constexpr Duration shortest_heat = 100ms;
 constexpr double worth_of_an_option = 1.02;
 // Without a requirement on its quality, a model at another precision must be this similar.
 constexpr double least_similarity = 0.99;
+constexpr double least_agreement = 0.95;
 
 struct Entry {
   Point point;
@@ -54,6 +55,20 @@ auto arithmetic_of(const Point& point) {
                   point.options);
 }
 
+// Scores with a large offset are alike by their cosine whatever their order, which shows only on
+// real samples.
+std::optional<Finding> doubt_of_quality(const Record& record) {
+  if (record.missing.contains("similarity"))
+    return {{.text = "its outputs cannot be compared with those at its file's precision"}};
+  if (!record.similarity) return std::nullopt;
+  const std::vector<Finding> findings = judge_similarity(record, least_similarity);
+  if (!findings.empty()) return findings[0];
+  const double agreement = record.similarity->top1_agreement.value_or(1);
+  if (!record.requested.data() || agreement >= least_agreement) return std::nullopt;
+  return {{GateResult::failed,
+           fmt::format("only {} of the samples keep their top class", format_percent(agreement))}};
+}
+
 class Search {
  public:
   Search(const Goal& goal, const Gates& requirements, Duration budget, Trier& trier, Clock& clock)
@@ -71,7 +86,11 @@ class Search {
       if (entry.standing.is_default || left_until(end_of_glances) > 0ns) glance_at(entry);
     }
     Entry* winner = find_winner();
-    if (winner != nullptr) winner = &confirm(*winner);
+    while (winner != nullptr) {
+      winner = &confirm(*winner);
+      if (winner->is_in()) break;
+      winner = find_winner();
+    }
     return result(winner);
   }
 
@@ -124,14 +143,11 @@ class Search {
     if (std::exchange(entry.is_checked, true)) return true;
     const Record timed = entry.record.value();
     note(entry, trier_.check(entry.point));
-    const std::optional<Similarity>& similarity = entry.record.value().similarity;
+    const std::optional<Finding> doubt = doubt_of_quality(entry.record.value());
     const auto is_on_quality = [](const Gate& gate) { return gate.figure().unit == Unit::score; };
-    if (entry.is_in() && similarity && similarity->cosine < least_similarity &&
-        std::ranges::none_of(requirements_.limits, is_on_quality))
-      put_out(entry, "wrong",
-              fmt::format("its similarity is {:.4f}, below {}; to accept that, --require a "
-                          "similarity or an accuracy",
-                          similarity->cosine, least_similarity));
+    if (entry.is_in() && doubt && std::ranges::none_of(requirements_.limits, is_on_quality))
+      put_out(entry, doubt->outcome == GateResult::failed ? "wrong" : "undecided",
+              doubt->text + "; to accept that, --require a similarity or an accuracy");
     if (entry.is_in()) {
       entry.record = timed;
       return true;
@@ -181,7 +197,13 @@ class Search {
   Entry* find_leader() {
     while (true) {
       std::vector<Entry*> members = best_first();
-      if (members.empty()) return nullptr;
+      if (members.empty()) {
+        const auto untried =
+            std::ranges::find_if(entries_, [](const Entry& each) { return !each.record; });
+        if (untried == entries_.end() || left_until(1) <= 0ns) return nullptr;
+        glance_at(*untried);
+        continue;
+      }
       Entry& best = *members[0];
       if (!passes_check(best)) continue;
       std::erase_if(members, [&](const Entry* entry) {
@@ -217,7 +239,8 @@ class Search {
       if (std::exchange(has_judged_any, true) &&
           left_until(winner != nullptr ? end_of_qualifying : 1) <= 0ns)
         break;
-      if (winner != nullptr && !rematch(*winner, *leader, end_of_qualifying).gains)
+      if (winner != nullptr && !rematch(*winner, *leader, end_of_qualifying).gains &&
+          leader->is_in())
         leader->standing.outcome = "beaten";
       if (!leader->is_in() || !qualifies(*leader)) continue;
       winner = leader;
@@ -236,9 +259,10 @@ class Search {
   }
 
   // The leader of many noisy heats has had some luck, so its gain is measured afresh.
-  Rematch rematch(const Entry& holder, const Entry& challenger, double until) {
+  Rematch rematch(const Entry& holder, Entry& challenger, double until) {
     const auto pair = trier_.heat({holder.point, challenger.point},
                                   std::clamp<Duration>(left_until(until) / 3, shortest_heat, 3s));
+    if (pair[1].error) note(challenger, pair[1]);
     const std::optional<stats::Interval> cost = goal_.cost_ratio_of(pair[1], pair[0]);
     return {goal_.ratio_of(pair[1], pair[0]), cost.value_or(stats::Interval{}),
             cost && cost->high < 1 / (1 + pair[1].method.tolerance)};

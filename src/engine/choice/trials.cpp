@@ -77,9 +77,10 @@ class Engine::Trials final : public Trier {
             : std::nullopt;
     std::vector points{point};
     if (plain) points.insert(points.begin(), *plain);
-    Evidence& evidence = checks_[json_to_bytes(point)] =
-        gather({points, {}, asked_, Job::Scope::checks}, "checking outputs").back();
-    Record record = summarise(evidence);
+    const auto found = gather({points, {}, asked_, Job::Scope::checks}, "checking outputs");
+    Record record = summarise(checks_[json_to_bytes(point)] = found.back());
+    if (!record.similarity && summarise(found.front()).precision != record.precision)
+      record.missing.try_emplace("similarity", "the outputs cannot be compared");
     if (record.error) keep(record);
     return record;
   }
