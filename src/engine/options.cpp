@@ -76,8 +76,9 @@ Options axis_options(Axes& axes) {
   options.push_back({"--data", "PATH",
                      "Real samples: an .npz file, or a folder with one for each call",
                      file_for("data")});
-  options.push_back(
-      {"--labels", "FILE.npy", "The class of each sample, for accuracy", file_for("labels")});
+  options.push_back({"--labels", "FILE.npy",
+                     "The class of each sample, for accuracy; or OUTPUT=FILE.npy",
+                     file_for("labels")});
   return options;
 }
 

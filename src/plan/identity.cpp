@@ -88,8 +88,11 @@ std::string identity_of(const Subject& subject, const Method& method, const Plat
   if (method.pin_clocks) parts.push_back("pinned");
   if (platform.power_mode) parts.push_back(Json::array({"power mode", platform.power_mode}));
   add_libraries(parts, point);
-  if (subject.data) parts.push_back(Json::array({"data", subject.data->digest}));
-  if (point.rate() == "max") parts.push_back(Json::array({"gates", method.limits}));
+  if (subject.data)
+    parts.push_back(Json::array({"data", subject.data->digest, subject.data->scored_output}));
+  for (const Limit& limit : method.limits) {
+    if (point.rate() == "max") parts.push_back(Json::array({limit.figure, limit.value}));
+  }
   for (const Axis* axis : further_axes()) {
     if (const auto value = axis->value_in(point)) parts.push_back(Json::array({axis->name, value}));
   }

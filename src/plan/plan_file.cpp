@@ -171,10 +171,9 @@ class PlanReader {
       return (file_.parent_path() / path).string();
     };
     if (key == "model" && git::is_git_name(text)) return text;
-    if (has({"db", "data", "labels"}, key) ||
-        (key == "model" && networks::expand_name(text).empty()))
+    if (has({"db", "data"}, key) || (key == "model" && networks::expand_name(text).empty()))
       return placed(text);
-    if (key != "input") return text;
+    if (key != "input" && key != "labels") return text;
     // An input's name and its file's may both have an =, so the first file that is there counts.
     for (std::size_t start = 0; start < text.size();
          start = std::min(text.find('=', start), text.size()) + 1) {

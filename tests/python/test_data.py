@@ -249,3 +249,14 @@ def test_python_takes_arrays():
     images, labels = labelled_set()
     [result] = infermeter.run("model.onnx", data={"x": images}, labels=labels, budget=0.001)
     assert (result.accuracy.top1, result.data_set.samples) == (16 / 23, 23)
+
+
+def test_labels_that_fit_two_outputs_must_name_theirs():
+    graph = "(float[1, 5] x) => (aux, y) { aux = Neg(x) y = Identity(x) }"
+    np.savez("set.npz", x=np.eye(5, dtype=np.float32))
+    np.save("labels.npy", np.arange(5))
+    assert "any of the outputs aux, y" in refusal("run", models.save(graph), *LABELLED)
+    named = record("model.onnx", "--data", "set.npz", "--labels", "y=labels.npy")["accuracy"]
+    assert (named["output"], named["top1"]) == ("y", 1)
+    sorting = models.save("(float[1, 5] x) => (y) { y, i = TopK(x, k) }", k=np.array([5]))
+    assert "no output is a class" in refusal("run", sorting, *LABELLED)

@@ -17,6 +17,23 @@
 namespace infermeter {
 namespace {
 
+// --labels is FILE, or OUTPUT=FILE. Either name may have an equals sign.
+struct LabelsFlag {
+  std::string output;
+  std::string file;
+};
+
+LabelsFlag labels_flag(const Point& point) {
+  const std::string text = point.labels().value_or("");
+  for (std::size_t start = 0; start < text.size();
+       start = std::min(text.find('=', start), text.size()) + 1) {
+    if (std::error_code unreadable;
+        std::filesystem::is_regular_file(text.substr(start), unreadable))
+      return {text.substr(0, std::max<std::size_t>(start, 1) - 1), text.substr(start)};
+  }
+  return {"", text};
+}
+
 std::vector<std::int64_t> read_labels(const std::string& file) {
   const Tensor tensor = read_tensor_file(file);
   const Shape& shape = tensor.spec.shape;
@@ -27,7 +44,7 @@ std::vector<std::int64_t> read_labels(const std::string& file) {
   for (std::int64_t i = 0; i < shape[0]; ++i) {
     const Number label = element_at(tensor.spec.dtype, tensor.bytes.view(), i);
     if (label < 0 || !can_hold(DType::int32, label))
-      throw BadInput("label {} is {}, and classes are numbered from 0", i,
+      throw BadInput("label {} is {}, and classes are whole numbers from 0", i,
                      static_cast<double>(label));
     labels.push_back(static_cast<std::int64_t>(label));
   }
@@ -69,14 +86,14 @@ class Packer {
       if (input.kind != "tensor")
         throw BadInput("--data gives only tensors, and input '{}' is a {}", input.name, input.kind);
     }
-    if (const auto file = point.labels())
-      labels_ = naming("--labels " + *file, [&] { return read_labels(*file); });
+    if (point.labels())
+      labels_ = naming("--labels " + flag_.file, [&] { return read_labels(flag_.file); });
   }
 
   PackedData pack() {
     const std::string path = point_.data().value();
     naming("--data " + path, [&] {
-      read_calls(path, point_.labels().value_or(""), inputs_, rows_per_call(),
+      read_calls(path, flag_.file, inputs_, rows_per_call(),
                  [&](FileCall call) { add(std::move(call)); });
     });
     if (point_.labels() && std::ssize(labels_) != samples_)
@@ -88,6 +105,7 @@ class Packer {
     for (const Tensor& tensor : CallReader(file()).at(0).tensors)
       data.typical[tensor.spec.name] = {tensor, as_steps_.contains(tensor.spec.name)};
     if (labels_.empty()) return data;
+    data.labelled_output = flag_.output;
     data.highest_label = std::ranges::max(labels_);
     data.plan.labels_digest = digest_of(
         {{reinterpret_cast<const char*>(labels_.data()), labels_.size() * sizeof labels_[0]}});
@@ -106,6 +124,9 @@ class Packer {
   std::int64_t rows_per_call() const {
     const auto& dimensions = inputs_[0].dimensions;
     const Dimension first = dimensions && !dimensions->empty() ? dimensions->front() : Dimension{};
+    if (const auto shape = point_.shapes.find(inputs_[0].name);
+        shape != point_.shapes.end() && !shape->second.empty())
+      return std::max<std::int64_t>(shape->second[0], 1);
     if (first.size && !(model_.resizable() && point_.batch))
       return std::max<std::int64_t>(*first.size, 1);
     if (point_.dims.contains(first.name))
@@ -165,6 +186,7 @@ class Packer {
 
   const Model& model_;
   const Point& point_;
+  LabelsFlag flag_ = labels_flag(point_);
   std::int64_t memory_bytes_;
   std::shared_ptr<const ScratchFolder> folder_ = std::make_shared<ScratchFolder>();
   CallWriter writer_;
@@ -177,33 +199,56 @@ class Packer {
   std::map<std::string, Sized> sized_;
 };
 
-// Returns how many classes the output can tell apart, or 0 if it is no classifier's. An output that
-// is the class itself, or whose size is not known, may have any number.
-std::int64_t classes_of(const Port& output, std::int64_t batch) {
-  constexpr std::int64_t any = std::numeric_limits<std::int32_t>::max();
-  if (output.kind != "tensor" || output.dtype == DType::string) return 0;
-  const std::optional<Shape> shape = output.shape();
-  if (!shape) return any + 2;
-  const std::int64_t values = element_count(*shape) / batch;
-  if (values == 1) return is_integer(output.dtype) && !output.quantisation ? any + 1 : 0;
-  const bool is_one_row =
-      std::ranges::count(*shape, values) > 0 && (batch == 1 || shape->front() == batch);
-  return is_one_row ? values : 0;
+// An output that is the class itself, or whose size is not known, may have any number of classes.
+constexpr std::int64_t any_class = std::numeric_limits<std::int32_t>::max() + std::int64_t{1};
+constexpr std::int64_t unknown_classes = any_class + 1;
+
+// The values of a sort are no longer at their classes' places.
+bool is_sorted(const Port& output, const Graph& graph) {
+  return std::ranges::any_of(graph.operators, [&](const Operator& node) {
+    return lower_case(node.op).starts_with("topk") &&
+           std::ranges::count(node.outputs, output.name, &Port::name) > 0;
+  });
 }
 
-// Beside its scores a classifier may give its features, which are more.
-std::size_t scored_output(const ResolvedModel& resolved, std::int64_t highest_label) {
-  const std::vector<std::int64_t> classes =
-      transformed(resolved.graph.outputs,
-                  [&](const Port& output) { return classes_of(output, resolved.batch); });
-  const auto fewest = std::ranges::min_element(classes, {}, [&](std::int64_t count) {
-    return count > highest_label ? count : std::numeric_limits<std::int64_t>::max();
+// Returns how many classes the output can tell apart, or 0 if it is no classifier's.
+std::int64_t classes_of(const Port& output, const ResolvedModel& resolved) {
+  if (output.kind != "tensor" || output.dtype == DType::string) return 0;
+  const std::optional<Shape> shape = output.shape();
+  if (!shape) return unknown_classes;
+  const std::int64_t values = element_count(*shape) / resolved.batch;
+  if (values == 1) return is_integer(output.dtype) && !output.quantisation ? any_class : 0;
+  const bool is_one_row = std::ranges::count(*shape, values) > 0 &&
+                          (resolved.batch == 1 || shape->front() == resolved.batch);
+  return is_one_row && !is_sorted(output, resolved.graph) ? values : 0;
+}
+
+// A model may give its features, or other heads, beside the scores that the labels are for.
+std::size_t scored_output(const ResolvedModel& resolved, const PackedData& data) {
+  const std::vector<Port>& outputs = resolved.graph.outputs;
+  const Row names = transformed(outputs, &Port::name);
+  const std::string& named = data.labelled_output;
+  if (!named.empty() && !has(names, named))
+    throw BadInput("--labels: there is no output '{}'; the model has {}", named, join(names));
+  const std::vector<std::int64_t> classes = transformed(outputs, [&](const Port& output) {
+    return named.empty() || output.name == named ? classes_of(output, resolved) : 0;
   });
-  if (fewest != classes.end() && *fewest > highest_label) return fewest - classes.begin();
   if (classes.empty() || std::ranges::max(classes) == 0)
     throw BadInput("--labels: no output is a class, or a row of scores for two or more classes");
-  throw BadInput("--labels has the class {}, and the model's classes are 0 to {}", highest_label,
-                 std::ranges::max(classes) - 1);
+  Row with_room;
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    if (classes[i] > data.highest_label) with_room.push_back(names[i]);
+  }
+  if (with_room.empty())
+    throw BadInput("--labels has the class {}, and the model's classes are 0 to {}",
+                   data.highest_label, std::ranges::max(classes) - 1);
+  if (with_room.size() == 1) return std::ranges::find(names, with_room[0]) - names.begin();
+  for (const std::int64_t telling : {data.highest_label + 1, any_class}) {
+    if (std::ranges::count(classes, telling) == 1)
+      return std::ranges::find(classes, telling) - classes.begin();
+  }
+  throw BadInput("--labels could be for any of the outputs {}. Name one, as in --labels {}=FILE",
+                 join(with_room), with_room[0]);
 }
 
 }  // namespace
@@ -224,7 +269,7 @@ PackedData pack_data(const Model& model, const Point& point, std::int64_t memory
 DataPlan plan_for(const PackedData& data, const ResolvedModel& resolved) {
   DataPlan plan = data.plan;
   plan.costs_vary = plan.sizes > 1 || !resolved.graph.data_dependent_operators.empty();
-  if (plan.labels_digest) plan.scored_output = scored_output(resolved, data.highest_label);
+  if (plan.labels_digest) plan.scored_output = scored_output(resolved, data);
   return plan;
 }
 

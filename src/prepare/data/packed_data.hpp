@@ -14,6 +14,7 @@ struct PackedData {
   DataPlan plan;
   GivenInputs typical;  // This is the call of median size, which stands for the set in a record.
   std::int64_t highest_label = 0;
+  std::string labelled_output;  // This is empty unless the user named it.
   std::shared_ptr<const ScratchFolder> folder;
 };
 
