@@ -164,7 +164,7 @@ void Sweep::adopt(std::size_t point) {
           record->guesses = planned.guesses;
           record->batch = planned.batch;
           if (const auto& latency = record->latency_ms)
-            record->throughput_per_s = static_cast<double>(planned.batch) * 1e3 / latency->median;
+            record->throughput_per_s = throughput_of(*record, latency->median, latency->mean);
           record->sweep->planned_visits = planned_for(*record);
           return std::move(*record);
         });

@@ -1,5 +1,7 @@
 #include "record/estimates.hpp"
 
+#include "base/json.hpp"
+
 #include <algorithm>
 
 namespace infermeter {
@@ -18,7 +20,7 @@ void add_times(Estimates& all, const Record& record, const Times& times, Estimat
   // A percentile is at least as high as the lower ones, whose bounds take fewer calls.
   const Bound p90_low = std::max(times.p90_low, Bound(times.ci_low));
   // At a pace, the throughput is the rate that calls as slow as the paced ones could keep.
-  const double per_ms = static_cast<double>(record.batch) * 1e3;
+  const double per_ms = throughput_of(record, times.median, times.mean) * times.median;
   all.insert(
       all.end(),
       {median, calls.of("mean", times.mean, times.mean_low, times.mean_high),
@@ -63,6 +65,15 @@ void add_call_estimates(Estimates& all, const Record& record, const std::optiona
   }
   for (const char* figure : {"median", "mean", "min", "max", "p90", "p99", "throughput"})
     all.push_back(calls.of(figure, {}, {}, {}));
+}
+
+// Calls of several sizes have no typical one, so theirs is that of the whole set.
+double throughput_of(const Record& record, double median_ms, std::optional<double> mean_ms) {
+  const Json set = record.sections.contains(data_set_section) ? record.sections.at(data_set_section)
+                                                              : Json::object();
+  if (set.value("sizes", 0) <= 1) return 1e3 * static_cast<double>(record.batch) / median_ms;
+  return 1e3 * set.at("samples").get<double>() / set.at("calls").get<double>() /
+         mean_ms.value_or(median_ms);
 }
 
 std::optional<double> allowed_share(const Limit& limit) {

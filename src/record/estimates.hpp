@@ -46,6 +46,9 @@ void add_call_estimates(Estimates& all, const Record& record, const Latency& tim
 void add_call_estimates(Estimates& all, const Record& record, const std::optional<CallTimes>& times,
                         const Estimate& calls);
 
+// Returns the samples a second of calls that take so long.
+double throughput_of(const Record& record, double median_ms, std::optional<double> mean_ms);
+
 // The share of calls that a limit on a tail allows to be slow. Other limits have none.
 std::optional<double> allowed_share(const Limit& limit);
 

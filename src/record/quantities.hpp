@@ -14,6 +14,7 @@ namespace infermeter {
 constexpr const char* layers_field = "layers";
 constexpr const char* pace_section = "pace";  // Other passes add what they measure at the pace.
 constexpr const char* accuracy_section = "accuracy";
+constexpr const char* data_set_section = "data_set";
 constexpr const char* stages_section = "stages";
 constexpr const char* serving_section = "serving";
 // A selftest reads these.

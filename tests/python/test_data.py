@@ -255,8 +255,16 @@ def test_labels_that_fit_two_outputs_must_name_theirs():
     graph = "(float[1, 5] x) => (aux, y) { aux = Neg(x) y = Identity(x) }"
     np.savez("set.npz", x=np.eye(5, dtype=np.float32))
     np.save("labels.npy", np.arange(5))
+    sorting = models.save("(float[1, 5] x) => (y) { y, i = TopK(x, k) }", k=np.array([5]))
+    assert "no output is a class" in refusal("run", sorting, *LABELLED)
     assert "any of the outputs aux, y" in refusal("run", models.save(graph), *LABELLED)
     named = record("model.onnx", "--data", "set.npz", "--labels", "y=labels.npy")["accuracy"]
     assert (named["output"], named["top1"]) == ("y", 1)
-    sorting = models.save("(float[1, 5] x) => (y) { y, i = TopK(x, k) }", k=np.array([5]))
-    assert "no output is a class" in refusal("run", sorting, *LABELLED)
+
+
+def test_the_throughput_of_several_sizes_is_that_of_the_whole_set():
+    Path("set").mkdir()
+    for number, batch in enumerate((1, 1, 100)):
+        np.save(f"set/{number}.npy", np.ones((batch, 64), np.float32))
+    result = record(models.dense(), "--data", "set")
+    assert result["throughput_per_s"] == pytest.approx(34e3 / result["latency_ms"]["mean"])

@@ -11,7 +11,7 @@
 // compares twins, scores the labels, and finds what a new size costs.
 namespace infermeter::data_set_pass {
 
-constexpr const char* name = "data_set";
+constexpr const char* name = data_set_section;
 
 struct Mistake {
   std::string sample;

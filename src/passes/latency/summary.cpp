@@ -187,7 +187,7 @@ std::vector<double> add_latency(Record& record, int launches, double tail) {
   add_speed(record);
   record.converged =
       stats::has_converged(launches, interval.relative_half_width(), record.method.tolerance);
-  record.throughput_per_s = static_cast<double>(record.batch) * 1e3 / interval.estimate;
+  record.throughput_per_s = throughput_of(record, interval.estimate, record.latency_ms->mean);
   return levels;
 }
 
