@@ -171,7 +171,7 @@ Subject Preparer::check(const Point& point, const Platform& target) {
   ResolvedModel resolved;
   return naming(point.model, [&] {
     Subject subject = describe(opened, point, target, resolved);
-    is_to_be_quantised(subject);
+    if (is_to_be_quantised(subject)) require_quantisable(subject);
     return subject;
   });
 }

@@ -49,9 +49,9 @@ std::string sizing_of(const Point& point);
 void apply_runtime_steps(Subject& subject, const ResolvedModel& resolved,
                          const CompileSettings& settings);
 
-// Tells whether the subject, with the model as it was given, needs `quantise`. Throws BadInput if
-// it is asked for and cannot be.
+// These take the subject with the model as it was given. The second throws BadInput.
 bool is_to_be_quantised(const Subject& subject);
+void require_quantisable(const Subject& subject);
 // Returns the model in int8, calibrated on the subject's data. Throws Failure.
 Artefact quantise(Subject& subject, const CompileSettings& settings);
 

@@ -39,7 +39,9 @@ bool Feeder::give(Feed& feed, const std::vector<Tensor>& inputs) {
 }
 
 bool Feeder::start_at(std::optional<std::int64_t> call) {
-  if (feeds_.empty() || !std::exchange(next_, call) || call) return false;
+  if (feeds_.empty()) return false;
+  const bool was_on = std::exchange(next_, call).has_value();
+  if (!was_on || call) return false;
   for (Feed& feed : feeds_) give(feed, *feed.own);
   return true;
 }

@@ -149,7 +149,8 @@ void sample_in_group(const std::vector<Member*>& members, ReferenceNetwork& refe
       member->model.time_block(turn_in_group);
       member->model.end_round(nullptr);
       const std::optional<double> after = reference.time_ms(std::nullopt, turn_in_group);
-      member->references_ms.push_back(between(std::exchange(before, after), after));
+      member->references_ms.push_back(between(before, after));
+      before = after;
     }
   }
   for (Member* member : members) member->model.move_within(testbed.platform.affinity);
