@@ -185,7 +185,7 @@ def test_a_new_figure_has_a_column_that_sorts_unless_no_record_has_it(page):
     show(browser, "report.html")
     titles = headings(browser, "records")
     assert {figure["title"] for figure in data["figures"]} - set(titles) == {
-        *("absent", "corrected", "energy"),
+        *("absent", "corrected", "energy", "top-1"),
         "peak",  # The page calls it "peak memory".
     }
     titles["in share"].click()
