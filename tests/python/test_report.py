@@ -388,7 +388,7 @@ def test_a_files_commits_are_one_model_with_a_history(page):
 
 
 def test_changed_layers_modules_and_the_roofline_are_drawn(page):
-    pair = [named_models.transformer(f"{size}.onnx", [64, size], 64) for size in (64, 8192)]
+    pair = [named_models.transformer(f"{size}.onnx", [2048, size], 64) for size in (64, 8192)]
     records(*pair, "--group", "module", command="compare")
     browser = page()
     painted = browser.execute_script(PAINTED)
