@@ -104,8 +104,7 @@ std::string pairing_key(const Record& record) {
   key += record.requested.signature().value_or("");
   for (const Axis* axis : further_axes())
     key += "\n" + axis->value_in(record.requested).value_or("");
-  for (const StageRecord& stage : record.section<std::vector<StageRecord>>(stages_section)
-                                      .value_or(std::vector<StageRecord>{}))
+  for (const StageRecord& stage : stages_in(record))
     key +=
         fmt::format("\n{} {} {} {}", stage.runtime, stage.device, stage.precision, stage.threads);
   for (const InputRecord& input : record.inputs) {

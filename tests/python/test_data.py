@@ -25,12 +25,10 @@ from program import (
     warnings,
 )
 
+from bench.real_data import PEAK_MB
 from bench.tflite_writer import Writer
 
 LABELLED = ("--data", "set.npz", "--labels", "labels.npy")
-PEAK_MB = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)"""
 
 
 def scores_of(model, images):
