@@ -121,11 +121,6 @@ std::string runtime_of(const Record& record) {
          (is_untuned(record) ? " (untuned)" : "");
 }
 
-std::vector<StageRecord> stages_in(const Record& record) {
-  return record.section<std::vector<StageRecord>>(stages_section)
-      .value_or(std::vector<StageRecord>{});
-}
-
 bool is_untuned(const Record& record) { return has_warning(record, "untuned"); }
 
 std::string sizes_of(const Record& record) {

@@ -50,7 +50,6 @@ Row model_labels(const std::vector<Record>& records);
 
 std::string runtime_of(const Record& record);  // This has its version and its tuning.
 // The figures of untuned code say little of what its runtime can do.
-std::vector<StageRecord> stages_in(const Record& record);
 bool is_untuned(const Record& record);
 std::string machine_of(const Record& record);
 std::string clocks_of(const Record& record);

@@ -126,6 +126,11 @@ std::string stored_precision(const std::string& precision) {
                     : precision;
 }
 
+std::vector<StageRecord> stages_in(const Record& record) {
+  return record.section<std::vector<StageRecord>>(stages_section)
+      .value_or(std::vector<StageRecord>{});
+}
+
 bool has_warning(const Record& record, std::string_view code) {
   return std::ranges::count(record.warnings, code, &Warning::code) > 0;
 }

@@ -269,6 +269,8 @@ bool has_error(const Record& record);
 std::string stored_precision(const std::string& precision);
 
 bool has_warning(const Record& record, std::string_view code);
+// Returns a pipeline's stages as they ran, and none for a model.
+std::vector<StageRecord> stages_in(const Record& record);
 
 // Sets what follows from the layers' times: their shares, rates and groups, and `unattributed_ms`.
 void reconcile_layers(Record& record);

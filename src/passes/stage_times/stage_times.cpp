@@ -88,11 +88,9 @@ class StageTimes final : public Pass {
   }
 };
 
-using Stages = std::vector<StageRecord>;
-
 void summarise(const Json& observations, Record& record) {
   const std::vector<Shares> seen = observations.back();
-  Stages stages = record.section<Stages>(stages_section).value_or(Stages{});
+  std::vector<StageRecord> stages = stages_in(record);
   if (stages.empty() || !record.latency_ms) return;
   const std::vector<double> shares =
       transformed(seen, [](const Shares& each) { return stats::median(each.within); });
@@ -119,7 +117,7 @@ std::string times_of(const StageRecord& stage) {
 }
 
 void describe(std::vector<Row>& lines, const Record& record) {
-  for (const StageRecord& stage : record.section<Stages>(stages_section).value_or(Stages{})) {
+  for (const StageRecord& stage : stages_in(record)) {
     lines.push_back(
         {"stage",
          fmt::format("{}: {}; {} call{} on {}, {}, {}, batch {}, threads {}{}", stage.name,
@@ -131,8 +129,7 @@ void describe(std::vector<Row>& lines, const Record& record) {
 
 Cell all_times(const Record& record) {
   const auto named = [](const StageRecord& stage) { return stage.name + ": " + times_of(stage); };
-  return cell(
-      join(transformed(record.section<Stages>(stages_section).value_or(Stages{}), named), "; "));
+  return cell(join(transformed(stages_in(record), named), "; "));
 }
 
 PassRow tabulate(const Record& record) {

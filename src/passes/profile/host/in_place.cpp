@@ -84,7 +84,7 @@ class InPlace {
   // Each stage has its own roofs, which place its rows and are then left out.
   std::vector<TimedLayer> rows_of_stages(const std::vector<KernelShares>& measured,
                                          const Record& whole) const {
-    const auto stages = whole.section<std::vector<StageRecord>>(stages_section).value();
+    const std::vector<StageRecord> stages = stages_in(whole);
     std::vector<TimedLayer> rows;
     for (std::size_t i = 0; i < stages.size() && stages[i].ms; ++i) {
       Record own{models_.at(i).setup};
