@@ -92,6 +92,24 @@ std::vector<LayerGroup> groups_of(const std::vector<Layer>& layers, int depth) {
   return groups;
 }
 
+void put_under(const std::string& stage, std::string& own_name) {
+  own_name.insert(0, own_name.starts_with('/') ? stage : stage + "/");
+}
+
+Layer within_frame(Layer layer, const std::string& stage, int calls, std::int64_t samples) {
+  put_under(stage, layer.name);
+  for (std::string& node : layer.nodes) put_under(stage, node);
+  for (std::string& kernel : layer.kernels) put_under(stage, kernel);
+  if (layer.within) put_under(stage, *layer.within);
+  layer.module = stage + (layer.module ? "/" + *layer.module : "");
+  for (std::optional<double>* ms : {&layer.ms, &layer.ci_low, &layer.ci_high}) {
+    if (*ms) **ms *= calls;
+  }
+  if (layer.macs) *layer.macs *= calls * samples;
+  if (layer.bytes) *layer.bytes *= calls;
+  return layer;
+}
+
 std::optional<double> total_ms(const std::vector<Layer>& layers) {
   double total = 0;
   for (const Layer& layer : layers) {

@@ -98,6 +98,12 @@ std::string group_name(const std::optional<std::string>& module, const std::stri
 // Returns the groups in the order in which they first run.
 std::vector<LayerGroup> groups_of(const std::vector<Layer>& layers, int depth);
 
+// Puts a stage's name before that of one of its nodes, kernels or layers.
+void put_under(const std::string& stage, std::string& own_name);
+// Returns the layer of one call as a part of a frame, in which its stage runs `calls` times.
+// `samples` is how many of the stage's samples stand for one of the pipeline's.
+Layer within_frame(Layer layer, const std::string& stage, int calls, std::int64_t samples);
+
 // Returns nothing if any layer has no time.
 std::optional<double> total_ms(const std::vector<Layer>& layers);
 
