@@ -111,6 +111,19 @@ def test_it_is_compared_profiled_served_and_swept_as_a_model():
         assert call(command, file).returncode == 0
 
 
+def test_its_layers_are_timed_in_isolation_for_a_frame():
+    chain = stage(convolution_chain("c.tflite", 2, 8), 'name = "../last"')
+    file = pipeline(Path(two_stages()).read_text(), chain)
+    flags = ("--isolated", "--save-layers", "pieces", "--threads", "1,2")
+    for result in records(file, *flags, command="layers"):
+        layers = result["layers"]
+        modules = [layer["module"] for layer in layers]
+        assert modules == ["a.onnx", "b.onnx", "b.onnx", "../last", "../last"]
+        assert sum(layer["macs"] for layer in layers) == result["model"]["macs"]
+        assert all(layer["ms"] > 0 and layer["best"] for layer in layers)
+    assert Path(layers[-1]["file"]) == Path("pieces/2____last_001_CONV_2D.tflite")
+
+
 def test_a_board_and_a_fleet_get_every_stage(sshd, nats, agent):
     file = two_stages()
     for target in (sshd.flags(), nats.flags()):
@@ -150,7 +163,7 @@ def test_a_bad_stage_is_refused(lines, words):
 
 def test_what_takes_one_model_says_so():
     file = two_stages()
-    for command in (("inspect",), ("layers", "--isolated"), ("compile", "--save", "x.onnx")):
+    for command in (("inspect",), ("compile", "--save", "x.onnx")):
         assert "name one model" in refusal(*command, file)
     assert "their own data" in refusal("run", file, "--data", "set.npz")
     assert "a plan is for `sweep`" in refusal("run", pipeline('models = ["a.onnx"]'))

@@ -7,7 +7,8 @@
 #include "passes/spec.hpp"
 
 // The pass that times each layer as a model of its own, which is a piece. The pieces are the
-// subjects' parts, and all subjects of a job are of one model and one set of inputs.
+// parts of the subjects, or of their stages, and all subjects of a job are of one model and one set
+// of inputs.
 namespace infermeter::isolation_pass {
 
 constexpr const char* name = "isolated";

@@ -26,9 +26,9 @@ constexpr std::int64_t kept_samples_per_launch = 20;
 // worker, and the next piece gets a new one.
 class PieceTimer {
  public:
-  PieceTimer(const Subject& subject, const Setup& setup, const Testbed& testbed)
-      : subject_(subject), setup_(setup), testbed_(testbed), seen_(subject.parts.size()) {
-    for (std::size_t i = 0; i < seen_.size(); ++i) seen_[i].layer.error = subject.parts[i].error;
+  PieceTimer(const Measurement& one, const Testbed& testbed)
+      : subject_(one.subject), setup_(one.setup), testbed_(testbed), seen_(subject_.parts.size()) {
+    for (std::size_t i = 0; i < seen_.size(); ++i) seen_[i].layer.error = subject_.parts[i].error;
   }
 
   bool has_device() try {
@@ -36,6 +36,7 @@ class PieceTimer {
     launch();
     if (subject_.point.device != "cpu")
       worker_->identify(Loading(subject_, setup_.method, setup_.threads).settings());
+    end_launch();
     return true;
   } catch (const Failure&) {
     return false;  // The record has the same error.
@@ -78,11 +79,12 @@ class PieceTimer {
   }
 
   void end_launch() { worker_.reset(); }
+  std::size_t pieces() const { return seen_.size(); }
 
-  Observation observation(int launches) const {
-    std::vector<Layer> layers;
+  void add_to(Observation& observation) const {
+    if (usb_problem_) observation.usb_problem = usb_problem_;
     for (const Seen& seen : seen_) {
-      Layer& layer = layers.emplace_back(seen.layer);
+      Layer& layer = observation.layers.emplace_back(seen.layer);
       layer.device = subject_.point.device;
       if (layer.error) continue;
       const stats::Interval interval = stats::median_interval(seen.levels_ms);
@@ -92,7 +94,6 @@ class PieceTimer {
       if (!is_over_rpc(subject_.point.target))
         layer.first_run_ms = stats::median(seen.first_runs_ms);
     }
-    return {layers, launches, usb_problem_};
   }
 
  private:
@@ -144,7 +145,7 @@ class PieceTimer {
   }
 
   const Subject& subject_;
-  const Setup& setup_;
+  Setup setup_;
   const Testbed& testbed_;
   std::vector<Seen> seen_;
   std::unique_ptr<WorkerClient> worker_;
@@ -158,29 +159,35 @@ class IsolationPass final : public Pass {
   using Pass::Pass;
 
   void run(Measurements all) override {
-    std::vector<PieceTimer> timers;
+    // A model counts as one stage, and each stage has a timer for each subject.
+    std::map<std::size_t, std::vector<PieceTimer>> by_stage;
     std::vector<Measurement*> timed;
     for (Measurement& one : all) {
-      PieceTimer timer(one.subject, one.setup, testbed_);
-      if (!timer.has_device()) continue;
-      timer.end_launch();
-      timers.push_back(std::move(timer));
+      std::vector<PieceTimer> own;
+      if (one.subject.stages.empty()) own.emplace_back(one, testbed_);
+      for (const Measurement& stage : stages_of(one, testbed_)) own.emplace_back(stage, testbed_);
+      if (!std::ranges::all_of(own, &PieceTimer::has_device)) continue;
+      for (std::size_t i = 0; i < own.size(); ++i) by_stage[i].push_back(std::move(own[i]));
       timed.push_back(&one);
     }
     if (timed.empty()) return;
     const auto take = [&](int round) {
-      launch_each(timers, timed[0]->subject.parts.size(), round);
+      for (auto& [stage, timers] : by_stage) launch_each(timers, round);
     };
     const int launches =
         run_rounds({layers_field, method_.budget * std::ssize(timed), take, most_piece_launches},
                    testbed_.clock, context_.on_progress);
-    for (std::size_t i = 0; i < timed.size(); ++i)
-      timed[i]->visit.observations[name] = timers[i].observation(launches);
+    for (std::size_t i = 0; i < timed.size(); ++i) {
+      Observation seen{.launches = launches};
+      for (const auto& [stage, timers] : by_stage) timers[i].add_to(seen);
+      timed[i]->visit.observations[name] = seen;
+    }
   }
 
  private:
   // Each launch goes through all pieces, so that a piece's launches are spread over time.
-  void launch_each(std::vector<PieceTimer>& timers, std::size_t pieces, int round) const {
+  void launch_each(std::vector<PieceTimer>& timers, int round) const {
+    const std::size_t pieces = timers[0].pieces();
     for (std::size_t piece = 0; piece < pieces; ++piece) {
       context_.on_progress({round, static_cast<double>(piece) / static_cast<double>(pieces),
                             fmt::format("layers, launch {}", round + 1)});

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <set>
 #include <span>
@@ -84,6 +85,13 @@ std::set<std::string> made_unsigned_in(const Flow& flow) {
   return tensors;
 }
 
+std::string as_file_name(const std::string& text) {
+  std::string plain = text.substr(0, 60);
+  std::ranges::replace_if(
+      plain, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return plain;
+}
+
 // Cuts one model into pieces.
 class Isolation {
  public:
@@ -120,14 +128,12 @@ class Isolation {
   }
 
   // Saves the pieces as 000_Conv.onnx and so on. They pass their tensors on by name.
-  void save(const std::filesystem::path& folder) {
+  void save(const std::filesystem::path& folder, const std::string& prefix) {
     const std::size_t digits = std::max<std::size_t>(std::to_string(cuts_.size() - 1).size(), 3);
     for (std::size_t i = 0; i < cuts_.size(); ++i) {
-      std::string op = flow_[principal_of(flow_, cuts_[i].piece.nodes)].op.substr(0, 60);
-      std::ranges::replace_if(
-          op, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+      const std::string op = as_file_name(flow_[principal_of(flow_, cuts_[i].piece.nodes)].op);
       const std::filesystem::path file =
-          folder / fmt::format("{:0{}}_{}.{}", i, digits, op, format_);
+          folder / fmt::format("{}{:0{}}_{}.{}", prefix, i, digits, op, format_);
       write_output(file, format_ == "onnx" ? FileKind::onnx : FileKind::tflite,
                    MappedFile(cuts_[i].file.path).bytes());
       cuts_[i].saved_as = file;
@@ -153,11 +159,13 @@ class Isolation {
     }
   }
 
+  std::size_t pieces() const { return cuts_.size(); }
+
   // Adds what follows from the model to the timed layers.
-  void describe(std::vector<Layer>& layers, std::int64_t batch) const {
+  void describe(std::span<Layer> layers, std::int64_t batch) const {
     std::set<std::string> listed;
     for (std::size_t i = 0; i < cuts_.size(); ++i) {
-      Layer& layer = layers.at(i);
+      Layer& layer = layers[i];
       const std::vector<std::size_t>& nodes = cuts_[i].piece.nodes;
       describe_nodes(layer, flow_, nodes, principal_of(flow_, nodes), batch);
       // What several pieces share is listed with the first.
@@ -214,14 +222,35 @@ void mark_best(std::map<std::size_t, Observation>& seen, const Row& labels, std:
   }
 }
 
-void finish(const Isolation& isolation, std::span<Evidence> evidence, const HostContext& context) {
+// A model has one of these, and a pipeline one for each stage.
+struct CutModel {
+  Isolation isolation;
+  std::int64_t batch = 1;
+};
+using CutModels = std::deque<CutModel>;
+
+void describe_all(const CutModels& models, const Record& record, std::span<Layer> layers) {
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const auto& [isolation, batch] = models[i];
+    if (layers.size() < isolation.pieces()) throw Failure("the device has timed other layers");
+    const std::span own = layers.first(isolation.pieces());
+    layers = layers.subspan(own.size());
+    isolation.describe(own, batch);
+    if (!is_pipeline(record.requested)) continue;
+    const Stage& stage = record.requested.stages.at(i);
+    for (Layer& layer : own)
+      layer = within_frame(std::move(layer), stage.name, stage.calls, batch / record.batch);
+  }
+}
+
+void finish(const CutModels& models, std::span<Evidence> evidence, const HostContext& context) {
   std::vector<Record> records;
   std::map<std::size_t, Observation> seen;
   for (std::size_t i = 0; i < evidence.size(); ++i) {
     records.push_back(summarise(evidence[i]));
     if (!records[i].layers) continue;
     seen[i] = evidence[i].visits.back().observations.at(name);
-    isolation.describe(seen[i].layers, records[i].batch);
+    describe_all(models, records[i], seen[i].layers);
   }
   const Row labels = context.labels_of(records);
   for (std::size_t row = 0; !seen.empty() && row < seen.begin()->second.layers.size(); ++row)
@@ -230,20 +259,35 @@ void finish(const Isolation& isolation, std::span<Evidence> evidence, const Host
 }
 
 Finisher prepare(std::span<Subject> subjects, const Platform& target, const HostContext& context) {
-  const auto isolation = std::make_shared<Isolation>(
-      subjects[0], context.method, context.preparer.outline(subjects[0].point, target), target);
-  if (context.folder) isolation->save(*context.folder);
-  for (Subject& subject : subjects) isolation->add_pieces(subject, context.preparer.compiling());
-  return
-      [isolation, context](std::span<Evidence> evidence) { finish(*isolation, evidence, context); };
+  const auto models = std::make_shared<CutModels>();
+  const std::vector<Stage>& stages = subjects[0].point.stages;
+  for (std::size_t i = 0; i < std::max<std::size_t>(stages.size(), 1); ++i) {
+    const auto model_of = [&](Subject& whole) -> Subject& {
+      return stages.empty() ? whole : whole.stages.at(i);
+    };
+    const Subject& first = model_of(subjects[0]);
+    models->push_back(
+        {{first, context.method, context.preparer.outline(first.point, target), target},
+         first.batch});
+    Isolation& isolation = models->back().isolation;
+    if (context.folder)
+      isolation.save(*context.folder,
+                     stages.empty() ? "" : fmt::format("{}_{}_", i, as_file_name(stages[i].name)));
+    for (Subject& subject : subjects)
+      isolation.add_pieces(model_of(subject), context.preparer.compiling());
+  }
+  return [models, context](std::span<Evidence> evidence) { finish(*models, evidence, context); };
+}
+
+void require_cuttable(const Point& point, Preparer& preparer) {
+  for (const Stage& stage : point.stages) require_cuttable(stage.point, preparer);
+  if (is_pipeline(point)) return;
+  const ModelIdentity model = preparer.source(point).identity;
+  naming(point.model, [&] { require_sliceable(model.format, model.size_bytes); });
 }
 
 void check(const std::vector<Point>& points, const HostContext& context) {
-  for (const Point& point : points) {
-    naming("--isolated", [&] { require_no_pipeline(point.model); });
-    const ModelIdentity model = context.preparer.source(point).identity;
-    naming(point.model, [&] { require_sliceable(model.format, model.size_bytes); });
-  }
+  for (const Point& point : points) require_cuttable(point, context.preparer);
   std::error_code error;
   if (context.folder) create_directories(*context.folder, error);
   if (context.folder && (error || access(context.folder->c_str(), W_OK) != 0))
