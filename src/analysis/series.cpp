@@ -18,7 +18,7 @@ using Positions = std::vector<std::size_t>;
 // job of a hosted runner has another.
 std::string key_of(const Record& record) {
   if (const auto version = record.section<Version>(version_section)) return version->series;
-  Point point = record.requested;
+  Point point = without_models(record.requested);
   point.model = record.model.path.value_or(record.model.name);
   const Platform& platform = record.platform;
   return json_text(Json::array({point, runtime_of(record), platform.cpu, platform.affinity,

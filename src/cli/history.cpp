@@ -116,7 +116,6 @@ Exit history_command(const Arguments& arguments) {
   output.validate();
 
   const bool measures = line.was_given("--revisions");
-  if (measures) naming("--revisions", [&] { require_no_pipeline(request.models[0]); });
   if (!measures && request.method.asks(layers_field))
     throw BadInput("--layers and --group need --revisions, since stored versions took no turns");
   const Results results = measures ? measure(request, output) : Results{stored_records_of(request)};

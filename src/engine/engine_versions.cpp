@@ -36,15 +36,18 @@ Row Engine::versions() {
   for (bool has_new_paths = true; std::exchange(has_new_paths, false);) {
     distinct.clear();
     left_out_.clear();
-    std::string last_digest;
+    Json last_state;
     const Row names = all.names();
     for (const std::string& name : names) {
       listener_.on_progress(0, "reading " + name);
       try {
-        const ModelSource source = preparer_.source({.model = name});
+        const Point point =
+            is_toml(name) ? expand_grid({name}, {}, preparer_).points.at(0) : Point{.model = name};
+        const ModelSource source = preparer_.source(point);
         has_new_paths |= all.watch(source.checkout.value().paths);
-        if (source.identity.digest != std::exchange(last_digest, source.identity.digest))
-          distinct.push_back(name);
+        // A pipeline's file also has its stages' settings.
+        const Json state = Json::array({source.identity.digest, without_models(point).stages});
+        if (state != std::exchange(last_state, state)) distinct.push_back(name);
       } catch (const git::Unfetched&) {
         throw;
       } catch (const BadInput& error) {

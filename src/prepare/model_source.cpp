@@ -47,11 +47,6 @@ ModelSource open_file(const std::string& name, const std::optional<std::string>&
           .signatures = file.signatures};
 }
 
-void set_origin(ModelIdentity& model, const git::Origin& origin) {
-  model.revision = origin.revision;
-  model.last_change = origin.last_change;
-}
-
 ModelSource open_from_git(const std::string& name, const std::optional<std::string>& signature) {
   const git::Checkout checkout = git::check_out(name);
   try {
@@ -71,6 +66,11 @@ ModelSource open_from_git(const std::string& name, const std::optional<std::stri
 }
 
 }  // namespace
+
+void set_origin(ModelIdentity& model, const git::Origin& origin) {
+  model.revision = origin.revision;
+  model.last_change = origin.last_change;
+}
 
 bool is_toml(const std::string& name) { return lower_case(name).ends_with(".toml"); }
 

@@ -26,6 +26,8 @@ struct ModelSource {
   std::optional<git::Checkout> checkout;  // It holds the files of a model from git.
 };
 
+void set_origin(ModelIdentity& model, const git::Origin& origin);
+
 // Such a file is a pipeline, or else a sweep's plan.
 bool is_toml(const std::string& name);
 // Throws BadInput for the commands that take a single model.

@@ -56,38 +56,66 @@ void add_stage(Subject& whole, const Stage& stage, const Subject& own) {
   add_count(whole.model.macs, own.model.macs, stage.calls * own.batch / whole.batch);
 }
 
-}  // namespace
-
-ModelIdentity identity_of_pipeline(const Point& pipeline,
-                                   const std::vector<ModelIdentity>& stages) {
-  std::optional<git::Location> in_git;
-  if (git::is_git_name(pipeline.model)) in_git = git::locate(pipeline.model);
-  const std::filesystem::path file =
-      in_git ? in_git->in_work_tree() : std::filesystem::absolute(pipeline.model);
-  ModelIdentity identity{.name = file.filename(),
-                         .path = weakly_canonical(file.parent_path()) / file.filename(),
-                         .format = "pipeline"};
-  if (in_git) identity.revision = in_git->commit.id;
+// A built-in network has no digest until its weights are made.
+void take_digest(ModelIdentity& whole, const Point& pipeline,
+                 const std::vector<ModelIdentity>& stages) {
   Json parts = Json::array();
+  whole.size_bytes = 0;
   for (std::size_t i = 0; i < stages.size(); ++i) {
-    // A built-in network has no digest until its weights are made.
     parts.push_back(Json::array({stages[i].name, stages[i].digest, pipeline.stages.at(i).calls}));
-    identity.size_bytes += stages[i].size_bytes;
+    whole.size_bytes += stages[i].size_bytes;
   }
-  identity.digest = digest_of({json_to_bytes(parts)});
-  return identity;
+  whole.digest = digest_of({json_to_bytes(parts)});
 }
 
-Subject assemble_pipeline(const Point& pipeline, std::vector<Subject> stages) {
+// A stage that names a revision of its own changes only with the pipeline's file.
+git::Checkout with_stages(git::Checkout whole, const std::vector<ModelSource>& stages) {
+  for (const ModelSource& stage : stages) {
+    if (stage.checkout && stage.checkout->origin.revision == whole.origin.revision)
+      std::ranges::copy(stage.checkout->paths, std::back_inserter(whole.paths));
+  }
+  whole.origin.last_change = git::Repository(whole.in_work_tree.parent_path())
+                                 .last_change(whole.origin.revision, whole.paths);
+  return whole;
+}
+
+}  // namespace
+
+ModelSource source_of_pipeline(const Point& pipeline, const std::vector<ModelSource>& stages) {
+  ModelSource source;
+  std::filesystem::path file = std::filesystem::absolute(pipeline.model);
+  std::optional<git::Origin> origin;
+  if (git::is_git_name(pipeline.model)) {
+    source.checkout = with_stages(git::check_out(pipeline.model), stages);
+    file = source.checkout->in_work_tree;
+    origin = source.checkout->origin;
+  } else {
+    for (const ModelSource& stage : stages) {
+      if (!stage.checkout) std::ranges::copy(stage.stamps, std::back_inserter(source.stamps));
+    }
+    source.stamps.push_back(MappedFile(file).stamp());
+    origin = git::origin_of(source.stamps);
+  }
+  source.identity = {.name = file.filename(),
+                     .path = weakly_canonical(file.parent_path()) / file.filename(),
+                     .format = "pipeline"};
+  if (origin) set_origin(source.identity, *origin);
+  take_digest(source.identity, pipeline, transformed(stages, &ModelSource::identity));
+  return source;
+}
+
+Subject assemble_pipeline(const Point& pipeline, ModelIdentity identity,
+                          std::vector<Subject> stages) {
   naming(pipeline.model, [&] { require_one_process(pipeline); });
   // A frame counts as the samples that every stage takes together.
   std::int64_t batch = 0;
   for (const Subject& stage : stages) batch = std::gcd(batch, stage.batch);
   Subject whole{.point = pipeline,
-                .model = identity_of_pipeline(pipeline, transformed(stages, &Subject::model)),
+                .model = std::move(identity),
                 .loadable = {.precision = join_distinct(transformed(stages, &Subject::precision))},
                 .batch = batch,
                 .board = stages.at(0).board};
+  take_digest(whole.model, pipeline, transformed(stages, &Subject::model));
   whole.model.parameters = whole.model.macs = 0;
   for (std::size_t i = 0; i < stages.size(); ++i) add_stage(whole, pipeline.stages[i], stages[i]);
   whole.stages = std::move(stages);

@@ -2,12 +2,16 @@
 
 #include <vector>
 
+#include "prepare/model_source.hpp"
 #include "record/job.hpp"
 
 namespace infermeter {
 
-// These make one model, and one subject, of a pipeline's stages. They throw BadInput.
-ModelIdentity identity_of_pipeline(const Point& pipeline, const std::vector<ModelIdentity>& stages);
-Subject assemble_pipeline(const Point& pipeline, std::vector<Subject> stages);
+// The source has no model. Its identity and its files are the pipeline's and its stages' together.
+ModelSource source_of_pipeline(const Point& pipeline, const std::vector<ModelSource>& stages);
+
+// Makes one subject of the prepared stages. Throws BadInput if they cannot share a process.
+Subject assemble_pipeline(const Point& pipeline, ModelIdentity identity,
+                          std::vector<Subject> stages);
 
 }  // namespace infermeter

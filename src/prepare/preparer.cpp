@@ -121,12 +121,12 @@ Subject Preparer::describe(const ModelSource& source, const Point& point, const 
 }
 
 ModelSource Preparer::source(const Point& point) {
-  if (is_pipeline(point)) {
-    const auto identity_of = [&](const Stage& stage) { return source(stage.point).identity; };
-    return {.identity = identity_of_pipeline(point, transformed(point.stages, identity_of))};
-  }
   const std::pair key{point.model, point.signature()};
   if (const auto known = files_.find(key); known != files_.end()) return known->second;
+  if (is_pipeline(point)) {
+    const auto of_stage = [&](const Stage& stage) { return source(stage.point); };
+    return files_[key] = source_of_pipeline(point, transformed(point.stages, of_stage));
+  }
   ModelSource source = open_model(point.model, point.signature());
   // Built-in networks are quick to make again, and too many to keep.
   if (!source.blueprint) files_[key] = source;
@@ -154,11 +154,12 @@ void Preparer::require_unchanged(const Point& point) const {
 }
 
 Subject Preparer::of_stages(const Point& pipeline, const Platform& target, Step step) {
-  return assemble_pipeline(pipeline, transformed(pipeline.stages, [&](const Stage& stage) {
-                             return naming(
-                                 fmt::format("{}, stage '{}'", pipeline.model, stage.name),
-                                 [&] { return (this->*step)(stage.point, target); });
-                           }));
+  const auto of_stage = [&](const Stage& stage) {
+    return naming(fmt::format("{}, stage '{}'", pipeline.model, stage.name),
+                  [&] { return (this->*step)(stage.point, target); });
+  };
+  return assemble_pipeline(pipeline, source(pipeline).identity,
+                           transformed(pipeline.stages, of_stage));
 }
 
 Subject Preparer::check(const Point& point, const Platform& target) {

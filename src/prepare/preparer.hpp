@@ -18,7 +18,7 @@ class Preparer {
  public:
   explicit Preparer(CompileSettings compiling = {}) : compiling_(std::move(compiling)) {}
 
-  // A file is read once, however many points use it. A pipeline's source has only its identity.
+  // A file is read once, however many points use it. A pipeline's source has no model.
   ModelSource source(const Point& point);
 
   // Finds whatever `prepare` would refuse. The subject has no weights, and nothing is compiled.

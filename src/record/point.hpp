@@ -66,6 +66,13 @@ INFERMETER_DECLARE_JSON(Stage);
 
 inline bool is_pipeline(const Point& point) { return !point.stages.empty(); }
 
+// Returns the settings alone, which are the same for a model at any revision.
+inline Point without_models(Point point) {
+  point.model.clear();
+  for (Stage& stage : point.stages) stage.point.model.clear();
+  return point;
+}
+
 // Whether both have the same model on the same inputs, and one machine can take them in turns.
 inline bool is_same_cut(const Point& a, const Point& b) {
   return a.signature() == b.signature() &&

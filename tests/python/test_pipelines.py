@@ -131,14 +131,25 @@ def test_a_board_and_a_fleet_get_every_stage(sshd, nats, agent):
         assert all(each["alone_ms"] > 0 for each in result["stages"])
 
 
-def test_a_revision_has_its_own_models(monkeypatch):
+def test_a_revision_has_its_own_models_and_each_change_of_them_is_a_version(monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     repository.start()
     file = pipeline(stage(models.dense(size=8)))
-    repository.commit("first")
-    models.dense(size=16)
+    commits = [repository.commit("Small")]
+    models.dense(size=1024)
     old, new = records(f"git:HEAD:{file}", file, command="compare")
-    assert (old["model"]["parameters"], new["model"]["parameters"]) == (64, 256)
+    assert (old["model"]["parameters"], new["model"]["parameters"]) == (64, 1024**2)
+    assert (old["revision"], new["revision"]) == (commits[0], None)
+    commits.append(repository.commit("Large"))
+    pipeline("# The same.", stage("model.onnx"))
+    repository.commit("A comment")
+    pipeline(stage("model.onnx", 'sizes = "fixed"'))
+    commits.append(repository.commit("Other settings"))
+    [series] = document("history", file, "--revisions", "HEAD", "--budget", "50ms")["series"]
+    assert [point["revision"] for point in series["points"]] == commits
+    assert series["points"][1]["subject"] == "Large"
+    assert series["changes"][0]["revision"] == commits[1]
+    assert record(file)["revision"] == commits[-1]
 
 
 @pytest.mark.parametrize(
