@@ -10,8 +10,9 @@ import models
 import numpy as np
 import onnxruntime
 import pytest
-from program import UNRULY, call, document, refusal
+from program import METRONOME, UNRULY, call, document, refusal
 
+from bench import boards
 from bench.tflite_writer import convolution_chain
 
 BRIEF = ("--budget", "6s")
@@ -28,7 +29,7 @@ def small_and_large():
 
 
 def test_it_searches_what_is_left_open_and_stores_only_what_it_checked():
-    found = document("choose", models.convolution(), "--threads", "1", "--budget", "20s")
+    found = document("choose", models.convolution(), "--threads", "1", "--budget", "12s")
     tried = {(each["runtime"]["name"], each["threads"]) for each in found["results"]}
     assert tried == {("onnxruntime", 1), ("opencv", 1), ("openvino", 1)}
     assert found["results"][0]["standing"]["is_default"]
@@ -76,6 +77,24 @@ def test_accuracy_is_required_of_real_samples_from_python():
     )
     assert (found.choice.model.name, found.choice.accuracy.top1) == ("1.onnx", 1)
     assert found.results.exit_status == 0
+
+
+@pytest.mark.real_time
+def test_the_goal_of_energy_is_measured_with_a_sensor(test_modules):
+    flags = ("--option", "beats=3,1", "--threads", "1", "--sizes", "fixed", "--batch", "1")
+    flags += ("--budget", "30s")
+    with boards.updating(boards.two_sockets()):
+        found = document("choose", *METRONOME, *flags, "--goal", "energy", "--sysfs", "sys")
+    chosen = found["choice"]
+    assert chosen["requested"]["options"]["beats"] == "1"
+    assert chosen["energy"]["above_idle_mj"] == pytest.approx(8, rel=0.15)
+    assert chosen["versus_default"]["ratio"] == pytest.approx(1 / 3, rel=0.15)
+
+
+def test_the_goal_of_memory_takes_the_smaller_model():
+    found = document("choose", *small_and_large(), *PLAIN, *NO_OPTIONS, "--goal", "memory", *BRIEF)
+    assert found["choice"]["model"]["name"] == "small.onnx"
+    assert found["choice"]["versus_default"]["ci_high"] < 0.9
 
 
 def test_throughput_tries_batches_on_a_board(sshd):
