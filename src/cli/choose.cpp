@@ -21,12 +21,22 @@ Exit status_of(const Choice& choice) {
   return any_is("unmet") ? Exit::gate_failed : Exit::failed;
 }
 
-void print_remarks(const Choice& choice, Exit status) {
+void print_remarks(const Choice& choice, const Gates& requirements, Exit status) {
+  const bool judges_quality = std::ranges::any_of(
+      requirements.limits, [](const Gate& gate) { return gate.figure().unit == Unit::score; });
   std::fflush(stdout);
   if (choice.untried > 0)
     fmt::print(stderr, "note: the budget ended before {} more candidates were tried\n",
                choice.untried);
   if (choice.chosen) fmt::print(stderr, "{}", format_problems({choice.records[*choice.chosen]}));
+  const Record& usual = choice.records.at(0);
+  const Record& best = choice.records[choice.chosen.value_or(0)];
+  if (best.requested.model != usual.requested.model && !judges_quality) {
+    fmt::print(stderr,
+               "note: {} was not held to the quality of {}; for that, --require a similarity or an "
+               "accuracy\n",
+               one_line(best.model.name), one_line(usual.model.name));
+  }
   for (const Record& record : choice.records) {
     const Standing standing = record.section<Standing>(standing_section).value();
     if (!choice.chosen || standing.outcome != "undecided") continue;
@@ -90,7 +100,7 @@ Exit choose_command(const Arguments& arguments) {
     fmt::print("{}", format_choice(choice, goal, output.markup()));
   }
   const Exit status = status_of(choice);
-  print_remarks(choice, status);
+  print_remarks(choice, request.gates, status);
   return status;
 }
 
