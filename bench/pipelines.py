@@ -1,6 +1,7 @@
 """A pipeline of two pretrained models beside a Python loop, and against a frame of 33 ms."""
 
 import argparse
+import json
 import statistics
 import subprocess
 import sys
@@ -61,25 +62,28 @@ def against_a_loop(threads: int, spins: int = 1) -> bool:
 
 
 def overruns_a_frame() -> bool:
-    """Each stage has as many calls as take about 20 ms."""
+    """Each stage has as many calls as take about 18 ms."""
     calls = {
-        name: round(20 / infermeter("run", public_model(name))[0]["latency_ms"]["median"])
+        name: round(18 / infermeter("run", public_model(name))[0]["latency_ms"]["median"])
         for name in STAGES
     }
-    alone = [
-        infermeter("run", pipeline("one.toml", {name: count}), "--pace", "30hz")[0]["pace"]
-        for name, count in calls.items()
-    ]
-    gate = ("--pace", "30hz", "--fail-if", "missed>1%", "--db", "bench.db")
-    command = [str(COMMAND), "run", pipeline("both.toml", calls), *gate]
-    both = subprocess.run(command, capture_output=True, check=False, text=True)
-    met = both.returncode == 3 and all(each["latency_ms"]["median"] < 33 for each in alone)
-    for each in alone:
-        print(
-            f"a stage alone at 30 Hz: {each['latency_ms']['median']:.1f} ms,"
-            f" {each['missed']} of {each['frames']} frames missed"
+
+    def gate(stages: dict[str, int]) -> int:
+        flags = ("--pace", "30hz", "--fail-if", "missed>1%", "--db", "bench.db", "--json")
+        done = subprocess.run(
+            [COMMAND, "run", pipeline("frame.toml", stages), *flags],
+            capture_output=True,
+            check=False,
         )
-    print(f"both: status {both.returncode}, {both.stderr.splitlines()[-1]}: {judged(met)}")
+        pace = json.loads(done.stdout)["results"][0]["pace"]
+        print(
+            f"{len(stages)} of the stages: {pace['latency_ms']['median']:.1f} ms,"
+            f" {pace['missed']} of {pace['frames']} frames missed, status {done.returncode}"
+        )
+        return done.returncode
+
+    met = [*(gate({name: count}) for name, count in calls.items()), gate(calls)] == [0, 0, 3]
+    print(f"each alone passes, and both fail: {judged(met)}")
     return met
 
 
