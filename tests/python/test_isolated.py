@@ -11,7 +11,7 @@ import onnxruntime
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-from program import QUICK, call, records, refusal
+from program import QUICK, THOROUGH, call, records, refusal
 from test_real_models import SIZES
 
 from bench import tflite_writer
@@ -230,7 +230,7 @@ def test_every_model_of_the_corpus_is_reproduced(corpus, suffix):
     files = [*corpus.glob(f"models/*{suffix}"), *corpus.glob(f"coral/*{suffix}")]
     files = [file for file in files if not any(word in file.name for word in APART)]
     assert len(files) >= 9
-    for file in files:
+    for file in sorted(files)[:: 1 if THOROUGH else 3]:
         flags = SIZES.get(file.stem, "").split()
         # Without VNNI, ONNX Runtime's fused int8 kernels overflow, and those layers are marked.
         if "qdq" in file.name and "vnni" not in Path("/proc/cpuinfo").read_text():

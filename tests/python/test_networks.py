@@ -77,8 +77,10 @@ CELLS = [cell([op] * 6) for op in OPERATIONS] + [
 ]
 
 
-# vgg-19 is vgg-16 with three more layers of the same kind, and takes as long again.
-@pytest.mark.parametrize("name", [*(name for name in ORACLE if name != "vgg-19"), *CELLS])
+# Each VGG takes over ten seconds, and AlexNet has the same kinds of layer.
+@pytest.mark.parametrize(
+    "name", [*(name for name in ORACLE if THOROUGH or "vgg" not in name), *CELLS]
+)
 def test_every_activation_is_finite_and_normal(name):
     [network] = document("networks", name, "--save", "net.onnx")["networks"]
     model = onnx.load("net.onnx")

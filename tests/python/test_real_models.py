@@ -82,7 +82,7 @@ def test_onnx_backend_tests_run_wherever_the_python_api_runs_them():
     paths = sorted(ONNX_TESTS.glob("*/*/model.onnx"))
     assert len(paths) == 1072
     # All of them take minutes.
-    paths = paths[:: 1 if THOROUGH else 5]
+    paths = paths[:: 1 if THOROUGH else 12]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = dict(zip(paths, pool.map(verdict, paths), strict=True))
     refused = {path: reason for path, reason in verdicts.items() if reason != "ran"}

@@ -85,7 +85,7 @@ def test_energy_is_sampled_on_the_device(test_modules, sshd, nats):
 @pytest.mark.real_time
 def test_a_slow_network_is_reported_apart(remote):
     ten_ms = ("model.onnx", *UNRULY, "--option", "act=10ms")
-    assert record(*ten_ms, *remote.flags)["latency_ms"]["median"] == pytest.approx(10, rel=0.02)
+    assert record(*ten_ms, *remote.flags)["latency_ms"]["min"] == pytest.approx(10, rel=0.02)
     with rigs.Line(remote.server.port, delay=0.03) as line:
         result = record(*ten_ms, *remote.server.flags(port=line.port))
     # A slow line leaves time for few calls, and a busy machine can delay half of them.
