@@ -6,8 +6,10 @@ clock, builds in its own process, and goes on from what its database has.
 
 import fcntl
 import math
+import sys
 import tempfile
 import time
+import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -191,11 +193,19 @@ def search(kernels: list[Kernel], bench: Bench, settings: Settings, progress: Pr
             max(open_ones, key=Kernel.promise).try_more(bench, has_time)
 
 
+def leave_out_intrinsics_of_accelerators() -> None:
+    """A search imports every device's intrinsics. Parsing these takes 15 s, and no CPU uses one."""
+    for device in ("cuda", "rocm", "hexagon"):
+        name = f"tvm.s_tir.tensor_intrin.{device}"
+        sys.modules.setdefault(name, types.ModuleType(name))
+
+
 def tune(
     module: Any, target: Any, settings: Settings, export: Export, progress: Progress
 ) -> tuple[Any, bool, str]:
     """The scheduled module, whether all of its kernels are, and what was done in words."""
     if target.kind.name == "llvm":
+        leave_out_intrinsics_of_accelerators()
         target = tvm.target.Target(dict(target.export()) | {"num-cores": settings.threads})
     with target:
         steps = relax.backend.cpu_generic.pipeline
