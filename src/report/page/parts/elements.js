@@ -20,8 +20,9 @@ const strong = (text) => element("strong", {}, text);
 const addFacts = (parent, ...facts) => parent.appendChild(element("div", { class: "controls" }, facts));
 
 // Returns a function that gives the position chosen. With one choice there is nothing to show.
-function addChoice(controls, title, choices, onChange) {
+function addChoice(controls, title, choices, onChange, first = 0) {
   const select = element("select", {}, choices.map((choice) => element("option", {}, choice)));
+  select.selectedIndex = first;
   select.addEventListener("change", onChange);
   if (choices.length > 1) controls.append(element("label", {}, title, select));
   return () => select.selectedIndex;

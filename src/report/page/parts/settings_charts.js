@@ -12,9 +12,13 @@ function addSideBySide() {
     `Median latency of one call, fastest model first. Whiskers are 95% intervals${diamond}.`);
   const [controls, pages] = [addPart(section, "controls"), addPart(section)];
   const seriesSettings = settings.filter((setting) => !numericSettings.includes(setting));
+  // The page opens at the first combination that was measured, which in a ragged grid may not be the first of each.
+  let opening = charted;
   const fixed = numericSettings.map((setting) => {
     const values = valuesOf(setting, charted).filter(Boolean);
-    const chosen = addChoice(controls, setting.name, values, choose);
+    const first = valuesOf(setting, opening).find(Boolean);
+    if (first) opening = opening.filter((point) => setting.values[point] === first);
+    const chosen = addChoice(controls, setting.name, values, choose, Math.max(values.indexOf(first), 0));
     return (point) => ["", values[chosen()]].includes(setting.values[point]);
   });
   const seriesOf = (point) => describe(point, seriesSettings);
