@@ -65,6 +65,25 @@ double level_ms(const std::vector<Duration>& samples) {
   return std::max(stats::median(to_ms(samples)), to_ms(Duration(1)));
 }
 
+// Student's interval on two or three levels may reach further than any launch could.
+stats::Interval interval_of_launches(const std::vector<double>& levels, double tail) {
+  stats::Interval interval = stats::median_interval(levels, tail);
+  interval.low = std::max(interval.low, std::ranges::min(levels) / stats::widest_launch_factor);
+  interval.high = std::min(interval.high, std::ranges::max(levels) * stats::widest_launch_factor);
+  return interval;
+}
+
+std::vector<double> units_of_evidence(const Record& record, int launches,
+                                      const std::vector<double>& by_round) {
+  if (!record.sweep || launches < stats::fewest_rounds) return by_round;
+  std::vector<double> by_visit;
+  for (const auto& [visit, rounds] : rounds_by_visit(record)) {
+    const auto first = by_round.begin() + (rounds.data() - record.rounds.data());
+    by_visit.push_back(stats::median({first, first + std::ssize(rounds)}));
+  }
+  return by_visit;
+}
+
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance,
                          double tail) {
   const stats::Interval ratio = stats::ratio_interval(ratios, tail);

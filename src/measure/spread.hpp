@@ -51,6 +51,12 @@ std::vector<double> levels_ms(std::span<const Round> rounds);
 template <typename Figures>  // These are a Latency or CallTimes.
 TimedCalls set_spread(Figures& latency, const std::vector<TimedCalls>& units);
 
+// Takes a figure of each of the record's rounds. A sweep with enough visits has one for each visit.
+std::vector<double> units_of_evidence(const Record& record, int launches,
+                                      const std::vector<double>& by_round);
+stats::Interval interval_of_launches(const std::vector<double>& levels,
+                                     double tail = stats::usual_tail);
+
 // The estimate and verdict that paired ratios from so many launches give.
 Comparison comparison_of(const std::vector<double>& ratios, int launches, double tolerance,
                          double tail = stats::usual_tail);

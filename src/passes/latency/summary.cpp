@@ -148,14 +148,6 @@ void add_launch_estimates(Estimates& all, const Record& record) {
   }
 }
 
-// Student's interval on two or three levels may reach further than any launch could.
-stats::Interval interval_of_launches(const std::vector<double>& levels, double tail) {
-  stats::Interval interval = stats::median_interval(levels, tail);
-  interval.low = std::max(interval.low, std::ranges::min(levels) / stats::widest_launch_factor);
-  interval.high = std::min(interval.high, std::ranges::max(levels) * stats::widest_launch_factor);
-  return interval;
-}
-
 }  // namespace
 
 void add_launch_figures(Record& record, const std::vector<LaunchCosts>& launches, double tail) {
@@ -174,12 +166,7 @@ void add_launch_figures(Record& record, const std::vector<LaunchCosts>& launches
 }
 
 std::vector<double> add_latency(Record& record, int launches, double tail) {
-  std::vector<double> levels = levels_ms(record.rounds);
-  if (record.sweep && launches >= stats::fewest_rounds) {
-    levels.clear();
-    for (const auto& [visit, rounds] : rounds_by_visit(record))
-      levels.push_back(stats::median(levels_ms(rounds)));
-  }
+  std::vector<double> levels = units_of_evidence(record, launches, levels_ms(record.rounds));
   const stats::Interval interval = interval_of_launches(levels, tail);
   record.latency_ms = {{}, interval.estimate, interval.low, interval.high, launches};
   record.latency_ms->interval_from = launches == std::ssize(levels) ? "launches" : "blocks";
