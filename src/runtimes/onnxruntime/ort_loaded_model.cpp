@@ -36,11 +36,6 @@ void copy_strings(const TensorSpec& spec, const Ort::Value& value, std::vector<s
   }
 }
 
-Ort::Value make_tensor(OrtAllocator* allocator, DType dtype, const Shape& shape) {
-  return Ort::Value::CreateTensor(allocator, shape.data(), shape.size(),
-                                  static_cast<ONNXTensorElementDataType>(dtype));
-}
-
 // Fills a tensor on the host with the values of `source` from the element `first` on.
 void fill_from(Ort::Value& value, const Tensor& source, std::size_t first, std::size_t count) {
   const DType dtype = source.spec.dtype;
@@ -142,18 +137,15 @@ class OrtLoadedModel final : public ProfiledModel {
 
   void run() override {
     if (!reuse_outputs_) release_outputs();
-    OrtStatus* failed = run_once();
+    OrtStatus* failed = run_once(binding_);
     if (failed != nullptr && reuse_outputs_ && has_run_) {
       // An output changed its shape, or differs from its declaration, so it is no longer reused.
       Ort::GetApi().ReleaseStatus(failed);
       reuse_outputs_ = false;
       release_outputs();
-      failed = run_once();
+      failed = run_once(binding_);
     }
-    if (failed != nullptr) {
-      throw Failure("inference failed: {}", explain(Ort::Status(failed).GetErrorMessage()));
-    }
-    if (accelerator_) accelerator_->wait(device_allocator_);
+    finish_run(failed);
     has_run_ = true;
     copies_are_current_ = false;
   }
@@ -239,7 +231,6 @@ class OrtLoadedModel final : public ProfiledModel {
 
   void bind(const std::vector<TensorSpec>& inputs) {
     binding_ = Ort::IoBinding(session_);
-    const Ort::AllocatorWithDefaultOptions host;
     for (const TensorSpec& spec : inputs) {
       // A sequence has no buffer to write into, so `copy_in` makes it anew.
       if (spec.sequence) {
@@ -247,9 +238,7 @@ class OrtLoadedModel final : public ProfiledModel {
         effective_.inputs.push_back(spec);
         continue;
       }
-      OrtAllocator* allocator = host;
-      if (has(on_device_, spec.name)) allocator = device_allocator_;
-      inputs_.push_back(make_tensor(allocator, spec.dtype, spec.shape));
+      inputs_.push_back(make_tensor(allocator_for(spec.name), spec.dtype, spec.shape));
       binding_.BindInput(spec.name.c_str(), inputs_.back());
       effective_.inputs.push_back(spec_of(spec.name, inputs_.back()));
     }
@@ -260,9 +249,20 @@ class OrtLoadedModel final : public ProfiledModel {
     release_outputs();
   }
 
-  OrtStatus* run_once() {
+  OrtAllocator* allocator_for(const std::string& tensor) {
+    if (has(on_device_, tensor)) return device_allocator_;
+    return Ort::AllocatorWithDefaultOptions();
+  }
+
+  OrtStatus* run_once(Ort::IoBinding& binding) {
     ++calls_;
-    return Ort::GetApi().RunWithBinding(session_, run_options_, binding_);
+    return Ort::GetApi().RunWithBinding(session_, run_options_, binding);
+  }
+
+  void finish_run(OrtStatus* failed) {
+    if (failed != nullptr)
+      throw Failure("inference failed: {}", explain(Ort::Status(failed).GetErrorMessage()));
+    if (accelerator_) accelerator_->wait(device_allocator_);
   }
 
   // The next run allocates its outputs, and the binding keeps them for the runs after it.
@@ -320,6 +320,11 @@ class OrtLoadedModel final : public ProfiledModel {
 };
 
 }  // namespace
+
+Ort::Value make_tensor(OrtAllocator* allocator, DType dtype, const Shape& shape) {
+  return Ort::Value::CreateTensor(allocator, shape.data(), shape.size(),
+                                  static_cast<ONNXTensorElementDataType>(dtype));
+}
 
 std::unique_ptr<ProfiledModel> load_model(const Ort::Env& env, const std::string& library,
                                           std::unique_ptr<Accelerator> accelerator,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ std::unique_ptr<ProfiledModel> load_model(const Ort::Env& env, const std::string
                                           const RequestedSettings& settings,
                                           const std::vector<TensorSpec>& inputs,
                                           Profiling profiling);
+
+Ort::Value make_tensor(OrtAllocator* allocator, DType dtype, const Shape& shape);
+
 
 // Turns one of ONNX Runtime's messages into one line: the cause, without its source locations.
 std::string explain(const std::string& message);

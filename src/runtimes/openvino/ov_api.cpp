@@ -10,6 +10,16 @@ std::string Api::build_number() const {
   return build;
 }
 
+Shape Api::shape_of(const ov_tensor_t* tensor) const {
+  ov_shape_t shape{};
+  const ov_status_e status = tensor_get_shape(tensor, &shape);
+  if (status == INVALID_C_PARAM) return {};  // OpenVINO answers so for a scalar.
+  check(status);
+  Shape sizes(shape.dims, shape.dims + shape.rank);
+  shape_free(&shape);
+  return sizes;
+}
+
 DType Api::dtype_of(const ov_tensor_t* tensor) const {
   static const std::map<ov_element_type_e, DType> types{
       {BOOLEAN, DType::boolean}, {BF16, DType::bfloat16}, {F16, DType::float16},

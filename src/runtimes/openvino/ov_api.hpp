@@ -49,7 +49,9 @@ struct Api {
   OPENVINO_FUNCTION(profiling_info_list_free);
   OPENVINO_FUNCTION(infer_request_get_input_tensor_by_index);
   OPENVINO_FUNCTION(infer_request_get_output_tensor_by_index);
+  OPENVINO_FUNCTION(infer_request_set_input_tensor_by_index);
   OPENVINO_FUNCTION(tensor_create);
+  OPENVINO_FUNCTION(tensor_create_from_host_ptr);
   OPENVINO_FUNCTION(tensor_free);
   OPENVINO_FUNCTION(tensor_data);
   OPENVINO_FUNCTION(tensor_get_shape);
@@ -60,6 +62,15 @@ struct Api {
 
   std::string build_number() const;  // It begins with the year.
   DType dtype_of(const ov_tensor_t* tensor) const;
+  Shape shape_of(const ov_tensor_t* tensor) const;
+
+  // A tensor of text holds an array of std::string.
+  template <typename Element = char>
+  Element* data_of(const ov_tensor_t* tensor) const {
+    void* data = nullptr;
+    check(tensor_data(tensor, &data));
+    return static_cast<Element*>(data);
+  }
 
   // Throws Failure, with the cause, unless the status is OK.
   void check(ov_status_e status) const;
@@ -70,6 +81,11 @@ struct Api {
     T* object = nullptr;
     check(create(&object));
     return {object, destroy};
+  }
+
+  template <typename Get>
+  auto tensor_at(Get get, const ov_infer_request_t* request, std::size_t index) const {
+    return make(tensor_free, [&](ov_tensor_t** tensor) { return get(request, index, tensor); });
   }
 
   template <typename Get>

@@ -119,9 +119,9 @@ class OpenVinoLoadedModel final : public ProfiledModel {
     if (!held_as_asked_) return;  // The settings show the difference, and it is reported.
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::string_view bytes = inputs[i].bytes.view();
-      if (!bytes.empty()) bytes.copy(data_of(inputs_[i].get()), bytes.size());
+      if (!bytes.empty()) bytes.copy(api_.data_of(inputs_[i].get()), bytes.size());
       const std::vector<std::string>& strings = inputs[i].strings;
-      if (!strings.empty()) std::ranges::copy(strings, data_of<std::string>(inputs_[i].get()));
+      if (!strings.empty()) std::ranges::copy(strings, api_.data_of<std::string>(inputs_[i].get()));
     }
   }
 
@@ -156,10 +156,10 @@ class OpenVinoLoadedModel final : public ProfiledModel {
     for (std::size_t i = 0; i < copies_.size(); ++i) {
       auto& [spec, bytes, strings] = copies_[i];
       if (spec.dtype == DType::string) {
-        const auto* first = data_of<std::string>(results_[i].get());
+        const auto* first = api_.data_of<std::string>(results_[i].get());
         strings.assign(first, first + element_count(spec.shape));
       } else if (!bytes.empty()) {
-        bytes.assign(data_of(results_[i].get()), bytes.size());
+        bytes.assign(api_.data_of(results_[i].get()), bytes.size());
       }
     }
   }
@@ -235,29 +235,15 @@ class OpenVinoLoadedModel final : public ProfiledModel {
 
   template <typename Get>
   Owned<ov_tensor_t> tensor_at(Get get, std::size_t index) const {
-    return api_.make(api_.tensor_free,
-                     [&](ov_tensor_t** tensor) { return get(request_.get(), index, tensor); });
+    return api_.tensor_at(get, request_.get(), index);
   }
 
   TensorSpec spec_of(const std::string& name, const ov_tensor_t* tensor) const {
     TensorSpec spec{name, api_.dtype_of(tensor)};
     if (spec.dtype == DType::unknown)
       throw Failure("'{}' is of a type that cannot be exchanged with it", name);
-    ov_shape_t shape{};
-    const ov_status_e status = api_.tensor_get_shape(tensor, &shape);
-    if (status == INVALID_C_PARAM) return spec;  // OpenVINO answers so for a scalar.
-    api_.check(status);
-    spec.shape.assign(shape.dims, shape.dims + shape.rank);
-    api_.shape_free(&shape);
+    spec.shape = api_.shape_of(tensor);
     return spec;
-  }
-
-  // A tensor of text holds an array of std::string.
-  template <typename Element = char>
-  Element* data_of(const ov_tensor_t* tensor) const {
-    void* data = nullptr;
-    api_.check(api_.tensor_data(tensor, &data));
-    return static_cast<Element*>(data);
   }
 
   const Api& api_;
