@@ -10,7 +10,7 @@
 
 namespace infermeter {
 namespace {
-constexpr int job_version = 11;
+constexpr int job_version = 12;
 
 }  // namespace
 
@@ -48,7 +48,7 @@ INFERMETER_DEFINE_JSON(DataPlan, calls_file, digest, samples, sizes, costs_vary,
 INFERMETER_DEFINE_JSON(Subject, point, model, loadable, batch, inputs, outputs, warnings, missing,
                        compile_ms, compiled_with, cache_key, reference, is_twin, error,
                        holds_device, board, done_passes, parts, expected, baseline, has_open_sizes,
-                       sizes, guesses, quantised, data, stages)
+                       sizes, guesses, quantised, data, stages, generation)
 INFERMETER_DEFINE_JSON(Limit, figure, value, is_ratio)
 INFERMETER_DEFINE_JSON(VisitPlan, visit_length, samples_per_visit, reuse_workers, fewest_visits,
                        most_visits, keeps_workers, reference)

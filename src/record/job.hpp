@@ -13,6 +13,7 @@
 #include "base/clock.hpp"
 #include "base/json.hpp"
 #include "base/system/files.hpp"
+#include "base/tensors/generation_plan.hpp"
 #include "base/tensors/input_plan.hpp"
 #include "base/warning.hpp"
 #include "record/point.hpp"
@@ -128,6 +129,8 @@ struct Subject {
       expected;  // A part must give these outputs, as the whole model computes them.
   std::optional<QuantisedPart> quantised;
   std::optional<DataPlan> data;
+  // With this, a call is a generation. The only input is then the prompt.
+  std::optional<GenerationPlan> generation;
   // A pipeline has one for each stage of its point. Its own inputs and outputs are theirs, end to
   // end, and it has no file.
   std::vector<Subject> stages;

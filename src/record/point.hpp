@@ -53,6 +53,8 @@ struct Point {
   std::optional<std::string> data() const { return choice("data"); }
   std::optional<std::string> labels() const { return choice("labels"); }
   std::optional<std::string> rate() const { return choice("rate"); }
+  // A pipeline's own call is a frame, whatever its stages do.
+  bool generates() const { return stages.empty() && (choice("prompt") || choice("generate")); }
   bool has_labels() const;
 };
 INFERMETER_DECLARE_JSON(Point);
@@ -75,7 +77,8 @@ inline Point without_models(Point point) {
 
 // Whether both have the same model on the same inputs, and one machine can take them in turns.
 inline bool is_same_cut(const Point& a, const Point& b) {
-  return a.signature() == b.signature() &&
+  return a.signature() == b.signature() && a.choice("prompt") == b.choice("prompt") &&
+         a.choice("generate") == b.choice("generate") &&
          std::tie(a.model, a.batch, a.shapes, a.dims, a.inputs, a.seed, a.target) ==
              std::tie(b.model, b.batch, b.shapes, b.dims, b.inputs, b.seed, b.target);
 }

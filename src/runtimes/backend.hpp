@@ -10,6 +10,7 @@
 #include "base/machine/placement.hpp"
 #include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
+#include "runtimes/decoder.hpp"
 
 // A runtime's module implements these classes. Every method reports trouble by throwing Failure.
 // tests/cpp/backend_conformance_test.cpp holds each backend to this contract.
@@ -34,6 +35,8 @@ struct RequestedSettings {
   // --precision asks this of the operators that compute in floating point. For a quantised model,
   // `precision` then names both parts, as "int8+fp16" does.
   std::optional<std::string> float_precision;
+  // With this, the inputs are those of the prompt, and the model is driven through its decoder.
+  std::optional<GenerationPlan> generation;
 
   std::string device_kind() const { return device.substr(0, device.find(':')); }
   int device_index() const {
@@ -53,6 +56,8 @@ struct EffectiveSettings {
   bool run_moves_outputs = false;
   std::optional<std::string> state;  // A model's state is "reset" before each call, or "kept".
   std::optional<std::string> sizes;  // The worker sets it to how the model was loaded.
+  // These further settings bear on its speed, and have the runtime's own names.
+  std::map<std::string, std::string> others;
 };
 
 struct RuntimeBuild {
@@ -85,6 +90,10 @@ class LoadedModel {
   // Returns the nodes that an accelerator left to the CPU, if the runtime tells. This may be slow,
   // so it is asked after a run of a model that is never timed.
   virtual std::optional<std::vector<std::string>> cpu_nodes() { return std::nullopt; }
+  // Returns what then stands in for the steps above. It must end before the model and the plan.
+  virtual std::unique_ptr<Decoder> decoder(const GenerationPlan& /*plan*/) {
+    throw Failure("this runtime cannot generate tokens");
+  }
 };
 
 class Backend {
@@ -110,8 +119,8 @@ class Backend {
 
 // A module exports this one symbol. Raise its version with every change to this header, so that
 // a stale module is refused.
-extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v6(
+extern "C" __attribute__((visibility("default"))) void infermeter_open_backend_v7(
     const std::string& library, std::unique_ptr<Backend>& backend);
-constexpr const char* backend_entry_point = "infermeter_open_backend_v6";
+constexpr const char* backend_entry_point = "infermeter_open_backend_v7";
 
 }  // namespace infermeter

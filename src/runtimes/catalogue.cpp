@@ -41,7 +41,7 @@ RuntimeDeclaration read_declaration(const fs::path& file) try {
                          tuning_option, rpc_scheme, variables, library_options, keeps_sizes_open_on,
                          fixes_sizes_in_file, takes_sequences, refuses_links, tells_precision_on,
                          widens_quantised_on, quantiser, has_one_thread_pool, precisions_to_try,
-                         options_to_try, recipe);
+                         options_to_try, recipe, generates);
   if (json.contains("overflow")) value.overflow = overflow_in(json["overflow"]);
   return value;
 } catch (const Json::exception& error) {

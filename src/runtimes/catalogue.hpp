@@ -59,6 +59,7 @@ struct RuntimeDeclaration {
   std::vector<std::string> keeps_sizes_open_on;
   bool fixes_sizes_in_file = false;  // It reads an ONNX model's sizes only from the file.
   bool takes_sequences = false;
+  bool generates = false;            // Its loaded models have a decoder.
   bool has_one_thread_pool = false;  // All the models of a process share its threads.
   bool refuses_links = false;        // An ONNX model's external data must really lie in its folder.
 

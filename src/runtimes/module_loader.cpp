@@ -27,7 +27,7 @@ std::unique_ptr<Backend> open_through(const char* entry_point, const std::string
 
 std::unique_ptr<Backend> open_backend(const std::string& runtime,
                                       const std::optional<std::string>& place) {
-  return open_through<decltype(infermeter_open_backend_v6)>(backend_entry_point, runtime, place);
+  return open_through<decltype(infermeter_open_backend_v7)>(backend_entry_point, runtime, place);
 }
 
 std::unique_ptr<Backend> open_rpc_backend(const std::string& runtime,

@@ -107,7 +107,7 @@ class LiteRtBackend final : public ProfilingBackend {
 }  // namespace
 }  // namespace infermeter::litert
 
-void infermeter::infermeter_open_backend_v6(const std::string& library,
+void infermeter::infermeter_open_backend_v7(const std::string& library,
                                             std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<litert::LiteRtBackend>(library);
 }

@@ -154,7 +154,7 @@ class OrtBackend final : public ProfilingBackend {
 }  // namespace
 }  // namespace infermeter::ort
 
-void infermeter::infermeter_open_backend_v6(const std::string& library,
+void infermeter::infermeter_open_backend_v7(const std::string& library,
                                             std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<ort::OrtBackend>(library);
 }

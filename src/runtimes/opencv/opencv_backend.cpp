@@ -256,7 +256,7 @@ class OpenCvBackend final : public ProfilingBackend {
 }  // namespace
 }  // namespace infermeter::opencv
 
-void infermeter::infermeter_open_backend_v6(const std::string& library,
+void infermeter::infermeter_open_backend_v7(const std::string& library,
                                             std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<opencv::OpenCvBackend>(library);
 }

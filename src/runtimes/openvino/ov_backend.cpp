@@ -86,7 +86,7 @@ class OpenVinoBackend final : public ProfilingBackend {
 }  // namespace
 }  // namespace infermeter::openvino
 
-void infermeter::infermeter_open_backend_v6(const std::string& library,
+void infermeter::infermeter_open_backend_v7(const std::string& library,
                                             std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<openvino::OpenVinoBackend>(library);
 }

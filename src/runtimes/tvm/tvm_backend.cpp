@@ -189,7 +189,7 @@ class TvmBackend final : public ProfilingBackend {
 }  // namespace
 }  // namespace infermeter::tvm_runtime
 
-void infermeter::infermeter_open_backend_v6(const std::string& library,
+void infermeter::infermeter_open_backend_v7(const std::string& library,
                                             std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<tvm_runtime::TvmBackend>(library);
 }

@@ -154,7 +154,7 @@ class UnrulyBackend final : public Backend {
 
 }  // namespace
 
-void infermeter_open_backend_v6(const std::string& /*library*/, std::unique_ptr<Backend>& backend) {
+void infermeter_open_backend_v7(const std::string& /*library*/, std::unique_ptr<Backend>& backend) {
   backend = std::make_unique<UnrulyBackend>();
 }
 
