@@ -56,9 +56,11 @@ RequestedSettings settings_for(const Subject& subject, const Method& method, int
           .sizes = subject.sizes,
           .signature = subject.model.signature,
           .may_fix_sizes = subject.sizes == "open" && !subject.point.sizes() && !sizes_vary &&
+                           !subject.generation &&
                            !runtime_named(subject.point.runtime).fixes_sizes_in_file,
           .is_quantised = subject.quantised.has_value(),
-          .float_precision = subject.point.float_precision()};
+          .float_precision = subject.point.float_precision(),
+          .generation = subject.generation};
 }
 
 std::optional<std::string> calls_file_of(const Subject& subject) {

@@ -103,6 +103,10 @@ class WorkerProcess final : public WorkerClient {
 
   std::vector<Tensor> outputs() override { return ask("outputs", "copying tensors"); }
 
+  Scores score(const ScoreRequest& request) override {
+    return call("score", request, "an inference", timeout_);
+  }
+
   std::optional<std::vector<std::string>> cpu_nodes() override {
     // A backend may have to load and run the model again.
     return call("cpu_nodes", nullptr, "finding where the model runs",

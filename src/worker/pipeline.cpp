@@ -17,6 +17,7 @@ EffectiveSettings Pipeline::settings() const {
     whole.run_moves_inputs |= own.run_moves_inputs;
     whole.run_moves_outputs |= own.run_moves_outputs;
     if (own.state && whole.state != "reset") whole.state = own.state;
+    for (const auto& [key, value] : own.others) whole.others[stage.name + "/" + key] = value;
     for (const auto& [code, message] : own.warnings)
       whole.warnings.push_back({code, fmt::format("Stage '{}': {}", stage.name, message)});
   }

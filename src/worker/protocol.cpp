@@ -13,23 +13,28 @@ INFERMETER_DEFINE_JSON(RuntimeChoice, name, path, server)
 INFERMETER_DEFINE_JSON(RuntimeBuild, version, library, build)
 INFERMETER_DEFINE_JSON(RequestedSettings, model_path, model_precision, device, precision, threads,
                        options, format, weights_path, outputs, cache_key, allow_software_device,
-                       sizes, signature, may_fix_sizes, is_quantised, float_precision)
+                       sizes, signature, may_fix_sizes, is_quantised, float_precision, generation)
 INFERMETER_DEFINE_JSON(EffectiveSettings, device, precision, threads, inputs, warnings,
-                       run_moves_inputs, run_moves_outputs, state, sizes)
+                       run_moves_inputs, run_moves_outputs, state, sizes, others)
 INFERMETER_DEFINE_JSON(InputRequest, plan, file)
 INFERMETER_DEFINE_JSON(StageRequest, name, calls, runtime, settings, inputs, calls_file)
 INFERMETER_DEFINE_JSON(LoadReport, load_time, baseline_bytes, loaded_bytes, settings, remote,
                        stages, runtimes)
 INFERMETER_DEFINE_JSON(BlockRequest, duration, min_calls, discarded_calls, max_samples, period,
-                       first_due, probes, first_of_data)
+                       first_due, probes, first_of_data, prompts_only)
+INFERMETER_DEFINE_JSON(TokenTimes, first, later, outside_runtime, by_depth)
 INFERMETER_DEFINE_JSON(Stretch, clock, compute, memory, call, waited)
 INFERMETER_DEFINE_JSON(Block, samples, calls, wall_time, cpu_time, time_preempted, start, end, late,
-                       dropped, fastest, slowest, total, stretches, first_calls, stage_times)
+                       dropped, fastest, slowest, total, stretches, first_calls, stage_times,
+                       generations, prompt_time)
 INFERMETER_DEFINE_JSON(Traffic, concurrency, per_s, seed, backlog, duration, min_requests,
                        max_samples)
 INFERMETER_DEFINE_JSON(Served, responses, busy, backlog)
+INFERMETER_DEFINE_JSON(Generated, token_ids, logits_for_all_positions, cache_bytes)
+INFERMETER_DEFINE_JSON(ScoreRequest, positions, tokens, seed)
+INFERMETER_DEFINE_JSON(Scores, logits, tokens)
 INFERMETER_DEFINE_JSON(TensorReport, input_digests, outputs, non_finite_outputs, input_bytes,
-                       output_bytes, copy_in_ms, copy_out_ms, non_finite_digest)
+                       output_bytes, copy_in_ms, copy_out_ms, non_finite_digest, generated)
 
 namespace {
 
@@ -39,6 +44,7 @@ Json call_worker(Worker& worker, const std::string& call, const Json& argument) 
   if (call == "devices") return worker.devices();
   if (call == "compile") return worker.compile(argument, {});
   if (call == "outputs") return worker.outputs();
+  if (call == "score") return worker.score(argument);
   if (call == "identify") return worker.identify(argument);
   if (call == "cpu_nodes") return worker.cpu_nodes();
   if (call == "load") return worker.load(argument);
@@ -70,6 +76,7 @@ void Block::extend(const Block& later) {
   fastest = calls == 0 ? later.fastest : std::min(fastest, later.fastest);
   slowest = std::max(slowest, later.slowest);
   total += later.total;
+  prompt_time += later.prompt_time;
   end = later.end;
   samples.insert(samples.end(), later.samples.begin(), later.samples.end());
   calls += later.calls;

@@ -18,7 +18,7 @@
 // answered by {result} or {error}.
 namespace infermeter {
 
-constexpr int protocol_version = 11;
+constexpr int protocol_version = 12;
 
 struct RuntimeChoice {
   std::string name;
@@ -65,6 +65,15 @@ struct BlockRequest {
   bool probes = false;  // A tight loop in the worker's own process then has stretches.
   // Each timed call then gets the next call of the data set, from this one on, if there is a set.
   std::optional<std::int64_t> first_of_data;
+  bool prompts_only = false;  // A language model's calls then end with the first token.
+};
+
+// These are the times of one generation.
+struct TokenTimes {
+  Duration first{};
+  Duration later{};                // This is the sum over the other tokens.
+  Duration outside_runtime{};      // So much of that sum was our own work.
+  std::vector<Duration> by_depth;  // Each of `depth_ranges` has the mean time of a token.
 };
 
 // The calls of a few milliseconds, and the probes that followed them.
@@ -90,7 +99,9 @@ struct Block {
   std::vector<Stretch> stretches;
   // The first call at a new size is made twice. Its time is here, and in no other figure.
   std::vector<Duration> first_calls;
-  std::vector<Duration> stage_times;  // Each stage of a pipeline has its total.
+  std::vector<Duration> stage_times;    // Each stage of a pipeline has its total.
+  std::vector<TokenTimes> generations;  // A language model has these for some of its calls.
+  Duration prompt_time{};               // All its calls took this long to their first tokens.
 
   // Adds a later block's calls and times.
   void extend(const Block& later);
@@ -114,6 +125,27 @@ struct Served {
   Duration backlog{};  // The next request has been due for this long.
 };
 
+// This is what a language model's last call made.
+struct Generated {
+  std::vector<std::int64_t> token_ids;  // They are the first sequence's.
+  bool logits_for_all_positions = false;
+  std::int64_t cache_bytes = 0;
+};
+
+// A language model is to score so many positions after its prompt. Each position has a token for
+// each sequence to go on with. Without any, the model takes its likeliest, or with a seed draws
+// one.
+struct ScoreRequest {
+  std::int64_t positions = 0;
+  std::vector<std::vector<std::int64_t>> tokens;
+  std::optional<std::uint64_t> seed;
+};
+
+struct Scores {
+  std::vector<Tensor> logits;  // Each position has these, and the tokens that followed.
+  std::vector<std::vector<std::int64_t>> tokens;
+};
+
 struct TensorReport {
   std::vector<std::string> input_digests;
   std::vector<TensorSpec> outputs;
@@ -123,6 +155,7 @@ struct TensorReport {
   double copy_in_ms = 0;
   double copy_out_ms = 0;
   std::optional<std::string> non_finite_digest;
+  std::optional<Generated> generated;
 };
 
 // One launch of a runtime. The calls come in this order, `time_block` many times, and some not at
@@ -150,6 +183,7 @@ class Worker {
   // The transfer pass. It allocates, so it comes after `peak_memory`.
   virtual TensorReport examine_tensors() = 0;
   virtual std::vector<Tensor> outputs() = 0;
+  virtual Scores score(const ScoreRequest& request) = 0;
   virtual std::optional<std::vector<std::string>> cpu_nodes() = 0;
   // Frees the model. The calls from `make_inputs` on may then come again.
   virtual void unload() = 0;
@@ -173,6 +207,9 @@ INFERMETER_DECLARE_JSON(BlockRequest);
 INFERMETER_DECLARE_JSON(Block);
 INFERMETER_DECLARE_JSON(Traffic);
 INFERMETER_DECLARE_JSON(Served);
+INFERMETER_DECLARE_JSON(Generated);
+INFERMETER_DECLARE_JSON(ScoreRequest);
+INFERMETER_DECLARE_JSON(Scores);
 INFERMETER_DECLARE_JSON(TensorReport);
 
 // Returns the worker's answer to one message.

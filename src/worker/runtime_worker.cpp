@@ -15,6 +15,7 @@
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "runtimes/profiling.hpp"
+#include "worker/generator.hpp"
 #include "worker/pipeline.hpp"
 #include "worker/serving.hpp"
 
@@ -76,6 +77,12 @@ Duration time_loading(RequestedSettings& settings, Clock& clock,
   }
 }
 
+// A generator stands for the file's own outputs.
+RequestedSettings for_backend(RequestedSettings settings) {
+  if (settings.generation) settings.outputs = settings.generation->outputs;
+  return settings;
+}
+
 }  // namespace
 
 // The buffer is written here, so that its pages are in the memory baseline and cause no faults.
@@ -109,14 +116,30 @@ void RuntimeWorker::make_inputs(const std::vector<InputRequest>& inputs) {
 std::optional<Duration> RuntimeWorker::compile(const RequestedSettings& settings,
                                                Duration /*timeout*/) {
   const Duration start = clock_.now();
-  if (!backend().compile(settings, inputs_)) return std::nullopt;
+  // What is compiled for a language model does not depend on its inputs' values.
+  std::vector<Tensor> inputs = inputs_;
+  if (const auto& plan = settings.generation) {
+    inputs = transformed(plan->specs_at(0, plan->prompt_tokens), [](const TensorSpec& spec) {
+      return Tensor{spec, Blob(std::string(byte_size(spec.dtype, spec.shape), 0))};
+    });
+  }
+  if (!backend().compile(for_backend(settings), inputs)) return std::nullopt;
   return clock_.now() - start;
 }
 
+std::unique_ptr<LoadedModel> RuntimeWorker::open_model(const RequestedSettings& settings,
+                                                       const std::vector<Tensor>& inputs,
+                                                       const LoadModel& open) {
+  if (!settings.generation) return open(settings, specs_of(inputs));
+  const GenerationPlan& plan = *settings.generation;
+  return std::make_unique<Generator>(
+      open(for_backend(settings), plan.specs_at(0, plan.prompt_tokens)), plan, clock_);
+}
+
 LoadReport RuntimeWorker::load_model(RequestedSettings settings, const LoadModel& open) {
-  const std::vector<TensorSpec> specs = specs_of(inputs_);
   LoadReport report{.baseline_bytes = status_bytes("VmRSS:")};
-  report.load_time = time_loading(settings, clock_, [&] { model_ = open(settings, specs); });
+  report.load_time =
+      time_loading(settings, clock_, [&] { model_ = open_model(settings, inputs_, open); });
   report = finish_loading(std::move(report), settings.threads == 1);
   report.settings.sizes = settings.sizes;
   return report;
@@ -148,7 +171,8 @@ LoadReport RuntimeWorker::load_pipeline(const std::vector<StageRequest>& stages)
       for (const std::string& name : request.inputs)
         stage.inputs.emplace_back(inputs_.at(next_input++)).spec.name = name;
       report.load_time += time_loading(request.settings, clock_, [&] {
-        stage.model = backend_for(request.runtime).load(request.settings, specs_of(stage.inputs));
+        stage.model = open_model(request.settings, stage.inputs,
+                                 std::bind_front(&Backend::load, &backend_for(request.runtime)));
       });
       report.stages.push_back(stage.settings = stage.model->settings());
       if (request.calls_file) feeder_.add(*request.calls_file, *stage.model, stage.inputs);
@@ -198,11 +222,18 @@ Block RuntimeWorker::time_block(const BlockRequest& request) {
   if (is_local(model)) calls_.value().discard(request.discarded_calls);
   auto* pipeline = dynamic_cast<Pipeline*>(&model);
   if (pipeline != nullptr) pipeline->take_times();
+  auto* generator = dynamic_cast<Generator*>(&model);
+  if (generator != nullptr) generator->start_block(request.prompts_only);
   Block block = workload_for(model, request)(calls_.value(), request);
+  if (generator != nullptr) generator->add_to(block);
   if (pipeline != nullptr) block.stage_times = pipeline->take_times();
   add_calls(block, std::span(call_times_).first(block.calls), request.max_samples, thinning_);
   block.first_calls = std::exchange(feeder_.first_calls, {});
   return block;
+}
+
+Scores RuntimeWorker::score(const ScoreRequest& request) {
+  return dynamic_cast<Generator&>(loaded_model()).score(request);
 }
 
 void RuntimeWorker::add_copy() {
@@ -250,6 +281,8 @@ TensorReport RuntimeWorker::examine_tensors() {
           digest_of({report.non_finite_digest.value_or(""), non_finite_pattern(output)});
     }
   }
+  if (auto* generator = dynamic_cast<Generator*>(&model))
+    report.generated = generator->last_generation();
   report.copy_out_ms = time_copy_ms([&] { model.copy_out(); });
   report.copy_in_ms = time_copy_ms([&] { model.copy_in(inputs_); });
   return report;

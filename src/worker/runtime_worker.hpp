@@ -38,6 +38,7 @@ class RuntimeWorker final : public Worker {
   std::int64_t peak_memory() override;
   TensorReport examine_tensors() override;
   std::vector<Tensor> outputs() override { return loaded_model().outputs(); }
+  Scores score(const ScoreRequest& request) override;
   std::optional<std::vector<std::string>> cpu_nodes() override {
     return loaded_model().cpu_nodes();
   }
@@ -52,6 +53,8 @@ class RuntimeWorker final : public Worker {
                                                                const std::vector<TensorSpec>&)>;
 
   LoadReport load_model(RequestedSettings settings, const LoadModel& open);
+  std::unique_ptr<LoadedModel> open_model(const RequestedSettings& settings,
+                                          const std::vector<Tensor>& inputs, const LoadModel& open);
   LoadReport finish_loading(LoadReport report, bool has_one_thread);
   Backend& backend_for(const RuntimeChoice& runtime);
   Backend& backend() {

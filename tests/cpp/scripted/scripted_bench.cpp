@@ -108,6 +108,7 @@ class InProcessLaunch final : public WorkerClient {
     return worker_.compile(settings, timeout);
   }
   std::vector<Tensor> outputs() override { return worker_.outputs(); }
+  Scores score(const ScoreRequest& request) override { return worker_.score(request); }
   std::optional<std::vector<std::string>> cpu_nodes() override { return worker_.cpu_nodes(); }
   LoadReport load(const RequestedSettings& settings) override { return worker_.load(settings); }
   LoadReport load_pipeline(const std::vector<StageRequest>& stages) override {
