@@ -169,6 +169,12 @@ class OrtLoadedModel final : public ProfiledModel {
     }
   }
 
+  std::unique_ptr<Decoder> decoder(const GenerationPlan& plan) override {
+    return make_decoder({session_, std::bind_front(&OrtLoadedModel::allocator_for, this),
+                         [this](Ort::IoBinding& binding) { finish_run(run_once(binding)); }},
+                        plan);
+  }
+
   void start_profile() override { calls_before_profile_ = calls_; }
   KernelProfile take_profile() override {
     return profiler_.value().finish(session_, calls_before_profile_);

@@ -26,6 +26,13 @@ std::unique_ptr<ProfiledModel> load_model(const Ort::Env& env, const std::string
 
 Ort::Value make_tensor(OrtAllocator* allocator, DType dtype, const Shape& shape);
 
+// A decoder needs these parts of its loaded model.
+struct DecoderSession {
+  Ort::Session& session;
+  std::function<OrtAllocator*(const std::string& input)> allocator_for;
+  std::function<void(Ort::IoBinding&)> run;
+};
+std::unique_ptr<Decoder> make_decoder(DecoderSession session, const GenerationPlan& plan);
 
 // Turns one of ONNX Runtime's messages into one line: the cause, without its source locations.
 std::string explain(const std::string& message);

@@ -169,6 +169,14 @@ class OpenVinoLoadedModel final : public ProfiledModel {
     return tensors_of(copies_);
   }
 
+  std::unique_ptr<Decoder> decoder(const GenerationPlan& plan) override {
+    const Row known = split(property("SUPPORTED_PROPERTIES"), ' ');
+    for (const char* key : {"KV_CACHE_PRECISION", "DYNAMIC_QUANTIZATION_GROUP_SIZE"}) {
+      if (has(known, key)) effective_.others[key] = property(key);
+    }
+    return make_decoder(api_, {*this, request_.get(), compiled_.get()}, plan);
+  }
+
   void start_profile() override { before_profile_ = read_counters(api_, request_.get(), calls_); }
 
   KernelProfile take_profile() override {

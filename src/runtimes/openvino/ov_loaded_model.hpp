@@ -24,6 +24,15 @@ Owned<ov_model_t> read_model(const Api& api, const ov_core_t* core,
                              const RequestedSettings& settings,
                              const std::vector<TensorSpec>& inputs);
 
+// A decoder needs these parts of its loaded model.
+struct DecoderRequest {
+  LoadedModel& model;
+  ov_infer_request_t* request;
+  const ov_compiled_model_t* compiled;
+};
+std::unique_ptr<Decoder> make_decoder(const Api& api, DecoderRequest request,
+                                      const GenerationPlan& plan);
+
 // OpenVINO's counters hold each node's mean since loading, in whole microseconds.
 struct Counters {
   std::vector<Kernel> kernels;
@@ -37,5 +46,7 @@ KernelProfile profile_between(const Counters& before, const Counters& after);
 
 // Only this graph tells which of the file's nodes each of OpenVINO's own stands for.
 ExecutedGraph runtime_graph(const Api& api, const ov_compiled_model_t* compiled);
+// Returns the type that a model's state is kept in, if that graph tells it.
+DType state_type(const Api& api, const ov_compiled_model_t* compiled);
 
 }  // namespace infermeter::openvino

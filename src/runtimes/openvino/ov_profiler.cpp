@@ -26,6 +26,14 @@ std::optional<std::string> precision_of(std::string_view implementation) {
   return type == types.end() ? std::nullopt : std::optional(type->second);
 }
 
+// Returns the first value of this attribute in OpenVINO's own XML, or "".
+std::string attribute_in(std::string_view xml, std::string_view key) {
+  const std::string start = fmt::format(R"( {}=")", key);
+  if (!contains(xml, start)) return "";
+  xml.remove_prefix(xml.find(start) + start.size());
+  return std::string(xml.substr(0, xml.find('"')));
+}
+
 }  // namespace
 
 Counters read_counters(const Api& api, const ov_infer_request_t* request, std::int64_t calls) {
@@ -68,6 +76,27 @@ ExecutedGraph runtime_graph(const Api& api, const ov_compiled_model_t* compiled)
               xml.string());
   }
   return {"openvino", Blob(std::string(MappedFile(xml).bytes()))};
+}
+
+// KV_CACHE_PRECISION holds only for the states that OpenVINO has fused with their attention.
+DType state_type(const Api& api, const ov_compiled_model_t* compiled) {
+  static const std::map<std::string, DType> types{
+      {"f32", DType::float32}, {"f16", DType::float16}, {"bf16", DType::bfloat16},
+      {"u8", DType::uint8},    {"i8", DType::int8},     {"u4", DType::uint4}};
+  const ExecutedGraph graph = runtime_graph(api, compiled);
+  const std::string_view xml = graph.bytes.view();
+  const std::size_t state = xml.find(R"(type="MemoryInput")");
+  if (state == std::string::npos) return DType::unknown;
+  const std::string_view own = xml.substr(xml.rfind("<layer ", state));
+  std::string type = attribute_in(own, "outputPrecisions");
+  const std::string edge = fmt::format(R"(<edge from-layer="{}")", attribute_in(own, "id"));
+  for (auto at = xml.find(edge); at != std::string::npos; at = xml.find(edge, at + 1)) {
+    const std::string_view reader = xml.substr(
+        xml.find(fmt::format(R"(<layer id="{}")", attribute_in(xml.substr(at), "to-layer"))));
+    if (attribute_in(reader, "type") == "ScaledDotProductAttention")
+      type = attribute_in(reader, "kv_cache_precision");
+  }
+  return types.contains(type) ? types.at(type) : DType::unknown;
 }
 
 }  // namespace infermeter::openvino
