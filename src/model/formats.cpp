@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "model/language_config.hpp"
 
 namespace infermeter {
 namespace {
@@ -139,8 +140,12 @@ OpenSlicer* slicer_for(std::string_view format) {
 }
 
 Row companions_of(const fs::path& file) {
-  if (const auto partner = partner_of(file)) return partner->names;
-  return onnx_format::external_locations(MappedFile(file).bytes());
+  const MappedFile graph(file);
+  const std::optional<Partner> partner = partner_of(file);
+  Row names = partner ? partner->names : onnx_format::external_locations(graph.bytes());
+  if (contains(graph.bytes(), "past_key_values."))
+    names.insert(names.end(), language_config_files.begin(), language_config_files.end());
+  return names;
 }
 
 std::string sole_model_among(const Row& names, const std::string& folder) {
@@ -149,6 +154,11 @@ std::string sole_model_among(const Row& names, const std::string& folder) {
     const std::string extension = lower_case(fs::path(name).extension().string());
     if (!extension.empty() && std::ranges::count(formats, extension, &Format::extension) > 0)
       models.push_back(name);
+  }
+  // OpenVINO's exporter puts these two beside a language model.
+  if (has(models, "openvino_model.xml")) {
+    std::erase(models, "openvino_tokenizer.xml");
+    std::erase(models, "openvino_detokenizer.xml");
   }
   if (models.size() == 1) return models.front();
   throw BadInput("{} is a folder with {}", folder,

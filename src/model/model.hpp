@@ -14,6 +14,17 @@
 
 namespace infermeter {
 
+// These facts of a language model come from its file, or from its exporter's files beside it.
+struct LanguageFacts {
+  std::optional<std::int64_t> context;  // It can attend to so many positions.
+  std::optional<std::int64_t> vocabulary;
+  std::optional<std::int64_t> head_size;
+  // A model that is opaque has at least so many elements in its cache for each position, up to its
+  // sliding window.
+  std::int64_t cache_per_position = 0;
+  std::optional<std::int64_t> window;
+};
+
 // A Model is a network's structure, without its weights' values.
 class Model {
  public:
@@ -29,6 +40,8 @@ class Model {
   virtual bool resizable() const { return false; }
   // Returns the inputs that have a default in the file, and that a caller may feed too.
   virtual std::vector<Port> optional_inputs() const { return {}; }
+  // Returns facts only for a file that can do nothing but generate.
+  virtual std::optional<LanguageFacts> language_facts() const { return std::nullopt; }
   // Returns weights only for a file that comes without its own.
   virtual std::optional<MemoryFile> generate_weights(const std::vector<Port>& /*inputs*/,
                                                      std::uint64_t /*seed*/) const {
