@@ -10,6 +10,8 @@
 #include "model/float_operators.hpp"
 #include "networks/networks.hpp"
 #include "networks/to_onnx.hpp"
+#include "prepare/generation/generation.hpp"
+#include "prepare/generation/prompt.hpp"
 #include "prepare/inputs/input_plans.hpp"
 #include "prepare/inputs/input_shapes.hpp"
 #include "prepare/pipeline.hpp"
@@ -49,6 +51,18 @@ void warn_of_listed_weights(Subject& subject, const Model& model) {
        weights);
 }
 
+void plan_edges(Subject& subject, ResolvedModel& resolved, const Model& model) {
+  subject.generation = resolved.generation;
+  if (const auto& plan = subject.generation) {
+    subject.inputs = {plan_prompt(subject.point, *plan)};
+    subject.outputs = {{logits_output, Shape{plan->batch, plan->vocabulary}}};
+    return;
+  }
+  plan_inputs(subject, resolved, model);
+  for (const Port& output : resolved.graph.outputs)
+    subject.outputs.push_back({output.name, output.shape(), output.quantisation});
+}
+
 // The digest of a model with generated weights covers those weights.
 void add_weights(Subject& subject, const ModelSource& source, const ResolvedModel& resolved) {
   Loadable& loadable = subject.loadable;
@@ -82,9 +96,10 @@ const PackedData* Preparer::data_for(const Model& model, const Point& point,
 
 Subject Preparer::describe(const ModelSource& source, const Point& point, const Platform& target,
                            ResolvedModel& resolved) {
-  const PackedData* data = data_for(*source.model, point, target);
-  resolved = resolve(*source.model, point, memory_to_fit(target),
-                     data != nullptr ? data->typical : GivenInputs{});
+  const PackedData* data = point.generates() ? nullptr : data_for(*source.model, point, target);
+  resolved = point.generates() ? resolve_generation(source, point, memory_to_fit(target))
+                               : resolve(*source.model, point, memory_to_fit(target),
+                                         data != nullptr ? data->typical : GivenInputs{});
   require_runnable(resolved.inputs);
   resolved.require_work();
   Subject subject{.point = point,
@@ -98,7 +113,7 @@ Subject Preparer::describe(const ModelSource& source, const Point& point, const 
   // A built-in network is made for its batch, and has no arithmetic on sizes that could be folded.
   if (subject.has_open_sizes && (point.sizes() || !source.blueprint) && !point.runtime.empty())
     subject.sizes = sizing_of(point);
-  plan_inputs(subject, resolved, *source.model);
+  plan_edges(subject, resolved, *source.model);
   warn_of_subnormals(subject, source.subnormal_weights);
   warn_of_listed_weights(subject, *source.model);
 
@@ -107,8 +122,6 @@ Subject Preparer::describe(const ModelSource& source, const Point& point, const 
     return count.value;
   };
   subject.warnings.insert(subject.warnings.end(), source.warnings.begin(), source.warnings.end());
-  for (const Port& output : resolved.graph.outputs)
-    subject.outputs.push_back({output.name, output.shape(), output.quantisation});
   const std::string& precision = subject.loadable.precision = resolved.graph.precision;
   if (contains(precision, "int") || is_mixed(precision)) {
     const auto [counts, why_unknown] = float_operators(resolved.graph);
@@ -220,7 +233,7 @@ Subject Preparer::prepare(const Point& point, const Platform& target) {
     ResolvedModel resolved;
     Subject subject = describe_whole(opened, point, target, resolved);
     if (subject.error) return subject;
-    find_position_axes(subject, *opened.model, resolved);
+    if (!subject.generation) find_position_axes(subject, *opened.model, resolved);
     drop_replaced_defaults(subject, *opened.model, resolved);
     CompileSettings settings = compiling_;
     settings.cores = target.affinity;

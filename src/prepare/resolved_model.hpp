@@ -22,6 +22,7 @@ struct ResolvedModel {
   Graph graph;
   std::optional<Warning> batch_warning;
   std::optional<std::string> size_guess;  // This flag settles a size that was taken as 1.
+  std::optional<GenerationPlan> generation;
 
   Count per_sample(Count macs) const;
   // Throws BadInput if an empty input leaves the model nothing to compute.

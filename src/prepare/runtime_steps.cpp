@@ -139,7 +139,7 @@ Subject part_of(const Subject& whole, const std::string& own_precision, const Mo
   };
   const bool applies = is_floating(own_precision) ? resolved.graph.precision == own_precision
                                                   : is_floating(resolved.graph.precision);
-  for (const char* key : {"data", "labels"}) part.point.choices.erase(key);
+  for (const char* key : {"data", "labels", "prompt", "generate"}) part.point.choices.erase(key);
   if ((!applies && part.point.precision != "tf32") || part.point.asks_for_int8())
     part.point.precision.reset();
   for (const Port& output : resolved.graph.outputs)
