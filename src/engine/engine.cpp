@@ -143,6 +143,12 @@ void Engine::choose_baselines() {
   if (count > most_compared)
     throw BadInput("compare takes at most {} points, not {}", most_compared, count);
   require_one_machine(points());
+  for (const Point& point : points()) {
+    if (point.generates() != points()[0].generates())
+      throw BadInput(
+          "a generation cannot be compared with one call: {} and {} are not both language models",
+          points()[0].model, point.model);
+  }
   baselines_ = baselines_of(grid_);
   Gates& gates = request_.gates;
   gates.old_points = points_of_first_model(grid_) % count;

@@ -19,6 +19,7 @@ using Scope = Axis::Scope;
 constexpr std::int64_t largest_size = std::int64_t{1} << 48;
 constexpr int most_threads = 1024;
 constexpr int most_copies = 256;
+constexpr int most_tokens = 10'000'000;
 
 Row one_of(Text item, const Row& known) {
   const std::string name = lower_case(item);
@@ -132,6 +133,10 @@ const std::vector<Axis> table{
        return point.options.contains(key) ? Value(point.options.at(key)) : Value();
      },
      "KEY"},
+    {"prompt", "N", "Time a language model's generation, after a prompt of so many tokens (128)",
+     [](Text item) { return counts(item, most_tokens); }},
+    {"generate", "N", "The same, with so many tokens made (32)",
+     [](Text item) { return counts(item, most_tokens); }},
     {"on", "TARGET", "local, ssh://HOST, fleet[+tls]://HOST:PORT/KEY or tvm-rpc://...", nullptr,
      Scope::whole, set_text<&Point::target>, get_text<&Point::target>},
     {"concurrency", "N", "Also serve this many requests at once, each on a copy of the model",

@@ -7,6 +7,8 @@
 #include "base/text.hpp"
 #include "networks/networks.hpp"
 #include "plan/pipeline_file.hpp"
+#include "plan/token_counts.hpp"
+#include "prepare/generation/convention.hpp"
 #include "prepare/inputs/input_shapes.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -150,6 +152,11 @@ Point point_of_stage(const StagePlan& stage, const Point& whole, Preparer& prepa
   if (own.of("runtime").empty() && !whole.runtime.empty() &&
       has(runtime_named(whole.runtime).formats, source.identity.format))
     own.add("runtime", whole.runtime);
+  for (const char* axis : {"prompt", "generate"}) {
+    if (const auto count = whole.choice(axis);
+        count && own.of(axis).empty() && has_prompt_input(*source.model))
+      own.add(axis, *count);
+  }
   const Grid grid = naming(stage.place, [&] { return expand_grid({stage.model}, own, preparer); });
   if (grid.points.size() > 1)
     throw BadInput("{}: a stage takes one value for each key", stage.place);
@@ -158,7 +165,8 @@ Point point_of_stage(const StagePlan& stage, const Point& whole, Preparer& prepa
   point.target = whole.target;
   for (const Axis& axis : all_axes()) {
     const bool is_open = axis.scope < Axis::Scope::whole && axis.key_name.empty() &&
-                         axis.name != "runtime" && own.of(axis.name).empty();
+                         !has({"runtime", "prompt", "generate"}, axis.name) &&
+                         own.of(axis.name).empty();
     if (const auto value = axis.value_in(whole); value && is_open) axis.apply(point, "", *value);
   }
   Names names;
@@ -222,7 +230,11 @@ void add_pipeline(Grid& grid, const std::string& file, const Axes& axes, Names& 
     const auto has_runtime = [&](const Stage& stage) {
       return stage.point.runtime == whole.runtime;
     };
-    if (is_over_rpc(whole.target)) {
+    const auto generates = [](const Stage& stage) { return stage.point.generates(); };
+    if ((whole.choice("prompt") || whole.choice("generate")) &&
+        std::ranges::none_of(whole.stages, generates)) {
+      grid.notes.push_back(fmt::format("no stage of {} takes a prompt", file));
+    } else if (is_over_rpc(whole.target)) {
       grid.notes.push_back(fmt::format("{} cannot run the pipeline {}", whole.target, file));
     } else if (!whole.runtime.empty() && std::ranges::none_of(whole.stages, has_runtime)) {
       grid.notes.push_back(fmt::format("no stage of {} can take {}", file, whole.runtime));
@@ -283,6 +295,7 @@ Grid expand_grid(const std::vector<std::string>& models, const Axes& typed, Prep
                 in_any_model.optional_inputs);
   require_known("--input", axes.inputs, "input", in_any_model.inputs, in_any_model.optional_inputs);
   require_known("--dim", axes.by_key("dim"), "named dimension", in_any_model.dims);
+  settle_token_counts(grid, preparer);
   if (grid.points.empty()) throw BadInput("nothing is left to measure: {}", join(grid.notes, "; "));
   return grid;
 }

@@ -282,6 +282,7 @@ Finisher prepare(std::span<Subject> subjects, const Platform& target, const Host
 void require_cuttable(const Point& point, Preparer& preparer) {
   for (const Stage& stage : point.stages) require_cuttable(stage.point, preparer);
   if (is_pipeline(point)) return;
+  if (point.generates()) throw BadInput("--isolated cuts one call, and cannot cut a generation");
   const ModelIdentity model = preparer.source(point).identity;
   naming(point.model, [&] { require_sliceable(model.format, model.size_bytes); });
 }
