@@ -24,6 +24,9 @@ constexpr int samples_per_long_block = 1000;
 constexpr int samples_per_turn = 100;
 // So many calls of a data set have about the median size of the whole.
 constexpr int calls_for_a_spread = 21;
+// A generation is many calls of the runtime. A long one warms the model up by itself, and hardly
+// shows the cold caches after another model's turn.
+constexpr Duration long_generation = 250ms;
 
 // A disturbance only adds time, so the fastest tenth is the least disturbed. A stretch that waited
 // for its core came back to colder caches, and counts only if all did.
@@ -37,6 +40,20 @@ CalmTimes calm_times_of(std::vector<Stretch> stretches) {
     std::erase_if(stretches, std::mem_fn(&Stretch::waited));
   calm.call = calm_ms(&Stretch::call);
   return calm;
+}
+
+TokenLevels token_levels_of(const std::vector<TokenTimes>& generations,
+                            const GenerationPlan& plan) {
+  const auto level = [&](auto time) { return level_ms(transformed(generations, time)); };
+  TokenLevels levels{plan.prompt_tokens, level(&TokenTimes::first)};
+  if (plan.generated_tokens == 1) return levels;
+  const auto steps = static_cast<double>(plan.generated_tokens - 1);
+  levels.tpot_ms = level(&TokenTimes::later) / steps;
+  levels.overhead_ms = level(&TokenTimes::outside_runtime) / steps;
+  for (std::size_t i = 0; i < generations.at(0).by_depth.size(); ++i)
+    levels.by_depth_ms.push_back(
+        level([&](const TokenTimes& each) { return each.by_depth.at(i); }));
+  return levels;
 }
 
 }  // namespace
@@ -104,6 +121,7 @@ void TimedModel::warm_up() {
       note_level(typical_call_ == 0ns ? loading_.run_first(*worker_) : worker_->time_block({}))
           .wall_time;
   launch.warm_up = launch.first_run;
+  launch.settled = has_long_generations();
   std::vector<double> levels{to_ms(typical_call_)};
   const auto scaled = [&](Duration usual) {
     return from_seconds(to_seconds(usual) * warm_up_scale_);
@@ -119,6 +137,10 @@ void TimedModel::warm_up() {
   }
 }
 
+bool TimedModel::has_long_generations() const {
+  return subject_.generation && typical_call_ >= long_generation;
+}
+
 Block TimedModel::note_level(Block block) {
   typical_call_ = from_seconds(level_ms(block.samples) / 1e3);
   return block;
@@ -128,6 +150,7 @@ void TimedModel::begin_round(Duration since_start) {
   block_levels_.clear();
   round_calls_ = {};
   stretches_.clear();
+  generations_.clear();
   if (!failed()) seen_.rounds.push_back({.start_s = to_seconds(since_start)});
 }
 
@@ -138,12 +161,13 @@ void TimedModel::time_block(Duration duration, int min_calls) {
     const Block block = note_level(worker_->time_block(
         {.duration = std::clamp(duration, 0ns, longest_block),
          .min_calls = min_calls,
-         .discarded_calls = takes_turns_ ? 1 : 0,
+         .discarded_calls = takes_turns_ && !has_long_generations() ? 1 : 0,
          .max_samples = std::max(takes_turns_ ? samples_per_turn : samples_per_long_block,
                                  static_cast<int>(samples_owed())),
          .probes = subject_.point.device == "cpu" && !subject_.costs_vary(),
          .first_of_data = next_of_data_}));
     next_of_data_ += block.calls;
+    generations_.insert(generations_.end(), block.generations.begin(), block.generations.end());
     stretches_.insert(stretches_.end(), block.stretches.begin(), block.stretches.end());
     std::vector<Duration>& samples = seen_.rounds.back().samples;
     samples.insert(samples.end(), block.samples.begin(), block.samples.end());
@@ -181,6 +205,7 @@ void TimedModel::end_round(const TimedModel* baseline) {
   round.mean_ms = round_calls_.mean_ms;
   round.calls = round_calls_.calls;
   if (!stretches_.empty()) round.calm_ms = calm_times_of(stretches_);
+  if (subject_.generation) round.tokens = token_levels_of(generations_, *subject_.generation);
   if (baseline == nullptr || baseline->failed()) return;
   // Neighbouring blocks met the same machine, so its disturbances cancel in their ratio.
   std::vector<double> ratios = block_levels_;

@@ -82,6 +82,7 @@ class TimedModel {
   void attempt(Step step);
   void load_and_warm_up(OpenWorker open, std::optional<int> core);
   void warm_up();
+  bool has_long_generations() const;
   Block note_level(Block block);
 
   const Subject& subject_;
@@ -98,6 +99,7 @@ class TimedModel {
   std::vector<double> block_levels_;  // These are the levels of this round's blocks.
   TimedCalls round_calls_;
   std::vector<Stretch> stretches_;
+  std::vector<TokenTimes> generations_;
   Timings seen_;
 };
 

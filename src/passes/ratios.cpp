@@ -27,7 +27,7 @@ std::vector<double> by_launch(const Record& record, std::string_view figure) {
   if (figure == "max") return of_rounds(&Round::max_ms);
   const auto costs = record.section<LaunchFigures>(launch_costs_section).value_or(LaunchFigures{});
   const auto found = costs.find(figure);
-  return found == costs.end() ? std::vector<double>{} : found->second.launches;
+  return found == costs.end() ? token_figure_by_round(record, figure) : found->second.launches;
 }
 
 // The launches of one round met the same machine. A stall in one of them counts towards a mean

@@ -111,6 +111,11 @@ void widen(Latency& latency, const Speed& speed) {
   latency.ci_high = std::max(latency.ci_high, latency.median * speed.wander_high);
 }
 
+void widen(Bounded& time, const Speed& speed) {
+  time.ci_low = std::min(time.ci_low.value(), time.median * speed.wander_low);
+  time.ci_high = std::max(time.ci_high.value(), time.median * speed.wander_high);
+}
+
 void check_tolerance(Record& record) {
   const Latency& latency = record.latency_ms.value();
   const double reached =
@@ -191,6 +196,11 @@ void apply_history(Record& record, const History& history) {
     speed.wander_high = std::max(speed.wander_high, level / median);
   }
   widen(*record.latency_ms, speed);
+  if (auto generation = record.section<Generation>(generation_section)) {
+    widen(generation->ttft_ms, speed);
+    if (generation->tpot_ms) widen(*generation->tpot_ms, speed);
+    record.sections[generation_section] = generation;
+  }
   check_tolerance(record);
 }
 

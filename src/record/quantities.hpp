@@ -17,6 +17,7 @@ constexpr const char* accuracy_section = "accuracy";
 constexpr const char* data_set_section = "data_set";
 constexpr const char* stages_section = "stages";
 constexpr const char* serving_section = "serving";
+constexpr const char* generation_section = "generation";
 // A selftest reads these.
 constexpr const char* energy_section = "energy";
 constexpr const char* sustain_section = "sustain";

@@ -34,17 +34,25 @@ INFERMETER_DEFINE_JSON(CalmTimes, call, clock_probe, compute_probe, memory_probe
 
 void to_json(Json& json, const Round& value) {
   json = {{"start_s", value.start_s}, {"median_ms", value.median_ms}};
-  INFERMETER_WRITE_SET_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls, calm_ms)
+  INFERMETER_WRITE_SET_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls, calm_ms, tokens)
   if (!value.samples.empty()) json["samples_ns"] = value.samples;
 }
 
 void from_json(const Json& json, Round& value) {
   value = {json.at("start_s"), json.at("median_ms"),
            json.value("samples_ns", std::vector<Duration>{})};
-  INFERMETER_READ_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls, calm_ms)
+  INFERMETER_READ_FIELDS(visit, reference_ms, min_ms, max_ms, mean_ms, calls, calm_ms, tokens)
 }
 
-INFERMETER_DEFINE_JSON(RuntimeIdentity, name, version, library, build)
+void to_json(Json& json, const RuntimeIdentity& value) {
+  INFERMETER_WRITE_FIELDS(name, version, library, build)
+  INFERMETER_WRITE_SET_FIELDS(settings)
+}
+
+void from_json(const Json& json, RuntimeIdentity& value) {
+  INFERMETER_READ_FIELDS(name, version, library, build, settings);
+}
+
 INFERMETER_DEFINE_JSON(InputRecord, name, dtype, shape, source, digest)
 INFERMETER_DEFINE_JSON(Latency, median, ci_low, ci_high, mean, stddev, min, max, p90, p99, samples,
                        launches, interval_from, p90_low, p90_high, p99_low, p99_high, mean_low,
@@ -57,7 +65,8 @@ INFERMETER_DEFINE_JSON(OutputCheck, reference, passed, max_relative_error, toler
                        outputs)
 INFERMETER_DEFINE_JSON(OutputSimilarity, name, cosine, sqnr_db)
 INFERMETER_DEFINE_JSON(SampleCosine, sample, cosine)
-INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs, worst_samples)
+INFERMETER_DEFINE_JSON(Similarity, cosine, worst_cosine, top1_agreement, outputs, worst_samples,
+                       kl_divergence)
 INFERMETER_DEFINE_JSON(CallTimes, median, ci_low, ci_high, mean, p90, p99, max, samples, launches,
                        p90_low, p90_high, p99_low, p99_high, mean_low, mean_high, min)
 INFERMETER_DEFINE_JSON(CallEnergy, mj_per_inference, ci_low, ci_high, above_idle_mj,
@@ -179,6 +188,16 @@ std::map<int, std::span<const Round>> rounds_by_visit(const Record& record) {
     rounds = {&round - rounds.size(), rounds.size() + 1};
   }
   return visits;
+}
+
+std::vector<double> token_figure_by_round(const Record& record, std::string_view figure) {
+  std::vector<double> values;
+  for (const Round& round : record.rounds) {
+    const auto value = round.tokens ? round.tokens->figure(figure, record.batch) : std::nullopt;
+    if (!value) return {};
+    values.push_back(*value);
+  }
+  return values;
 }
 
 Record without_samples(Record record) {

@@ -17,6 +17,7 @@
 #include "base/machine/remote_use.hpp"
 #include "base/tensors/tensor.hpp"
 #include "base/warning.hpp"
+#include "record/generation.hpp"
 #include "record/job.hpp"
 #include "record/layers.hpp"
 #include "record/point.hpp"
@@ -34,6 +35,7 @@ struct RuntimeIdentity {
   std::optional<std::string> version;
   std::optional<std::string> library;
   std::optional<std::string> build;
+  std::map<std::string, std::string> settings;  // It read these back, besides the axes.
 };
 INFERMETER_DECLARE_JSON(RuntimeIdentity);
 
@@ -105,6 +107,7 @@ struct Similarity {
   std::optional<double> worst_cosine;
   std::optional<double> top1_agreement;
   std::vector<SampleCosine> worst_samples;  // Only the samples of a data set have names.
+  std::optional<double> kl_divergence;  // A language model has this mean, in nats for each token.
 };
 INFERMETER_DECLARE_JSON(Similarity);
 
@@ -131,7 +134,8 @@ struct Round {
   std::optional<double> max_ms;
   std::optional<double> mean_ms;
   std::optional<std::int64_t> calls;
-  std::optional<CalmTimes> calm_ms;  // Only a round on a CPU has these.
+  std::optional<CalmTimes> calm_ms;   // Only a round on a CPU has these.
+  std::optional<TokenLevels> tokens;  // Only a language model has these.
 };
 INFERMETER_DECLARE_JSON(Round);
 
@@ -280,6 +284,9 @@ std::vector<double> to_ms(const std::vector<Duration>& samples);
 std::vector<double> samples_ms(const Record& record);
 // The rounds of each of a sweep's visits, by its number. A run's are all under 0.
 std::map<int, std::span<const Round>> rounds_by_visit(const Record& record);
+
+// Returns a figure of TokenLevels for each round, or nothing if a round lacks it.
+std::vector<double> token_figure_by_round(const Record& record, std::string_view figure);
 
 Record without_samples(Record record);
 

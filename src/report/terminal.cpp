@@ -155,6 +155,10 @@ std::string format_detail(const Record& record) {
       parts.push_back(fmt::format("{} {}", name, version));
     rows.push_back({"device", join(parts)});
   }
+  Row settings;
+  for (const auto& [key, value] : record.runtime.settings)
+    settings.push_back(fmt::format("{}={}", key, value));
+  if (!settings.empty()) rows.push_back({"runtime", join(settings)});
   if (record.remote) rows.push_back({"remote", describe_remote(*record.remote)});
   if (record.output_check) rows.push_back({"outputs", describe_check(*record.output_check)});
   add_tensor_rows(rows, "input", record.inputs, [](const InputRecord& input) {

@@ -107,7 +107,7 @@ void check_warm_up(Record& record, const std::vector<Observation>& visits) {
 
 void check_setup(Record& record, const std::vector<Observation>& visits) {
   const Observation& seen = visits.back();
-  if (seen.run_moves_inputs || seen.run_moves_outputs) {
+  if (record.device != "cpu" && (seen.run_moves_inputs || seen.run_moves_outputs)) {
     warn(record.warnings, "transfer_in_latency",
          "The latency includes copies to or from {}, which this runtime makes inside each "
          "call. Add another point's transfer times before comparing with it.",

@@ -42,6 +42,7 @@ class LatencyPass final : public Pass {
 void note_settings(Measurement& one, const EffectiveSettings& actual) {
   Setup& setup = one.setup;
   setup.state = actual.state;
+  setup.runtime.settings = actual.others;
   if (actual.sizes) setup.sizes = actual.sizes;
   if (actual.device) std::erase(setup.unverified, "device");
   if (actual.precision) std::erase(setup.unverified, "precision");
@@ -68,8 +69,8 @@ void observe(Measurement& one, Timings timings, Observation seen) {
   if (timings.runtime) one.note_runtime(*timings.runtime);
   if (!timings.launches.empty()) {
     const LoadReport& load = timings.launches[0].load;
-    note_settings(one, load.settings);
     if (load.runtimes) one.note_runtime(*load.runtimes);
+    note_settings(one, load.settings);
   }
   one.visit.error = timings.error;
   if (timings.error) return;
@@ -90,6 +91,8 @@ void observe(Measurement& one, Timings timings, Observation seen) {
   for (std::size_t i = 0; i < digests.size(); ++i) one.setup.inputs.at(i).digest = digests[i];
   one.setup.outputs = std::exchange(seen.tensors.outputs, {});
   one.setup.non_finite_digest = seen.tensors.non_finite_digest;
+  if (const auto generated = std::exchange(seen.tensors.generated, {}))
+    one.observe(generation_section, generated);
   one.visit.rounds = std::move(timings.rounds);
   one.observe(name, seen);
 }
