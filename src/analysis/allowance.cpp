@@ -110,7 +110,8 @@ std::vector<Finding> Allowance::judge(const Record& record, const Record& baseli
 }
 
 void add_ratios(std::vector<Record>& records, const std::vector<Allowance>& allowances) {
-  std::vector shown{&figure_named("memory"), &figure_named("load"), &figure_named("size")};
+  std::vector shown{&figure_named("memory"), &figure_named("load"), &figure_named("size"),
+                    &figure_named("ttft"), &figure_named("tpot")};
   for (const Allowance& allowance : allowances) {
     if (allowance.limit().is_ratio) shown.push_back(allowance.figure);
   }

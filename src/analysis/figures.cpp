@@ -120,13 +120,14 @@ const std::vector<Figure> own_figures{
      Basis::record, "", "similarity"},
     {"top1_agreement", field<&Record::similarity, &Similarity::top1_agreement>, in_exports, "",
      Unit::score},
+    {"kl_divergence", field<&Record::similarity, &Similarity::kl_divergence>},
 };
 
 // The passes that have a position come before the model's own figures, and the others at the end.
 std::vector<Figure> with_passes_and_axes(std::vector<Figure> all) {
   for (const PassSpec* pass : passes_by_position()) {
     for (Figure figure : pass->figures) {
-      figure.pass = pass->name;
+      if (pass->start != nullptr) figure.pass = pass->name;
       figure.field = pass->field;
       all.insert(pass->position ? std::ranges::find(all, "parameters", &Figure::column) : all.end(),
                  figure);

@@ -8,6 +8,7 @@
 #include "analysis/figures.hpp"
 #include "analysis/settings.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "passes/spec.hpp"
@@ -50,6 +51,7 @@ void ask_for_pass(const Figure& figure, const std::string& gate, Method& method)
 
 void ask_for(const Figure& figure, const std::string& gate, const Limit& limit, Method& method) {
   if (!figure.pass.empty()) ask_for_pass(figure, gate, method);
+  if (figure.unit == Unit::mj) method.passes[energy_section] = true;
   // A further pass goes on only for a fixed limit.
   if (figure.basis == Basis::record || (limit.is_ratio && !figure.pass.empty())) return;
   method.limits.push_back(limit);
@@ -137,12 +139,24 @@ void Gates::ask_of(Method& method) const {
 }
 
 void Gates::require_figures_of(const std::vector<Point>& points) const {
-  const Figure* accuracy = &figure_named(accuracy_section);
-  const auto is_on_it = [&](const Gate& gate) { return &gate.figure() == accuracy; };
-  if ((std::ranges::any_of(limits, is_on_it) ||
-       std::ranges::count(allowances, accuracy, &Allowance::figure) > 0) &&
-      std::ranges::none_of(points, &Point::has_labels))
-    throw BadInput("a limit on accuracy needs --data and --labels");
+  std::vector<const Figure*> limited = transformed(allowances, &Allowance::figure);
+  for (const Gate& gate : limits) limited.push_back(&gate.figure());
+  for (const Figure* figure : limited) {
+    if (figure->name == accuracy_section && std::ranges::none_of(points, &Point::has_labels))
+      throw BadInput("a limit on accuracy needs --data and --labels");
+    if (figure->field == generation_section && std::ranges::none_of(points, &Point::generates))
+      throw BadInput("a limit on {} needs a language model and --generate", figure->name);
+    const auto is_served = [](const Point& point) {
+      return point.rate() || point.choice("concurrency");
+    };
+    if (figure->field == generation_section && figure->basis == Basis::calls &&
+        std::ranges::any_of(points, is_served)) {
+      throw BadInput(
+          "under load only whole responses are timed, so limit their median or p99, and {} in a "
+          "command without --rate and --concurrency",
+          figure->name);
+    }
+  }
 }
 
 stats::GateResult Gates::judge(const std::vector<Record>& records, std::string& complaints) const {

@@ -21,7 +21,8 @@ class JobRunner {
         listener_(listener),
         context_{job, testbed, pool, listener.on_progress, [this] { await_listener(); }} {
     for (const PassSpec* spec : passes_asked_by(job.method)) {
-      if (job.scope != (spec->checks_outputs ? Job::Scope::timing : Job::Scope::checks))
+      if (spec->start != nullptr &&
+          job.scope != (spec->checks_outputs ? Job::Scope::timing : Job::Scope::checks))
         passes_.emplace_back(spec, spec->start(context_));
     }
   }

@@ -38,7 +38,7 @@ struct PassRow {
 };
 
 // All that the rest of the program knows of a pass. Its folder defines it as NAME_pass::spec(), and
-// all_passes.inc registers it. Only `name`, `start` and `summarise` are needed.
+// all_passes.inc registers it. Only `name` and `summarise` are needed.
 struct PassSpec {
   std::string name;  // This is the key of its observations, and in `failed_passes`.
   // It fills this field of a record, whose absence `missing` explains. Of two passes that are asked
@@ -66,8 +66,9 @@ struct PassSpec {
   bool times_parts = false;     // It times parts of the model, each as a model of its own.
   std::string activity = "make the pass for " + name;  // An RPC server "cannot" do this.
 
-  // Starts the pass on the device, for one job.
-  std::unique_ptr<Pass> (*start)(const PassContext&);
+  // Starts the pass on the device, for one job. A pass without this only summarises what the
+  // latency pass has observed for it.
+  std::unique_ptr<Pass> (*start)(const PassContext&) = nullptr;
   // Adds figures and warnings to the record, as a pure function of the pass's observations. There
   // is one for each visit that had the pass, and earlier passes have added their figures.
   void (*summarise)(const Json& observations, Record& record);

@@ -52,7 +52,7 @@ struct Figure {
   Basis basis = Basis::record;
   std::string_view title;  // Tables have this title, or else the name.
   std::string_view field;  // `missing` explains its absence under this key, or else the column's.
-  std::string_view pass;   // The table sets this for a pass's rows.
+  std::string_view pass;   // The table sets this for the rows of a pass that is made apart.
 
   bool is_better_higher() const { return unit == Unit::per_second || unit == Unit::score; }
 

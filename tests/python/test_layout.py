@@ -76,6 +76,6 @@ def test_each_field_of_the_python_types_is_one_of_the_json():
     # Only a sweep as it ends, another machine and a layer that cannot run give the first three,
     # and a store of format 2 lacks the others.
     of_later_formats = {"/speed", "/groups", "/layer_diff", "/layers/within"}
-    of_later_formats |= {"/accuracy", "/data_set", "/stages", "/serving"}
+    of_later_formats |= {"/accuracy", "/data_set", "/stages", "/serving", "/generation"}
     of_later_formats |= {"/standing", "/versus_default"}
     assert never_there == {"/reused", "/remote", "/layers/error"} | of_later_formats

@@ -186,6 +186,8 @@ def test_a_new_figure_has_a_column_that_sorts_unless_no_record_has_it(page):
     titles = headings(browser, "records")
     assert {figure["title"] for figure in data["figures"]} - set(titles) == {
         *("absent", "corrected", "energy", "top-1"),
+        *("first token", "later token", "tokens/s", "prompt's tokens/s", "cache"),
+        *("prompt_energy", "token_energy"),
         "peak",  # The page calls it "peak memory".
     }
     titles["in share"].click()
