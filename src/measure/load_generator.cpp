@@ -38,7 +38,8 @@ Block LoadGenerator::keep(Load load, Duration length) {
     BlockRequest request{
         .duration = std::min(length - (whole.end - whole.start), longest_driven_block),
         .max_samples = samples_per_driven_block,
-        .first_of_data = next_of_data_};
+        .first_of_data = next_of_data_,
+        .prompts_only = load == Load::prompts};
     if (load == Load::paced) {
       request.period = pace_.value();
       request.first_due = next_frame_.value_or(clock_.now() + *pace_);

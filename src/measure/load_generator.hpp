@@ -9,7 +9,8 @@
 
 namespace infermeter {
 
-enum class Load { idle, tight, paced };
+// `prompts` is a tight loop of a language model's prompts, without the steps after them.
+enum class Load { idle, tight, paced, prompts };
 
 // Keeps a loaded model under some load, for the passes that follow that of latency.
 class LoadGenerator {

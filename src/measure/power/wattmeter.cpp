@@ -147,7 +147,7 @@ void Wattmeter::require_alive(LoadGenerator& model, Load load, Duration moment) 
   while (log_.last_change() < lately) {
     const Duration waited = clock_.now() - start;
     if (waited > stuck_after()) log_.throw_stuck(lately, stuck_after());
-    const bool busy = (load == Load::tight) == (waited > stuck_after() / 2);
+    const bool busy = (load != Load::idle && load != Load::paced) == (waited > stuck_after() / 2);
     model.keep(busy ? Load::tight : Load::idle, interval_);
     log_.update();
   }

@@ -24,11 +24,15 @@ struct EnergyWindow {
   double idle_watts = 0;
   double idle_doubt_watts = 0;  // This is half of the difference between two readings.
   std::vector<std::optional<double>> idle_rail_watts;
+  // A language model spent this long on its prompts, which draw these watts in a loop of their own.
+  std::optional<double> prompt_seconds;
+  std::optional<double> prompt_watts;
 
   double ms_per_call() const { return 1e3 * seconds / static_cast<double>(calls); }
 
   INFERMETER_JSON_FIELDS(EnergyWindow, source, paced, seconds, calls, settling_s, settled, watts,
-                         rail_watts, idle_watts, idle_doubt_watts, idle_rail_watts)
+                         rail_watts, idle_watts, idle_doubt_watts, idle_rail_watts, prompt_seconds,
+                         prompt_watts)
 };
 
 struct RailEnergy {
@@ -51,7 +55,7 @@ struct SamplerCost {
 };
 
 struct TraceMark {
-  std::string load;  // This is "idle", "tight" or "paced".
+  std::string load;  // This is "idle", "tight", "paced" or "prompts".
   double from_s = 0;
   double to_s = 0;
 

@@ -12,7 +12,7 @@ function drawEnergyBars(area, points) {
 }
 
 function drawPowerTrace(area, point) {
-  const loads = { idle: ["idle", palette[9]], tight: ["tight loop", palette[1]], paced: ["paced", palette[2]] };
+  const loads = { idle: ["idle", palette[9]], tight: ["tight loop", palette[1]], prompts: ["prompts alone", palette[3]], paced: ["paced", palette[2]] };
   const { step_s: step, watts, marks, covers } = table.energy[point];
   const shown = [...new Set(marks.map(({ load }) => load))].map((load) => loads[load]);
   area.append(element("p", {}, `Sensor ${table.energy_source[point]}: ${covers}. `,

@@ -126,6 +126,33 @@ void diagnose_energy(Record& record, const Energy& energy) {
   }
 }
 
+// A sensor is too slow for one token. The tokens get what the prompts leave of a window's energy.
+void add_token_energy(Record& record, const Windows& windows) {
+  Generation generation = record.sections.at(generation_section);
+  const auto of_prompt = [](const EnergyWindow& w) {
+    return w.prompt_watts.value() * 1e3 * w.prompt_seconds.value() / static_cast<double>(w.calls);
+  };
+  const auto of_token = [&](const EnergyWindow& w) {
+    return (w.watts * w.ms_per_call() - of_prompt(w)) /
+           static_cast<double>(generation.generated_tokens - 1);
+  };
+  const auto bounded = [&](auto figure) -> std::optional<Bounded> {
+    std::vector<double> mj = transformed(windows, figure);
+    for (double& each : mj) each /= static_cast<double>(record.batch);
+    const double mean = stats::mean(mj);
+    if (mean <= 0) return std::nullopt;
+    if (mj.size() < 2) return Bounded{mean};
+    const double margin = stats::margin_of_mean(mj);
+    return Bounded{mean, std::max(mean - margin, 0.0), mean + margin};
+  };
+  generation.mj_per_prompt = bounded(of_prompt);
+  if (generation.tpot_ms) generation.mj_per_token = bounded(of_token);
+  if (generation.tpot_ms && !generation.mj_per_token)
+    record.missing[generation_section] =
+        "the tokens' energy is lost in the prompt's: raise --generate";
+  record.sections[generation_section] = generation;
+}
+
 void add_energy_comparison(Record& record, Energy& energy, const std::vector<double>& ratios) {
   if (std::ssize(ratios) < energy.windows) {
     record.missing["energy.versus_baseline"] = "the baseline failed";
@@ -151,6 +178,7 @@ void summarise(const Json& observations, Record& record) {
     record.sections[pace_section][name] = energy_of(windows_of(all, energy, true));
   if (tight.size() < 2) record.missing["energy.ci_low"] = "an interval takes two visits";
   add_rails(record, energy.rails, tight);
+  if (record.sections.contains(generation_section)) add_token_energy(record, tight);
   diagnose_sensor(record, energy, all);
   diagnose_energy(record, energy);
   if (latest.ratios) add_energy_comparison(record, energy, *latest.ratios);

@@ -21,7 +21,7 @@ TraceMark mark_of(const char* load, const PowerLevel& level, Duration origin) {
 
 // Adds windows that still lack their idle power. The trace starts at `origin`.
 void add_windows(Observation& seen, Duration origin, Wattmeter& meter, LoadGenerator& model,
-                 const Method& method) {
+                 const Method& method, const Subject& subject) {
   for (const bool paced : {false, true}) {
     if (paced && !method.pace) continue;
     const PowerLevel level = meter.steady_level(model, paced ? Load::paced : Load::tight);
@@ -34,6 +34,13 @@ void add_windows(Observation& seen, Duration origin, Wattmeter& meter, LoadGener
                             .settled = level.settled,
                             .watts = level.watts,
                             .rail_watts = level.rails});
+    if (paced || !subject.generation) continue;
+    const PowerLevel prompts = meter.steady_level(model, Load::prompts);
+    seen.sensor.trace.marks.push_back(mark_of("prompts", prompts, origin));
+    EnergyWindow& window = seen.windows.back();
+    window.prompt_seconds = to_seconds(level.window.prompt_time);
+    window.prompt_watts = prompts.watts;
+    window.settled = window.settled && prompts.settled;
   }
 }
 
@@ -165,7 +172,7 @@ class InterleavedWindows {
     for_each_in_turn(all_, round, [&](const Measurement& one) {
       const std::size_t i = &one - all_.data();
       with_model(i, !seen_[i].windows.empty(), [&](LoadGenerator& model) {
-        add_windows(seen_[i], origin_, meter_, model, method_);
+        add_windows(seen_[i], origin_, meter_, model, method_, one.subject);
       });
     });
     for (std::size_t i = 1; i < all_.size(); ++i) {
@@ -214,7 +221,7 @@ class EnergyPass final : public Pass {
     if (one.visit.error) return;
     try {
       if (fault_) throw SensorFailure("{}", *fault_);
-      one.attempt(name, [&] { one.observe(name, take_window(*one.worker.process)); });
+      one.attempt(name, [&] { one.observe(name, take_window(one.subject, *one.worker.process)); });
       // The sampler must not run during the next visit's latency, even if this one has failed.
       meter_->pause();
     } catch (const SensorFailure& failure) {
@@ -224,7 +231,7 @@ class EnergyPass final : public Pass {
   }
 
  private:
-  Observation take_window(WorkerClient& worker) {
+  Observation take_window(const Subject& subject, WorkerClient& worker) {
     LoadGenerator model(worker, testbed_.clock, method_.pace, testbed_.clock.now().count());
     meter_->start(model);
     const Duration origin = testbed_.clock.now();
@@ -237,7 +244,7 @@ class EnergyPass final : public Pass {
       take_idle_level();
       if (earlier) idle_doubt_watts_ = std::fabs(idle_->watts - earlier->watts) / 2;
     }
-    add_windows(seen, origin, *meter_, model, method_);
+    add_windows(seen, origin, *meter_, model, method_, subject);
     if (meter_->was_too_soon(*idle_)) take_idle_level();
     add_idle(seen, *idle_, idle_doubt_watts_);
     add_sensor(seen, *meter_, origin);

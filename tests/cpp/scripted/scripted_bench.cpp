@@ -13,6 +13,27 @@
 namespace infermeter::scripted {
 namespace {
 
+constexpr int prompt_tokens = 100;
+
+class ScriptedDecoder final : public Decoder {
+ public:
+  ScriptedDecoder(World& world, LoadedModel& model, const Steps& steps)
+      : world_(world), model_(model), steps_(steps) {}
+
+  void empty_cache() override { world_.pass_ms(0.001, steps_.watts); }
+  Logits decode(std::span<const std::int64_t> /*tokens*/, std::int64_t past) override {
+    past == 0 ? model_.run() : world_.pass_ms(steps_.ms(past), steps_.watts);
+    return {DType::float32, reinterpret_cast<const char*>(&score_), {1, 1}};
+  }
+  std::int64_t cache_bytes() override { return 0; }
+
+ private:
+  World& world_;
+  LoadedModel& model_;
+  const Steps& steps_;
+  float score_ = 1;
+};
+
 class ScriptedModel final : public ProfiledModel {
  public:
   ScriptedModel(World& world, int model)
@@ -37,6 +58,10 @@ class ScriptedModel final : public ProfiledModel {
     world_.pass_ms(ms, script_.watts);
     if (profile_) note_kernels(ms);
     world_.last_call_ended = world_.time;
+  }
+
+  std::unique_ptr<Decoder> decoder(const GenerationPlan& /*plan*/) override {
+    return std::make_unique<ScriptedDecoder>(world_, *this, script_.steps);
   }
 
   void start_profile() override { profile_.emplace(); }
@@ -147,8 +172,12 @@ double normal(Random& random) {
 
 Job job_of(const std::vector<Script>& scripts, const Method& method) {
   Job job{.method = method};
-  for (std::size_t i = 0; i < scripts.size(); ++i)
-    job.subjects.push_back({.loadable = {{std::to_string(i)}}});
+  for (std::size_t i = 0; i < scripts.size(); ++i) {
+    Subject& subject = job.subjects.emplace_back(Subject{.loadable = {{std::to_string(i)}}});
+    if (scripts[i].steps.tokens == 0) continue;
+    subject.generation = {1, prompt_tokens, scripts[i].steps.tokens, 1};
+    subject.inputs = {{{{prompt_input, DType::int64, {1, prompt_tokens}}}, Fill::integers}};
+  }
   return job;
 }
 

@@ -26,6 +26,13 @@ struct Profiler {
   double outside_us = 0;
 };
 
+// A language model's prompt is its script's call, and these are the steps after it.
+struct Steps {
+  int tokens = 0;  // This counts the first too.
+  std::function<double(std::int64_t depth)> ms;
+  double watts = 10;
+};
+
 struct Script {
   std::function<double(const Call&)> call_ms;  // May throw Failure.
   double load_ms = 50;
@@ -33,6 +40,7 @@ struct Script {
   std::vector<double> kernel_shares;  // Of each call.
   Profiler profiler;
   std::function<double(const Call&)> preempted_ms;  // A call waits this long for its core.
+  Steps steps;
 };
 
 struct Sensor {
