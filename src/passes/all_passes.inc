@@ -3,6 +3,7 @@
 INFERMETER_PASS(stage_checks)
 INFERMETER_PASS(preflight)
 INFERMETER_PASS(data_set)
+INFERMETER_PASS(fidelity)
 INFERMETER_PASS(latency)
 INFERMETER_PASS(generation)
 INFERMETER_PASS(pace)

@@ -120,8 +120,12 @@ void pair_twins(std::vector<Subject>& subjects, bool always) {
     const Subject& baseline = subjects.at(subject.baseline);
     const bool matches = subject.baseline < i && !why_no_twin(subject, baseline);
     const bool same_file = subject.model.digest == baseline.model.digest;
-    const bool is_other_form = same_file ? subject.precision() != baseline.precision()
-                                         : subject.model.path || baseline.model.path;
+    // An option may narrow a language model's cache.
+    const bool has_other_cache =
+        subject.generation && subject.point.options != baseline.point.options;
+    const bool is_other_form = same_file
+                                   ? subject.precision() != baseline.precision() || has_other_cache
+                                   : subject.model.path || baseline.model.path;
     subject.is_twin = matches && (always || is_other_form);
     family_of[i] = subject.is_twin || (matches && same_file) ? family_of[subject.baseline] : i;
     families[family_of[i]].push_back(&subject);

@@ -5,6 +5,7 @@
 #include "analysis/settings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "passes/wording.hpp"
 #include "report/terminal.hpp"
 
 namespace infermeter {
@@ -20,6 +21,20 @@ std::string left_in_float(const Record& record) {
   return parts.empty() ? "none" : join(parts);
 }
 
+std::string format_fidelity(const std::vector<Record>& records, Markup markup) {
+  const VaryingSettings settings(records);
+  std::vector<Row> rows{{"on the baseline's tokens", "same top token", "KL divergence", "cosine"}};
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const std::optional<Similarity>& similarity = records[i].similarity;
+    if (!similarity) continue;
+    rows.push_back({settings.label(i), or_dash(similarity->top1_agreement, format_percent),
+                    or_dash(similarity->kl_divergence,
+                            [](double nats) { return fmt::format("{:.3g} nats", nats); }),
+                    fmt::format("{:.5f}", similarity->cosine)});
+  }
+  return rows.size() > 1 ? "\n" + format_captioned("", rows, "lrrr", markup) : "";
+}
+
 }  // namespace
 
 std::string describe_check(const OutputCheck& check) {
@@ -29,6 +44,7 @@ std::string describe_check(const OutputCheck& check) {
 }
 
 std::string format_twins(const std::vector<Record>& records, Markup markup) {
+  if (records.at(0).requested.generates()) return format_fidelity(records, markup);
   const VaryingSettings settings(records);
   std::vector<Row> rows{{"against the first", "file", "output", "cosine", "SQNR", "worst sample",
                          "operators in float"}};

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtimes/catalogue.hpp"
 
@@ -38,7 +39,8 @@ void run_on_reference(const Subject& subject, const std::function<void(const Sub
                 .inputs = subject.inputs,
                 .outputs = subject.outputs};
   plain.data = subject.data;
-  if (subject.data && subject.data->sizes > 1) plain.sizes = subject.sizes;
+  plain.generation = subject.generation;
+  if (subject.generation || (subject.data && subject.data->sizes > 1)) plain.sizes = subject.sizes;
   if (subject.quantised) plain.quantised = {.precision = reference.loadable.precision};
   if (reference.is_own) plain.point.runtime_path = subject.point.runtime_path;
   for (const auto& option : subject.point.options) {
@@ -60,18 +62,31 @@ void run_on_reference(const Subject& subject, const std::function<void(const Sub
   run(plain);
 }
 
-// A point at fp32 is no nearer to its reference than the reference's own precision allows.
+// A cache of integers loses much by design, so the check finds only gross faults, and a
+// comparison's fidelity tells the rest.
+constexpr Tolerance tolerance_of_integer_caches{0.5, 3};
+
+// A point at fp32 is no nearer to its reference than the reference's own precision allows. A
+// runtime that keeps a language model's cache to itself narrows that.
 Tolerance tolerance_of(const Subject& subject, const Method& method) {
-  return std::ranges::max(
-      tolerance_for(subject.precision(), method.output_tolerance),
-      tolerance_for(subject.reference.value().loadable.precision, method.output_tolerance), {},
-      &Tolerance::relative);
+  Row precisions{subject.precision(), subject.reference.value().loadable.precision};
+  if (subject.generation && !subject.generation->feeds_cache()) precisions.emplace_back("fp16");
+  const auto is_integer_type = [](const auto& option) {
+    return has({"q8_0", "q4_0", "u8", "u4"}, option.second);
+  };
+  if (subject.generation && !method.output_tolerance &&
+      std::ranges::any_of(subject.point.options, is_integer_type))
+    return tolerance_of_integer_caches;
+  const auto of = [&](const std::string& precision) {
+    return tolerance_for(precision, method.output_tolerance);
+  };
+  return std::ranges::max(transformed(precisions, of), {}, &Tolerance::relative);
 }
 
 std::string key_of_reference_run(const Subject& subject) {
   return json_to_bytes({subject.model.digest, subject.model.signature, subject.inputs,
                         subject.reference.value().loadable.precision,
-                        subject.data ? subject.data->digest : ""});
+                        subject.data ? subject.data->digest : "", subject.generation});
 }
 
 bool reference_may_overflow(const Subject& subject) {

@@ -47,6 +47,14 @@ void add_more_inputs(OutputsByCall& calls, const Loading& loading, Worker& worke
   }
 }
 
+// One other token would change all that follow it, so each form is given the same ones.
+Outputs scores_of_first_tokens(const GenerationPlan& plan, Worker& worker) {
+  ScoreRequest request{.positions = 8};
+  for (std::int64_t token = 1; token <= request.positions; ++token)
+    request.tokens.emplace_back(plan.batch, token % plan.vocabulary);
+  return worker.score(request).logits;
+}
+
 // The outputs of the second call: the first may differ from those that are timed, and a stateful
 // model gives the same values only after the same number of calls.
 OutputsByCall try_out(Measurement& one, bool on_many_inputs, const Testbed& testbed,
@@ -62,9 +70,12 @@ OutputsByCall try_out(Measurement& one, bool on_many_inputs, const Testbed& test
     if (const auto took = loading.compile(*worker)) seen.compile_ms = to_ms(*took);
   }
   loading.load(*worker);
-  loading.run_first(*worker);
-  worker->time_block({});
-  OutputsByCall calls{worker->outputs()};
+  if (!subject.generation) {
+    loading.run_first(*worker);
+    worker->time_block({});
+  }
+  OutputsByCall calls{subject.generation ? scores_of_first_tokens(*subject.generation, *worker)
+                                         : worker->outputs()};
   if (seen.placement) seen.placement->cpu_nodes = worker->cpu_nodes();
   if (on_many_inputs) add_more_inputs(calls, loading, *worker);
   seen.float_operators = subject.model.float_operators;
@@ -171,8 +182,8 @@ class Preflight final : public Pass {
     const bool has_twins = std::ranges::any_of(all, [&](const Measurement& other) {
       return other.subject.is_twin && other.subject.baseline == position;
     });
-    // The pass over a data set compares twins on all of its samples.
-    const bool is_compared = (subject.is_twin || has_twins) && !subject.data;
+    // Passes of their own compare twins on a data set, and those that generate.
+    const bool is_compared = (subject.is_twin || has_twins) && !subject.data && !subject.generation;
     if (!subject.reference && !is_compared) return;
     context_.await_quiet();
     try {
