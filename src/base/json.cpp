@@ -80,7 +80,7 @@ INFERMETER_DEFINE_JSON(MachineState, clocks_mhz, limits_mhz, temperatures_c, thr
                        throttle_events)
 
 INFERMETER_DEFINE_JSON(Kernel, name, op, clue, position, operand_sizes, device, precision, within,
-                       runs, hidden_events, inner_events)
+                       runs, hidden_events, inner_events, may_stand_alone, module, macs)
 INFERMETER_DEFINE_JSON(ExecutedGraph, format, bytes)
 INFERMETER_DEFINE_JSON(KernelProfile, kernels, us, error_us, graph)
 

@@ -29,6 +29,8 @@ std::string ProfileWriter::add(Kernel kernel, double us) {
   if (is_new) {
     profile_.kernels.push_back(std::move(kernel));
     for (std::vector<double>& call : profile_.us) call.push_back(0);
+  } else if (std::optional<double>& macs = profile_.kernels[known->second].macs) {
+    *macs += kernel.macs.value_or(0);
   }
   last_ = known->second;
   profile_.us.back().at(last_) += us;
@@ -42,10 +44,8 @@ void ProfileWriter::add_hidden_event() {
 
 KernelProfile ProfileWriter::finish(double error_us) {
   KernelProfile profile = std::exchange(*this, {}).profile_;
-  for (Kernel& kernel : profile.kernels) {
-    for (double* count : {&kernel.runs, &kernel.hidden_events, &kernel.inner_events})
-      *count /= static_cast<double>(profile.us.size());
-  }
+  for (Kernel& kernel : profile.kernels)
+    kernel.scale_counts(1 / static_cast<double>(profile.us.size()));
   profile.error_us = error_us;
   return profile;
 }

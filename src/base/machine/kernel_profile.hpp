@@ -26,12 +26,21 @@ struct Kernel {
   std::optional<std::string> device;        // It is absent on the requested device.
   std::optional<std::string> precision;     // The profiler may tell the type that it computes in.
   std::string within;  // It lies in a body of the kernel with this key, such as a loop.
+  // Where a file does not show every operator, a kernel that is tied to none is a layer itself.
+  // Only such a kernel may have the next two.
+  bool may_stand_alone = false;
+  std::optional<std::string> module;
+  std::optional<double> macs;  // They are those of one call, for the whole batch.
 
   // These count the profiler's events in one call.
   double runs = 0;
   double hidden_events = 0;  // They lie within it, and their time stays its own.
   double inner_events = 0;   // They are the runs of the kernels directly within it.
 
+  void scale_counts(double factor) {
+    for (double* count : {&runs, &hidden_events, &inner_events}) *count *= factor;
+    if (macs) *macs *= factor;
+  }
   std::string key() const { return within.empty() ? name : within + '\n' + name; }
 };
 INFERMETER_DECLARE_JSON(Kernel);

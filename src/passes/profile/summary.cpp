@@ -12,12 +12,12 @@ void diagnose_layers(Record& record) {
   const double latency = record.latency_ms.value().median;
   const double rest = record.unattributed_ms.value();
   if (std::fabs(rest) > notable_remainder * latency) {
-    warn(record.warnings, "unattributed",
-         "The layers add up to {} of the latency: {}. Compare with --isolated.",
+    warn(record.warnings, "unattributed", "The layers add up to {} of the latency: {}.{}",
          format_percent(1 - rest / latency),
          rest > 0
              ? "the rest is outside the kernels"
-             : "they are too short for the profiler, or it slows them by more than was taken off");
+             : "they are too short for the profiler, or it slows them by more than was taken off",
+         record.requested.generates() ? "" : " Compare with --isolated.");
   }
   double in_blocks = 0;
   double unmapped = 0;
@@ -62,7 +62,9 @@ void summarise(const Json& observations, Record& record) {
     roofs.kernel_us *= factor;
     record.sections[roofs_section] = roofs;
   } else {
-    record.missing["layers.bound"] = "no roofs were measured on this device";
+    record.missing["layers.bound"] = record.requested.generates()
+                                         ? "a prompt and a token meet different roofs"
+                                         : "no roofs were measured on this device";
   }
   if (!seen.diff.empty())
     record.sections[layer_diff_section] = seen.diff;

@@ -88,7 +88,7 @@ void place_lost_products(const Claims& claims, std::vector<Attribution>& rows) {
 
 std::string kind_of(const Kernel& kernel, const Claims::OfKernel& claimed) {
   if (kernel.clue == Kernel::Clue::block) return "block";
-  if (!claimed.nodes.empty()) return "nodes";
+  if (!claimed.nodes.empty() || kernel.may_stand_alone) return "nodes";
   return is_conversion(kernel.op) ? "conversion" : "unmapped";
 }
 

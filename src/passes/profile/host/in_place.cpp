@@ -25,7 +25,7 @@ class OneModel {
       compiled_.emplace(file->analyse(file->inputs(), {}), file->inputs());
     }
     add_calibration(subject, context.preparer.compiling());
-    if (is_only_where_changed(context.method)) return;
+    if (is_only_where_changed(context.method) || subject.generation) return;
     roof_work_ = add_roofs(subject, context.method, target, context.preparer.compiling());
   }
 

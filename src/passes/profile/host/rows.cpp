@@ -72,8 +72,13 @@ Layer layer_of(const Attribution& row, const Flow& flow, const std::vector<Kerne
   // Several nodes that make up one known operator, such as a LayerNormalization, go by its type.
   const bool is_compound = first.clue == Kernel::Clue::name && products != 1 &&
                            layer.other_ops.size() > 1 && first.op != "Subgraph";
-  if (row.kind != "nodes") layer.name = first.name;
-  if (row.kind == "nodes" && !is_compound) return layer;
+  if (row.kind == "nodes" && !is_compound && !row.nodes.empty()) return layer;
+  if (row.kind != "nodes" || row.nodes.empty()) layer.name = first.name;
+  if (first.may_stand_alone && row.nodes.empty()) {
+    layer.module = first.module;
+    layer.macs =
+        first.macs ? std::optional(std::llround(*first.macs) / record.batch) : std::nullopt;
+  }
   const std::string op = trimmed(first.op.substr(0, first.op.find('(')));
   if (!layer.op.empty()) layer.other_ops.insert(layer.other_ops.begin(), layer.op);
   std::erase(layer.other_ops, layer.op = op);
@@ -146,6 +151,8 @@ class RowMaker {
                      .weight_bytes = weight_bytes_of(flow, row.nodes)};
     set_time(timed, transformed(row.kernels, [&](std::size_t i) { return level.positions[i]; }),
              measured_, record_.latency_ms.value().median);
+    // The graph's tensors are those of the prompt, and not of the steps that follow it.
+    if (record_.requested.generates()) timed.layer.bytes.reset();
     if (!level.caller) return timed;
     Layer& layer = timed.layer;
     layer.within = level.caller;
