@@ -35,6 +35,10 @@ Reader read;
 Row prototxts_for(const std::filesystem::path& caffemodel);
 }  // namespace caffe_format
 
+namespace gguf_format {
+Reader read;
+}
+
 namespace ir_format {
 Reader read;
 }
