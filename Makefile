@@ -17,12 +17,12 @@ run: $(if $(wildcard $(filter-out %.onnx %.ort,$(MODEL))),build)
 	build/bin/infermeter run $(MODEL)
 
 build:
-	tools/install build system
+	tools/install build system llama
 	$(CONFIGURE) release
 	$(BUILD) release
 
 build-tests:
-	tools/install build system test
+	tools/install build system llama test
 	$(CONFIGURE) test
 	$(BUILD) test
 
@@ -34,6 +34,8 @@ aarch64:
 
 # With the whole command, where an installed infermeter looks for them.
 install-aarch64: aarch64
+	tools/install build aarch64 llama-aarch64
+	$(CONFIGURE) aarch64
 	$(BUILD) aarch64
 	$(TOOLS)/cmake --install build/boards/aarch64 --strip \
 	  --prefix "$${XDG_DATA_HOME:-$$HOME/.local/share}/infermeter/boards/aarch64"
@@ -60,7 +62,7 @@ test: build-tests aarch64
 	$(PYTHON) -m pytest -n 4 --dist worksteal -m real_time
 
 sanitize:
-	tools/install build system test
+	tools/install build system llama test
 	$(CONFIGURE) sanitize
 	$(BUILD) sanitize
 	$(TOOLS)/ctest --preset sanitize

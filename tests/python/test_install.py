@@ -55,7 +55,8 @@ def test_the_wheel_has_the_version_of_the_build_and_its_ranges_end_at_the_pins()
     pins = re.findall(r"^([\w-]+) = (\S+)$", (ROOT / "dependencies.ini").read_text(), re.M)
     extras = project["project"]["optional-dependencies"]
     [everything] = extras.pop("all")
-    assert everything == f"infermeter[{','.join(extras)}]"
+    light = [name for name in extras if name not in ("llama", "executorch")]
+    assert everything == f"infermeter[{','.join(light)}]"
     for requirement in set(project["build-system"]["requires"]).union(*extras.values()):
         name, highest = re.fullmatch(r"([\w-]+).*?(?:[<=]=(.*))?", requirement).groups()
         assert (name, highest) in pins or (not highest and name in dict(pins))

@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from tools.setup import llama
 from tools.setup.apt import debian_12, install_system_packages, own_archive, run_as_root
-from tools.setup.folders import DEPS, ROOT, VENV, Pins, fill, once, output_of, run
+from tools.setup.folders import DEPS, ROOT, TOOLS, VENV, Pins, fill, once, output_of, run
 
 BOOTSTRAP = DEPS / "bootstrap"
-TOOLS = DEPS / "toolchain" / "bin"
 PIP_INSTALL = ("install", "-q", "--disable-pip-version-check")
 
 
@@ -54,14 +54,14 @@ def install_headers(name: str, pin: str) -> None:
     fill(DEPS / name, pin, lambda: run_with_rattler("fetch_headers", name, *pin.split(), include))
 
 
-def install_python_packages(venv: Path, pins: Pins) -> None:
+def install_python_packages(venv: Path, pins: Pins, *flags: str) -> None:
     toolchain = (TOOLS.parent / "installed").read_text()
     fill(venv, toolchain, lambda: run(TOOLS / "python", "-m", "venv", venv))
     folders = venv.glob("lib/python*/site-packages/*.dist-info")
     installed = {folder.stem.lower() for folder in folders}
     wanted = {f"{name.split('[')[0].replace('-', '_')}-{pin}" for name, pin in pins.items()}
     if not wanted <= installed:
-        run(venv / "bin" / "python", "-m", "pip", *PIP_INSTALL, *exactly(pins))
+        run(venv / "bin" / "python", "-m", "pip", *PIP_INSTALL, *flags, *exactly(pins))
 
 
 def install_board_wheels(platforms: Pins, versions: Pins) -> None:
@@ -157,6 +157,7 @@ def install_from_conda_and_pypi(wanted: Wanted) -> None:
     for name, pin in wanted.of("headers").items():
         install_headers(name, pin)
     install_python_packages(VENV, wanted.of("python"))
+    install_python_packages(VENV, wanted.of("python-alone"), "--no-deps", "--no-compile")
     site_packages = next(VENV.glob("lib/python*/site-packages"))
     (site_packages / "infermeter-checkout.pth").write_text(f"{ROOT / 'python'}\n")
     # onnxruntime-extensions needs Python's library, and finds it here as in a conda environment.
@@ -164,10 +165,17 @@ def install_from_conda_and_pypi(wanted: Wanted) -> None:
         link = VENV / "lib" / library.name
         once(VENV / "linked", library, partial(link.symlink_to, library))
     unpack_onnx(site_packages, wanted.of("python"))
+    if "build" in wanted.groups:
+        llama.unpack_source(VENV / "bin" / "python", wanted.sections["llama"][llama.PACKAGE])
+    if "llama" in wanted.groups:
+        llama.install(platform.machine(), site_packages)
     if "aarch64" in wanted.groups:
-        install_board_wheels(wanted.sections["aarch64"], wanted.of("python"))
-    if "nvidia" in wanted.groups:
-        install_python_packages(DEPS / "nvidia", wanted.sections["nvidia"])
+        versions = wanted.of("python") | wanted.of("python-alone")
+        install_board_wheels(wanted.sections["aarch64"], versions)
+    if "llama-aarch64" in wanted.groups:
+        llama.install("aarch64", DEPS / "aarch64-wheels")
+    for name, pins in wanted.by_section("environment").items():
+        install_python_packages(DEPS / name, pins)
 
 
 def main() -> None:

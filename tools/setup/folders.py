@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DEPS = ROOT / ".deps"
 VENV = ROOT / ".venv"
+TOOLS = DEPS / "toolchain" / "bin"
 
 Pins = dict[str, str]
 
