@@ -68,7 +68,7 @@ def names_in(file: Path, text: str) -> Iterator[str]:
 
 
 def breaches() -> Iterator[str]:
-    files = sorted(path.relative_to(SRC) for path in SRC.rglob("*.[ch]pp"))
+    files = sorted(path.relative_to(SRC) for path in SRC.rglob("*.[ch]pp") if path.is_file())
     for folder, count in Counter(file.parent for file in files).items():
         if count > MOST_FILES:
             yield f"src/{folder} has {count} source files, and the limit is {MOST_FILES}"
