@@ -29,6 +29,7 @@ include(host.cmake)
 
 # One line for each runtime.
 add_subdirectory(runtimes/litert)
+add_subdirectory(runtimes/llama.cpp)
 add_subdirectory(runtimes/onnxruntime)
 add_subdirectory(runtimes/opencv)
 add_subdirectory(runtimes/openvino)

@@ -1,0 +1,5 @@
+set(source ${INFERMETER_DEPS}/llama-cpp-python/vendor/llama.cpp)
+infermeter_runtime_module(llama.cpp NEEDS ${source})
+if(TARGET llama.cpp)
+  target_include_directories(llama.cpp SYSTEM PRIVATE ${source}/include ${source}/ggml/include)
+endif()
