@@ -22,6 +22,8 @@ class Options(TypedDict, total=False):
     concurrency: Counts
     rate: float | str | Iterable[float | str]  # A number is in requests a second.
     sizes: Texts
+    prompt: Counts
+    generate: Counts
     signature: Texts
     shape: Mapping[str, str | Sequence[int] | Sequence[Sequence[int]]]
     dim: Mapping[str, Counts]

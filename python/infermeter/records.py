@@ -141,6 +141,7 @@ class Similarity:
     worst_cosine: float | None
     top1_agreement: float | None
     worst_samples: list[SampleCosine]
+    kl_divergence: float | None
 
 
 @dataclass(frozen=True)
@@ -263,6 +264,29 @@ class Serving:
 
 
 @dataclass(frozen=True)
+class Bounded:
+    median: float
+    ci_low: float | None
+    ci_high: float | None
+
+
+@dataclass(frozen=True)
+class Generation:
+    prompt_tokens: int
+    generated_tokens: int
+    token_ids: list[int]
+    ttft_ms: Bounded
+    tpot_ms: Bounded | None
+    prefill_tokens_per_s: float
+    tokens_per_s: float | None
+    cache_mb: float
+    logits_for_all_positions: bool
+    growth_ms_per_1000: Bounded | None
+    mj_per_prompt: Bounded | None
+    mj_per_token: Bounded | None
+
+
+@dataclass(frozen=True)
 class Remote:
     devices: list[str]
     uploaded_bytes: int
@@ -310,6 +334,7 @@ class Record:
     data_set: DataSet | None
     stages: list[Stage] | None
     serving: Serving | None
+    generation: Generation | None
     energy: Energy | None
     layers: list[Layer] | None
     groups: list[LayerGroup] | None
