@@ -2,6 +2,8 @@ infermeter_generate(${INFERMETER_TOOLS}/protoc --cpp_out=<FOLDER> -Icaffe caffe/
                     FROM caffe/caffe.proto GIVES caffe.pb.cc caffe.pb.h)
 infermeter_generate(${INFERMETER_TOOLS}/flatc --cpp --scoped-enums -o <FOLDER> ort/ort.fbs
                     FROM ort/ort.fbs GIVES ort_generated.h)
+infermeter_generate(${INFERMETER_TOOLS}/flatc --cpp --scoped-enums -o <FOLDER> pte/pte.fbs
+                    FROM pte/pte.fbs GIVES pte_generated.h)
 
 set(generated ${CMAKE_BINARY_DIR}/generated)
 target_sources(infermeter_model PRIVATE ${generated}/caffe.pb.cc)

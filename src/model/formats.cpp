@@ -45,6 +45,7 @@ constexpr auto formats = std::to_array<Format>({
      tflite_format::open_slicer},
     {"ort", ".ort", {4, "ORTM", "a model in ONNX Runtime's format"}, ort_format::read},
     {"gguf", ".gguf", {0, "GGUF", "a GGUF file"}, gguf_format::read},
+    {"pte", ".pte", {4, "ET12", "an ExecuTorch program"}, pte_format::read, nullptr, ".ptd"},
     {"tvm-so", "", {0, "\177ELF", "a compiled module"}, relax_format::read_library},
     {"tvm-tar", ".tar", {}, relax_format::read_archive},
     {"openvino", ".xml", {0, "<"}, ir_format::read, nullptr, ".bin"},
@@ -194,7 +195,8 @@ ModelFile read_model(const fs::path& given, const std::optional<std::string>& si
     model.size_bytes = std::ssize(file.graph) + std::ssize(file.weights.value_or(""));
   }
   if (signature && !model.signature)
-    throw BadInput("--signature: {} has no signatures, as only TFLite files do", given.string());
+    throw BadInput("--signature: {} has no signatures, as only TFLite and ExecuTorch files do",
+                   given.string());
   model.format = format.name;
   model.path = files.graph;
   model.weights_path = files.weights;

@@ -54,6 +54,10 @@ namespace ort_format {
 Reader read;
 }
 
+namespace pte_format {
+Reader read;
+}
+
 namespace relax_format {
 Reader read_library;
 Reader read_archive;

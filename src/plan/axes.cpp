@@ -86,7 +86,8 @@ Value get_text(const Point& point, Text /*key*/) {
 
 // A new axis needs only the first four members of its row.
 const std::vector<Axis> table{
-    {"signature", "NAME", "Which of a TFLite file's functions (the first)", nullptr, Scope::model},
+    {"signature", "NAME", "Which of a TFLite or ExecuTorch file's functions", nullptr,
+     Scope::model},
     {"runtime", "NAME[=PATH]", "The runtime, and which install, or =all (suits the file)",
      read_runtime, Scope::runtime, set_runtime, get_text<&Point::runtime>},
     {"device", "NAME", "One that `infermeter devices` lists (cpu)", read_device, Scope::runtime,
