@@ -28,6 +28,7 @@ infermeter_generate(${INFERMETER_TOOLS}/flatc --cpp --scoped-enums --gen-object-
 include(host.cmake)
 
 # One line for each runtime.
+add_subdirectory(runtimes/executorch)
 add_subdirectory(runtimes/litert)
 add_subdirectory(runtimes/llama.cpp)
 add_subdirectory(runtimes/onnxruntime)
