@@ -8,6 +8,7 @@ from pathlib import Path
 
 import models
 import program
+import programs
 import pytest
 from program import BUILD, ROOT, failure, record
 
@@ -23,7 +24,8 @@ def dynamic_section(file):
 
 def test_it_needs_only_glibc_2_28():
     modules = sorted(BOARD.glob("lib/infermeter/*.so"))
-    assert [module.stem for module in modules] == ["litert", "onnxruntime", "openvino", "tvm"]
+    runtimes = ["executorch", "litert", "llama.cpp", "onnxruntime", "openvino", "tvm"]
+    assert [module.stem for module in modules] == runtimes
     of_glibc = ("libc.", "libm.", "libdl.", "libpthread.", "librt.", "ld-linux-aarch64.")
     for file in [*BOARD.glob("bin/infermeter-[dw]*"), *modules]:
         text = dynamic_section(file)
@@ -99,6 +101,7 @@ def test_the_real_runtimes_measure_a_model(board, monkeypatch):
 
     arm_machine("/usr/aarch64-linux-gnu/lib")
     assert record("model.onnx", *flags, "--runtime", "openvino")["output_check"]["passed"]
+    assert record(programs.delegated(), *flags)["runtime"]["name"] == "executorch"
 
     monkeypatch.setenv("XDG_DATA_HOME", str(Path("data").absolute()))
     Path("host/boards").rename("boards")

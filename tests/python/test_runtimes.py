@@ -54,7 +54,7 @@ def test_devices_lists_each_install_and_two_can_be_compared(monkeypatch, tmp_pat
     shutil.copy(next(SITE_PACKAGES.glob("onnxruntime/capi/libonnxruntime.so*")), other)
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     installs = [each for each in document("devices")["runtimes"] if each["available"]]
-    assert {each["name"] for each in installs} == {*READ_ONNX, "litert"}
+    assert {each["name"] for each in installs} == {*READ_ONNX, "litert", "llama.cpp", "executorch"}
     assert all("cpu" in each["devices"] for each in installs)
     listed = [each["library"] for each in installs if each["name"] == "onnxruntime"]
     pair = records(models.relu(), "--runtime", "onnxruntime,onnxruntime=env", command="compare")
