@@ -12,7 +12,7 @@ namespace {
 
 constexpr float bias_spread = 0.1F;
 
-std::map<std::string, Attribute> window_attributes(Window window) {
+Attributes window_attributes(Window window) {
   const std::int64_t rows = window.padded ? window.height / 2 : 0;
   const std::int64_t columns = window.padded ? window.width / 2 : 0;
   return {{"kernel_shape", Shape{window.height, window.width}},
@@ -23,7 +23,8 @@ std::map<std::string, Attribute> window_attributes(Window window) {
 }  // namespace
 
 Builder::Builder(std::string name, std::int64_t resolution, std::int64_t classes, std::string input)
-    : blueprint_{std::move(name), std::move(input), resolution, classes} {
+    : blueprint_{std::move(name), {std::move(input), DType::float32, {3, resolution, resolution}}},
+      classes_(classes) {
   section("stem");
 }
 
@@ -31,11 +32,12 @@ void Builder::section(std::string name) { section_ = std::move(name); }
 
 Blueprint Builder::finish(const std::string& output) {
   blueprint_.nodes.back().name = output;
+  blueprint_.outputs = {{output, DType::float32, {classes_}}};
   return std::move(blueprint_);
 }
 
 Features Builder::node(std::string op, Features like, std::vector<std::string> inputs,
-                       std::map<std::string, Attribute> attributes) {
+                       Attributes attributes) {
   const std::string stem = fmt::format("{}/{}", section_, lower_case(op));
   like.name = stem + std::to_string(++nodes_named_[stem]);
   blueprint_.nodes.push_back({std::move(op), like.name, std::move(inputs), std::move(attributes)});
@@ -157,7 +159,7 @@ Features Builder::global_pool(const Features& x) {
 
 Features Builder::classifier(const Features& x) {
   section("head");
-  return dense(global_pool(x), blueprint_.classes);
+  return dense(global_pool(x), classes_);
 }
 
 }  // namespace infermeter::networks

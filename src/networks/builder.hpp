@@ -10,13 +10,15 @@
 
 namespace infermeter::networks {
 
-using Attribute = std::variant<std::int64_t, float, std::vector<std::int64_t>>;
+using Attribute = std::variant<std::int64_t, float, std::string, Shape, std::vector<float>>;
+using Attributes = std::map<std::string, Attribute>;
 
 struct Node {
   std::string op;
-  std::string name;  // Its output has this name too.
+  std::string name;  // Its first output has this name too.
   std::vector<std::string> inputs;
-  std::map<std::string, Attribute> attributes;
+  Attributes attributes;
+  std::vector<std::string> more_outputs;
 };
 
 // Values are uniform in centre ± spread.
@@ -30,11 +32,12 @@ struct Weight {
 // A blueprint is a network in ONNX's operators, with a recipe in place of each weight.
 struct Blueprint {
   std::string name;
-  std::string input = "input";
-  std::int64_t resolution = 0;
-  std::int64_t classes = 0;
-  std::vector<Node> nodes;  // The last one gives the output.
+  TensorSpec input;  // These two have the shapes of one sample, without the batch.
+  std::vector<TensorSpec> outputs;
+  std::vector<Node> nodes;
   std::vector<Weight> weights;
+  int opset = 13;              // This one is old enough for every runtime that reads ONNX.
+  bool lists_weights = false;  // The weights are inputs too, as old exporters made them.
 };
 
 // Features are a tensor under construction.
@@ -66,7 +69,7 @@ class Builder {
   Builder(std::string name, std::int64_t resolution, std::int64_t classes = 1000,
           std::string input = "input");
 
-  Features input() const { return {blueprint_.input, 3, 0.6F}; }
+  Features input() const { return {blueprint_.input.name, 3, 0.6F}; }
   // Names the following nodes "<section>/conv1" and so on.
   void section(std::string name);
   Blueprint finish(const std::string& output = "logits");
@@ -98,11 +101,12 @@ class Builder {
 
  private:
   Features node(std::string op, Features like, std::vector<std::string> inputs,
-                std::map<std::string, Attribute> attributes = {});
+                Attributes attributes = {});
   void add_weight(const std::string& role, Shape shape, float centre, float spread);
   void add_filters(const Features& x, const Shape& shape, Bias bias);
 
   Blueprint blueprint_;
+  std::int64_t classes_;
   std::string section_;
   std::map<std::string, int> nodes_named_;
 };

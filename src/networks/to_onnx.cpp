@@ -13,22 +13,24 @@
 namespace infermeter::networks {
 namespace {
 
-// These versions are old enough for every runtime that reads ONNX.
-constexpr int opset_version = 13;
-constexpr int ir_version = 7;
-
-void declare(onnx::ValueInfoProto& value, const std::string& name, const Shape& sample_shape) {
-  Port port{.dtype = DType::float32};
-  port.set_shape(sample_shape);
-  port.dimensions->insert(port.dimensions->begin(), {.name = "batch"});
-  value.set_name(name);
+void declare(onnx::ValueInfoProto& value, const TensorSpec& spec, bool has_batch = true) {
+  Port port{.dtype = spec.dtype};
+  port.set_shape(spec.shape);
+  if (has_batch) port.dimensions->insert(port.dimensions->begin(), {.name = "batch"});
+  value.set_name(spec.name);
   *value.mutable_type() = onnx_format::type_from(port);
+}
+
+int ir_version_for(int opset) {
+  if (opset > 18) return 9;
+  return opset > 14 ? 8 : 7;
 }
 
 void add_node(onnx::NodeProto& proto, const Node& node) {
   proto.set_op_type(node.op);
   proto.set_name(node.name);
   proto.add_output(node.name);
+  for (const std::string& output : node.more_outputs) proto.add_output(output);
   for (const std::string& input : node.inputs) proto.add_input(input);
   for (const auto& [name, value] : node.attributes) {
     onnx::AttributeProto& attribute = *proto.add_attribute();
@@ -39,6 +41,12 @@ void add_node(onnx::NodeProto& proto, const Node& node) {
     } else if (const auto* real = std::get_if<float>(&value)) {
       attribute.set_type(onnx::AttributeProto::FLOAT);
       attribute.set_f(*real);
+    } else if (const auto* text = std::get_if<std::string>(&value)) {
+      attribute.set_type(onnx::AttributeProto::STRING);
+      attribute.set_s(*text);
+    } else if (const auto* reals = std::get_if<std::vector<float>>(&value)) {
+      attribute.set_type(onnx::AttributeProto::FLOATS);
+      attribute.mutable_floats()->Add(reals->begin(), reals->end());
     } else {
       attribute.set_type(onnx::AttributeProto::INTS);
       for (const std::int64_t item : std::get<Shape>(value)) attribute.add_ints(item);
@@ -48,17 +56,18 @@ void add_node(onnx::NodeProto& proto, const Node& node) {
 
 onnx::ModelProto without_weights(const Blueprint& blueprint) {
   onnx::ModelProto model;
-  model.set_ir_version(ir_version);
+  model.set_ir_version(ir_version_for(blueprint.opset));
   model.set_producer_name("infermeter");
-  model.add_opset_import()->set_version(opset_version);
+  model.add_opset_import()->set_version(blueprint.opset);
   onnx::GraphProto& graph = *model.mutable_graph();
   graph.set_name(blueprint.name);
-  declare(*graph.add_input(), blueprint.input, {3, blueprint.resolution, blueprint.resolution});
-  declare(*graph.add_output(), blueprint.nodes.back().name, {blueprint.classes});
+  declare(*graph.add_input(), blueprint.input);
+  for (const TensorSpec& output : blueprint.outputs) declare(*graph.add_output(), output);
   for (const Node& node : blueprint.nodes) add_node(*graph.add_node(), node);
   for (const Weight& weight : blueprint.weights) {
-    *graph.add_initializer() =
-        onnx_format::proto_from({{weight.name, DType::float32, weight.shape}});
+    const TensorSpec spec{weight.name, DType::float32, weight.shape};
+    *graph.add_initializer() = onnx_format::proto_from({spec});
+    if (blueprint.lists_weights) declare(*graph.add_input(), spec, false);
   }
   return model;
 }

@@ -5,17 +5,24 @@ target_include_directories(scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(scripted PUBLIC infermeter_analysis)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(unit_tests ${sources})
+add_executable(unit_tests add_one_models.cpp ${sources})
 # Tests run briefly and compile slowly.
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE scripted infermeter_engine infermeter_report gmock
                       ${INFERMETER_DEBIAN}/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/librapidcheck.a)
 target_compile_definitions(unit_tests PRIVATE INFERMETER_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden/")
+foreach(batch 1 5)
+  configure_file(add_one.pte.json add_one_${batch}.json @ONLY)
+  execute_process(COMMAND ${INFERMETER_TOOLS}/flatc --no-warnings -b
+                          ${INFERMETER_SITE_PACKAGES}/executorch/schema/program.fbs add_one_${batch}.json
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+target_compile_definitions(unit_tests PRIVATE INFERMETER_TEST_FILES="${CMAKE_CURRENT_BINARY_DIR}/")
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
 add_dependencies(unit_tests infermeter-device infermeter-worker ${modules})
 add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
-set(expected litert=cpu litert=gpu onnxruntime=cpu onnxruntime=webgpu opencv=cpu opencv=opencl
-             openvino=cpu tvm=cpu)
+set(expected executorch=cpu litert=cpu litert=gpu llama.cpp=cpu onnxruntime=cpu onnxruntime=webgpu
+             opencv=cpu opencv=opencl openvino=cpu tvm=cpu)
 if(NOT TARGET opencv)
   list(FILTER expected EXCLUDE REGEX "^opencv=")
 endif()

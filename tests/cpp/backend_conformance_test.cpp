@@ -3,68 +3,17 @@
 
 #include <algorithm>
 
+#include "add_one_models.hpp"
 #include "base/tensors/elements.hpp"
 #include "base/text.hpp"
 #include "measure/loading.hpp"
 #include "measure/survey.hpp"
-#include "networks/to_onnx.hpp"
 #include "prepare/preparer.hpp"
 #include "support.hpp"
-#include "tflite_generated.h"
+#include "worker/generator.hpp"
 
 namespace infermeter {
 namespace {
-
-constexpr int elements_per_sample = 3 * 2 * 2;
-
-// y = flatten(x) + 1, with an open batch.
-MemoryFile add_one_onnx() {
-  return networks::serialise({.name = "add-one",
-                              .input = "x",
-                              .resolution = 2,
-                              .classes = elements_per_sample,
-                              .nodes = {{"Flatten", "flat", {"x"}}, {"Add", "y", {"flat", "one"}}},
-                              .weights = {{"one", {elements_per_sample}, 1, 0}}},
-                             0);
-}
-
-MemoryFile add_one_tflite(int batch) {
-  namespace schema = tflite_format::schema;
-  flatbuffers::FlatBufferBuilder builder;
-  std::vector<flatbuffers::Offset<schema::Buffer>> buffers;
-  std::vector<flatbuffers::Offset<schema::Tensor>> tensors;
-  const auto add_tensor = [&]<typename T>(const char* name, const std::vector<int>& shape,
-                                          const std::vector<T>& values) {
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
-    const std::vector<std::uint8_t> data(bytes, bytes + 4 * values.size());
-    tensors.push_back(schema::CreateTensorDirect(builder, &shape, std::is_integral_v<T> ? 2 : 0,
-                                                 buffers.size(), name));
-    buffers.push_back(schema::CreateBufferDirect(builder, values.empty() ? nullptr : &data));
-  };
-  const std::vector<float> none;
-  add_tensor("x", {batch, 3, 2, 2}, none);
-  add_tensor("shape", {2}, std::vector{batch, elements_per_sample});
-  add_tensor("flat", {batch, elements_per_sample}, none);
-  add_tensor("one", {elements_per_sample}, std::vector<float>(elements_per_sample, 1));
-  add_tensor("y", {batch, elements_per_sample}, none);
-  const auto list = [&](const std::vector<int>& items) { return builder.CreateVector(items); };
-  constexpr int reshape = 22;
-  constexpr int add = 0;
-  constexpr schema::Options options_of_add{11};
-  const std::vector codes{schema::CreateOperatorCode(builder, reshape),
-                          schema::CreateOperatorCode(builder, add)};
-  const std::vector operators{
-      schema::CreateOperator(builder, 0, list({0, 1}), list({2})),
-      schema::CreateOperator(builder, 1, list({2, 3}), list({4}), options_of_add,
-                             schema::CreateUnread(builder).Union())};
-  const std::vector graphs{schema::CreateGraph(builder, builder.CreateVector(tensors), list({0}),
-                                               list({4}), builder.CreateVector(operators))};
-  schema::FinishModelBuffer(builder,
-                            schema::CreateModelDirect(builder, 3, &codes, &graphs, &buffers));
-  MemoryFile file;
-  file.append({reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()});
-  return file;
-}
 
 struct Seat {
   RuntimeStatus runtime;
@@ -92,13 +41,16 @@ class Conformance : public testing::TestWithParam<Seat> {
  protected:
   void prepare(int batch = 1) {
     const RuntimeStatus& runtime = GetParam().runtime;
-    model = has(runtime.formats, "onnx") ? add_one_onnx() : add_one_tflite(batch);
+    model = add_one_model(runtime.formats, batch);
+    std::map<std::string, std::string> counts;
+    if (has(runtime.formats, "gguf")) counts = {{"prompt", "4"}, {"generate", "3"}};
     subject = Preparer().prepare({.model = model.path(),
                                   .runtime = runtime.name,
                                   .runtime_path = runtime.library,
                                   .device = GetParam().device,
                                   .batch = batch,
-                                  .options = options},
+                                  .options = options,
+                                  .choices = counts},
                                  {.memory_bytes = 1'000'000});
     if (subject.error) throw Failure("{}", *subject.error);
   }
@@ -113,12 +65,25 @@ class Conformance : public testing::TestWithParam<Seat> {
     return loading.load(*worker).settings;
   }
 
+  static void expect_higher_tokens(const Tensor& prompts, const Tensor& logits) {
+    ASSERT_THAT(logits.spec.shape, ElementsAre(prompts.spec.shape[0], add_one_vocabulary));
+    constexpr std::size_t row = 4 * add_one_vocabulary;
+    for (std::int64_t i = 0; i < prompts.spec.shape[0]; ++i) {
+      const auto last = static_cast<int>(element_at(DType::int64, prompts.bytes.view(), 4 * i + 3));
+      EXPECT_EQ(position_of_highest(DType::float32, logits.bytes.view().substr(i * row, row)),
+                (last + 3) % add_one_vocabulary);
+    }
+  }
+
   void expect_input_plus_one() {
     const Tensor x = make_input(subject.inputs.at(0));
     const std::vector<Tensor> outputs = worker->outputs();
     ASSERT_EQ(outputs.size(), 1);
     const Tensor& y = outputs[0];
-    ASSERT_EQ(y.spec, (TensorSpec{"y", DType::float32, {x.spec.shape[0], elements_per_sample}}));
+    if (subject.generation) return expect_higher_tokens(x, y);
+    ASSERT_EQ(y.spec, (TensorSpec{subject.outputs[0].name,
+                                  DType::float32,
+                                  {x.spec.shape[0], elements_per_sample}}));
     for (std::int64_t i = 0; i < element_count(y.spec.shape); ++i) {
       EXPECT_NEAR(element_at(DType::float32, y.bytes.view(), i),
                   element_at(DType::float32, x.bytes.view(), i) + 1, 1e-6);
@@ -146,7 +111,9 @@ TEST_P(Conformance, DescribesItsLibraryAndItsDevice) {
 TEST_P(Conformance, ComputesAtEachBatchSize) {
   for (const int batch : {1, 5}) {
     prepare(batch);
-    EXPECT_THAT(load().inputs, ElementsAre(TensorSpec{"x", DType::float32, {batch, 3, 2, 2}}));
+    const TensorSpec& input = subject.inputs.at(0).tensor.spec;
+    EXPECT_EQ(input.shape, (subject.generation ? Shape{batch, 4} : Shape{batch, 3, 2, 2}));
+    EXPECT_THAT(load().inputs, ElementsAre(input));
     worker->time_block({});
     expect_input_plus_one();
   }
@@ -170,8 +137,9 @@ TEST_P(Conformance, CopiesItsTensorsWithoutChangingThem) {
   load();
   worker->time_block({});
   const TensorReport report = worker->examine_tensors();
-  EXPECT_EQ(report.input_bytes, 4 * elements_per_sample);
-  EXPECT_EQ(report.output_bytes, 4 * elements_per_sample);
+  EXPECT_EQ(report.input_bytes, subject.generation ? 8 * 4 : 4 * elements_per_sample);
+  EXPECT_EQ(report.output_bytes,
+            4 * (subject.generation ? add_one_vocabulary : elements_per_sample));
   EXPECT_GT(std::min(report.copy_in_ms, report.copy_out_ms), 0);
   worker->time_block({});
   expect_input_plus_one();
@@ -206,7 +174,9 @@ TEST_P(Conformance, ReadsBackItsSettings) {
     if (on_cpu) {
       EXPECT_EQ(actual.threads, threads);
       EXPECT_EQ(actual.device, "cpu");
-      EXPECT_FALSE(actual.run_moves_inputs || actual.run_moves_outputs);
+      // A generation makes its own inputs, and a program's memory plan may overwrite them.
+      EXPECT_EQ(actual.run_moves_inputs, has({"gguf", "pte"}, subject.model.format));
+      EXPECT_EQ(actual.run_moves_outputs, subject.generation.has_value());
     }
     // A compiled module does not show its types.
     if (on_cpu && !subject.compiled_with) {
@@ -241,7 +211,11 @@ TEST_P(Conformance, RefusesADamagedModel) {
 
 TEST_P(Conformance, RefusesAShapeThatTheModelCannotTake) {
   prepare();
-  subject.inputs[0].tensor.spec.shape = {1, 3, 2, 3};
+  if (subject.generation) {
+    subject.generation->batch = subject.inputs[0].tensor.spec.shape[0] = 5000;
+  } else {
+    subject.inputs[0].tensor.spec.shape = {1, 3, 2, 3};
+  }
   const std::string error = error_of<Failure>([&] {
     load();
     worker->time_block({});
@@ -252,7 +226,7 @@ TEST_P(Conformance, RefusesAShapeThatTheModelCannotTake) {
 std::string name_of(const testing::TestParamInfo<Seat>& instance) {
   std::string name =
       fmt::format("{}_{}_{}", instance.param.runtime.name, instance.param.device, instance.index);
-  std::erase(name, ':');
+  std::erase_if(name, [](char letter) { return letter == ':' || letter == '.'; });
   return name;
 }
 
