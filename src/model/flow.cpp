@@ -29,6 +29,19 @@ bool names_a_product(std::string_view op) {
          mentions("matrixmultiply");
 }
 
+std::vector<bool> computed_from_sizes(const Flow& flow) {
+  std::vector<bool> is_from_sizes(flow.size());
+  const auto is_settled = [&](const Flow::Source& source) {
+    return !source.is_data || (source.producer && is_from_sizes[*source.producer]);
+  };
+  for (std::size_t node = 0; node < flow.size(); ++node) {
+    is_from_sizes[node] =
+        has({"shape", "size"}, plain_op(flow[node].op)) ||
+        (flow.data_sources(node) > 0 && std::ranges::all_of(flow.sources(node), is_settled));
+  }
+  return is_from_sizes;
+}
+
 // A name stands for its latest writer, since Caffe's layers work in place.
 Flow::Flow(Graph graph, const std::vector<Port>& inputs)
     : graph_(std::move(graph)), links_(graph_.operators.size()) {

@@ -55,6 +55,10 @@ class Flow {
   std::set<std::string> outputs_;
 };
 
+// Tells for each node whether it follows from the inputs' sizes alone. A runtime that knows those
+// computes such a node when it loads.
+std::vector<bool> computed_from_sizes(const Flow& flow);
+
 // Returns the type's letters in lower case. Operator types of all formats and runtimes are compared
 // in this form, so that "Fully Connected" and "FULLY_CONNECTED" are one.
 std::string plain_op(std::string_view op);

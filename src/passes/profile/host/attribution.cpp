@@ -28,20 +28,6 @@ bool may_hide_products(const Claims& claims, std::size_t kernel) {
   return contains(plain, "attention") || contains(plain, "subgraph");
 }
 
-// A runtime that knows the inputs' sizes computes, when it loads, whatever follows from them alone.
-std::vector<bool> computed_from_sizes(const Flow& flow) {
-  std::vector<bool> is_from_sizes(flow.size());
-  const auto is_settled = [&](const Flow::Source& source) {
-    return !source.is_data || (source.producer && is_from_sizes[*source.producer]);
-  };
-  for (std::size_t node = 0; node < flow.size(); ++node) {
-    is_from_sizes[node] =
-        has({"shape", "size"}, plain_op(flow[node].op)) ||
-        (flow.data_sources(node) > 0 && std::ranges::all_of(flow.sources(node), is_settled));
-  }
-  return is_from_sizes;
-}
-
 // Any other was fused into what follows it, or costs nothing.
 void claim_remainder(Claims& claims) {
   const Flow& flow = claims.flow;

@@ -1,4 +1,4 @@
-#include "passes/profile/host/bodies.hpp"
+#include "model/bodies.hpp"
 
 #include <algorithm>
 
