@@ -14,10 +14,10 @@
 #include "base/system/cores.hpp"
 #include "base/text.hpp"
 #include "engine/host_steps.hpp"
+#include "engine/reference_network.hpp"
 #include "passes/spec.hpp"
 #include "passes/summary.hpp"
 #include "record/correction.hpp"
-#include "runtimes/catalogue.hpp"
 #include "stats/stopping.hpp"
 
 namespace infermeter {
@@ -34,10 +34,6 @@ constexpr Duration between_collections = std::chrono::milliseconds(100);
 
 // A screening revisits batch by batch, so that a stop costs only the last batch its revisits.
 constexpr std::size_t most_points_per_batch = 300;
-
-// It takes a millisecond or two on a desktop core, mostly in convolutions. Smaller networks are
-// more easily disturbed than those that they would correct.
-constexpr const char* reference_network = "nb201:9";
 
 std::string stage_of(const std::optional<Record>& stored) {
   return stored ? fmt::format("{} {} {}", stored->sweep.value().visits.size(), stored->started_at,
@@ -232,20 +228,15 @@ Subject Sweep::prepare(std::size_t point) const {
   }
 }
 
-// A screening's visits are too short to meet a calm moment, and the probes miss a neighbour in the
-// caches. That is a trouble of shared hosts, and not of boards.
 std::optional<Subject> Sweep::reference_for(std::size_t point) {
   const PlannedPoint& planned = planned_.points[point];
-  const RuntimeDeclaration* runtime = default_runtime_for("onnx");
-  if (!schedule_.is_screening() || planned.point.target != "local" ||
-      planned.point.device != "cpu" || runtime == nullptr)
-    return std::nullopt;
+  const std::optional<Point> network = reference_network_for(planned.point);
+  if (!schedule_.is_screening() || !network) return std::nullopt;
   if (!reference_) {
-    reference_ = preparer_.prepare({.model = reference_network, .runtime = runtime->name},
-                                   planned_.groups[planned.group].platform);
+    reference_ = preparer_.prepare(*network, planned_.groups[planned.group].platform);
     const auto build = executor_of(point).installation(reference_->point, method_).runtime;
     reference_name_ =
-        fmt::format("{} on {} {}", reference_network, runtime->name, build ? build->version : "");
+        fmt::format("{} on {} {}", network->model, network->runtime, build ? build->version : "");
   }
   return reference_;
 }
