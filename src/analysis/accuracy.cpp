@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "analysis/csv_file.hpp"
+#include "analysis/model_table.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -70,62 +70,20 @@ std::vector<std::string> names_for_model(const Record& record) {
   return names;
 }
 
-using Strings = std::vector<std::string>;
-
-// These are in order of preference. A data frame's "index" is often only its row numbers.
-const Strings key_titles{"model", "model name", "network", "architecture", "arch", "name", "index"};
-
-// Drops letter case, a spreadsheet's no-break spaces, and the mark of a cell that is kept as text.
-std::string plain(std::string text) {
-  for (const std::string_view space : {"\u00a0", "\u202f"}) {
-    for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at)) {
-      text.replace(at, space.size(), " ");
-    }
-  }
-  return lower_case(trimmed(text.substr(text.starts_with('\'') ? 1 : 0)));
-}
-
-std::string plain_title(std::string title) {
-  std::ranges::replace_if(
-      title, [](char c) { return c == '_' || c == '-'; }, ' ');
-  return plain(std::move(title));
-}
-
-bool is_key(const std::string& title) { return has(key_titles, plain_title(title)); }
-
-std::size_t position_of(const Strings& heading, const std::string& title) {
-  return std::ranges::find(heading, plain_title(title), plain_title) - heading.begin();
-}
-
-std::size_t key_column(const Strings& heading) {
-  const auto is_there = [&](const auto& title) {
-    return position_of(heading, title) < heading.size();
-  };
-  return position_of(heading, *std::ranges::find_if(key_titles, is_there));
-}
-
-std::size_t value_column(const Strings& heading, const std::optional<std::string>& wanted) {
-  const std::string exact = plain_title(wanted.value_or("accuracy"));
-  Strings found;
-  std::ranges::copy_if(heading, std::back_inserter(found),
-                       [&](const std::string& title) { return plain_title(title) == exact; });
-  if (found.empty() && wanted) {
-    throw BadInput("there is no column '{}'{}; the columns are {}", *wanted,
-                   suggestion(*wanted, heading), join(heading));
-  }
-  if (found.size() > 1) throw BadInput("two columns are named '{}'", found[0]);
-  if (found.empty()) {
-    std::ranges::copy_if(heading, std::back_inserter(found), [](const std::string& title) {
-      const Strings words = split(plain_title(title), ' ');
-      return !names_an_error(title) &&
-             (has(words, "acc") || has(words, "top") || has(words, "top1") ||
-              contains(lower_case(title), "accuracy"));
-    });
-  }
+std::size_t value_column(const ModelTable& table, const std::optional<std::string>& wanted) {
+  if (wanted || table.has_column("accuracy")) return table.column(wanted.value_or("accuracy"));
+  const Row& heading = table.heading();
+  Row found;
+  std::ranges::copy_if(heading, std::back_inserter(found), [](const std::string& title) {
+    const Row words = words_of_title(title);
+    return !names_an_error(title) &&
+           (has(words, "acc") || has(words, "top") || has(words, "top1") ||
+            contains(lower_case(title), "accuracy"));
+  });
   if (found.size() != 1) {
     throw BadInput("choose the column of accuracy with --accuracy-column: {}", join(heading));
   }
-  return position_of(heading, found[0]);
+  return table.column(found[0]);
 }
 
 // Removes the column's ":lower" or ":higher", and says whether it was the first.
@@ -136,12 +94,6 @@ std::optional<bool> take_direction(std::optional<std::string>& column) {
   if (word != "lower" && word != "higher") return std::nullopt;
   column->resize(colon);
   return word == "lower";
-}
-
-// A path may have been copied from a Windows machine or a shell.
-std::string model_in(std::string field) {
-  std::ranges::replace(field, '\\', '/');
-  return field.substr(field.starts_with("./") ? 2 : 0);
 }
 
 // One network in two formats has one accuracy, and so have two copies of a file.
@@ -155,94 +107,28 @@ bool may_differ_in_accuracy(const Record& a, const Record& b) {
          (a.model.format == b.model.format || folder(a) != folder(b));
 }
 
-// A comma is a decimal one, since few scores are in the thousands. `Scale` catches those.
-double parse_value(std::string text) {
-  const std::string given = text;
-  if (text.ends_with('%')) text.pop_back();
-  std::ranges::replace(text, ',', '.');
-  const auto value = parse_number(trimmed(text.substr(text.starts_with('+') ? 1 : 0)));
-  if (!value || !std::isfinite(*value)) throw BadInput("'{}' is not a number", given);
-  return *value;
-}
-
-// 76% and 0.76 cannot share an axis, and beside 12.5 it is unclear what 1,234 is.
-class Scale {
- public:
-  void note(const std::string& text, double value) {
-    if (text.ends_with('%')) percent_ = text;
-    if (!text.ends_with('%') && value > 0 && value <= 1) fraction_ = text;
-    if (!percent_.empty() && !fraction_.empty()) {
-      throw BadInput("'{}' and '{}' mix percentages with fractions", percent_, fraction_);
-    }
-    if (contains(text, ".")) with_point_ = text;
-    if (const std::size_t comma = text.find(',');
-        comma != std::string::npos && text.size() == comma + 4 && value >= 1)
-      grouped_ = text;
-    if (!with_point_.empty() && !grouped_.empty()) {
-      throw BadInput("'{}' may be in the thousands, beside '{}': write it without the comma",
-                     grouped_, with_point_);
-    }
-  }
-
- private:
-  std::string percent_;
-  std::string fraction_;
-  std::string with_point_;
-  std::string grouped_;
-};
-
 }  // namespace
 
 AccuracyTable::AccuracyTable(const std::filesystem::path& file, std::optional<std::string> column) {
   const std::optional<bool> said_lower = take_direction(column);
-  const std::vector<CsvRow> rows = read_csv(file, is_key);
-  if (rows.empty()) {
-    throw BadInput(
-        "{} needs a heading with a column of accuracy, and one named {}, parted by commas, "
-        "semicolons or tabs",
-        file.string(), join(key_titles, " or "));
-  }
-  const auto place = [&](const CsvRow& row) {
-    return fmt::format("{}, line {}", file.string(), row.line);
-  };
-  const Strings& heading = rows[0].fields;
-  const std::size_t key_at = key_column(heading);
+  const ModelTable table(file, "accuracy");
   const std::size_t value_at =
-      naming(place(rows[0]), [&] { return value_column(heading, column); });
-  const std::size_t precision_at = position_of(heading, "precision");
-  const std::size_t data_set_at =
-      std::min(position_of(heading, "dataset"), position_of(heading, "data set"));
-  title_ = heading[value_at];
+      naming(table.place_of_heading(), [&] { return value_column(table, column); });
+  title_ = table.heading()[value_at];
   lower_is_better_ = said_lower.value_or(names_an_error(title_));
   data_set_ = data_set_in(title_);
   if (data_set_.empty()) data_set_ = data_set_in(file.filename());
-  Scale scale;
-  for (const CsvRow& row : rows) {
-    if (row.fields == heading) continue;
-    const auto field = [&](std::size_t at) {
-      return at < row.fields.size() ? plain(row.fields[at]) : "";
-    };
-    naming(place(row), [&] {
-      if (row.fields.size() > heading.size()) {
-        throw BadInput("it has {} fields, and the heading {}; a decimal comma needs quotes",
-                       row.fields.size(), heading.size());
-      }
-      const std::string text = field(value_at);
-      if (field(key_at).empty() || has({"", "-", "na", "n/a", "#n/a", "nan", "null"}, text)) return;
-      const double value = parse_value(text);
-      scale.note(text, value);
-      // A number there is the metric of that name.
-      const std::string precision = field(precision_at);
-      const bool names_type =
-          !precision.empty() && std::isalpha(static_cast<unsigned char>(precision[0])) != 0;
-      const Key key{model_in(field(key_at)), names_type ? precision : "",
-                    data_set_in(field(data_set_at))};
-      const auto known = values_.try_emplace(key, value).first;
-      if (known->second != value) {
-        throw BadInput("'{}' has {} here and {} above", row.fields[key_at], value, known->second);
-      }
-    });
-  }
+  table.for_each_value(value_at, [&](const ModelTable::Entry& entry) {
+    // A number there is the metric of that name.
+    const std::string precision = lower_case(entry.field("precision"));
+    const bool names_type =
+        !precision.empty() && std::isalpha(static_cast<unsigned char>(precision[0])) != 0;
+    const Key key{lower_case(entry.model), names_type ? precision : "",
+                  data_set_in(entry.field(table.has_column("dataset") ? "dataset" : "data set"))};
+    const auto known = values_.try_emplace(key, entry.value).first;
+    if (known->second != entry.value)
+      throw BadInput("'{}' has {} here and {} above", entry.model, entry.value, known->second);
+  });
 }
 
 std::optional<AccuracyTable::Key> AccuracyTable::row_for(const Record& record) const {
