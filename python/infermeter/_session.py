@@ -1,32 +1,28 @@
-"""The client of `infermeter session`."""
+"""Measures the models of a search loop, one at a time."""
 
 import contextlib
-import json
-import subprocess
 import sys
-import threading
-from pathlib import Path
 from typing import Any
 
-from typing_extensions import Self, Unpack
+from typing_extensions import Unpack
 
-from infermeter._command import BadInputError, InfermeterError, command_path
+from infermeter._client import Client
+from infermeter._command import BadInputError, InfermeterError
 from infermeter._models import Model, arguments_for, names_of
 from infermeter.options import SessionOptions
 from infermeter.records import Record
 
 
-class Session:
+class Session(Client):
     """Measures one model at a time, and keeps its workers and connections in between.
 
     The options hold for every call, unless the call has its own.
     """
 
     def __init__(self, **options: Unpack[SessionOptions]) -> None:
+        super().__init__()
         self._options = options
-        self._process: subprocess.Popen[bytes] | None = None
         self._reference_ms: dict[str, float] = {}
-        self._turn = threading.Lock()
 
     def measure(self, model: Model, **options: Unpack[SessionOptions]) -> Record:
         """A model that cannot be exported, read or run gives a failed record."""
@@ -39,7 +35,7 @@ class Session:
             except InfermeterError as error:
                 reply: dict[str, Any] = {"error": str(error)}
             else:
-                reply = self._ask(arguments)
+                reply = self._ask("sweep", arguments)
         if reply.get("is_bad_usage"):
             raise BadInputError(reply["error"])
         if "error" in reply:
@@ -62,39 +58,3 @@ class Session:
             )
             sweep["reference_ms"], record["corrected_ms"] = scale, sweep["ratio"] * scale
         return record
-
-    def _ask(self, arguments: list[str]) -> dict[str, Any]:
-        if self._process is None or self._process.poll() is not None:
-            self.close()
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen([command_path(), "session"], stdin=pipe, stdout=pipe)
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests
-        assert replies
-        try:
-            requests.write(json.dumps({"folder": str(Path.cwd()), "arguments": arguments}).encode())
-            requests.write(b"\n")
-            requests.flush()
-            line = replies.readline()
-        except BaseException:
-            # As after Ctrl-C. The next call must not be given this one's answer.
-            self.close()
-            raise
-        if not line.endswith(b"\n"):
-            return {"error": f"crashed: infermeter ended with status {self._process.wait()}"}
-        reply: dict[str, Any] = json.loads(line)
-        return reply
-
-    def close(self) -> None:
-        """End the workers. A later `measure` starts new ones, and keeps the scale."""
-        process, self._process = self._process, None
-        if process:
-            process.terminate()
-            with contextlib.suppress(BrokenPipeError):
-                process.communicate()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
