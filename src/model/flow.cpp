@@ -1,7 +1,7 @@
 #include "model/flow.hpp"
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "base/text.hpp"
 
@@ -45,12 +45,13 @@ std::vector<bool> computed_from_sizes(const Flow& flow) {
 // A name stands for its latest writer, since Caffe's layers work in place.
 Flow::Flow(Graph graph, const std::vector<Port>& inputs)
     : graph_(std::move(graph)), links_(graph_.operators.size()) {
-  std::map<std::string, Source> known;
+  std::unordered_map<std::string, Source> known;
   for (const Port& input : inputs) known[input.name] = {input.name, {}, true, true, input.extent()};
   for (const Port& output : graph_.outputs) outputs_.insert(output.name);
   for (std::size_t node = 0; node < size(); ++node) {
     const Operator& self = graph_.operators[node];
     Links& links = links_[node];
+    links.sources.reserve(self.inputs.size());
     std::vector<std::string> names = self.inputs;
     names.insert(names.end(), self.captures.begin(), self.captures.end());
     for (std::size_t slot = 0; slot < names.size(); ++slot) {
@@ -60,7 +61,7 @@ Flow::Flow(Graph graph, const std::vector<Port>& inputs)
       if (slot < self.input_extents.size()) source.extent = self.input_extents[slot];
       connect(std::move(source), node);
     }
-    links.is_constant &= !gives_new_values(self.op);
+    links.is_constant = links.is_constant && !gives_new_values(self.op);
     links.is_product = names_a_product(self.op) || self.macs.value > 0;
     for (const Port& output : self.outputs) {
       known[output.name] = {output.name, node, !links.is_constant, output.kind == "tensor",

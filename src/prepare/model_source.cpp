@@ -97,13 +97,15 @@ std::vector<std::string> expand_models(const std::vector<std::string>& arguments
 ModelSource open_model(const std::string& name, const std::optional<std::string>& signature) {
   if (!networks::expand_name(name).empty()) {
     if (signature)
-      throw BadInput("--signature: {} has no signatures, as only TFLite files do", name);
-    const networks::Blueprint blueprint = networks::blueprint_of(name);
-    return {.model = networks::structure_of(blueprint),
+      throw BadInput("--signature: {} has no signatures, as only TFLite and ExecuTorch files do",
+                     name);
+    networks::Blueprint blueprint = networks::blueprint_of(name);
+    const std::shared_ptr<const Model> model = networks::structure_of(blueprint);
+    return {.model = model,
             .identity = {.name = name,
                          .architecture = networks::architecture_of(name),
                          .format = "onnx"},
-            .blueprint = blueprint,
+            .blueprint = std::move(blueprint),
             .loadable = {.format = "onnx"}};
   }
   require_no_pipeline(name);

@@ -127,7 +127,7 @@ class OnnxModel final : public Model {
  public:
   OnnxModel(onnx::ModelProto&& proto, bool may_be_damaged)
       : proto_(std::move(proto)), may_be_damaged_(may_be_damaged) {
-    sort_nodes(*proto_.mutable_graph());
+    if (may_be_damaged) sort_nodes(*proto_.mutable_graph());
     // Old exporters list the weights as inputs too.
     std::set<std::string> weights;
     for (const auto& tensor : proto_.graph().initializer()) weights.insert(tensor.name());

@@ -7,7 +7,7 @@
 
 namespace infermeter::onnx_format {
 
-// The initializers need only their shapes.
+// The nodes must be in order, and the initializers need only their shapes.
 std::shared_ptr<const Model> model_from(onnx::ModelProto&& proto);
 
 }  // namespace infermeter::onnx_format

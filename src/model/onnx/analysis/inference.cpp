@@ -74,7 +74,6 @@ onnx::NodeProto restate(const onnx::NodeProto& node, const StandIn& stand_in,
 
 // Applies ONNX's own rule for one node, given the constants that folding has found.
 void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& view) {
-  std::deque<onnx::TypeProto> type_storage;
   std::deque<onnx::TensorProto> data_storage;
   std::unordered_map<std::string, onnx::TypeProto*> types;
   std::unordered_map<std::string, const onnx::TensorProto*> data;
@@ -84,7 +83,8 @@ void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& 
     // The rules do not all expect an input without a type.
     if (value.type.value_case() == onnx::TypeProto::VALUE_NOT_SET) return;
     const std::string& name = view.node.input(slot);
-    types[name] = &type_storage.emplace_back(value.type);
+    // The context only reads the inputs' types, although its map is not of constants.
+    types[name] = const_cast<onnx::TypeProto*>(&value.type);
     if (value.contents) data[name] = &data_storage.emplace_back(proto_from(*value.contents));
   }
   schema.Verify(node);
@@ -103,7 +103,7 @@ void apply_schema(const onnx::OpSchema& schema, onnx::NodeProto node, NodeView& 
                                                      onnx::OpSchemaRegistry::Instance(), context);
   }
   for (int i = 0; i < node.output_size(); ++i) {
-    view.outputs[i] = Value::of_type(*context.getOutputType(i));
+    view.outputs[i] = Value::of_type(std::move(*context.getOutputType(i)));
   }
 }
 

@@ -116,6 +116,7 @@ Walk Walker::walk(const onnx::GraphProto& graph, Scope scope, Findings& findings
   }
   const int opset = opsets_.contains("") ? opsets_.at("") : 0;
   Walk result;
+  result.operators.reserve(graph.node_size());
   for (const onnx::NodeProto& node : graph.node()) {
     NodeView view{.node = node, .outputs = std::vector<Value>(node.output_size())};
     for (const std::string& name : node.input()) view.inputs.push_back(scope.find(name));
