@@ -65,6 +65,15 @@ std::vector<std::string> scopes_of(const onnx::NodeProto& node) {
   return scopes;
 }
 
+// A convolution may leave its kernel's sizes to its weights.
+Shape window_of(const NodeView& view) {
+  if (const auto* sizes = find_attribute(view.node, "kernel_shape"))
+    return {sizes->ints().begin(), sizes->ints().end()};
+  const std::optional<Shape>& weights = view.input(1).shape;
+  if (!view.op().starts_with("Conv") || !weights || weights->size() < 3) return {};
+  return {weights->begin() + 2, weights->end()};
+}
+
 void add_node_facts(Operator& visited, const NodeView& view, int opset) {
   const onnx::NodeProto& node = view.node;
   visited.name = node_name(node);
@@ -78,6 +87,8 @@ void add_node_facts(Operator& visited, const NodeView& view, int opset) {
     visited.equation = equation->s();
     std::erase(visited.equation, ' ');
   }
+  visited.window = window_of(view);
+  if (const auto* mode = find_attribute(node, "mode")) visited.mode = mode->s();
   visited.inputs.assign(node.input().begin(), node.input().end());
   for (const Value* input : view.inputs) {
     visited.input_extents.push_back(input == nullptr ? std::nullopt

@@ -53,7 +53,10 @@ void claim_remainder(Claims& claims) {
 // Kernels that compute products of which none is known share one row with all that they may be.
 void place_lost_products(const Claims& claims, std::vector<Attribution>& rows) {
   const auto is_lost = [&](const Attribution& row) {
-    return row.kind == "unmapped" && names_a_product(claims.kernels[row.kernels[0]].op);
+    const std::string op = plain_op(claims.kernels[row.kernels[0]].op);
+    const bool is_recurrent =
+        op.starts_with("lstm") || op.starts_with("gru") || op.starts_with("rnn");
+    return row.kind == "unmapped" && (names_a_product(op) || is_recurrent);
   };
   std::vector<std::size_t> products;
   for (std::size_t node = 0; node < claims.flow.size(); ++node) {
