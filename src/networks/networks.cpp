@@ -8,6 +8,7 @@
 #include "networks/imagenet.hpp"
 #include "networks/nb201_network.hpp"
 #include "networks/nb201_selection.hpp"
+#include "networks/random/random_networks.hpp"
 
 namespace infermeter::networks {
 namespace {
@@ -65,6 +66,7 @@ const std::vector<std::string>& named_networks() {
 std::vector<std::string> expand_name(const std::string& text) {
   const std::string name = lower_case(trimmed(text));
   if (std::ranges::find(entries, name, &Entry::name) != entries.end()) return {name};
+  if (const auto drawn = random::parse_name(name)) return {drawn->text()};
   std::vector<std::string> names;
   if (const nb201::DataSet* data_set = data_set_of(name)) {
     for (const int index : nb201::indices_of(selection_of(name)))
@@ -85,6 +87,7 @@ std::vector<std::string> rejoin_lists(const std::vector<std::string>& items) {
 }
 
 Blueprint blueprint_of(const std::string& name) {
+  if (const auto drawn = random::parse_name(name)) return random::draw(*drawn).blueprint;
   if (const nb201::DataSet* data_set = data_set_of(name)) {
     return nb201::network(name, *data_set, cell_of(name));
   }
