@@ -42,11 +42,14 @@ void Pass::visit_together(std::span<Measurement* const> group) {
   for (Measurement* one : group) visit(*one);
 }
 
-void Pass::visit(Measurement& one) {
+void Pass::give_back_worker(Measurement& one) const {
   OpenWorker worker = std::exchange(one.worker, {});
   if (worker.process && one.may_keep_worker && one.visit.failed_passes.empty())
-    context_.pool.keep(one.subject.point, std::exchange(worker, {}));
-  worker = {};
+    context_.pool.keep(one.subject.point, std::move(worker));
+}
+
+void Pass::visit(Measurement& one) {
+  give_back_worker(one);
   run({&one, 1});
 }
 

@@ -78,6 +78,9 @@ class Pass {
   virtual void visit_together(std::span<Measurement* const> group);
 
  protected:
+  // Hands the subject's warm worker to the pool, or ends it.
+  void give_back_worker(Measurement& one) const;
+
   const PassContext& context_;
   const Method& method_;
   const Testbed& testbed_;

@@ -41,5 +41,8 @@ constexpr const char* baseline_section = "layer_diff_baseline";  // This has its
 // With this value for layers, a comparison profiles only the pairs whose latencies differ, and no
 // failure of that counts.
 constexpr const char* where_changed = "where_changed";
+// With this value for layers, a visit profiles only a few calls. The layers then have no bounds,
+// and still hold the profiler's cost, which a predictor takes off over many networks.
+constexpr const char* brief_profile = "brief";
 
 }  // namespace infermeter

@@ -20,6 +20,7 @@ constexpr Duration profiled_turn = 8ms;
 // A profiler may keep three kilobytes for each event.
 constexpr std::int64_t most_calls_per_turn = 24;
 constexpr int most_turns = 12;
+constexpr int most_brief_calls = 6;
 constexpr int turns_of_roofs = 3;
 constexpr int calibration_calls_per_turn = 6;
 // With fewer, the runtime has merged the calibration's layers, and its result would be noise.
@@ -253,6 +254,35 @@ std::vector<std::optional<ProfileReading>> read_launches(std::span<Measurement* 
   std::vector<std::optional<ProfileReading>> readings(subjects.size());
   for_each_launch([&](std::size_t i) { readings[i] = launches[i]->finish(); });
   return readings;
+}
+
+ProfileReading read_briefly(Measurement& one) {
+  ProfileReading reading{.clean_us = HUGE_VAL};
+  for (const Round& round : one.visit.rounds)
+    reading.clean_us = std::min(reading.clean_us, round.min_ms.value_or(round.median_ms) * 1e3);
+  const auto count = static_cast<int>(
+      std::clamp<double>(to_ms(profiled_turn) * 1e3 / reading.clean_us, 2, most_brief_calls));
+
+  WorkerClient& worker = *one.worker.process;
+  worker.resume();
+  Loading(one.subject, one.setup.method, one.setup.threads).load_profiled(worker, true);
+  worker.time_block({.duration = profiled_turn / 8});
+  worker.start_profile();
+  worker.time_block({.min_calls = count, .max_samples = count});
+  reading.profile = worker.take_profile();
+  worker.suspend();
+
+  // A disturbance only adds time, so the faster half of the calls counts.
+  std::vector<std::vector<double>>& calls = reading.profile.us;
+  std::ranges::sort(calls, {}, sum_of);
+  calls.resize((calls.size() + 1) / 2);
+  reading.kernel_us.resize(reading.profile.kernels.size());
+  for (const std::vector<double>& call : calls) {
+    for (std::size_t i = 0; i < call.size(); ++i)
+      reading.kernel_us[i] += call[i] / static_cast<double>(calls.size());
+  }
+  reading.profiled_us = sum_of(reading.kernel_us);
+  return reading;
 }
 
 }  // namespace infermeter::profile_pass

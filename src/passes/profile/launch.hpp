@@ -30,4 +30,8 @@ std::vector<std::optional<ProfileReading>> read_launches(std::span<Measurement* 
                                                          const Testbed& testbed, Duration stretch,
                                                          bool is_first);
 
+// Loads the model again in the visit's own worker, and profiles a few calls. They are set against
+// the visit's fastest call.
+ProfileReading read_briefly(Measurement& one);
+
 }  // namespace infermeter::profile_pass

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "measure/rounds.hpp"
+#include "measure/worker_pool.hpp"
 #include "passes/profile/launch.hpp"
 #include "passes/summary.hpp"
 #include "stats/descriptive.hpp"
@@ -109,6 +110,17 @@ class ProfilePass final : public Pass {
     for (const auto& [pipeline, stages] : pipelines) gather(*pipeline, stages);
     if (!is_only_where_changed(method_)) return;
     for (Measurement& one : all) one.visit.failed_passes.erase(name);
+  }
+
+  void visit(Measurement& one) override {
+    if (!is_brief(method_)) return Pass::visit(one);
+    one.attempt(name, [&] {
+      const Point& point = one.subject.point;
+      if (!one.worker.process) one.worker = context_.pool.take(point);
+      if (!one.worker.process) one.worker = open_worker(testbed_.launcher, point, method_);
+      one.observe(name, observation_of({read_briefly(one)}));
+    });
+    give_back_worker(one);
   }
 
  private:

@@ -47,6 +47,8 @@ inline bool is_only_where_changed(const Method& method) {
   return method.passes.at(name) == where_changed;
 }
 
+inline bool is_brief(const Method& method) { return method.passes.at(name) == brief_profile; }
+
 void summarise(const Json& observations, Record& record);
 
 }  // namespace infermeter::profile_pass

@@ -96,8 +96,10 @@ void set_time(TimedLayer& timed, const std::vector<std::size_t>& kernels,
     const Kernel& kernel = measured.kernels[position];
     timed.error_ms += measured.error_us * (kernel.runs + kernel.inner_events) / 1e3;
   }
-  const stats::Interval interval = stats::signed_median_interval(
-      transformed(timed.shares, [&](double share) { return share * latency_ms; }));
+  const auto ms = transformed(timed.shares, [&](double share) { return share * latency_ms; });
+  // A brief profile has one launch, which gives no interval.
+  const stats::Interval interval =
+      ms.size() > 1 ? stats::signed_median_interval(ms) : stats::Interval{ms.at(0), ms[0], ms[0]};
   const double error_ms = timed.error_ms;
   Layer& layer = timed.layer;
   layer.ms = std::max(interval.estimate, 0.0);
