@@ -15,7 +15,7 @@ ORDER = [
     *("model", "networks", "runtimes", "prepare"),
     *("sensors", "worker", "measure", "passes"),
     *("remote", "store", "plan", "executors"),
-    *("analysis", "engine", "report", "cli", "library"),
+    *("analysis", "predict", "engine", "report", "cli", "library"),
 ]
 # What runs on a device links no model reader and no database.
 ON_DEVICE = {"runtimes", "sensors", "worker", "measure", "passes", "remote"}
