@@ -62,6 +62,8 @@ const std::vector<int>& codes_by_index() {
 
 }  // namespace
 
+const std::string& name_of(Op op) { return op_names.at(static_cast<std::size_t>(op)); }
+
 Cell cell_at(int index) {
   Cell cell{};
   int code = codes_by_index().at(index);
@@ -78,7 +80,7 @@ int index_of(const Cell& cell) {
 }
 
 std::string format_cell(const Cell& cell) {
-  const auto name = [&](int edge) { return op_names[static_cast<int>(cell.at(edge))]; };
+  const auto name = [&](int edge) { return name_of(cell.at(edge)); };
   return fmt::format("|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|", name(0), name(1), name(2), name(3),
                      name(4), name(5));
 }

@@ -11,6 +11,8 @@ constexpr int architectures = 15'625;
 
 enum class Op { none, skip_connect, nor_conv_1x1, nor_conv_3x3, avg_pool_3x3 };
 
+const std::string& name_of(Op op);
+
 // A cell has the edges 0→1, 0→2, 1→2, 0→3, 1→3, 2→3.
 using Cell = std::array<Op, 6>;
 

@@ -31,6 +31,8 @@ constexpr auto kinds_of_file = std::to_array<KindOfFile>({
     {FileKind::results, "an export in JSON", ".json", true, 0, "{\n  \"schema\""},
     {FileKind::page, "an HTML page", ".htm", true, 0, "<!doctype html"},
     {FileKind::csv, "an export in CSV", ".csv", true, 0, "model,runtime,"},
+    {FileKind::predictor, "a predictor", ".predictor", true, 0,
+     R"({"format":"infermeter predictor")"},
     {FileKind::onnx, "an ONNX model", ".onnx", false, 0, "\x08"},
 });
 

@@ -8,7 +8,19 @@
 // slip such as `--trace a.onnx b.onnx` would cost the user a model.
 namespace infermeter {
 
-enum class FileKind { store, onnx, tflite, library, archive, workbook, trace, results, page, csv };
+enum class FileKind {
+  store,
+  onnx,
+  tflite,
+  library,
+  archive,
+  workbook,
+  trace,
+  results,
+  page,
+  csv,
+  predictor
+};
 
 // Returns the kind that a file's first bytes show, if they show one.
 std::optional<FileKind> kind_of_file(std::string_view bytes);
