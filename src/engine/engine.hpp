@@ -10,6 +10,7 @@
 #include "engine/choice/search.hpp"
 #include "engine/planned_sweep.hpp"
 #include "plan/grid.hpp"
+#include "predict/predictor.hpp"
 #include "store/store.hpp"
 
 namespace infermeter {
@@ -65,9 +66,12 @@ class Engine {
   Preview preview();
   // Searches the settings that the request leaves open, for the best that meets its gates.
   Choice choose(const Goal& goal, Duration budget);
+  // Profiles random networks at the request's one setting, and writes a predictor of its device.
+  predict::Predictor learn(const std::filesystem::path& file, Duration budget);
 
  private:
   class Trials;
+  class Learning;
 
   // A machine that cannot be reached fails only its own points.
   struct Machine {
