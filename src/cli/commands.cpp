@@ -15,6 +15,7 @@ std::span<const Command> commands() {
       {"history", history_command,
        "show a file's latency over its versions, and find the commits that changed it"},
       {"choose", choose_command, "search for the runtime, precision and threads to ship"},
+      {"predict", predict_command, "learn a device, and predict latencies on it without running"},
       {"usb", usb_command, "split a Coral's captured USB traffic into phases"},
       {"inspect", inspect_command,
        "show a model's inputs, outputs, operators, parameters and MACs"},

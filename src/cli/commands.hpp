@@ -22,6 +22,7 @@ Exit sweep_command(const Arguments& arguments);
 Exit layers_command(const Arguments& arguments);
 Exit history_command(const Arguments& arguments);
 Exit choose_command(const Arguments& arguments);
+Exit predict_command(const Arguments& arguments);
 Exit usb_command(const Arguments& arguments);
 Exit inspect_command(const Arguments& arguments);
 Exit compile_command(const Arguments& arguments);

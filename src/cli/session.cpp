@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/predict.hpp"
 #include "engine/engine.hpp"
 #include "report/export/exports.hpp"
 
@@ -14,14 +15,30 @@ namespace {
 
 constexpr std::size_t longest_request = 1'000'000;
 
-// Each line is a sweep of one point. Throws BadInput.
-void read_request(const std::string& text, Request& request, OutputOptions& output) try {
-  const Json message = parse_json(text);
-  if (message.contains("folder"))
-    std::filesystem::current_path(message["folder"].get<std::string>());
-  const Arguments arguments = message.at("arguments");
+struct Message {
+  std::string command;
+  Arguments arguments;
+};
+
+// Enters the message's folder. Throws BadInput.
+Message read_message(const std::string& text) try {
+  const Json json = parse_json(text);
+  if (json.contains("folder")) std::filesystem::current_path(json["folder"].get<std::string>());
+  Message message{json.value("command", "sweep"), json.at("arguments")};
+  if (!has({"sweep", "predict"}, message.command))
+    throw BadInput("a request's command is sweep or predict, not '{}'", message.command);
   // The help would print among the replies.
-  if (has(arguments, "--help") || has(arguments, "-h")) throw BadInput("a request has no --help");
+  if (has(message.arguments, "--help") || has(message.arguments, "-h"))
+    throw BadInput("a request has no --help");
+  return message;
+} catch (const Json::exception& error) {
+  throw BadInput(R"(a request is a line like {{"arguments": ["resnet-18"]}}: {})", error.what());
+} catch (const std::filesystem::filesystem_error& error) {
+  throw BadInput("cannot enter {}: {}", error.path1().string(), error.code().message());
+}
+
+// The arguments are those of a sweep of one point. Throws BadInput.
+void read_request(const Arguments& arguments, Request& request, OutputOptions& output) {
   CommandLine line("sweep", "", "");
   declare_measuring(line, request, output);
   line.parse(arguments);
@@ -34,10 +51,6 @@ void read_request(const std::string& text, Request& request, OutputOptions& outp
   if (!output.samples) request.most_points_with_samples = 0;
   if (!request.gates.empty())
     throw BadInput("--fail-if is for a command's exit status: test the record instead");
-} catch (const Json::exception& error) {
-  throw BadInput(R"(a request is a line like {{"arguments": ["resnet-18"]}}: {})", error.what());
-} catch (const std::filesystem::filesystem_error& error) {
-  throw BadInput("cannot enter {}: {}", error.path1().string(), error.code().message());
 }
 
 Json refusal_of(const std::string& error) {
@@ -59,11 +72,14 @@ Json measure_one(Request& request, const OutputOptions& output, Resources& resou
   return {{"schema", 1}, {"error", one_line(error.what())}};
 }
 
-Json answer(const std::string& text, Resources& resources) try {
+Json answer(const std::string& text, Resources& resources,
+            std::optional<predict::OpenPredictor>& predictor) try {
+  const auto [command, arguments] = read_message(text);
+  if (command == "predict") return answer_prediction(arguments, predictor);
   Request request{.sampling = Sampling::resumable,
                   .schedule = {.retry_failed = true, .one_by_one = true}};
   OutputOptions output;
-  read_request(text, request, output);
+  read_request(arguments, request, output);
   resources.store_at(request.store_path());
   return measure_one(request, output, resources);
 } catch (const BadInput& error) {
@@ -76,16 +92,18 @@ Exit session_command(const Arguments& arguments) {
   CommandLine line(
       "session",
       "Measure one point for each line of the input, and keep the workers and connections in\n"
-      "between. A line has the arguments of a sweep, as JSON, and its answer is a line of JSON.",
+      "between. A line has the arguments of a sweep, as JSON, and its answer is a line of JSON.\n"
+      "With \"command\": \"predict\", it has those of predict --with.",
       R"(  echo '{"arguments": ["nb201:1", "--threads", "2"]}' | infermeter session)");
   if (!line.parse(arguments)) return Exit::done;
   Resources resources;
+  std::optional<predict::OpenPredictor> predictor;
   std::string buffer(longest_request + 1, '\0');
   while (std::cin.getline(buffer.data(), std::ssize(buffer)) || std::cin.gcount() > 0) {
     if (std::cin.fail()) throw BadInput("a request is above the limit of 1 MB");
     const std::string request = trimmed(buffer.data());
     if (request.empty()) continue;
-    fmt::print("{}\n", json_text(answer(request, resources)));
+    fmt::print("{}\n", json_text(answer(request, resources, predictor)));
     if (std::fflush(stdout) != 0) return Exit::failed;
   }
   return Exit::done;
