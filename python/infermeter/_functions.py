@@ -15,10 +15,13 @@ from infermeter.options import (
     Filters,
     HistoryOptions,
     LayerOptions,
+    LearnOptions,
     Options,
+    SizeOptions,
     SweepOptions,
 )
-from infermeter.records import Choice, History, Json, Results
+from infermeter.predictions import Learned, Prediction
+from infermeter.records import Choice, History, Json, Results, typed
 
 Models = Model | Sequence[Model]
 
@@ -78,6 +81,19 @@ def choose(*models: Models, **options: Unpack[ChooseOptions]) -> Choice:
     if objects:
         document["recipe"] = f"# Save the objects that you gave under the names below.\n{recipe}"
     return Choice.from_json(document, status)
+
+
+def learn(file: File, **options: Unpack[LearnOptions]) -> Learned:
+    """Write a predictor of a device, or with `from_` and `column` of a table's search space."""
+    document, _ = _call_with("predict", (), {"learn": file, **options})
+    learned: Learned = typed(Learned, document["predictor"])
+    return learned
+
+
+def predict(*models: Models, with_: File, **options: Unpack[SizeOptions]) -> list[Prediction]:
+    """Predict each model with a predictor's file. A search loop is quicker with a `Predictor`."""
+    document, _ = _call_with("predict", models, {"with_": with_, **options})
+    return [Prediction.from_json(each) for each in document["predictions"]]
 
 
 def results(**filters: Unpack[Filters]) -> Results:

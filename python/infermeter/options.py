@@ -12,51 +12,62 @@ Time = float | str  # A number is in seconds.
 Fraction = float | str
 
 
-class Options(TypedDict, total=False):
+class SizeOptions(TypedDict, total=False):
+    batch: Counts
+    shape: Mapping[str, str | Sequence[int] | Sequence[Sequence[int]]]
+    dim: Mapping[str, Counts]
+    input: Mapping[str, Any]  # A file, a number or an array.
+    example_inputs: Any  # For a torch.nn.Module: a tensor, or a tuple or dict of them.
+    name: Texts  # For the records of the models that are objects.
+
+
+class DeviceOptions(SizeOptions, total=False):
     runtime: Texts
     device: Texts
     precision: Texts
-    batch: Counts
     threads: Counts
     on: Texts
+    sizes: Texts
+    option: Mapping[str, Any]
+    seed: int
+    budget: Time
+    timeout: Time
+    compile_timeout: Time
+    allow_software_device: bool
+    pin_clocks: bool
+    affinity: Counts
+    sysfs: File
+    ssh_config: File
+    cache_size: str
+
+
+class Options(DeviceOptions, total=False):
     concurrency: Counts
     rate: float | str | Iterable[float | str]  # A number is in requests a second.
-    sizes: Texts
     prompt: Counts
     generate: Counts
     signature: Texts
-    shape: Mapping[str, str | Sequence[int] | Sequence[Sequence[int]]]
-    dim: Mapping[str, Counts]
-    option: Mapping[str, Any]
-    input: Mapping[str, Any]  # A file, a number or an array.
     data: Any  # A file, a folder, an array, or a dict of arrays by the names of the inputs.
     labels: Any  # A file, or a class for each sample.
-    example_inputs: Any  # For a torch.nn.Module: a tensor, or a tuple or dict of them.
-    name: Texts  # For the records of the models that are objects.
-    seed: int
     tolerance: Fraction
-    budget: Time
     min_samples: int
-    timeout: Time
-    compile_timeout: Time
     output_tolerance: Fraction
     no_output_check: bool
-    allow_software_device: bool
     energy: bool
     sensor: str
     meter: str
     pace: Time
     sustain: Time
-    pin_clocks: bool
-    affinity: Counts
     usbmon: int
     samples: bool
     fail_if: Texts
     tag: Texts
     db: File
-    sysfs: File
-    ssh_config: File
-    cache_size: str
+
+
+class LearnOptions(DeviceOptions, total=False):
+    from_: File
+    column: str
 
 
 class CompareOptions(Options, total=False):
@@ -139,7 +150,7 @@ def as_flags(options: Mapping[str, Any]) -> list[str]:
     """The command itself refuses a name that it does not know, and suggests the nearest."""
     flags = []
     for key, value in options.items():
-        flag = "--" + key.replace("_", "-")
+        flag = "--" + key.removesuffix("_").replace("_", "-")
         if value is True:
             flags.append(flag)
         elif isinstance(value, Mapping):

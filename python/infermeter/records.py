@@ -351,7 +351,7 @@ class Record:
 
     @classmethod
     def from_json(cls, fields: Json) -> Self:
-        record: Self = _typed(cls, fields | {"raw": fields})
+        record: Self = typed(cls, fields | {"raw": fields})
         return record
 
     def to_pandas(self, *, layers: bool = False) -> "pandas.DataFrame":
@@ -444,7 +444,7 @@ class History:
     @classmethod
     def from_json(cls, document: Json, exit_status: int = 0) -> Self:
         return cls(
-            _typed(list[Series], document["series"]), Results.from_json(document, exit_status)
+            typed(list[Series], document["series"]), Results.from_json(document, exit_status)
         )
 
 
@@ -489,14 +489,15 @@ def _settings_of(record: Json) -> Json:
 _fields_of = functools.cache(typing.get_type_hints)
 
 
-def _typed(kind: Any, value: Any) -> Any:
+def typed(kind: Any, value: Any) -> Any:
+    """Makes an object of that type from a value of the commands' JSON."""
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin is list:
-        return [_typed(parts[0], each) for each in value or ()]
+        return [typed(parts[0], each) for each in value or ()]
     if origin is dict:
         return value or {}
     if value is not None and origin is types.UnionType:
-        return _typed(parts[0], value)
+        return typed(parts[0], value)
     if value is not None and isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: _typed(of, value.get(name)) for name, of in _fields_of(kind).items()})
+        return kind(**{name: typed(of, value.get(name)) for name, of in _fields_of(kind).items()})
     return value
