@@ -44,7 +44,7 @@ SETTINGS = {
     "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",
     "CMAKE_INSTALL_RPATH": "$ORIGIN",
     **{f"CMAKE_{kind}_LINKER_FLAGS": LINKING for kind in ("EXE", "MODULE", "SHARED")},
-    **dict.fromkeys(("BUILD_SHARED_LIBS", "GGML_BACKEND_DL", "GGML_CPU_ALL_VARIANTS"), "ON"),
+    **dict.fromkeys(("BUILD_SHARED_LIBS", "GGML_BACKEND_DL"), "ON"),
     **dict.fromkeys(("GGML_CCACHE", "GGML_NATIVE", "GGML_OPENMP", "LLAMA_OPENSSL"), "OFF"),
     **{f"LLAMA_BUILD_{part}": "OFF" for part in ("APP", "EXAMPLES", "SERVER", "TESTS")},
 }
@@ -71,16 +71,17 @@ def backends_for(architecture: str) -> list[str]:
     return sorted(backends)
 
 
-def build(architecture: str, *targets: str) -> Path:
+def build(architecture: str, *targets: str, are_backends: bool = False) -> Path:
     """Returns the folder of the libraries and programs."""
     folder = DEPS / f"llama.cpp-{architecture}"
     settings = [f"-D{name}={value}" for name, value in SETTINGS.items()]
     if architecture != platform.machine():
         settings.append(f"-DINFERMETER_CROSS={architecture}")
+    fill(folder, [STAMP.read_text(), settings], lambda: None)
+    # Any other target would build all fourteen backends first, if they were switched on.
+    settings += [f"-D{name}={are_backends}" for name in ("GGML_CPU", "GGML_CPU_ALL_VARIANTS")]
     cmake = TOOLS / "cmake"
-    places = ("-S", str(SOURCE), "-B", str(folder))
-    configure = ("--log-level=ERROR", "-G", "Ninja", *places, *settings)
-    fill(folder, [STAMP.read_text(), settings], lambda: run(cmake, *configure))
+    run(cmake, "--log-level=ERROR", "-G", "Ninja", "-S", SOURCE, "-B", folder, *settings)
     run(cmake, "--build", folder, "--target", *targets, "--", "--quiet")
     return folder / "bin"
 
@@ -91,7 +92,8 @@ def install(architecture: str, site_packages: Path) -> None:
     folder = site_packages / "llama_cpp" / "lib"
 
     def build_and_copy() -> None:
-        built = build(architecture, "llama", *backends)
+        build(architecture, *backends, are_backends=True)
+        built = build(architecture, "llama")
         for old in folder.glob("lib*"):
             old.unlink()
         strip = next(DEPS.glob(f"*toolchain/bin/{architecture}-conda-linux-gnu-strip"))
