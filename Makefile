@@ -56,9 +56,10 @@ check-platforms: wheel wheel-aarch64 build-tests
 	tools/install roots emulation
 	$(AS_ROOT) $(PYTHON) -m tools.platforms $(CHECKS)
 
+# Many tests measure for a set time, so they end sooner with more processes than cores.
 test: build-tests aarch64
 	$(TOOLS)/ctest --preset test
-	$(PYTHON) -m pytest -n 2 --dist worksteal -m "not real_time"
+	$(PYTHON) -m pytest -n 3 --dist worksteal -m "not real_time"
 	$(PYTHON) -m pytest -n 4 --dist worksteal -m real_time
 
 sanitize:

@@ -20,7 +20,6 @@ endforeach()
 target_compile_definitions(unit_tests PRIVATE INFERMETER_TEST_FILES="${CMAKE_CURRENT_BINARY_DIR}/")
 get_property(modules GLOBAL PROPERTY INFERMETER_MODULES)
 add_dependencies(unit_tests infermeter-device infermeter-worker ${modules})
-add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
 set(expected executorch=cpu litert=cpu litert=gpu llama.cpp=cpu onnxruntime=cpu onnxruntime=webgpu
              opencv=cpu opencv=opencl openvino=cpu tvm=cpu)
 if(NOT TARGET opencv)
@@ -31,12 +30,16 @@ foreach(name IN LISTS INFERMETER_WITHOUT)
 endforeach()
 list(JOIN expected " " expected)
 file(GLOB lavapipe ${INFERMETER_DEPS}/mesa-lavapipe/share/vulkan/icd.d/*.json)
-set_property(TEST unit_tests PROPERTY ENVIRONMENT RC_PARAMS=seed=1 "INFERMETER_EXPECTED=${expected}"
-             INFERMETER_CACHE=${PROJECT_SOURCE_DIR}/build/test-cache VK_ICD_FILENAMES=${lavapipe})
+set(environment RC_PARAMS=seed=1 "INFERMETER_EXPECTED=${expected}" VK_ICD_FILENAMES=${lavapipe}
+                INFERMETER_CACHE=${PROJECT_SOURCE_DIR}/build/test-cache GTEST_TOTAL_SHARDS=4)
 if(INFERMETER_SANITIZE)
   # Otherwise OpenVINO's threading library loads its parts in a way that ASan refuses.
-  set_property(TEST unit_tests APPEND PROPERTY ENVIRONMENT TBB_ENABLE_SANITIZERS=1)
+  list(APPEND environment TBB_ENABLE_SANITIZERS=1)
 endif()
+foreach(shard RANGE 3)
+  add_test(NAME unit_tests_${shard} COMMAND unit_tests --gtest_brief=1)
+  set_property(TEST unit_tests_${shard} PROPERTY ENVIRONMENT ${environment} GTEST_SHARD_INDEX=${shard})
+endforeach()
 
 # A runtime that crashes, hangs or lies on request, for the tests of the whole program.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test-modules)
