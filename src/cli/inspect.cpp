@@ -151,8 +151,7 @@ Exit inspect_command(const Arguments& arguments) {
   const std::vector<Point> points = expand_grid(models, request.axes, preparer).points;
   if (points.size() != 1) throw BadInput("inspect takes one value for each option, not a list");
   const ModelSource source = preparer.source(points[0]);
-  // Nothing runs, so the machine's memory sets no limit; a petabyte keeps the counts in range.
-  const ResolvedModel resolved = resolve(*source.model, points[0], 1'000'000'000'000'000);
+  const ResolvedModel resolved = resolve(*source.model, points[0], any_memory);
   fmt::print("{}", json ? as_json(source, resolved) : as_text(source, resolved));
   return Exit::done;
 }

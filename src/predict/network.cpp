@@ -13,15 +13,6 @@
 namespace infermeter::predict {
 namespace {
 
-// Nothing runs, so no machine's memory sets a limit; a petabyte keeps the counts in range.
-constexpr std::int64_t any_memory = 1'000'000'000'000'000;
-
-bool lists_weights_as_inputs(const Model& model) {
-  return std::ranges::any_of(model.optional_inputs(), [](const Port& port) {
-    return element_count(port.shape().value_or(Shape{2})) > 1;
-  });
-}
-
 // An operator without a rule may be cheap, and is only named. A product without a size is not.
 void require_known_work(const Graph& graph) {
   for (const Operator& node : graph.operators) {
@@ -56,10 +47,11 @@ Network network_of(const ModelSource& source, const Point& point, bool keeps_siz
   const bool has_open_sizes =
       std::ranges::any_of(resolved.declared, [](const Port& port) { return !port.shape(); });
   const Flow flow(without_dissolved_branches(std::move(resolved.graph), {}), resolved.inputs);
-  network.nodes = nodes_of(flow, resolved.inputs,
-                           {.batch = network.batch,
-                            .sizes_are_open = keeps_sizes_open && has_open_sizes,
-                            .weights_are_inputs = lists_weights_as_inputs(*source.model)});
+  network.nodes =
+      nodes_of(flow, resolved.inputs,
+               {.batch = network.batch,
+                .sizes_are_open = keeps_sizes_open && has_open_sizes,
+                .weights_are_inputs = weights_listed_as_inputs(*source.model, point) > 0});
   for (const Node& node : network.nodes)
     network.macs += node.kind.group == Kind::Group::other ? 0 : node.terms[work];
   return network;

@@ -35,13 +35,8 @@ void warn_of_subnormals(Subject& subject, std::int64_t in_weights) {
   }
 }
 
-// Old exporters list every weight as an input, which makes it a default that a caller may replace.
 void warn_of_listed_weights(Subject& subject, const Model& model) {
-  const auto is_weight = [&](const Port& port) {
-    return !subject.point.inputs.contains(port.name) &&
-           element_count(port.shape().value_or(Shape{2})) > 1;
-  };
-  const auto weights = std::ranges::count_if(model.optional_inputs(), is_weight);
+  const std::int64_t weights = weights_listed_as_inputs(model, subject.point);
   const RuntimeDeclaration* feeding = default_runtime_for(subject.model.format);
   if (weights == 0 || feeding == nullptr || feeding->name != subject.point.runtime) return;
   warn(subject.warnings, "weights_as_inputs",

@@ -109,6 +109,12 @@ void ResolvedModel::require_work() const {
   }
 }
 
+std::int64_t weights_listed_as_inputs(const Model& model, const Point& point) {
+  return std::ranges::count_if(model.optional_inputs(), [&](const Port& port) {
+    return !point.inputs.contains(port.name) && element_count(port.shape().value_or(Shape{2})) > 1;
+  });
+}
+
 ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes,
                       const GivenInputs& of_data) {
   ResolvedModel resolved{.declared = inputs_to_feed(model, point)};

@@ -29,6 +29,12 @@ struct ResolvedModel {
   void require_work() const;
 };
 
+// This is the memory for a model that will not run. A petabyte keeps its counts in range.
+constexpr std::int64_t any_memory = 1'000'000'000'000'000;
+
+// Old exporters list every weight as an input, which makes it a default that a caller may replace.
+std::int64_t weights_listed_as_inputs(const Model& model, const Point& point);
+
 // Dimensions that the point does not set stay open. `of_data` is one call of its data set. Throws
 // BadInput.
 ResolvedModel resolve(const Model& model, const Point& point, std::int64_t memory_bytes,
