@@ -113,7 +113,7 @@ class ProfilePass final : public Pass {
   }
 
   void visit(Measurement& one) override {
-    if (!is_brief(method_)) return Pass::visit(one);
+    if (!profiles_briefly(method_)) return Pass::visit(one);
     one.attempt(name, [&] {
       const Point& point = one.subject.point;
       if (!one.worker.process) one.worker = context_.pool.take(point);

@@ -47,7 +47,9 @@ inline bool is_only_where_changed(const Method& method) {
   return method.passes.at(name) == where_changed;
 }
 
-inline bool is_brief(const Method& method) { return method.passes.at(name) == brief_profile; }
+inline bool profiles_briefly(const Method& method) {
+  return method.passes.at(name) == brief_profile;
+}
 
 void summarise(const Json& observations, Record& record);
 

@@ -24,7 +24,7 @@ class OneModel {
       const std::shared_ptr<const Model> file = read_model(subject.loadable.file.path).model;
       compiled_.emplace(file->analyse(file->inputs(), {}), file->inputs());
     }
-    if (is_brief(context.method)) return;
+    if (profiles_briefly(context.method)) return;
     add_calibration(subject, context.preparer.compiling());
     if (is_only_where_changed(context.method) || subject.generation) return;
     roof_work_ = add_roofs(subject, context.method, target, context.preparer.compiling());

@@ -48,11 +48,11 @@ void place(TimedLayer& row, const Roofs& roofs, const Bandwidth& bandwidth, std:
   Layer& layer = row.layer;
   const double runs = layer.runs.value_or(1);
   const double start_ms = roofs.kernel_us / 1e3 * runs * static_cast<double>(layer.kernels.size());
-  const bool is_brief = layer.ms < most_kernels_of_overhead * start_ms || layer.ci_low == 0;
+  const bool is_short = layer.ms < most_kernels_of_overhead * start_ms || layer.ci_low == 0;
   const std::optional<double> peak = peak_for(layer, roofs);
   if (!layer.macs || !layer.bytes || !peak) {
     // What a runtime inserts only moves data, and the file does not tell how much.
-    if (layer.kind == "conversion") layer.bound = is_brief ? "overhead" : "memory";
+    if (layer.kind == "conversion") layer.bound = is_short ? "overhead" : "memory";
     return;
   }
   // A weight is used once in a call, while an activation was written just before.
@@ -63,11 +63,11 @@ void place(TimedLayer& row, const Roofs& roofs, const Bandwidth& bandwidth, std:
   const double compute_ms = static_cast<double>(*layer.macs * batch) / *peak / 1e6;
   const double least_ms = std::max(compute_ms, memory_ms);
   // A change of shape that takes no time has moved nothing.
-  const bool is_free = layer.macs == 0 && is_brief && least_ms > 4 * layer.ms.value();
+  const bool is_free = layer.macs == 0 && is_short && least_ms > 4 * layer.ms.value();
   if (layer.ms > 0 && !is_free) layer.of_roof = std::min(least_ms / *layer.ms, 1.0);
   const bool computes =
       is_costly_function(layer.op) || std::ranges::any_of(layer.other_ops, is_costly_function);
-  if (is_free || (is_brief && least_ms < start_ms)) {
+  if (is_free || (is_short && least_ms < start_ms)) {
     layer.bound = "overhead";
   } else if (compute_ms > memory_ms ||
              (layer.macs == 0 && computes && layer.of_roof < near_the_roof)) {
