@@ -34,7 +34,7 @@ void call_xgboost(const char* name, Arguments... arguments) {
 
 using Handle = std::unique_ptr<void, int (*)(void*)>;
 
-Handle matrix_of(const std::vector<Example>& examples) {
+Handle matrix_of(const std::vector<Example>& examples, bool is_factor) {
   std::vector<float> values;
   std::vector<float> labels;
   std::vector<float> weights;
@@ -42,7 +42,7 @@ Handle matrix_of(const std::vector<Example>& examples) {
   for (const Example& example : examples) total_weight += example.weight;
   for (const auto& [features, label, weight] : examples) {
     values.insert(values.end(), features->begin(), features->end());
-    labels.push_back(static_cast<float>(label));
+    labels.push_back(static_cast<float>(is_factor ? std::log(label) : label));
     // XGBoost's limits on a leaf are in weights, so those have the mean 1.
     weights.push_back(
         static_cast<float>(weight * static_cast<double>(examples.size()) / total_weight));
@@ -76,20 +76,23 @@ void require_xgboost() { xgboost(); }
 
 Forest boost(const std::vector<Example>& examples, const Boosting& settings) {
   if (examples.empty()) return {};
-  const Handle matrix = matrix_of(examples);
+  const bool is_factor = settings.target == Boosting::Target::factor;
+  const Handle matrix = matrix_of(examples, is_factor);
   void* data = matrix.get();
   void* booster = nullptr;
   call_xgboost("XGBoosterCreate", &data, std::uint64_t{1}, &booster);
   const Handle owned(booster, xgboost().function<int(void*)>("XGBoosterFree"));
 
-  const bool is_factor = settings.target == Boosting::Target::factor;
-  // Each base score is a sum of 0, so the trees alone hold all that was learned.
+  // Each base score is a sum of 0, so the trees alone hold all that was learned. Under Huber's
+  // loss, a time that was disturbed hardly moves those like it.
   const std::map<std::string, std::string> parameters{
-      {"objective", is_factor ? "reg:gamma" : "binary:logistic"},
-      {"base_score", is_factor ? "1" : "0.5"},
+      {"objective", is_factor ? "reg:pseudohubererror" : "binary:logistic"},
+      {"huber_slope", "0.1"},
+      {"base_score", is_factor ? "0" : "0.5"},
       {"max_depth", std::to_string(settings.depth)},
       {"eta", fmt::format("{}", settings.rate)},
-      {"min_child_weight", is_factor ? "3" : "0.2"},
+      // That loss gives the labels that are far off almost no weight, and they need leaves too.
+      {"min_child_weight", is_factor ? "0" : "0.2"},
       {"max_delta_step", "2"},
       {"colsample_bynode", is_factor ? "0.5" : "1"},
       {"gamma", fmt::format("{}", settings.least_gain)},

@@ -14,14 +14,14 @@ struct Example {
 };
 
 struct Boosting {
-  // A forest's sum is the logarithm of a positive label's mean, or the log-odds of a label of 1.
+  // A forest's sum is the logarithm of a typical label, or the log-odds of a label of 1.
   enum class Target { factor, probability };
 
   Target target = Target::factor;
   int trees = 100;
   int depth = 6;
   double rate = 0.1;
-  double least_gain = 0.005;  // A split must lower the loss by this much.
+  double least_gain = 0.003;  // A split must lower the loss by this much.
 };
 
 // Throws Failure, with the remedy, if XGBoost is not installed.

@@ -13,7 +13,7 @@
 namespace infermeter::predict {
 
 // A change to the features or to the terms needs a new version of the predictor's file.
-constexpr std::size_t features_of_a_node = 53;
+constexpr std::size_t features_of_a_node = 57;
 enum Term : std::size_t { once, work, activation_bytes, weight_bytes, terms_of_a_node };
 
 // What a predictor knows of a node that does something in each call.

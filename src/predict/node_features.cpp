@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 namespace infermeter::predict {
 namespace {
@@ -51,6 +52,10 @@ struct Facts {
   std::optional<std::size_t> upstream;
   std::optional<std::size_t> downstream;
   bool is_from_sizes = false;
+  // A runtime may give convolutions a layout in blocks, and convert it for nodes that lack it.
+  bool is_blocked = false;
+  int conversions_in = 0;  // It is the first to need so many of its operands in the other layout.
+  bool is_converted = false;  // A consumer needs its result in the other layout.
 };
 
 class Describer {
@@ -65,6 +70,7 @@ class Describer {
     find_twins();
     for (std::size_t i = 0; i < nodes_.size(); ++i) look_back(i);
     for (std::size_t i = nodes_.size(); i-- > 0;) look_ahead(i);
+    for (std::size_t i = 0; i < nodes_.size(); ++i) follow_layout(i);
   }
 
   std::vector<Node> finish(const Circumstances& circumstances) {
@@ -85,6 +91,7 @@ class Describer {
                  logarithmic(static_cast<double>(circumstances.batch)),
                  static_cast<double>(circumstances.sizes_are_open),
                  static_cast<double>(circumstances.weights_are_inputs)});
+      add_layout(i);
     }
     return std::move(nodes_);
   }
@@ -144,6 +151,13 @@ class Describer {
     return terms;
   }
 
+  // Twins give the same tensor under several names.
+  const std::string& first_name_of(const Flow::Source& source) const {
+    if (!source.is_data || !source.producer || flow_[*source.producer].outputs.size() != 1)
+      return source.tensor;
+    return flow_[facts_[facts_[places_[*source.producer]].first_twin].position].outputs.at(0).name;
+  }
+
   // A runtime may compute only once what several nodes compute alike. Scalars are taken as equal.
   void find_twins() {
     std::map<std::tuple<std::string, Row, Shape, Shape>, std::size_t> first;
@@ -151,7 +165,7 @@ class Describer {
       Row operands;
       for (const Flow::Source& source : flow_.sources(facts_[i].position)) {
         const bool is_scalar = !source.is_data && source.extent.value_or(Extent{}).elements == 1;
-        operands.push_back(is_scalar && nodes_[i].kind.is_elementwise ? "" : source.tensor);
+        operands.push_back(is_scalar && nodes_[i].kind.is_elementwise ? "" : first_name_of(source));
       }
       const Shape& window = flow_[facts_[i].position].window;
       facts_[i].first_twin =
@@ -200,6 +214,29 @@ class Describer {
     facts.downstream = kind.is_elementwise ? facts_[next].downstream : next;
     if (facts.distinct_consumers == 1)
       facts.after = kind.is_elementwise ? with_link(facts_[next].after, next) : Chain{kind.code};
+  }
+
+  // A constant's axes tie a node to the file's layout, unless it is folded into a convolution.
+  void follow_layout(std::size_t i) {
+    Facts& facts = facts_[i];
+    const Node& node = nodes_[i];
+    const bool is_folded = facts.upstream && facts.before.activations + facts.before.joins == 0 &&
+                           facts.before.end == nodes_[*facts.upstream].kind.code &&
+                           nodes_[*facts.upstream].kind.group == Kind::Group::convolution;
+    const bool has_constant = flow_.sources(facts.position).size() > facts.producers.size();
+    const bool takes_any =
+        node.kind.is_elementwise
+            ? !has_constant || is_folded || node.op == "BatchNormalization"
+            : node.op == "Concat" || node.op == "Resize" || node.kind.name == "Identity";
+    const auto is_blocked = [&](std::size_t other) { return facts_[other].is_blocked; };
+    facts.is_blocked =
+        takes_any ? !facts.producers.empty() && std::ranges::all_of(facts.producers, is_blocked)
+                  : node.op == "Conv" || node.op.ends_with("Pool");
+    for (const std::size_t producer : facts.producers) {
+      Facts& other = facts_[facts_[producer].first_twin];
+      if (other.is_blocked != facts.is_blocked && !std::exchange(other.is_converted, true))
+        ++facts.conversions_in;
+    }
   }
 
   void append(std::size_t i, std::initializer_list<double> values) {
@@ -292,6 +329,14 @@ class Describer {
                static_cast<double>(facts.after.activations),
                static_cast<double>(facts.after.costly),
                static_cast<double>(facts.after.joins)});
+  }
+
+  void add_layout(std::size_t i) {
+    const Facts& facts = facts_[i];
+    const auto is_blocked = [&](std::size_t other) { return facts_[other].is_blocked; };
+    append(i, {static_cast<double>(facts.is_blocked), static_cast<double>(facts.conversions_in),
+               static_cast<double>(facts.is_converted),
+               static_cast<double>(std::ranges::count_if(facts.producers, is_blocked))});
   }
 
   const Flow& flow_;
