@@ -58,12 +58,16 @@ std::optional<Member> cell_member(const std::string& name) {
     if (cell.at(i) != Op::none)
       depth.at(to) = std::max(depth.at(to), depth.at(from) + (is_convolution ? 1 : 0));
     member.features.push_back(static_cast<std::int16_t>(op));
-    member.ops.emplace_back(networks::nb201::name_of(cell.at(i)));
+    if (const std::string& own = networks::nb201::name_of(cell.at(i)); !has(member.ops, own))
+      member.ops.push_back(own);
   }
   for (const auto& count : counts)
     member.terms.insert(member.terms.end(), count.begin(), count.end());
+  // A converter may reduce a network whose cells give only zeros to a constant.
+  if (!is_fed.back()) member.ops.emplace_back("a cell with no path to its output");
   member.terms.insert(member.terms.end(),
-                      {static_cast<double>(std::ranges::count(is_activated, true)), depth.back()});
+                      {static_cast<double>(std::ranges::count(is_activated, true)), depth.back(),
+                       static_cast<double>(is_fed.back())});
   member.features.insert(member.features.end(), member.terms.begin(), member.terms.end());
   member.macs = counts[0][static_cast<std::size_t>(Op::nor_conv_1x1)] +
                 9 * counts[0][static_cast<std::size_t>(Op::nor_conv_3x3)];

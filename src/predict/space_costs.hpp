@@ -12,7 +12,7 @@ struct Member {
   std::string space;  // This is the prefix of NAS-Bench-201's names, or empty for any other model.
   stats::Terms terms;
   Features features;
-  Row ops;
+  Row ops;          // Each is named once.
   double macs = 0;  // Those of a cell are only in proportion.
   std::int64_t batch = 1;
 };
@@ -26,7 +26,7 @@ struct SpaceCosts {
   std::string space;
   stats::Terms prices;  // They are in milliseconds.
   Forest factors;       // This gives the logarithm of a latency over its price.
-  Row ops;
+  Row ops;              // Enough rows had each of these.
   double fewest_macs = 0;
   double most_macs = 0;
   double smallest_batch = 1;

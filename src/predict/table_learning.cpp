@@ -14,6 +14,8 @@ namespace infermeter::predict {
 namespace {
 
 constexpr std::size_t folds_of_rows = 10;
+// The cost of a rarer operation cannot be told from the rest of its rows.
+constexpr int fewest_rows_of_an_op = 3;
 // Only a rate falls so steadily as the work grows.
 constexpr double least_tau_of_macs = -0.3;
 constexpr Boosting boosting_of_rows{Boosting::Target::factor, 150, 3, 0.05};
@@ -29,12 +31,14 @@ SpaceCosts fit_rows(const std::vector<Measured>& all, std::optional<std::size_t>
       stats::fit_prices(transformed(rows, [](const Measured* row) { return row->member.terms; }),
                         transformed(rows, &Measured::usual_ms));
   std::vector<Example> examples;
+  std::map<std::string, int> rows_by_op;
   for (const Measured* row : rows) {
     const Member& member = row->member;
     examples.push_back(
         {&member.features, row->usual_ms() / stats::cost_of(member.terms, costs.prices)});
-    std::ranges::copy_if(member.ops, std::back_inserter(costs.ops),
-                         [&](const std::string& op) { return !has(costs.ops, op); });
+    for (const std::string& op : member.ops) {
+      if (++rows_by_op[op] == fewest_rows_of_an_op) costs.ops.push_back(op);
+    }
     costs.fewest_macs = std::min(costs.fewest_macs, member.macs);
     costs.most_macs = std::max(costs.most_macs, member.macs);
     costs.smallest_batch = std::min(costs.smallest_batch, static_cast<double>(member.batch));
@@ -71,7 +75,7 @@ Predictor learn_table(const std::filesystem::path& file, const std::string& colu
   return {.settings = table.settings,
           .learned_at = utc_now(),
           .held_out = held_out,
-          .width = calibrated_width(by_row),
+          .calibration = {calibrated_width(by_row, &Trial::measured_ms)},
           .space = fit_rows(rows, {})};
 }
 

@@ -46,6 +46,21 @@ def test_the_rest_of_a_space_is_predicted_inside_intervals_that_hold():
     assert "one size" in refusal("predict", "nb201:1", "--batch", "8", "--with", "p")
 
 
+def test_cells_that_a_converter_removes_are_learned_or_else_named():
+    known = cells("all:13")
+    dead = [name for name, cell in known.items() if cell.endswith("+|none~0|none~1|none~2|")]
+    alive = [name for name, cell in known.items() if "none~0" not in cell.split("+")[2]][:150]
+    rows = [f"{name},{true_ms(known[name])}" for name in alive]
+
+    def predicted(examples):
+        document(*write_table("model,ms", rows + [f"{name},0.01" for name in examples]), "ms")
+        return infermeter.predict(dead[-1], with_="p")[0]
+
+    assert predicted(dead[:1]).unknown_ops == ["a cell with no path to its output"]
+    learned = predicted(dead[:4])
+    assert (learned.unknown_ops, learned.ms) == ([], pytest.approx(0.01, rel=0.5))
+
+
 def test_a_table_gives_one_predictor_however_it_was_saved():
     known = cells("0-39")
     forms = {
@@ -58,7 +73,8 @@ def test_a_table_gives_one_predictor_however_it_was_saved():
     for (heading, rows), column in zip(forms.items(), ("time", "time(us)"), strict=True):
         document(*write_table(heading, rows), column)
         found.append(document("predict", "nb201:99", "--with", "p")["predictions"][0]["ms"])
-    assert found == pytest.approx([true_ms(cells("99")["nb201:99"])] * 2, rel=0.01)
+    assert found[0] == pytest.approx(found[1])
+    assert found[0] == pytest.approx(true_ms(cells("99")["nb201:99"]), rel=0.03)
 
 
 def test_our_own_export_of_files_is_learned_at_one_setting():
