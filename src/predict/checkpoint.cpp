@@ -24,8 +24,9 @@ void require_whole(const Sample& sample) {
       sample.kernel_ms.size() != kernels || sample.events.size() != kernels ||
       !std::ranges::all_of(sample.kernel_ms, is_sane) ||
       !std::ranges::all_of(sample.events, is_time) ||
-      !std::ranges::all_of(std::array{sample.median_ms, sample.fastest_ms, sample.speed_ratio},
-                           is_time))
+      !std::ranges::all_of(
+          std::array{sample.median_ms, sample.fastest_ms, sample.speed_ratio, sample.unit_ms},
+          is_time))
     throw BadInput("its sample of {} does not fit that network", sample.model);
 }
 

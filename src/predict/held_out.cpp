@@ -36,9 +36,9 @@ HeldOut judge(const std::vector<Trial>& trials) {
           stats::kendall_tau(transformed(trials, &Trial::macs), usual_ms)};
 }
 
-double calibrated_width(const std::vector<Trial>& trials) {
-  const auto score = [](const Trial& trial) {
-    return std::fabs(std::log(trial.measured_ms / trial.predicted_ms)) / trial.spread;
+double calibrated_width(const std::vector<Trial>& trials, double Trial::*latency) {
+  const auto score = [&](const Trial& trial) {
+    return std::fabs(std::log(trial.*latency / trial.predicted_ms)) / trial.spread;
   };
   return stats::conformal_quantile(transformed(trials, score), coverage);
 }

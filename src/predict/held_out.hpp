@@ -31,7 +31,7 @@ INFERMETER_DECLARE_JSON(HeldOut);
 
 HeldOut judge(const std::vector<Trial>& trials);
 
-// Returns the width at which the trials' intervals hold their share of what was measured.
-double calibrated_width(const std::vector<Trial>& trials);
+// Returns the width at which the trials' intervals hold their share of those latencies.
+double calibrated_width(const std::vector<Trial>& trials, double Trial::*latency);
 
 }  // namespace infermeter::predict

@@ -92,6 +92,21 @@ std::vector<double> latencies_of(const std::vector<Sample>& samples) {
   return all;
 }
 
+// The unit is always the same work, so its quickest times show the machine when it is undisturbed.
+double calm_share_of(const std::vector<Sample>& samples, const std::vector<double>& usual_ms) {
+  constexpr double calmest_visits = 0.02;
+  std::map<bool, std::vector<double>> units_ms;
+  for (const Sample& sample : samples) units_ms[sample.is_by_reference].push_back(sample.unit_ms);
+  std::map<bool, double> calm_unit_ms;
+  for (const auto& [unit, all] : units_ms)
+    calm_unit_ms[unit] = stats::quantile(all, calmest_visits);
+  std::vector<double> shares;
+  for (const Sample& sample : samples)
+    shares.push_back(sample.speed_ratio * calm_unit_ms[sample.is_by_reference] /
+                     usual_ms[shares.size()]);
+  return std::min(stats::median(shares), 1.0);
+}
+
 // An event costs more where the network has emptied the caches, or the machine was slow. What the
 // profile has beyond the clean call tells that, but no event costs more than the quickest kernel.
 double event_ms_in(const Sample& sample, const Overheads& usual) {
@@ -107,6 +122,7 @@ double event_ms_in(const Sample& sample, const Overheads& usual) {
 KernelTimes clean_times(const std::vector<Sample>& samples) {
   const Overheads overheads = overheads_of(samples);
   KernelTimes times{overheads.call_ms, latencies_of(samples)};
+  times.calm_share = calm_share_of(samples, times.latency_ms);
   for (const Sample& sample : samples) {
     const double latency_ms = times.latency_ms[times.kernel_ms.size()];
     const double event_ms = event_ms_in(sample, overheads);

@@ -61,7 +61,7 @@ Prediction OpenPredictor::predict(const Point& point, Preparer& preparer) const 
           predictor_.space ? cell_member(point.model) : std::nullopt) {
     if (point.batch || !point.shapes.empty() || !point.dims.empty() || !point.inputs.empty())
       throw BadInput("it is predicted at the one size of the table's rows, so give it none");
-    Prediction prediction = predictor_.space->estimate(*cell).with_interval(predictor_.width);
+    Prediction prediction = predictor_.space->estimate(*cell).with_interval(predictor_.calibration);
     prediction.model = point.model;
     prediction.architecture = networks::architecture_of(point.model);
     return prediction;
@@ -80,7 +80,7 @@ Prediction OpenPredictor::predict(const Point& point, Preparer& preparer) const 
                                  : predictor_.space.value().estimate(member_of(network));
   for (const std::string& flag : network.guesses)
     estimate.doubt_size(fmt::format("a guessed input, which {} settles", flag), 0, 1);
-  Prediction prediction = std::move(estimate).with_interval(predictor_.width);
+  Prediction prediction = std::move(estimate).with_interval(predictor_.calibration);
   prediction.model = source.identity.name;
   prediction.architecture = source.identity.architecture;
   prediction.batch = network.batch;

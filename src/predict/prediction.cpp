@@ -37,13 +37,17 @@ void Estimate::doubt_batch(std::int64_t batch, double smallest, double largest) 
   if (beyond > 1) doubt_size(fmt::format("a batch of {}", batch), ms, beyond);
 }
 
-Prediction Estimate::with_interval(double width) && {
+// A machine that was seldom undisturbed while it was learned may be so when a model is measured.
+Prediction Estimate::with_interval(const Calibration& calibration) && {
   const bool is_in_doubt = !unknown_ops.empty() || !unknown_sizes.empty();
-  const double factor =
-      std::exp(std::min(width * spread * (is_in_doubt ? widening_by_unknowns : 1), 20.0));
+  const auto factor = [&](double width) {
+    return std::exp(std::min(width * spread * (is_in_doubt ? widening_by_unknowns : 1), 20.0));
+  };
+  const double least_share = std::min(1 / factor(calibration.width),
+                                      calibration.calm_share / factor(calibration.calm_width));
   return {.ms = ms,
-          .low_ms = std::max(ms - less_ms, ms / factor_for_unknown_ops) / factor,
-          .high_ms = (ms + more_ms) * factor,
+          .low_ms = std::max(ms - less_ms, ms / factor_for_unknown_ops) * least_share,
+          .high_ms = (ms + more_ms) * factor(calibration.width),
           .unknown_ops = std::move(unknown_ops),
           .unknown_sizes = std::move(unknown_sizes),
           .layers = std::move(layers)};

@@ -36,6 +36,14 @@ struct Prediction {
   std::vector<PredictedLayer> layers;
 };
 
+// This turns an estimate into an interval. Widths are halves, in logarithms, for a spread of 1.
+struct Calibration {
+  double width = 0;  // It holds the fit's error and the machine's usual changes of speed.
+  // At the machine's calmest moments a latency was this share of its usual one.
+  double calm_share = 1;
+  double calm_width = 0;  // It holds the fit's error alone.
+};
+
 // An estimate is a prediction before its interval is set.
 struct Estimate {
   double ms = 0;
@@ -53,8 +61,7 @@ struct Estimate {
   // This does nothing for a batch between those that were seen.
   void doubt_batch(std::int64_t batch, double smallest, double largest);
 
-  // `width` is a predictor's, for a spread of 1.
-  Prediction with_interval(double width) &&;
+  Prediction with_interval(const Calibration& calibration) &&;
 
  private:
   void doubt(Row& names, const std::string& name, double part_ms, double factor);

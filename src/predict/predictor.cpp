@@ -31,7 +31,8 @@ void require_version(const Json& document) {
 
 }  // namespace
 
-INFERMETER_DEFINE_JSON(Predictor, settings, learned_at, held_out, width, kernels, space)
+INFERMETER_DEFINE_JSON(Calibration, width, calm_share, calm_width)
+INFERMETER_DEFINE_JSON(Predictor, settings, learned_at, held_out, calibration, kernels, space)
 
 Settings settings_of(const Record& record) {
   const Platform& platform = record.platform;
@@ -77,8 +78,9 @@ Predictor load_predictor(const std::filesystem::path& file) {
         throw BadInput("it is damaged: its digest does not match");
       return naming("it is damaged", [&] {
         Predictor predictor = content;
-        if (predictor.kernels.has_value() == predictor.space.has_value() ||
-            !is_sane(predictor.width))
+        const auto [width, calm_share, calm_width] = predictor.calibration;
+        if (predictor.kernels.has_value() == predictor.space.has_value() || !is_sane(width) ||
+            !is_sane(calm_width) || calm_share <= 0 || calm_share > 1)
           throw BadInput("it has learned nothing");
         predictor.kernels ? predictor.kernels->validate() : predictor.space.value().validate();
         return predictor;

@@ -21,7 +21,7 @@ struct Predictor {
   Settings settings;
   std::string learned_at;
   HeldOut held_out;
-  double width = 0;  // This is half of an interval, in logarithms, for a spread of 1.
+  Calibration calibration;
   std::optional<KernelCosts> kernels;
   std::optional<SpaceCosts> space;
 };

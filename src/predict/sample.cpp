@@ -55,7 +55,7 @@ std::size_t owner_of(const std::vector<KernelRow>& rows, std::size_t row, const 
 }  // namespace
 
 INFERMETER_DEFINE_JSON(Sample, model, batch, keeps_sizes_open, median_ms, fastest_ms, speed_ratio,
-                       is_by_reference, roles, kernel_ms, events)
+                       is_by_reference, unit_ms, roles, kernel_ms, events)
 
 void Sample::describe() {
   const auto name = networks::random::parse_name(model);
@@ -73,7 +73,10 @@ void take_times(Sample& sample, const Record& record) {
   const Latency& latency = record.latency_ms.value();
   sample.median_ms = latency.median;
   sample.fastest_ms = latency.min;
-  sample.speed_ratio = correction_of(record.rounds).value_or(Correction{latency.median}).ratio;
+  const Correction correction =
+      correction_of(record.rounds).value_or(Correction{latency.median, 1});
+  sample.speed_ratio = correction.ratio;
+  sample.unit_ms = correction.probe_ms;
   sample.is_by_reference = has_reference(record.rounds);
 
   std::map<std::string, std::size_t> places;

@@ -21,6 +21,7 @@ struct Sample {
   double fastest_ms = 0;
   double speed_ratio = 0;  // This is the latency in units that the machine's speed leaves alone.
   bool is_by_reference = false;  // Those units are a reference network's, and not the probes'.
+  double unit_ms = 0;            // One of them took this long during the visit.
   std::string roles;             // Each node has one.
   // Each leading node has the profiler's time for its kernels, and their number.
   std::vector<double> kernel_ms;

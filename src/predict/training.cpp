@@ -87,7 +87,7 @@ class Fit {
       costs_.factors.at(group) =
           boost(transformed(kernels_.at(group),
                             [&](const TimedNode& kernel) { return example_of(kernel); }),
-                {Boosting::Target::factor, trees, 7, std::clamp(20.0 / trees, 0.08, 0.3), 0.05});
+                {Boosting::Target::factor, trees, 7, std::clamp(20.0 / trees, 0.08, 0.3)});
     }
     return std::move(costs_);
   }
@@ -197,8 +197,10 @@ Predictor train(const std::vector<Sample>& samples, Effort effort) {
                  costs.usual_error + costs.error_by_kind(network), times.latency_ms[i],
                  samples[i].median_ms, network.macs};
   });
-  return {
-      .held_out = judge(trials), .width = calibrated_width(trials), .kernels = std::move(costs)};
+  return {.held_out = judge(trials),
+          .calibration = {calibrated_width(trials, &Trial::measured_ms), times.calm_share,
+                          calibrated_width(trials, &Trial::usual_ms)},
+          .kernels = std::move(costs)};
 }
 
 }  // namespace infermeter::predict

@@ -12,6 +12,7 @@ using predict::Prediction;
 
 constexpr std::size_t most_predicted_layers = 10;
 constexpr double least_useful_tau = 0.5;
+constexpr double least_calm_share = 0.9;
 
 std::string learned_setting(const predict::Predictor& predictor) {
   predict::Settings settings = predictor.settings;
@@ -69,7 +70,7 @@ Json json_of(const predict::Predictor& predictor) {
 
 std::string format_predictions(const std::vector<Prediction>& predictions,
                                const predict::Predictor& predictor, Markup markup) {
-  std::vector<Row> rows{{"model", "inputs", "predicted", "90% interval", "never seen"}};
+  std::vector<Row> rows{{"model", "inputs", "predicted", "90% interval", "not learned"}};
   for (const Prediction& each : predictions) {
     Row unknown = each.unknown_ops;
     unknown.insert(unknown.end(), each.unknown_sizes.begin(), each.unknown_sizes.end());
@@ -107,12 +108,20 @@ Json json_of(const Prediction& prediction) {
 }
 
 std::string format_weakness(const predict::Predictor& predictor) {
-  const double tau = predictor.held_out.tau.value_or(0);
-  if (tau >= least_useful_tau) return "";
-  return fmt::format(
-      "warning: the predictor ranks networks hardly better than chance (τ {:.2f}). {}\n", tau,
-      predictor.space ? "Check that its table's rows name the right models."
-                      : "Learn it again on an idle machine.");
+  std::string text;
+  if (const double tau = predictor.held_out.tau.value_or(0); tau < least_useful_tau) {
+    text += fmt::format(
+        "warning: the predictor ranks networks hardly better than chance (τ {:.2f}). {}\n", tau,
+        predictor.space ? "Check that its table's rows name the right models."
+                        : "Learn it again on an idle machine.");
+  }
+  if (const double share = predictor.calibration.calm_share; share < least_calm_share) {
+    text += fmt::format(
+        "warning: the machine was disturbed while it was learned. Predictions are for its usual "
+        "speed, and their intervals reach down to its calmest, at which calls took {} less.\n",
+        format_percent(1 - share));
+  }
+  return text;
 }
 
 std::string format_unknowns(const std::vector<Prediction>& predictions) {
@@ -124,11 +133,12 @@ std::string format_unknowns(const std::vector<Prediction>& predictions) {
   }
   std::string text;
   for (const auto& [name, own] : models) {
-    text += one_line(fmt::format(
-                "warning: {}{}: the predictor never saw this, so the interval is wider, and may "
-                "still miss: {}",
-                own[0], own.size() > 1 ? fmt::format(" and {} more", own.size() - 1) : "", name)) +
-            '\n';
+    text +=
+        one_line(fmt::format(
+            "warning: {}{}: the predictor has not learned this, so the interval is wider, and may "
+            "still miss: {}",
+            own[0], own.size() > 1 ? fmt::format(" and {} more", own.size() - 1) : "", name)) +
+        '\n';
   }
   return text;
 }

@@ -18,9 +18,10 @@ std::string format_predictions(const std::vector<predict::Prediction>& predictio
                                const predict::Predictor& predictor, Markup markup);
 Json json_of(const predict::Prediction& prediction);
 
-// Returns a warning if the predictor hardly ranked the networks that were held out.
+// Returns a warning if the predictor hardly ranked the networks that were held out, and one if its
+// machine was disturbed.
 std::string format_weakness(const predict::Predictor& predictor);
-// Returns a warning for each operator or size that some models have, and the predictor never saw.
+// Returns a warning for each operator or size that some models have, and that was not learned.
 std::string format_unknowns(const std::vector<predict::Prediction>& predictions);
 
 }  // namespace infermeter

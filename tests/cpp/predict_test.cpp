@@ -91,25 +91,42 @@ Sample on_known_device(Sample sample, double slowness = 1) {
     sample.events.push_back(1);
   }
   sample.speed_ratio = ms / 7;
+  sample.unit_ms = 7 * slowness;
   sample.fastest_ms = sample.median_ms = ms * slowness;
   return sample;
 }
 
-TEST(Training, LearnsTheFusionsAndCostsOfAKnownDevice) {
+// One visit in `period` has the slowness `rare`, and the others have 1.
+Predictor of_known_device(std::size_t period, double rare, Effort effort) {
   Sampler sampler({.budget = std::chrono::seconds(1)}, 0);
   std::vector<Sample> samples;
   while (samples.size() < 40) {
     for (Sample& sample : sampler.next(samples, nullptr, std::chrono::hours(1)))
-      samples.push_back(on_known_device(std::move(sample), samples.size() % 4 == 1 ? 1.3 : 1));
+      samples.push_back(
+          on_known_device(std::move(sample), samples.size() % period == 1 ? rare : 1));
   }
-  const Predictor predictor = train(samples, Effort::full);
+  return train(samples, effort);
+}
+
+TEST(Training, AnIntervalReachesASpeedThatTheMachineSeldomHad) {
+  const Predictor predictor = of_known_device(20, 0.5, Effort::rough);
+  EXPECT_NEAR(predictor.calibration.calm_share, 0.5, 0.02);
+  const Prediction prediction =
+      Estimate{.ms = 10, .spread = 0.1}.with_interval(predictor.calibration);
+  EXPECT_THAT(prediction.low_ms, testing::AllOf(testing::Gt(4), testing::Lt(5)));
+  EXPECT_LT(prediction.high_ms, 13);
+}
+
+TEST(Training, LearnsTheFusionsAndCostsOfAKnownDevice) {
+  const Predictor predictor = of_known_device(4, 1.3, Effort::full);
   EXPECT_LT(predictor.held_out.median_error, 0.03);
   EXPECT_GT(predictor.held_out.mean_error_of_macs, 2 * predictor.held_out.median_error);
 
   const Point point{.model = "mobilenet"};
   const Network network = network_of(open_model(point.model), point, false);
-  const Prediction prediction =
-      KernelEstimator(predictor.kernels.value()).estimate(network).with_interval(predictor.width);
+  const Prediction prediction = KernelEstimator(predictor.kernels.value())
+                                    .estimate(network)
+                                    .with_interval(predictor.calibration);
   EXPECT_NEAR(prediction.ms / on_known_device({.network = network}).median_ms, 1, 0.05);
   EXPECT_THAT(prediction.layers.at(0).nodes,
               testing::ElementsAre("stem/conv1", "stem/batchnormalization1", "stem/relu1"));

@@ -83,7 +83,7 @@ def test_what_was_never_seen_is_named_and_widens_the_interval(learned):
     assert [each["unknown_ops"] for each in (known, odd, custom)] == [[], ["Sin"], ["Own"]]
     assert "Conv in int8" in quantised["unknown_ops"]
     assert min(map(width, (odd, custom, quantised))) > width(known)
-    assert "never saw this" in call("predict", files[1], "--with", learned).stderr
+    assert "has not learned this" in call("predict", files[1], "--with", learned).stderr
 
     graph = "(float[1, 3, 4, 4, 4] x) => (float[1, 2, 2, 2, 2] y) { y = Conv(x, w) }"
     volume = models.save(graph, w=models.ones(2, 3, 3, 3, 3))
