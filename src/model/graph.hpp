@@ -77,8 +77,8 @@ struct Operator {
   // axis. A matrix product has the summed axis of each operand. Negative ones count from the end.
   std::optional<Shape> axes;
   std::string equation;             // Only an Einsum has one.
-  Shape window;                     // An ONNX convolution or pooling has its kernel's sizes here.
-  std::string mode;                 // An ONNX Resize or Pad may have one, such as "linear".
+  Shape window;                     // A convolution or pooling may have its kernel's sizes here.
+  std::string mode;                 // A resizing or padding may have one, such as "linear".
   std::vector<Operator> body;       // Some readers show its subgraphs' operators here.
   std::vector<std::string> scopes;  // An exporter may note the modules around it, outermost first.
 };

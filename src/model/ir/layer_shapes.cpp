@@ -155,6 +155,17 @@ std::map<char, std::int64_t> label_sizes(View view) {
   return sizes;
 }
 
+Shape window_of(const LayerView& view) try {
+  const std::string& type = view.layer.type;
+  if (type == "MaxPool" || type == "AvgPool") return view.layer.numbers("kernel");
+  if (!contains(type, "Convolution")) return {};
+  const Shape filters = view.shape(1);
+  const std::ptrdiff_t first = type.starts_with("Group") ? 3 : 2;
+  return {filters.begin() + std::min(first, std::ssize(filters)), filters.end()};
+} catch (const std::exception&) {  // The filters' sizes are not known.
+  return {};
+}
+
 std::vector<KnownTensor> layer_results(View view) {
   const Layer& layer = view.layer;
   const std::string& type = layer.type;

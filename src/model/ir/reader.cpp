@@ -99,7 +99,9 @@ class Walk {
                   .op = layer.type,
                   .macs = count_macs(view, outputs),
                   .parameters = claim_parameters(view, outputs, claimed_),
-                  .axes = working_axes(view)};
+                  .axes = working_axes(view),
+                  .window = window_of(view),
+                  .mode = layer.type == "Interpolate" ? layer.text("mode") : ""};
     for (const Body& body : layer.bodies) add_body(view, body, outputs, node);
     if (layer.attributes.contains("equation")) node.equation = layer.attributes.at("equation");
     for (const Value* input : view.inputs) {

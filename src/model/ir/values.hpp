@@ -64,6 +64,7 @@ Count claim_parameters(const LayerView& view, const std::vector<Value>& outputs,
                        std::set<std::size_t>& claimed);
 
 std::optional<Shape> working_axes(const LayerView& view);
+Shape window_of(const LayerView& view);
 void add_uses(const LayerView& view, const Operator& node, std::vector<Use>& uses);
 
 }  // namespace infermeter::ir_format

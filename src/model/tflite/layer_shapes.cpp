@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "model/shapes/shape_rules.hpp"
 #include "model/tflite/network.hpp"
 
@@ -70,6 +71,14 @@ std::vector<KnownTensor> recur(View view) {
 }
 
 }  // namespace
+
+Shape window_of(View view) {
+  if (const auto* pooling = view.node.options.AsPool()) return {pooling->height, pooling->width};
+  if (!has({"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"}, view.node.op) || !view.has_input(1))
+    return {};
+  const Shape filter = view.input(1).shape.value_or(Shape{});
+  return filter.size() == 4 ? Shape{filter[1], filter[2]} : Shape{};
+}
 
 std::vector<KnownTensor> layer_results(View view) {
   const std::string& op = view.node.op;

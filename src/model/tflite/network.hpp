@@ -88,6 +88,7 @@ void infer_shapes(const NodeView& view);
 std::vector<KnownTensor> layer_results(const NodeView& view);
 
 std::optional<Shape> working_axes(const NodeView& view);
+Shape window_of(const NodeView& view);
 void add_uses(const NodeView& view, std::vector<Use>& uses);
 
 Count count_macs(const NodeView& view);

@@ -48,7 +48,8 @@ class Walk {
                        .op = node.op,
                        .macs = count_macs(view),
                        .parameters = claim_parameters(view, claimed_),
-                       .axes = working_axes(view)};
+                       .axes = working_axes(view),
+                       .window = window_of(view)};
       for (const int index : node.inputs) {
         visited.inputs.push_back(index < 0 ? "" : subgraph.values[index].declared.name);
         visited.input_extents.push_back(index < 0 ? std::nullopt
