@@ -27,6 +27,15 @@ PUBLIC_MODELS = {
     "ultraface_rfb_320_opset9.onnx": (),
     "yunet_n_dynamic.onnx": ("--shape", "1x3x320x320"),
 }
+# Only OpenVINO reads these. The corpus's Caffe files run on neither runtime.
+OTHER_FORMATS = (
+    "basic_pitch_dynamic_batch.tflite",
+    "litert_while_loop.tflite",
+    "mediapipe_blazeface_short_range_fp16.tflite",
+    "mlperf_tiny_resnet8_fp32.tflite",
+    "openvino_ir_add_constant.xml",
+    "tflm_mnist_lstm_fp32.tflite",
+)
 
 
 def answer(*arguments: str) -> Record:
@@ -63,6 +72,8 @@ def on_runtime(runtime: str) -> bool:
         (each["name"],) for each in answer("networks", "--no-costs")["networks"]
     ]
     models += [(public_model(name), *sizes) for name, sizes in PUBLIC_MODELS.items()]
+    if runtime == "openvino":
+        models += [(public_model(name),) for name in OTHER_FORMATS]
     predictor = learned(runtime)
     flags = ("--runtime", runtime, "--no-output-check", "--budget", "500ms")
     # A model's runs lie minutes apart, so that their median is of the machine's usual speed.

@@ -60,7 +60,7 @@ struct PredictLine {
       };
     };
     line.positionals("MODEL", request.models,
-                     "An ONNX file, git:REV:PATH, or a built-in network: resnet-18, nb201:all");
+                     "A model file, git:REV:PATH, or a built-in network: resnet-18, nb201:all");
     declare_json(line, output.json);
     line.flag("--markdown", output.markdown, "Print tables in Markdown");
     line.option("--with", "FILE", "Predict the models with this predictor", into(with));

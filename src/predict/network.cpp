@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/lists.hpp"
 #include "model/bodies.hpp"
+#include "model/onnx_terms.hpp"
 #include "predict/node_features.hpp"
 #include "prepare/inputs/input_plans.hpp"
 #include "prepare/inputs/input_shapes.hpp"
@@ -46,6 +47,7 @@ Network network_of(const ModelSource& source, const Point& point, bool keeps_siz
                   .guesses = subject.guesses};
   const bool has_open_sizes =
       std::ranges::any_of(resolved.declared, [](const Port& port) { return !port.shape(); });
+  restate_as_onnx(source.identity.format, resolved.graph, resolved.inputs);
   const Flow flow(without_dissolved_branches(std::move(resolved.graph), {}), resolved.inputs);
   network.nodes =
       nodes_of(flow, resolved.inputs,

@@ -6,6 +6,7 @@
 #include "base/system/cores.hpp"
 #include "networks/networks.hpp"
 #include "plan/grid.hpp"
+#include "runtimes/catalogue.hpp"
 
 namespace infermeter::predict {
 namespace {
@@ -16,6 +17,16 @@ constexpr std::size_t cells_at_a_time = 512;
 std::string space_of(const std::string& model) {
   const bool is_cell = !networks::expand_name(model).empty() && networks::architecture_of(model);
   return is_cell ? model.substr(0, model.find(':')) : "";
+}
+
+// A table may name a runtime that is none of ours, or none at all.
+void require_format_of_runtime(const Settings& settings, const std::string& format) {
+  const std::string name =
+      settings.contains("runtime") ? split(settings.at("runtime"), ' ').at(0) : "";
+  for (const RuntimeDeclaration& runtime : declared_runtimes()) {
+    if (runtime.name == name && !has(runtime.formats, format))
+      throw BadInput("the predictor is for {}, which does not read the format {}", name, format);
+  }
 }
 
 // The networks of one space have the same inputs, so one of them stands for all in the grid.
@@ -67,10 +78,7 @@ Prediction OpenPredictor::predict(const Point& point, Preparer& preparer) const 
     return prediction;
   }
   const ModelSource source = preparer.source(point);
-  // Another format has other operators, and a runtime fuses them otherwise.
-  if (source.identity.format != "onnx")
-    throw BadInput("only ONNX models can be predicted, and this one's format is {}",
-                   source.identity.format);
+  require_format_of_runtime(predictor_.settings, source.identity.format);
   // A built-in network is made for its batch, unless the sizes were asked to stay open.
   const auto sizes = predictor_.settings.find("sizes");
   const bool keeps_open =

@@ -12,9 +12,12 @@ import infermeter
 import models
 import numpy as np
 import onnx
+import openvino
 import pytest
 from processes import wait_for
 from program import BUILD, COMMAND, QUICK, ROOT, THOROUGH, call, document, refusal
+
+from bench.tflite_writer import convolution_chain
 
 FAMILIES = ("plain", "residual", "mobile", "branched", "cell", "detector", "transformer", "audio")
 
@@ -95,6 +98,27 @@ def test_what_was_never_seen_is_named_and_widens_the_interval(learned):
     assert (small["unknown_sizes"], huge["inputs"][0]["shape"][0]) == ([], 1_000_000)
     assert {"a batch of 1000000", "Conv, larger than any it saw"} <= set(huge["unknown_sizes"])
     assert width(huge) > 2 * width(small)
+
+
+def test_one_network_has_one_prediction_in_each_format_that_its_runtime_reads(learned):
+    infermeter.learn("ov", runtime="openvino", budget="1ms")
+    lite = convolution_chain("chain.tflite", 1, size=8, channels=24)
+    plain = models.save(
+        "(float[1, 24, 8, 8] x) => (float[1, 24, 8, 8] y) { y = Conv<pads=[1,1,1,1]>(x, w, b) }",
+        w=models.ones(24, 24, 3, 3),
+        b=models.ones(24),
+    )
+    graph = """(float[1, 16, 20, 20] x) => (float[1, 32, 6, 6] y) {
+        a = Conv<group=16>(x, w) b = Relu(a) c = MaxPool<kernel_shape=[3,3], strides=[3,3]>(b)
+        y = Conv(c, v) }"""
+    mobile = models.save(
+        graph, file="mobile.onnx", w=models.ones(16, 1, 3, 3), v=models.ones(32, 16, 1, 1)
+    )
+    openvino.save_model(openvino.Core().read_model(mobile), "mobile.xml")
+    for pair in ((plain, lite), (mobile, "mobile.xml")):
+        of_onnx, other = predictions(*pair, "--with", "ov")
+        assert (other["ms"], other["unknown_ops"]) == (pytest.approx(of_onnx["ms"]), [])
+    assert "onnxruntime, which does not read" in refusal("predict", lite, "--with", learned)
 
 
 def test_a_model_whose_work_is_unknown_is_refused(learned):
