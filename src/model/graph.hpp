@@ -76,10 +76,11 @@ struct Operator {
   // normalises, scans, sorts or gathers along, a transposition's order, or a recurrent layer's time
   // axis. A matrix product has the summed axis of each operand. Negative ones count from the end.
   std::optional<Shape> axes;
-  std::string equation;             // Only an Einsum has one.
-  Shape window;                     // A convolution or pooling may have its kernel's sizes here.
-  std::string mode;                 // A resizing or padding may have one, such as "linear".
-  std::vector<Operator> body;       // Some readers show its subgraphs' operators here.
+  std::string equation;  // Only an Einsum has one.
+  Shape window;          // A convolution or pooling may have its kernel's sizes here.
+  std::optional<std::int64_t> channels;  // A convolution's weights are for so many in its input.
+  std::string mode;                      // A resizing or padding may have one, such as "linear".
+  std::vector<Operator> body;            // Some readers show its subgraphs' operators here.
   std::vector<std::string> scopes;  // An exporter may note the modules around it, outermost first.
 };
 

@@ -33,7 +33,8 @@ std::int16_t code_of(const std::string& name) {
 std::string kind_of_convolution(const Flow& flow, std::size_t node, std::int64_t channels) {
   const Shape& window = flow[node].window;
   const std::int64_t read = channels_per_group(flow, node);
-  if (read > 0 && channels % read != 0) return "Conv whose weights do not fit its input";
+  if (read > 0 && (channels % read != 0 || flow[node].channels.value_or(channels) != channels))
+    return misfit_convolution;
   if (window.size() != 2) return fmt::format("Conv, {}-D", window.size());
   if (read < channels) return read == 1 ? "Conv, depthwise" : "Conv, grouped";
   return element_count(window) == 1 ? "Conv, pointwise" : "Conv";

@@ -30,5 +30,6 @@ std::int64_t channels_per_group(const Flow& flow, std::size_t node);
 std::string name_of_kind(const Flow& flow, std::size_t node, std::int64_t channels);
 
 constexpr const char* arithmetic_on_sizes = "arithmetic on sizes";
+constexpr const char* misfit_convolution = "Conv whose weights do not fit its input";
 
 }  // namespace infermeter::predict

@@ -166,6 +166,14 @@ Shape window_of(const LayerView& view) try {
   return {};
 }
 
+std::optional<std::int64_t> channels_of_filters(const LayerView& view) try {
+  if (view.layer.type == "Convolution") return view.shape(1).at(1);
+  if (view.layer.type != "GroupConvolution") return std::nullopt;
+  return saturating_product(view.shape(1).at(0), view.shape(1).at(2));
+} catch (const std::exception&) {  // The filters' sizes are not known.
+  return std::nullopt;
+}
+
 std::vector<KnownTensor> layer_results(View view) {
   const Layer& layer = view.layer;
   const std::string& type = layer.type;

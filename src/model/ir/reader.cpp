@@ -101,6 +101,7 @@ class Walk {
                   .parameters = claim_parameters(view, outputs, claimed_),
                   .axes = working_axes(view),
                   .window = window_of(view),
+                  .channels = channels_of_filters(view),
                   .mode = layer.type == "Interpolate" ? layer.text("mode") : ""};
     for (const Body& body : layer.bodies) add_body(view, body, outputs, node);
     if (layer.attributes.contains("equation")) node.equation = layer.attributes.at("equation");

@@ -65,6 +65,7 @@ Count claim_parameters(const LayerView& view, const std::vector<Value>& outputs,
 
 std::optional<Shape> working_axes(const LayerView& view);
 Shape window_of(const LayerView& view);
+std::optional<std::int64_t> channels_of_filters(const LayerView& view);
 void add_uses(const LayerView& view, const Operator& node, std::vector<Use>& uses);
 
 }  // namespace infermeter::ir_format

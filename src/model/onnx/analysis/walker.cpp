@@ -88,6 +88,8 @@ void add_node_facts(Operator& visited, const NodeView& view, int opset) {
     std::erase(visited.equation, ' ');
   }
   visited.window = window_of(view);
+  if (const auto channels = visited.op == "Conv" ? view.input_size(1, 1) : std::nullopt)
+    visited.channels = saturating_product(*channels, int_attribute(node, "group", 1));
   if (const auto* mode = find_attribute(node, "mode")) visited.mode = mode->s();
   visited.inputs.assign(node.input().begin(), node.input().end());
   for (const Value* input : view.inputs) {
