@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -23,7 +24,7 @@ void take_onnx_name(Operator& node) {
       {"Clip", "Clamp RELU6 RELU_0_TO_1 RELU_N1_TO_1"},
       {"Concat", "CONCATENATION PACK"},
       {"Conv", "CONV_2D Convolution DEPTHWISE_CONV_2D GroupConvolution"},
-      {"ConvTranspose", "ConvolutionBackpropData TRANSPOSE_CONV"},
+      {"ConvTranspose", "ConvolutionBackpropData GroupConvolutionBackpropData TRANSPOSE_CONV"},
       {"Div", "DIV Divide"},
       {"Elu", "ELU"},
       {"Equal", "EQUAL"},
@@ -51,6 +52,7 @@ void take_onnx_name(Operator& node) {
       {"PRelu", "PRELU PReLU"},
       {"ReduceMax", "REDUCE_MAX"},
       {"ReduceMean", "MEAN"},
+      {"ReduceMin", "REDUCE_MIN"},
       {"ReduceSum", "SUM"},
       {"Relu", "RELU ReLU"},
       {"Reshape", "EXPAND_DIMS RESHAPE SQUEEZE"},
@@ -71,17 +73,57 @@ void take_onnx_name(Operator& node) {
   if (const auto* name = names.find(node.op)) node.op = *name;
 }
 
-// OpenVINO's pooling always declares the places of its maxima, and finds them only if they are
-// read.
-void drop_unread_results(Graph& graph) {
-  std::set<std::string> read;
-  for (const Port& output : graph.outputs) read.insert(output.name);
-  for (const Operator& node : graph.operators) read.insert(node.inputs.begin(), node.inputs.end());
-  for (Operator& node : graph.operators) {
-    if (node.op == "MaxPool" && node.outputs.size() == 2 && !read.contains(node.outputs[1].name))
-      node.outputs.pop_back();
+// OpenVINO saves a model as it has read it, unless its converter has run, and simplifies it when it
+// is loaded. These are the steps of that which change what is fused.
+class Simplifier {
+ public:
+  explicit Simplifier(Graph& graph) : nodes_(graph.operators) {
+    for (const Port& output : graph.outputs) readers_[output.name].push_back(nullptr);
+    for (Operator& node : nodes_) {
+      for (const std::string& input : node.inputs) readers_[input].push_back(&node);
+    }
   }
-}
+
+  void run() {
+    for (Operator& node : nodes_) {
+      Operator* next = sole_reader(node);
+      // A shape whose own shape alone is read gives only the rank, which is constant.
+      if (node.op == "Shape" && next != nullptr && next->op == "Shape") node.inputs.clear();
+      if (node.op == "Max" && next != nullptr && next->op == "Min") join_bounds(node, *next);
+      if (node.op == "MaxPool" && node.outputs.size() == 2 &&
+          !readers_.contains(node.outputs[1].name))
+        node.outputs.pop_back();
+    }
+    std::erase_if(nodes_, [](const Operator& node) { return node.op.empty(); });
+  }
+
+ private:
+  Operator* sole_reader(const Operator& node) const {
+    const auto found = node.outputs.empty() ? readers_.end() : readers_.find(node.outputs[0].name);
+    return found != readers_.end() && found->second.size() == 1 ? found->second[0] : nullptr;
+  }
+
+  static std::optional<std::size_t> slot_of_bound(const Operator& node) {
+    if (node.inputs.size() != 2 || node.input_extents.size() != 2) return std::nullopt;
+    for (const std::size_t slot : {0, 1}) {
+      if (node.input_extents[slot].value_or(Extent{}).elements == 1) return slot;
+    }
+    return std::nullopt;
+  }
+
+  static void join_bounds(Operator& lower, Operator& upper) {
+    const std::optional<std::size_t> slot = slot_of_bound(lower);
+    if (!slot || !slot_of_bound(upper)) return;
+    lower.op = "Clip";
+    lower.inputs = {lower.inputs[1 - *slot]};
+    lower.input_extents = {lower.input_extents[1 - *slot]};
+    lower.outputs = upper.outputs;
+    upper.op.clear();
+  }
+
+  std::vector<Operator>& nodes_;
+  std::map<std::string, std::vector<Operator*>> readers_;  // Null stands for the model's caller.
+};
 
 bool has_rank_of_images(const Port& port) {
   return port.dimensions && port.dimensions->size() == rank_of_images;
@@ -120,7 +162,7 @@ void restate_as_onnx(const std::string& format, Graph& graph, std::vector<Port>&
     throw BadInput("its format is {}, and only ONNX, TFLite and OpenVINO IR can be predicted",
                    format);
   std::ranges::for_each(graph.operators, take_onnx_name);
-  drop_unread_results(graph);
+  Simplifier(graph).run();
   if (format == "tflite") move_channels_first(graph, inputs);
 }
 
