@@ -63,3 +63,4 @@ class Learned:
     settings: dict[str, str]
     learned_at: str
     held_out: HeldOut
+    calm_share: float

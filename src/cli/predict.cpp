@@ -191,7 +191,8 @@ Json answer_prediction(const Arguments& arguments, std::optional<predict::OpenPr
   PredictLine given;
   given.parse(arguments);
   if (!given.with) throw BadInput("a session predicts --with a predictor, and learns none");
-  if (!kept || !kept->still_is(*given.with)) kept.emplace(*given.with);
+  if (!kept || !kept->still_is(*given.with))
+    fmt::print(stderr, "{}", format_weakness(kept.emplace(*given.with).predictor()));
   Json predictions = Json::array();
   if (given.request.models.empty()) return {{"schema", 1}, {"predictions", predictions}};
   kept->predict(given.request.models, given.request.axes,

@@ -22,6 +22,15 @@ void require_known_work(const Graph& graph) {
   }
 }
 
+// A branch that the data do not take may have such a convolution, and the model still runs.
+void require_fitting_weights(const Network& network) {
+  for (const Node& node : network.nodes) {
+    if (node.kind.name == misfit_convolution && network.data_dependent_operators.empty())
+      throw BadInput("the weights of Conv '{}' do not fit its input: check the order of the shape",
+                     node.name);
+  }
+}
+
 }  // namespace
 
 // Only the products of a quantised model are known to compute on integers.
@@ -29,7 +38,7 @@ std::optional<std::string> Network::at_other_precision(const Node& node) const {
   const bool is_all_narrowed = has({"fp16", "bf16", "fp64"}, precision);
   if (precision == "fp32" || (node.kind.group == Kind::Group::other && !is_all_narrowed))
     return std::nullopt;
-  return fmt::format("{} in {}", node.op, precision);
+  return fmt::format("{} in {}", node.kind.name, precision);
 }
 
 Network network_of(const ModelSource& source, const Point& point, bool keeps_sizes_open) {
@@ -56,6 +65,7 @@ Network network_of(const ModelSource& source, const Point& point, bool keeps_siz
                 .weights_are_inputs = weights_listed_as_inputs(*source.model, point) > 0});
   for (const Node& node : network.nodes)
     network.macs += node.kind.group == Kind::Group::other ? 0 : node.terms[work];
+  require_fitting_weights(network);
   return network;
 }
 

@@ -76,6 +76,7 @@ Predictor load_predictor(const std::filesystem::path& file) {
       for (const char* key : {"format", "version", "digest"}) content.erase(key);
       if (digest != digest_of_content(content))
         throw BadInput("it is damaged: its digest does not match");
+      if (!content.contains("calibration")) throw BadInput("it is damaged: it has no intervals");
       return naming("it is damaged", [&] {
         Predictor predictor = content;
         const auto [width, calm_share, calm_width] = predictor.calibration;

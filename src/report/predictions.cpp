@@ -65,7 +65,8 @@ std::string format_predictor(const predict::Predictor& predictor, Markup markup)
 Json json_of(const predict::Predictor& predictor) {
   return {{"settings", predictor.settings},
           {"learned_at", predictor.learned_at},
-          {"held_out", predictor.held_out}};
+          {"held_out", predictor.held_out},
+          {"calm_share", predictor.calibration.calm_share}};
 }
 
 std::string format_predictions(const std::vector<Prediction>& predictions,

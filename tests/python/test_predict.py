@@ -90,9 +90,10 @@ def test_what_was_never_seen_is_named_and_widens_the_interval(learned):
 
     graph = "(float[1, 3, 4, 4, 4] x) => (float[1, 2, 2, 2, 2] y) { y = Conv(x, w) }"
     volume = models.save(graph, w=models.ones(2, 3, 3, 3, 3))
-    half = models.save("(float16[1, 8] x) => (float16[1, 8] y) { y = Relu(x) }", file="half.onnx")
+    graph = "(float16[1, 8, 4, 4] x) => (float16[1, 8, 2, 2] y) { y = Conv<group=8>(x, w) }"
+    half = models.save(graph, file="half.onnx", w=models.ones(8, 1, 3, 3, dtype=np.float16))
     found = [each["unknown_ops"] for each in predictions(volume, half, "--with", learned)]
-    assert found == [["Conv, 3-D"], ["Relu in fp16"]]
+    assert found == [["Conv, 3-D"], ["Conv, depthwise in fp16"]]
 
     small, huge = predictions(files[0], "--batch", "1,1000000", "--with", learned)
     assert (small["unknown_sizes"], huge["inputs"][0]["shape"][0]) == ([], 1_000_000)
@@ -108,16 +109,20 @@ def test_one_network_has_one_prediction_in_each_format_that_its_runtime_reads(le
         w=models.ones(24, 24, 3, 3),
         b=models.ones(24),
     )
-    graph = """(float[1, 16, 20, 20] x) => (float[1, 32, 6, 6] y) {
-        a = Conv<group=16>(x, w) b = Relu(a) c = MaxPool<kernel_shape=[3,3], strides=[3,3]>(b)
-        y = Conv(c, v) }"""
-    mobile = models.save(
-        graph, file="mobile.onnx", w=models.ones(16, 1, 3, 3), v=models.ones(32, 16, 1, 1)
-    )
-    openvino.save_model(openvino.Core().read_model(mobile), "mobile.xml")
-    for pair in ((plain, lite), (mobile, "mobile.xml")):
-        of_onnx, other = predictions(*pair, "--with", "ov")
-        assert (other["ms"], other["unknown_ops"]) == (pytest.approx(of_onnx["ms"]), [])
+    graph = """(float[1, 16, 20, 20] x) => (float[1, 16, 18, 18] y) {
+        a = Conv<group=16>(x, w, b) y = Clip(a, low, high) }"""
+    weights = {"w": models.ones(16, 1, 3, 3), "b": models.ones(16)}
+    mobile = models.save(graph, file="m.onnx", low=np.float32(0), high=np.float32(6), **weights)
+    # Only the converter simplifies what OpenVINO has read.
+    openvino.save_model(openvino.Core().read_model(mobile), "read.xml")
+    openvino.save_model(openvino.convert_model(mobile), "converted.xml")
+    graph = """(float[1, 16, 20, 20] x) => (float[1, 16, 6, 6] y) {
+        a = Conv<group=16>(x, w) b = Relu(a) y = MaxPool<kernel_shape=[3,3], strides=[3,3]>(b) }"""
+    unbiased = models.save(graph, file="unbiased.onnx", w=weights["w"])
+    openvino.save_model(openvino.convert_model(unbiased), "unbiased.xml")
+    for pair in ((plain, lite), (unbiased, "unbiased.xml"), ("converted.xml", "read.xml")):
+        one, other = predictions(*pair, "--with", "ov")
+        assert (other["ms"], other["unknown_ops"]) == (pytest.approx(one["ms"]), [])
     assert "onnxruntime, which does not read" in refusal("predict", lite, "--with", learned)
 
 
@@ -128,6 +133,9 @@ def test_a_model_whose_work_is_unknown_is_refused(learned):
         "predict", "nb201:0-9", model, "--with", learned, "--json"
     )
     open_sizes = models.save("(float[1, 3, H, W] x) => (float[1, 3, H, W] y) { y = Relu(x) }")
+    graph = "(float[1, C, H, W] x) => (float[1, 8, A, B] y) { y = Conv(x, w) }"
+    any_order = models.save(graph, file="conv.onnx", w=models.ones(8, 3, 1, 1))
+    assert "do not fit" in refusal("predict", any_order, "--shape", "1x6x6x3", "--with", learned)
     assert "--dim" in refusal("predict", open_sizes, "--with", learned)
 
 

@@ -132,9 +132,11 @@ def test_rows_that_would_teach_a_wrong_latency_are_refused(heading, row, cause):
     assert cause in refusal(*write_table(heading, rows), heading.split(",")[-1])
 
 
-def test_row_numbers_give_way_to_the_networks_indices_or_else_a_warning():
+def test_row_numbers_give_way_to_the_networks_indices_or_else_a_warning(capfd):
     times = {name[6:]: true_ms(cell) for name, cell in cells("sample-60").items()}
     rows = [f"{i},{index}.0,{ms}" for i, (index, ms) in enumerate(times.items())]
     assert call(*write_table("index,arch_index,ms", rows), "ms").stderr == ""
     assert "hardly better than chance" in call(*write_table("index,other,ms", rows), "ms").stderr
     assert "hardly better than chance" in call("predict", "nb201:1", "--with", "p").stderr
+    infermeter.Predictor("p").close()
+    assert "hardly better than chance" in capfd.readouterr().err
