@@ -55,7 +55,7 @@ void note_doubts(Estimate& estimate, const Node& node, double ms, const KernelCo
   if (const auto name = network.at_other_precision(node)) return estimate.doubt_op(*name, ms);
   if (!node.is_sized)
     return estimate.doubt_size(node.op + " of a size that is not known", ms, HUGE_VAL);
-  double times_beyond = 0;
+  double times_beyond = node.window / std::max(kind->second.largest_window, 1.0);
   for (const Term term : {work, activation_bytes, weight_bytes})
     times_beyond =
         std::max(times_beyond, node.terms[term] / std::max(kind->second.largest[term], 1.0));
@@ -65,7 +65,7 @@ void note_doubts(Estimate& estimate, const Node& node, double ms, const KernelCo
 
 }  // namespace
 
-INFERMETER_DEFINE_JSON(KindCosts, prices, largest, error)
+INFERMETER_DEFINE_JSON(KindCosts, prices, largest, largest_window, error)
 INFERMETER_DEFINE_JSON(KernelCosts, kinds, prices_of_groups, call_ms, smallest_batch, largest_batch,
                        usual_error, leads, joins_later, factors)
 

@@ -14,6 +14,7 @@ namespace infermeter::predict {
 struct KindCosts {
   stats::Terms prices;  // They are in milliseconds.
   stats::Terms largest;
+  double largest_window = 1;
   double error = 0;  // This is the mean relative error of its kernels that were held out.
 };
 

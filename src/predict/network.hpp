@@ -23,6 +23,7 @@ struct Node {
   Kind kind;
   Features features;
   stats::Terms terms;
+  double window = 0;     // This is the longest side of a convolution's or pooling's.
   bool is_sized = true;  // Otherwise the data decide its size, and the terms are its producer's.
   // A fused node joins one of these, which are places in its network.
   std::optional<std::size_t> producer;

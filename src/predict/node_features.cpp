@@ -119,6 +119,7 @@ class Describer {
                        : name_of_kind(flow_, position, std::lround(size_at(facts.operand, 1)));
     Node node{self.name, self.op, kind_named(kind, is_product && !works_on_sizes)};
     node.terms = works_on_sizes ? stats::Terms{1, 0, 0, 0} : terms_of(position);
+    if (!self.window.empty()) node.window = static_cast<double>(std::ranges::max(self.window));
     node.is_sized = works_on_sizes || std::ranges::all_of(self.outputs, [](const Port& output) {
                       return output.extent().has_value();
                     });

@@ -97,7 +97,9 @@ class Fit {
     costs_.smallest_batch = std::min(costs_.smallest_batch, static_cast<double>(network.batch));
     costs_.largest_batch = std::max(costs_.largest_batch, static_cast<double>(network.batch));
     for (const Node& node : network.nodes) {
-      stats::Terms& largest = costs_.kinds[node.kind.name].largest;
+      KindCosts& kind = costs_.kinds[node.kind.name];
+      kind.largest_window = std::max(kind.largest_window, node.window);
+      stats::Terms& largest = kind.largest;
       largest.resize(terms_of_a_node);
       std::ranges::transform(largest, node.terms, largest.begin(), std::ranges::max);
     }

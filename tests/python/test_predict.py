@@ -99,6 +99,9 @@ def test_what_was_never_seen_is_named_and_widens_the_interval(learned):
     assert (small["unknown_sizes"], huge["inputs"][0]["shape"][0]) == ([], 1_000_000)
     assert {"a batch of 1000000", "Conv, larger than any it saw"} <= set(huge["unknown_sizes"])
     assert width(huge) > 2 * width(small)
+    graph = "(float[1, 2, 3, 50] x) => (float[1, 2, 1, 11] y) { y = Conv(x, w) }"
+    [wide] = predictions(models.save(graph, w=models.ones(2, 2, 3, 40)), "--with", learned)
+    assert wide["unknown_sizes"] == ["Conv, larger than any it saw"]
 
 
 def test_one_network_has_one_prediction_in_each_format_that_its_runtime_reads(learned):
