@@ -100,10 +100,9 @@ double calm_share_of(const std::vector<Sample>& samples, const std::vector<doubl
   std::map<bool, double> calm_unit_ms;
   for (const auto& [unit, all] : units_ms)
     calm_unit_ms[unit] = stats::quantile(all, calmest_visits);
-  std::vector<double> shares;
-  for (const Sample& sample : samples)
-    shares.push_back(sample.speed_ratio * calm_unit_ms[sample.is_by_reference] /
-                     usual_ms[shares.size()]);
+  std::vector<double> shares(samples.size());
+  for (std::size_t i = 0; i < samples.size(); ++i)
+    shares[i] = samples[i].speed_ratio * calm_unit_ms[samples[i].is_by_reference] / usual_ms[i];
   return std::min(stats::median(shares), 1.0);
 }
 
