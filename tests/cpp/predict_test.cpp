@@ -140,7 +140,7 @@ TEST(Sampler, PrefersTheNetworksWhoseKernelsAreKnownLeast) {
     rough.prices_of_groups.fill({1, 0, 0, 0});
     // Every other kind is unknown, which counts as an error of 1.
     for (const char* name : {"LSTM", "GRU"})
-      rough.kinds[name] = {{1e3, 0, 0, 0}, {}, error_of_recurrence};
+      rough.kinds[name] = {.prices = {1e3, 0, 0, 0}, .error = error_of_recurrence};
     int count = 0;
     // Each sampler starts at the last family, which is that of audio models.
     for (std::uint64_t seed = 0; seed < 30; ++seed) {
